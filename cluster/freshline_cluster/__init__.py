@@ -1,0 +1,1 @@
+"""Ray start-up, shard owners, scheduling and canaries."""

@@ -1,0 +1,1 @@
+"""Freshline: retrieval that knows how fresh its evidence is."""

@@ -1,0 +1,211 @@
+"""The configuration file. Every key is optional and an unknown key is an error."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from freshline.clock import Duration
+from freshline.errors import Invalid, describe
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+"""A tenant, source or class. Names that start otherwise are Freshline's own."""
+Principal = Annotated[str, Field(min_length=1, max_length=512, pattern=r"^[^\x00]*$")]
+Principals = Annotated[list[Principal], Field(max_length=10_000)]
+
+_DAY_S = 86_400
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_by_name=True, serialize_by_alias=True)
+
+
+class EmbeddingConfig(Section):
+    model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    workers: Literal["auto"] | Annotated[int, Field(ge=1, le=1024)] = "auto"
+
+
+class RerankerConfig(Section):
+    model: str | None = "cross-encoder/ms-marco-TinyBERT-L2-v2"
+
+
+class GeneratorConfig(Section):
+    """An OpenAI-compatible chat endpoint."""
+
+    url: str
+    model: str
+    api_key_env: str | None = None
+    timeout: Duration = 30
+
+
+class StageBudgets(Section):
+    """How long work may wait in each stage before the stage is late. Unset ones follow the objective."""
+
+    detection: Duration | None = None
+    fetch: Duration | None = None
+    processing: Duration | None = None
+    embedding: Duration | None = None
+    visibility: Duration | None = None
+
+
+class FreshnessClass(Section):
+    objective: Duration = 900
+    access_objective: Duration = 300
+    max_staleness: Duration | None = _DAY_S
+    max_access_staleness: Duration | None = _DAY_S
+    on_stale: Literal["abstain", "label", "refetch"] = "abstain"
+    on_quarantine: Literal["pass", "block"] = "pass"
+    clock_skew: Duration = 5
+    budgets: StageBudgets = StageBudgets()
+
+
+BUILT_IN_CLASSES = {
+    "standard": FreshnessClass(),
+    "realtime": FreshnessClass(objective=10, max_staleness=60, max_access_staleness=300),
+    "static": FreshnessClass(objective=_DAY_S, max_staleness=None, max_access_staleness=None),
+}
+
+
+class SourceSettings(Section):
+    """What every source has, whether it is declared in the file or created over HTTP."""
+
+    class_: Name = Field("standard", alias="class")
+    allow: Principals | None = None
+    shards: int = Field(1, ge=1, le=64)
+    language: str = Field("en", max_length=32)
+    weight: float = Field(1, gt=0, le=10)
+    recency_half_life: Duration | None = None
+
+
+class SourceConfig(SourceSettings):
+    """Keys beyond these belong to the source's connector, which checks them."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: str = "push"
+    tenant: Name = "default"
+    interval: Duration | None = None
+    max_removed_share: float = Field(0.5, gt=0, le=1)
+
+
+class StorageConfig(Section):
+    database: str | None = None
+    """A PostgreSQL URL. By default, SQLite files in the data folder."""
+    segments: str | None = None
+    """An `s3://bucket/prefix` URL. By default, a folder in the data folder."""
+
+
+class RetentionConfig(Section):
+    """`null` keeps for good. The periods of payloads and text start when a revision is replaced or deleted."""
+
+    payloads: Duration | None = 30 * _DAY_S
+    old_text: Duration | None = 365 * _DAY_S
+    answers: Duration | None = 90 * _DAY_S
+
+
+class Replicas(Section):
+    min: int = Field(1, ge=1)
+    max: int | None = Field(None, ge=1)
+
+
+class ServingConfig(Section):
+    gateways: Replicas = Replicas()
+    retrievers: Replicas = Replicas()
+    rerankers: Replicas = Replicas()
+
+
+class MonitoringConfig(Section):
+    canary_interval: Duration | None = 600
+    reconcile_interval: Duration | None = 3_600
+    objective_window: Duration = _DAY_S
+    otlp_endpoint: str | None = None
+
+
+class Config(Section):
+    embedding: EmbeddingConfig = EmbeddingConfig()
+    reranker: RerankerConfig = RerankerConfig()
+    generator: GeneratorConfig | None = None
+    classes: dict[Name, FreshnessClass] = {}
+    sources: dict[Name, SourceConfig] = {}
+    storage: StorageConfig = StorageConfig()
+    retention: RetentionConfig = RetentionConfig()
+    redact: list[re.Pattern[str]] = []
+    serving: ServingConfig = ServingConfig()
+    monitoring: MonitoringConfig = MonitoringConfig()
+    base: Path = Field(default_factory=Path.cwd)
+    """What relative paths start from: the folder of the file."""
+    data: Path = Field(default_factory=lambda: Path(".freshline").resolve())
+
+    @field_validator("classes", "sources", mode="before")
+    @classmethod
+    def _blank_is_empty(cls, value: object) -> object:
+        return {} if value is None else value
+
+    @model_validator(mode="after")
+    def _classes_exist(self) -> Self:
+        for name, source in self.sources.items():
+            try:
+                self.freshness_class(source.class_)
+            except Invalid as error:
+                raise ValueError(f"sources.{name}.{error}") from None
+        return self
+
+    def freshness_class(self, name: str) -> FreshnessClass:
+        known = BUILT_IN_CLASSES | self.classes
+        if name not in known:
+            raise Invalid(f"class: there is no class {name!r}; choose from {', '.join(sorted(known))}")
+        return known[name]
+
+    def scan_interval_s(self, name: str) -> float:
+        """Unless it is set, often enough that one missed scan does not make the source stale."""
+        source = self.sources[name]
+        limit_s = self.freshness_class(source.class_).max_staleness or _DAY_S
+        return source.interval or min(60, limit_s / 3)
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """YAML lets a repeated key replace the first, which could silently drop an `allow`."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def load_config(file: Path | None = None, *, folder: Path | None = None, data: Path | None = None) -> Config:
+    """The file's settings, with the command line's on top."""
+    raw: Any = {}
+    if file:
+        try:
+            with file.open("rb") as stream:
+                raw = yaml.load(stream, _StrictLoader) or {}
+        except (OSError, yaml.YAMLError) as error:
+            raise Invalid(f"cannot read {file}: {error}") from None
+        if not isinstance(raw, dict):
+            raise Invalid(f"{file}: expected keys such as `sources:` at the top")
+    config = parse_config(raw, file.resolve().parent if file else Path.cwd())
+    if data:
+        config = config.model_copy(update={"data": data.resolve()})
+    if folder:
+        if not folder.is_dir():
+            raise Invalid(f"{folder} is not a folder")
+        if "docs" in config.sources:
+            raise Invalid(f"sources.docs: {file} declares it too; leave out the folder or rename that source")
+        docs = SourceConfig.model_validate({"kind": "folder", "path": str(folder.resolve())})
+        config = config.model_copy(update={"sources": {**config.sources, "docs": docs}})
+    return config
+
+
+def parse_config(raw: dict[str, Any], base: Path) -> Config:
+    try:
+        config = Config.model_validate(raw)
+    except ValidationError as error:
+        raise Invalid(describe(error.errors())) from None
+    base = base / raw.get("base", "")
+    return config.model_copy(update={"base": base, "data": base / config.data})

@@ -1,0 +1,1 @@
+"""Connectors, parsers and Ray Data jobs."""

@@ -1,0 +1,124 @@
+"""What a connector is: it lists a source and fetches what changed. Scans do the rest (see `scan.py`).
+
+A connector is one module in this package, named after its `kind`, whose `CONNECTOR` is a `Connector` subclass.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from pathlib import Path
+from threading import Event
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from freshline.config import Section
+
+
+class SourceError(Exception):
+    """The source, or one item of it, cannot be read. The message names the cause and holds no text or secret."""
+
+
+class Known(NamedTuple):
+    """A document that is not deleted, as an earlier scan listed it."""
+
+    id: str
+    locator: str
+    fingerprint: str
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One document as the source has it: either `text` (Markdown), or a file's `payload` and `filename`."""
+
+    text: str | None = None
+    payload: bytes | None = None
+    filename: str | None = None
+    title: str | None = None
+    uri: str | None = None
+    revision_label: str | None = None
+    changed_at: datetime | date | None = None
+    """The source's own word, with its offset; never the time of reading."""
+    valid_from: datetime | None = None
+    valid_until: datetime | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    """JSON scalars, or lists of them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One entry of a listing. It is pickled to the worker that fetches it."""
+
+    id: str
+    """Stable: a renamed file keeps the id that `Known` has for it."""
+    locator: str
+    """Where the source holds it now: a path, an object's key, a row's key."""
+    fingerprint: str
+    """Differs whenever the record or `allow` may differ. An item whose fingerprint is known is not fetched."""
+    allow: tuple[str, ...] | None = None
+    """`None` leaves access to the source's default."""
+    size: int = 0
+    record: Record | None = None
+    """Set where listing has already read it, as with rows."""
+
+
+@dataclass(slots=True)
+class Listing:
+    items: list[Item] = field(default_factory=list)
+    incomplete: str | None = None
+    """Why some of the source may be missing. Nothing is then removed, and the watermark stays."""
+    unchanged: bool = False
+    """The source is just as it was when `cursor` was returned, so `items` is left empty."""
+    removes: bool = True
+    """False where absence does not mean deletion, as in a feed."""
+    snapshot_at: datetime | None = None
+    """The time that an export states for itself; it confirms the source as of then, not as of the scan."""
+    cursor: dict[str, Any] = field(default_factory=dict)
+    """JSON without document text, handed to the next listing if this scan completes."""
+    skipped: int = 0
+    page_tokens: list[str] = field(default_factory=list)
+    duplicate_keys: list[str] = field(default_factory=list)
+    rekeyed: list[tuple[str, str]] = field(default_factory=list)
+    """(removed id, added id) pairs that look like one thing under a new key."""
+
+
+S = TypeVar("S", bound=Section)
+
+
+class Connector(ABC, Generic[S]):
+    """Cheap to construct and to pickle: the constructor touches neither disk nor network."""
+
+    Settings: ClassVar[type[Section]]
+
+    def __init__(self, settings: S, base: Path, data: Path, name: str) -> None:
+        self.settings = settings
+        self.base = base
+        """What relative paths start from."""
+        self.data = data
+        """Freshline's own data folder, which is never listed."""
+        self.scratch = data / "connectors" / name
+        """For what can be fetched again, such as a clone. An erasure empties it."""
+
+    @abstractmethod
+    def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
+        """The whole source. `known` is keyed by id and loads on first use, so an unchanged source need not touch it."""
+
+    def fetch(self, item: Item) -> Record:
+        """Raises `SourceError` to quarantine the item, and `Vanished` to leave it to a later scan."""
+        if item.record is None:
+            raise NotImplementedError
+        return item.record
+
+    def watch(self, stop: Event) -> Iterator[Collection[str] | None]:
+        """Yields locators that may have changed, or `None` when only a full listing can tell. By default, nothing."""
+        return iter(())
+
+    def look(self, locators: Collection[str], known: Mapping[str, Known]) -> Listing | None:
+        """Lists only these locators; `known` holds just the documents at them, and those left out are removed.
+
+        `None` asks for a full listing instead.
+        """
+        return None
+
+
+class Vanished(Exception):
+    """The item went away or is still being written."""

@@ -1,0 +1,1 @@
+"""The Ray Serve deployments, the HTTP API, the console and the command line."""
