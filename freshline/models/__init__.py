@@ -1,0 +1,15 @@
+"""Embedders and rerankers: loaded through sentence-transformers once, then run as int8 ONNX without torch."""
+
+import os
+
+# Both libraries read these as they load, and every module that loads them is imported through this one.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# Callers run one thread per core, so a pool inside the tokenizer would only compete with them.
+os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+
+from freshline.models.cache import prepare
+from freshline.models.encoders import Embedder, Reranker
+from freshline.models.info import Calibration, Kind, ModelInfo
+
+__all__ = ["Calibration", "Embedder", "Kind", "ModelInfo", "Reranker", "prepare"]

@@ -1,0 +1,91 @@
+"""The folder of prepared models. An entry appears by one rename, so it is either whole or absent."""
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from freshline.errors import Invalid, Unavailable
+from freshline.models.info import Kind, ModelInfo
+
+INFO = "info.json"
+TOKENIZER = "tokenizer.json"
+GRAPH = "model.onnx"
+ORIGINAL = "original"
+FAILURE = "failure.txt"
+EXIT_INVALID = 3
+
+_FORMAT = 1
+"""Raise it when the export or the probes change, so that models are prepared again."""
+
+
+def prepare(name: str, kind: Kind) -> ModelInfo:
+    """Make a model (a hub name or a folder) ready to run. Once that is done, this only reads one small file."""
+    return locate(name, kind)[1]
+
+
+def locate(name: str, kind: Kind) -> tuple[Path, ModelInfo]:
+    """The prepared model's folder, and what it holds."""
+    entry = _entry(name, kind)
+    try:
+        if not (entry / INFO).exists():
+            _build(name, kind, entry)
+        return entry, ModelInfo.from_json((entry / INFO).read_text())
+    except OSError as error:
+        raise Unavailable(f"cannot keep models in {entry.parent}: {error}; set FRESHLINE_MODELS") from None
+    except (ValueError, KeyError, TypeError):
+        raise Unavailable(f"{entry} is damaged; delete it and run `freshline models`") from None
+
+
+def _entry(name: str, kind: Kind) -> Path:
+    root = Path(os.environ.get("FRESHLINE_MODELS") or "~/.cache/freshline/models").expanduser()
+    key = hashlib.sha256(repr((_FORMAT, kind, name, _files(Path(name)))).encode()).hexdigest()
+    label = re.sub(r"[^\w.-]", "_", Path(name).name)[:64]
+    return root / f"{label}-{key[:12]}"
+
+
+def _files(folder: Path) -> list[tuple[str, int, int]]:
+    """A model trained again into the same folder is another model."""
+    if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises on a name that is too long.
+        return []
+    stats = {str(file.relative_to(folder)): file.stat() for file in folder.glob("[!.]*") if file.is_file()}
+    return sorted((file, stat.st_size, stat.st_mtime_ns) for file, stat in stats.items())
+
+
+def _build(name: str, kind: Kind, entry: Path) -> None:
+    from filelock import FileLock
+
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{entry}.lock"):
+        if (entry / INFO).exists():
+            return
+        draft = Path(f"{entry}.draft")
+        for leftover in (draft, entry):
+            shutil.rmtree(leftover, ignore_errors=True)
+        draft.mkdir()
+        try:
+            _export(name, kind, draft)
+            for file in filter(Path.is_file, draft.rglob("*")):
+                with file.open("rb") as stream:
+                    os.fsync(stream.fileno())
+            draft.rename(entry)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _export(name: str, kind: Kind, draft: Path) -> None:
+    """In a process of its own: torch never gives its memory back, and it can crash beside FAISS."""
+    command = [sys.executable, "-P", "-m", "freshline.models.export", name, kind, str(draft)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode == 0:
+        return
+    if (draft / FAILURE).exists():
+        cause = (draft / FAILURE).read_text()
+    else:
+        cause = done.stderr.strip().rpartition("\n")[2] or f"the export ended with status {done.returncode}"
+    error = Invalid if done.returncode == EXIT_INVALID else Unavailable
+    raise error(f"cannot load the {kind} {name!r}: {cause}")

@@ -1,0 +1,154 @@
+"""The process that prepares one model: `python -m freshline.models.export NAME KIND FOLDER`."""
+
+import hashlib
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import torch
+from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
+
+from freshline.errors import Invalid, Unavailable
+from freshline.models import cache
+from freshline.models.calibration import Scorer, calibrate, load_probes
+from freshline.models.encoders import unit_length
+from freshline.models.graph import write_graph
+from freshline.models.info import Kind, ModelInfo
+from freshline.models.runtimes import Input, OnnxRuntime, Runtime, TorchRuntime, load_original
+
+_MIN_AGREEMENT = 0.98
+
+
+class _Prompts(NamedTuple):
+    query: str
+    passage: str
+
+
+def export(name: str, kind: Kind, folder: Path) -> None:
+    model = _load(name, kind)
+    prompts = _prompts(name, model)
+    model.tokenizer.backend_tokenizer.save(str(folder / cache.TOKENIZER))
+    model.save(str(folder / cache.ORIGINAL), create_model_card=False)
+    original = TorchRuntime(model, kind)
+    dimensions = original(_samples(kind)[:1]).shape[1]
+    if kind == "reranker" and dimensions != 1:
+        raise Invalid(f"it gives {dimensions} scores for a pair, and a reranker gives one")
+    runtime: Runtime
+    try:
+        runtime, agreement = _convert(model, kind, prompts, folder)
+        reason = None
+    except Exception as error:  # Whatever the exporter cannot do, torch still can.
+        (folder / cache.GRAPH).unlink(missing_ok=True)
+        runtime, agreement, reason = original, 1.0, _summary(error)
+    info = ModelInfo(
+        name=name,
+        kind=kind,
+        version=_digest(model, prompts),
+        dimensions=dimensions,
+        max_tokens=model.max_seq_length,
+        runtime="torch" if reason else "onnx",
+        agreement=agreement,
+        calibration=calibrate(_scorer(runtime, kind, prompts)),
+        query_prompt=prompts.query,
+        passage_prompt=prompts.passage,
+        fallback_reason=reason,
+    )
+    (folder / cache.INFO).write_text(info.to_json())
+
+
+def _load(name: str, kind: Kind) -> Any:
+    try:
+        model = load_original(name, kind)
+    except Exception as error:  # Loading runs through three libraries, each with errors of its own.
+        if _is_wrong_name(name, error):
+            raise Invalid(_summary(error)) from None
+        raise Unavailable(f"{_summary(error)} (check the name, and that the model hub can be reached)") from None
+    if not hasattr(model.tokenizer, "backend_tokenizer"):
+        raise Invalid("it is not a transformer with a fast tokenizer, which is needed to size passages")
+    return model
+
+
+def _is_wrong_name(name: str, error: BaseException) -> bool:
+    """Whether trying again later would fail in the same way."""
+    cause: BaseException | None = error
+    while cause:
+        if (
+            isinstance(cause, RepositoryNotFoundError | HFValidationError | FileNotFoundError)
+            and "Entry" not in type(cause).__name__
+        ):
+            return True
+        cause = cause.__cause__
+    return Path(name).exists() or isinstance(error, ValueError)
+
+
+def _summary(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:300] or type(error).__name__
+
+
+def _prompts(name: str, model: Any) -> _Prompts:
+    declared = model.prompts
+    default = declared.get(model.default_prompt_name) or ""
+    query = declared.get("query") or default
+    passage = declared.get("document") or declared.get("passage") or default
+    if not (query or passage) and re.search(r"\be5-(small|base|large)", Path(name).name.lower()):
+        return _Prompts("query: ", "passage: ")  # E5 needs them, and says so only in its model card.
+    return _Prompts(query, passage)
+
+
+def _samples(kind: Kind) -> list[Input]:
+    """Short and long, since tracing may have fixed a length; the last overflows any usual window."""
+    pairs = load_probes()["typical"]
+    texts = [text for _, text in pairs]
+    if kind == "embedder":
+        return [*(part for pair in pairs[:8] for part in pair), " ".join(texts)]
+    return [*((query, text) for query, _ in pairs[:4] for text in texts[:4]), (pairs[0][0], " ".join(texts))]
+
+
+def _convert(model: Any, kind: Kind, prompts: _Prompts, folder: Path) -> tuple[Runtime, float]:
+    samples = _samples(kind)
+    expected = TorchRuntime(model, kind)(samples, prompts.query)
+    write_graph(model, samples[0], "sentence_embedding" if kind == "embedder" else "scores", folder / cache.GRAPH)
+    runtime = OnnxRuntime(folder, model.max_seq_length, threads=1)
+    actual = runtime(samples, prompts.query)
+    if kind == "embedder":
+        agreement = float(np.mean(np.sum(unit_length(expected) * unit_length(actual), axis=1)))
+    else:
+        agreement = float(np.corrcoef(expected[:, 0], actual[:, 0])[0, 1])
+    if not agreement >= _MIN_AGREEMENT:
+        raise ValueError(f"int8 agrees with the original to {agreement:.3f}, below {_MIN_AGREEMENT}")
+    return runtime, agreement
+
+
+def _scorer(run: Runtime, kind: Kind, prompts: _Prompts) -> Scorer:
+    def cosines(queries: Sequence[str], texts: Sequence[str]) -> Any:
+        return unit_length(run(queries, prompts.query)) @ unit_length(run(texts, prompts.passage)).T
+
+    def logits(queries: Sequence[str], texts: Sequence[str]) -> Any:
+        return run([(query, text) for query in queries for text in texts], prompts.query).reshape(len(queries), -1)
+
+    return cosines if kind == "embedder" else logits
+
+
+def _digest(model: Any, prompts: _Prompts) -> str:
+    vocabulary = sorted(model.tokenizer.get_vocab().items())
+    digest = hashlib.sha256(repr((vocabulary, model.max_seq_length, *prompts)).encode())
+    for weights in model.parameters():
+        digest.update(weights.detach().contiguous().numpy())
+    return digest.hexdigest()[:16]
+
+
+def main(name: str, kind: str, folder: str) -> int:
+    torch.set_num_threads(1)  # The inputs are few and small, and a busy machine makes torch's pool crawl.
+    try:
+        export(name, cast(Kind, kind), Path(folder))
+    except (Invalid, Unavailable) as error:
+        Path(folder, cache.FAILURE).write_text(str(error))
+        return cache.EXIT_INVALID if isinstance(error, Invalid) else 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

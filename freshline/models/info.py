@@ -1,0 +1,54 @@
+"""What the rest of Freshline knows about a model without loading it."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Literal, Self
+
+Kind = Literal["embedder", "reranker"]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Where a model's scores lie. Unrelated texts have a cosine near 0 with one embedder and 0.7 with another."""
+
+    unrelated: float
+    """The typical score of a passage on another subject."""
+    related: float
+    """The typical score of a passage that answers the query."""
+    languages: tuple[str, ...]
+    """The probed languages in which it tells the two apart."""
+    multilingual: bool
+    """It reads most probed languages, so it is trusted with the others too."""
+
+    def scale(self, score: float) -> float:
+        """0 at a typical unrelated passage and 1 at a typical answer, for any model."""
+        return (score - self.unrelated) / (self.related - self.unrelated)
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    name: str
+    kind: Kind
+    version: str
+    """A digest of the original weights, tokenizer, window and prompts: the same on every machine and runtime."""
+    dimensions: int
+    max_tokens: int
+    """The window, special tokens and prompt included."""
+    runtime: Literal["onnx", "torch"]
+    agreement: float
+    """With the original on the probes: the mean cosine of vectors, or the correlation of reranker scores."""
+    calibration: Calibration
+    query_prompt: str = ""
+    passage_prompt: str = ""
+    fallback_reason: str | None = None
+    """Why it runs on torch."""
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=2)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        fields = json.loads(text)
+        calibration = fields.pop("calibration")
+        calibration["languages"] = tuple(calibration["languages"])
+        return cls(**fields, calibration=Calibration(**calibration))

@@ -1,0 +1,24 @@
+"""Pure functions from the index's signals to an order, and to a judgement of whether anything is relevant."""
+
+from freshline.ranking.fusion import RERANK_DEPTH, blend, fuse
+from freshline.ranking.relevance import MIN_RELEVANCE, Support, reads, relevance, support
+from freshline.ranking.signals import BM25_B, BM25_K1, NOMINEES, Signals
+
+VERSION = "1"
+"""Recorded with every answer. Raise it with any change that can alter a score."""
+
+__all__ = [
+    "BM25_B",
+    "BM25_K1",
+    "MIN_RELEVANCE",
+    "NOMINEES",
+    "RERANK_DEPTH",
+    "VERSION",
+    "Signals",
+    "Support",
+    "blend",
+    "fuse",
+    "reads",
+    "relevance",
+    "support",
+]

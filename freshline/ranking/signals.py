@@ -1,0 +1,36 @@
+"""What the index measures for ranking."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Scores = NDArray[np.floating[Any]]
+
+NOMINEES = 100
+"""BM25 and the vector search each name this many passages, and every one is then scored on both."""
+BM25_K1 = 1.2
+BM25_B = 0.75
+
+
+@dataclass(frozen=True)
+class Signals:
+    """One entry for each candidate passage."""
+
+    document: NDArray[np.integer[Any]]
+    """Equal for passages of one document."""
+    lexical: Scores
+    """BM25 with Lucene's idf and without the factor k1 + 1."""
+    dense: Scores
+    """The cosine; NaN where the passage has no vector yet or the dense stage was skipped."""
+    identifiers: NDArray[Any]
+    """How many of the query's identifiers it holds."""
+    coverage: Scores
+    """The idf-weighted share of the query's terms that it holds, from `QueryTerms.coverage`: 1 if it has them all."""
+    title: Scores
+    """The same share for its document's title."""
+    prior: Scores
+    """The source's weight times the decay with age; 1 by default."""
+    ideal_lexical: float
+    """The sum of weight times idf over all the query's terms, absent ones included: the bound of `lexical`."""

@@ -1,0 +1,127 @@
+"""The structure of a Markdown document: pages, headings and blocks, as positions in its text."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+_HASHES = re.compile(r"(#{1,6})[ \t]+(?=\S)")
+_RULE = re.compile(r"""([=\-~^"'`*+#])\1\1+""")
+_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
+_MAX_UNDERLINED = 200
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class Heading(NamedTuple):
+    level: int
+    text: str
+    span: Span
+
+
+class Section(NamedTuple):
+    """The blocks (paragraphs, lists, tables, code) under one heading on one page."""
+
+    headings: tuple[Heading, ...]
+    page: int
+    blocks: list[Span]
+
+
+def sections(text: str) -> Iterator[Section]:
+    """A heading with nothing under it becomes the block of its own section, so that it can still be found."""
+    path: tuple[Heading, ...] = ()
+    blocks: list[Span] = []
+    page = 1
+    bare: Section | None = None
+    for part_page, part in _parts(text):
+        if blocks and (part_page != page or isinstance(part, Heading)):
+            yield Section(path, page, blocks)
+            blocks = []
+        page = part_page
+        if isinstance(part, Span):
+            blocks.append(part)
+            bare = None
+            continue
+        if bare and part.level <= path[-1].level:
+            yield bare
+        path = (*(above for above in path if above.level < part.level), part)
+        bare = Section(path, page, [part.span])
+    if blocks:
+        yield Section(path, page, blocks)
+    elif bare:
+        yield bare
+
+
+def _parts(text: str) -> Iterator[tuple[int, Heading | Span]]:
+    styles = {"=": 1, "-": 2}  # As in Markdown; other underlines rank in order of appearance, as in reStructuredText.
+    offset = 0
+    for number, page in enumerate(text.split("\f"), 1):
+        for part in _Page(page, offset, styles).parts():
+            yield number, part
+        offset += len(page) + 1
+
+
+class _Page:
+    def __init__(self, text: str, offset: int, styles: dict[str, int]) -> None:
+        lines = text.split("\n")
+        self._starts = list(accumulate((len(line) + 1 for line in lines), initial=offset))
+        self._end = offset + len(text)
+        self._lines = [line.rstrip() for line in lines]
+        self._styles = styles
+
+    def parts(self) -> Iterator[Heading | Span]:
+        at = 0
+        while at < len(self._lines):
+            if not self._lines[at]:
+                at += 1
+            elif found := self._heading(at):
+                level, title, end = found
+                yield Heading(level, title, self._span(at, end))
+                at = end
+            else:
+                end = self._fence_end(at) or self._paragraph_end(at)
+                yield self._span(at, end)
+                at = end
+
+    def _span(self, first: int, end: int) -> Span:
+        return Span(self._starts[first], min(self._starts[end], self._end))
+
+    def _heading(self, at: int) -> tuple[int, str, int] | None:
+        """The level, text and end of the heading that starts on this line."""
+        first, second, third = [*self._lines[at : at + 3], "", ""][:3]
+        if hashes := _HASHES.match(first):
+            title = first[hashes.end() :]
+            unclosed = title.rstrip("#")
+            return len(hashes[1]), unclosed.rstrip() if unclosed.endswith(" ") else title, at + 1
+        if _RULE.fullmatch(first):
+            if third == first and 0 < len(second) <= len(first) and not _FENCE.match(first):
+                return 0, second.strip(), at + 3
+        elif _underlines(second, first):
+            return self._styles.setdefault(second[0], len(self._styles) + 1), first, at + 2
+        return None
+
+    def _fence_end(self, at: int) -> int | None:
+        if not (fence := _FENCE.match(self._lines[at])):
+            return None
+        for end in range(at + 1, len(self._lines)):
+            line = self._lines[end].lstrip()
+            if line.startswith(fence[1]) and not line.strip(fence[1][0]):
+                return end + 1
+        return len(self._lines)
+
+    def _paragraph_end(self, at: int) -> int:
+        for end in range(at + 1, len(self._lines)):
+            line = self._lines[end]
+            if not line or _HASHES.match(line) or _FENCE.match(line):
+                return end
+        return len(self._lines)
+
+
+def _underlines(rule: str, title: str) -> bool:
+    if not _RULE.fullmatch(rule) or len(title) > _MAX_UNDERLINED or title[0].isspace() or _FENCE.match(title):
+        return False
+    # A short run of anything else is more likely to open a fence or to end a scene.
+    return rule[0] in "=-" or len(rule) >= max(len(title), 4)

@@ -1,0 +1,157 @@
+"""The terms that BM25 counts: stemmed words, characters and their pairs in unspaced scripts, and whole codes.
+
+A passage keeps its function words, so that a query made of nothing else still finds it; other queries drop them.
+"""
+
+import re
+import threading
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from functools import cache, lru_cache
+from operator import add
+from typing import Any, NamedTuple
+
+import mmh3
+import numpy as np
+import regex
+import Stemmer
+from numpy.typing import NDArray
+
+from freshline.text.codes import codes, identifiers
+from freshline.text.languages import ENGLISH_FUNCTION_WORDS, STEMMERS, check_language, guess_language, stop_words
+
+__all__ = ["VERSION", "QueryTerms", "check_language", "normalise", "passage_terms", "query_terms"]
+
+VERSION = f"1-snowball{Stemmer.version()}"
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_RUN = regex.compile(rf"[[{_UNSPACED}]&&[\p{{L}}\p{{M}}\p{{N}}]]+", regex.V1)
+_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*")
+_ASCII_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
+_HAN = re.compile("[\u3400-\u9fff]")
+_INVISIBLE = re.compile("[\u00ad\u200c-\u200f\u2060\ufeff\ufe00-\ufe0f\ud800-\udfff]")
+_ACCENT = re.compile("[\u0300-\u036f]")
+
+_MAX_COUNT = 0xFFFF
+_MAX_STEMMED = 40
+_MINOR_WEIGHT = 0.2
+"""For words on the broad stop lists of other languages than English, which are too broad to drop outright."""
+_CODE_WEIGHT = 0.5
+"""A code's parts are terms too, so it would otherwise count twice."""
+
+_stemming = threading.Lock()  # A stemmer keeps the word that it is working on.
+
+
+class QueryTerms(NamedTuple):
+    hashes: NDArray[np.uint64]
+    weights: NDArray[np.float32]
+    identifiers: NDArray[np.bool_]
+    words: NDArray[np.intp]
+    """Terms with the same number are one word, as the stemmers of different languages leave it."""
+
+    def coverage(self, idf: NDArray[Any], held: NDArray[np.bool_]) -> NDArray[np.float32]:
+        """The idf-weighted share of the query in each text, from `held[term, text]`. Any one stem stands for a word."""
+        if len(self.words) == 0:
+            return np.zeros(held.shape[1], np.float32)
+        firsts = np.flatnonzero(np.diff(self.words, prepend=-1))
+        worth = np.minimum.reduceat(self.weights * idf, firsts)
+        share: NDArray[np.float32] = (worth @ np.logical_or.reduceat(held, firsts) / worth.sum()).astype(np.float32)
+        return share
+
+
+def normalise(text: str) -> str:
+    """Folds case, width, compatibility forms and Traditional Chinese, and collapses white space."""
+    return " ".join(_fold(text).casefold().split())
+
+
+def passage_terms(text: str, language: str) -> NDArray[np.uint64]:
+    """`hash << 16 | count` for each distinct term."""
+    text = _fold(text).casefold()
+    words, runs = _tokenise(text)
+    counts = Counter(map(_word_hasher(language), words))
+    counts.update(map(_hash, codes(text)))
+    for run in runs:
+        counts.update(map(_hash, _grams(run)))
+    hashes = np.fromiter(counts, np.uint64, len(counts))
+    return hashes << np.uint64(16) | np.minimum(np.fromiter(counts.values(), np.uint64, len(counts)), _MAX_COUNT)
+
+
+def query_terms(text: str, languages: Collection[str]) -> QueryTerms:
+    found: dict[int, tuple[float, bool, int]] = {}
+    for word, (hashes, weight, identifier) in enumerate(_query_words(_fold(text), languages)):
+        for term in hashes:
+            found.setdefault(term, (weight, identifier, word))
+    weights, exact, words = zip(*found.values(), strict=True) if found else ((), (), ())
+    return QueryTerms(
+        np.array(list(found), np.uint64), np.array(weights, np.float32), np.array(exact, bool), np.array(words, np.intp)
+    )
+
+
+def _query_words(cased: str, languages: Collection[str]) -> Iterator[tuple[list[int], float, bool]]:
+    """Each word's terms, its weight, and whether it is an identifier."""
+    text = cased.casefold()
+    words, runs = _tokenise(text)
+    language = guess_language(text)
+    minor = frozenset() if language == "en" else stop_words(language)
+    if language == "en":
+        acronyms = set() if cased.isupper() else {word.lower() for word in re.findall(r"\b[A-Z]{2,}\b", cased)}
+        words = [word for word in words if word not in ENGLISH_FUNCTION_WORDS or word in acronyms] or words
+    hashers = [_word_hasher(language) for language in sorted(languages)]
+    for word in words:
+        yield [hasher(word) for hasher in hashers], _MINOR_WEIGHT if word in minor else 1, False
+    for gram in (gram for run in runs for gram in _grams(run)):
+        yield [_hash(gram)], _MINOR_WEIGHT if gram in minor else 1, False
+    exact = identifiers(cased)
+    for code in codes(text):
+        yield [_hash(code)], _CODE_WEIGHT, code in exact
+
+
+def _fold(text: str) -> str:
+    if text.isascii():
+        return text
+    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+    return _simplifier().convert(text.replace("\0", " ")) if _HAN.search(text) else text
+
+
+@cache
+def _simplifier() -> Any:
+    import opencc
+
+    return opencc.OpenCC("t2s")
+
+
+def _tokenise(text: str) -> tuple[list[str], list[str]]:
+    """Words, and runs of the scripts that have no spaces between words."""
+    if text.isascii():
+        return text.translate(_ASCII_SEPARATORS).split(), []
+    runs = _RUN.findall(text)
+    return _WORD.findall(_RUN.sub(" ", text) if runs else text), runs
+
+
+def _grams(run: str) -> list[str]:
+    return [*run, *map(add, run, run[1:])]
+
+
+def _hash(term: str) -> int:
+    return mmh3.hash128(term) & 0xFFFF_FFFF_FFFF
+
+
+@cache
+def _word_hasher(language: str) -> Callable[[str], int]:
+    stemmer = Stemmer.Stemmer(STEMMERS[language], 0) if language in STEMMERS else None
+
+    @lru_cache(maxsize=1 << 17)
+    def word_hash(word: str) -> int:
+        if STEMMERS.get(language) == "english":  # The other stemmers need their accents.
+            word = _unaccented(word)
+        if stemmer and len(word) <= _MAX_STEMMED:
+            with _stemming:
+                word = stemmer.stemWord(word)
+        return _hash(_unaccented(word))
+
+    return word_hash
+
+
+def _unaccented(word: str) -> str:
+    return word if word.isascii() else _ACCENT.sub("", unicodedata.normalize("NFD", word))
