@@ -1,0 +1,28 @@
+"""Every module here but `contract` is a connector, named after its `kind`. What they share is in `common`."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any
+
+from pydantic import ValidationError
+
+from freshline.config import Config
+from freshline.errors import Invalid, describe
+from freshline_pipelines.connectors.contract import Connector
+
+
+def kinds() -> list[str]:
+    return [module.name for module in iter_modules(__path__) if not module.ispkg and module.name != "contract"]
+
+
+def open_connector(name: str, config: Config) -> Connector[Any]:
+    source = config.sources[name]
+    if source.kind not in kinds():
+        choices = ", ".join(sorted([*kinds(), "push"]))
+        raise Invalid(f"sources.{name}.kind: there is no kind {source.kind!r}; choose from {choices}")
+    connector: type[Connector[Any]] = import_module(f"{__name__}.{source.kind}").CONNECTOR
+    try:
+        settings = connector.Settings.model_validate(source.model_extra)
+    except ValidationError as error:
+        raise Invalid(describe(error.errors(), ("sources", name))) from None
+    return connector(settings, config.base, config.data, name)

@@ -1,0 +1,121 @@
+"""Sources that hold files: which paths count, who may read them, and which document each one is."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+from itertools import count
+from typing import Annotated
+from unicodedata import normalize
+from urllib.parse import quote
+
+from pydantic import AfterValidator, Field
+from wcmatch import glob
+
+from freshline.config import Principals, Section
+from freshline_pipelines.connectors.common.settings import Metadata, OneOrMore, Text, digest
+from freshline_pipelines.connectors.contract import Item, Known, Record, SourceError
+from freshline_pipelines.parsers import MAX_FILE_BYTES, supported
+
+_GLOB_FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.IGNORECASE | glob.FORCEUNIX
+_HIDDEN = re.compile(r"(?:^|/)(?:\.|~\$)|(?:~|\.(?:tmp|temp|part|partial|crdownload|swp)|___jb_\w+___)$")
+_UNDECODABLE = re.compile(r"[\ud800-\udfff]")
+
+
+def _plain_glob(pattern: str) -> str:
+    """Each of these would silently match nothing, and in `access` that leaves files open."""
+    if pattern.startswith("!") or "\\" in pattern or ".." in pattern.split("/") or pattern != pattern.strip():
+        raise ValueError("expected a glob such as pay/** or *.md, without !, \\, .. or spaces around it")
+    return pattern
+
+
+Glob = Annotated[Text, AfterValidator(_plain_glob)]
+
+
+class FileSettings(Section):
+    include: Annotated[OneOrMore[Glob], Field(min_length=1)] | None = None
+    exclude: OneOrMore[Glob] = Field(default_factory=list)
+    access: dict[Glob, Principals] = Field(default_factory=dict)
+    base_url: Text | None = None
+    metadata: Metadata = Field(default_factory=dict)
+
+    def record(self, path: str, payload: bytes, changed_at: datetime | None, label: str | None = None) -> Record:
+        uri = f"{self.base_url.rstrip('/')}/{quote(path)}" if self.base_url else path
+        return Record(
+            payload=payload, filename=path, uri=uri, changed_at=changed_at, revision_label=label, metadata=self.metadata
+        )
+
+
+class Rules:
+    """The settings' globs, compiled for one listing."""
+
+    def __init__(self, settings: FileSettings) -> None:
+        self.excludes = _matcher(settings.exclude)
+        self._includes = _matcher(settings.include) if settings.include else lambda _: True
+        self._access = [(_matcher([pattern]), set(allow)) for pattern, allow in settings.access.items()]
+        self._settings_digest = digest((settings.base_url, settings.metadata))[:8]
+        self.skipped = 0
+
+    def admits(self, path: str) -> bool:
+        """Counts the files that are asked for and cannot be read."""
+        if hidden(path) or self.excludes(path) or not self._includes(path):
+            return False
+        if not supported(path) or _UNDECODABLE.search(path):
+            self.skipped += 1
+            return False
+        return True
+
+    def item(self, id_: str, path: str, version: str, size: int, target: str | None = None) -> Item:
+        """Where several globs match the path, or a link's target, only principals that all of them name may read."""
+        lists = [allow for matches, allow in self._access if matches(path) or (target and matches(target))]
+        allow = tuple(sorted(set.intersection(*lists))) if lists else None
+        return Item(id_, path, f"{version} {digest((path, allow, self._settings_digest))}", allow, size)
+
+
+def hidden(path: str) -> bool:
+    """Dotfiles, and the names under which editors and downloads keep unfinished files."""
+    return _HIDDEN.search(path) is not None
+
+
+def version_of(entry: Known | Item) -> str:
+    return entry.fingerprint.rpartition(" ")[0]
+
+
+def refuse_if_large(size_bytes: int, limit_bytes: int = MAX_FILE_BYTES) -> None:
+    if size_bytes > limit_bytes:
+        raise SourceError(f"too large: the limit is {limit_bytes // 2**20} MiB")
+
+
+def assign_ids(paths: Iterable[str], known: Mapping[str, Known], moved: Mapping[str, str]) -> dict[str, str]:
+    """The id for each path. `moved` has the id of each file that is known to have come from another path."""
+    id_at = {document.locator: document.id for document in known.values()}
+    ids = dict.fromkeys(paths, "")
+    taken = set()
+    # A file that is moved over a document is how editors save, so there the path counts for more than the move.
+    for claims in ({path: id_ for path, id_ in moved.items() if path not in id_at}, id_at, moved):
+        for path, id_ in claims.items():
+            if ids.get(path) == "" and id_ not in taken:
+                ids[path] = id_
+                taken.add(id_)
+    return {path: id_ or _unused_id(path, known) for path, id_ in ids.items()}
+
+
+def _unused_id(path: str, known: Mapping[str, Known]) -> str:
+    """No listed path ends in a bracket, so the numbered id cannot be another new file's."""
+    if path not in known:
+        return path
+    return next(id_ for number in count(2) if (id_ := f"{path} ({number})") not in known)
+
+
+def _matcher(patterns: list[str]) -> Callable[[str], bool]:
+    if not patterns:
+        return lambda _: False
+    globs = [variant for pattern in patterns for variant in _variants(normalize("NFC", pattern))]
+    expression = re.compile("|".join(glob.translate(globs, flags=_GLOB_FLAGS)[0]))
+    return lambda path: expression.match(normalize("NFC", path)) is not None
+
+
+def _variants(pattern: str) -> tuple[str, str]:
+    """As in `.gitignore`: a bare name matches at any depth, and a match on a folder covers all that is in it."""
+    pattern = pattern.rstrip("/")
+    pattern = pattern.removeprefix("./").lstrip("/") if "/" in pattern else f"**/{pattern}"
+    return pattern, f"{pattern}/**"

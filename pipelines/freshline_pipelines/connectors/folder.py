@@ -1,0 +1,173 @@
+"""A folder on a local or mounted disk. Listing it reads no contents."""
+
+import os
+import stat
+import time
+from collections.abc import Collection, Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from threading import Event
+from typing import NamedTuple
+
+from freshline_pipelines.connectors.common.disk import SETTLE_S, read_settled, version, watch_paths
+from freshline_pipelines.connectors.common.files import (
+    FileSettings,
+    Rules,
+    assign_ids,
+    hidden,
+    refuse_if_large,
+    version_of,
+)
+from freshline_pipelines.connectors.common.settings import Text
+from freshline_pipelines.connectors.contract import Connector, Item, Known, Listing, Record, SourceError, Vanished
+
+
+class FolderSettings(FileSettings):
+    path: Text
+    watch: bool = True
+
+
+class _File(NamedTuple):
+    version: str
+    size: int
+    target: str | None
+    """Where a link points, from the root."""
+
+
+class _Walk:
+    """One look at the folder."""
+
+    def __init__(self, root: Path, data: Path, settings: FolderSettings) -> None:
+        self._root, self._data = root, data
+        self.rules = Rules(settings)
+        self.files: dict[str, _File] = {}
+        self.problem: str | None = None
+
+    def add_tree(self) -> None:
+        folders = [""]
+        while folders:
+            folder = folders.pop()
+            try:
+                folders += self._add_folder(folder)
+            except OSError as error:
+                self.problem = f"cannot list {str(self._root / folder)!r}: {error.strerror}"
+
+    def add_named(self, path: str) -> None:
+        """For a path that the walk did not arrive at by itself, whose folder may since have become a link."""
+        folder = (self._root / path).parent
+        if _real(folder) == folder and self.rules.admits(path):
+            self._add_file(path)
+
+    def listing(self, ids: Mapping[str, str]) -> Listing:
+        items = [self.rules.item(ids[path], path, *file) for path, file in self.files.items()]
+        return Listing(items, incomplete=self.problem, skipped=self.rules.skipped)
+
+    def _add_folder(self, folder: str) -> list[str]:
+        subfolders = []
+        with os.scandir(self._root / folder) as entries:
+            for entry in entries:
+                path = folder + entry.name
+                if not entry.is_dir(follow_symlinks=False):
+                    if self.rules.admits(path):
+                        self._add_file(path)
+                elif not (hidden(f"{path}/") or self.rules.excludes(f"{path}/") or Path(entry) == self._data):
+                    subfolders.append(f"{path}/")
+        return subfolders
+
+    def _add_file(self, path: str) -> None:
+        target = None
+        try:
+            status = os.lstat(f"{self._root}/{path}")
+            if stat.S_ISLNK(status.st_mode) and (target := self._target(path)):
+                status = (self._root / target).lstat()
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as error:
+            self.problem = f"cannot look at {path!r}: {error.strerror}"
+            return
+        if stat.S_ISREG(status.st_mode):
+            self.files[path] = _File(version(status), status.st_size, target)
+
+    def _target(self, link: str) -> str | None:
+        real = _real(self._root / link)
+        if not real.is_relative_to(self._root) or real.is_relative_to(self._data):
+            return None
+        target = real.relative_to(self._root).as_posix()
+        return None if self.rules.excludes(target) else target
+
+
+class Folder(Connector[FolderSettings]):
+    Settings = FolderSettings
+
+    def list(self, known: Mapping[str, Known], cursor: Mapping[str, object]) -> Listing:
+        walk = self._walk()
+        walk.add_tree()
+        if missing := [document.locator for document in known.values() if document.locator not in walk.files]:
+            # Some editors move the old file away before they write the new one.
+            time.sleep(SETTLE_S)
+            for path in missing:
+                walk.add_named(path)
+        return walk.listing(assign_ids(walk.files, known, _moves(walk.files, known)))
+
+    def look(self, locators: Collection[str], known: Mapping[str, Known]) -> Listing | None:
+        """Only edits. What appears or goes may be half of a rename, or a whole folder."""
+        id_at = {document.locator: document.id for document in known.values()}
+        walk, root = self._walk(), self._root()
+        for path in locators:
+            walk.add_named(path)
+            if path not in walk.files and not os.path.isfile(root / path):  # noqa: PTH113 (it never raises)
+                return None
+        return walk.listing(id_at) if walk.files.keys() == id_at.keys() else None
+
+    def fetch(self, item: Item) -> Record:
+        refuse_if_large(item.size)
+        try:
+            # The version holds the inode, so this is the very file that was listed, not a link put in its place.
+            payload, status = read_settled(self._root() / item.locator, version_of(item))
+        except (FileNotFoundError, NotADirectoryError):
+            raise Vanished from None
+        except OSError as error:
+            raise SourceError(f"cannot read the file: {error.strerror}") from None
+        return self.settings.record(item.locator, payload, datetime.fromtimestamp(status.st_mtime, UTC))
+
+    def watch(self, stop: Event) -> Iterator[Collection[str] | None]:
+        if not self.settings.watch:
+            return iter(())
+        root, data, rules = self._root(), _real(self.data), Rules(self.settings)
+
+        def matters(path: str) -> bool:
+            ours = data.is_relative_to(root) and (root / path).is_relative_to(data)
+            return not (ours or hidden(path) or rules.excludes(path))
+
+        return watch_paths(root, matters, stop)
+
+    def _root(self) -> Path:
+        return _real(self.base / Path(self.settings.path).expanduser())
+
+    def _walk(self) -> _Walk:
+        root, data = self._root(), _real(self.data)
+        if root == data:
+            raise SourceError("the folder is Freshline's own data folder; keep the data somewhere else")
+        return _Walk(root, data, self.settings)
+
+
+def _real(path: Path) -> Path:
+    """Unlike `Path.resolve`, this does not raise on a loop of links."""
+    return Path(os.path.realpath(path))
+
+
+def _moves(files: Mapping[str, _File], known: Mapping[str, Known]) -> dict[str, str]:
+    """A rename keeps the inode, size and modification time. The inode alone proves nothing: it is soon reused."""
+    departed = {}
+    for document in known.values():
+        identity, file = _identity(version_of(document)), files.get(document.locator)
+        if file is None or _identity(file.version) != identity:
+            departed[identity] = document.id
+    return {path: id_ for path, file in files.items() if (id_ := departed.get(_identity(file.version)))}
+
+
+def _identity(file_version: str) -> str:
+    return file_version.rpartition(":")[0]
+
+
+CONNECTOR = Folder
