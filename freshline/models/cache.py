@@ -18,7 +18,7 @@ ORIGINAL = "original"
 FAILURE = "failure.txt"
 EXIT_INVALID = 3
 
-_FORMAT = 1
+_FORMAT = 2
 """Raise it when the export or the probes change, so that models are prepared again."""
 
 

@@ -110,7 +110,7 @@ def _samples(kind: Kind) -> list[Input]:
 def _convert(model: Any, kind: Kind, prompts: _Prompts, folder: Path) -> tuple[Runtime, float]:
     samples = _samples(kind)
     expected = TorchRuntime(model, kind)(samples, prompts.query)
-    write_graph(model, samples[0], "sentence_embedding" if kind == "embedder" else "scores", folder / cache.GRAPH)
+    write_graph(model, kind, samples[0], folder / cache.GRAPH)
     runtime = OnnxRuntime(folder, model.max_seq_length, threads=1)
     actual = runtime(samples, prompts.query)
     if kind == "embedder":

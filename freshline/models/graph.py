@@ -5,7 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from onnx import TensorProto
 from onnxruntime.quantization import QuantType, quantize_dynamic
+
+from freshline.models.info import Kind
+from freshline.models.lean import lean_layers
+from freshline.models.runtimes import Input
 
 
 class _Whole(torch.nn.Module):
@@ -22,20 +27,10 @@ class _Whole(torch.nn.Module):
         return result.reshape(1, -1)
 
 
-def write_graph(model: Any, example: Any, output: str, file: Path) -> None:
-    features = model.preprocess([example])
-    names = [name for name in ("input_ids", "token_type_ids") if name in features]
+def write_graph(model: Any, kind: Kind, example: Input, file: Path) -> None:
     exact = file.with_suffix(".fp32")
     try:
-        torch.onnx.export(
-            _Whole(model, names, output).eval(),
-            tuple(features[name] for name in names),
-            exact,
-            input_names=names,
-            dynamic_axes={name: {1: "tokens"} for name in names},
-            opset_version=17,
-            dynamo=False,
-        )
+        _trace(model, kind, example, exact)
         quantize_dynamic(
             exact,
             file,
@@ -43,9 +38,25 @@ def write_graph(model: Any, example: Any, output: str, file: Path) -> None:
             per_channel=True,
             reduce_range=_products_saturate(),
             weight_type=QuantType.QInt8,
+            extra_options={"DefaultTensorType": TensorProto.FLOAT},
         )
     finally:
         exact.unlink(missing_ok=True)
+
+
+def _trace(model: Any, kind: Kind, example: Input, file: Path) -> None:
+    features = model.preprocess([example])
+    names = [name for name in ("input_ids", "token_type_ids") if name in features]
+    with lean_layers(model.transformers_model, first_token_only=kind == "reranker"):
+        torch.onnx.export(
+            _Whole(model, names, "sentence_embedding" if kind == "embedder" else "scores").eval(),
+            tuple(features[name] for name in names),
+            file,
+            input_names=names,
+            dynamic_axes={name: {1: "tokens"} for name in names},
+            opset_version=17,
+            dynamo=False,
+        )
 
 
 def _products_saturate() -> bool:
