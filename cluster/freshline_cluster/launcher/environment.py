@@ -1,0 +1,118 @@
+"""Ray's and Serve's settings, all of which are environment variables."""
+
+import os
+import sys
+from pathlib import Path
+
+from freshline_cluster.launcher.ports import LOOPBACK, PortBlock
+
+_NO_TELEMETRY = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "",  # Or Ray reports that reporting is off.
+    "ORT_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+
+_WORKERS = {
+    "RAY_worker_niceness": "0",  # Queries run in workers; background work lowers its own priority.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # Or `uv run` has Ray copy the working folder to every worker.
+}
+
+_HAPROXY = {
+    "RAY_SERVE_ENABLE_HA_PROXY": "1",
+    "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
+    # Serve appends "local0 info", which logs every URL, by default to syslog's port. The "#" cuts that off.
+    "RAY_SERVE_HAPROXY_LOG_TARGET": "stderr local0 warning #",
+    "RAY_SERVE_HAPROXY_HEALTH_CHECK_RISE": "1",
+    "RAY_SERVE_HAPROXY_HEALTH_CHECK_DOWNINTER": "100ms",
+}
+
+# Unless it is given a default resolver, HAProxy connects a socket to the machine's name server, though it has nothing
+# to look up. Serve has no setting for that, but this one ends a section of the file, so an empty resolver can follow.
+_HAPROXY_OFFLINE = {"RAY_SERVE_HAPROXY_BALANCE_ALGORITHM": "leastconn\nresolvers default"}
+
+# Defaults made for clusters of hundreds of nodes, which on one machine only cost memory and idle CPU.
+_SMALL = {
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+    "RAY_raylet_report_resources_period_milliseconds": "500",
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.2",
+    "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "2000",
+    "RAY_SERVE_HAPROXY_NBTHREAD": "1",
+    "REPORTER_UPDATE_INTERVAL_MS": "15000",
+    "METRICS_RECORD_INTERVAL_S": "60",
+    "RAY_ROTATION_MAX_BYTES": str(16 * 2**20),
+    "RAY_ROTATION_BACKUP_COUNT": "2",
+}
+
+# Left over from work on some other cluster, these would override the address, token or storage of a private one.
+_OF_OTHER_CLUSTERS = (
+    "RAY_ADDRESS",
+    "RAY_API_SERVER_ADDRESS",
+    "RAY_AUTH_TOKEN",
+    "RAY_GCS_SERVER_PORT",
+    "RAY_OVERRIDE_DASHBOARD_URL",
+    "RAY_REDIS_ADDRESS",
+)
+
+
+def cluster_environment() -> dict[str, str]:
+    """What every (Linux) node of a real cluster should have.
+
+    No variable stops the head from probing cloud metadata addresses: give it a `~/ray_bootstrap_config.yaml` of `{}`.
+    """
+    return _NO_TELEMETRY | _WORKERS | _HAPROXY | {"RAY_AUTH_MODE": "token"}
+
+
+def driver_environment() -> dict[str, str]:
+    """What a process on this machine should have, whichever cluster it joins."""
+    return _NO_TELEMETRY | _WORKERS | (_HAPROXY if sys.platform == "linux" else {})
+
+
+def loopback_environment(token_path: Path) -> dict[str, str]:
+    """What a process needs in order to be part of a private cluster on this machine."""
+    # Replicas call each other over gRPC, which would go through the user's web proxy.
+    no_proxy = [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), LOOPBACK]
+    return driver_environment() | {
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN_PATH": str(token_path),
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On Linux too, this keeps the node's address on loopback.
+        "no_proxy": ",".join(filter(None, no_proxy)),
+    }
+
+
+def node_environment(token_path: Path, scratch: Path, ports: PortBlock) -> dict[str, str]:
+    """The whole environment of a private node. The user's own variables may tune it, but not open it up."""
+    inherited = {name: value for name, value in os.environ.items() if name not in _OF_OTHER_CLUSTERS}
+    private = _HAPROXY_OFFLINE | _private_paths(scratch) | _private_ports(ports)
+    return _SMALL | inherited | loopback_environment(token_path) | private
+
+
+def forget_other_clusters() -> None:
+    for name in _OF_OTHER_CLUSTERS:
+        os.environ.pop(name, None)
+
+
+def _private_paths(scratch: Path) -> dict[str, str]:
+    # Serve puts a 56-character node id before each file name, and HAProxy's sockets may have 97 in all.
+    return {
+        "TMPDIR": str(scratch),
+        "RAY_TMPDIR": str(scratch),
+        "RAY_SERVE_HAPROXY_CONFIG_FILE_LOC": str(scratch / "haproxy.cfg"),
+        "RAY_SERVE_HAPROXY_SERVER_STATE_BASE": str(scratch),
+        "RAY_SERVE_HAPROXY_SERVER_STATE_FILE": str(scratch / "state"),
+        "RAY_SERVE_HAPROXY_SOCKET_PATH": str(scratch / "admin"),
+        "RAY_SERVE_HAPROXY_EXPORTER_SOCKET_PATH": str(scratch / "exporter"),
+        "RAY_SERVE_HAPROXY_METRICS_SOCKET_PATH": str(scratch / "metrics"),
+    }
+
+
+def _private_ports(ports: PortBlock) -> dict[str, str]:
+    return {
+        "RAY_SERVE_WORKER_PROXY_HTTP_PORT": str(ports.proxy),
+        "RAY_SERVE_FALLBACK_PROXY_HTTP_PORT": str(ports.fallback_proxy),
+        "RAY_SERVE_HAPROXY_METRICS_PORT": str(ports.proxy_metrics),
+        "DASHBOARD_METRIC_PORT": str(ports.dashboard_metrics),
+        "RAY_SERVE_DIRECT_INGRESS_MIN_HTTP_PORT": str(ports.replicas.start),
+        "RAY_SERVE_DIRECT_INGRESS_MAX_HTTP_PORT": str(ports.replicas.stop),
+    }

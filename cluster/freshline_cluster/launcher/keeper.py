@@ -1,0 +1,89 @@
+"""The process that starts a node, and takes it down when its owner is gone.
+
+It reports the cluster's address and then the dashboard's on standard output. Its standard input is a pipe that the
+owner never writes to: the end of that input is the one sign of the owner's death that even SIGKILL gives.
+"""
+
+import argparse
+import os
+import site
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+
+from freshline_cluster.launcher.files import SESSION, ray_temp, remove_scratch
+from freshline_cluster.launcher.lock import exclusive
+from freshline_cluster.launcher.ports import LOOPBACK
+from freshline_cluster.launcher.processes import MARK_VARIABLE, end_marked
+
+_OBJECT_STORE_BYTES = 512 * 2**20
+
+
+class _Node(Node):
+    """Ray's node, with the dashboard started apart: it needs another HOME, and Serve need not wait for it."""
+
+    def start_api_server(self, **_: Any) -> None:
+        """Ray calls this before it starts the raylet; `start_dashboard` does the work afterwards."""
+
+    def start_dashboard(self, home: Path) -> None:
+        # Unless this file exists, the dashboard asks three cloud metadata addresses where it is running.
+        home.mkdir()
+        (home / "ray_bootstrap_config.yaml").write_text("{}")
+        # The raylet is already running, so workers keep the user's real HOME.
+        os.environ.update(PYTHONUSERBASE=site.getuserbase(), HOME=str(home))
+        super().start_api_server(include_dashboard=True, raise_on_failure=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("--join", help="the head's address; without it, this node is the head")
+    parser.add_argument("--cpus", type=int)
+    arguments = parser.parse_args()
+
+    watcher = threading.Thread(target=_outlive_owner, args=(arguments.folder, arguments.scratch), daemon=True)
+    watcher.start()
+    # systemd-tmpfiles removes old files from /tmp, except from a folder that is locked.
+    with exclusive(arguments.scratch), os.fdopen(os.dup(1), "w", buffering=1) as reports:
+        os.dup2(2, 1)  # Whatever Ray prints belongs in the log.
+        is_head = arguments.join is None
+        node = _Node(_parameters(arguments.scratch, arguments.join, arguments.cpus), is_head, shutdown_at_exit=False)
+        print(node.address, file=reports)
+        if is_head:
+            node.start_dashboard(arguments.scratch / "home")
+        print(f"http://{node.webui_url}", file=reports)
+        watcher.join()
+
+
+def _parameters(scratch: Path, join: str | None, cpus: int | None) -> RayParams:
+    return RayParams(
+        gcs_address=join,
+        node_ip_address=LOOPBACK,
+        dashboard_host=LOOPBACK,
+        dashboard_port=None,  # 8265, or the next one that is free.
+        dashboard_agent_listen_port=0,
+        num_cpus=cpus,
+        object_store_memory=_OBJECT_STORE_BYTES,
+        temp_dir=str(ray_temp(scratch)),
+        session_name=SESSION,
+        no_monitor=True,  # The autoscaler, which has no machines to add.
+        # It only echoes workers' logs to drivers.
+        include_log_monitor=False,  # type: ignore[arg-type]
+    )
+
+
+def _outlive_owner(folder: Path, scratch: Path) -> None:
+    while os.read(sys.stdin.fileno(), 1):
+        pass
+    end_marked(os.environ[MARK_VARIABLE])
+    remove_scratch(folder, scratch)
+    os._exit(0)  # The main thread may be in the middle of starting Ray.
+
+
+if __name__ == "__main__":
+    main()
