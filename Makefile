@@ -1,0 +1,64 @@
+# Every target sets up what it needs in .venv, given only Python 3.11 and make.
+
+PYTHON ?= $(shell command -v python3.11 || echo python3)
+# Through the interpreter and by a relative path, so that a checkout with spaces in its path works.
+RUN := .venv/bin/python -m
+FRESHLINE := .venv/bin/freshline
+INSTALL := $(RUN) pip install --constraint constraints.txt --editable
+
+# $(call quoted,VALUE): one shell word, with a leading ~/ expanded. $(call option,--flag,VALUE): nothing without a value.
+quoted = '$(subst ','\'',$(if $(filter ~/%,$(firstword $1)),$(HOME)$(subst ^~,,^$1),$1))'
+option = $(if $2,$1 $(call quoted,$2))
+
+.PHONY: help up demo test test-cluster crash bench lint constraints
+
+help:
+	@sed -n 's/^## //p' Makefile
+
+## make up [FOLDER=..] [CONFIG=..] [PORT=..]   run the service
+up: .venv/installed
+	@exec $(FRESHLINE) up $(call option,,$(FOLDER)) $(call option,--config,$(CONFIG)) $(call option,--port,$(PORT))
+
+## make demo                                   a short tour on a bundled sample
+demo: .venv/installed
+	@exec $(FRESHLINE) demo
+
+## make test                                   lint, then every test that needs no cluster
+test: lint
+	$(RUN) pytest --ignore=tests/cluster
+
+## make test-cluster                           the tests on several Ray nodes
+test-cluster: .venv/installed-dev
+	$(RUN) pytest tests/cluster
+
+## make crash [ARGS=..]                        kill the service at random and check its promises
+crash: .venv/installed-dev
+	$(RUN) tests.crash $(ARGS)
+
+## make bench [DATA=..] [ARGS=..]              the benchmarks
+bench: .venv/installed-bench
+	$(RUN) benchmarks $(call option,--data,$(DATA)) $(ARGS)
+
+## make lint                                   style, types and the direction of imports
+lint: .venv/installed-dev
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	.venv/bin/lint-imports
+
+## make constraints                            pin the versions now in .venv
+constraints: | .venv/bin/pip
+	$(RUN) pip list --format=freeze --exclude-editable --exclude=pip > .venv/versions
+	{ echo '# The tested versions. Rewrite with `make constraints`.'; sed 's/+.*//' .venv/versions; } > constraints.txt
+
+.venv/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Freshline needs Python 3.11: set PYTHON=")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | .venv/bin/pip
+	$(INSTALL) .
+	@touch $@
+
+.venv/installed-%: pyproject.toml constraints.txt | .venv/bin/pip
+	$(INSTALL) '.[$*]'
+	@touch .venv/installed $@
