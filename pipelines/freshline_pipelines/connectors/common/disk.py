@@ -17,15 +17,15 @@ def version(status: os.stat_result) -> str:
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def read_settled(path: Path, expected_version: str) -> tuple[bytes, os.stat_result]:
+def read_settled(path: Path, expected_version: str, settle_s: float = SETTLE_S) -> tuple[bytes, os.stat_result]:
     """Raises `Vanished` unless the file is that version from start to end."""
     # Non-blocking, or a pipe put in the file's place would hang the open.
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
         status = os.fstat(file.fileno())
         if version(status) != expected_version:
             raise Vanished
-        if 0 <= (age_s := time.time() - status.st_ctime) < SETTLE_S:
-            time.sleep(SETTLE_S - age_s)
+        if 0 <= (age_s := time.time() - status.st_ctime) < settle_s:
+            time.sleep(settle_s - age_s)
         payload = file.read(status.st_size)
         if version(os.fstat(file.fileno())) != expected_version:
             raise Vanished

@@ -1,0 +1,100 @@
+"""Cells as people write them. Every format's cells become text first, so that all are read by the same rules."""
+
+import json
+import math
+import re
+from datetime import date, datetime
+from functools import lru_cache
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from dateutil import parser
+
+Cell = str | tuple[str, ...]
+DateOrder = Literal["dmy", "mdy"]
+DecimalMark = Literal[".", ","]
+
+_PLAIN_NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,14})(\.[0-9]+(?:[eE][-+]?[0-9]{1,2})?|[eE][-+][0-9]{1,2})?")
+_GROUPED_NUMBER = {
+    mark: re.compile(rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{groups}' \xa0\u202f]\d{{3}})+|\d+)(?:[{mark}]\d+)?")
+    for mark, groups in (".,", ",.")
+}
+_UNIX_TIME = re.compile(r"([0-9]{10})(?:[0-9]{3}|\.[0-9]+)?")
+_YEAR_FIRST = re.compile(r"\d{4}[-/.]|\d{8}")
+_ZONE_HOURS = {
+    **dict.fromkeys(["UTC", "UT", "GMT", "Z", "z", "WET"], 0),
+    **{"BST": 1, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11},
+    **{"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8},
+}
+
+
+def to_cell(value: object) -> Cell:
+    match value:
+        case str():
+            return value.strip().replace("\r\n", "\n").replace("\0", "")
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case float():
+            return repr(float(value)).removesuffix(".0") if math.isfinite(value) else ""
+        case list() | tuple():
+            return tuple(filter(None, (as_text(to_cell(part)) for part in value)))
+        case dict():
+            return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+        case bytes():
+            return to_cell(value.decode(errors="replace"))
+        case date():
+            return value.isoformat()
+    return str(value)
+
+
+def as_text(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else ", ".join(cell)
+
+
+def to_scalar(text: str, decimal: DecimalMark | None) -> str | int | float | bool:
+    """Codes with a leading zero, or too long for a float to hold, stay text. So does 1,234 until the mark is known."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    digits = text.replace("−", "-")
+    if decimal and _GROUPED_NUMBER[decimal].fullmatch(digits):
+        digits = re.sub(rf"[^-\d{decimal}]", "", digits).replace(",", ".")
+    if number := _PLAIN_NUMBER.fullmatch(digits):
+        return float(digits) if number[1] else int(digits)
+    return text
+
+
+@lru_cache(maxsize=4096)
+def to_moment(text: str, zone: str | None = None, order: DateOrder | None = None) -> datetime | date:
+    """A date, or a time with its offset. Raises `ValueError`, with the remedy, where that would take a guess."""
+    if unix := _UNIX_TIME.fullmatch(text):
+        return datetime.fromtimestamp(int(unix[1]), ZoneInfo("UTC"))
+    if order or _YEAR_FIRST.match(text):
+        moment = _read(text, day_first=order == "dmy" and not _YEAR_FIRST.match(text))
+    elif (moment := _read(text, day_first=True)) != _read(text, day_first=False):
+        raise ValueError("could be day first or month first; set date_order to dmy or mdy")
+    if isinstance(moment, datetime) and moment.tzinfo is None:
+        if zone is None:
+            raise ValueError("has no offset; add one or set timezone")
+        return moment.replace(tzinfo=ZoneInfo(zone))
+    return moment
+
+
+def _read(text: str, day_first: bool) -> datetime | date:
+    """dateutil fills in what is missing, so two readings with different defaults show what was really there."""
+    try:
+        one, other = (
+            parser.parse(text, default=default, dayfirst=day_first, tzinfos=_zone_offset_s)
+            for default in (datetime(2000, 1, 1, 0), datetime(2004, 3, 3, 1))  # noqa: DTZ001
+        )
+        one.utcoffset()
+    except (ValueError, ArithmeticError, KeyError):
+        raise ValueError("is not a date; write it as 2026-09-30 or 2026-09-30T18:00:00+02:00") from None
+    if one.date() != other.date():
+        raise ValueError("lacks a day, month or year")
+    return one if one.hour == other.hour else one.date()
+
+
+def _zone_offset_s(name: str | None, offset_s: int | None) -> int | None:
+    return offset_s if offset_s is not None or name is None else _ZONE_HOURS[name] * 3600

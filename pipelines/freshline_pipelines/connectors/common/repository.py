@@ -1,0 +1,112 @@
+"""A bare clone, through the `git` program. Nothing is checked out, so no hook or filter of the repository runs."""
+
+import fcntl
+import os
+import re
+import subprocess
+from base64 import b64encode
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from freshline_pipelines.connectors.contract import SourceError
+
+_HEAD = "refs/freshline/head"
+_USER_INFO = re.compile(r"//[^/\s]*@")
+
+
+class Blob(NamedTuple):
+    path: str
+    sha: str
+    size: int
+
+
+class Change(NamedTuple):
+    commit: str
+    committed_at: str
+    path: str
+    renamed_from: str | None
+
+
+class Repository:
+    def __init__(self, folder: Path, timeout_s: float) -> None:
+        self._folder, self._timeout_s = folder, timeout_s
+
+    def fetch(self, url: str, ref: str, token: str | None) -> str:
+        """The commit that `ref` names at the remote now."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (self._folder / "freshline.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (self._folder / "objects").exists():
+                self._git("init", "--bare", "--template=")
+            # Under our own lock, one of git's can only be left over from a fetch that was killed.
+            (self._folder / f"{_HEAD}.lock").unlink(missing_ok=True)
+            options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow"]
+            self._git("fetch", *options, "--", url, f"+{ref}:{_HEAD}", token=token)
+            return self._git("rev-parse", "--verify", f"{_HEAD}^{{commit}}").decode().strip()
+
+    def blobs(self, commit: str) -> Iterator[Blob]:
+        """Regular files: no links, no submodules."""
+        for entry in os.fsdecode(self._git("ls-tree", "-r", "-l", "-z", commit)).split("\0"):
+            if entry.startswith("100"):
+                details, _, path = entry.partition("\t")
+                _, _, sha, size = details.split()
+                yield Blob(path, sha, int(size))
+
+    def changes(self, commit: str, since: str | None) -> Iterator[Change]:
+        """Oldest first. A merged change has the merge's time: that is when this ref got it."""
+        walk = ["--first-parent", "-m", "--root", "--reverse", "--no-show-signature", "--format=%H %cI"]
+        names = ["--name-status", "-z", "--find-renames" if since else "--no-renames"]
+        log = self._git("log", *walk, *names, f"{since}..{commit}" if since else commit, "--")
+        fields, header = iter(os.fsdecode(log).split("\0")), ["", ""]
+        for field in filter(None, map(str.strip, fields)):
+            if " " in field:
+                header = field.split()
+            else:
+                renamed_from = next(fields) if field.startswith("R") else None
+                yield Change(header[0], header[1], next(fields), renamed_from)
+
+    def follows(self, commit: str, earlier: str) -> bool:
+        try:
+            self._git("merge-base", "--is-ancestor", earlier, commit)
+        except SourceError:
+            return False
+        return True
+
+    def read(self, sha: str) -> bytes | None:
+        try:
+            return self._git("cat-file", "blob", sha)
+        except SourceError:
+            return None
+
+    def _git(self, *arguments: str, token: str | None = None) -> bytes:
+        command = [
+            "git",
+            f"--git-dir={self._folder}",
+            "-c",
+            "gc.autoDetach=false",
+            "-c",
+            f"core.hooksPath={os.devnull}",
+        ]
+        environment = os.environ | {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
+        if token:
+            # Through the environment, because anyone on the machine can read a command line.
+            command += ["--config-env=http.extraHeader=FRESHLINE_GIT_HEADER", "-c", "http.followRedirects=false"]
+            credentials = b64encode(f"x-access-token:{token}".encode()).decode()
+            environment["FRESHLINE_GIT_HEADER"] = f"Authorization: Basic {credentials}"
+        try:
+            return subprocess.run(
+                [*command, *arguments],
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=True,
+                timeout=self._timeout_s,
+            ).stdout
+        except FileNotFoundError:
+            raise SourceError("git is not installed") from None
+        except subprocess.TimeoutExpired:
+            raise SourceError(f"git {arguments[0]} took more than {self._timeout_s:g}s; raise timeout") from None
+        except subprocess.CalledProcessError as error:
+            cause = " ".join(_USER_INFO.sub("//", error.stderr.decode(errors="replace")).split())
+            raise SourceError(f"git {arguments[0]} failed: {cause[:300]}") from None

@@ -1,0 +1,195 @@
+"""A row to a document, for tables and APIs alike.
+
+Listing only hashes a row. It is interpreted when it is fetched, so an unchanged row costs little and a bad cell
+quarantines its own row alone.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime, time
+from functools import lru_cache
+from typing import Annotated, Any, Self
+from unicodedata import normalize
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field, model_validator
+
+from freshline.config import Section
+from freshline_pipelines.connectors.common.cells import (
+    Cell,
+    DateOrder,
+    DecimalMark,
+    as_text,
+    to_cell,
+    to_moment,
+    to_scalar,
+)
+from freshline_pipelines.connectors.common.settings import Metadata, OneOrMore, Text, Zone, digest
+from freshline_pipelines.connectors.contract import Item, Record, SourceError
+
+Row = Mapping[str, Cell]
+"""Cells by column, without the blank ones."""
+
+_MAX_METADATA_CHARS = 1000
+_ESCAPED_IN_KEY = re.compile(r"[%/]|[^\S ]")
+_LIKE_A_DATE = re.compile(r"(?=.*\d).{1,40}")
+
+
+@lru_cache(maxsize=4096)
+def column_name(header: str) -> str:
+    """`Release Year` and `release_year` are one column."""
+    return "_".join(normalize("NFC", header).lower().split())
+
+
+Column = Annotated[Text, AfterValidator(column_name)]
+
+
+class Columns(Section):
+    title: Column | None = None
+    text: OneOrMore[Column] = Field(default_factory=list)
+    uri: Column | None = None
+    allow: Column | None = None
+    changed_at: Column | None = None
+    valid_from: Column | None = None
+    valid_until: Column | None = None
+    snapshot_at: Column | None = None
+
+    def named(self) -> set[str]:
+        return {*self.text, *(name for _, name in self if isinstance(name, str))}
+
+
+class RowSettings(Section):
+    key: Annotated[OneOrMore[Column], Field(min_length=1)]
+    columns: Columns = Columns()
+    rename: dict[Column, Column] = Field(default_factory=dict)
+    ignore: OneOrMore[Column] = Field(default_factory=list)
+    lists: OneOrMore[Column] = Field(default_factory=list)
+    list_separator: Text = ","
+    dates: OneOrMore[Column] = Field(default_factory=list)
+    strings: OneOrMore[Column] = Field(default_factory=list)
+    metadata: Metadata = Field(default_factory=dict)
+    timezone: Zone | None = None
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
+
+    @model_validator(mode="after")
+    def _nothing_needed_is_ignored(self) -> Self:
+        if needed := {*self.key, *self.columns.named()}.intersection(self.ignore):
+            raise ValueError(f"ignore: {min(needed)} is in use under key or columns")
+        return self
+
+
+@dataclass(frozen=True, slots=True)
+class RowItem(Item):
+    row: Row = field(default_factory=dict)
+    place: str = ""
+    """For messages: `line 7`."""
+
+
+class RowMapper:
+    def __init__(self, settings: RowSettings) -> None:
+        self._settings, self._columns = settings, settings.columns
+        self._salt = digest([getattr(settings, name) for name in RowSettings.model_fields])
+        # The key is left out of the fingerprint, which thereby finds a row again under another key.
+        self._unhashed = {*settings.key, settings.columns.snapshot_at} - {settings.columns.allow}
+
+    def name(self, header: str) -> str:
+        name = column_name(header)
+        return self._settings.rename.get(name, name)
+
+    def require(self, needed: Collection[str], present: Collection[str]) -> None:
+        if missing := sorted(set(needed).difference(present)):
+            raise SourceError(f"there is no column {', '.join(missing)}; correct the settings, or use rename")
+
+    def row(self, fields: Mapping[str, Any]) -> Row:
+        """From a JSON object or a row of Parquet. Nested fields become `outer.inner`."""
+        row: dict[str, Cell] = {}
+        for name, cell in self._flatten(fields, ""):
+            if row.setdefault(name, cell) != cell:
+                raise SourceError(f"two fields of a row are both read as the column {name}")
+        return row
+
+    def item(self, row: Row, place: str) -> RowItem | None:
+        """`None` for a row without a key."""
+        parts = [as_text(row.get(name, "")) for name in self._settings.key]
+        if not any(parts):
+            return None
+        id_ = parts[0] if len(parts) == 1 else "/".join(_ESCAPED_IN_KEY.sub(_escape, part) for part in parts)
+        fingerprint = digest((self._salt, sorted(pair for pair in row.items() if pair[0] not in self._unhashed)))
+        # A blank cell means no one. The source's default could be everyone.
+        allow = tuple(sorted(set(self._parts(row.get(self._columns.allow, ""))))) if self._columns.allow else None
+        return RowItem(id_, id_, fingerprint, allow, row=row, place=place)
+
+    def record(self, item: Item) -> Record:
+        assert isinstance(item, RowItem)
+        row, columns = item.row, self._columns
+        title_column = columns.title or ("title" if "title" in row else "name")
+        title = " ".join(as_text(row.get(title_column, "")).split())
+        valid_from, valid_until = self.instant(item, columns.valid_from), self.instant(item, columns.valid_until)
+        if valid_from and valid_until and valid_until < valid_from:
+            raise SourceError(f"{item.place}: {columns.valid_until} is before {columns.valid_from}")
+        return Record(
+            text=self._text(row, title_column) or title or item.id,
+            title=title or None,
+            uri=as_text(row.get(columns.uri or "", "")) or None,
+            changed_at=self._moment(item, columns.changed_at),
+            valid_from=valid_from,
+            valid_until=valid_until,
+            metadata={**self._metadata(item, title_column), **self._settings.metadata},
+        )
+
+    def instant(self, item: RowItem, column: str | None) -> datetime | None:
+        """A bare date stands for the start of that day."""
+        moment = self._moment(item, column)
+        if moment is None or isinstance(moment, datetime):
+            return moment
+        return datetime.combine(moment, time(), ZoneInfo(self._settings.timezone or "UTC"))
+
+    def _flatten(self, fields: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Cell]]:
+        for header, value in fields.items():
+            if (name := self.name(prefix + header)) in self._settings.ignore:
+                continue
+            if isinstance(value, dict):
+                yield from self._flatten(value, f"{name}.")
+            elif cell := to_cell(value):
+                yield name, cell
+
+    def _parts(self, cell: Cell) -> list[str]:
+        parts = cell.split(self._settings.list_separator) if isinstance(cell, str) else cell
+        return [part.strip() for part in parts if part.strip()]
+
+    def _text(self, row: Row, title_column: str) -> str:
+        """Access, times and the address stay out, so that changing them embeds nothing."""
+        if self._columns.text:
+            return "\n\n".join(as_text(row[name]) for name in self._columns.text if name in row)
+        names = sorted(row.keys() - self._columns.named() - {title_column})
+        return "\n".join(f"{name.replace('_', ' ')}: {as_text(row[name])}" for name in names)
+
+    def _metadata(self, item: RowItem, title_column: str) -> dict[str, Any]:
+        settings, columns = self._settings, self._columns
+        metadata: dict[str, Any] = {}
+        for name in sorted(item.row.keys() - {*columns.text, columns.allow, columns.snapshot_at}):
+            cell, verbatim = item.row[name], name == title_column or name in settings.strings
+            if name in settings.dates and (moment := self._moment(item, name)):
+                metadata[name] = moment.isoformat()
+            elif name in settings.lists or isinstance(cell, tuple):
+                metadata[name] = [part if verbatim else to_scalar(part, settings.decimal) for part in self._parts(cell)]
+            elif len(cell) <= _MAX_METADATA_CHARS:
+                metadata[name] = cell if verbatim else to_scalar(cell, settings.decimal)
+        return metadata
+
+    def _moment(self, item: RowItem, column: str | None) -> datetime | date | None:
+        if column is None or column not in item.row:
+            return None
+        text = as_text(item.row[column])
+        try:
+            return to_moment(text, self._settings.timezone, self._settings.date_order)
+        except ValueError as error:
+            value = repr(text) if _LIKE_A_DATE.fullmatch(text) else "the value"
+            raise SourceError(f"{item.place}, column {column}: {value} {error}") from None
+
+
+def _escape(found: re.Match[str]) -> str:
+    return quote(found[0], safe="")

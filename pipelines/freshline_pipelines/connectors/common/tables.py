@@ -1,0 +1,119 @@
+"""Table files to rows, each with its place in the file."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from io import BytesIO, StringIO
+from itertools import islice
+from typing import Any
+
+import orjson
+
+from freshline_pipelines.connectors.common.rows import Row, RowMapper, RowSettings
+from freshline_pipelines.connectors.contract import SourceError
+from freshline_pipelines.parsers.sandbox import Sandbox
+
+Rows = Iterator[tuple[str, Row]]
+_Lines = Iterator[tuple[int, list[str]]]
+
+_MAX_TITLE_ROWS = 50
+
+
+def delimited_rows(payload: bytes, settings: RowSettings, separator: str | None, encoding: str | None) -> Rows:
+    from freshline_pipelines.parsers.delimited import read_rows
+
+    text = _decode(payload, encoding)
+    return _below_header(read_rows(text, separator), settings, "line", ends_cleanly=text.endswith(("\n", "\r")))
+
+
+def sheet_rows(payload: bytes, settings: RowSettings, sheet: str | None) -> Rows:
+    with closing(Sandbox()) as sandbox:
+        sheets: dict[str, list[list[str]]] = sandbox.call("freshline_pipelines.parsers.xlsx:read_sheets", payload)
+    if sheet is None:
+        mapper = RowMapper(settings)
+        names = [name for name, rows in sheets.items() if _header(enumerate(rows), mapper, settings.key)]
+        if len(names) > 1:
+            raise SourceError(f"several sheets have the key column; set sheet to one of {', '.join(names)}")
+        rows = sheets[names[0]] if names else []
+    elif sheet in sheets:
+        rows = sheets[sheet]
+    else:
+        raise SourceError(f"there is no visible sheet {sheet}; choose from {', '.join(sheets)}")
+    return _below_header(enumerate(rows, 1), settings, "row", ends_cleanly=True)
+
+
+def json_lines_rows(payload: bytes, settings: RowSettings, encoding: str | None) -> Rows:
+    lines = enumerate(StringIO(_decode(payload, encoding), newline=None), 1)
+    objects = ((f"line {number}", _json(line, number)) for number, line in lines if line.strip())
+    return object_rows(objects, settings)
+
+
+def parquet_rows(payload: bytes, settings: RowSettings) -> Rows:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(BytesIO(payload))
+        objects = (fields for batch in file.iter_batches(4096) for fields in batch.to_pylist())
+        yield from object_rows(((f"row {number}", fields) for number, fields in enumerate(objects, 1)), settings)
+    except (pyarrow.ArrowException, OSError):
+        raise SourceError("corrupt: the file is cut short, or is not Parquet") from None
+
+
+def object_rows(objects: Iterable[tuple[str, Any]], settings: RowSettings) -> Rows:
+    mapper = RowMapper(settings)
+    seen: set[str] = set()
+    for place, fields in objects:
+        if not isinstance(fields, dict):
+            raise SourceError(f"{place} is not a JSON object")
+        row = mapper.row(fields)
+        seen.update(row)
+        yield place, row
+    if seen:
+        # Objects have no header and often leave out what is blank, so the other columns may rightly be absent.
+        mapper.require([*settings.key, *settings.columns.text], seen)
+
+
+def _decode(payload: bytes, encoding: str | None) -> str:
+    from freshline_pipelines.parsers.text import decode
+
+    try:
+        return payload.decode(encoding).removeprefix("\ufeff") if encoding else decode(payload)
+    except (UnicodeError, LookupError):
+        raise SourceError(f"encoding: the file cannot be read as {encoding}") from None
+
+
+def _json(line: str, number: int) -> Any:
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError:
+        raise SourceError(f"line {number} is cut short, or is not JSON") from None
+
+
+def _header(lines: _Lines, mapper: RowMapper, key: list[str]) -> list[str] | None:
+    """The first row that names every key column. What stands above it is a title."""
+    return next((cells for _, cells in islice(lines, _MAX_TITLE_ROWS) if {*key} <= {*map(mapper.name, cells)}), None)
+
+
+def _column_names(header: list[str], mapper: RowMapper, settings: RowSettings) -> list[str]:
+    names = [mapper.name(cell.strip() or f"column {number}") for number, cell in enumerate(header, 1)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1 and name not in settings.ignore]:
+        raise SourceError(f"the header has the column {repeated[0]} twice; change one of them")
+    mapper.require(settings.columns.named(), names)
+    return names
+
+
+def _below_header(lines: _Lines, settings: RowSettings, unit: str, ends_cleanly: bool) -> Rows:
+    mapper, ignored = RowMapper(settings), set(settings.ignore)
+    if (header := _header(lines, mapper, settings.key)) is None:
+        raise SourceError(f"no header has the key column {', '.join(settings.key)}; correct key, or use rename")
+    names = _column_names(header, mapper, settings)
+    number, cells = 0, header
+    for number, cells in lines:
+        if any(map(str.strip, cells[len(names) :])):
+            raise SourceError(f"{unit} {number} has more cells than the header; quote cells that hold the separator")
+        pairs = zip(names, map(str.strip, cells), strict=False)
+        if cells != header and (row := {name: cell for name, cell in pairs if cell and name not in ignored}):
+            yield f"{unit} {number}", row
+    if not ends_cleanly and len(cells) < len(names):
+        raise SourceError(f"{unit} {number} is cut short: the file may still be being written")

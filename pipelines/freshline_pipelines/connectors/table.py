@@ -1,0 +1,115 @@
+"""A CSV, TSV, XLSX, JSON Lines or Parquet file, a row to a document."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import AwareDatetime, Field, model_validator
+
+from freshline_pipelines.connectors.common import tables
+from freshline_pipelines.connectors.common.disk import read_settled, version
+from freshline_pipelines.connectors.common.files import refuse_if_large
+from freshline_pipelines.connectors.common.keys import list_rows
+from freshline_pipelines.connectors.common.rows import RowMapper, RowSettings
+from freshline_pipelines.connectors.common.settings import Text, digest
+from freshline_pipelines.connectors.contract import Connector, Item, Known, Listing, Record, SourceError, Vanished
+from freshline_pipelines.parsers import ParseError
+
+MAX_TABLE_BYTES = 512 * 2**20
+SETTLE_S = 0.25
+"""Longer than for other files, because reading half of an export looks like the deletion of the other half."""
+
+Format = Literal["csv", "xlsx", "jsonl", "parquet"]
+_FORMATS: dict[str, Format] = {
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".txt": "csv",
+    ".xlsx": "xlsx",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+}
+
+
+class TableSettings(RowSettings):
+    path: Text
+    format: Format | None = None
+    sheet: Text | None = None
+    separator: str | None = Field(None, pattern=r'^[^\r\n"]$')
+    encoding: Text | None = None
+    snapshot_at: Literal["modified"] | AwareDatetime | None = None
+
+    @model_validator(mode="after")
+    def _format_is_known(self) -> Self:
+        if self.format is None and Path(self.path).suffix.lower() not in _FORMATS:
+            raise ValueError(f"path: expected a name that ends in one of {', '.join(_FORMATS)}; or set format")
+        return self
+
+
+class Table(Connector[TableSettings]):
+    Settings = TableSettings
+
+    @property
+    def path(self) -> Path:
+        return self.base / Path(self.settings.path).expanduser()
+
+    @property
+    def format(self) -> Format:
+        return self.settings.format or _FORMATS[self.path.suffix.lower()]
+
+    def items(self, rows: Iterable[Mapping[str, Any]]) -> list[Item]:
+        """What `list` makes of these JSON objects or Parquet rows, for jobs that read a large file in parallel."""
+        mapper = self._mapper
+        return [item for fields in rows if (item := mapper.item(mapper.row(fields), "the row"))]
+
+    def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
+        try:
+            status = self.path.stat()
+            stamp = digest((version(status), self.settings))
+            if stamp == cursor.get("stamp"):
+                stated = cursor["snapshot_at"] and datetime.fromisoformat(cursor["snapshot_at"])
+                return Listing(unchanged=True, cursor=dict(cursor), snapshot_at=stated)
+            refuse_if_large(status.st_size, MAX_TABLE_BYTES)
+            payload, _ = read_settled(self.path, version(status), SETTLE_S)
+            listing = list_rows(self._rows(payload), self.settings, known)
+        except OSError as error:
+            raise SourceError(f"cannot read {self.path}: {error.strerror}") from None
+        except ParseError as error:
+            raise SourceError(str(error)) from None
+        except Vanished:
+            return Listing(incomplete="the file is still being written")
+        ends_in_newline = self.format == "csv" and payload.rstrip(b"\0").endswith((b"\n", b"\r"))
+        if cursor.get("ends_in_newline") and not ends_in_newline and known.keys() - {item.id for item in listing.items}:
+            return Listing(incomplete="the file looks cut short: it has lost rows, and the newline at its end")
+        listing.snapshot_at = listing.snapshot_at or self._snapshot_at(status.st_mtime)
+        stated = listing.snapshot_at and listing.snapshot_at.isoformat()
+        listing.cursor = {"stamp": stamp, "snapshot_at": stated, "ends_in_newline": ends_in_newline}
+        return listing
+
+    def fetch(self, item: Item) -> Record:
+        return self._mapper.record(item)
+
+    @cached_property
+    def _mapper(self) -> RowMapper:
+        return RowMapper(self.settings)
+
+    def _rows(self, payload: bytes) -> tables.Rows:
+        settings = self.settings
+        match self.format:
+            case "csv":
+                return tables.delimited_rows(payload, settings, settings.separator, settings.encoding)
+            case "xlsx":
+                return tables.sheet_rows(payload, settings, settings.sheet)
+            case "jsonl":
+                return tables.json_lines_rows(payload, settings, settings.encoding)
+            case "parquet":
+                return tables.parquet_rows(payload, settings)
+
+    def _snapshot_at(self, modified_s: float) -> datetime | None:
+        stated = self.settings.snapshot_at
+        return datetime.fromtimestamp(modified_s, UTC) if stated == "modified" else stated
+
+
+CONNECTOR = Table

@@ -1,0 +1,42 @@
+import json
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from freshline_pipelines.connectors import table
+
+
+@pytest.fixture(autouse=True)
+def _tables_settle_quickly(monkeypatch):
+    monkeypatch.setattr(table, "SETTLE_S", 0.02)
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.query = dict(parse_qsl(urlsplit(self.path).query))
+        self.server.requests.append(self)
+        reply = self.server.answer(self)
+        status, headers, body = reply if isinstance(reply, tuple) else (200, {}, reply)
+        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **headers}.items():
+            self.send_header(name, value)
+        with suppress(ConnectionError):  # The client may have given up.
+            self.end_headers()
+            self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server():
+    """Set `answer` to a function from a request to a body, or to (status, headers, body)."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.url, server.requests = f"http://127.0.0.1:{server.server_port}/items", []
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
