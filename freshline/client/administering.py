@@ -1,0 +1,69 @@
+"""Tokens, sources and jobs."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from freshline.api.admin import Job, NewToken, Role, SourceInfo, TokenInfo, TokenList
+from freshline.client.flow import Call, Flow, encode, fetch, given, path
+
+
+def create_token(
+    roles: Sequence[Role] = ("reader",),
+    *,
+    principals: Sequence[str] | None = None,
+    sources: Sequence[str] | None = None,
+    tenant: str | None = None,
+    expires_at: datetime | str | None = None,
+) -> Flow[NewToken]:
+    """A new token, shown this once. Only the root token may name another tenant."""
+    body = given(roles=roles, principals=principals, sources=sources, tenant=tenant, expires_at=expires_at)
+    return fetch(NewToken, Call("POST", "/v1/tokens", encode(body), repeatable=False))
+
+
+def tokens() -> Flow[list[TokenInfo]]:
+    """The tokens in force, without their secrets."""
+    return (yield from fetch(TokenList, Call("GET", "/v1/tokens"))).tokens
+
+
+def whoami() -> Flow[TokenInfo]:
+    """The tenant, roles and principals of this client's token."""
+    return fetch(TokenInfo, Call("GET", "/v1/tokens/self"))
+
+
+def revoke_token(token_id: str) -> Flow[None]:
+    """Revoke a token by its id."""
+    yield Call("DELETE", path("/v1/tokens/{}", token_id))
+
+
+def create_source(
+    source: str,
+    *,
+    class_: str | None = None,
+    allow: Sequence[str] | None = None,
+    shards: int | None = None,
+    language: str | None = None,
+) -> Flow[SourceInfo]:
+    """Create a push source, or replace its settings."""
+    body = given(**{"class": class_}, allow=allow, shards=shards, language=language)
+    return fetch(SourceInfo, Call("PUT", path("/v1/sources/{}", source), encode(body)))
+
+
+def backfill(source: str) -> Flow[Job]:
+    """Start a job that loads a whole source."""
+    return fetch(Job, Call("POST", path("/v1/sources/{}/backfill", source), repeatable=False))
+
+
+def reindex(model: str) -> Flow[Job]:
+    """Start a job that moves to another embedding model."""
+    return fetch(Job, Call("POST", "/v1/reindex", encode({"model": model}), repeatable=False))
+
+
+def job(job_id: str) -> Flow[Job]:
+    """A job's state and progress."""
+    return fetch(Job, Call("GET", path("/v1/jobs/{}", job_id)))
+
+
+def cancel_job(job_id: str) -> Flow[Job]:
+    """Ask a job to stop. What it has committed stays."""
+    yield Call("DELETE", path("/v1/jobs/{}", job_id))
+    return (yield from job(job_id))

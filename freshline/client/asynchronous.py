@@ -1,0 +1,113 @@
+"""The client for asyncio code. An instance belongs to one event loop."""
+
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+import httpx
+
+from freshline.client import administering, auditing, reading, writing
+from freshline.client.connection import ATTEMPT_ERRORS, Connection, failure
+from freshline.client.flow import Call, Flow, Outcome, Pause, as_method, with_retries
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _method(operation: Callable[P, Flow[T]]) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        steps = with_retries(operation(*args, **kwargs), self._retries)
+        outcome = None
+        while True:
+            try:
+                step = steps.send(outcome)
+            except StopIteration as stop:
+                result: T = stop.value
+                return result
+            outcome = await self._perform(step)
+
+    as_method(method, operation)
+    return method
+
+
+class AsyncClient:
+    """`Client`, with methods to await."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        data: str | Path | None = None,
+        timeout_s: float = 150,
+        retries: int = 5,
+    ) -> None:
+        self._connection = Connection(url, token, data, timeout_s)
+        self._retries = retries
+        self._http = httpx.AsyncClient(**self._connection.settings())
+
+    search = _method(reading.search)
+    answer = _method(reading.answer)
+    status = _method(reading.status)
+    metrics = _method(reading.metrics)
+
+    send = _method(writing.send)
+    upsert = _method(writing.upsert)
+    delete = _method(writing.delete)
+    set_access = _method(writing.set_access)
+    upload = _method(writing.upload)
+    heartbeat = _method(writing.heartbeat)
+    sync = _method(writing.sync)
+    retry = _method(writing.retry)
+
+    history = _method(auditing.history)
+    answers = _method(auditing.answers)
+    answer_record = _method(auditing.answer_record)
+    replay = _method(auditing.replay)
+    erase = _method(auditing.erase)
+    erasure = _method(auditing.erasure)
+    wait_until_purged = _method(auditing.wait_until_purged)
+    lift_erasure = _method(auditing.lift_erasure)
+
+    create_token = _method(administering.create_token)
+    tokens = _method(administering.tokens)
+    whoami = _method(administering.whoami)
+    revoke_token = _method(administering.revoke_token)
+    create_source = _method(administering.create_source)
+    backfill = _method(administering.backfill)
+    reindex = _method(administering.reindex)
+    job = _method(administering.job)
+    cancel_job = _method(administering.cancel_job)
+
+    @asynccontextmanager
+    async def confirming(self, source: str) -> AsyncIterator[None]:
+        """See `Client.confirming`."""
+        started_at = datetime.now(UTC)
+        yield
+        await self.heartbeat(source, started_at)
+
+    @property
+    def url(self) -> str:
+        return self._connection.service.locate()
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def _perform(self, step: Call | Pause) -> Outcome | None:
+        if isinstance(step, Pause):
+            import asyncio  # Already loaded wherever this runs; at the top, it would slow every command's start.
+
+            await asyncio.sleep(step.seconds)
+            return None
+        try:
+            return await self._http.send(self._connection.request(step))
+        except ATTEMPT_ERRORS as error:
+            return failure(error)

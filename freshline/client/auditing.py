@@ -1,0 +1,70 @@
+"""History, answer records, replay and erasure."""
+
+import time
+from datetime import datetime
+
+from freshline.api.audit import AnswerPage, AnswerRecord, Erasure, History, Replay
+from freshline.client.flow import Call, Flow, Pause, encode, fetch, given, path
+from freshline.errors import Unavailable
+
+_POLL_S = 0.25
+
+
+def history(source: str, id: str, *, before: int | None = None, limit: int | None = None) -> Flow[History]:
+    """A page of one document's events. Pass its `next_cursor` as `before` for earlier ones."""
+    query = given(id=id, before=before, limit=limit)
+    return fetch(History, Call("GET", path("/v1/sources/{}/history", source), query=query))
+
+
+def answers(
+    source: str | None = None,
+    id: str | None = None,
+    *,
+    since: datetime | str | None = None,
+    until: datetime | str | None = None,
+    cursor: int | None = None,
+    limit: int | None = None,
+) -> Flow[AnswerPage]:
+    """A page of past answers, newest first: all of them, or those that cited one document."""
+    query = given(source=source, id=id, since=_spelled(since), until=_spelled(until), cursor=cursor, limit=limit)
+    return fetch(AnswerPage, Call("GET", "/v1/answers", query=query))
+
+
+def answer_record(answer_id: str) -> Flow[AnswerRecord]:
+    """Everything that was recorded about one response."""
+    return fetch(AnswerRecord, Call("GET", path("/v1/answers/{}", answer_id)))
+
+
+def replay(answer_id: str) -> Flow[Replay]:
+    """Compute a past response again, from what the service held then."""
+    return fetch(Replay, Call("POST", path("/v1/answers/{}/replay", answer_id)))
+
+
+def erase(source: str, id: str, *, dry_run: bool = False) -> Flow[Erasure]:
+    """Hide a document and its history at once, and start to purge them. A dry run only counts what would go."""
+    return fetch(Erasure, Call("POST", "/v1/erasures", encode({"source": source, "id": id, "dry_run": dry_run})))
+
+
+def erasure(erasure_id: str) -> Flow[Erasure]:
+    """The receipt of an erasure, as it stands."""
+    return fetch(Erasure, Call("GET", path("/v1/erasures/{}", erasure_id)))
+
+
+def wait_until_purged(erasure_id: str, *, timeout_s: float = 600) -> Flow[Erasure]:
+    """The receipt, once the erasure has left the state `hidden`."""
+    deadline = time.monotonic() + timeout_s
+    while (receipt := (yield from erasure(erasure_id))).state == "hidden":
+        if time.monotonic() > deadline:
+            raise Unavailable(f"erasure {erasure_id} is hidden, and still being purged after {timeout_s:g}s")
+        yield Pause(_POLL_S)
+    return receipt
+
+
+def lift_erasure(erasure_id: str) -> Flow[Erasure]:
+    """Let the document be ingested again. What was purged stays gone."""
+    yield Call("DELETE", path("/v1/erasures/{}", erasure_id))
+    return (yield from erasure(erasure_id))
+
+
+def _spelled(moment: datetime | str | None) -> str | None:
+    return moment.isoformat() if isinstance(moment, datetime) else moment

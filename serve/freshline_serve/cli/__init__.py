@@ -1,0 +1,34 @@
+"""The `freshline` command. Each module adds its commands to the parser, and sets `run` to the function behind them."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from freshline.errors import FreshlineError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _run(argv)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits, and would report the closed pipe then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    # Imported here, so that Ctrl-C is as quiet while they load as it is later.
+    from freshline_serve.cli.output import one_line
+    from freshline_serve.cli.parser import build_parser
+
+    args = build_parser().parse_args(argv)
+    try:
+        code: int = args.run(args)
+    except FreshlineError as error:
+        print(f"freshline: {one_line(error)}", file=sys.stderr)
+        return 1
+    sys.stdout.flush()
+    return code
