@@ -73,15 +73,9 @@ def _load(name: str, kind: Kind) -> Any:
 
 def _is_wrong_name(name: str, error: BaseException) -> bool:
     """Whether trying again later would fail in the same way."""
-    cause: BaseException | None = error
-    while cause:
-        if (
-            isinstance(cause, RepositoryNotFoundError | HFValidationError | FileNotFoundError)
-            and "Entry" not in type(cause).__name__
-        ):
-            return True
-        cause = cause.__cause__
-    return Path(name).exists() or isinstance(error, ValueError)
+    if Path(name).exists() or isinstance(error, ValueError | FileNotFoundError):
+        return True
+    return isinstance(error.__cause__, RepositoryNotFoundError | HFValidationError)
 
 
 def _summary(error: Exception) -> str:

@@ -10,8 +10,8 @@ Scores = NDArray[np.floating[Any]]
 
 NOMINEES = 100
 """BM25 and the vector search each name this many passages, and every one is then scored on both."""
-BM25_K1 = 1.2
-BM25_B = 0.75
+BM25_K1 = 0.9
+BM25_B = 0.6
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*")
 _ASCII_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
 _HAN = re.compile("[\u3400-\u9fff]")
 _INVISIBLE = re.compile("[\u00ad\u200c-\u200f\u2060\ufeff\ufe00-\ufe0f\ud800-\udfff]")
+_ACRONYM = re.compile(r"\b[A-Z]{2,}\b")
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 _MAX_COUNT = 0xFFFF
@@ -48,16 +49,17 @@ class QueryTerms(NamedTuple):
     weights: NDArray[np.float32]
     identifiers: NDArray[np.bool_]
     words: NDArray[np.intp]
-    """Terms with the same number are one word, as the stemmers of different languages leave it."""
+    """Terms with the same number are one word as different languages stem it. A code, which repeats words, has -1."""
 
     def coverage(self, idf: NDArray[Any], held: NDArray[np.bool_]) -> NDArray[np.float32]:
-        """The idf-weighted share of the query in each text, from `held[term, text]`. Any one stem stands for a word."""
-        if len(self.words) == 0:
+        """The idf-weighted share of the query's words in each text, from `held[term, text]`. Any one stem will do."""
+        counted = self.words >= 0
+        if not counted.any():
             return np.zeros(held.shape[1], np.float32)
-        firsts = np.flatnonzero(np.diff(self.words, prepend=-1))
-        worth = np.minimum.reduceat(self.weights * idf, firsts)
-        share: NDArray[np.float32] = (worth @ np.logical_or.reduceat(held, firsts) / worth.sum()).astype(np.float32)
-        return share
+        firsts = np.flatnonzero(np.diff(self.words[counted], prepend=-1))
+        worth = np.minimum.reduceat((self.weights * idf)[counted], firsts)
+        found = np.logical_or.reduceat(held[counted], firsts)
+        return np.asarray(worth @ found / worth.sum(), np.float32)
 
 
 def normalise(text: str) -> str:
@@ -78,33 +80,34 @@ def passage_terms(text: str, language: str) -> NDArray[np.uint64]:
 
 
 def query_terms(text: str, languages: Collection[str]) -> QueryTerms:
+    """The union of the query's terms in each of the languages."""
+    cased = _fold(text)
     found: dict[int, tuple[float, bool, int]] = {}
-    for word, (hashes, weight, identifier) in enumerate(_query_words(_fold(text), languages)):
+    for word, (hashes, weight) in enumerate(_query_words(cased, languages)):
         for term in hashes:
-            found.setdefault(term, (weight, identifier, word))
-    weights, exact, words = zip(*found.values(), strict=True) if found else ((), (), ())
+            found.setdefault(term, (weight, False, word))
+    exact = identifiers(cased)
+    found |= {_hash(code): (_CODE_WEIGHT, code in exact, -1) for code in codes(cased.casefold())}
+    weights, flags, words = zip(*found.values(), strict=True) if found else ((), (), ())
     return QueryTerms(
-        np.array(list(found), np.uint64), np.array(weights, np.float32), np.array(exact, bool), np.array(words, np.intp)
+        np.array(list(found), np.uint64), np.array(weights, np.float32), np.array(flags, bool), np.array(words, np.intp)
     )
 
 
-def _query_words(cased: str, languages: Collection[str]) -> Iterator[tuple[list[int], float, bool]]:
-    """Each word's terms, its weight, and whether it is an identifier."""
+def _query_words(cased: str, languages: Collection[str]) -> Iterator[tuple[list[int], float]]:
+    """Each word's terms and its weight."""
     text = cased.casefold()
     words, runs = _tokenise(text)
     language = guess_language(text)
     minor = frozenset() if language == "en" else stop_words(language)
     if language == "en":
-        acronyms = set() if cased.isupper() else {word.lower() for word in re.findall(r"\b[A-Z]{2,}\b", cased)}
+        acronyms = set() if cased.isupper() else set(map(str.lower, _ACRONYM.findall(cased)))
         words = [word for word in words if word not in ENGLISH_FUNCTION_WORDS or word in acronyms] or words
-    hashers = [_word_hasher(language) for language in sorted(languages)]
+    hashers = [_word_hasher(code) for code in sorted(languages)]
     for word in words:
-        yield [hasher(word) for hasher in hashers], _MINOR_WEIGHT if word in minor else 1, False
+        yield [hasher(word) for hasher in hashers], _MINOR_WEIGHT if word in minor else 1
     for gram in (gram for run in runs for gram in _grams(run)):
-        yield [_hash(gram)], _MINOR_WEIGHT if gram in minor else 1, False
-    exact = identifiers(cased)
-    for code in codes(text):
-        yield [_hash(code)], _CODE_WEIGHT, code in exact
+        yield [_hash(gram)], _MINOR_WEIGHT if gram in minor else 1
 
 
 def _fold(text: str) -> str:

@@ -1,0 +1,18 @@
+# Documents in several languages, and questions in one language about documents in another.
+#
+#   freshline up --config configs/multilingual.yaml --data ./multilingual-data
+#
+# Keyword search needs none of this: with the default, English-only models, other languages are ranked by BM25 alone.
+
+embedding:
+  model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+
+# The default reranker reads only English, and would push down a passage that answers in another language.
+reranker:
+  model: null
+
+# `language` picks the stemmer. Chinese, Japanese and Korean are handled in any source, whatever it says.
+sources:
+  handbook: {kind: push, language: en}
+  handbuch: {kind: push, language: de}
+  shouce: {kind: push, language: zh}

@@ -1,0 +1,137 @@
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from freshline.config import EmbeddingConfig, RerankerConfig
+from freshline.errors import Invalid, Unavailable
+from freshline.models import Embedder, Reranker, cache, prepare
+from freshline.models.calibration import calibrate, load_probes
+
+EMBEDDER, RERANKER = EmbeddingConfig().model, RerankerConfig().model
+TEXTS = ["Refunds are paid within thirty days.", "The canteen serves soup at noon.", "", "退款 " * 2_000]
+
+
+@pytest.fixture(scope="module")
+def embedder():
+    return Embedder(EMBEDDER)
+
+
+@pytest.fixture(scope="module")
+def reranker():
+    return Reranker(RERANKER, threads=1)
+
+
+def python(program, *arguments):
+    done = subprocess.run([sys.executable, "-c", program, *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def test_the_default_models_run_as_onnx_and_read_only_english(embedder, reranker):
+    for info in (embedder.info, reranker.info):
+        assert (info.runtime, info.fallback_reason) == ("onnx", None)
+        assert info.agreement > 0.99
+        assert (info.calibration.languages, info.calibration.multilingual) == (("en",), False)
+        assert pickle.loads(pickle.dumps(info)) == info
+    assert (embedder.info.dimensions, embedder.info.max_tokens) == (384, 256)
+
+
+def test_vectors_have_unit_length_and_follow_meaning(embedder):
+    vectors = embedder.passages(TEXTS)
+    assert (vectors.shape, vectors.dtype) == ((4, 384), np.float32)
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-5)
+    assert np.argmax(vectors @ embedder.query("when do I get my money back")) == 0
+    assert embedder.passages([]).shape == (0, 384)
+
+
+def test_results_depend_on_neither_neighbours_nor_threads(embedder, reranker):
+    with ThreadPoolExecutor(4) as pool:
+        alone = list(pool.map(lambda text: embedder.passages([text])[0], TEXTS * 2))
+        scores = list(pool.map(lambda text: reranker.score("refund", text), TEXTS * 2))
+    assert np.array_equal(alone, embedder.passages(TEXTS * 2))
+    assert scores == [reranker.score("refund", text) for text in TEXTS * 2]
+
+
+def test_the_reranker_prefers_the_answer(reranker):
+    assert reranker.score("when are refunds paid", TEXTS[0]) > reranker.score("when are refunds paid", TEXTS[1])
+
+
+def test_prepared_models_need_neither_torch_nor_the_hub(embedder):
+    program = """
+import sys
+from freshline.models import Embedder
+light = "onnxruntime" not in sys.modules
+Embedder(sys.argv[1]).query("hello")
+print(light, sorted({"torch", "transformers", "huggingface_hub", "ray"} & set(sys.modules)))
+"""
+    assert python(program, EMBEDDER) == "True []"
+
+
+def test_a_model_that_cannot_be_exported_runs_on_torch(embedder, tmp_path, monkeypatch):
+    program = """
+import sys
+import numpy as np
+from freshline.models import Embedder, cache, export
+
+def refuse(*_):
+    raise RuntimeError("no such operator")
+
+export.write_graph = refuse
+cache._export = export.main
+embedder = Embedder(sys.argv[1])
+np.save(sys.argv[2], embedder.query(sys.argv[3]))
+print(embedder.info.runtime, embedder.info.version, embedder.info.fallback_reason)
+"""
+    original = cache.locate(EMBEDDER, "embedder")[0] / cache.ORIGINAL
+    monkeypatch.setenv("FRESHLINE_MODELS", str(tmp_path))
+    output = python(program, original, tmp_path / "vector.npy", TEXTS[0])
+    assert output == f"torch {embedder.info.version} no such operator"
+    assert np.load(tmp_path / "vector.npy") @ embedder.query(TEXTS[0]) > 0.98
+
+
+def test_a_folder_without_a_model_is_refused_and_leaves_no_entry(tmp_path, monkeypatch):
+    monkeypatch.setenv("FRESHLINE_MODELS", str(tmp_path / "models"))
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(Invalid, match=r"cannot load the embedder '.*empty': \w+"):
+        prepare(str(tmp_path / "empty"), "embedder")
+    assert not any(path.is_dir() for path in (tmp_path / "models").iterdir())
+
+
+def test_callers_at_the_same_moment_export_once(embedder, tmp_path, monkeypatch):
+    exports = []
+
+    def export(name, kind, draft):
+        exports.append(name)
+        (draft / cache.INFO).write_text(embedder.info.to_json())
+
+    monkeypatch.setenv("FRESHLINE_MODELS", str(tmp_path))
+    monkeypatch.setattr(cache, "_export", export)
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(lambda _: prepare("some/model", "embedder"), range(8))) == {embedder.info}
+    assert exports == ["some/model"]
+    with pytest.raises(Unavailable, match="damaged"):
+        Embedder("some/model")
+
+
+def test_a_cache_that_cannot_be_written_names_the_remedy(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("FRESHLINE_MODELS", str(tmp_path / "file"))
+    with pytest.raises(Unavailable, match="FRESHLINE_MODELS"):
+        prepare(EMBEDDER, "embedder")
+
+
+@pytest.mark.parametrize(
+    ("known", "languages", "multilingual"),
+    [({"zh"}, ("zh",), False), ({"typical", "en", "de", "es", "fr"}, ("en", "de", "es", "fr"), True)],
+)
+def test_calibration_finds_the_languages_and_the_scale(known, languages, multilingual):
+    answers = {pair for name, pairs in load_probes().items() if name in known for pair in pairs}
+    calibration = calibrate(
+        lambda queries, texts: np.array([[7 + 2 * ((q, t) in answers) for t in texts] for q in queries])
+    )
+    assert (calibration.languages, calibration.multilingual) == (languages, multilingual)
+    assert (calibration.scale(7), calibration.scale(9)) == (0, 1)
