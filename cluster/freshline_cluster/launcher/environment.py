@@ -35,7 +35,6 @@ _HAPROXY_OFFLINE = {"RAY_SERVE_HAPROXY_BALANCE_ALGORITHM": "leastconn\nresolvers
 _SMALL = {
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
-    "RAY_raylet_report_resources_period_milliseconds": "500",
     "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.2",
     "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "2000",
     "RAY_SERVE_HAPROXY_NBTHREAD": "1",

@@ -14,6 +14,7 @@ from typing import Any
 
 from ray._private.node import Node
 from ray._private.parameter import RayParams
+from ray._private.utils import write_ray_address
 
 from freshline_cluster.launcher.files import SESSION, ray_temp, remove_scratch
 from freshline_cluster.launcher.lock import exclusive
@@ -53,6 +54,8 @@ def main() -> None:
         os.dup2(2, 1)  # Whatever Ray prints belongs in the log.
         is_head = arguments.join is None
         node = _Node(_parameters(arguments.scratch, arguments.join, arguments.cpus), is_head, shutdown_at_exit=False)
+        # Without this note, a submitted job joins whichever cluster it finds first among the machine's processes.
+        write_ray_address(node.address, node.temp_dir)
         print(node.address, file=reports)
         if is_head:
             node.start_dashboard(arguments.scratch / "home")
