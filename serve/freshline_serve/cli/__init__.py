@@ -1,5 +1,6 @@
 """The `freshline` command. Each module adds its commands to the parser, and sets `run` to the function behind them."""
 
+import io
 import os
 import signal
 import sys
@@ -9,6 +10,8 @@ from freshline.errors import FreshlineError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Documents hold characters that the terminal's encoding may lack.
     try:
         return _run(argv)
     except KeyboardInterrupt:

@@ -2,15 +2,19 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
+from typing import TypeVar
 
 from pydantic import BaseModel
 from rich.console import Console, RenderableType
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from freshline.clock import spell
+
+Model = TypeVar("Model", bound=BaseModel)
 Part = str | tuple[str, str]
 """Some text, alone or with its style."""
 
@@ -48,10 +52,9 @@ def say(*parts: Part, indent: int = 0) -> None:
     show(line(*parts), indent=indent)
 
 
-def quote(text: str, *, indent: int = 0, style: str = "") -> None:
+def quote(text: str, *, indent: int = 0) -> None:
     """Text of several lines."""
-    for row in inert(text).splitlines():
-        show(Text(row, style), indent=indent)
+    show(Text(inert(text).strip("\n")), indent=indent)
 
 
 def note(*parts: Part) -> None:
@@ -60,7 +63,12 @@ def note(*parts: Part) -> None:
 
 
 def show(item: RenderableType, *, indent: int = 0) -> None:
-    console().print(Padding(item, (0, 0, 0, indent), expand=False) if indent else item)
+    """Unlike rich's own padding, this leaves no spaces at the ends of lines."""
+    out = console()
+    for segments in out.render_lines(item, out.options.update_width(out.width - indent), pad=False):
+        row = Text.assemble(" " * indent, *((segment.text, segment.style or "") for segment in segments))
+        row.rstrip()
+        out.print(row, soft_wrap=True)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[Part]], *, indent: int = 0) -> None:
@@ -75,13 +83,27 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Part]], *, indent: int
 def show_json(model: BaseModel) -> None:
     """JSON already escapes the lowest controls; escaping the others changes nothing for a program that parses it."""
     text = _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", model.model_dump_json(indent=2))
-    sys.stdout.flush()
     sys.stdout.buffer.write(text.encode() + b"\n")
+
+
+def report(model: Model, as_json: bool, for_people: Callable[[Model], None]) -> None:
+    (show_json if as_json else for_people)(model)
 
 
 def when(moment: datetime | None) -> str:
     return "never" if moment is None else f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S}Z"
 
 
+def span(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    return f"{seconds * 1_000:.0f}ms" if abs(seconds) < 1 else spell(seconds)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def working(doing: str) -> AbstractContextManager[object]:
+    """A spinner, if a person is watching."""
+    return console(stderr=True).status(line(doing)) if sys.stderr.isatty() else nullcontext()

@@ -2,12 +2,12 @@
 
 from argparse import ArgumentParser
 
-from freshline_serve.cli import local
+from freshline_serve.cli import answers, demo, erase, evaluate, history, jobs, local, mcp, search, sources, status, tokens
 
 
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(prog="freshline", description="Retrieval that knows how fresh its evidence is.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (local,):
+    for module in (demo, local, search, status, sources, history, answers, erase, tokens, jobs, evaluate, mcp):
         module.add_commands(commands)
     return parser

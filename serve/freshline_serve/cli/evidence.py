@@ -1,0 +1,41 @@
+"""Evidence and abstentions, as `search`, `ask`, `answers` and `replay` show them."""
+
+from collections.abc import Sequence
+
+from freshline.api.search import Evidence, Status, Withheld
+from freshline_serve.cli.output import Part, quote, say, span, when
+
+_INDENT = 4
+
+
+def show_evidence(evidence: Sequence[Evidence]) -> None:
+    for number, item in enumerate(evidence, 1):
+        show_citation(number, item)
+        quote(item.text, indent=_INDENT)
+        say()
+
+
+def show_citation(number: int, item: Evidence) -> None:
+    title = item.title or item.id
+    place = [item.location.heading, f"page {item.location.page}" if item.location.page else None]
+    say((f"[{number}] ", "cyan"), (title, "bold"), *(f" › {part}" for part in place if part and part != title))
+    origin = f"{item.source}/{item.id} · revision {item.revision_label or item.revision} · "
+    say((origin, "dim"), *_freshness(item), indent=_INDENT)
+
+
+def show_abstention(status: Status, reason: str | None, withheld: Sequence[Withheld]) -> None:
+    """Nothing, when there is evidence and none was withheld."""
+    if status != "evidence-ready":
+        say((status, "bold yellow"), f": {reason}" if reason else "")
+    for item in withheld:
+        age = f"last confirmed {span(item.staleness_s)} earlier, at {when(item.confirmed_at)}"
+        say(("withheld ", "yellow"), f"{item.source}/{item.id}: {age}")
+
+
+def _freshness(item: Evidence) -> list[Part]:
+    freshness = item.freshness
+    return [
+        (freshness.state, "green" if freshness.state == "fresh" else "bold red"),
+        (f", confirmed {span(freshness.staleness_s)} earlier", "dim"),
+        (", update pending" if freshness.update_pending else "", "yellow"),
+    ]

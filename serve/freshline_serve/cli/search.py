@@ -1,0 +1,122 @@
+"""`search` and `ask`."""
+
+import json
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import Any
+
+from freshline.api.search import AnswerResult, SearchResult
+from freshline.client import Client
+from freshline.client.reading import SearchOptions
+from freshline.errors import Invalid
+from freshline_serve.cli.evidence import show_abstention, show_citation, show_evidence
+from freshline_serve.cli.moments import EXAMPLES, moment
+from freshline_serve.cli.options import Commands, add_client_command, names
+from freshline_serve.cli.output import quote, report, say, when
+
+# The service's default suits a program that is answering a user. At a terminal, a full result is worth a wait.
+_BUDGET_MS = 10_000
+_BOUNDS = {">=": "gte", ">": "gt", "<=": "lte", "<": "lt"}
+
+
+def add_commands(commands: Commands) -> None:
+    search = add_client_command(commands, "search", "find evidence, now or as of an earlier moment", _search)
+    search.add_argument("query", nargs="*", metavar="QUERY", help="without one, list what matches the filters")
+    _add_options(search)
+    search.add_argument("--cursor", help="continue a listing")
+    ask = add_client_command(commands, "ask", "answer a question, with citations", _ask)
+    ask.add_argument("query", nargs="+", metavar="QUESTION")
+    _add_options(ask)
+
+
+def _add_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-k", type=int, metavar="N", help="how many passages (default: 8)")
+    add("-s", "--source", action="extend", type=names, help="look only here; may be repeated")
+    add("-f", "--filter", action="append", type=_condition, default=[], help="such as territory=DE or 'year>=2020'")
+    add("--as-of", type=moment, metavar="TIME", help=f"search what the service held then: {EXAMPLES}")
+    add("--valid-at", type=moment, metavar="TIME", help="test validity windows at this time")
+    add("--principal", action="append", help="search on behalf of this user or group; may be repeated")
+    add("--max-staleness", type=float, metavar="SECONDS", help="tighten the sources' staleness limits")
+    add("--min-relevance", type=float, metavar="0..1", help="0 never abstains for lack of relevance")
+    add("--budget-ms", type=float, default=_BUDGET_MS, metavar="MS", help="the latency budget (default: %(default)s)")
+    add("--no-rerank", action="store_true", help="skip the reranker")
+
+
+def _search(client: Client, args: Namespace) -> int:
+    options = _options(args)
+    options["cursor"] = args.cursor
+    report(client.search(" ".join(args.query) or None, **options), args.json, _show_search)
+    return 0
+
+
+def _ask(client: Client, args: Namespace) -> int:
+    report(client.answer(" ".join(args.query), **_options(args)), args.json, _show_answer)
+    return 0
+
+
+def _options(args: Namespace) -> SearchOptions:
+    return SearchOptions(
+        k=args.k,
+        sources=args.source,
+        filters=_filters(args.filter) if args.filter or not args.query else None,
+        as_of=args.as_of,
+        valid_at=args.valid_at,
+        principals=args.principal,
+        max_staleness_s=args.max_staleness,
+        min_relevance=args.min_relevance,
+        budget_ms=args.budget_ms,
+        rerank=not args.no_rerank,
+    )
+
+
+def _condition(text: str) -> tuple[str, str, Any]:
+    """A value that reads as JSON is JSON, so `year=2020` is a number and `code='"007"'` a string."""
+    if not (match := re.fullmatch(r"([^<>=]+)(>=|<=|[<>=])(.*)", text, re.DOTALL)):
+        raise ArgumentTypeError(f"{text!r} is not FIELD=VALUE, or a bound such as 'FIELD>=VALUE'")
+    field, operator, value = match.groups()
+    try:
+        return field, operator, json.loads(value, parse_constant=str)
+    except ValueError:
+        return field, operator, value
+
+
+def _filters(conditions: list[tuple[str, str, Any]]) -> dict[str, Any]:
+    """Several values for one field mean any of them, and several bounds make a range."""
+    values: dict[str, list[Any]] = {}
+    ranges: dict[str, dict[str, Any]] = {}
+    for field, operator, value in conditions:
+        if operator == "=":
+            values.setdefault(field, []).extend(value if isinstance(value, list) else [value])
+        else:
+            ranges.setdefault(field, {})[_BOUNDS[operator]] = value
+    if both := values.keys() & ranges.keys():
+        raise Invalid(f"--filter: give {min(both)} either values or bounds, not both")
+    return {**values, **ranges}
+
+
+def _show_search(result: SearchResult) -> None:
+    show_evidence(result.evidence)
+    _show_outcome(result)
+    if result.next_cursor:
+        say(f"There is more: repeat with --cursor {result.next_cursor}")
+
+
+def _show_answer(result: AnswerResult) -> None:
+    if result.answer:
+        quote(result.answer.text)
+        say()
+        for citation in result.answer.citations:
+            show_citation(citation.number, result.evidence[citation.number - 1])
+        say(f"Known to hold as of {when(result.answer.holds_as_of)}.")
+    else:
+        show_evidence(result.evidence)
+    _show_outcome(result)
+
+
+def _show_outcome(result: SearchResult) -> None:
+    show_abstention(result.status, result.reason, result.withheld)
+    if result.degraded:
+        say(("Skipped or cut short: ", "yellow"), ", ".join(result.degraded))
+    held = f" from what was held at {when(result.as_of)}" if result.as_of else ""
+    say((f"answer {result.answer_id}, generated {when(result.generated_at)}{held}", "dim"))

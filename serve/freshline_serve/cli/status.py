@@ -1,0 +1,112 @@
+"""`status`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from freshline.api.status import Percentiles, ServiceStatus, SourceStatus
+from freshline.client import Client
+from freshline.errors import NotFound
+from freshline_serve.cli.options import Commands, add_client_command
+from freshline_serve.cli.output import Part, count, say, show_json, span, table, when
+
+_QUARANTINED_SHOWN = 5
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_client_command(commands, "status", "show how fresh each source is, and what is late", _status)
+    parser.add_argument("sources", nargs="*", metavar="SOURCE", help="only these, in more detail")
+    parser.add_argument("--check", action="store_true", help="exit with 1 if a source is stale, late or failing")
+
+
+def _status(client: Client, args: Namespace) -> int:
+    status = client.status()
+    if unknown := set(args.sources) - status.sources.keys():
+        raise NotFound(f"there is no source {min(unknown)!r}; choose from: {', '.join(status.sources) or 'none yet'}")
+    if args.sources:
+        status.sources = {name: status.sources[name] for name in args.sources}
+    if args.json:
+        show_json(status)
+    else:
+        _show(status, in_detail=bool(args.sources))
+    return int(args.check and not all(source.healthy for source in status.sources.values()))
+
+
+def _show(status: ServiceStatus, *, in_detail: bool) -> None:
+    if status.sources:
+        headers = ("SOURCE", "CLASS", "DOCUMENTS", "CONFIRMED", "P99 / OBJECTIVE", "CANARY", "STATE")
+        table(headers, (_row(name, source) for name, source in status.sources.items()))
+    else:
+        say("There are no sources yet.")
+    for name, source in status.sources.items():
+        for remark in _remarks(name, source, None if in_detail else _QUARANTINED_SHOWN):
+            say((f"{name}: ", "bold"), remark)
+        if in_detail:
+            _show_delays(name, source)
+    say()
+    say((f"tenant {status.tenant} · ledger head {status.ledger}", "dim"))
+    if status.dashboard_url:
+        say((f"Ray dashboard {status.dashboard_url}", "dim"))
+
+
+def _row(name: str, source: SourceStatus) -> list[Part]:
+    canary: Part = "-" if source.canary is None else ("ok", "green") if source.canary.ok else ("failed", "red")
+    return [
+        (name, "bold"),
+        source.class_,
+        f"{source.documents:,}",
+        "never" if source.staleness_s is None else f"{span(source.staleness_s)} ago",
+        f"{span(source.slo.p99)} / {span(source.slo.budget_s)}",
+        canary,
+        _state(source),
+    ]
+
+
+def _state(source: SourceStatus) -> Part:
+    if source.healthy:
+        return ("scanning" if source.scanning else "ok", "green")
+    faults = {
+        f"late: {source.late_stage}": source.late_stage,
+        "stale": source.stale,
+        "failing": source.last_error,
+        "objective breached": source.slo.state == "breached",
+        "access objective breached": source.slo.access.state == "breached",
+    }
+    return (", ".join(fault for fault, present in faults.items() if present), "bold red")
+
+
+def _remarks(name: str, source: SourceStatus, most_quarantined: int | None) -> Iterator[Part]:
+    if source.last_error:
+        yield (source.last_error, "red")
+    if source.watermark_held:
+        yield f"the watermark is held: {source.watermark_held}"
+    if source.canary and source.canary.error:
+        yield f"the canary failed at {when(source.canary.at)}: {source.canary.error}"
+    if source.updates_pending:
+        yield f"{count(source.updates_pending, 'update')} waiting to be indexed"
+    if source.vectors_pending:
+        yield f"{source.vectors_pending:,} of {count(source.passages, 'passage')} waiting for vectors, and searchable"
+    if source.quarantined_count:
+        yield (
+            f"{count(source.quarantined_count, 'document')} quarantined; to try again: freshline retry {name}",
+            "yellow",
+        )
+    for document in source.quarantined[:most_quarantined]:
+        yield f"  {document.id}: {document.reason}"
+
+
+def _show_delays(name: str, source: SourceStatus) -> None:
+    delays: dict[str, Percentiles] = {
+        "detection": source.delays.detection,
+        "processing": source.delays.processing,
+        "visibility": source.delays.visibility,
+        "change to served": source.slo,
+        "delete or revoke": source.slo.access,
+    }
+    coverage = "unknown" if source.coverage is None else f"{source.coverage:.1%}"
+    say()
+    say((name, "bold"), f" · {source.kind} · watermark {when(source.watermark)} · coverage {coverage}")
+    rows = (
+        [label, f"{delay.count:,}", *map(span, (delay.p50, delay.p95, delay.p99, delay.budget_s)), f"{delay.missed:,}"]
+        for label, delay in delays.items()
+    )
+    table((f"LAST {span(source.slo.window_s)}", "COUNT", "P50", "P95", "P99", "BUDGET", "MISSED"), rows, indent=2)
