@@ -10,7 +10,7 @@ INSTALL := $(RUN) pip install --constraint constraints.txt --editable
 quoted = '$(subst ','\'',$(if $(filter ~/%,$(firstword $1)),$(HOME)$(subst ^~,,^$1),$1))'
 option = $(if $2,$1 $(call quoted,$2))
 
-.PHONY: help up demo test test-cluster crash bench lint constraints
+.PHONY: help up demo test test-cluster crash bench lint constraints browser
 
 help:
 	@sed -n 's/^## //p' Makefile
@@ -24,7 +24,7 @@ demo: .venv/installed
 	@exec $(FRESHLINE) demo
 
 ## make test                                   lint, then every test that needs no cluster
-test: lint
+test: lint browser
 	$(RUN) pytest --ignore=tests/cluster
 
 ## make test-cluster                           the tests on several Ray nodes
@@ -50,6 +50,12 @@ lint: .venv/installed-dev
 constraints: | .venv/bin/pip
 	$(RUN) pip list --format=freeze --exclude-editable --exclude=pip > .venv/versions
 	{ echo '# The tested versions. Rewrite with `make constraints`.'; sed 's/+.*//' .venv/versions; } > constraints.txt
+
+# For the console's tests. Where it cannot be installed without asking, they are skipped and say why.
+browser:
+	@command -v chromium || command -v chromium-browser || command -v google-chrome \
+	|| if [ "$$(id -u)" = 0 ] && command -v apt-get; then apt-get update && apt-get install -y --no-install-recommends chromium; \
+	else echo "Install Chromium to test the console too."; fi
 
 .venv/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Freshline needs Python 3.11: set PYTHON=")'
