@@ -82,6 +82,12 @@ def test_pdf_has_headings_paragraphs_and_pages(parse):
     assert parse(files.pdf(first, [], rows), "a.pdf") == ("Refunds", text)
 
 
+def test_a_title_above_a_table_is_not_its_header(parse):
+    assert (
+        parse(b"Plans,\n\nPlan,Days\nPro,60\n", "a.csv").text == "Plans\n\n| Plan | Days |\n| --- | --- |\n| Pro | 60 |"
+    )
+
+
 def test_docx(parse):
     text = "# Refunds\n\n## Window\n\nThirty days.\n\n| Plan | Days |\n| --- | --- |\n| Pro | 60 |"
     assert parse(files.word(), "a.docx") == ("Refunds", text)

@@ -52,7 +52,7 @@ SAME_TABLE = {
     "bom-crlf.csv": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
     "utf-16.csv": CSV.encode("utf-16"),
     "windows.csv": CSV.encode("cp1252"),
-    "title-and-empty-rows.csv": f"Catalogue, spring\n\n{CSV},,,,\n\n",
+    "title-and-empty-rows.csv": f"Catalogue, spring\n\n{CSV},,,,\nTotal,,3.5,,\nExported by hand\n\n",
     "header-case.csv": CSV.replace("id,title", " ID , Title"),
     "semicolons.csv": SEMICOLONS,
     "hint.csv": f"sep=;\n{SEMICOLONS}",
@@ -181,8 +181,10 @@ def test_a_file_that_is_still_growing_is_left_alone(table, monkeypatch):
     assert "still being written" in source.listing.incomplete
 
 
-def test_an_ambiguous_date_is_refused_by_line_and_value(table):
-    source = table("id,until\n1,2026-01-02\n2,01/02/2026\n", columns={"valid_until": "until"})
+def test_an_ambiguous_date_or_number_is_refused_by_line_and_value(table):
+    source = table('id,until,price\n1,2026-01-02,5\n2,01/02/2026,5\n3,,"1,234"\n', columns={"valid_until": "until"})
+    with pytest.raises(SourceError, match=r"line 4, column price: '1,234' .* set decimal"):
+        source.fetch("3")
     assert source.fetch("1").valid_until == datetime(2026, 1, 2, tzinfo=UTC)
     with pytest.raises(SourceError, match=r"line 3, column until: '01/02/2026' .* set date_order"):
         source.fetch("2")
@@ -219,7 +221,11 @@ def test_no_date_is_guessed(text):
         ("-12", None, -12),
         ("007", None, "007"),
         ("12345678901234567", None, "12345678901234567"),
-        ("1,234", None, "1,234"),
+        ("3,5", None, 3.5),
+        ("$1,234.50", None, 1234.5),
+        ("３．５", None, 3.5),
+        ("#DIV/0!", None, None),
+        ("10.0.0.1", None, "10.0.0.1"),
         ("1,234.50", ".", 1234.5),
         ("1.234", ",", 1234),
         ("1 234,5", ",", 1234.5),

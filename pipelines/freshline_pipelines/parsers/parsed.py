@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 MAX_FILE_BYTES = 64 * 2**20
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\ud800-\udfff\ufeff]")
+_CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\ud800-\udfff\ufeff]")
 _LINE_ENDS = re.compile(r"\r+\n|[\r\v\f\x85\u2028\u2029]")
 
 
@@ -27,7 +27,7 @@ def check_size(size_bytes: int, limit_bytes: int = MAX_FILE_BYTES) -> None:
 
 
 def tidy(text: str) -> str:
-    return _LINE_ENDS.sub("\n", _CONTROLS.sub("", text)).rstrip().lstrip("\n")
+    return _LINE_ENDS.sub("\n", _CONTROLS.sub("", text)).replace("\xa0", " ").rstrip().lstrip("\n")
 
 
 def one_line(text: str | None) -> str:
@@ -39,9 +39,12 @@ def paged(pages: Iterable[str]) -> str:
 
 
 def table(rows: Iterable[Iterable[str]]) -> str:
-    """Empty rows are dropped, and the first of the rest is the header."""
+    """Empty rows are dropped. Leading rows with a single cell are captions, and the first of the rest is the header."""
     cleaned = ([one_line(cell).replace("|", r"\|") for cell in row] for row in rows)
     filled = [row for row in cleaned if any(row)]
-    if filled:
-        filled.insert(1, ["---"] * len(filled[0]))
-    return "\n".join(f"| {' | '.join(row)} |" for row in filled)
+    if not filled:
+        return ""
+    start = next((number for number, row in enumerate(filled) if sum(map(bool, row)) > 1), 0)
+    header, *body = filled[start:]
+    lines = (f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body))
+    return "\n\n".join([*map("".join, filled[:start]), "\n".join(lines)])

@@ -6,6 +6,7 @@ import re
 from datetime import date, datetime
 from functools import lru_cache
 from typing import Literal
+from unicodedata import normalize
 from zoneinfo import ZoneInfo
 
 from dateutil import parser
@@ -16,9 +17,10 @@ DecimalMark = Literal[".", ","]
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,14})(\.[0-9]+(?:[eE][-+]?[0-9]{1,2})?|[eE][-+][0-9]{1,2})?")
 _GROUPED_NUMBER = {
-    mark: re.compile(rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{groups}' \xa0\u202f]\d{{3}})+|\d+)(?:[{mark}]\d+)?")
+    mark: re.compile(rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{groups}' ]\d{{3}})+|\d+)(?:[{mark}]\d+)?")
     for mark, groups in (".,", ",.")
 }
+_NO_VALUE = re.compile(r"NaN|[nN]/[aA]|#N/A|#NAME\?|#(?:DIV/0|VALUE|REF|NUM|NULL)!")
 _UNIX_TIME = re.compile(r"([0-9]{10})(?:[0-9]{3}|\.[0-9]+)?")
 _YEAR_FIRST = re.compile(r"\d{4}[-/.]|\d{8}")
 _ZONE_HOURS = {
@@ -53,16 +55,26 @@ def as_text(cell: Cell) -> str:
     return cell if isinstance(cell, str) else ", ".join(cell)
 
 
-def to_scalar(text: str, decimal: DecimalMark | None) -> str | int | float | bool:
-    """Codes with a leading zero, or too long for a float to hold, stay text. So does 1,234 until the mark is known."""
+def to_scalar(text: str, decimal: DecimalMark | None) -> str | int | float | bool | None:
+    """Codes with a leading zero, or too long for a float to hold, stay text. Raises `ValueError` on a guess."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
-    digits = text.replace("−", "-")
-    if decimal and _GROUPED_NUMBER[decimal].fullmatch(digits):
-        digits = re.sub(rf"[^-\d{decimal}]", "", digits).replace(",", ".")
+    if _NO_VALUE.fullmatch(text):
+        return None
+    digits = normalize("NFKC", text).replace("−", "-").strip("$€£¥ ")
+    if decimal or not _PLAIN_NUMBER.fullmatch(digits):
+        digits = _ungrouped(digits, decimal)
     if number := _PLAIN_NUMBER.fullmatch(digits):
         return float(digits) if number[1] else int(digits)
     return text
+
+
+def _ungrouped(digits: str, decimal: DecimalMark | None) -> str:
+    marks = [mark for mark in decimal or ".," if _GROUPED_NUMBER[mark].fullmatch(digits)]
+    readings = {re.sub(rf"[^-\d{mark}]", "", digits).replace(",", ".") for mark in marks}
+    if len(readings) > 1:
+        raise ValueError('could have a decimal or a thousands comma; set decimal to "," or ".", or use strings')
+    return readings.pop() if readings else digits
 
 
 @lru_cache(maxsize=4096)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Annotated, Any, Self
 from unicodedata import normalize
 from urllib.parse import quote
@@ -34,7 +34,7 @@ Row = Mapping[str, Cell]
 
 _MAX_METADATA_CHARS = 1000
 _ESCAPED_IN_KEY = re.compile(r"[%/]|[^\S ]")
-_LIKE_A_DATE = re.compile(r"(?=.*\d).{1,40}")
+_QUOTABLE = re.compile(r"(?=.*\d).{1,40}")
 
 
 @lru_cache(maxsize=4096)
@@ -168,27 +168,38 @@ class RowMapper:
         return "\n".join(f"{name.replace('_', ' ')}: {as_text(row[name])}" for name in names)
 
     def _metadata(self, item: RowItem, title_column: str) -> dict[str, Any]:
-        settings, columns = self._settings, self._columns
-        metadata: dict[str, Any] = {}
-        for name in sorted(item.row.keys() - {*columns.text, columns.allow, columns.snapshot_at}):
-            cell, verbatim = item.row[name], name == title_column or name in settings.strings
-            if name in settings.dates and (moment := self._moment(item, name)):
-                metadata[name] = moment.isoformat()
-            elif name in settings.lists or isinstance(cell, tuple):
-                metadata[name] = [part if verbatim else to_scalar(part, settings.decimal) for part in self._parts(cell)]
-            elif len(cell) <= _MAX_METADATA_CHARS:
-                metadata[name] = cell if verbatim else to_scalar(cell, settings.decimal)
-        return metadata
+        names = sorted(item.row.keys() - {*self._columns.text, self._columns.allow, self._columns.snapshot_at})
+        values = {
+            name: self._value(item, name, name == title_column or name in self._settings.strings) for name in names
+        }
+        return {name: value for name, value in values.items() if value is not None}
+
+    def _value(self, item: RowItem, column: str, verbatim: bool) -> Any:
+        cell, settings = item.row[column], self._settings
+        if column in settings.dates and (moment := self._moment(item, column)):
+            return moment.isoformat()
+        read = str if verbatim else partial(to_scalar, decimal=settings.decimal)
+        try:
+            if column in settings.lists or isinstance(cell, tuple):
+                return [value for value in map(read, self._parts(cell)) if value is not None]
+            return read(cell) if len(cell) <= _MAX_METADATA_CHARS else None
+        except ValueError as error:
+            raise _refusal(item, column, error) from None
 
     def _moment(self, item: RowItem, column: str | None) -> datetime | date | None:
         if column is None or column not in item.row:
             return None
-        text = as_text(item.row[column])
         try:
-            return to_moment(text, self._settings.timezone, self._settings.date_order)
+            return to_moment(as_text(item.row[column]), self._settings.timezone, self._settings.date_order)
         except ValueError as error:
-            value = repr(text) if _LIKE_A_DATE.fullmatch(text) else "the value"
-            raise SourceError(f"{item.place}, column {column}: {value} {error}") from None
+            raise _refusal(item, column, error) from None
+
+
+def _refusal(item: RowItem, column: str, cause: ValueError) -> SourceError:
+    """The cell is quoted only if it looks like a date or a number, and not like the document's text."""
+    text = as_text(item.row[column])
+    value = repr(text) if _QUOTABLE.fullmatch(text) else "the value"
+    return SourceError(f"{item.place}, column {column}: {value} {cause}")
 
 
 def _escape(found: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """Table files to rows, each with its place in the file."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -17,12 +18,13 @@ Rows = Iterator[tuple[str, Row]]
 _Lines = Iterator[tuple[int, list[str]]]
 
 _MAX_TITLE_ROWS = 50
+_TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|summe|gesamt|合计|合計):?", re.IGNORECASE)
 
 
 def delimited_rows(payload: bytes, settings: RowSettings, separator: str | None, encoding: str | None) -> Rows:
     from freshline_pipelines.parsers.delimited import read_rows
 
-    text = _decode(payload, encoding)
+    text = _decode(payload, encoding).replace("\0", "")
     return _below_header(read_rows(text, separator), settings, "line", ends_cleanly=text.endswith(("\n", "\r")))
 
 
@@ -103,6 +105,13 @@ def _column_names(header: list[str], mapper: RowMapper, settings: RowSettings) -
     return names
 
 
+def _is_footer(cells: list[str], width: int) -> bool:
+    """A note without a separator, or the word Total with nothing but numbers and blanks beside it."""
+    if len(cells) == 1:
+        return width > 2
+    return bool(_TOTAL.fullmatch(cells[0])) and "" in cells and not any(map(str.isalpha, "".join(cells[1:])))
+
+
 def _below_header(lines: _Lines, settings: RowSettings, unit: str, ends_cleanly: bool) -> Rows:
     mapper, ignored = RowMapper(settings), set(settings.ignore)
     if (header := _header(lines, mapper, settings.key)) is None:
@@ -114,6 +123,7 @@ def _below_header(lines: _Lines, settings: RowSettings, unit: str, ends_cleanly:
             raise SourceError(f"{unit} {number} has more cells than the header; quote cells that hold the separator")
         pairs = zip(names, map(str.strip, cells), strict=False)
         if cells != header and (row := {name: cell for name, cell in pairs if cell and name not in ignored}):
-            yield f"{unit} {number}", row
+            # A row without a key is counted as skipped.
+            yield f"{unit} {number}", {} if _is_footer(cells, len(names)) else row
     if not ends_cleanly and len(cells) < len(names):
         raise SourceError(f"{unit} {number} is cut short: the file may still be being written")
