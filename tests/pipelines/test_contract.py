@@ -180,6 +180,12 @@ def test_an_item_is_never_fetched_with_content_other_than_was_listed(world):
         assert "Apples" in content(world.source.fetch(id_))
 
 
+def test_documents_that_could_not_be_fetched_are_known_without_a_fingerprint(world):
+    known = {id_: document._replace(fingerprint="") for id_, document in world.source.known.items()}
+    world.publish({"b": "Beans"})
+    assert [item.id for item in world.source.connector.list(known, {}).items] == [max(known)]
+
+
 def test_additions_and_removals(world):
     first = min(world.source.items)
     world.publish({"b": "Beans", "c": "Cheese on toast"})

@@ -24,6 +24,7 @@ class Known(NamedTuple):
     id: str
     locator: str
     fingerprint: str
+    """Empty if the document could not be fetched."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,7 @@ class Item:
     """`None` leaves access to the source's default."""
     size: int = 0
     record: Record | None = None
-    """Set where listing has already read it, as with rows."""
+    """Set where listing has already read it, as with a feed's entries."""
 
 
 @dataclass(slots=True)

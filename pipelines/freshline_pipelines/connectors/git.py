@@ -92,7 +92,7 @@ def _renames(changes: Iterable[Change], known: Mapping[str, Known]) -> dict[str,
 
 def _same_content(blobs: Mapping[str, Blob], known: Mapping[str, Known]) -> dict[str, str]:
     """All that shows a rename once history has been rewritten."""
-    departed = {doc.fingerprint.split()[0]: doc.id for doc in known.values() if doc.locator not in blobs}
+    departed = {doc.fingerprint.partition(" ")[0]: doc.id for doc in known.values() if doc.locator not in blobs}
     return {path: departed[blob.sha] for path, blob in blobs.items() if blob.sha in departed}
 
 
