@@ -28,15 +28,13 @@ def load_probes() -> dict[str, list[tuple[str, str]]]:
 def calibrate(score: Scorer) -> Calibration:
     scores = {name: _score_pairs(score, pairs) for name, pairs in load_probes().items()}
     typical = scores.pop("typical")
-    wins = {language: float(np.mean(own[:, None] > others)) for language, (own, others) in scores.items()}
-    languages = tuple(language for language, share in wins.items() if share >= _READS)
-    # A weak model is still taken to read the language that it does best in.
-    languages = languages or (max(wins, key=wins.__getitem__),)
-    own, others = typical if "en" in languages else scores[languages[0]]
-    unrelated, related = float(np.median(others)), float(np.median(own))
+    languages = tuple(code for code, (own, others) in scores.items() if np.mean(own[:, None] > others) >= _READS)
+    own, others = scores[languages[0]] if languages and "en" not in languages else typical
+    unrelated, related = float(others.mean()), float(own.mean())
     if not related > unrelated:
         raise Invalid("it does not score answers above unrelated passages")
-    return Calibration(unrelated, related, languages, multilingual=len(languages) > len(wins) / 2)
+    # A model that reads none of these was presumably chosen for a language that is not probed.
+    return Calibration(unrelated, related, languages, multilingual=not languages or len(languages) > len(scores) / 2)
 
 
 def _score_pairs(score: Scorer, pairs: list[tuple[str, str]]) -> tuple[Rows, Rows]:

@@ -68,6 +68,9 @@ def _load(name: str, kind: Kind) -> Any:
         raise Unavailable(f"{_summary(error)} (check the name, and that the model hub can be reached)") from None
     if not hasattr(model.tokenizer, "backend_tokenizer"):
         raise Invalid("it is not a transformer with a fast tokenizer, which is needed to size passages")
+    architectures = model.transformers_model.config.architectures
+    if kind == "reranker" and architectures and architectures[0].endswith("Model"):
+        raise Invalid("it has no trained scoring head; choose a cross-encoder")
     return model
 
 

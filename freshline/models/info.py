@@ -2,9 +2,12 @@
 
 import json
 from dataclasses import asdict, dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self, TypeVar
+
+from numpy.typing import NDArray
 
 Kind = Literal["embedder", "reranker"]
+Score = TypeVar("Score", float, NDArray[Any])
 
 
 @dataclass(frozen=True)
@@ -18,11 +21,12 @@ class Calibration:
     languages: tuple[str, ...]
     """The probed languages in which it tells the two apart."""
     multilingual: bool
-    """It reads most probed languages, so it is trusted with the others too."""
+    """It is trusted with languages that are not probed."""
 
-    def scale(self, score: float) -> float:
+    def scale(self, score: Score) -> Score:
         """0 at a typical unrelated passage and 1 at a typical answer, for any model."""
-        return (score - self.unrelated) / (self.related - self.unrelated)
+        scaled: Score = (score - self.unrelated) / (self.related - self.unrelated)
+        return scaled
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from freshline.text.terms import query_length
+
 Scores = NDArray[np.floating[Any]]
 
 NOMINEES = 100
 """BM25 and the vector search each name this many passages, and every one is then scored on both."""
 BM25_K1 = 0.9
 BM25_B = 0.6
+LARGE_CORPUS = 1_000
+"""From this many passages up, the bar for relevance stays where it is."""
+_SHORT_QUERY_WORDS = 7
 
 
 @dataclass(frozen=True)
@@ -34,3 +39,13 @@ class Signals:
     """The source's weight times the decay with age; 1 by default."""
     ideal_lexical: float
     """The sum of weight times idf over all the query's terms, absent ones included: the bound of `lexical`."""
+    passages: int = LARGE_CORPUS
+    """How many passages the caller may see in scope: BM25's N. Among few, a weak match is less likely to be chance."""
+
+
+def wording(query: str, signals: Signals) -> Scores:
+    """How well each passage's words match: about 0.5 by chance in a large corpus, and 1 for a good answer."""
+    share = signals.lexical.astype(np.float64) / (signals.ideal_lexical or 1)
+    # No passage holds as much of a long query as of a short one, whether it is relevant or not.
+    allowance: float = max(query_length(query) / _SHORT_QUERY_WORDS, 1) ** 0.6
+    return (share + signals.coverage / 2 + signals.title / 4) * allowance

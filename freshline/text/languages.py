@@ -53,31 +53,23 @@ def stop_words(language: str) -> frozenset[str]:
     return _stop_words().get(language, frozenset())
 
 
-def guess_language(text: str) -> str:
-    """By script, then by function words. Latin text that gives nothing away counts as English; `und` is unknown."""
-    text = text.lower()
-    if not text.isascii():
-        text = _GREEK_SYMBOL.sub(" ", text)  # As in TNF-α or 5 μg.
-        foreign = len(_NOT_LATIN.findall(text))
-        # One foreign name does not change the language of an English sentence, but a CJK character is half a word.
-        if foreign and (3 * foreign >= sum(map(str.isalpha, text)) or not _english_votes(_WORD.findall(text))):
-            return next((language for language, script in _SCRIPTS.items() if script.search(text)), "und")
-    return _guess_latin(_WORD.findall(text))
-
-
-def _english_votes(words: list[str]) -> int:
-    return len({word for word in words if len(word) > 1} & ENGLISH_FUNCTION_WORDS)
-
-
-def _guess_latin(words: list[str]) -> str:
-    distinct = set(words)
-    votes = Counter(language for word in distinct for language in _voters().get(word, ()))
-    if not votes:
+def guess_language(text: str, default: str = "en") -> str:
+    """By script, then by function words; `default` for Latin text that gives nothing away, and `und` if unknown."""
+    text = _GREEK_SYMBOL.sub(" ", text.lower())  # As in TNF-α or 5 μg.
+    words = {word for word in _WORD.findall(text) if len(word) > 1 or not word.isascii()}
+    english = words & ENGLISH_FUNCTION_WORDS
+    foreign = len(_NOT_LATIN.findall(text))
+    # One foreign name does not change the language of an English sentence, but a CJK character is half a word.
+    if foreign and (not english or 3 * foreign >= sum(map(str.isalpha, text))):
+        return next((language for language, script in _SCRIPTS.items() if script.search(text)), "und")
+    accented = not all(map(str.isascii, words))
+    if votes := Counter(language for word in words for language in _voters().get(word, ())):
+        language = min(votes, key=lambda code: (-votes[code], code not in (default, "de", "es", "fr"), code))
+        if votes[language] + accented >= max(2, 2 * len(english - stop_words(language)) + 1, len(words) / 5):
+            return language
+    if english:
         return "en"
-    language = min(votes, key=lambda code: (-votes[code], code not in ("de", "es", "fr"), code))
-    accented = any(not word.isascii() for word in distinct)
-    english = _english_votes([word for word in distinct if word not in stop_words(language)])
-    return language if votes[language] + accented >= max(2, 2 * english + 1, len(distinct) / 5) else "en"
+    return "und" if accented and default == "en" else default
 
 
 @cache

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from freshline.text.codes import codes, identifiers
 from freshline.text.languages import ENGLISH_FUNCTION_WORDS, STEMMERS, check_language, guess_language, stop_words
 
-__all__ = ["VERSION", "QueryTerms", "check_language", "normalise", "passage_terms", "query_terms"]
+__all__ = ["VERSION", "QueryTerms", "check_language", "normalise", "passage_terms", "query_length", "query_terms"]
 
 VERSION = f"1-snowball{Stemmer.version()}"
 
@@ -38,6 +38,8 @@ _MAX_COUNT = 0xFFFF
 _MAX_STEMMED = 40
 _MINOR_WEIGHT = 0.2
 """For words on the broad stop lists of other languages than English, which are too broad to drop outright."""
+_PARTICLES = frozenset("的了是在有吗呢什么哪谁几怎何")
+"""A pair of characters that holds one of these mostly straddles two words, or only asks the question."""
 _CODE_WEIGHT = 0.5
 """A code's parts are terms too, so it would otherwise count twice."""
 
@@ -75,8 +77,9 @@ def passage_terms(text: str, language: str) -> NDArray[np.uint64]:
     counts.update(map(_hash, codes(text)))
     for run in runs:
         counts.update(map(_hash, _grams(run)))
-    hashes = np.fromiter(counts, np.uint64, len(counts))
-    return hashes << np.uint64(16) | np.minimum(np.fromiter(counts.values(), np.uint64, len(counts)), _MAX_COUNT)
+    terms = np.fromiter(counts, np.uint64, len(counts)) << np.uint64(16)
+    terms |= np.minimum(np.fromiter(counts.values(), np.uint64, len(counts)), _MAX_COUNT)
+    return terms
 
 
 def query_terms(text: str, languages: Collection[str]) -> QueryTerms:
@@ -94,6 +97,12 @@ def query_terms(text: str, languages: Collection[str]) -> QueryTerms:
     )
 
 
+def query_length(text: str) -> int:
+    """Its distinct content words, where two characters of an unspaced script count as one."""
+    words, runs = _tokenise(normalise(text))
+    return len(set(words) - ENGLISH_FUNCTION_WORDS) + len(set("".join(runs))) // 2
+
+
 def _query_words(cased: str, languages: Collection[str]) -> Iterator[tuple[list[int], float]]:
     """Each word's terms and its weight."""
     text = cased.casefold()
@@ -107,7 +116,7 @@ def _query_words(cased: str, languages: Collection[str]) -> Iterator[tuple[list[
     for word in words:
         yield [hasher(word) for hasher in hashers], _MINOR_WEIGHT if word in minor else 1
     for gram in (gram for run in runs for gram in _grams(run)):
-        yield [_hash(gram)], _MINOR_WEIGHT if gram in minor else 1
+        yield [_hash(gram)], _MINOR_WEIGHT if gram in minor or not _PARTICLES.isdisjoint(gram) else 1
 
 
 def _fold(text: str) -> str:
