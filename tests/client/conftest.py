@@ -11,13 +11,14 @@ HEAD = {"ledger_id": "l", "position": 1, "hash": "h"}
 
 @dataclass
 class Received:
+    method: str
     path: str
     headers: Message
     body: bytes
 
 
 class Scripted(HTTPServer):
-    """Misbehaves as `script` says, once for each entry: (status, headers), or None to hang up. Then it acknowledges."""
+    """Follows `script`, an entry a request: a body, (status, headers), or None to hang up. Then it acknowledges."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -28,17 +29,20 @@ class Scripted(HTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.received.append(Received(self.path, self.headers, body))
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.received.append(Received(self.command, self.path, self.headers, body))
         step = self.server.script.pop(0) if self.server.script else (200, {})
         if step is None:
             return
-        status, headers = step
+        status, headers = (200, {}) if isinstance(step, dict) else step
+        usual = self.acknowledgement(body) if status == 200 else {"detail": "as told"}
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(json.dumps(self.acknowledgement(body) if status == 200 else {"detail": "as told"}).encode())
+        self.wfile.write(json.dumps(step if isinstance(step, dict) else usual).encode())
+
+    do_GET = do_DELETE = do_POST
 
     def acknowledgement(self, body):
         events = json.loads(body).get("events", []) if body.startswith(b"{") else [{"id": "file"}]

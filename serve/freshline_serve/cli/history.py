@@ -34,7 +34,8 @@ def _show(history: History, *, with_diffs: bool) -> None:
         say((f"For earlier events, repeat with --before {history.next_cursor}", "dim"))
     for event in history.events:
         say((f"{when(event.at)}  ", "dim"), (event.kind, "bold"), *(f" · {fact}" for fact in _facts(event)))
-        if event.clocks:
+        # Once a revision is indexed, the event that says so has the same clocks.
+        if event.clocks and (event.kind, event.state) != ("observed", "indexed"):
             say((_clocks(event.clocks), "dim"), indent=_INDENT)
         if with_diffs and event.diff:
             for row in event.diff.splitlines():

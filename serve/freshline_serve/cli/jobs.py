@@ -40,9 +40,9 @@ def _reindex(client: Client, args: Namespace) -> int:
 
 def _run(client: Client, args: Namespace, start: Callable[[], Job]) -> int:
     job = client.cancel_job(args.cancel) if args.cancel else client.job(args.follow) if args.follow else start()
-    # Scripts get the id in the JSON, which has standard output to itself.
-    (note if args.json else say)("Job ", (job.job_id, "cyan"), f"  {job.dashboard_url or ''}")
     try:
+        # Scripts get the id in the JSON, which has standard output to itself.
+        (note if args.json else say)("Job ", (job.job_id, "cyan"), f"  {job.dashboard_url or ''}")
         job = job if args.detach else _watch(client, job)
     except KeyboardInterrupt:
         if not (args.follow or args.cancel):

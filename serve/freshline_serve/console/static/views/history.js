@@ -4,7 +4,7 @@ import { span } from "../format.js";
 import { awaiting, badge, facts, field, pageForm, pageHead, time } from "../parts/common.js";
 import { href } from "../routes.js";
 
-const TONES = { committed: "good", access: "warn", tombstone: "bad", failed: "bad", quarantined: "bad", erased: "bad" };
+const TONES = { committed: "good", "access-changed": "warn", tombstone: "bad", failed: "bad", quarantined: "bad", erased: "bad" };
 const DIFF_LINES = { "+": "ins", "-": "del", "@": "span.hunk" };
 
 export function historyView({ source, id, before }) {
@@ -38,18 +38,20 @@ function timeline({ source, id, events, next_cursor }) {
 
 function entry(event) {
   const revision = event.revision_label ?? event.revision;
+  // Once a revision is indexed, the event that says so has the same details.
+  const repeated = event.kind === "observed" && event.state === "indexed";
   return h(
     `li.${TONES[event.kind] ?? "plain"}`,
     h(
       "header",
-      h("h2", event.kind),
+      h("h2", event.kind.replace("-", " ")),
       revision !== null && h("span", `revision ${revision}`),
       event.correction && badge("warn", "correction"),
-      event.state && badge("plain", event.state),
+      event.state && event.state !== "indexed" && badge("plain", event.state),
       h("span.muted.small", time(event.at), ` · position ${event.position}`),
     ),
     event.reason && h("p.problem", event.reason),
-    facts([...attributes(event), ...(event.clocks ? clocks(event.clocks) : [])], "columns"),
+    !repeated && facts([...attributes(event), ...(event.clocks ? clocks(event.clocks) : [])], "columns"),
     event.diff && diff(event.diff),
   );
 }

@@ -1,0 +1,66 @@
+"""Commands that wait for long work, against a server that says how the work goes."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from freshline_serve.cli import main
+
+
+def job(state, **more):
+    return {"job_id": "job-1", "state": state, "dashboard_url": "http://127.0.0.1/jobs/job-1", **more}
+
+
+def requests(server):
+    return [f"{request.method} {request.path}" for request in server.received]
+
+
+@pytest.fixture(autouse=True)
+def signed_in(server, monkeypatch, nothing_to_discover):
+    monkeypatch.setenv("FRESHLINE_URL", server.url)
+    monkeypatch.setenv("FRESHLINE_TOKEN", "secret")
+
+
+@pytest.mark.parametrize(("state", "code"), [("succeeded", 0), ("failed", 1), ("stopped", 1)])
+def test_a_job_is_followed_to_its_end(server, capsys, state, code):
+    server.script = [job("pending"), job(state, done=3, total=4, message="its last words")]
+    assert main(["backfill", "notes"]) == code
+    assert capsys.readouterr().out == f"Job job-1  http://127.0.0.1/jobs/job-1\n{state}, 3 of 4 done: its last words\n"
+
+
+def test_a_detached_job_is_left_running(server, capsys):
+    server.script = [job("pending")]
+    assert main(["reindex", "--model", "other", "--detach", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["job_id"] == "job-1"
+    assert requests(server) == ["POST /v1/reindex"]
+
+
+def test_a_job_is_cancelled_by_its_id(server):
+    server.script = [job("stopped")] * 2
+    assert main(["backfill", "--cancel", "job-1"]) == 0
+    assert requests(server)[0] == "DELETE /v1/jobs/job-1"
+
+
+@pytest.mark.parametrize(("argv", "cancels"), [(["notes"], True), (["--follow", "job-1"], False)])
+def test_ctrl_c_cancels_only_a_job_that_the_command_started(server, argv, cancels):
+    server.script = [job("running")] * 1_000
+    # A shell starts background jobs with SIGINT ignored, and Python would keep it so.
+    code = "import signal as s, freshline_serve.cli as c; s.signal(s.SIGINT, s.default_int_handler); exit(c.main())"
+    command = [sys.executable, "-c", code, "backfill", *argv]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+    assert ("DELETE /v1/jobs/job-1" in requests(server)) == cancels
+
+
+def test_a_held_scan_fails_until_it_is_forced(server, capsys):
+    manifest = {"source": "docs", "generation": 1, "started_at": "2026-01-01T00:00:00Z", "listed": 1}
+    server.script = [manifest | {"reason": "too much would go"}, manifest | {"complete": True, "removed": 40}]
+    assert (main(["sync"]), main(["sync", "--force"])) == (1, 0)
+    assert "incomplete: too much would go\ndocs: 1 listed, 40 removed\ncomplete" in capsys.readouterr().out
+    assert requests(server)[1] == "POST /v1/sources/docs/sync?wait=searchable&force=true"
