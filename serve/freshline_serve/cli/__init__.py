@@ -1,5 +1,6 @@
 """The `freshline` command. Each module adds its commands to the parser, and sets `run` to the function behind them."""
 
+import gc
 import io
 import os
 import signal
@@ -23,10 +24,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: Sequence[str] | None) -> int:
-    # Imported here, so that Ctrl-C is as quiet while they load as it is later.
+    # Imported here, so that Ctrl-C is as quiet while they load as it is later. What they create lives until the exit,
+    # and searching it for garbage would take a sixth of a client command's time.
+    gc.disable()
     from freshline_serve.cli.output import one_line
     from freshline_serve.cli.parser import build_parser
 
+    gc.freeze()
+    gc.enable()
     args = build_parser().parse_args(argv)
     try:
         code: int = args.run(args)

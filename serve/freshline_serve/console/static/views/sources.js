@@ -90,7 +90,7 @@ function tiles({ staleness_s, max_staleness_s, stale, slo, coverage, vectors_pen
   const canaryAge = canary ? `${span(secondsBetween(canary.at, now))} ago` : "not run yet";
   return [
     tile("Watermark", staleness_s === null ? "none" : `${span(staleness_s)} ago`, limit, stale),
-    tile("Change to served, p99", span(slo.p99), `objective ${span(slo.budget_s)}`, slo.state === "breached"),
+    tile("Served within (p99)", span(slo.p99), `objective ${span(slo.budget_s)}`, slo.state === "breached"),
     tile("Coverage", percent(coverage), `${count(vectors_pending, "vector")} pending`, coverage !== null && coverage < 1),
     tile("Canary", canary ? (canary.ok ? "passed" : "failed") : "–", canaryAge, canary && !canary.ok),
   ];
