@@ -26,7 +26,7 @@ class Generator:
     def __init__(self, config: GeneratorConfig) -> None:
         self._config = config
         self._http = httpx.AsyncClient(timeout=None)  # One deadline covers the whole exchange instead.
-        self._cache = TTLCache[bytes, list[Claim]](_CACHED_REPLIES, _CACHE_S)
+        self._cache: TTLCache[bytes, list[Claim]] = TTLCache(_CACHED_REPLIES, _CACHE_S)
 
     async def generate(self, tenant: str, question: str, evidence: list[Evidence], policy_version: str) -> Answer:
         """Raises `Unavailable` if the model fails, is late or cites nothing that it was given."""

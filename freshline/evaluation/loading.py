@@ -1,0 +1,82 @@
+"""Puts a collection's documents into the service, apart from everyone's own."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from freshline.api.common import MAX_BATCH_EVENTS
+from freshline.client import Client
+from freshline.errors import Forbidden, Invalid, Unavailable
+from freshline.evaluation.collection import Collection, Document
+
+Progress = Callable[[str, int, int], None]
+"""Takes a stage, how much of it is done, and its total."""
+
+_TOKEN_LIFE = timedelta(days=7)
+_POLL_S = 0.5
+_STALLED_S = 300
+
+
+def unwatched(stage: str, done: int, total: int) -> None:
+    """The `Progress` of a run that no one watches."""
+
+
+@contextmanager
+def private_client(root: Client, collection: Collection) -> Iterator[Client]:
+    """A client in a tenant named after the corpus, so a second run finds it loaded and no other tenant ever sees it."""
+    digest = hashlib.sha256()
+    for document in collection.documents.values():
+        digest.update(document.model_dump_json().encode())
+    tenant, expires_at = f"eval-{digest.hexdigest()[:12]}", datetime.now(UTC) + _TOKEN_LIFE
+    try:
+        token = root.create_token(["admin"], tenant=tenant, expires_at=expires_at)
+    except Forbidden:
+        raise Forbidden("loading a corpus needs the root token; with another, name an existing `--source`") from None
+    with Client(root.url, token.token) as client:
+        try:
+            yield client
+        finally:
+            client.revoke_token(token.id)
+
+
+def load(
+    client: Client, source: str, documents: Sequence[Document], language: str = "en", progress: Progress = unwatched
+) -> None:
+    """Returns once every passage has its vector. Loading the same documents again changes nothing."""
+    send(client, source, documents, language, progress)
+    wait_until_embedded(client, source, progress)
+
+
+def send(
+    client: Client, source: str, documents: Sequence[Document], language: str = "en", progress: Progress = unwatched
+) -> None:
+    """Returns once every document is searchable."""
+    client.create_source(source, class_="static", language=language)
+    for first in range(0, len(documents), MAX_BATCH_EVENTS):
+        batch = documents[first : first + MAX_BATCH_EVENTS]
+        for document, result in zip(batch, client.send(source, map(_upsert, batch)).results, strict=True):
+            if result.outcome not in ("applied", "duplicate") or result.quarantined:
+                cause = result.quarantined or result.reason or result.outcome
+                raise Invalid(f"the document {document.id!r} was not indexed: {cause}")
+        progress("Loading documents", first + len(batch), len(documents))
+
+
+def wait_until_embedded(client: Client, source: str, progress: Progress = unwatched) -> None:
+    pending, moved_at = None, time.monotonic()
+    while (status := client.status().sources[source]).vectors_pending:
+        progress("Embedding passages", status.passages - status.vectors_pending, status.passages)
+        if status.vectors_pending != pending:
+            pending, moved_at = status.vectors_pending, time.monotonic()
+        elif time.monotonic() - moved_at > _STALLED_S:
+            raise Unavailable(
+                f"no passage was embedded for {_STALLED_S} s; see `freshline status`, then run this again"
+            )
+        time.sleep(_POLL_S)
+    progress("Embedding passages", status.passages, status.passages)
+
+
+def _upsert(document: Document) -> dict[str, Any]:
+    return {"op": "upsert", "id": document.id, "revision": 1, "title": document.title or None, "text": document.text}
