@@ -62,9 +62,10 @@ def _build(name: str, kind: Kind, entry: Path) -> None:
     with FileLock(f"{entry}.lock"):
         if (entry / INFO).exists():
             return
-        draft = Path(f"{entry}.draft")
-        for leftover in (draft, entry):
+        for leftover in (entry, *entry.parent.glob(f"{entry.name}.draft-*")):
             shutil.rmtree(leftover, ignore_errors=True)
+        # A name of its own, because the export of a caller that was killed may still be writing.
+        draft = Path(f"{entry}.draft-{os.getpid()}")
         draft.mkdir()
         try:
             _export(name, kind, draft)

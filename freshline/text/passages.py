@@ -15,7 +15,7 @@ from typing import NamedTuple
 from freshline.text.outline import Heading, Span, sections
 from freshline.text.tokens import TokenCounter
 
-_ALGORITHM = 1
+_ALGORITHM = 2
 _BOUNDARIES = [
     re.compile(pattern)
     for pattern in (
@@ -31,8 +31,9 @@ _BOUNDARIES = [
 ]
 """Where a block may be cut, strongest first. The cut comes after the match."""
 _HASHED_CHARACTERS = 24
-_MIN_SHARE = 0.25
-"""Of the room in a passage. A cut that leaves less on one side is a last resort."""
+# As shares of the room in a passage: the longest part that is left uncut, and the shortest that a cut should leave.
+_WITHIN_BLOCKS = (1, 0.25)
+_BETWEEN_BLOCKS = (0.6, 0.15)  # These cuts lose little meaning, and smaller passages make edits cheaper.
 _MAX_CHARACTERS_PER_TOKEN = 12
 """A tokenizer may count an endless word or run of spaces as next to nothing."""
 
@@ -166,10 +167,11 @@ def _choose_cuts(text: str, atoms: list[_Atom], room: int) -> list[int]:
         return depth, zlib.crc32(text[start : min(end, start + _HASHED_CHARACTERS)].encode())
 
     candidates = sorted(range(1, len(atoms)), key=strength)
-    for least in (room * _MIN_SHARE, 0):
+    for last_resort in (False, True):
         for index in candidates:
+            longest, shortest = (1, 0) if last_resort else _WITHIN_BLOCKS if atoms[index].depth else _BETWEEN_BLOCKS
             place = bisect(cuts, index)
             left, right = before[index] - before[cuts[place - 1]], before[cuts[place]] - before[index]
-            if left + right > room and min(left, right) > least:
+            if left + right > longest * room and min(left, right) > shortest * room:
                 cuts.insert(place, index)
     return cuts
