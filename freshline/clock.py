@@ -34,8 +34,8 @@ def to_datetime(time_us: int) -> datetime:
     return _EPOCH + timedelta(microseconds=time_us)
 
 
-def rfc3339(time_us: int | None) -> str | None:
-    return None if time_us is None else to_datetime(time_us).isoformat(timespec="microseconds")[:-6] + "Z"
+def maybe_datetime(time_us: int | None) -> datetime | None:
+    return None if time_us is None else to_datetime(time_us)
 
 
 def spell(seconds: float) -> str:

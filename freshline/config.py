@@ -61,6 +61,9 @@ class FreshnessClass(Section):
     clock_skew: Duration = 5
     budgets: StageBudgets = StageBudgets()
 
+    def budget_s(self, stage: str) -> float:
+        return float(getattr(self.budgets, stage) or self.objective)
+
 
 BUILT_IN_CLASSES = {
     "standard": FreshnessClass(),
@@ -109,6 +112,7 @@ class RetentionConfig(Section):
 class Replicas(Section):
     min: int = Field(1, ge=1)
     max: int | None = Field(None, ge=1)
+    cpus: float = Field(0, ge=0)
 
 
 class ServingConfig(Section):
@@ -160,10 +164,11 @@ class Config(Section):
         return known[name]
 
     def scan_interval_s(self, name: str) -> float:
-        """Unless it is set, often enough that one missed scan does not make the source stale."""
+        """Unless it is set, often enough that one missed scan makes the source neither late nor stale."""
         source = self.sources[name]
-        limit_s = self.freshness_class(source.class_).max_staleness or _DAY_S
-        return source.interval or min(60, limit_s / 3)
+        rules = self.freshness_class(source.class_)
+        limits_s = (rules.objective, rules.max_staleness, rules.max_access_staleness)
+        return source.interval or min(60, *(limit_s / 3 for limit_s in limits_s if limit_s))
 
 
 class _StrictLoader(yaml.SafeLoader):

@@ -1,4 +1,4 @@
-"""The few kinds of error, chosen by what the caller should do next. Messages name the cause and hold no document text."""
+"""The few kinds of error, chosen by what the caller should do. Messages name the cause and hold no document text."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

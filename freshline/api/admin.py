@@ -1,0 +1,60 @@
+"""Administration: tokens, sources and jobs."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from freshline.api.common import Moment, Request, Response
+from freshline.config import Name, Principals
+
+Role = Literal["reader", "delegate", "writer", "operator", "auditor", "admin"]
+
+
+class TokenRequest(Request):
+    tenant: Name | None = None
+    roles: list[Role] = Field(["reader"], min_length=1, max_length=6)
+    principals: Principals = []
+    sources: list[Name] | None = Field(None, max_length=1_000, description="By default, all of the tenant's.")
+    expires_at: Moment | None = None
+
+
+class TokenInfo(Response):
+    id: str
+    tenant: str
+    roles: list[Role]
+    principals: list[str]
+    sources: list[str] | None
+    created_at: datetime
+    expires_at: datetime | None
+
+
+class NewToken(TokenInfo):
+    token: str = Field(description="Shown once; only its hash is stored.")
+
+
+class TokenList(Response):
+    tokens: list[TokenInfo]
+
+
+class SourceInfo(Response):
+    source: str
+    kind: str
+    class_: str = Field(alias="class")
+    allow: list[str] | None
+    shards: int
+    language: str
+
+
+class ReindexRequest(Request):
+    model: str = Field(min_length=1, max_length=512)
+
+
+class Job(Response):
+    job_id: str
+    state: Literal["pending", "running", "succeeded", "failed", "stopped"]
+    dashboard_url: str | None
+    message: str | None = None
+    stage: str | None = None
+    done: int = 0
+    total: int | None = None

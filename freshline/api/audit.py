@@ -1,0 +1,137 @@
+"""Looking back: history, answer records, replay and erasure."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from freshline.api.common import DocumentId, Head, Request, Response
+from freshline.api.search import Evidence, Status, Withheld
+from freshline.config import Name
+
+
+class Clocks(Response):
+    changed_at: str | None
+    changed_precision: Literal["time", "day"] | None
+    observed_at: datetime
+    extracted_at: datetime | None
+    split_at: datetime | None
+    indexed_at: datetime | None
+    embedded_at: datetime | None
+    served_at: datetime | None
+    detection_s: float | None
+    processing_s: float | None
+    visibility_s: float | None
+    negative_delay: bool = Field(description="A delay is below zero by more than the class's clock skew.")
+
+
+class HistoryEvent(Response):
+    position: int
+    hash: str
+    at: datetime
+    kind: str
+    revision: int | None = None
+    revision_label: str | None = None
+    digest: str | None = None
+    previous_digest: str | None = Field(None, description="What a correction corrects, or a tombstone removes.")
+    correction: bool = False
+    state: str | None = Field(None, description="`pending`, `indexed`, `failed` or `superseded`.")
+    reason: str | None = None
+    title: str | None = None
+    uri: str | None = None
+    allow: list[str] | None = None
+    parser: str | None = None
+    clocks: Clocks | None = None
+    diff: str | None = Field(None, description="Unified, against the revision served before, while both are kept.")
+
+
+class History(Response):
+    source: str
+    id: str
+    events: list[HistoryEvent]
+    next_cursor: int | None = Field(None, description="Pass as `before` for the page of earlier events.")
+
+
+class LaterEvent(Response):
+    kind: str
+    at: datetime
+    revision: int | None
+
+
+class CitationFate(Response):
+    """A cited revision, and what has happened to its document since. Names are null once it is erased."""
+
+    source: str
+    id: str | None
+    revision: int
+    fate: Literal["current", "corrected", "access-changed", "deleted", "erased"]
+    later: list[LaterEvent]
+
+
+class AnswerSummary(Response):
+    answer_id: str
+    generated_at: datetime
+    query: str | None
+    status: Status
+    citations: list[CitationFate]
+
+
+class AnswerPage(Response):
+    answers: list[AnswerSummary]
+    next_cursor: int | None = None
+
+
+class CandidateScores(Response):
+    source: str | None
+    id: str | None
+    passage_id: str | None
+    lexical: float
+    dense: float | None
+    fused: float
+    rerank: float | None
+
+
+class AnswerRecord(AnswerSummary):
+    normalised_query: str | None
+    request: dict[str, Any]
+    token_id: str
+    principals: list[str]
+    request_id: str | None
+    trace_id: str | None
+    ledger: Head | None = Field(description="What the search saw; null if the budget ran out before it began.")
+    now: datetime
+    policies: dict[str, Any]
+    versions: dict[str, str | None]
+    watermarks: dict[str, datetime | None]
+    stages: list[str]
+    degraded: list[str]
+    timings_ms: dict[str, float]
+    reason: str | None
+    candidates: list[CandidateScores]
+    evidence: list[Evidence]
+    withheld: list[Withheld]
+
+
+class Replay(Response):
+    identical: bool | None = Field(description="Null if an input is gone; `missing` says which.")
+    missing: list[str] = []
+    status: Status | None = None
+    evidence: list[Evidence] = []
+
+
+class ErasureRequest(Request):
+    source: Name
+    id: DocumentId
+    dry_run: bool = False
+
+
+class Erasure(Response):
+    """The receipt. It names no document."""
+
+    erasure_id: str | None
+    state: Literal["dry-run", "hidden", "purged", "lifted"]
+    source: str
+    counts: dict[str, int] = Field(description="The revisions, passages, payloads and citing answers affected.")
+    hidden_at: datetime | None = None
+    purged_at: datetime | None = None
+    ledger: Head | None = None

@@ -1,0 +1,132 @@
+"""Writing: events, heartbeats and scans."""
+
+import re
+from datetime import date, datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from freshline.api.common import (
+    MAX_BATCH_EVENTS,
+    MAX_TEXT_CHARS,
+    Counter,
+    DocumentId,
+    Head,
+    Metadata,
+    Moment,
+    Request,
+    Response,
+)
+from freshline.config import Principals
+
+Wait = Literal["accepted", "searchable", "embedded"]
+Op = Literal["upsert", "delete", "access"]
+Outcome = Literal["applied", "duplicate", "superseded", "conflict", "rejected"]
+
+
+class Attributes(Request):
+    """What an event may say about a document, beside its text."""
+
+    id: DocumentId
+    revision: Counter | None = None
+    revision_label: str | None = Field(None, max_length=256)
+    title: str | None = Field(None, max_length=2_048)
+    uri: str | None = Field(None, max_length=8_192)
+    changed_at: Moment | date | None = None
+    allow: Principals | None = None
+    metadata: Metadata | None = None
+    valid_from: Moment | None = None
+    valid_until: Moment | None = None
+    offset: Counter | None = None
+
+    @field_validator("changed_at", mode="before")
+    @classmethod
+    def _day_or_moment(cls, value: object) -> object:
+        """Left to itself, the union would read a midnight without an offset, or a number, as a day."""
+        if value is None or type(value) is date:
+            return value
+        if isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value):
+            return date.fromisoformat(value)
+        moment = datetime.fromisoformat(value.upper()) if isinstance(value, str) else value
+        if not isinstance(moment, datetime) or moment.tzinfo is None:
+            raise ValueError("expected a date, or an RFC 3339 time with an offset")
+        return moment
+
+    @model_validator(mode="after")
+    def _window_is_ordered(self) -> Self:
+        if self.valid_from and self.valid_until and self.valid_until < self.valid_from:
+            raise ValueError("valid_until: is before valid_from")
+        return self
+
+
+class Event(Attributes):
+    op: Op
+    text: str | None = Field(None, max_length=MAX_TEXT_CHARS)
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.op == "upsert" and self.text is None:
+            raise ValueError("text: an upsert needs it")
+        if self.op == "access" and self.allow is None:
+            raise ValueError("allow: an access event needs it")
+        return self
+
+
+class EventBatch(Request):
+    events: Annotated[list[Event], Field(max_length=MAX_BATCH_EVENTS)]
+
+
+class EventResult(Response):
+    id: str | None
+    revision: int | None
+    outcome: Outcome
+    reason: str | None = None
+    quarantined: str | None = Field(None, description="Why the revision, though recorded, could not be indexed.")
+
+
+class Acknowledgement(Response):
+    results: list[EventResult]
+    ledger: Head
+
+
+class Heartbeat(Request):
+    complete_through: Moment | None = None
+    offset: Counter | None = None
+
+
+class HeartbeatResult(Response):
+    watermark: datetime | None
+    held: str | None = Field(None, description="Why the watermark has not reached `complete_through` yet.")
+    ledger: Head
+
+
+class ScanManifest(Response):
+    source: str
+    generation: int
+    started_at: datetime
+    ended_at: datetime | None = None
+    complete: bool = False
+    reason: str | None = None
+    listed: int = 0
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+    unchanged: int = 0
+    skipped: int = 0
+    quarantined: int = 0
+    rejected: int = 0
+    checksum: str | None = None
+    page_tokens: list[str] = []
+    duplicate_keys: list[str] = []
+    rekeyed: list[tuple[str, str]] = []
+    watermark: datetime | None = None
+    ledger: Head | None = None
+
+
+class Retry(Request):
+    ids: list[DocumentId] | None = Field(None, max_length=MAX_BATCH_EVENTS, description="By default, all of them.")
+
+
+class RetryResult(Response):
+    retried: int
+    quarantined: int

@@ -1,0 +1,108 @@
+"""The state of each source, for operators."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from freshline.api.common import Head, Response
+from freshline.api.ingest import ScanManifest
+
+Stage = Literal[
+    "undiscovered", "fetch backlog", "parse failure", "embedding backlog", "unpublished", "replica lag", "stale cache"
+]
+
+
+class Quarantined(Response):
+    id: str
+    uri: str | None
+    reason: str
+
+
+class Percentiles(Response):
+    """Seconds. Null where nothing was measured."""
+
+    count: int = 0
+    p50: float | None = None
+    p95: float | None = None
+    p99: float | None = None
+    budget_s: float
+    missed: int = 0
+    error_budget_left: float | None = Field(None, description="1 with no misses, 0 at 1% of them, then negative.")
+
+
+class Delays(Response):
+    detection: Percentiles
+    processing: Percentiles
+    visibility: Percentiles
+    unknown_change_time: int
+    day_precision: int
+    negative: int
+
+
+class Objective(Percentiles):
+    """From the source's change (or its observation, if that time is unknown) to served."""
+
+    state: Literal["met", "breached", "no data"]
+    unserved: int = 0
+
+
+class Slo(Objective):
+    window_s: float
+    access: Objective = Field(description="The same for deletes and changes of access.")
+
+
+class Canary(Response):
+    ok: bool
+    at: datetime
+    seconds: dict[str, float] = Field(description="How long `update`, `revoke` and `delete` took to show.")
+    late_stage: Stage | None = None
+    error: str | None = None
+
+
+class Reconciliation(Response):
+    at: datetime
+    sampled: int
+    source_drift: int = Field(description="Documents that differed from the source unnoticed. They were repaired.")
+    index_drift: int = Field(description="Passages on which the index and the ledger disagreed. It was rebuilt.")
+
+
+class SourceStatus(Response):
+    kind: str
+    class_: str = Field(alias="class")
+    documents: int
+    passages: int
+    vectors_pending: int
+    passages_embedded: int
+    updates_pending: int
+    quarantined: list[Quarantined] = Field(description="The first 1,000.")
+    quarantined_count: int
+    coverage: float | None = Field(description="The share of documents whose newest revision is indexed.")
+    watermark: datetime | None
+    shard_watermarks: list[datetime | None]
+    watermark_held: str | None
+    staleness_s: float | None
+    max_staleness_s: float | None
+    stale: bool
+    delays: Delays
+    slo: Slo
+    canary: Canary | None
+    reconciliation: Reconciliation | None
+    scanning: bool
+    last_scan: ScanManifest | None
+    late_stage: Stage | None
+    last_error: str | None
+
+    @property
+    def healthy(self) -> bool:
+        breached = "breached" in (self.slo.state, self.slo.access.state)
+        return not (self.late_stage or self.stale or self.last_error or breached)
+
+
+class ServiceStatus(Response):
+    tenant: str
+    generated_at: datetime
+    ledger: Head
+    embedding_model: str
+    dashboard_url: str | None = None
+    sources: dict[str, SourceStatus]

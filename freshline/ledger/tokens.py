@@ -1,0 +1,132 @@
+"""Bearer tokens. They are random and long, so a plain hash is all that needs storing."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from freshline.api.admin import NewToken, Role, TokenInfo, TokenRequest
+from freshline.clock import maybe_datetime, to_datetime, to_us
+from freshline.errors import Forbidden, NotFound, Unauthenticated
+from freshline.ledger.database import Row, insert
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.schema import tokens
+
+ROOT = "root"
+_BY_HASH = sa.select(tokens).where(tokens.c.hash == sa.bindparam("hash"))
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    token_id: str
+    tenant: str
+    roles: list[Role]
+    principals: list[str]
+    sources: list[str] | None
+    expires_us: int | None = None
+
+    def require(self, role: Role, purpose: str = "this") -> None:
+        # Searching on another's behalf is still searching.
+        if not {role, "admin", "delegate" if role == "reader" else role} & set(self.roles):
+            raise Forbidden(f"{purpose} needs a token with the role {role}")
+
+    def may_use(self, source: str) -> bool:
+        return self.sources is None or source in self.sources
+
+    def require_sources(self, names: Iterable[str]) -> None:
+        for name in names:
+            if not self.may_use(name):
+                raise Forbidden(f"this token is not for the source {name!r}")
+
+    def require_all_sources(self) -> None:
+        if self.sources is not None:
+            raise Forbidden("this needs a token that is not limited to some sources")
+
+
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def authenticate(ledger: Ledger, token: str) -> Caller:
+    """Reads the database every time, so that a revocation holds at once on every replica."""
+    with ledger.database.read() as connection:
+        row = connection.execute(_BY_HASH, {"hash": _hash(token)}).first()
+    if row is None:
+        raise Unauthenticated("the token is unknown or revoked")
+    if row.expires_us is not None and row.expires_us <= ledger.clock():
+        raise Unauthenticated("the token has expired")
+    return Caller(row.id, row.tenant, row.roles, row.principals, row.sources, row.expires_us)
+
+
+def store_token(ledger: Ledger, caller: Caller, token: str | None = None) -> str:
+    """Gives `caller` a token, which replaces any earlier one of the same id."""
+    token = token or f"fl_{secrets.token_urlsafe(32)}"
+    row = {"hash": _hash(token), "id": caller.token_id, "tenant": caller.tenant, "created_us": ledger.clock()}
+    rights = {name: getattr(caller, name) for name in ("roles", "principals", "sources", "expires_us")}
+    with ledger.database.write() as connection:
+        connection.execute(tokens.delete().where(tokens.c.id == caller.token_id))
+        insert(connection, tokens, [row | rights])
+    return token
+
+
+def create_token(ledger: Ledger, admin: Caller, request: TokenRequest) -> NewToken:
+    """The new token reaches no further than the admin's own: in tenant, in sources or in time."""
+    tenant = request.tenant or admin.tenant
+    if tenant != admin.tenant and admin.token_id != ROOT:
+        raise Forbidden("tenant: only the root token names another tenant")
+    sources = admin.sources if request.sources is None else request.sources
+    admin.require_sources(sources or ())
+    limits = [admin.expires_us, to_us(request.expires_at) if request.expires_at else None]
+    expires_us = min((limit for limit in limits if limit is not None), default=None)
+    caller = Caller(secrets.token_hex(8), tenant, request.roles, request.principals, sources, expires_us)
+    token = store_token(ledger, caller)
+    return NewToken(**dict(token_info(ledger, caller.token_id)), token=token)
+
+
+def token_info(ledger: Ledger, token_id: str) -> TokenInfo:
+    with ledger.database.read() as connection:
+        row = connection.execute(sa.select(tokens).where(tokens.c.id == token_id)).first()
+    if row is None:
+        raise NotFound("there is no token with that id")
+    return _info(row)
+
+
+def list_tokens(ledger: Ledger, admin: Caller) -> list[TokenInfo]:
+    with ledger.database.read() as connection:
+        rows = connection.execute(sa.select(tokens).where(_managed_by(admin)).order_by(tokens.c.created_us))
+        return [_info(row) for row in rows]
+
+
+def revoke_token(ledger: Ledger, admin: Caller, token_id: str) -> None:
+    if token_id == ROOT:
+        raise Forbidden("the root token cannot be revoked; delete admin.token and restart to replace it")
+    with ledger.database.write() as connection:
+        if not connection.execute(tokens.delete().where(tokens.c.id == token_id, _managed_by(admin))).rowcount:
+            raise NotFound("there is no token with that id")
+
+
+def _managed_by(admin: Caller) -> sa.ColumnElement[bool]:
+    admin.require_all_sources()
+    if admin.token_id == ROOT:
+        return ~tokens.c.tenant.startswith("_", autoescape=True)
+    return tokens.c.tenant == admin.tenant
+
+
+def _info(row: Row) -> TokenInfo:
+    return TokenInfo(
+        id=row.id,
+        tenant=row.tenant,
+        roles=row.roles,
+        principals=row.principals,
+        sources=row.sources,
+        created_at=to_datetime(row.created_us),
+        expires_at=maybe_datetime(row.expires_us),
+    )
+
+
+def discard_token(ledger: Ledger, token_id: str) -> None:
+    """For tokens that the service made for itself."""
+    with ledger.database.write() as connection:
+        connection.execute(tokens.delete().where(tokens.c.id == token_id))
