@@ -1,0 +1,1 @@
+"""Vectors follow text: a durable queue of passages to embed, and the choice of model."""

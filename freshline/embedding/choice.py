@@ -1,0 +1,62 @@
+"""Which embedding model the data uses. Vectors of different models are never compared."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from freshline.config import Config
+from freshline.errors import Conflict
+from freshline.ledger.ledger import Ledger, read_setting
+
+_SETTING = "embedding"
+
+
+class Choice(NamedTuple):
+    active: str
+    building: str | None = None
+    """The model that a reindex is moving to. New passages are embedded with both."""
+    earlier: tuple[tuple[str, int], ...] = ()
+    """Each former model, with the time at which it was replaced."""
+    abandoned: tuple[str, ...] = ()
+    """Those of reindexes that never finished, whose vectors an erasure must still find."""
+
+    @property
+    def models(self) -> list[str]:
+        return [self.active, self.building] if self.building else [self.active]
+
+    def at(self, time_us: int) -> str:
+        return next((model for model, until_us in self.earlier if time_us < until_us), self.active)
+
+    def switched(self, now_us: int) -> "Choice":
+        assert self.building
+        return self._replace(active=self.building, building=None, earlier=(*self.earlier, (self.active, now_us)))
+
+    def moving_to(self, model: str | None) -> "Choice":
+        left = (self.building,) if self.building and self.building != model else ()
+        return self._replace(building=model, abandoned=(*self.abandoned, *left))
+
+
+def read_choice(connection: sa.Connection) -> Choice:
+    return Choice(**read_setting(connection, _SETTING))
+
+
+def get_choice(ledger: Ledger) -> Choice:
+    return Choice(**ledger.setting(_SETTING))
+
+
+def put_choice(ledger: Ledger, choice: Choice) -> None:
+    ledger.put_setting(_SETTING, choice._asdict())
+
+
+def adopt_model(ledger: Ledger, config: Config) -> str:
+    """New data takes the configured model. Existing data keeps its own, and a contrary setting is refused."""
+    wanted = config.embedding.model
+    if ledger.setting(_SETTING) is None or not any(tip.passages for tip in ledger.tips().values()):
+        put_choice(ledger, Choice(wanted))
+    active = get_choice(ledger).active
+    if wanted != active and "model" in config.embedding.model_fields_set:
+        raise Conflict(
+            f"embedding.model: this data is embedded with {active}, not {wanted}. To move it, start with the "
+            f"former, run `freshline reindex --model {wanted}`, and then change the setting"
+        )
+    return active

@@ -1,0 +1,136 @@
+"""What is sent to a shard, and what comes back."""
+
+import hashlib
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+from freshline.api.ingest import Op, Outcome
+from freshline.clock import to_us
+from freshline.ledger import chain
+
+
+def clean(text: str) -> str:
+    """One spelling of line ends, and no NUL, which PostgreSQL cannot store."""
+    return text.replace("\r\n", "\n").replace("\0", "\ufffd")
+
+
+def hash_body(body: str | bytes) -> str:
+    return hashlib.sha256(unicodedata.normalize("NFC", body).encode() if isinstance(body, str) else body).hexdigest()
+
+
+def content_digest(salt: str, id: str, content: Mapping[str, Any]) -> str:
+    """Over a `contents` row: what the source said, before any parser added to it."""
+    fields = ("body_hash", "title", "uri", "metadata", "valid_from_us", "valid_until_us")
+    return chain.keyed_digest(salt, [id, *(content[name] for name in fields)])
+
+
+@dataclass(frozen=True)
+class Content:
+    """An upsert's substance: text, a file to parse, or the reason why neither could be read."""
+
+    text: str | None = None
+    payload: bytes | None = None
+    filename: str | None = None
+    unreadable: str | None = None
+    title: str | None = None
+    uri: str | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    valid_from: datetime | None = None
+    valid_until: datetime | None = None
+
+    @cached_property
+    def row(self) -> dict[str, Any]:
+        body = self.payload if self.text is None else clean(self.text)
+        return {
+            "body_hash": hash_body(self.unreadable or "" if body is None else body),
+            "title": self.title and clean(self.title),
+            "uri": self.uri and clean(self.uri),
+            "filename": self.filename and clean(self.filename),
+            "metadata": dict(self.metadata),
+            "valid_from_us": self.valid_from and to_us(self.valid_from),
+            "valid_until_us": self.valid_until and to_us(self.valid_until),
+        }
+
+
+class Piece(NamedTuple):
+    """A passage, ready to store."""
+
+    identity: int
+    hash: bytes
+    heading: str | None
+    page: int | None
+    text: str
+    terms: bytes
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """A revision parsed and split, or the `failure` to do so."""
+
+    pipeline: str
+    extracted_us: int
+    split_us: int | None = None
+    parser: str | None = None
+    failure: str | None = None
+    title: str | None = None
+    text: str = ""
+    pieces: Sequence[Piece] = ()
+    title_terms: bytes = b""
+
+
+class Sighting(NamedTuple):
+    """What a scan adds to a change. The change's revision is the scan's generation."""
+
+    confirmed_us: int
+    locator: str | None = None
+    fingerprint: str | None = None
+
+
+@dataclass(frozen=True)
+class Change:
+    op: Op
+    id: str
+    observed_us: int
+    revision: int | None = None
+    revision_label: str | None = None
+    changed_at: datetime | date | None = None
+    content: Content | None = None
+    allow: Sequence[str] | None = None
+    """`None` says nothing about access, except from a scan, where it means the source's default."""
+    offset: int | None = None
+    sighting: Sighting | None = None
+    malformed: str | None = None
+    """Why this access event cannot be applied. Its document is then hidden."""
+    extraction: Extraction | None = None
+    """With it the revision is observed and committed at once; without, it waits for `Extracted`."""
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """The second half of an upsert that was observed at `position`."""
+
+    id: str
+    position: int
+    extraction: Extraction
+
+
+Work = Change | Extracted
+
+
+class Result(NamedTuple):
+    outcome: Outcome
+    revision: int | None = None
+    reason: str | None = None
+    quarantined: str | None = None
+    awaits: int | None = None
+    """The position of content that now needs parsing."""
+
+
+class Committer(Protocol):
+    """Takes work to the shards that own it. It is durable on return, and safe to send again."""
+
+    def submit(self, tenant: str, source: str, work: Sequence[Work]) -> list[Result]: ...

@@ -1,0 +1,152 @@
+"""A document's three registers, and the rule by which an event wins one. Nothing here touches storage.
+
+Content, access and tombstone are each won by their highest revision, so any order of the same events ends the same.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from freshline.api.ingest import Outcome
+from freshline.shards.changes import Change
+
+NONE = -1
+
+
+@dataclass
+class Document:
+    key: str
+    source: str
+    id: str
+    salt: str
+    number: int
+    first_position: int
+    numbered: bool | None = None
+    """Whether its events carry revisions; otherwise arrival orders them."""
+    seen_revision: int = NONE
+    """The latest scan that read it, changed or not."""
+    locator: str | None = None
+    fingerprint: str | None = None
+
+    content_revision: int = NONE
+    content_position: int | None = None
+    digest: str | None = None
+    filename: str | None = None
+    state: Literal["absent", "pending", "indexed", "failed"] = "absent"
+    """Of the newest content."""
+
+    access_revision: int = NONE
+    allow: list[str] | None = None
+    """`None` follows the source's default."""
+    hidden_until_revision: int = NONE
+    """An access event could not be applied; no one sees the document until one at least this new is."""
+
+    tombstone_revision: int = NONE
+
+    served_revision: int = NONE
+    """The newest content that was indexed, which lags while newer content is pending or has failed."""
+    served_position: int | None = None
+    served_digest: str | None = None
+    served_allow: list[str] | None = None
+    """The access that the served content had when newer content was observed."""
+    version: int | None = None
+    passages: int = 0
+    parser: str | None = None
+    pipeline: str | None = None
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.served_position is not None and self.served_position != self.content_position
+
+
+class Verdict(NamedTuple):
+    """An event's outcome, and the registers that it wins."""
+
+    outcome: Outcome
+    revision: int | None
+    reason: str | None = None
+    content: bool = False
+    access: bool = False
+    tombstone: bool = False
+    hides: bool = False
+
+
+def allow_of(change: Change) -> list[str] | None:
+    return None if change.allow is None else sorted(set(change.allow))
+
+
+def judge(document: Document, change: Change, digest: str | None, floor: int) -> Verdict:
+    """`floor` is the generation of the source's last complete scan."""
+    if reason := change.malformed or _mixes_orders(document, change):
+        is_old = document.numbered and change.revision is not None and change.revision < document.access_revision
+        return Verdict("rejected", change.revision, reason, hides=change.op == "access" and not is_old)
+    if change.revision is None:
+        latest = max(document.content_revision, document.access_revision, document.tombstone_revision, 0)
+        return _judge_state(document, change, digest, latest + 1)
+    if change.sighting:
+        # A later scan has read the source since, so whatever this one read may be out of date.
+        if change.revision <= floor or change.revision < document.seen_revision:
+            return Verdict("superseded", change.revision)
+        return _judge_state(document, change, digest, change.revision)
+    if change.op == "delete":
+        return _judge_delete(document, change.revision)
+    if change.op == "access":
+        return _judge_access(document, change, change.revision)
+    return _judge_upsert(document, change, digest, change.revision)
+
+
+def _mixes_orders(document: Document, change: Change) -> str | None:
+    if document.numbered in (None, change.revision is not None):
+        return None
+    had = "carried a revision" if document.numbered else "carried no revision"
+    return f"revision: this document's earlier events {had}, and one document cannot mix the two"
+
+
+def _judge_state(document: Document, change: Change, digest: str | None, revision: int) -> Verdict:
+    """For events that are known to be the newest: each wins just the registers that it would alter."""
+    if change.op == "delete":
+        if document.tombstone_revision > document.content_revision:
+            return Verdict("duplicate", document.tombstone_revision)
+        return Verdict("applied", revision, tombstone=True)
+    differs = allow_of(change) != document.allow or document.hidden_until_revision != NONE
+    access = differs and (change.allow is not None or change.sighting is not None)
+    is_new = digest != document.digest or document.state == "absent"
+    content = change.op == "upsert" and (is_new or _retries(document, change))
+    if content or access:
+        return Verdict("applied", revision, content=content, access=access)
+    return Verdict("duplicate", document.content_revision if change.op == "upsert" else document.access_revision)
+
+
+def _retries(document: Document, change: Change) -> bool:
+    return document.state == "failed" and change.content is not None and not change.content.unreadable
+
+
+def _judge_delete(document: Document, revision: int) -> Verdict:
+    if revision <= document.tombstone_revision:
+        return Verdict("duplicate" if revision == document.tombstone_revision else "superseded", revision)
+    # A tombstone wins a tie with content: "delete revision 18" must not leave revision 18 in place.
+    return Verdict("applied" if revision >= document.content_revision else "superseded", revision, tombstone=True)
+
+
+def _judge_access(document: Document, change: Change, revision: int) -> Verdict:
+    if revision != document.access_revision:
+        wins = revision > document.access_revision
+        return Verdict("applied" if wins else "superseded", revision, access=wins)
+    if allow_of(change) == document.allow:
+        return Verdict("duplicate", revision)
+    return Verdict("conflict", revision, "this revision was sent before with another `allow`", hides=True)
+
+
+def _judge_upsert(document: Document, change: Change, digest: str | None, revision: int) -> Verdict:
+    repeats = revision == document.content_revision
+    if repeats and digest != document.digest:
+        return Verdict("conflict", revision, "this revision was sent before with other content")
+    access = False
+    if change.allow is not None:
+        verdict = _judge_access(document, change, revision)
+        if verdict.outcome == "conflict":
+            return verdict._replace(hides=False)
+        access = verdict.access
+    if revision < document.content_revision or revision <= document.tombstone_revision:
+        return Verdict("superseded", revision, access=access)
+    content = not repeats or _retries(document, change)
+    return Verdict("applied" if content or access else "duplicate", revision, content=content, access=access)

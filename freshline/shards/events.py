@@ -1,0 +1,54 @@
+"""Pushed events, checked one by one so that a bad one does not fail its batch."""
+
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from freshline.api.common import Counter, DocumentId
+from freshline.api.ingest import Attributes, Event, EventResult, Op
+from freshline.errors import describe
+from freshline.shards.changes import Change, Content, Result
+
+_ID: TypeAdapter[str] = TypeAdapter(DocumentId)
+_REVISION: TypeAdapter[int] = TypeAdapter(Counter)
+
+
+def change_of(op: Op, event: Attributes, observed_us: int, **body: Any) -> Change:
+    """`body` is an upsert's `text`, or its `payload` and `filename`."""
+    described = {name: getattr(event, name) for name in ("title", "uri", "valid_from", "valid_until")}
+    return Change(
+        op,
+        event.id,
+        observed_us,
+        event.revision,
+        event.revision_label,
+        event.changed_at,
+        Content(**body, **described, metadata=event.metadata or {}) if op == "upsert" else None,
+        None if op == "delete" else event.allow,
+        event.offset,
+    )
+
+
+def read_event(raw: Any, observed_us: int) -> Change | EventResult:
+    """The change to apply, or the rejection."""
+    try:
+        event = Event.model_validate(raw)
+    except ValidationError as error:
+        reason, fields = describe(error.errors()), raw if isinstance(raw, dict) else {}
+        id, revision = _valid(_ID, fields.get("id")), _valid(_REVISION, fields.get("revision"))
+        if id is not None and fields.get("op") == "access":  # Never skipped: its document is hidden instead.
+            return Change("access", id, observed_us, revision, malformed=reason)
+        return EventResult(id=id, revision=revision, outcome="rejected", reason=reason)
+    return change_of(event.op, event, observed_us, text=event.text)
+
+
+def result_of(change: Change, result: Result) -> EventResult:
+    outcome, revision, reason, quarantined, _ = result
+    return EventResult(id=change.id, revision=revision, outcome=outcome, reason=reason, quarantined=quarantined)
+
+
+def _valid(adapter: TypeAdapter[Any], value: Any) -> Any:
+    try:
+        return adapter.validate_python(value)
+    except ValidationError:
+        return None

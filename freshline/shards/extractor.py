@@ -1,0 +1,73 @@
+"""Turns a revision's text into passages with their terms. Both lanes call this."""
+
+import hashlib
+import threading
+from collections import Counter
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from cachetools import LRUCache
+
+from freshline.clock import Clock
+from freshline.ledger import chain
+from freshline.shards.changes import Change, Extraction, Piece, Work, clean
+from freshline.text import terms
+from freshline.text.passages import Splitter, indexed_text
+
+
+def hash_passage(embedded_text: str) -> bytes:
+    return hashlib.blake2b(embedded_text.encode(), digest_size=16).digest()
+
+
+class Extractor:
+    def __init__(self, splitter: Splitter, clock: Clock) -> None:
+        self._splitter, self._clock = splitter, clock
+        # An edit leaves most passages as they were.
+        self._terms: LRUCache[tuple[bytes, str], bytes] = LRUCache(8_192)
+        self._lock = threading.Lock()
+
+    def pipeline(self, language: str) -> str:
+        """Names everything but the parser that shapes passages. When it changes, documents are processed again."""
+        return f"{self._splitter.version}/{terms.VERSION}/{language}"
+
+    def extract(
+        self, source: str, id: str, title: str | None, text: str, language: str, parser: str | None = None
+    ) -> Extraction:
+        extracted_us = self._clock()
+        title, text = title and clean(title), clean(text)
+        seen: Counter[tuple[bytes, int | None]] = Counter()
+        pieces = []
+        for heading, page, body in self._splitter.split(title, text):
+            embedded = indexed_text(title, heading, body)
+            digest = hash_passage(embedded)
+            seen[digest, page] += 1
+            name = chain.canonical([source, id, title, heading, body, page, seen[digest, page]])
+            identity = int.from_bytes(hashlib.blake2b(name, digest_size=8).digest()) >> 1
+            pieces.append(Piece(identity, digest, heading, page, body, self._analyse(digest, embedded, language)))
+        title_terms = terms.passage_terms(title or PurePosixPath(id).stem, language).tobytes()
+        return Extraction(
+            self.pipeline(language), extracted_us, self._clock(), parser, None, title, text, pieces, title_terms
+        )
+
+    def failure(self, cause: str, language: str, parser: str | None = None) -> Extraction:
+        return Extraction(self.pipeline(language), self._clock(), parser=parser, failure=cause)
+
+    def _analyse(self, digest: bytes, text: str, language: str) -> bytes:
+        with self._lock:
+            found = self._terms.get((digest, language))
+        if found is None:
+            found = terms.passage_terms(text, language).tobytes()
+            with self._lock:
+                self._terms[digest, language] = found
+        return found
+
+
+def with_extraction(item: Work, extractor: Extractor, source: str, language: str) -> Work:
+    """Text needs no parser, so it can be observed and committed in one step."""
+    if not isinstance(item, Change) or item.extraction or not (content := item.content):
+        return item
+    if content.unreadable:
+        return replace(item, extraction=extractor.failure(content.unreadable, language))
+    if content.text is None:
+        return item
+    return replace(item, extraction=extractor.extract(source, item.id, content.title, content.text, language))

@@ -1,0 +1,58 @@
+"""A version is a document as queries see it over a range of positions: its content, access, validity and standing."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from freshline import labels
+from freshline.clock import NEVER
+from freshline.shards.document import NONE, Document
+
+Version = dict[str, Any]
+
+
+def of_content(content: Mapping[str, Any], change: Mapping[str, Any], lead: int, title_terms: bytes) -> Version:
+    """For content that has just been indexed. `lead` is its first passage, which a listing shows."""
+    facets, numbers = labels.metadata_labels(content["metadata"])
+    valid_from_us, valid_until_us = _window(content)
+    return {
+        "content": content["position"],
+        "lead": lead,
+        "valid_from_us": valid_from_us,
+        "valid_until_us": valid_until_us,
+        "confirmed_us": change["confirmed_us"],
+        "dated_us": change["confirmed_us"] if change["changed_us"] is None else change["changed_us"],
+        "outdated_us": NEVER,
+        "failed": False,
+        "facets": facets,
+        "numbers": numbers,
+        "title_terms": title_terms,
+    }
+
+
+def outdate(version: Version, newer: Mapping[str, Any], observed_us: int, watermark_us: int | None) -> None:
+    """Newer content has been observed: the watermark stops confirming this, and both validity windows apply."""
+    if version["outdated_us"] == NEVER:
+        version["confirmed_us"] = max(version["confirmed_us"], watermark_us or 0)
+        version["outdated_us"] = observed_us
+    valid_from_us, valid_until_us = _window(newer)
+    version["valid_from_us"] = max(version["valid_from_us"], valid_from_us)
+    version["valid_until_us"] = min(version["valid_until_us"], valid_until_us)
+
+
+def access_of(document: Document) -> Version:
+    """Outdated text is visible only to those whom both its own access and the newest admit."""
+    allow = [] if document.hidden_until_revision != NONE else document.allow
+    grants = labels.grant_labels("access", allow or ()).tobytes()
+    if document.is_outdated:
+        grants += labels.grant_labels("served_access", document.served_allow or ()).tobytes()
+    served_access = _mode(document.served_allow) if document.is_outdated else labels.UNSET
+    return {"access": _mode(allow), "served_access": served_access, "grants": grants}
+
+
+def _mode(allow: list[str] | None) -> int:
+    return labels.INHERITED if allow is None else labels.LISTED
+
+
+def _window(content: Mapping[str, Any]) -> tuple[int, int]:
+    start_us, end_us = content["valid_from_us"], content["valid_until_us"]
+    return -NEVER if start_us is None else start_us, NEVER if end_us is None else end_us
