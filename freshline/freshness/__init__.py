@@ -1,0 +1,1 @@
+"""How fresh evidence is, how fast changes arrive, and which stage is late."""

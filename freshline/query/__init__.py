@@ -1,0 +1,1 @@
+"""The read path, free of Ray: retrieve, rerank, judge freshness, record."""

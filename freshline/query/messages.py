@@ -1,0 +1,113 @@
+"""What passes between the Gateway, the Retriever and the Reranker."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from freshline.clock import NEVER
+from freshline.ranking import Support
+
+SCORED = np.dtype([("passage", "<i8"), ("lexical", "<f4"), ("dense", "<f4"), ("fused", "<f4")])
+
+
+class Late(Exception):
+    """The deadline passed before the search could begin."""
+
+
+@dataclass(frozen=True)
+class Query:
+    tenant: str
+    text: str | None
+    """`None` lists what the filters match."""
+    principals: Sequence[str]
+    now_us: int
+    sources: Sequence[str] | None = None
+    named_sources: Sequence[str] = ()
+    """Those that the request itself names, which must exist."""
+    filters: Mapping[str, Any] | None = None
+    k: int = 8
+    max_per_document: int = 2
+    rerank: bool = True
+    min_relevance: float | None = None
+    max_staleness_s: float | None = None
+    valid_at_us: int | None = None
+    cursor: str | None = None
+    is_past: bool = False
+    """Search what the ledger held at `now_us`."""
+    deadline_us: int = NEVER
+    pinned: "Pinned | None" = None
+
+
+class Pinned(NamedTuple):
+    """What a replay takes from the record instead of from the moment."""
+
+    position: int
+    model: str
+    dense: bool
+    nominees: Sequence[int] | None
+    """The candidates, if a quantised index chose them: compaction trains it anew, so it could choose others."""
+
+
+class Terms(NamedTuple):
+    """What the freshness gate needs of a source."""
+
+    position: int
+    watermark_us: int | None
+    objective_s: float
+    max_staleness_s: float | None
+    on_stale: str
+    is_pushed: bool
+
+
+class Hit(NamedTuple):
+    """A passage with its document's version, as the ledger holds them."""
+
+    passage: int
+    version: int
+    document: int
+    content: int
+    identity: int
+    key: str
+    source: str
+    id: str
+    revision: int
+    revision_label: str | None
+    digest: str
+    title: str | None
+    uri: str | None
+    heading: str | None
+    page: int | None
+    text: str
+    metadata: dict[str, Any]
+    valid_from_us: int | None
+    valid_until_us: int | None
+    changed_at: str | None
+    observed_us: int
+    indexed_us: int
+    confirmed_us: int
+    outdated_us: int
+    failed: bool
+
+
+@dataclass
+class Retrieval:
+    position: int
+    hash: str
+    model: str
+    model_version: str
+    sources: dict[str, Terms]
+    sees_any: bool
+    hits: list[Hit] = field(default_factory=list)
+    fused: list[float] = field(default_factory=list)
+    support: Support | None = None
+    scored: bytes = b""
+    """Every candidate as `SCORED`, best first."""
+    dense: bool = False
+    approximate: bool = False
+    has_more: bool = False
+    hints: list[str] = field(default_factory=list)
+    """Why there may be nothing to show."""
+    degraded: list[str] = field(default_factory=list)
+    timings_ms: dict[str, float] = field(default_factory=dict)

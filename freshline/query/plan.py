@@ -1,0 +1,48 @@
+"""From a caller's request to a query: what the token allows, and the one deadline that every stage shares."""
+
+from freshline.api.search import SearchRequest
+from freshline.clock import SECOND_US, to_us
+from freshline.errors import Invalid
+from freshline.index.filters import compile_filters
+from freshline.ledger.tokens import Caller
+from freshline.query.messages import Query
+
+DEFAULT_BUDGET_MS = 250
+DEFAULT_AS_OF_BUDGET_MS = 10_000
+_CLOCK_SKEW_US = 5 * SECOND_US
+
+
+def budget_ms(request: SearchRequest) -> float:
+    return request.budget_ms or (DEFAULT_AS_OF_BUDGET_MS if request.as_of else DEFAULT_BUDGET_MS)
+
+
+def plan(caller: Caller, request: SearchRequest, arrived_us: int) -> Query:
+    caller.require("auditor" if request.as_of else "reader", "`as_of`" if request.as_of else "searching")
+    if request.principals is not None:
+        caller.require("delegate", "`principals`")
+    caller.require_sources(request.sources or ())
+    filters = request.model_dump(include={"filters"}, exclude_none=True).get("filters")
+    compile_filters(filters)
+    now_us = to_us(request.as_of) if request.as_of else arrived_us
+    if now_us > arrived_us + _CLOCK_SKEW_US:
+        raise Invalid("as_of: is in the future")
+    budget = budget_ms(request)
+    reserved_ms = min(max(budget * 0.25, 4), 50)  # For the answer log and the way back, which are never skipped.
+    return Query(
+        tenant=caller.tenant,
+        text=None if request.is_listing else request.query,
+        principals=sorted(set(caller.principals if request.principals is None else request.principals)),
+        now_us=min(now_us, arrived_us),
+        sources=caller.sources if request.sources is None else request.sources,
+        named_sources=request.sources or (),
+        filters=filters,
+        k=request.k,
+        max_per_document=request.max_per_document,
+        rerank=request.rerank,
+        min_relevance=request.min_relevance,
+        max_staleness_s=request.max_staleness_s,
+        valid_at_us=to_us(request.valid_at) if request.valid_at else None,
+        cursor=request.cursor,
+        is_past=request.as_of is not None,
+        deadline_us=arrived_us + int((budget - reserved_ms) * 1_000),
+    )
