@@ -1,0 +1,1 @@
+"""Proving and forgetting: history, the answer log, erasure, retention, verification and backups."""
