@@ -1,0 +1,38 @@
+"""What each worker process builds from the configuration."""
+
+import time
+from functools import cached_property
+
+from freshline.config import Config
+from freshline.embedding.choice import get_choice
+from freshline.ledger.ledger import Ledger
+from freshline.shards.extractor import Extractor
+from freshline.storage import Store, open_store
+from freshline.telemetry import export_spans
+from freshline.text.passages import Splitter
+
+_MODEL_CHECK_S = 1
+
+
+class Context:
+    """Constructing it touches no storage: Ray never restarts an actor whose constructor raises."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.ledger = Ledger.open(config)
+        self._extractors: dict[str, Extractor] = {}
+        self._model, self._model_expires = "", 0.0
+        export_spans(config)
+
+    @cached_property
+    def store(self) -> Store:
+        return open_store(self.config)
+
+    def extractor(self) -> Extractor:
+        """For the model in use, which a reindex may change."""
+        if time.monotonic() >= self._model_expires:
+            self._model, self._model_expires = get_choice(self.ledger).active, time.monotonic() + _MODEL_CHECK_S
+        model = self._model
+        if model not in self._extractors:
+            self._extractors[model] = Extractor(Splitter(model), self.ledger.clock)
+        return self._extractors[model]

@@ -1,0 +1,86 @@
+"""The entry point of Ray jobs: `python -m freshline_cluster.job backfill SOURCE`, or `... reindex MODEL`.
+
+All progress is in the ledger, so a job that is stopped and submitted again goes on where it was.
+"""
+
+import argparse
+import os
+import sys
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import ray
+from ray import serve
+
+from freshline.config import Config, load_config
+from freshline.embedding.choice import get_choice, put_choice
+from freshline.embedding.queue import enqueue_all
+from freshline.errors import Conflict, FreshlineError, NotFound, Unavailable
+from freshline.index.compaction import compact
+from freshline.models import prepare
+from freshline_cluster import lanes
+from freshline_cluster.context import Context
+from freshline_cluster.jobs import APPLICATION
+from freshline_cluster.launcher.runtime import NAMESPACE
+from freshline_pipelines.scan import Scanner
+
+
+def backfill(context: Context, source: str) -> None:
+    config = context.config
+    if source not in config.sources or config.sources[source].kind == "push":
+        raise NotFound(f"the configuration declares no source {source!r} that can be scanned")
+    scanner = Scanner(lanes.live_ingest(context), config, source, partial(lanes.ingest_on_workers, config))
+    manifest = scanner.scan()
+    print(f"listed {manifest.listed}: {manifest.added} added, {manifest.changed} changed, {manifest.removed} removed")
+    if not manifest.complete:
+        raise Unavailable(manifest.reason)
+    lanes.embed_on_workers(config, get_choice(context.ledger).active)
+
+
+def reindex(context: Context, model: str) -> None:
+    """Queries use the old model until a tenant's manifest names the new one, which is one atomic step."""
+    ledger = context.ledger
+    prepare(model, "embedder")
+    if get_choice(ledger).active != model:
+        put_choice(ledger, get_choice(ledger).moving_to(model))
+        for tenant in ledger.tips():
+            enqueue_all(ledger, tenant, model)
+        lanes.embed_on_workers(context.config, model)
+        put_choice(ledger, get_choice(ledger).moving_to(model).switched(ledger.clock()))
+    for tenant in ledger.tips():
+        compact_now(context, tenant)
+    print(f"the data now uses {model}; set embedding.model to it")
+
+
+def compact_now(context: Context, tenant: str) -> None:
+    while True:
+        with suppress(Conflict):  # The scheduler published first.
+            compact(context.ledger, context.store, tenant)
+            return
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m freshline_cluster.job")
+    parser.add_argument("job", choices=["backfill", "reindex"])
+    parser.add_argument("subject", help="the source to load, or the model to move to")
+    parser.add_argument("--config", type=Path, help="by default, that of the service on this cluster")
+    args = parser.parse_args()
+    # Only ever joins the cluster that submitted it; starting one is the launcher's business.
+    ray.init(os.environ.get("RAY_ADDRESS", "auto"), namespace=NAMESPACE)
+    try:
+        config: Config = load_config(args.config) if args.config else _running_config()
+        {"backfill": backfill, "reindex": reindex}[args.job](Context(config), args.subject)
+    except FreshlineError as error:
+        print(error, file=sys.stderr)
+        return 1
+    return 0
+
+
+def _running_config() -> Config:
+    config: Config = serve.get_deployment_handle("Scheduler", APPLICATION).config.remote().result()
+    return config
+
+
+if __name__ == "__main__":
+    sys.exit(main())

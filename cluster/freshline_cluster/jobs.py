@@ -1,0 +1,102 @@
+"""Submitting backfills and reindexes as Ray jobs, and following them."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import sqlalchemy as sa
+
+from freshline.api.admin import Job
+from freshline.embedding.queue import awaiting, queued
+from freshline.errors import Conflict, NotFound, Unavailable
+from freshline.freshness.scans import is_running
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.schema import documents
+from freshline.ledger.sources import source_row
+
+APPLICATION = "freshline"
+
+
+def dashboard_url() -> str | None:
+    from ray._private.worker import global_worker
+
+    address = global_worker.node.address_info.get("webui_url")
+    return f"http://{address}" if address else None
+
+
+@contextmanager
+def _reachable() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError) as error:
+        raise Unavailable(f"Ray's job service cannot be used ({type(error).__name__})") from None
+
+
+class Jobs:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    @cached_property
+    def _client(self) -> Any:
+        from ray.job_submission import JobSubmissionClient
+
+        if not (url := dashboard_url()):
+            raise Unavailable("jobs need Ray's dashboard, and this cluster runs without it")
+        return JobSubmissionClient(url)
+
+    def submit(self, tenant: str, kind: str, subject: str) -> Job:
+        """A job that is already doing the same is returned instead of a second."""
+        about = {"tenant": tenant, "kind": kind, "subject": subject}
+        with _reachable():
+            for job in self._client.list_jobs():
+                if job.metadata and not job.status.is_terminal() and job.metadata.get("kind") == kind:
+                    if about.items() <= job.metadata.items():
+                        return self._describe(job)
+                    if kind == "reindex":
+                        raise Conflict(f"job {job.submission_id} is moving the data to another model; cancel it first")
+            command = shlex.join([sys.executable, "-m", "freshline_cluster.job", "--", kind, subject])
+            job_id = self._client.submit_job(entrypoint=command, metadata=about)
+        return self.get(tenant, job_id)
+
+    def get(self, tenant: str, job_id: str) -> Job:
+        with _reachable():
+            return self._describe(self._find(tenant, job_id))
+
+    def cancel(self, tenant: str, job_id: str) -> Job:
+        with _reachable():
+            self._client.stop_job(self._find(tenant, job_id).submission_id)
+        return self.get(tenant, job_id)
+
+    def _find(self, tenant: str, job_id: str) -> Any:
+        for job in self._client.list_jobs():
+            if job.submission_id == job_id and (job.metadata or {}).get("tenant") == tenant:
+                return job
+        raise NotFound("there is no job with that id")
+
+    def _describe(self, job: Any) -> Job:
+        url = f"{dashboard_url()}/#/jobs/{job.submission_id}"
+        described = Job(job_id=job.submission_id, state=job.status.value.lower(), dashboard_url=url)
+        if described.state == "failed":
+            described.message = (job.message or "").strip().rpartition("\n")[2]  # The job's own last word.
+        elif described.state != "stopped":
+            described.stage, described.done, described.total = self._progress(**{
+                name: job.metadata[name] for name in ("tenant", "kind", "subject")
+            })  # fmt: skip
+        return described
+
+    def _progress(self, tenant: str, kind: str, subject: str) -> tuple[str, int, int | None]:
+        passages = sa.select(sa.func.coalesce(sa.func.sum(documents.c.passages), 0))
+        with self._ledger.database.read() as connection:
+            if kind == "reindex":
+                total, left = int(connection.execute(passages).scalar_one()), queued(self._ledger, subject)
+                return "embedding passages", max(total - left, 0), total
+            mine = passages.where(documents.c.tenant == tenant, documents.c.source == subject)
+            total = int(connection.execute(mine).scalar_one())
+            if is_running(source_row(connection, tenant, subject), self._ledger.clock()):
+                return "indexing passages", total, None
+            waiting = awaiting(connection, tenant).subquery()
+            left = connection.execute(sa.select(sa.func.count()).where(waiting.c.source == subject)).scalar_one()
+        return "embedding passages", total - left, total

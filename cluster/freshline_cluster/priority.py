@@ -1,0 +1,28 @@
+"""Queries outrank live ingest, which outranks background work. The operating system's scheduler enforces it."""
+
+import os
+import sys
+
+LIVE_INGEST = 5
+BACKGROUND = 19
+
+
+def lower(niceness: int) -> None:
+    """For the calling thread and those that it starts (on Linux; elsewhere, the process)."""
+    os.setpriority(os.PRIO_PROCESS, 0, max(niceness, os.getpriority(os.PRIO_PROCESS, 0)))
+
+
+def only_when_idle() -> None:
+    """For a thread that holds no lock which others wait for, since it may not run at all for a while."""
+    lower(BACKGROUND)
+    if sys.platform == "linux":
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
+def share_the_interpreter() -> None:
+    """A thread that gives up the interpreter for each statement would otherwise wait 5 ms to get it back."""
+    sys.setswitchinterval(0.0005)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -1,0 +1,49 @@
+"""Calls between deployments. Ray's errors become Freshline's here, and nowhere else."""
+
+import asyncio
+import functools
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, ParamSpec, TypeVar
+
+from ray.exceptions import RayError
+from ray.serve.exceptions import BackPressureError, RayServeException
+
+from freshline.errors import FreshlineError, Overloaded, Unavailable
+from freshline.query.messages import Late
+from freshline_cluster.loops import log_failure
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def returning_errors(method: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any, T | Exception]]:
+    """Serve would log a raised error whole, and its message may quote a query or a document."""
+
+    @functools.wraps(method)
+    async def wrapper(*args: P.args, **kwargs: P.kwargs) -> T | Exception:
+        try:
+            return await method(*args, **kwargs)
+        except (FreshlineError, Late) as error:
+            return error
+        except Exception as error:
+            log_failure(method.__qualname__, error)
+            return Unavailable(f"{method.__qualname__} failed with {type(error).__name__}; see the service's log")
+
+    return wrapper
+
+
+async def outcome(method: Any, *arguments: Any) -> Any:
+    """The other half of `returning_errors`."""
+    response = method.remote(*arguments)
+    try:
+        result = await response
+    except asyncio.CancelledError:
+        response.cancel()
+        raise
+    except BackPressureError:
+        raise Overloaded("too many requests are waiting") from None
+    except (RayError, RayServeException) as error:
+        raise Unavailable(f"a worker was lost ({type(error).__name__}); try again") from None
+    if isinstance(result, Exception):
+        raise result
+    return result

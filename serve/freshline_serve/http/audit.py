@@ -1,0 +1,89 @@
+"""History, answer records, replay and erasure. The plain functions among these run in FastAPI's threads."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import Query, Request
+
+from freshline.api.audit import AnswerPage, AnswerRecord, Erasure, ErasureRequest, History, Replay
+from freshline.api.common import Moment
+from freshline.audit import answers, erasure, history, replay
+from freshline.errors import Invalid
+from freshline_serve.http.common import SourceName, admit, router
+
+routes = router("audit")
+
+Id = Annotated[str, Query(min_length=1, max_length=2_048)]
+Position = Annotated[int | None, Query(ge=1, lt=2**63)]
+Limit = Annotated[int, Query(ge=1, le=1_000)]
+
+
+@routes.get("/v1/sources/{source}/history")
+def document_history(
+    source: SourceName, id: Id, request: Request, before: Position = None, limit: Limit = 200
+) -> History:
+    """A document's latest events, oldest first, with their clocks and diffs."""
+    service, caller = admit(request, "auditor", source)
+    return history.history(service.ledger, caller.tenant, source, id, before, limit)
+
+
+@routes.get("/v1/answers")
+def find_answers(
+    request: Request,
+    source: Annotated[str | None, Query(max_length=64)] = None,
+    id: Annotated[str | None, Query(min_length=1, max_length=2_048)] = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
+    cursor: Position = None,
+    limit: Limit = 50,
+) -> AnswerPage:
+    """Answers, newest first, with what later happened to each citation. `source` and `id` keep those that cited it."""
+    service, caller = admit(request, "auditor")
+    caller.require_all_sources()  # An answer may draw on any of them.
+    if (source is None) != (id is None):
+        raise Invalid("source, id: give both, or neither")
+    cited = (source, id) if source is not None and id is not None else None
+    return answers.find_answers(service.ledger, caller.tenant, cited, since, until, cursor, limit)
+
+
+@routes.get("/v1/answers/{answer_id}")
+def answer_record(answer_id: str, request: Request) -> AnswerRecord:
+    """All that was recorded of one response."""
+    return answers.full_record(request.app.state.service.ledger, _load(request, answer_id))
+
+
+@routes.post("/v1/answers/{answer_id}/replay")
+async def replay_answer(answer_id: str, request: Request) -> Replay:
+    """Computes the response again from the ledger as it stood."""
+    service = request.app.state.service
+    return await replay.replay(service.ledger, service.searcher, await asyncio.to_thread(_load, request, answer_id))
+
+
+@routes.post("/v1/erasures")
+def erase(body: ErasureRequest, request: Request) -> Erasure:
+    """Hides a document and its history at once, and has them purged from every file."""
+    service, caller = admit(request, "admin", body.source)
+    return erasure.erase(service.ledger, service.store, caller.tenant, body.source, body.id, dry_run=body.dry_run)
+
+
+@routes.get("/v1/erasures/{erasure_id}")
+def get_erasure(erasure_id: str, request: Request) -> Erasure:
+    """The receipt."""
+    service, caller = admit(request, "admin")
+    receipt = erasure.get_erasure(service.ledger, caller.tenant, erasure_id)
+    caller.require_sources([receipt.source])
+    return receipt
+
+
+@routes.delete("/v1/erasures/{erasure_id}")
+def lift_erasure(erasure_id: str, request: Request) -> Erasure:
+    """Lets the source send the document again."""
+    service, caller = admit(request, "admin", get_erasure(erasure_id, request).source)
+    return erasure.lift(service.ledger, service.store, caller.tenant, erasure_id)
+
+
+def _load(request: Request, answer_id: str) -> answers.Stored:
+    service, caller = admit(request, "auditor")
+    stored = answers.load_answer(service.ledger, caller.tenant, answer_id)
+    caller.require_sources(stored.body.get("sources", ()))
+    return stored

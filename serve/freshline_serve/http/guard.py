@@ -1,0 +1,103 @@
+"""What every request passes before a route sees it: the clock, the limits and the token, before any body is read."""
+
+import asyncio
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from freshline.api.common import MAX_BODY_BYTES, MAX_QUERY_BODY_BYTES
+from freshline.clock import to_datetime
+from freshline.errors import FreshlineError, Invalid, Overloaded, TooLarge, Unauthenticated, Unavailable
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.tokens import Caller, authenticate
+from freshline_cluster.loops import log_failure
+from freshline_serve.http.problems import problem
+
+MAX_IN_FLIGHT = 1_024
+_AUTHENTICATION_TIMEOUT_S = 5
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, ledger: Ledger) -> None:
+        self._app, self._ledger = app, ledger
+        self._threads = ThreadPoolExecutor(2, "authenticate")
+        self._in_flight = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or not scope["path"].startswith(("/v1/", "/metrics")):
+            return await self._app(scope, receive, send)
+        arrived_us, send = self._ledger.clock(), self._stamping(send)
+        self._in_flight += 1
+        try:
+            if self._in_flight > MAX_IN_FLIGHT:
+                raise Overloaded("too many requests are in progress")
+            headers = dict(scope["headers"])
+            caller = await self._authenticate(headers.get(b"authorization", b""))
+            if "\0" in scope["path"] or b"%00" in scope["query_string"]:
+                raise Invalid("the URL holds a NUL character")
+            scope["state"] = {**scope.get("state", {}), "caller": caller, "arrived_us": arrived_us}
+            if not headers.get(b"content-type", b"").startswith((b"application/json", b"multipart/")):
+                # `curl -d` calls its JSON a form.
+                scope["headers"] = list((headers | {b"content-type": b"application/json"}).items())
+            await self._app(scope, _bounded(scope, headers, receive), send)
+        except ClientDisconnect:
+            pass
+        except FreshlineError as error:
+            await problem(error.status, str(error))(scope, receive, send)
+        except Exception as error:
+            log_failure("a request", error)
+            await problem(500, f"an unexpected {type(error).__name__}; see the service's log")(scope, receive, send)
+        finally:
+            self._in_flight -= 1
+        return None
+
+    async def _authenticate(self, header: bytes) -> Caller:
+        scheme, _, token = header.decode("latin-1").strip().partition(" ")
+        if scheme.lower() != "bearer" or not token:
+            raise Unauthenticated("send the header `Authorization: Bearer TOKEN`")
+        try:
+            async with asyncio.timeout(_AUTHENTICATION_TIMEOUT_S):
+                return await asyncio.wrap_future(self._threads.submit(authenticate, self._ledger, token.strip()))
+        except TimeoutError:
+            raise Unavailable("the database does not answer") from None
+
+    def _stamping(self, send: Send) -> Send:
+        """Every body here is sent in one piece, so its head can wait for it."""
+        start: dict[str, Any] = {}
+
+        async def stamped(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                return start.update(message)
+            if start:
+                digest = hashlib.sha256(message.get("body", b"")).hexdigest()[:32]
+                generated = to_datetime(self._ledger.clock()).isoformat().replace("+00:00", "Z")
+                more = {"etag": f'"{digest}"', "cache-control": "private, no-store", "x-generated-at": generated}
+                more["x-content-type-options"] = "nosniff"
+                await send(
+                    start | {"headers": [*start["headers"], *((k.encode(), v.encode()) for k, v in more.items())]}
+                )
+                start.clear()
+            return await send(message)
+
+        return stamped
+
+
+def _bounded(scope: Scope, headers: dict[bytes, bytes], receive: Receive) -> Receive:
+    limit = MAX_BODY_BYTES if scope["path"].endswith(("/events", "/files")) else MAX_QUERY_BODY_BYTES
+    refusal = f"the body is larger than {limit // 2**20} MiB"
+    if int(headers.get(b"content-length", 0)) > limit:
+        raise TooLarge(refusal)
+    received = 0
+
+    async def counted() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received > limit:
+            raise TooLarge(refusal)
+        return message
+
+    return counted

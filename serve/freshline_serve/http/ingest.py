@@ -1,0 +1,171 @@
+"""Writing to sources."""
+
+import asyncio
+import hashlib
+import json
+from typing import Annotated, Any
+
+from fastapi import BackgroundTasks, File, Form, Header, Request, Response, UploadFile
+from pydantic import ValidationError
+
+from freshline.api.common import MAX_BATCH_EVENTS
+from freshline.api.ingest import (
+    Acknowledgement,
+    Attributes,
+    Heartbeat,
+    HeartbeatResult,
+    Retry,
+    RetryResult,
+    ScanManifest,
+    Wait,
+)
+from freshline.errors import Invalid, TooLarge, describe
+from freshline.freshness import watermarks
+from freshline.shards.backlog import Unfinished
+from freshline.shards.events import change_of, result_of
+from freshline_pipelines.parsers import MAX_FILE_BYTES, supported
+from freshline_serve.calls import outcome
+from freshline_serve.http.common import SourceName, admit, as_json, router
+
+routes = router("ingest")
+
+Field = Annotated[str | None, Form()]
+_BATCH = {"required": True, "content": {"application/json": {"schema": {"$ref": "#/components/schemas/EventBatch"}}}}
+
+
+@routes.post("/v1/sources/{source}/events", response_model=Acknowledgement, openapi_extra={"requestBody": _BATCH})
+async def events(
+    source: SourceName,
+    request: Request,
+    wait: Wait = "searchable",
+    idempotency_key: Annotated[str | None, Header(max_length=256)] = None,
+) -> Response:
+    """Upserts, deletes and changes of access. Each has its own outcome; a bad one does not fail the batch."""
+    service, caller = admit(request, "writer", source)
+    tenant, body = caller.tenant, await request.body()
+    arrived_us = service.ledger.clock()
+
+    def write() -> Acknowledgement:
+        key = idempotency_key and hashlib.sha256(idempotency_key.encode() + body).hexdigest()
+        return service.writes.events(tenant, source, _read_batch(body), arrived_us, key)
+
+    # Text is observed and indexed in one commit, and every query first catches up: accepted is searchable.
+    acknowledgement = await service.writes.run(tenant, source, len(body), write)
+    if wait == "embedded":
+        await service.writes.embedded(tenant, source, [each.id for each in acknowledgement.results if each.id])
+    return as_json(acknowledgement)
+
+
+@routes.post("/v1/sources/{source}/files")
+async def upload(
+    source: SourceName,
+    request: Request,
+    later: BackgroundTasks,
+    file: Annotated[UploadFile, File()],
+    wait: Wait = "searchable",
+    id: Field = None,
+    revision: Annotated[int | None, Form()] = None,
+    revision_label: Field = None,
+    offset: Annotated[int | None, Form()] = None,
+    title: Field = None,
+    uri: Field = None,
+    changed_at: Field = None,
+    valid_from: Field = None,
+    valid_until: Field = None,
+    allow: Annotated[str | None, Form(description="A JSON list.")] = None,
+    metadata: Annotated[str | None, Form(description="A JSON object.")] = None,
+) -> Acknowledgement:
+    """An upsert whose content is a file. Its name gives its format, and its id unless one is given."""
+    service, caller = admit(request, "writer", source)
+    tenant, filename = caller.tenant, file.filename or ""
+    if not supported(filename):
+        raise Invalid("file: its name does not end in the extension of a supported format")
+    if (file.size or 0) > MAX_FILE_BYTES:
+        raise TooLarge(f"file: it is larger than {MAX_FILE_BYTES // 2**20} MiB")
+    attributes = _read_form((await request.form()).multi_items(), id=id or filename, revision=revision, offset=offset)
+    change = change_of("upsert", attributes, service.ledger.clock(), payload=await file.read(), filename=filename)
+    reply = await service.writes.run(
+        tenant, source, file.size or 0, lambda: service.writes.changes(tenant, source, [change])
+    )
+    result = reply.results[0]
+    if result.awaits:
+        parse = (service.scheduler.parse, tenant, source, [Unfinished(change.id, result.awaits)])
+        if wait == "accepted":
+            later.add_task(outcome, *parse)
+        elif parsed := await outcome(*parse):
+            result = result._replace(quarantined=parsed[0].quarantined)
+    if wait == "embedded":
+        await service.writes.embedded(tenant, source, [change.id])
+    return Acknowledgement(results=[result_of(change, result)], ledger=reply.head)
+
+
+@routes.post("/v1/sources/{source}/heartbeat")
+async def heartbeat(source: SourceName, request: Request, body: Heartbeat | None = None) -> HeartbeatResult:
+    """Says that every change up to `complete_through` has been sent, which keeps unchanged documents fresh."""
+    service, caller = admit(request, "writer", source)
+    await service.writes.settled(caller.tenant, source)
+
+    def write() -> HeartbeatResult:
+        service.writes.policy(caller.tenant, source, pushed=True)
+        return watermarks.heartbeat(
+            service.ledger, caller.tenant, source, body or Heartbeat(), request.state.arrived_us
+        )
+
+    return await asyncio.to_thread(write)
+
+
+@routes.post("/v1/sources/{source}/sync")
+async def sync(source: SourceName, request: Request, wait: Wait = "searchable", force: bool = False) -> ScanManifest:
+    """Scans now. `force` carries out removals that were held."""
+    service, caller = admit(request, "writer", source)
+    await asyncio.to_thread(service.writes.policy, caller.tenant, source, pushed=False)
+    manifest: ScanManifest = await outcome(service.scheduler.sync, source, force)
+    if wait == "embedded":
+        await service.writes.embedded(caller.tenant, source)
+    return manifest
+
+
+@routes.post("/v1/sources/{source}/retry")
+async def retry(source: SourceName, request: Request, body: Retry | None = None) -> RetryResult:
+    """Tries quarantined documents again."""
+    service, caller = admit(request, "writer", source)
+    policy = await asyncio.to_thread(service.writes.policy, caller.tenant, source)
+    result: RetryResult = await outcome(
+        service.scheduler.retry, caller.tenant, source, body and body.ids, policy.kind != "push"
+    )
+    return result
+
+
+def _read_batch(body: bytes) -> list[Any]:
+    batch = _parsed(body, "the body")
+    if not isinstance(batch, dict) or not isinstance(batch.get("events"), list):
+        raise Invalid('events: expected {"events": [...]}')
+    if unknown := batch.keys() - {"events"}:
+        raise Invalid(f"{min(unknown)[:100]}: unknown key")
+    if len(batch["events"]) > MAX_BATCH_EVENTS:
+        raise TooLarge(f"events: a batch holds up to {MAX_BATCH_EVENTS:,}")
+    return list(batch["events"])
+
+
+def _read_form(parts: list[tuple[str, Any]], **known: Any) -> Attributes:
+    """A field that is misspelt, blank or given twice is an error: passing over an `allow` would publish the file."""
+    fields: dict[str, Any] = {}
+    for name, value in parts:
+        if name in fields:
+            raise Invalid(f"{name}: it is given twice" + (", but takes one JSON list" if name == "allow" else ""))
+        fields[name] = _parsed(value, name) if name in ("allow", "metadata") else value or None
+    del fields["file"]
+    try:
+        return Attributes.model_validate(fields | known)
+    except ValidationError as error:
+        raise Invalid(describe(error.errors())) from None
+
+
+def _parsed(text: str | bytes, what: str) -> Any:
+    """With the lenient parser, so that a broken string or a huge number is the fault of one event and not of all."""
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise Invalid(f"{what}: it is nested too deeply") from None
+    except (ValueError, TypeError) as error:
+        raise Invalid(f"{what}: it is not valid JSON ({error})") from None

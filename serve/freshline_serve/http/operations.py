@@ -1,0 +1,46 @@
+"""Status, metrics and readiness."""
+
+import asyncio
+
+from fastapi import Request, Response
+from fastapi.responses import PlainTextResponse
+
+from freshline.api.status import ServiceStatus
+from freshline.errors import Unavailable
+from freshline.freshness.status import service_status
+from freshline_cluster.jobs import dashboard_url
+from freshline_serve.calls import outcome
+from freshline_serve.http.common import admit, router
+
+routes = router("operations")
+
+_READY_TIMEOUT_S = 2
+
+
+@routes.get("/v1/status")
+def status(request: Request) -> ServiceStatus:
+    """Each source's counts, watermark, delays, objectives and canary, and the stage that is late."""
+    service, caller = admit(request, "operator")
+    found = service_status(service.ledger, caller, service.config.monitoring.objective_window)
+    found.dashboard_url = dashboard_url()
+    return found
+
+
+@routes.get("/metrics", response_class=PlainTextResponse)
+def metrics(request: Request) -> Response:
+    """The same, and search counts, for Prometheus."""
+    text = request.app.state.service.metrics.exposition(status(request))
+    return Response(text, media_type="text/plain; version=0.0.4; charset=utf-8")
+
+
+@routes.get("/readyz")
+async def ready(request: Request) -> dict[str, str]:
+    """200 once queries can be answered."""
+    service = request.app.state.service
+    try:
+        async with asyncio.timeout(_READY_TIMEOUT_S):
+            await asyncio.to_thread(service.ledger.tip, "default")
+            await outcome(service.retriever.ping)
+    except TimeoutError:
+        raise Unavailable("the database or the Retriever does not answer") from None
+    return {"status": "ready"}

@@ -1,0 +1,54 @@
+"""Searching and answering."""
+
+import re
+from collections.abc import Awaitable, Callable
+
+from fastapi import Request, Response
+from opentelemetry import context, propagate
+
+from freshline.api.search import AnswerResult, SearchRequest, SearchResult
+from freshline.errors import Invalid
+from freshline.query.messages import Query
+from freshline.query.plan import plan
+from freshline.query.record import Origin
+from freshline.telemetry import span
+from freshline_serve.http.common import as_json, router
+from freshline_serve.service import Service
+
+routes = router("search")
+
+_REQUEST_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
+
+
+@routes.post("/v1/search", response_model=SearchResult)
+async def search(body: SearchRequest, request: Request) -> Response:
+    """Evidence for a query, or an abstention with its remedy. With `filters` and no `query`, a page of matches."""
+    return await _respond(body, request, request.app.state.service.searcher.search)
+
+
+@routes.post("/v1/answer", response_model=AnswerResult)
+async def answer(body: SearchRequest, request: Request) -> Response:
+    """A search, with a short answer in which each claim is cited and dated."""
+    if body.is_listing:
+        raise Invalid("query: an answer needs a question")
+    return await _respond(body, request, request.app.state.service.searcher.answer)
+
+
+async def _respond(
+    body: SearchRequest, request: Request, run: Callable[[Query, Origin, int], Awaitable[SearchResult]]
+) -> Response:
+    service: Service = request.app.state.service
+    caller, arrived_us, headers = request.state.caller, request.state.arrived_us, request.headers
+    query = plan(caller, body, arrived_us)
+    request_id = _REQUEST_ID.fullmatch(headers.get("x-request-id", ""))
+    outer = context.attach(propagate.extract(headers) if "traceparent" in headers else context.get_current())
+    try:
+        with span("search", k=query.k) as current:
+            trace_id = current.get_span_context().trace_id
+            origin = Origin(caller.token_id, request_id and request_id[0], f"{trace_id:032x}" if trace_id else None)
+            result = await run(query, origin, arrived_us)
+            current.set_attributes({"status": result.status, "evidence": len(result.evidence)})
+    finally:
+        context.detach(outer)
+    service.metrics.observe(caller.tenant, result)
+    return as_json(result)

@@ -1,0 +1,92 @@
+"""Metrics. Source figures come from the ledger and are the same on every Gateway; search counts are each Gateway's own,
+and also go to Ray's metrics, where Prometheus sees all replicas."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from ray.serve import metrics as ray_metrics
+
+from freshline.api.search import SearchResult
+from freshline.api.status import ServiceStatus, SourceStatus
+
+_BUCKETS_S = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10]
+_GAUGES: dict[str, tuple[str, Callable[[SourceStatus], float | None]]] = {
+    "documents": ("Documents served", lambda s: s.documents),
+    "passages": ("Passages served", lambda s: s.passages),
+    "vectors_pending": ("Passages that have no vector yet", lambda s: s.vectors_pending),
+    "updates_pending": ("Revisions observed and not yet indexed", lambda s: s.updates_pending),
+    "quarantined": ("Documents whose newest revision failed", lambda s: s.quarantined_count),
+    "coverage_ratio": ("Share of documents whose newest revision is indexed", lambda s: s.coverage),
+    "watermark_timestamp_seconds": ("The watermark", lambda s: s.watermark and s.watermark.timestamp()),
+    "staleness_seconds": ("Time since the source was confirmed", lambda s: s.staleness_s),
+    "max_staleness_seconds": ("The class's limit", lambda s: s.max_staleness_s),
+    "stale": ("1 if the source is past its limit", lambda s: s.stale),
+    "scan_failed": ("1 if the last scan failed or was held", lambda s: s.last_error is not None),
+    "canary_ok": ("1 if the last canary passed", lambda s: s.canary and s.canary.ok),
+    "drift": (
+        "Differences that the last reconciliation found",
+        lambda s: s.reconciliation and s.reconciliation.source_drift + s.reconciliation.index_drift,
+    ),
+}
+
+
+class _Sources(Collector):
+    def __init__(self, status: ServiceStatus) -> None:
+        self._status = status
+
+    def collect(self) -> Iterator[Metric]:
+        def gauge(name: str, about: str, *labels: str) -> GaugeMetricFamily:
+            return GaugeMetricFamily(f"freshline_{name}", about, labels=["tenant", "source", *labels])
+
+        plain = {name: gauge(name, about) for name, (about, _) in _GAUGES.items()}
+        late = gauge("late_stage", "1 for the stage that is late", "stage")
+        delay = gauge("delay_seconds", "Delays over the objective's window", "stage", "quantile")
+        budget = gauge("error_budget_ratio", "Error budget left; below 0 the objective is breached", "stage")
+        embedded = CounterMetricFamily("freshline_passages_embedded", "Model runs", labels=["tenant", "source"])
+        for name, source in self._status.sources.items():
+            labels = [self._status.tenant, name]
+            for metric, (_, read) in _GAUGES.items():
+                if (value := read(source)) is not None:
+                    plain[metric].add_metric(labels, float(value))
+            embedded.add_metric(labels, source.passages_embedded)
+            if source.late_stage:
+                late.add_metric([*labels, source.late_stage], 1)
+            stages = {stage: getattr(source.delays, stage) for stage in ("detection", "processing", "visibility")}
+            for stage, spread in (stages | {"total": source.slo, "access": source.slo.access}).items():
+                if spread.error_budget_left is not None:
+                    budget.add_metric([*labels, stage], spread.error_budget_left)
+                for quantile, seconds in (("0.5", spread.p50), ("0.95", spread.p95), ("0.99", spread.p99)):
+                    if seconds is not None:
+                        delay.add_metric([*labels, stage, quantile], seconds)
+        yield from (*plain.values(), late, delay, budget, embedded)
+
+
+class _Searches:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        self.count = Counter("freshline_searches", "Searches, by status", ["status"], registry=self.registry)
+        self.degraded = Counter("freshline_degraded", "Stages cut short", ["stage"], registry=self.registry)
+        self.seconds = Histogram("freshline_search_seconds", "From arrival", buckets=_BUCKETS_S, registry=self.registry)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._by_tenant: defaultdict[str, _Searches] = defaultdict(_Searches)
+        self._count = ray_metrics.Counter("freshline_searches", "Searches, by status", ("tenant", "status"))
+        self._seconds = ray_metrics.Histogram("freshline_search_seconds", "From arrival", _BUCKETS_S, ("tenant",))
+
+    def observe(self, tenant: str, result: SearchResult) -> None:
+        searches, seconds = self._by_tenant[tenant], result.timings_ms["total"] / 1_000
+        searches.count.labels(result.status).inc()
+        searches.seconds.observe(seconds)
+        for stage in result.degraded:
+            searches.degraded.labels(stage).inc()
+        self._count.inc(tags={"tenant": tenant, "status": result.status})
+        self._seconds.observe(seconds, tags={"tenant": tenant})
+
+    def exposition(self, status: ServiceStatus) -> bytes:
+        """Of one tenant only, like everything else that a token can see."""
+        return generate_latest(_Sources(status)) + generate_latest(self._by_tenant[status.tenant].registry)

@@ -1,0 +1,59 @@
+"""What must be in place before the deployments start. It needs no Ray, so bad settings are refused at once."""
+
+import os
+import secrets
+from pathlib import Path
+
+from freshline.config import Config
+from freshline.embedding.choice import adopt_model
+from freshline.errors import Invalid, describe
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.migrations import upgrade
+from freshline.ledger.sources import declare_sources
+from freshline.ledger.tokens import ROOT, Caller, store_token
+from freshline.storage import open_store
+from freshline.text.languages import check_language
+from freshline_pipelines.connectors import open_connector
+
+_MIN_ROOT_TOKEN_CHARS = 24
+
+
+def check(config: Config, *, for_cluster: bool) -> None:
+    for name, source in config.sources.items():
+        try:
+            check_language(source.language)
+        except Invalid as error:
+            raise Invalid(f"sources.{name}.{error}") from None
+        if source.kind != "push":
+            open_connector(name, config)
+        elif source.model_extra:
+            unknown = [{"loc": [key], "type": "extra_forbidden"} for key in source.model_extra]
+            raise Invalid(f"{describe(unknown, ('sources', name))} for a push source; is `kind` missing?")
+    open_store(config)
+    if for_cluster and not config.storage.database:
+        raise Invalid("storage.database: a cluster needs PostgreSQL; SQLite's locks do not reach across nodes")
+    if for_cluster and not config.storage.segments:
+        raise Invalid("storage.segments: a cluster needs an s3:// URL; one node's folder is not there on the others")
+
+
+def prepare_ledger(config: Config, ledger: Ledger) -> str:
+    """Returns the embedding model that the data uses."""
+    upgrade(ledger)
+    model = adopt_model(ledger, config)
+    declare_sources(ledger, config)
+    store_token(ledger, Caller(ROOT, "default", ["admin"], [], None), _root_token(config.data / "admin.token"))
+    return model
+
+
+def _root_token(file: Path) -> str:
+    """The environment's comes first, as pods share a secret and not a disk."""
+    token = os.environ.get("FRESHLINE_ROOT_TOKEN") or (file.read_text().strip() if file.exists() else "")
+    token = token or f"fl_{secrets.token_urlsafe(32)}"
+    if len(token) < _MIN_ROOT_TOKEN_CHARS:
+        raise Invalid(f"the root token needs at least {_MIN_ROOT_TOKEN_CHARS} characters")
+    file.parent.mkdir(0o700, parents=True, exist_ok=True)
+    draft = file.with_suffix(".new")
+    draft.touch(0o600)
+    draft.write_text(token)
+    draft.replace(file)
+    return token

@@ -1,0 +1,75 @@
+"""The Gateway's side of a write: a bounded queue before the owners, and the waits that a caller can ask for."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from freshline.api.ingest import Acknowledgement, EventResult
+from freshline.embedding.queue import is_embedded
+from freshline.errors import Conflict, NotFound, Overloaded
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.sources import Policy, get_source
+from freshline.shards.changes import Change
+from freshline.shards.events import read_event, result_of
+from freshline.shards.routing import Reply
+from freshline_cluster.owners import Owners
+
+T = TypeVar("T")
+
+MAX_WAITING = 128
+MAX_WAITING_BYTES = 512 * 2**20
+
+
+class Writes:
+    def __init__(self, ledger: Ledger, owners: Owners) -> None:
+        self._ledger, self._owners = ledger, owners
+        self._threads = ThreadPoolExecutor(MAX_WAITING, "write")
+        self._running: defaultdict[tuple[str, str], dict[asyncio.Future[Any], int]] = defaultdict(dict)
+
+    def policy(self, tenant: str, source: str, *, pushed: bool | None = None) -> Policy:
+        policy = get_source(self._ledger, tenant, source).policy
+        if policy.retired:
+            raise NotFound(f"the source {source!r} is no longer in the configuration")
+        if pushed is True and policy.kind != "push":
+            raise Conflict(f"{source} is a {policy.kind} source; change it there, and it is scanned")
+        if pushed is False and policy.kind == "push":
+            raise Conflict(f"{source} is a push source, which cannot be scanned; send it events and heartbeats")
+        return policy
+
+    def events(self, tenant: str, source: str, raw: Sequence[Any], arrived_us: int, key: str | None) -> Acknowledgement:
+        read = [read_event(each, arrived_us) for each in raw]
+        reply = self.changes(tenant, source, [each for each in read if isinstance(each, Change)], key)
+        applied = iter(reply.results)
+        results = [each if isinstance(each, EventResult) else result_of(each, next(applied)) for each in read]
+        return Acknowledgement(results=results, ledger=reply.head)
+
+    def changes(self, tenant: str, source: str, changes: Sequence[Change], key: str | None = None) -> Reply:
+        return self._owners.send(tenant, source, self.policy(tenant, source, pushed=True), changes, key)
+
+    async def run(self, tenant: str, source: str, size: int, write: Callable[[], T]) -> T:
+        """In a thread, which goes on to the end even if the caller hangs up."""
+        sizes = [size for running in self._running.values() for size in running.values()]
+        if len(sizes) >= MAX_WAITING or sum(sizes) > MAX_WAITING_BYTES:
+            raise Overloaded("too many writes are waiting")
+        running = self._running[tenant, source]
+        future = asyncio.wrap_future(self._threads.submit(write))
+        running[future] = size
+        future.add_done_callback(running.pop)
+        try:
+            return await asyncio.shield(future)
+        finally:
+            if not running and self._running.get((tenant, source)) is running:
+                del self._running[tenant, source]
+
+    async def settled(self, tenant: str, source: str) -> None:
+        """Waits for the writes that have already arrived, which a heartbeat must not overtake."""
+        if running := list(self._running.get((tenant, source), ())):
+            await asyncio.wait(running)
+
+    async def embedded(self, tenant: str, source: str, ids: Sequence[str] | None = None) -> None:
+        pause_s = 0.01
+        while not await asyncio.to_thread(is_embedded, self._ledger, tenant, source, ids):
+            await asyncio.sleep(pause_s)
+            pause_s = min(pause_s * 1.1, 0.5)
