@@ -1,0 +1,1 @@
+"""What the scenarios share: data, the service, load, and the reporting of figures."""

@@ -1,0 +1,110 @@
+"""A corpus of any size, loaded through the core without the model.
+
+A passage is three real sentences, and its vector is the mean of their real vectors. Its heading is its number.
+"""
+
+import multiprocessing
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.harness.bench import CORPUS, EMBEDDER, Bench, isolated
+from freshline.clock import system_clock
+from freshline.config import Config, SourceSettings
+from freshline.embedding.choice import adopt_model
+from freshline.embedding.queue import embed_next
+from freshline.index.compaction import compact
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.migrations import upgrade
+from freshline.ledger.sources import Policy, put_source
+from freshline.models import Embedder
+from freshline.models.encoders import unit_length
+from freshline.shards.changes import Change, Content, Work
+from freshline.shards.extractor import Extractor, with_extraction
+from freshline.shards.routing import Request
+from freshline.shards.shard import Shard
+from freshline.storage import open_store
+from freshline.text.passages import Splitter
+
+PASSAGES_PER_DOCUMENT = 10
+VISIBLE_ONE_IN = {"group:all": 1, "group:tenth": 10, "group:few": 1_000}
+"""Each group may see one document in so many."""
+TEAMS = 1_000
+
+_TENANT = "default"
+_BATCH_DOCUMENTS = 500
+_EXACT_BATCH_ROWS = 50_000
+
+
+class Mixture:
+    def __init__(self, bench: Bench, passages: int) -> None:
+        # From the end, since queries come from the start.
+        self._sentences = bench.sentences[-bench.size(3_000, 200) :]
+        pool = bench.kept(
+            f"{bench.main_set.name}-sentences",
+            lambda folder: np.save(folder / "vectors.npy", isolated("peers.encoder:embed", self._sentences)[0]),
+        )
+        self._pool = np.load(pool / "vectors.npy")
+        self.documents = passages // PASSAGES_PER_DOCUMENT
+        self.passages = self.documents * PASSAGES_PER_DOCUMENT
+        self._picks = np.random.default_rng(0).integers(len(self._pool), size=(self.passages, 3), dtype=np.int32)
+        self.data = bench.kept(f"{bench.main_set.name}-mixed-{self.passages}", self._load)
+        """A data folder that holds it."""
+
+    def best_cosines(self, queries: Sequence[str], group: str, count: int) -> NDArray[np.float32]:
+        """Exact search of what a group may see: a row of the highest cosines for each query."""
+        embedder = Embedder(EMBEDDER)
+        vectors = np.array([embedder.query(query) for query in queries])
+        numbers = np.arange(self.passages)
+        visible = numbers[numbers // PASSAGES_PER_DOCUMENT % VISIBLE_ONE_IN[group] == 0]
+        best = np.empty((len(queries), 0), np.float32)
+        for first in range(0, len(visible), _EXACT_BATCH_ROWS):
+            cosines = vectors @ self._vectors(visible[first : first + _EXACT_BATCH_ROWS]).T
+            best = np.sort(np.hstack([best, cosines]))[:, -count:]
+        return best
+
+    def _vectors(self, numbers: NDArray[np.int64]) -> NDArray[np.float32]:
+        """Rounded as the ledger stores them."""
+        return unit_length(self._pool[self._picks[numbers]].sum(axis=1)).astype(np.float16).astype(np.float32)
+
+    def _embed(self, texts: list[str]) -> NDArray[np.float32]:
+        return self._vectors(np.array([int(text.partition("\n")[0]) for text in texts]))
+
+    def _load(self, data: Path) -> None:
+        config = Config(data=data)
+        with closing(Ledger.open(config)) as ledger, multiprocessing.get_context("spawn").Pool(1) as splitter:
+            upgrade(ledger)
+            adopt_model(ledger, config)
+            put_source(ledger, _TENANT, CORPUS, Policy.of(SourceSettings.model_validate({"class": "static"}), config))
+            shard = Shard(ledger, _TENANT, CORPUS, 0)
+            shard.claim()
+            for work in splitter.imap(_extracted, self._batches()):
+                shard.apply([Request(work)])
+                while embed_next(ledger, EMBEDDER, self._embed, _BATCH_DOCUMENTS * PASSAGES_PER_DOCUMENT) is not None:
+                    pass
+            compact(ledger, open_store(config), _TENANT)
+
+    def _batches(self) -> Iterator[list[Change]]:
+        for first in range(0, self.documents, _BATCH_DOCUMENTS):
+            yield [self._change(number) for number in range(first, min(first + _BATCH_DOCUMENTS, self.documents))]
+
+    def _change(self, document: int) -> Change:
+        numbers = range(document * PASSAGES_PER_DOCUMENT, (document + 1) * PASSAGES_PER_DOCUMENT)
+        sections = (f"## {n}\n\n{' '.join(self._sentences[pick] for pick in self._picks[n])}" for n in numbers)
+        content = Content("\n\n".join(sections), metadata={"year": 2000 + document % 25, "shelf": f"s{document % 40}"})
+        groups = [group for group, one_in in VISIBLE_ONE_IN.items() if document % one_in == 0]
+        allow = [*groups, f"team:{document % TEAMS}"]
+        return Change("upsert", str(document), system_clock(), content=content, allow=allow)
+
+
+def _extracted(changes: list[Change]) -> list[Work]:
+    return [with_extraction(change, _extractor(), CORPUS, "en") for change in changes]
+
+
+@cache
+def _extractor() -> Extractor:
+    return Extractor(Splitter(EMBEDDER), system_clock)

@@ -1,0 +1,42 @@
+"""LangChain's indexing API with incremental clean-up. Its stores are in memory, which spares it all disk writes."""
+
+from langchain_core.documents import Document
+from langchain_core.embeddings import FakeEmbeddings
+from langchain_core.indexing import InMemoryRecordManager, index
+from langchain_core.vectorstores import InMemoryVectorStore
+from langchain_huggingface import HuggingFaceEmbeddings
+from langchain_text_splitters import RecursiveCharacterTextSplitter
+
+from benchmarks.harness.bench import EMBEDDER
+from benchmarks.harness.history import Edit, History
+from benchmarks.harness.timing import timed
+
+# About the model's window. No overlap, so that it embeds no text twice.
+_SPLITTER = RecursiveCharacterTextSplitter(chunk_size=1_000, chunk_overlap=0)
+
+
+def replay_seconds(histories: list[History]) -> list[float]:
+    model = HuggingFaceEmbeddings(model_name=EMBEDDER, model_kwargs={"device": "cpu"})
+    return [_replay(history, model) for history in histories]
+
+
+def _replay(history: History, model: HuggingFaceEmbeddings) -> float:
+    # The base is not timed, so its vectors need not be real.
+    store = InMemoryVectorStore(FakeEmbeddings(size=len(model.embed_query("warming up"))))
+    records = InMemoryRecordManager("history")
+    _apply(history.base, records, store)
+    store.embedding = model
+    return sum(timed(_apply, commit, records, store)[1] for commit in history.commits)
+
+
+def _apply(edits: list[Edit], records: InMemoryRecordManager, store: InMemoryVectorStore) -> None:
+    # The path is left out: it would be part of each chunk's hash, and a rename would embed them all again.
+    documents = [Document(edit.text, metadata={"source": edit.id}) for edit in edits if edit.text]
+    if chunks := _SPLITTER.split_documents(documents):
+        # In one batch, or the clean-up after each would drop chunks that the next one embeds again.
+        options = {"source_id_key": "source", "batch_size": len(chunks), "key_encoder": "blake2b"}
+        index(chunks, records, store, cleanup="incremental", **options)
+    if deleted := [edit.id for edit in edits if not edit.text]:
+        keys = records.list_keys(group_ids=deleted)
+        store.delete(keys)
+        records.delete_keys(keys)

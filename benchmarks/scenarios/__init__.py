@@ -1,0 +1,16 @@
+"""One scenario a file. Each has `run(bench)`, which yields its figures."""
+
+NAMES = (
+    "ingest",  # First, because the next four reuse the corpus that it embeds.
+    "query",
+    "quality",
+    "budget",
+    "edits",
+    "histories",
+    "idle",
+    "scans",
+    "operations",
+    "connectors",
+    "parsers",
+    "scale",
+)

@@ -1,0 +1,53 @@
+"""A whole corpus, until it is searchable and until it is embedded."""
+
+from collections.abc import Iterator
+
+from benchmarks.harness.bench import CORPUS, EMBEDDER, Bench, isolated
+from benchmarks.harness.figures import Baseline, Figure, Target
+from benchmarks.harness.service import freshline_up
+from benchmarks.harness.timing import timed
+from benchmarks.peers.rows import Rows
+from freshline.evaluation.loading import send, wait_until_embedded
+from freshline.text.passages import Splitter, indexed_text
+
+
+def run(bench: Bench) -> Iterator[Figure]:
+    data = bench.folder()
+    with freshline_up(data) as service:
+        _, searchable_s = timed(send, service.client, CORPUS, bench.documents)
+        embedded_s = searchable_s + timed(wait_until_embedded, service.client, CORPUS)[1]
+        rate = service.client.status().sources[CORPUS].passages_embedded / embedded_s
+        memory_gb = service.memory_gb()
+    bench.store(bench.main_set.name, data)
+    yield Figure("Memory after a load", memory_gb, "GB", Target("at most", 3.5), method="PSS of all processes")
+
+    rows, count = Rows.for_timing(bench), bench.size(200, 12)
+    passages, documents = _sample(_passages(bench), 2 * count), _sample(rows.texts, count)
+    passages_s, documents_s = isolated("peers.lance:embedding_seconds", passages, documents)
+    indexing_s = isolated("peers.lance:indexing_seconds", rows)
+    scale = len(rows.texts) / len(documents)
+    lance = Baseline("LanceDB", documents_s * scale + indexing_s)
+    int8 = Baseline("LanceDB with our encoder", isolated("peers.encoder:embed", documents)[1] * scale + indexing_s)
+    method = f"{len(rows.texts):,} documents; the peer's embedding is scaled up from {len(documents)} of them"
+    yield Figure("Corpus searchable", searchable_s, "s", Target("faster", 10), lance, f"{method}; ours by keywords")
+    yield Figure("Corpus embedded", embedded_s, "s", Target("faster", 2), lance, f"{method}, cut at the model's window")
+    yield Figure("Corpus embedded", embedded_s, "s", None, int8, "the same")
+
+    torch = Baseline("sentence-transformers", len(passages) / passages_s)
+    bare = Baseline("the bare int8 loop", len(passages) / isolated("peers.encoder:embed", passages)[1])
+    method = f"ours from the first request to the last vector; the other on {len(passages)} of the same passages"
+    yield Figure("Passages embedded", rate, "/s", Target("ahead", 3), torch, method)
+    yield Figure("Passages embedded", rate, "/s", Target("ahead", 0.85), bare, "the same")
+
+
+def _passages(bench: Bench) -> list[str]:
+    splitter = Splitter(EMBEDDER)
+    return [
+        indexed_text(document.title, passage.heading, passage.text)
+        for document in bench.documents
+        for passage in splitter.split(document.title, document.text)
+    ]
+
+
+def _sample(texts: list[str], count: int) -> list[str]:
+    return texts[:: max(len(texts) // count, 1)][:count]

@@ -1,0 +1,77 @@
+"""Everything else that a user waits for, at the usual size and at ten times it."""
+
+import subprocess
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness.bench import AMPLE_MS, CORPUS, Bench
+from benchmarks.harness.figures import Figure, growth
+from benchmarks.harness.load import Load, latency_ms
+from benchmarks.harness.mixed import TEAMS, Mixture
+from benchmarks.harness.service import FRESHLINE, freshline_up
+from benchmarks.harness.timing import elapsed_ms, median_ms
+from freshline.client import Client
+
+_REPEATS = 15
+_SEARCH = {"principals": ["group:all"], "rerank": False, "min_relevance": 0, "budget_ms": AMPLE_MS}
+
+
+def run(bench: Bench) -> Iterator[Figure]:
+    sizes = bench.size((10_000, 100_000), (200, 2_000))
+    small, large = (dict(_times_ms(bench, Mixture(bench, size))) for size in sizes)
+    for work in small:
+        yield growth(work, sizes, "passages", (small[work], large[work]))
+
+
+def _times_ms(bench: Bench, mixture: Mixture) -> Iterator[tuple[str, float]]:
+    data = bench.copy(mixture.data)
+    with freshline_up(data) as service:
+        client, (load, queries) = service.client, bench.warmed(service)
+        before_edits = datetime.now(UTC)
+        # The history grows with the corpus, so that it too is measured at ten times its size.
+        revisions = islice(queries, mixture.documents // 10)
+        client.send(CORPUS, ({"op": "upsert", "id": "0", "text": text} for text in revisions), wait="embedded")
+        yield from _searches(load, queries, before_edits)
+        yield from _audits(client, queries)
+        yield "freshline search", median_ms(lambda query: _command(data, "search", query), islice(queries, 3))
+        yield "freshline status", median_ms(lambda _: _command(data, "status"), range(3))
+        yield "Erasure until purged", elapsed_ms(_erase, client, "1")
+    for command in ("verify", "rebuild"):
+        yield f"freshline {command}", elapsed_ms(_command, data, command)
+
+
+def _searches(load: Load, queries: Iterator[str], as_of: datetime) -> Iterator[tuple[str, float]]:
+    def p50_ms(*variants: dict[str, Any]) -> float:
+        replies = [load.in_turn([next(queries)], **_SEARCH | options)[0] for options in variants]
+        return latency_ms(replies, 50)
+
+    # Filters and principals differ each time, or their mask would be cached.
+    numbers = range(_REPEATS)
+    yield "Search", p50_ms(*({} for _ in numbers))
+    yield "First search as of a time", p50_ms({"as_of": as_of})
+    yield "Later searches as of that time", p50_ms(*({"as_of": as_of} for _ in numbers))
+    filters = ({"year": {"gte": 2000 + n}, "shelf": ["s0", f"s{n + 1}"]} for n in numbers)
+    yield "Filtered search", p50_ms(*({"filters": each} for each in filters))
+    teams = ([f"team:{team}" for team in range(n, n + TEAMS)] for n in numbers)
+    yield f"Search with {TEAMS:,} principals", p50_ms(*({"principals": each} for each in teams))
+
+
+def _audits(client: Client, queries: Iterator[str]) -> Iterator[tuple[str, float]]:
+    answers = [client.search(query, **_SEARCH).answer_id for query in islice(queries, _REPEATS)]
+    client.delete(CORPUS, "2")  # A replay then has to go back to an earlier state.
+    yield "Replay", median_ms(client.replay, answers)
+    yield "A page of history", median_ms(lambda _: client.history(CORPUS, "0"), range(_REPEATS))
+    yield "Status", median_ms(lambda _: client.status(), range(_REPEATS))
+
+
+def _erase(client: Client, id: str) -> None:
+    client.wait_until_purged(str(client.erase(CORPUS, id).erasure_id))
+
+
+def _command(data: Path, *words: str) -> None:
+    done = subprocess.run([*FRESHLINE, words[0], f"--data={data}", *words[1:]], capture_output=True, text=True)
+    if done.stderr and done.returncode:
+        raise RuntimeError(f"freshline {words[0]} failed: {done.stderr}")

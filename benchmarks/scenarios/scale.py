@@ -1,0 +1,57 @@
+"""A million passages, with mixed vectors."""
+
+from collections.abc import Iterator
+from itertools import islice
+from statistics import fmean, median
+
+from benchmarks.harness.bench import AMPLE_MS, CORPUS, Bench
+from benchmarks.harness.edits import edit_times_ms, pushing
+from benchmarks.harness.figures import Baseline, Figure, Target
+from benchmarks.harness.load import Load, latency_ms
+from benchmarks.harness.mixed import VISIBLE_ONE_IN, Mixture
+from benchmarks.harness.service import Service, freshline_up
+from freshline.client import Client
+
+_DEPTH = 10
+_ROUNDING = 1e-5
+_SEARCH = {"rerank": False, "min_relevance": 0, "budget_ms": AMPLE_MS}
+
+
+def run(bench: Bench) -> Iterator[Figure]:
+    small = Mixture(bench, bench.size(10_000, 200))
+    large = Mixture(bench, bench.passages or bench.size(1_000_000, 2_000))
+    with freshline_up(bench.copy(small.data)) as service:
+        bench.warmed(service)
+        small_edit = Baseline(f"{small.passages:,} passages", _edit_ms(bench, service))
+
+    size = f"{large.passages:,} passages"
+    with freshline_up(bench.copy(large.data)) as service:
+        yield Figure(f"Start to ready, {size}", service.ready_s, "s", Target("at most", 20))
+        load, queries = bench.warmed(service)
+        for group in VISIBLE_ONE_IN:
+            yield from _searches(service, load, large, group, list(islice(queries, bench.size(100, 10))))
+        edit_ms = _edit_ms(bench, service)
+        yield Figure(f"Edit sent to returned, p50, {size}", edit_ms, "ms", Target("within", 2), small_edit)
+        yield Figure(f"Memory, {size}", service.memory_gb(), "GB", Target("at most", 6), method="PSS of all processes")
+
+
+def _searches(service: Service, load: Load, mixture: Mixture, group: str, queries: list[str]) -> Iterator[Figure]:
+    replies = load.in_turn(queries, principals=[group], **_SEARCH)
+    scope = f"{mixture.passages:,} passages, {100 / VISIBLE_ONE_IN[group]:g}% visible"
+    method = "no reranking; a passage is three real sentences, and its vector the mean of theirs"
+    yield Figure(f"Query p50, {scope}", latency_ms(replies, 50), "ms", Target("at most", 30), method=method)
+
+    recalls = []
+    for reply, exact in zip(replies, mixture.best_cosines(queries, group, _DEPTH), strict=True):
+        candidates = service.client.answer_record(reply.result()["answer_id"]).candidates
+        found = sum(each.dense is not None and each.dense >= exact.min() - _ROUNDING for each in candidates)
+        recalls.append(min(found / len(exact), 1))
+    method = f"the exact {_DEPTH} nearest that are among the candidates, over {len(queries)} queries"
+    yield Figure(f"Recall@{_DEPTH}, {scope}", fmean(recalls), "", Target("at least", 0.98), method=method)
+
+
+def _edit_ms(bench: Bench, service: Service) -> float:
+    """Written and searched for by one who sees the whole corpus."""
+    token = service.client.create_token(["reader", "writer"], principals=["group:all"]).token
+    with Client(service.url, token) as client:
+        return median(edit_times_ms(client, pushing(client, CORPUS), bench.sentences[: bench.size(42, 6)]))
