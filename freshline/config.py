@@ -75,11 +75,11 @@ BUILT_IN_CLASSES = {
 class SourceSettings(Section):
     """What every source has, whether it is declared in the file or created over HTTP."""
 
-    class_: Name = Field("standard", alias="class")
+    class_: Name = Field(default="standard", alias="class")
     allow: Principals | None = None
-    shards: int = Field(1, ge=1, le=64)
-    language: str = Field("en", max_length=32)
-    weight: float = Field(1, gt=0, le=10)
+    shards: int = Field(default=1, ge=1, le=64)
+    language: str = Field(default="en", max_length=32)
+    weight: float = Field(default=1, gt=0, le=10)
     recency_half_life: Duration | None = None
 
 
@@ -91,7 +91,7 @@ class SourceConfig(SourceSettings):
     kind: str = "push"
     tenant: Name = "default"
     interval: Duration | None = None
-    max_removed_share: float = Field(0.5, gt=0, le=1)
+    max_removed_share: float = Field(default=0.5, gt=0, le=1)
 
 
 class StorageConfig(Section):
@@ -110,9 +110,9 @@ class RetentionConfig(Section):
 
 
 class Replicas(Section):
-    min: int = Field(1, ge=1)
-    max: int | None = Field(None, ge=1)
-    cpus: float = Field(0, ge=0)
+    min: int = Field(default=1, ge=1)
+    max: int | None = Field(default=None, ge=1)
+    cpus: float = Field(default=0, ge=0)
 
 
 class ServingConfig(Section):

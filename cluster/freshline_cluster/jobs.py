@@ -23,7 +23,7 @@ APPLICATION = "freshline"
 def dashboard_url() -> str | None:
     from ray._private.worker import global_worker
 
-    address = global_worker.node.address_info.get("webui_url")
+    address = global_worker.node and global_worker.node.address_info.get("webui_url")
     return f"http://{address}" if address else None
 
 

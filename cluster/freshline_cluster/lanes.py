@@ -76,5 +76,5 @@ def _background_ledger(config: Config) -> Ledger:
 
 
 # Each in a process that ends with the job, and gives its memory back.
-_scan_task: Any = ray.remote(num_cpus=0, max_calls=1, name="scan")(ingest_on_workers)
-embed_task: Any = ray.remote(num_cpus=0, max_calls=1, name="embed")(embed_on_workers)
+_scan_task: Any = ray.remote(num_cpus=0, max_calls=1)(ingest_on_workers)
+embed_task: Any = ray.remote(num_cpus=0, max_calls=1)(embed_on_workers)

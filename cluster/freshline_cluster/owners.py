@@ -29,7 +29,7 @@ _WARM_OWNERS = 6
 _LONG_IDLE_US = 3_600 * SECOND_US
 _SHORT_IDLE_US = 5 * SECOND_US
 
-_Actor: Any = ray.remote(num_cpus=0, max_concurrency=CONCURRENCY)(Owner)
+_Actor: Any = ray.remote(num_cpus=0)(Owner)
 
 
 def _prefix(ledger: Ledger) -> str:
@@ -76,7 +76,9 @@ class Owners:
         with self._lock:
             if self._handles.get(name, dead) is dead:
                 options = {"name": name, "namespace": NAMESPACE, "lifetime": "detached", "get_if_exists": True}
-                self._handles[name] = _Actor.options(**options).remote(self._config, *shard)
+                self._handles[name] = _Actor.options(**options, max_concurrency=CONCURRENCY).remote(
+                    self._config, *shard
+                )
             return self._handles[name]
 
 

@@ -22,7 +22,7 @@ _SMALL_TAIL_AGE_US = 600 * SECOND_US
 _FILE_CHECK_S = 10
 
 
-def _work(config: Config, tenants: list[str], expiring: bool) -> None:
+def _upkeep(config: Config, tenants: list[str], expiring: bool) -> None:
     priority.lower(priority.BACKGROUND)
     # Imported here, so that the scheduler does not carry FAISS.
     from freshline.audit.purge import purge
@@ -38,7 +38,7 @@ def _work(config: Config, tenants: list[str], expiring: bool) -> None:
         expire(context.ledger, context.store, config.retention)
 
 
-_task: Any = ray.remote(num_cpus=0, max_calls=1, max_retries=0, name="upkeep")(_work)
+_task: Any = ray.remote(num_cpus=0, max_calls=1, max_retries=0)(_upkeep)
 
 
 class _Every:

@@ -13,9 +13,9 @@ Role = Literal["reader", "delegate", "writer", "operator", "auditor", "admin"]
 
 class TokenRequest(Request):
     tenant: Name | None = None
-    roles: list[Role] = Field(["reader"], min_length=1, max_length=6)
+    roles: list[Role] = Field(default=["reader"], min_length=1, max_length=6)
     principals: Principals = []
-    sources: list[Name] | None = Field(None, max_length=1_000, description="By default, all of the tenant's.")
+    sources: list[Name] | None = Field(default=None, max_length=1_000, description="By default, all of the tenant's.")
     expires_at: Moment | None = None
 
 

@@ -33,23 +33,25 @@ class HistoryEvent(Response):
     revision: int | None = None
     revision_label: str | None = None
     digest: str | None = None
-    previous_digest: str | None = Field(None, description="What a correction corrects, or a tombstone removes.")
+    previous_digest: str | None = Field(default=None, description="What a correction corrects, or a tombstone removes.")
     correction: bool = False
-    state: str | None = Field(None, description="`pending`, `indexed`, `failed` or `superseded`.")
+    state: str | None = Field(default=None, description="`pending`, `indexed`, `failed` or `superseded`.")
     reason: str | None = None
     title: str | None = None
     uri: str | None = None
     allow: list[str] | None = None
     parser: str | None = None
     clocks: Clocks | None = None
-    diff: str | None = Field(None, description="Unified, against the revision served before, while both are kept.")
+    diff: str | None = Field(
+        default=None, description="Unified, against the revision served before, while both are kept."
+    )
 
 
 class History(Response):
     source: str
     id: str
     events: list[HistoryEvent]
-    next_cursor: int | None = Field(None, description="Pass as `before` for the page of earlier events.")
+    next_cursor: int | None = Field(default=None, description="Pass as `before` for the page of earlier events.")
 
 
 class LaterEvent(Response):

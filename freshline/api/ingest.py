@@ -29,9 +29,9 @@ class Attributes(Request):
 
     id: DocumentId
     revision: Counter | None = None
-    revision_label: str | None = Field(None, max_length=256)
-    title: str | None = Field(None, max_length=2_048)
-    uri: str | None = Field(None, max_length=8_192)
+    revision_label: str | None = Field(default=None, max_length=256)
+    title: str | None = Field(default=None, max_length=2_048)
+    uri: str | None = Field(default=None, max_length=8_192)
     changed_at: Moment | date | None = None
     allow: Principals | None = None
     metadata: Metadata | None = None
@@ -61,7 +61,7 @@ class Attributes(Request):
 
 class Event(Attributes):
     op: Op
-    text: str | None = Field(None, max_length=MAX_TEXT_CHARS)
+    text: str | None = Field(default=None, max_length=MAX_TEXT_CHARS)
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -81,7 +81,9 @@ class EventResult(Response):
     revision: int | None
     outcome: Outcome
     reason: str | None = None
-    quarantined: str | None = Field(None, description="Why the revision, though recorded, could not be indexed.")
+    quarantined: str | None = Field(
+        default=None, description="Why the revision, though recorded, could not be indexed."
+    )
 
 
 class Acknowledgement(Response):
@@ -96,7 +98,7 @@ class Heartbeat(Request):
 
 class HeartbeatResult(Response):
     watermark: datetime | None
-    held: str | None = Field(None, description="Why the watermark has not reached `complete_through` yet.")
+    held: str | None = Field(default=None, description="Why the watermark has not reached `complete_through` yet.")
     ledger: Head
 
 
@@ -124,7 +126,9 @@ class ScanManifest(Response):
 
 
 class Retry(Request):
-    ids: list[DocumentId] | None = Field(None, max_length=MAX_BATCH_EVENTS, description="By default, all of them.")
+    ids: list[DocumentId] | None = Field(
+        default=None, max_length=MAX_BATCH_EVENTS, description="By default, all of them."
+    )
 
 
 class RetryResult(Response):

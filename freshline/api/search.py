@@ -28,19 +28,21 @@ Filters = dict[str, Scalar | Annotated[list[Scalar], Field(max_length=10_000)] |
 
 
 class SearchRequest(Request):
-    query: str | None = Field(None, max_length=20_000)
-    k: int = Field(8, ge=1, le=1_000)
-    sources: list[Name] | None = Field(None, max_length=1_000)
-    filters: Filters | None = Field(None, max_length=100)
-    budget_ms: float | None = Field(None, gt=0, le=120_000, description="By default 250, or 10,000 with `as_of`.")
+    query: str | None = Field(default=None, max_length=20_000)
+    k: int = Field(default=8, ge=1, le=1_000)
+    sources: list[Name] | None = Field(default=None, max_length=1_000)
+    filters: Filters | None = Field(default=None, max_length=100)
+    budget_ms: float | None = Field(
+        default=None, gt=0, le=120_000, description="By default 250, or 10,000 with `as_of`."
+    )
     rerank: bool = True
-    max_per_document: int = Field(2, ge=1, le=1_000)
-    min_relevance: float | None = Field(None, ge=0, le=1)
-    max_staleness_s: float | None = Field(None, ge=0)
+    max_per_document: int = Field(default=2, ge=1, le=1_000)
+    min_relevance: float | None = Field(default=None, ge=0, le=1)
+    max_staleness_s: float | None = Field(default=None, ge=0)
     valid_at: Moment | None = None
     principals: Principals | None = None
     as_of: Moment | None = None
-    cursor: str | None = Field(None, pattern=r"^[0-9a-f]{32}$", description="The `next_cursor` of a listing.")
+    cursor: str | None = Field(default=None, pattern=r"^[0-9a-f]{32}$", description="The `next_cursor` of a listing.")
 
     @property
     def is_listing(self) -> bool:
@@ -105,7 +107,9 @@ class SearchResult(Response):
     evidence: list[Evidence] = []
     withheld: list[Withheld] = []
     watermarks: dict[str, datetime | None] = {}
-    degraded: list[str] = Field([], description="What was skipped or cut short: `rerank`, `dense`, `generation`.")
+    degraded: list[str] = Field(
+        default=[], description="What was skipped or cut short: `rerank`, `dense`, `generation`."
+    )
     timings_ms: dict[str, float] = {}
     next_cursor: str | None = None
 

@@ -28,7 +28,9 @@ class Percentiles(Response):
     p99: float | None = None
     budget_s: float
     missed: int = 0
-    error_budget_left: float | None = Field(None, description="1 with no misses, 0 at 1% of them, then negative.")
+    error_budget_left: float | None = Field(
+        default=None, description="1 with no misses, 0 at 1% of them, then negative."
+    )
 
 
 class Delays(Response):

@@ -131,7 +131,7 @@ def _summary(connection: sa.Connection, stored: Stored) -> AnswerSummary:
     return AnswerSummary(
         answer_id=stored.id,
         generated_at=to_datetime(stored.time_us),
-        query=stored.asked and stored.asked["query"],
+        query=stored.asked["query"] if stored.asked else None,
         status=stored.body["status"],
         citations=[_fate(connection, stored, each, ids.get(number)) for number, each in cited.items()],
     )

@@ -1,6 +1,7 @@
 """One document's events, with their clocks and the difference that each correction made."""
 
 import difflib
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -68,7 +69,9 @@ def _subject(event: Row) -> int:
 class _Details:
     """The erasable rows behind a page of events."""
 
-    def __init__(self, connection: sa.Connection, tenant: str, document: int, skew_s: float, page: list[Row]) -> None:
+    def __init__(
+        self, connection: sa.Connection, tenant: str, document: int, skew_s: float, page: Sequence[Row]
+    ) -> None:
         self._connection, self._tenant, self._skew_s = connection, tenant, skew_s
         positions = {_subject(event) for event in page}
         self._changes, self._contents = (
@@ -95,7 +98,10 @@ class _Details:
             hash=event.hash,
             at=to_datetime(event.time_us),
             kind=event.kind,
-            **{name: body.get(name) for name in ("revision", "digest", "previous_digest", "parser")},
+            revision=body.get("revision"),
+            digest=body.get("digest"),
+            previous_digest=body.get("previous_digest"),
+            parser=body.get("parser"),
         )
         described.correction = event.kind == "committed" and described.previous_digest not in (None, described.digest)
         if content := self._contents.get(_subject(event)):

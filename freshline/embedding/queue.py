@@ -24,7 +24,7 @@ LEASE_US = 30 * SECOND_US
 
 Embed = Callable[[list[str]], NDArray[np.float32]]
 
-_model = sa.bindparam("for_model")
+_model = sa.bindparam("for_model", type_=sa.Text)
 _STORED = sa.select(vectors.c.hash).where(of_tenant(vectors), vectors.c.model == _model, among(vectors.c.hash))
 _FREE = sa.and_(queue.c.model == _model, queue.c.leased_until_us <= sa.bindparam("now_us"))
 _NEXT = sa.select(queue.c.tenant, queue.c.lane, queue.c.hash).where(_FREE).order_by(queue.c.lane, queue.c.queued_us)

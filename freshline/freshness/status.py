@@ -1,5 +1,6 @@
 """What an operator sees of each source, and which stage, if any, is late."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -150,7 +151,7 @@ def _source_status(
     return status
 
 
-def _shard_watermarks(watermark_us: int | None, shards: int, pending: list[Row]) -> list[int | None]:
+def _shard_watermarks(watermark_us: int | None, shards: int, pending: Sequence[Row]) -> list[int | None]:
     """A shard is complete only up to the oldest revision that it has observed and not yet indexed."""
     if watermark_us is None:
         return [None] * shards

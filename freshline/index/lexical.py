@@ -82,5 +82,4 @@ def _score(part: Passages, matches: Matches, worth: Floats, mean_length: float) 
     saturation = part.length.take(matches.rows)
     saturation *= np.float32(BM25_K1 * BM25_B / mean_length)
     saturation += counts + np.float32(BM25_K1 * (1 - BM25_B))
-    scores: NDArray[np.float64] = np.bincount(matches.rows, worth.take(matches.terms) * counts / saturation, len(part))
-    return scores
+    return np.asarray(np.bincount(matches.rows, worth.take(matches.terms) * counts / saturation, len(part)), np.float64)

@@ -75,7 +75,7 @@ class Searcher:
             with span("generation", generator="extractive", evidence=len(evidence)):
                 answer = extract_answer(query.text or "", evidence)
             watch.lap("generation")
-        run.generator = answer and answer.generator
+        run.generator = answer.generator if answer else None
         result = await self._respond(AnswerResult, run, origin, arrived_us, evidence)
         result.answer = answer
         return result

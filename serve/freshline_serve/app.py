@@ -36,6 +36,7 @@ def application(config: Config, *, on_cluster: bool) -> serve.Application:
             # None by default, so that a two-core laptop still has room for Ray Data's workers.
             ray_actor_options={"num_cpus": replicas.cpus},
             health_check_period_s=1,
+            logging_config={"enable_access_log": False},  # URLs name documents, and an erasure cannot reach into logs.
             graceful_shutdown_timeout_s=5,
         )
 

@@ -20,15 +20,15 @@ _GAUGES: dict[str, tuple[str, Callable[[SourceStatus], float | None]]] = {
     "updates_pending": ("Revisions observed and not yet indexed", lambda s: s.updates_pending),
     "quarantined": ("Documents whose newest revision failed", lambda s: s.quarantined_count),
     "coverage_ratio": ("Share of documents whose newest revision is indexed", lambda s: s.coverage),
-    "watermark_timestamp_seconds": ("The watermark", lambda s: s.watermark and s.watermark.timestamp()),
+    "watermark_timestamp_seconds": ("The watermark", lambda s: s.watermark.timestamp() if s.watermark else None),
     "staleness_seconds": ("Time since the source was confirmed", lambda s: s.staleness_s),
     "max_staleness_seconds": ("The class's limit", lambda s: s.max_staleness_s),
     "stale": ("1 if the source is past its limit", lambda s: s.stale),
     "scan_failed": ("1 if the last scan failed or was held", lambda s: s.last_error is not None),
-    "canary_ok": ("1 if the last canary passed", lambda s: s.canary and s.canary.ok),
+    "canary_ok": ("1 if the last canary passed", lambda s: s.canary.ok if s.canary else None),
     "drift": (
         "Differences that the last reconciliation found",
-        lambda s: s.reconciliation and s.reconciliation.source_drift + s.reconciliation.index_drift,
+        lambda s: s.reconciliation.source_drift + s.reconciliation.index_drift if s.reconciliation else None,
     ),
 }
 
@@ -75,7 +75,7 @@ class _Searches:
 class Metrics:
     def __init__(self) -> None:
         self._by_tenant: defaultdict[str, _Searches] = defaultdict(_Searches)
-        self._count = ray_metrics.Counter("freshline_searches", "Searches, by status", ("tenant", "status"))
+        self._count = ray_metrics.Counter("freshline_searches", "Searches, by status", ("tenant", "status"))  # type: ignore[arg-type]
         self._seconds = ray_metrics.Histogram("freshline_search_seconds", "From arrival", _BUCKETS_S, ("tenant",))
 
     def observe(self, tenant: str, result: SearchResult) -> None:

@@ -45,12 +45,12 @@ class RemoteStages:
 
     async def retrieve(self, query: Query) -> Retrieval:
         self._admission.enter((query.deadline_us - self._clock()) / 1_000)
-        found: Retrieval | None = None
         try:
-            found = await outcome(self._retrieve, query)
-        finally:
-            self._admission.leave(found is not None)
-        assert found
+            found: Retrieval = await outcome(self._retrieve, query)
+        except BaseException:
+            self._admission.leave(answered=False)
+            raise
+        self._admission.leave(answered=True)
         return found
 
     async def visible(self, query: Query, documents: list[int]) -> bool:

@@ -24,7 +24,11 @@ class _StrictJson(Request):
 class _Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
-        return lambda request: handler(_StrictJson(request.scope, request.receive))
+
+        async def strictly(request: Request) -> Response:
+            return await handler(_StrictJson(request.scope, request.receive))
+
+        return strictly
 
 
 def router(tag: str) -> APIRouter:
