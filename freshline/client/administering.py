@@ -43,7 +43,7 @@ def create_source(
     shards: int | None = None,
     language: str | None = None,
 ) -> Flow[SourceInfo]:
-    """Create a push source, or replace its settings."""
+    """Create a push source, or change the settings that are given."""
     body = given(**{"class": class_}, allow=allow, shards=shards, language=language)
     return fetch(SourceInfo, Call("PUT", path("/v1/sources/{}", source), encode(body)))
 
@@ -65,5 +65,4 @@ def job(job_id: str) -> Flow[Job]:
 
 def cancel_job(job_id: str) -> Flow[Job]:
     """Ask a job to stop. What it has committed stays."""
-    yield Call("DELETE", path("/v1/jobs/{}", job_id))
-    return (yield from job(job_id))
+    return fetch(Job, Call("DELETE", path("/v1/jobs/{}", job_id)))

@@ -62,8 +62,7 @@ def wait_until_purged(erasure_id: str, *, timeout_s: float = 600) -> Flow[Erasur
 
 def lift_erasure(erasure_id: str) -> Flow[Erasure]:
     """Let the document be ingested again. What was purged stays gone."""
-    yield Call("DELETE", path("/v1/erasures/{}", erasure_id))
-    return (yield from erasure(erasure_id))
+    return fetch(Erasure, Call("DELETE", path("/v1/erasures/{}", erasure_id)))
 
 
 def _spelled(moment: datetime | str | None) -> str | None:

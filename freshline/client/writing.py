@@ -16,8 +16,10 @@ from freshline.errors import Conflict, FreshlineError, Invalid
 _MAX_BATCH_BYTES = 4 * 2**20
 
 
-class FileAttributes(TypedDict, total=False):
+class Attributes(TypedDict, total=False):
     revision: int | None
+    revision_label: str | None
+    offset: int | None
     title: str | None
     uri: str | None
     changed_at: datetime | date | str | None
@@ -25,11 +27,6 @@ class FileAttributes(TypedDict, total=False):
     metadata: Mapping[str, Any] | None
     valid_from: datetime | str | None
     valid_until: datetime | str | None
-
-
-class TextAttributes(FileAttributes, total=False):
-    revision_label: str | None
-    offset: int | None
 
 
 def send(
@@ -51,7 +48,7 @@ def send(
 
 
 def upsert(
-    source: str, id: str, text: str, *, wait: Wait = "searchable", **attributes: Unpack[TextAttributes]
+    source: str, id: str, text: str, *, wait: Wait = "searchable", **attributes: Unpack[Attributes]
 ) -> Flow[EventResult]:
     """Add or replace one document. Raises if the event is rejected, or conflicts with its revision."""
     return _send_one(source, given(op="upsert", id=id, text=text, **attributes), wait)
@@ -76,7 +73,7 @@ def upload(
     *,
     id: str | None = None,
     wait: Wait = "searchable",
-    **attributes: Unpack[FileAttributes],
+    **attributes: Unpack[Attributes],
 ) -> Flow[EventResult]:
     """Have the service parse a file. Its name gives the format and the default id; `content` replaces its bytes."""
     route = path("/v1/sources/{}/files", source)

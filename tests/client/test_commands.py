@@ -39,7 +39,7 @@ def test_a_detached_job_is_left_running(server, capsys):
 
 
 def test_a_job_is_cancelled_by_its_id(server):
-    server.script = [job("stopped")] * 2
+    server.script = [job("stopped")]
     assert main(["backfill", "--cancel", "job-1"]) == 0
     assert requests(server)[0] == "DELETE /v1/jobs/job-1"
 

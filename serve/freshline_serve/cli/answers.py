@@ -80,7 +80,7 @@ def _show_page(page: AnswerPage, change_times: ChangeTimes) -> None:
 
 def _show_heading(answer: AnswerSummary) -> None:
     abstention = "" if answer.status == "evidence-ready" else f"  {answer.status}"
-    query = (answer.query, "bold") if answer.query else ("(no query)", "dim")
+    query = (answer.query, "bold") if answer.query else ("(no query on record)", "dim")
     say((f"{when(answer.generated_at)}  ", "dim"), (answer.answer_id, "cyan"), "  ", query, (abstention, "yellow"))
 
 

@@ -54,7 +54,10 @@ function route() {
   const tabs = [...PAGES].filter(([, { role, under }]) => caller.can(role) && !under);
   const name = PAGES.has(page) ? page : (tabs[0]?.[0] ?? "search");
   const { title, role, view, under = name } = PAGES.get(name);
-  fill(nav, tabs.map(([key, tab]) => h("a", { href: href(key), "aria-current": key === under && "page" }, tab.title)));
+  fill(
+    nav,
+    tabs.map(([key, tab]) => h("a", { href: href(key), "aria-current": key === under && "page" }, tab.title)),
+  );
   if (caller.can(role)) show(title, view(fields, caller));
   else show(title, notice("warn", `This page needs the ${role} role`, "Sign in with a token that has it."));
 }

@@ -1,6 +1,10 @@
 // Numbers and times, for people. Every time is shown in UTC, as the ledger keeps it.
 
-const UNITS = [["d", 86400], ["h", 3600], ["min", 60]];
+const UNITS = [
+  ["d", 86400],
+  ["h", 3600],
+  ["min", 60],
+];
 
 export function span(seconds) {
   if (seconds === null) return "–";
@@ -16,6 +20,15 @@ export function stamp(moment) {
 
 export function secondsBetween(earlier, later) {
   return (new Date(later) - new Date(earlier)) / 1000;
+}
+
+/** The service's names and reasons are written for code and terminals. */
+export function label(name) {
+  return sentence(name.replaceAll(/[_-]/g, " "));
+}
+
+export function sentence(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 export function count(number, noun) {

@@ -9,7 +9,11 @@ export const time = (moment) => (moment ? h("time", { datetime: moment, title: m
 export const failure = (error) => h("div", { role: "alert" }, notice("bad", "That did not work", error.message));
 
 export function notice(tone, title, ...paragraphs) {
-  return h(`div.notice.${tone}`, h("h2", title), paragraphs.filter(Boolean).map((content) => h("p", content)));
+  return h(
+    `div.notice.${tone}`,
+    h("h2", title),
+    paragraphs.filter(Boolean).map((content) => h("p", content)),
+  );
 }
 
 export function pageHead(title, subtitle, ...actions) {
@@ -23,7 +27,10 @@ export function panel(title, ...content) {
 /** Names and values. Pairs without a value are left out. */
 export function facts(pairs, style = "rows") {
   const known = pairs.filter(([, value]) => (value ?? "") !== "");
-  return h(`dl.facts.${style}`, known.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  return h(
+    `dl.facts.${style}`,
+    known.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 }
 
 export function field(label, attributes) {
@@ -71,11 +78,27 @@ export function outsideLink(url, text) {
 }
 
 export function documentLink({ source, id }) {
-  return id === null ? h("span.muted", "erased") : h("a", { href: href("history", { source, id }) }, `${source}/${id}`);
+  return id === null
+    ? h("span.muted", "an erased document")
+    : h("a", { href: href("history", { source, id }) }, `${source}/${id}`);
 }
 
 export function table(label, headings, rows) {
-  const head = h("thead", h("tr", headings.map((heading) => h("th", { scope: "col" }, heading))));
-  const body = h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", cell)))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      headings.map((heading) => h("th", { scope: "col" }, heading)),
+    ),
+  );
+  const body = h(
+    "tbody",
+    rows.map((cells) =>
+      h(
+        "tr",
+        cells.map((cell) => h("td", cell)),
+      ),
+    ),
+  );
   return h("div.scroller", { tabindex: "0", role: "group", "aria-label": label }, h("table", head, body));
 }

@@ -3,7 +3,13 @@
 import { h } from "../dom.js";
 import { span } from "../format.js";
 
-const TICKS = [["1 ms", 0.001], ["100 ms", 0.1], ["10 s", 10], ["10 min", 600], ["1 day", 86400]];
+const TICKS = [
+  ["1 ms", 0.001],
+  ["100 ms", 0.1],
+  ["10 s", 10],
+  ["10 min", 600],
+  ["1 day", 86400],
+];
 const [SHORTEST_S, LONGEST_S] = [TICKS[0][1], TICKS.at(-1)[1]];
 const QUANTILES = ["p99", "p95", "p50"];
 const DELAYS = {
@@ -17,7 +23,11 @@ export function delaysChart(delays) {
     "figure.delays",
     h("figcaption", h("span.label", "Delays"), h("span.legend", ["p50", "p95", "p99", "budget"].map(legendKey))),
     Object.entries(DELAYS).map(([name, meaning]) => row(name, meaning, delays[name])),
-    h("div.axis", { "aria-hidden": "true" }, TICKS.map(([label, at]) => h("span", { style: { left: x(at) } }, label))),
+    h(
+      "div.axis",
+      { "aria-hidden": "true" },
+      TICKS.map(([label, at]) => h("span", { style: { left: x(at) } }, label)),
+    ),
   );
 }
 

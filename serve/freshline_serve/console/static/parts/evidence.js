@@ -1,7 +1,7 @@
 // A response: its evidence or its abstention, and what it rests on.
 
 import { h } from "../dom.js";
-import { secondsBetween, span } from "../format.js";
+import { label, secondsBetween, sentence, span } from "../format.js";
 import { href } from "../routes.js";
 import { badge, facts, notice, outsideLink, panel, time } from "./common.js";
 
@@ -19,21 +19,24 @@ export function statusBadge(status) {
 export function findings(response, query, caller) {
   return [
     response.status !== "evidence-ready" && abstention(response),
-    response.evidence.map((item, index) => evidenceCard(item, index + 1, query, caller)),
+    response.evidence.map((item, index) => evidenceCard(item, index + 1, response.generated_at, query, caller)),
     response.withheld?.length > 0 && panel("Withheld as stale", facts(response.withheld.map(withheld))),
   ];
 }
 
 export function watermarksPanel(watermarks, now) {
   const age = (moment) => (moment ? `${span(Math.max(0, secondsBetween(moment, now)))} earlier` : "never");
-  const rows = Object.entries(watermarks).map(([source, moment]) => [source, h("span", { title: moment }, age(moment))]);
+  const rows = Object.entries(watermarks).map(([source, moment]) => [
+    source,
+    h("span", { title: moment }, age(moment)),
+  ]);
   return rows.length > 0 && panel("Sources complete as of", facts(rows));
 }
 
 export function timingsPanel(timings) {
   const longest = Math.max(...Object.values(timings));
   const bar = ([stage, ms]) => [
-    h("span.muted", stage),
+    h("span.muted", label(stage)),
     h("span.meter", h("i", { style: { width: `${(100 * ms) / longest}%` } })),
     h("span", span(ms / 1000)),
   ];
@@ -42,14 +45,14 @@ export function timingsPanel(timings) {
 
 function abstention({ status, reason }) {
   const [title, remark] = ABSTENTIONS[status] ?? [status];
-  return notice("warn", title, reason, remark);
+  return notice("warn", title, reason && `${sentence(reason)}.`, remark);
 }
 
 function withheld(item) {
   return [`${item.source}/${item.id}`, `last confirmed ${span(item.staleness_s)} earlier`];
 }
 
-function evidenceCard(item, number, query, caller) {
+function evidenceCard(item, number, generatedAt, query, caller) {
   const { freshness, location } = item;
   const title = item.title ?? item.id;
   const place = [location.heading !== title && location.heading, location.page && `page ${location.page}`];
@@ -59,14 +62,19 @@ function evidenceCard(item, number, query, caller) {
     h(
       "header",
       h("span.number", number),
-      h("h2", { dir: "auto" }, title, place.filter(Boolean).map((part) => h("span.muted", ` › ${part}`))),
+      h(
+        "h2",
+        { dir: "auto" },
+        title,
+        place.filter(Boolean).map((part) => h("span.muted", ` › ${part}`)),
+      ),
       freshness.update_pending && badge("warn", "update pending"),
       badge(freshness.state === "fresh" ? "good" : "bad", `${freshness.state} · ${span(freshness.staleness_s)}`),
     ),
     h("p.passage", { dir: "auto" }, highlighted(item.text, query)),
     h(
       "footer",
-      facts(provenance(item), "columns"),
+      facts(provenance(item, generatedAt), "columns"),
       h(
         "div.links",
         outsideLink(item.uri, "Open"),
@@ -76,11 +84,12 @@ function evidenceCard(item, number, query, caller) {
   );
 }
 
-function provenance(item) {
+function provenance(item, generatedAt) {
   return [
     ["Source", `${item.source}/${item.id}`],
     ["Revision", item.revision_label ?? item.revision],
     ["Confirmed", time(item.freshness.confirmed_at)],
+    ["Generated", time(generatedAt)],
     ["Valid until", item.valid_until && time(item.valid_until)],
   ];
 }

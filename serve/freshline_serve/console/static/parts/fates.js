@@ -7,7 +7,9 @@ import { badge, documentLink } from "./common.js";
 const TONES = { current: "good", corrected: "warn", "access-changed": "warn", deleted: "bad", erased: "bad" };
 
 export function fates({ citations, generated_at }) {
-  const revisions = new Map(citations.map((cited) => [JSON.stringify([cited.source, cited.id, cited.revision]), cited]));
+  const revisions = new Map(
+    citations.map((cited) => [JSON.stringify([cited.source, cited.id, cited.revision]), cited]),
+  );
   const sequel = (event) => `${event.kind} ${span(secondsBetween(generated_at, event.at))} later`;
   const item = (cited) =>
     h(

@@ -39,7 +39,8 @@ function list({ answers, next_cursor }, fields) {
 }
 
 function entry(answer) {
-  const link = h("a", { href: href("record", { id: answer.answer_id }), dir: "auto" }, answer.query || "(no query)");
+  const query = answer.query || "(no query on record)";
+  const link = h("a", { href: href("record", { id: answer.answer_id }), dir: "auto" }, query);
   return h(
     "li",
     h("header", h("h2", link), statusBadge(answer.status), h("span.muted.small", time(answer.generated_at))),

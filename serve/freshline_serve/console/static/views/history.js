@@ -1,10 +1,17 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { span } from "../format.js";
+import { label, span } from "../format.js";
 import { awaiting, badge, facts, field, pageForm, pageHead, time } from "../parts/common.js";
 import { href } from "../routes.js";
 
-const TONES = { committed: "good", "access-changed": "warn", tombstone: "bad", failed: "bad", quarantined: "bad", erased: "bad" };
+const TONES = {
+  committed: "good",
+  "access-changed": "warn",
+  tombstone: "bad",
+  failed: "bad",
+  quarantined: "bad",
+  erased: "bad",
+};
 const DIFF_LINES = { "+": "ins", "-": "del", "@": "span.hunk" };
 
 export function historyView({ source, id, before }) {
@@ -29,7 +36,6 @@ export function historyView({ source, id, before }) {
 }
 
 function timeline({ source, id, events, next_cursor }) {
-  if (events.length === 0) return h("div.empty", h("h2", "No events"), h("p", "No document of this id is on record."));
   return [
     h("ol.timeline", events.toSorted((a, b) => b.position - a.position).map(entry)),
     next_cursor !== null && h("a", { href: href("history", { source, id, before: next_cursor }) }, "Earlier events"),
@@ -44,7 +50,7 @@ function entry(event) {
     `li.${TONES[event.kind] ?? "plain"}`,
     h(
       "header",
-      h("h2", event.kind.replace("-", " ")),
+      h("h2", label(event.kind)),
       revision !== null && h("span", `revision ${revision}`),
       event.correction && badge("warn", "correction"),
       event.state && event.state !== "indexed" && badge("plain", event.state),
@@ -77,6 +83,12 @@ function clocks({ changed_at, changed_precision, detection_s, processing_s, visi
 }
 
 function diff(unified) {
-  const lines = unified.slice(Math.max(0, unified.search(/^@@/m))).trimEnd().split("\n");
-  return h("pre.diff", lines.map((line) => h(DIFF_LINES[line[0]] ?? "span", line)));
+  const lines = unified
+    .slice(Math.max(0, unified.search(/^@@/m)))
+    .trimEnd()
+    .split("\n");
+  return h(
+    "pre.diff",
+    lines.map((line) => h(DIFF_LINES[line[0]] ?? "span", line)),
+  );
 }

@@ -1,6 +1,6 @@
 import { get, post } from "../api.js";
 import { h } from "../dom.js";
-import { count } from "../format.js";
+import { count, label } from "../format.js";
 import { action, awaiting, documentLink, facts, notice, pageHead, panel, table, time } from "../parts/common.js";
 import { findings, statusBadge, timingsPanel, watermarksPanel } from "../parts/evidence.js";
 import { fates } from "../parts/fates.js";
@@ -10,7 +10,7 @@ export function recordView({ id = "" }, caller) {
   const verdict = h("div.outcome", { role: "status" });
   const replay = action("Replay", verdict, () => post(`${path}/replay`).then(judge), { class: "primary" });
   return awaiting(get(path), (record) => [
-    pageHead(record.query || "(no query)", ["Answer ", h("code", record.answer_id)], replay),
+    pageHead(record.query || "(no query on record)", ["Answer ", h("code", record.answer_id)], replay),
     verdict,
     h(
       "div.split",
@@ -20,14 +20,20 @@ export function recordView({ id = "" }, caller) {
         findings(record, record.query, caller),
         record.candidates.length > 0 && candidates(record),
       ),
-      h("aside.stack", particulars(record), watermarksPanel(record.watermarks, record.now), timingsPanel(record.timings_ms)),
+      h(
+        "aside.stack",
+        particulars(record),
+        watermarksPanel(record.watermarks, record.now),
+        timingsPanel(record.timings_ms),
+      ),
     ),
   ]);
 }
 
 function judge({ identical, missing, evidence }) {
   if (identical === null) return notice("warn", "It cannot be compared", `No longer kept: ${missing.join(", ")}.`);
-  if (identical) return notice("good", "Identical", `Computed again, it cites the same ${count(evidence.length, "passage")}.`);
+  if (identical)
+    return notice("good", "Identical", `Computed again, it cites the same ${count(evidence.length, "passage")}.`);
   const cited = evidence.map(({ source, id, revision }) => `${source}/${id}, revision ${revision}`);
   return notice("bad", "Different", `Computed again, it cites: ${cited.join("; ") || "nothing"}.`);
 }
@@ -58,7 +64,7 @@ function particulars(record) {
       ["Skipped", record.degraded.join(", ")],
       ["Request", code(record.request_id)],
       ["Trace", code(record.trace_id)],
-      ...Object.entries(record.versions),
+      ...Object.entries(record.versions).map(([name, version]) => [label(name), version]),
     ]),
   );
 }

@@ -7,7 +7,12 @@ import { href } from "../routes.js";
 
 // The service's default suits a program that is answering a user. Here, a full result is worth a wait.
 const BUDGET_MS = 10_000;
-const SHORTCUTS = [["Now", 0], ["−5 min", 300], ["−1 h", 3600], ["−1 day", 86400]];
+const SHORTCUTS = [
+  ["Now", 0],
+  ["−5 min", 300],
+  ["−1 h", 3600],
+  ["−1 day", 86400],
+];
 
 export function searchView(fields, caller) {
   const results = fields.q && awaiting(ask(fields), (response) => outcome(response, fields.q, caller));
@@ -15,7 +20,13 @@ export function searchView(fields, caller) {
 }
 
 async function ask(fields) {
-  const list = (text) => (text?.trim() ? text.split(",").map((item) => item.trim()).filter(Boolean) : undefined);
+  const list = (text) =>
+    text?.trim()
+      ? text
+          .split(",")
+          .map((item) => item.trim())
+          .filter(Boolean)
+      : undefined;
   return post(fields.mode === "answer" ? "answer" : "search", {
     query: fields.q,
     sources: list(fields.sources),
@@ -94,7 +105,11 @@ function answerCard({ text, citations, holds_as_of, generator }) {
   return h(
     "section.card.answer",
     h("h2.label", "Answer"),
-    h("p.passage", { dir: "auto" }, text.split(/(\[\d+\])/).map((part) => (cited.has(part) ? marker(part) : part))),
+    h(
+      "p.passage",
+      { dir: "auto" },
+      text.split(/(\[\d+\])/).map((part) => (cited.has(part) ? marker(part) : part)),
+    ),
     h("p.muted.small", "Known to hold as of ", time(holds_as_of), ` · ${generator}`),
   );
 }

@@ -12,12 +12,16 @@ export function sourcesView(_, caller) {
 
   function render(status) {
     const sources = Object.entries(status.sources);
-    const subtitle = [`${count(sources.length, "source")} · ledger at ${status.ledger.position} · `, time(status.generated_at)];
+    const subtitle = [
+      `${count(sources.length, "source")} · ledger at ${status.ledger.position} · `,
+      time(status.generated_at),
+    ];
     return [
       pageHead("Sources", subtitle, outsideLink(status.dashboard_url, "Ray dashboard")),
       outcome,
       sources.map(([name, source]) => sourceCard(name, source, status.generated_at, controls(name, source))),
-      sources.length === 0 && h("div.empty", h("h2", "No sources yet"), h("p", "Declare one in the configuration file.")),
+      sources.length === 0 &&
+        h("div.empty", h("h2", "No sources yet"), h("p", "Declare one in the configuration file.")),
     ];
   }
 
@@ -30,10 +34,12 @@ export function sourcesView(_, caller) {
       };
       return action(label, outcome, work, { id: `${verb}-${name}` });
     };
-    return caller.can("writer") && [
-      source.quarantined_count > 0 && button("Retry quarantined", "retry", describeRetry),
-      source.kind !== "push" && button("Scan now", "sync", describeScan),
-    ];
+    return (
+      caller.can("writer") && [
+        source.quarantined_count > 0 && button("Retry quarantined", "retry", describeRetry),
+        source.kind !== "push" && button("Scan now", "sync", describeScan),
+      ]
+    );
   }
 
   /** Keeps what the user has opened and focused. */
@@ -79,19 +85,30 @@ function description({ kind, class: freshnessClass, documents, passages }) {
 
 function health({ late_stage, stale, last_error, slo, scanning }) {
   const breached = slo.state === "breached" || slo.access.state === "breached";
-  const faults = [stale && "stale", late_stage && `late: ${late_stage}`, last_error && "failing", breached && "objective breached"];
+  const faults = [
+    stale && "stale",
+    late_stage && `late: ${late_stage}`,
+    last_error && "failing",
+    breached && "objective breached",
+  ];
   const badges = faults.filter(Boolean).map((fault) => badge("bad", fault));
   return badges.length ? badges : badge("good", scanning ? "scanning" : "healthy");
 }
 
 function tiles({ staleness_s, max_staleness_s, stale, slo, coverage, vectors_pending, canary }, now) {
-  const tile = (name, value, detail, bad) => h("div", h("dt", name), h(bad ? "dd.bad" : "dd", value), h("dd.small", detail));
+  const tile = (name, value, detail, bad) =>
+    h("div", h("dt", name), h(bad ? "dd.bad" : "dd", value), h("dd.small", detail));
   const limit = max_staleness_s === null ? "never stale" : `stale after ${span(max_staleness_s)}`;
   const canaryAge = canary ? `${span(secondsBetween(canary.at, now))} ago` : "not run yet";
   return [
     tile("Watermark", staleness_s === null ? "none" : `${span(staleness_s)} ago`, limit, stale),
     tile("Served within (p99)", span(slo.p99), `objective ${span(slo.budget_s)}`, slo.state === "breached"),
-    tile("Coverage", percent(coverage), `${count(vectors_pending, "vector")} pending`, coverage !== null && coverage < 1),
+    tile(
+      "Coverage",
+      percent(coverage),
+      `${count(vectors_pending, "vector")} pending`,
+      coverage !== null && coverage < 1,
+    ),
     tile("Canary", canary ? (canary.ok ? "passed" : "failed") : "–", canaryAge, canary && !canary.ok),
   ];
 }
@@ -101,6 +118,10 @@ function quarantine(name, { quarantined, quarantined_count }) {
     "details",
     { id: `quarantine-${name}` },
     h("summary", { id: `quarantined-${name}` }, `${count(quarantined_count, "document")} in quarantine`),
-    table("Quarantined documents", ["Document", "Reason"], quarantined.map(({ id, reason }) => [id, reason])),
+    table(
+      "Quarantined documents",
+      ["Document", "Reason"],
+      quarantined.map(({ id, reason }) => [id, reason]),
+    ),
   );
 }
