@@ -16,7 +16,7 @@ _PERFECT = 3
 """About the most that wording and similarity add up to."""
 _CEILING = 0.8
 """Leaves a gap under the holders of an identifier that the reranker's bonus cannot bridge."""
-_RERANK_BONUS = 0.08
+_RERANK_BONUS = 0.05
 _RERANK_SOFTNESS = 3
 """A passage this many logits behind the reranker's favourite gets 1/e of the bonus."""
 

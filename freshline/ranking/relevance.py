@@ -19,6 +19,7 @@ _CERTAIN = 2.0
 
 # The bars in a large corpus. Similarity and reranker scores are on their model's calibrated scale.
 _WORDING_BAR = 0.53
+_UNREAD_WORDING_BAR = 0.45  # In a language that the embedder does not read, no vector will ever make up for a miss.
 _SIMILARITY_BAR = 0.8
 _JOINT_BAR = 1.12
 _RERANK_BAR = 0.8
@@ -45,9 +46,8 @@ def support(query: str, signals: Signals, embedder: ModelInfo) -> Support:
     size = math.log1p(min(max(signals.passages, 1), LARGE_CORPUS)) / math.log1p(LARGE_CORPUS)
     crowding = 0.55 + 0.45 * size
     words, similarity = wording(query, signals), embedder.calibration.scale(signals.dense)
-    joint = np.where(
-        np.isnan(similarity), words / (_WORDING_BAR * size), (words + similarity) / (_JOINT_BAR * crowding)
-    )
+    wording_bar = _WORDING_BAR if reads(embedder, query) else _UNREAD_WORDING_BAR
+    joint = np.where(np.isnan(similarity), words / (wording_bar * size), (words + similarity) / (_JOINT_BAR * crowding))
     exact = signals.coverage.max() > 0.999 or signals.identifiers.any()
     paraphrase = np.nan_to_num(similarity).max() / (_SIMILARITY_BAR * crowding)
     return Support(float(joint.max()), _CERTAIN if exact else float(paraphrase))

@@ -39,6 +39,7 @@ _MAX_CHARACTERS_PER_TOKEN = 12
 
 _LABEL_BYTES = 160
 _LABEL_PIECES = 36
+_SHORTENED = "…"
 _PIECE = re.compile(r"[^\W_]+|\S")
 
 
@@ -51,7 +52,10 @@ class Passage(NamedTuple):
 
 def indexed_text(title: str | None, heading: str | None, text: str) -> str:
     """The exact string that is embedded, analysed and reranked."""
-    lines = (_clip(title or ""), heading, text)
+    title = _clip(title or "")
+    if heading and heading.endswith(_SHORTENED) and title.startswith(heading[:-1]):
+        title = None  # The splitter found that even the clipped title crowds this model's window.
+    lines = (title, heading, text)
     return "\n".join(dict.fromkeys(filter(None, lines)))
 
 
@@ -80,26 +84,37 @@ class Splitter:
     def split(self, title: str | None, text: str) -> list[Passage]:
         """Passages of Markdown in which a form feed ends a page. Each one's text is a verbatim slice."""
         title = (title or "").strip()
-        shown_title = _clip(title)
-        paged = "\f" in text
-        passages: list[Passage] = []
-        labelled: set[Heading] = set()
-        for section in sections(text):
-            heading, left_out = self._label(shown_title, section.headings)
-            # A heading that the label cannot show in full is indexed as text, once.
-            spans = [above.span for above in left_out if above not in labelled and above.span not in section.blocks[:1]]
-            labelled.update(section.headings)
-            for blocks in (*([span] for span in spans), section.blocks):
-                parts = self._cut(text, blocks, shown_title, heading)
-                passages += (Passage(heading, section.page if paged else None, part) for part in parts)
-        if title and (title != shown_title or not passages):
-            passages += (
-                Passage(None, None, part) for part in self._cut(title, [Span(0, len(title))], shown_title, None)
-            )
+        passages = list(self._body(_clip(title), text))
+        stand_in = self._stand_in(_clip(title))
+        # A title that no passage shows in full is indexed as text.
+        if title and (stand_in or title != _clip(title) or not passages):
+            parts = self._cut(title, [Span(0, len(title))], indexed_text(title, stand_in, ""))
+            passages += (Passage(stand_in, None, part) for part in parts)
         return passages
 
-    def _label(self, title: str, headings: tuple[Heading, ...]) -> tuple[str | None, tuple[Heading, ...]]:
+    def _body(self, title: str, text: str) -> Iterator[Passage]:
+        paged = "\f" in text
+        seen: set[Heading] = set()
+        for section in sections(text):
+            heading, cut_short = self._heading(title, section.headings)
+            label = indexed_text(title, heading, "")
+            # A heading that the label cannot show in full is indexed as text, once.
+            extra = [[above.span] for above in cut_short if above not in seen and above.span != section.blocks[0]]
+            seen.update(section.headings)
+            for blocks in (*extra, section.blocks):
+                for part in self._cut(text, blocks, label):
+                    yield Passage(heading, section.page if paged else None, part)
+
+    def _stand_in(self, title: str) -> str | None:
+        """A heading to replace a title that would leave too little room, as a hash does in a small window."""
+        if self._tokens.count(title) <= self._tokens.window * 2 // 3:
+            return None
+        return self._shorten(title, self._tokens.window // 4) + _SHORTENED
+
+    def _heading(self, title: str, headings: tuple[Heading, ...]) -> tuple[str | None, tuple[Heading, ...]]:
         """As much of the path of headings as leaves half the room for text, and the headings that it cuts short."""
+        if stand_in := self._stand_in(title):
+            return stand_in, headings
         if len(headings) > 1 and headings[0].text == title:
             headings = headings[1:]
         room = (self._tokens.window - self._tokens.count(title)) // 2
@@ -107,13 +122,15 @@ class Splitter:
             path = " > ".join(heading.text[: _LABEL_BYTES + 1] for heading in headings[first:])
             if path == _clip(path) and self._tokens.count(path) <= room:
                 return path, headings[:first]
-        label = _clip(headings[-1].text) if headings else ""
+        nearest = _clip(headings[-1].text) if headings else ""
+        return self._shorten(nearest, room) or None, headings
+
+    def _shorten(self, label: str, room: int) -> str:
         while label and self._tokens.count(label) > room:
             label = label[: len(label) // 2].rstrip()
-        return label or None, headings
+        return label
 
-    def _cut(self, text: str, blocks: list[Span], title: str, heading: str | None) -> Iterator[str]:
-        label = indexed_text(title, heading, "")
+    def _cut(self, text: str, blocks: list[Span], label: str) -> Iterator[str]:
         room = max(self._tokens.window - self._tokens.count(label + "\n"), 1)
         whole = text[blocks[0].start : blocks[-1].end]
         if len(whole) < room and whole.isascii():  # No token is shorter than a character.

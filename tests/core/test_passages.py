@@ -85,6 +85,16 @@ def test_the_end_of_a_long_title_or_heading_can_be_found(check):
     assert {"zebra", "quokka", "Body."} <= {word for passage in passages for word in passage.text.split()}
 
 
+def test_a_title_does_not_crowd_out_the_text_in_a_small_window():
+    splitter = Splitter(MODEL)
+    splitter._tokens.window = 64
+    title = "a1" * 40
+    passages = splitter.split(title, "# Costs\n" + "word " * 100)
+    assert len(passages) < 15
+    assert all(splitter._tokens.count(indexed_text(title, one.heading, one.text)) <= 64 for one in passages)
+    assert "".join(one.text for one in passages).replace(" ", "") == "#Costs" + "word" * 100 + title
+
+
 def test_tables_are_cut_between_rows(check):
     rng = random.Random(0)
     rows = [f"| {number} | {sentence(rng)} {sentence(rng)} |" for number in range(100)]
