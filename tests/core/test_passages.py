@@ -88,7 +88,7 @@ def test_the_end_of_a_long_title_or_heading_can_be_found(check):
 def test_a_title_does_not_crowd_out_the_text_in_a_small_window():
     splitter = Splitter(MODEL)
     splitter._tokens.window = 64
-    title = "a1" * 40
+    title = "zq" * 35
     passages = splitter.split(title, "# Costs\n" + "word " * 100)
     assert len(passages) < 15
     assert all(splitter._tokens.count(indexed_text(title, one.heading, one.text)) <= 64 for one in passages)
