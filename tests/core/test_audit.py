@@ -1,0 +1,231 @@
+"""History, answer records, replay, erasure, retention, verification and backups."""
+
+import pytest
+import sqlalchemy as sa
+
+from freshline.audit.answers import find_answers, full_record, load_answer
+from freshline.audit.backup import backup, restore
+from freshline.audit.erasure import erase, get_erasure, lift
+from freshline.audit.history import history
+from freshline.audit.purge import purge
+from freshline.audit.retention import expire
+from freshline.audit.verify import verify
+from freshline.config import Config, RetentionConfig
+from freshline.embedding.queue import lease, store
+from freshline.errors import Conflict, Invalid, NotFound
+from freshline.index.compaction import rebuild
+from freshline.ledger import schema
+from freshline.ledger.bodies import pack
+from tests.core.test_events import upload
+from tests.core.world import MODEL, TENANT, World, access, delete, upsert
+
+URL = "https://example.com/films/hive"
+
+
+def listing(id, text, revision, territory, **more):
+    return upsert(id, text, revision, title="Hive", uri=URL, metadata={"territory": territory}, **more)
+
+
+@pytest.fixture
+def answers(world):
+    """A correction, a deletion, one URL in two territories, and a change of access between ingestion and query."""
+    world.send(
+        listing("de", "Bee film, 4 euros.", 1, "DE"),
+        listing("fr", "Bee film, 5 euros.", 1, "FR"),
+        listing("preview", "Bee film preview.", 1, "DE", allow=["press"]),
+    )
+    asked = [world.search("bee film", ["press"], filters={"territory": "DE"})]
+    world.embed()
+    world.send(access("preview", ["studio"], 2))
+    asked.append(world.search("bee film", ["press"]))
+    world.send(listing("de", "Bee film, 3 euros.", 2, "DE"), delete("fr", 2))
+    return [*asked, world.search("bee film", ["press"]), world.search("submarine"), world.search(filters={})]
+
+
+def test_answers_replay_to_the_same_citations_whatever_happens_to_the_index(world, answers):
+    assert [sorted(each.id for each in answer.evidence) for answer in answers] == [
+        ["de", "preview"], ["de", "fr"], ["de"], [], ["de"],
+    ]  # fmt: skip
+    world.clock.advance(10 * 86_400)
+    for step in (
+        world.embed,
+        world.compact,
+        world.restart,
+        lambda: rebuild(world.ledger, world.store, TENANT),
+        world.restart,
+    ):
+        step()
+        for answer in answers:
+            again = world.replay(answer)
+            assert (again.identical, again.evidence) == (True, answer.evidence)
+
+
+def test_an_answer_that_cited_a_removed_listing_is_found_with_what_happened_since(world, answers):
+    (found,) = find_answers(world.ledger, TENANT, ("kb", "fr")).answers
+    assert found.answer_id == answers[1].answer_id
+    assert {each.id: each.fate for each in found.citations} == {"de": "corrected", "fr": "deleted"}
+    assert all(each.later[0].at > found.generated_at for each in found.citations)
+    assert find_answers(world.ledger, TENANT, ("kb", "fr"), since=answers[2].generated_at).answers == []
+    first = find_answers(world.ledger, TENANT, ("kb", "de"), limit=3)
+    rest = find_answers(world.ledger, TENANT, ("kb", "de"), cursor=first.next_cursor)
+    assert [each.answer_id for each in first.answers + rest.answers] == [answers[n].answer_id for n in (4, 2, 1, 0)]
+
+
+def test_the_record_holds_the_inputs_and_every_candidate(world, answers):
+    record = full_record(world.ledger, load_answer(world.ledger, TENANT, answers[1].answer_id))
+    assert (record.query, record.principals, record.evidence) == ("bee film", ["press"], answers[1].evidence)
+    assert record.stages == ["filter", "lexical", "dense", "freshness"]
+    assert {each.id for each in record.candidates} == {"de", "fr"}
+    assert record.policies["kb"]["freshness"]["on_stale"] == "abstain"
+    with pytest.raises(NotFound):
+        load_answer(world.ledger, "other", answers[1].answer_id)
+
+
+def test_history_shows_corrections_and_tombstones(world, answers):
+    first, correction = (each for each in history(world.ledger, TENANT, "kb", "de").events if each.kind == "committed")
+    assert (correction.correction, correction.previous_digest) == (True, first.digest)
+    assert "-Bee film, 4 euros.\n+Bee film, 3 euros." in correction.diff
+    *_, served, tombstone = history(world.ledger, TENANT, "kb", "fr").events
+    assert (tombstone.kind, tombstone.previous_digest) == ("tombstone", served.digest)
+    page = history(world.ledger, TENANT, "kb", "de", limit=3)
+    assert len(history(world.ledger, TENANT, "kb", "de", before=page.next_cursor).events) == 1
+
+
+def test_a_redacted_query_is_not_kept_and_cannot_be_replayed(config):
+    world = World(Config(**config.model_dump() | {"redact": [r"\d{3}-\d{4}"]}))
+    world.source()
+    world.send(upsert("a", "phone list"))
+    answer = world.search("phone 555-0199")
+    assert load_answer(world.ledger, TENANT, answer.answer_id).asked["query"] == "phone [redacted]"
+    assert (world.replay(answer).identical, "redacted" in world.replay(answer).missing[0]) == (None, True)
+
+
+class TestErasure:
+    @pytest.fixture(autouse=True)
+    def secret(self, world):
+        named = {"title": "zanzibartitle", "uri": "zanzibaruri", "metadata": {"who": "zanzibarmeta"}}
+        for turn in range(3):
+            world.send(upsert("zanzibarid", f"zanzibar secret {turn} " * 300, **named), upsert(f"kept{turn}", "kept"))
+            world.embed()
+            world.compact()
+        self.moment, self.answer = world.clock.moment(), world.search("zanzibar secret")
+
+    def erased(self, world):
+        receipt = erase(world.ledger, world.store, TENANT, "kb", "zanzibarid")
+        purge(world.ledger, world.store, world.config.data)
+        return get_erasure(world.ledger, TENANT, receipt.erasure_id)
+
+    def test_a_dry_run_counts_and_changes_nothing(self, world):
+        receipt = erase(world.ledger, world.store, TENANT, "kb", "zanzibarid", dry_run=True)
+        assert (receipt.state, receipt.counts["revisions"], receipt.counts["answers"]) == ("dry-run", 3, 1)
+        assert world.ids("zanzibar")[0] == "zanzibarid"
+
+    def test_it_is_hidden_at_once_from_everyone(self, world):
+        assert erase(world.ledger, world.store, TENANT, "kb", "zanzibarid").state == "hidden"
+        for fields in ({}, {"as_of": self.moment}):
+            assert "zanzibarid" not in world.ids("zanzibar", min_relevance=0, **fields)
+        assert [each.kind for each in history(world.ledger, TENANT, "kb", "zanzibarid").events] == ["erased"]
+        record = full_record(world.ledger, load_answer(world.ledger, TENANT, self.answer.answer_id))
+        assert (record.citations[0].id, record.citations[0].fate) == (None, "erased")
+        assert "zanzibarid" not in [each.id for each in record.evidence]
+        assert world.replay(self.answer).identical is None
+
+    def test_it_is_purged_from_every_file_and_the_chain_still_verifies(self, world):
+        assert self.erased(world).state == "purged"
+        files = [path for path in world.config.data.rglob("*") if path.is_file()]
+        assert [path for path in files if b"zanzibar" in path.read_bytes()] == []
+        world.restart()
+        assert sum(len(each.vectors) for each in world.replica.follower(TENANT).current().segments) == 3
+        assert verify(world.ledger, world.store).damage == []
+
+    def test_it_outlasts_late_workers_until_it_is_lifted(self, world):
+        world.send(upsert("zanzibarid", "zanzibar anew"))
+        leased = lease(world.ledger, MODEL, 10)
+        finish = upload(world, "zanzibarid", b"zanzibar file")
+        receipt = self.erased(world)
+        finish()
+        assert store(world.ledger, leased, world.embedder.passages(list(leased.texts.values()))) == 0
+        assert world.send(upsert("zanzibarid", "zanzibar again")) == ["rejected"]
+        lift(world.ledger, world.store, TENANT, receipt.erasure_id)
+        assert world.send(upsert("zanzibarid", "zanzibar again")) == ["applied"]
+        assert world.texts("zanzibar")[0] == "zanzibar again"
+
+    def test_it_outlasts_a_restore(self, world, tmp_path):
+        backup(world.ledger, tmp_path / "backup")
+        self.erased(world)
+        world.ledger.close()
+        assert restore(tmp_path / "backup", world.config, replace=True).damage == []
+        restored = World(world.config, world.clock)
+        assert restored.ids(filters={}) == ["kept0", "kept1", "kept2"]
+        assert restored.send(upsert("zanzibarid", "again")) == ["rejected"]
+
+
+def test_a_restore_starts_a_new_ledger_with_the_same_answers(world, answers, tmp_path):
+    backup(world.ledger, tmp_path / "backup")
+    with pytest.raises(Conflict, match="--replace"):
+        restore(tmp_path / "backup", world.config)
+    (tmp_path / "elsewhere").mkdir()
+    elsewhere = Config(data=tmp_path / "elsewhere")
+    restore(tmp_path / "backup", elsewhere)
+    restored = World(elsewhere, world.clock)
+    assert restored.ledger.id != world.ledger.id
+    assert [restored.replay(answer).identical for answer in answers] == [True] * len(answers)
+
+
+def test_retention_removes_what_is_old_and_nothing_that_is_current(world):
+    upload(world, "a", b"first text")()
+    world.send(upsert("gone", "doomed text", 1))
+    world.embed()
+    world.compact()
+    then, answer = world.clock.moment(), world.search("first")
+    upload(world, "a", b"second text")()
+    world.send(delete("gone", 2))
+    world.clock.advance(100)
+    world.beat()
+    expire(world.ledger, world.store, RetentionConfig(payloads=50, old_text=50, answers=None))
+
+    assert world.texts("text") == ["second text"], "a replica that slept through it does not miss the removals"
+    assert world.send(upsert("gone", "doomed text", 1)) == ["superseded"]
+    with world.ledger.database.read() as connection:
+        tables = (schema.payloads, schema.texts, schema.passages, schema.vectors)
+        assert [connection.scalar(sa.select(sa.func.count()).select_from(table)) for table in tables] == [1, 1, 1, 0]
+    with pytest.raises(Invalid, match="retention"):
+        world.search("first", as_of=then)
+    assert world.replay(answer).identical is None
+
+    expire(world.ledger, world.store, RetentionConfig(answers=50))
+    with pytest.raises(NotFound):
+        world.replay(answer)
+    assert verify(world.ledger, world.store).damage == []
+
+
+@pytest.mark.parametrize(
+    ("statement", "named"),
+    [
+        (schema.events.update().where(schema.events.c.position >= 3).values(time_us=1), "event at position 3 does not"),
+        (schema.events.delete().where(schema.events.c.position == 4), "event at position 4 is missing"),
+        (schema.events.delete().where(schema.events.c.position > 9), "end before position 10"),
+        (schema.contents.update().values(title="Forged"), "content observed at position 2"),
+        (schema.texts.update().values(data=pack(b"forged")), "content observed at position 2"),
+        (schema.passages.update().values(text="forged"), "passage committed at position 3"),
+        (schema.answers.update().where(schema.answers.c.position == 2).values(body=b"{}"), "answer at position 2"),
+        (schema.answers.update().values(asked=b'{"salt": "", "query": "forged"}'), "answer at position 1"),
+    ],
+)
+def test_verify_names_the_first_damaged_position(world, answers, statement, named):
+    assert verify(world.ledger, world.store).damage == []
+    with (world.ledger.answers if statement.table is schema.answers else world.ledger.database).write() as connection:
+        connection.execute(statement)
+    assert named in verify(world.ledger, world.store).damage[0]
+
+
+def test_only_a_head_kept_elsewhere_exposes_a_clean_truncation(world):
+    earlier = world.ledger.tip(TENANT)
+    world.beat()
+    kept = str(world.beat().ledger)
+    assert verify(world.ledger, world.store, kept).damage == []
+    with world.ledger.database.write() as connection:
+        connection.execute(schema.events.delete().where(schema.events.c.position > earlier.position))
+        connection.execute(schema.heads.update().values(**earlier._asdict()))
+    assert verify(world.ledger, world.store).damage == []
+    assert "truncated" in verify(world.ledger, world.store, kept).damage[0]

@@ -1,0 +1,180 @@
+"""The whole of Freshline in one process, without Ray, on a clock that the test moves."""
+
+import asyncio
+import re
+import zlib
+from datetime import UTC, datetime
+from functools import cache
+
+import numpy as np
+
+from freshline.api.ingest import Heartbeat
+from freshline.api.search import SearchRequest
+from freshline.audit.answers import load_answer
+from freshline.audit.replay import replay
+from freshline.clock import SECOND_US, to_datetime, to_us
+from freshline.config import EmbeddingConfig, FreshnessClass, SourceConfig
+from freshline.embedding.choice import adopt_model
+from freshline.embedding.queue import embed_next
+from freshline.freshness.status import service_status
+from freshline.freshness.watermarks import heartbeat
+from freshline.index.compaction import compact
+from freshline.index.replica import Replica
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.migrations import upgrade
+from freshline.ledger.sources import Policy, declare_sources, get_source, put_source
+from freshline.ledger.tokens import Caller
+from freshline.models import prepare
+from freshline.query.plan import plan
+from freshline.query.record import Origin
+from freshline.query.retrieval import Retriever
+from freshline.query.searcher import Searcher
+from freshline.shards.changes import Change
+from freshline.shards.events import read_event, result_of
+from freshline.shards.extractor import Extractor, with_extraction
+from freshline.shards.routing import Request, route
+from freshline.shards.shard import Shard
+from freshline.storage import open_store
+from freshline.text.passages import Splitter
+from freshline_pipelines.ingest import Ingest
+from freshline_pipelines.scan import Scanner
+
+MODEL = EmbeddingConfig().model
+TENANT = "default"
+START = datetime(2030, 3, 1, 9, tzinfo=UTC)
+splitter = cache(Splitter)
+
+
+class Clock:
+    """Moves a millisecond at each reading, so that no two things happen at once."""
+
+    def __init__(self):
+        self.now_us = to_us(START)
+
+    def __call__(self):
+        self.now_us += 1_000
+        return self.now_us
+
+    def advance(self, seconds):
+        self.now_us += int(seconds * SECOND_US)
+
+    def moment(self):
+        return to_datetime(self())
+
+
+class WordEmbedder:
+    """Stands in for the model where its quality is beside the point: a text is the sum of its words' random vectors."""
+
+    def __init__(self):
+        self.info = prepare(MODEL, "embedder")
+
+    def query(self, text):
+        vector = sum(map(_word_vector, re.findall(r"\w+", text.lower())), _word_vector("") / 100)
+        return (vector / np.linalg.norm(vector)).astype(np.float32)
+
+    def passages(self, texts):
+        return np.stack([self.query(text) for text in texts])
+
+
+@cache
+def _word_vector(word):
+    return np.random.default_rng(zlib.crc32(word.encode())).standard_normal(384)
+
+
+def upsert(id, text, revision=None, **more):
+    return {"op": "upsert", "id": id, "text": text, "revision": revision, **more}
+
+
+def delete(id, revision=None):
+    return {"op": "delete", "id": id, "revision": revision}
+
+
+def access(id, allow, revision=None):
+    return {"op": "access", "id": id, "allow": allow, "revision": revision}
+
+
+class World:
+    """Also the `Committer` and the `Stages` that Ray would otherwise provide."""
+
+    def __init__(self, config, clock=None):
+        self.config, self.clock, self.embedder = config, clock or Clock(), WordEmbedder()
+        self.ledger, self.store = Ledger.open(config, self.clock), open_store(config)
+        upgrade(self.ledger)
+        adopt_model(self.ledger, config)
+        self.extractor = Extractor(splitter(MODEL), self.clock)
+        self.ingest = Ingest(self.ledger, self, lambda: self.extractor)
+        self.searcher = Searcher(self.ledger, config, self, None)
+        self.restart()
+
+    def restart(self):
+        """Forgets all that is not in storage."""
+        self.shards = {}
+        self.replica = Replica(self.ledger, self.store, lambda model: None)
+        self.retriever = Retriever(self.ledger, self.replica, lambda model: self.embedder)
+
+    def source(self, name="kb", tenant=TENANT, rules=None, **settings):
+        put_source(self.ledger, tenant, name, Policy(freshness=FreshnessClass(**rules or {}), **settings))
+
+    def declare(self, name, rules=None, **settings):
+        sources = self.config.sources | {name: SourceConfig(**settings, **{"class": name})}
+        classes = self.config.classes | {name: FreshnessClass(**rules or {})}
+        self.config = self.config.model_copy(update={"sources": sources, "classes": classes})
+        declare_sources(self.ledger, self.config)
+        return Scanner(self.ingest, self.config, name)
+
+    def submit(self, tenant, source, work):
+        policy, results = get_source(self.ledger, tenant, source).policy, {}
+        for index, requests in route(work, policy.shards).items():
+            if (tenant, source, index) not in self.shards:
+                self.shards[tenant, source, index] = Shard(self.ledger, tenant, source, index)
+                self.shards[tenant, source, index].claim()
+            for places in requests:
+                items = [with_extraction(work[place], self.extractor, source, policy.language) for place in places]
+                (reply,) = self.shards[tenant, source, index].apply([Request(items)])
+                results.update(zip(places, reply.results, strict=True))
+        return [results[place] for place in range(len(work))]
+
+    def send(self, *events, source="kb", tenant=TENANT):
+        """The outcome of each."""
+        read = [read_event(event, self.clock()) for event in events]
+        results = iter(self.submit(tenant, source, [each for each in read if isinstance(each, Change)]))
+        return [(result_of(each, next(results)) if isinstance(each, Change) else each).outcome for each in read]
+
+    def beat(self, source="kb", **fields):
+        return heartbeat(self.ledger, TENANT, source, Heartbeat(**fields), self.clock())
+
+    def embed(self):
+        """How many passages went through the model."""
+        return sum(iter(lambda: embed_next(self.ledger, MODEL, self.embedder.passages, 500), None))
+
+    def compact(self):
+        manifest = compact(self.ledger, self.store, TENANT)
+        self.replica.tend()
+        return manifest
+
+    def search(self, query=None, principals=(), tenant=TENANT, answer=False, **fields):
+        caller, arrived_us = Caller("test", tenant, ["admin"], list(principals), None), self.clock()
+        request = SearchRequest(query=query, **{"budget_ms": 60_000} | fields)
+        run = self.searcher.answer if answer else self.searcher.search
+        return asyncio.run(run(plan(caller, request, arrived_us), Origin("test"), arrived_us))
+
+    def ids(self, query=None, principals=(), **fields):
+        return [each.id for each in self.search(query, principals, **fields).evidence]
+
+    def texts(self, query=None, principals=(), **fields):
+        return [each.text for each in self.search(query, principals, **fields).evidence]
+
+    def replay(self, result):
+        return asyncio.run(replay(self.ledger, self.searcher, load_answer(self.ledger, TENANT, result.answer_id)))
+
+    def status(self, source="kb"):
+        return service_status(self.ledger, Caller("test", TENANT, ["admin"], [], None), 86_400).sources[source]
+
+    async def retrieve(self, query):
+        return self.retriever.retrieve(query)
+
+    async def visible(self, query, documents):
+        return self.retriever.visible(query, documents)
+
+    async def refetch(self, source, ids):
+        return Scanner(self.ingest, self.config, source).confirm(ids)
