@@ -30,8 +30,8 @@ def backfill(context: Context, source: str) -> None:
     config = context.config
     if source not in config.sources or config.sources[source].kind == "push":
         raise NotFound(f"the configuration declares no source {source!r} that can be scanned")
-    scanner = Scanner(lanes.live_ingest(context), config, source, partial(lanes.ingest_on_workers, config))
-    manifest = scanner.scan()
+    lane, spread = partial(lanes.ingest_on_workers, config), partial(lanes.list_on_workers, source)
+    manifest = Scanner(lanes.live_ingest(context), config, source, lane, spread).scan()
     print(f"listed {manifest.listed}: {manifest.added} added, {manifest.changed} changed, {manifest.removed} removed")
     if not manifest.complete:
         raise Unavailable(manifest.reason)
@@ -48,7 +48,10 @@ def reindex(context: Context, model: str) -> None:
             enqueue_all(ledger, tenant, model)
         lanes.embed_on_workers(context.config, model)
         put_choice(ledger, get_choice(ledger).moving_to(model).switched(ledger.clock()))
+    else:  # This is how a reindex that was cancelled is given up.
+        put_choice(ledger, get_choice(ledger).moving_to(None))
     for tenant in ledger.tips():
+        enqueue_all(ledger, tenant, model)  # A commit that was under way at the start knew only the old model.
         compact_now(context, tenant)
     print(f"the data now uses {model}; set embedding.model to it")
 

@@ -1,11 +1,15 @@
-"""Which lane work takes. A Ray Data job needs seconds to start, so only large work is worth one."""
+"""Which lane work takes. A Ray Data job needs seconds to start, so only large work is worth one.
+
+Ray Data is large, so only the process that drives a job imports it.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import ray
+from ray.exceptions import RayTaskError
 
 from freshline.config import Config
 from freshline.errors import Unavailable
@@ -13,12 +17,13 @@ from freshline.ledger.ledger import Ledger
 from freshline_cluster import priority
 from freshline_cluster.context import Context
 from freshline_cluster.owners import Owners
-from freshline_pipelines.connectors.contract import Item
+from freshline_pipelines.connectors.contract import Item, Spread
 from freshline_pipelines.ingest import Ingest, Pass
 
 LARGE_ITEMS = 2_000
 LARGE_BYTES = 32 * 2**20
 
+T = TypeVar("T")
 Items = Sequence[tuple[Item, bool]]
 
 
@@ -27,14 +32,24 @@ def live_ingest(context: Context) -> Ingest:
 
 
 def by_size(config: Config, ingest: Ingest, scan: Pass, items: Items) -> Counter[str]:
-    if len(items) < LARGE_ITEMS and sum(item.size for item, _ in items) < LARGE_BYTES:
+    is_small = len(items) < LARGE_ITEMS and sum(item.size for item, _ in items) < LARGE_BYTES
+    if is_small and not any(item.needs_worker for item, _ in items):
         return ingest.items(scan, items)
-    counts: Counter[str] = ray.get(_scan_task.remote(config, scan, items))
-    return counts
+    return _apart(f"scan {scan.source}", ingest_on_workers, config, scan, items)
+
+
+def spread(source: str) -> Spread:
+    return partial(_apart, f"list {source}", list_on_workers, source)
+
+
+def list_on_workers(source: str, list_part: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
+    from freshline_pipelines import data_jobs
+
+    return data_jobs.list_parts(source, partial(_in_background, list_part), parts, _cpus())
 
 
 def ingest_on_workers(config: Config, scan: Pass, items: Items) -> Counter[str]:
-    from freshline_pipelines import data_jobs  # Ray Data is large, and only the process that drives a job needs it.
+    from freshline_pipelines import data_jobs
 
     return data_jobs.ingest_items(partial(_background_ingest, config), scan, items, _cpus())
 
@@ -51,6 +66,10 @@ def embed_on_workers(config: Config, model: str) -> None:
     data_jobs.embed_backlog(Ledger.open(config), partial(_background_ledger, config), model, pool)
 
 
+def embed_apart(config: Config, model: str) -> None:
+    _apart(f"embed {model}", embed_on_workers, config, model)
+
+
 def has_more_than_live_lane(config: Config) -> bool:
     """Whether a job could embed faster than the warm actor, which already uses every core of one node."""
     resources = _resources()
@@ -65,6 +84,11 @@ def _cpus() -> int:
     return max(int(_resources().get("CPU", 1)), 1)
 
 
+def _in_background(function: Callable[[Any], T], argument: Any) -> T:
+    priority.lower(priority.BACKGROUND)
+    return function(argument)
+
+
 def _background_ingest(config: Config) -> Ingest:
     priority.lower(priority.BACKGROUND)
     return live_ingest(Context(config))
@@ -75,6 +99,17 @@ def _background_ledger(config: Config) -> Ledger:
     return Ledger.open(config)
 
 
-# Each in a process that ends with the job, and gives its memory back.
-_scan_task: Any = ray.remote(num_cpus=0, max_calls=1)(ingest_on_workers)
-embed_task: Any = ray.remote(num_cpus=0, max_calls=1)(embed_on_workers)
+def _apart(name: str, job: Callable[..., T], *arguments: Any) -> T:
+    """In a process that ends with the job, and gives its memory back."""
+    try:
+        result: T = ray.get(_task.options(name=name).remote(job, *arguments))
+    except RayTaskError as error:
+        raise error.cause from None
+    return result
+
+
+def _call(job: Callable[..., T], *arguments: Any) -> T:
+    return job(*arguments)
+
+
+_task: Any = ray.remote(num_cpus=0, max_calls=1)(_call)

@@ -92,5 +92,5 @@ class Scheduler:
     def _embed_backlog(self) -> float:
         config, model = self.context.config, get_choice(self._ledger).active
         if lanes.has_more_than_live_lane(config) and queued(self._ledger, model) >= _LARGE_BACKLOG:
-            ray.get(lanes.embed_task.remote(config, model))
+            lanes.embed_apart(config, model)
         return 10

@@ -21,7 +21,7 @@ _MAX_TARGETED = 100
 
 class Watcher:
     def __init__(self, config: Config, ingest: Ingest, name: str, slots: threading.Semaphore) -> None:
-        self._scanner = Scanner(ingest, config, name, partial(lanes.by_size, config, ingest))
+        self._scanner = Scanner(ingest, config, name, partial(lanes.by_size, config, ingest), lanes.spread(name))
         self._name, self._interval_s, self._clock = name, config.scan_interval_s(name), ingest.ledger.clock
         self._slots = slots
         self._scanning, self._confirming, self._wanted = threading.Lock(), threading.Lock(), threading.Event()

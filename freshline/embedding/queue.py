@@ -136,6 +136,12 @@ def queued(ledger: Ledger, model: str, by_us: int = NEVER) -> int:
         return connection.execute(count).scalar_one()
 
 
+def unleased(ledger: Ledger, model: str, by_us: int) -> int:
+    count = sa.select(sa.func.count()).where(_FREE, queue.c.queued_us <= by_us)
+    with ledger.database.read() as connection:
+        return connection.execute(count, {"for_model": model, "now_us": ledger.clock()}).scalar_one()
+
+
 def awaiting(connection: sa.Connection, tenant: str) -> sa.Select[str, int]:
     """The source and queue time of each live passage that lacks the active model's vector."""
     # Outer joins fix the order, so that the work follows the queue's length and not the corpus's.

@@ -5,16 +5,18 @@ import pickle
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import ray
 import ray.data
 
-from freshline.embedding.queue import embed_next, queued
+from freshline.embedding.queue import embed_next, queued, unleased
+from freshline.errors import FreshlineError, Unavailable
 from freshline.ledger.ledger import Ledger
 from freshline.models import Embedder
 from freshline.shards.routing import batches
-from freshline_pipelines.connectors.contract import Item
+from freshline_pipelines.connectors.contract import Item, SourceError
 from freshline_pipelines.ingest import Ingest, Pass
 
 Batch = dict[str, Any]
@@ -22,6 +24,7 @@ Batch = dict[str, Any]
 # Half a CPU each, or a pool as large as the cluster would leave none for the tasks that feed it.
 _WORKER_CPUS = 0.5
 _LEASES_PER_BLOCK = 8
+_MAX_BLOCKS = 10_000
 
 
 class Pool(NamedTuple):
@@ -29,59 +32,89 @@ class Pool(NamedTuple):
     device: str = "cpu"
 
 
-class ParseAndCommit:
-    def __init__(self, make_ingest: Callable[[], Ingest], scan: Pass) -> None:
-        self._ingest, self._scan = make_ingest(), scan
+class _Stage:
+    """Takes one pickled task a row. A failure that has a cause for the user comes back as the task's result."""
 
     def __call__(self, batch: Batch) -> Batch:
-        counts = sum((self._ingest.items(self._scan, pickle.loads(items)) for items in batch["items"]), Counter[str]())
-        return {"outcome": list(counts) or [""], "count": list(counts.values()) or [0]}
+        return {"number": batch["number"], "result": [pickle.dumps(self._attempt(task)) for task in batch["task"]]}
+
+    def _attempt(self, task: bytes) -> Any:
+        try:
+            return self.run(pickle.loads(task))
+        except (SourceError, FreshlineError) as error:
+            return error
+
+    run: Callable[[Any], Any]
+
+
+class ListRows(_Stage):
+    def __init__(self, list_part: Callable[[Any], Any]) -> None:
+        self.run = list_part
+
+
+class ParseAndCommit(_Stage):
+    def __init__(self, make_ingest: Callable[[], Ingest], scan: Pass) -> None:
+        ingest = make_ingest()
+        self.run = lambda items: ingest.items(scan, items)
 
 
 class EmbedAndStore:
     def __init__(self, make_ledger: Callable[[], Ledger], model: str, device: str) -> None:
         self._ledger, self._name, self._embedder = make_ledger(), model, Embedder(model, device=device)
-        self._lease_size = lease_size(device)
+        self._lease_size = _lease_size(device)
 
     def __call__(self, batch: Batch) -> Iterator[Batch]:
         """A row for each vector stored, so that the dashboard's rows a second are passages a second."""
-        for _ in range(_LEASES_PER_BLOCK * len(batch["id"])):
-            stored = embed_next(self._ledger, self._name, self._embedder.passages, self._lease_size)
-            if stored is None:
-                return
-            if stored:
-                yield {"embedded": [True] * stored}
+        with suppress(Unavailable):  # What was not stored is still queued, and the driver comes back for it.
+            for _ in range(_LEASES_PER_BLOCK * len(batch["id"])):
+                stored = embed_next(self._ledger, self._name, self._embedder.passages, self._lease_size)
+                if stored is None:
+                    return
+                if stored:
+                    yield {"embedded": [True] * stored}
 
 
-def lease_size(device: str) -> int:
-    return 32 if device == "cpu" else 2_048
+def list_parts(source: str, list_part: Callable[[Any], Any], parts: Sequence[Any], workers: int) -> list[Any]:
+    return _results(f"list {source}", parts, ListRows, (list_part,), workers)
 
 
 def ingest_items(
     make_ingest: Callable[[], Ingest], scan: Pass, items: Sequence[tuple[Item, bool]], workers: int
 ) -> Counter[str]:
-    rows = [{"items": pickle.dumps(batch)} for batch in batches(items, lambda pair: pair[0].size)]
-    dataset = ray.data.from_items(rows, override_num_blocks=min(len(rows), 8 * workers))
-    counts: Counter[str] = Counter()
-    for row in _on_pool(dataset, f"scan {scan.source}", ParseAndCommit, (make_ingest, scan), Pool(workers)).iter_rows():
-        counts[row["outcome"]] += row["count"]
-    return counts
+    tasks = list(batches(items, lambda pair: pair[0].size))
+    return sum(_results(f"scan {scan.source}", tasks, ParseAndCommit, (make_ingest, scan), workers), Counter[str]())
 
 
 def embed_backlog(ledger: Ledger, make_ledger: Callable[[], Ledger], model: str, pool: Pool) -> None:
     """Returns once what was queued at the start has vectors. Workers lease from the queue, so nothing passes through
     the driver, and a job that is started again finds only what is left."""
     started_us = ledger.clock()
-    while left := queued(ledger, model, started_us):
-        blocks = math.ceil(left / (lease_size(pool.device) * _LEASES_PER_BLOCK))
-        if left <= pool.size * lease_size("cpu"):  # Leased to someone already, or little enough for the live lane.
+    while queued(ledger, model, started_us):
+        blocks = math.ceil(unleased(ledger, model, started_us) / (_lease_size(pool.device) * _LEASES_PER_BLOCK))
+        if not blocks:  # Whoever holds the leases will store the vectors, or has died and will lose them.
             time.sleep(0.2)
             continue
-        dataset = ray.data.range(blocks, override_num_blocks=min(blocks, 10_000))
-        arguments = (make_ledger, model, pool.device)
-        _on_pool(
-            dataset, f"embed {model}", EmbedAndStore, arguments, pool._replace(size=min(pool.size, blocks))
-        ).count()
+        dataset = ray.data.range(blocks, override_num_blocks=min(blocks, _MAX_BLOCKS))
+        sized = pool._replace(size=min(pool.size, blocks))
+        _on_pool(dataset, f"embed {model}", EmbedAndStore, (make_ledger, model, pool.device), sized).materialize()
+
+
+def _lease_size(device: str) -> int:
+    return 32 if device == "cpu" else 2_048
+
+
+def _results(name: str, tasks: Sequence[Any], stage: type, arguments: tuple[Any, ...], workers: int) -> list[Any]:
+    """In the order of the tasks."""
+    if not tasks:
+        return []
+    rows = [{"number": number, "task": pickle.dumps(task)} for number, task in enumerate(tasks)]
+    dataset = ray.data.from_items(rows, override_num_blocks=min(len(rows), _MAX_BLOCKS))
+    results = {}
+    for row in _on_pool(dataset, name, stage, arguments, Pool(min(workers, len(rows)))).iter_rows():
+        results[row["number"]] = result = pickle.loads(row["result"])
+        if isinstance(result, Exception):
+            raise result
+    return [results[number] for number in range(len(tasks))]
 
 
 def _on_pool(dataset: Any, name: str, stage: type, arguments: tuple[Any, ...], pool: Pool) -> Any:

@@ -21,7 +21,7 @@ from freshline.ledger import chain
 from freshline.ledger.database import Row
 from freshline.shards.changes import Change, Sighting
 from freshline_pipelines.connectors import open_connector
-from freshline_pipelines.connectors.contract import Item, Known, Listing, SourceError
+from freshline_pipelines.connectors.contract import Item, Known, Listing, SourceError, Spread
 from freshline_pipelines.ingest import Ingest, Pass
 
 log = logging.getLogger(__name__)
@@ -68,9 +68,12 @@ class _Progress:
 
 
 class Scanner:
-    def __init__(self, ingest: Ingest, config: Config, name: str, lane: Lane | None = None) -> None:
+    def __init__(
+        self, ingest: Ingest, config: Config, name: str, lane: Lane | None = None, spread: Spread | None = None
+    ) -> None:
         self._ingest, self._ledger, self._name = ingest, ingest.ledger, name
         self._settings, self.connector = config.sources[name], open_connector(name, config)
+        self.connector.spread = spread
         self._tenant, self._lane = self._settings.tenant, lane or ingest.items
         # A cursor says that nothing has changed, which holds only under the settings that it was made with.
         self._version = self._ledger.opaque(self._settings.model_dump_json(), str(config.base))
@@ -184,7 +187,7 @@ class Scanner:
         if sample:
             fetched = {item.id for item, _ in differing}
             same = [(item, False) for item in listing.items if item.id not in fetched]
-            checked = self._ingest.items(scan, random.sample(same, min(sample, len(same))))
+            checked = self._lane(scan, random.sample(same, min(sample, len(same))))
             progress.drift = checked["changed"]
             counts += checked
         for name in ("added", "changed", "quarantined", "rejected"):

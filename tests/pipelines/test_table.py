@@ -74,16 +74,6 @@ def test_how_a_table_is_saved_changes_nothing(table, name):
     assert source.fetch("2").metadata == {"id": 2, "title": "1984", "added": "2026-03-04", "genres": ["Drame"]}
 
 
-@pytest.mark.parametrize(
-    ("name", "rows"), [("t.parquet", ROWS), ("t.jsonl", json.loads(json.dumps(ROWS, default=str)))]
-)
-def test_batches_give_what_listing_gives(table, name, rows):
-    source = table(SAME_TABLE[name], name)
-    items = source.connector.items(rows[:1]) + source.connector.items(rows[1:])
-    assert [(item.id, item.locator, item.fingerprint) for item in items] == list(source.known.values())
-    assert source.connector.fetch(items[0]) == source.fetch("1")
-
-
 def test_columns(table):
     columns = {"text": "plot", "uri": "link", "allow": "who", "changed_at": "at", "valid_until": "window.end"}
     row = {

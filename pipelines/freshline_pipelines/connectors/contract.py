@@ -4,7 +4,7 @@ A connector is one module in this package, named after its `kind`, whose `CONNEC
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
@@ -61,6 +61,11 @@ class Item:
     record: Record | None = None
     """Set where listing has already read it, as with a feed's entries."""
 
+    @property
+    def needs_worker(self) -> bool:
+        """Whether it should be fetched away from the process that runs the scan, however few such items there are."""
+        return False
+
 
 @dataclass(slots=True)
 class Listing:
@@ -84,6 +89,9 @@ class Listing:
 
 S = TypeVar("S", bound=Section)
 
+Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+"""A `map` that runs on other workers, and keeps the order."""
+
 
 class Connector(ABC, Generic[S]):
     """Cheap to construct and to pickle: the constructor touches neither disk nor network."""
@@ -98,6 +106,8 @@ class Connector(ABC, Generic[S]):
         """Freshline's own data folder, which is never listed."""
         self.scratch = data / "connectors" / name
         """For what can be fetched again, such as a clone. An erasure empties it."""
+        self.spread: Spread | None = None
+        """Set where there are workers to share a large listing."""
 
     @abstractmethod
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:

@@ -1,6 +1,7 @@
 """A CSV, TSV, XLSX, JSON Lines or Parquet file, a row to a document."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -8,10 +9,10 @@ from typing import Any, Literal, Self
 
 from pydantic import AwareDatetime, Field, model_validator
 
-from freshline_pipelines.connectors.common import tables
-from freshline_pipelines.connectors.common.disk import read_settled, version
+from freshline_pipelines.connectors.common import parts, tables
+from freshline_pipelines.connectors.common.disk import read_settled, settle, version
 from freshline_pipelines.connectors.common.files import refuse_if_large
-from freshline_pipelines.connectors.common.keys import list_rows
+from freshline_pipelines.connectors.common.keys import list_items, list_rows
 from freshline_pipelines.connectors.common.rows import RowMapper, RowSettings
 from freshline_pipelines.connectors.common.settings import Text, digest
 from freshline_pipelines.connectors.contract import Connector, Item, Known, Listing, Record, SourceError, Vanished
@@ -59,11 +60,6 @@ class Table(Connector[TableSettings]):
     def format(self) -> Format:
         return self.settings.format or _FORMATS[self.path.suffix.lower()]
 
-    def items(self, rows: Iterable[Mapping[str, Any]]) -> list[Item]:
-        """What `list` makes of these JSON objects or Parquet rows, for jobs that read a large file in parallel."""
-        mapper = self._mapper
-        return [item for fields in rows if (item := mapper.item(mapper.row(fields), "the row"))]
-
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
         try:
             status = self.path.stat()
@@ -71,16 +67,13 @@ class Table(Connector[TableSettings]):
             if stamp == cursor.get("stamp"):
                 stated = cursor["snapshot_at"] and datetime.fromisoformat(cursor["snapshot_at"])
                 return Listing(unchanged=True, cursor=dict(cursor), snapshot_at=stated)
-            refuse_if_large(status.st_size, MAX_TABLE_BYTES)
-            payload, _ = read_settled(self.path, version(status), SETTLE_S)
-            listing = list_rows(self._rows(payload), self.settings, known)
+            listing, ends_in_newline = self._read(status, known)
         except OSError as error:
             raise SourceError(f"cannot read {self.path}: {error.strerror}") from None
         except ParseError as error:
             raise SourceError(str(error)) from None
         except Vanished:
             return Listing(incomplete="the file is still being written")
-        ends_in_newline = self.format == "csv" and payload.rstrip(b"\0").endswith((b"\n", b"\r"))
         if cursor.get("ends_in_newline") and not ends_in_newline and known.keys() - {item.id for item in listing.items}:
             return Listing(incomplete="the file looks cut short: it has lost rows, and the newline at its end")
         listing.snapshot_at = listing.snapshot_at or self._snapshot_at(status.st_mtime)
@@ -89,7 +82,31 @@ class Table(Connector[TableSettings]):
         return listing
 
     def fetch(self, item: Item) -> Record:
+        if isinstance(item, parts.RowPointer):
+            assert self._file
+            item = parts.follow(item, self._file, self._mapper)
         return self._mapper.record(item)
+
+    def _read(self, status: os.stat_result, known: Mapping[str, Known]) -> tuple[Listing, bool]:
+        """Also gives whether the file is a CSV that ends in a newline."""
+        if self.spread and self._file and status.st_size >= self._file.large_bytes:
+            settle(status, SETTLE_S)
+            pointers = parts.list_parts(self._file, self.settings, self.spread)
+            if version(self.path.stat()) != version(status):
+                raise Vanished
+            return list_items(pointers, self.settings, known), False
+        refuse_if_large(status.st_size, MAX_TABLE_BYTES)
+        payload, _ = read_settled(self.path, version(status), SETTLE_S)
+        ends_in_newline = self.format == "csv" and payload.rstrip(b"\0").endswith((b"\n", b"\r"))
+        return list_rows(self._rows(payload), self.settings, known), ends_in_newline
+
+    @cached_property
+    def _file(self) -> parts.File | None:
+        """For the formats that can be read from the middle."""
+        if self.format == "parquet":
+            return parts.Parquet(self.path)
+        is_utf8 = (self.settings.encoding or "utf-8").lower() in ("utf-8", "utf8")
+        return parts.JsonLines(self.path) if self.format == "jsonl" and is_utf8 else None
 
     @cached_property
     def _mapper(self) -> RowMapper:

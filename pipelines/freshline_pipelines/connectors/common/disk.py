@@ -17,6 +17,11 @@ def version(status: os.stat_result) -> str:
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
+def settle(status: os.stat_result, settle_s: float) -> None:
+    if 0 <= (age_s := time.time() - status.st_ctime) < settle_s:
+        time.sleep(settle_s - age_s)
+
+
 def read_settled(path: Path, expected_version: str, settle_s: float = SETTLE_S) -> tuple[bytes, os.stat_result]:
     """Raises `Vanished` unless the file is that version from start to end."""
     # Non-blocking, or a pipe put in the file's place would hang the open.
@@ -24,8 +29,7 @@ def read_settled(path: Path, expected_version: str, settle_s: float = SETTLE_S) 
         status = os.fstat(file.fileno())
         if version(status) != expected_version:
             raise Vanished
-        if 0 <= (age_s := time.time() - status.st_ctime) < settle_s:
-            time.sleep(settle_s - age_s)
+        settle(status, settle_s)
         payload = file.read(status.st_size)
         if version(os.fstat(file.fileno())) != expected_version:
             raise Vanished

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing, contextmanager
 from io import BytesIO, StringIO
 from itertools import islice
 from typing import Any
@@ -51,13 +51,20 @@ def json_lines_rows(payload: bytes, settings: RowSettings, encoding: str | None)
 
 
 def parquet_rows(payload: bytes, settings: RowSettings) -> Rows:
-    import pyarrow
     import pyarrow.parquet
 
-    try:
+    with parquet_errors():
         file = pyarrow.parquet.ParquetFile(BytesIO(payload))
         objects = (fields for batch in file.iter_batches(4096) for fields in batch.to_pylist())
         yield from object_rows(((f"row {number}", fields) for number, fields in enumerate(objects, 1)), settings)
+
+
+@contextmanager
+def parquet_errors() -> Iterator[None]:
+    import pyarrow
+
+    try:
+        yield
     except (pyarrow.ArrowException, OSError):
         raise SourceError("corrupt: the file is cut short, or is not Parquet") from None
 
@@ -71,9 +78,13 @@ def object_rows(objects: Iterable[tuple[str, Any]], settings: RowSettings) -> Ro
         row = mapper.row(fields)
         seen.update(row)
         yield place, row
+    require_columns(settings, seen)
+
+
+def require_columns(settings: RowSettings, seen: Collection[str]) -> None:
+    """Objects have no header and often leave out what is blank, so the other columns may rightly be absent."""
     if seen:
-        # Objects have no header and often leave out what is blank, so the other columns may rightly be absent.
-        mapper.require([*settings.key, *settings.columns.text], seen)
+        RowMapper(settings).require([*settings.key, *settings.columns.text], seen)
 
 
 def _decode(payload: bytes, encoding: str | None) -> str:
