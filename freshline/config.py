@@ -194,6 +194,7 @@ def load_config(file: Path | None = None, *, folder: Path | None = None, data: P
             raise Invalid(f"cannot read {file}: {error}") from None
         if not isinstance(raw, dict):
             raise Invalid(f"{file}: expected keys such as `sources:` at the top")
+    _refuse_blank_access(raw)
     config = parse_config(raw, file.resolve().parent if file else Path.cwd())
     if data:
         config = config.model_copy(update={"data": data.resolve()})
@@ -205,6 +206,14 @@ def load_config(file: Path | None = None, *, folder: Path | None = None, data: P
         docs = SourceConfig.model_validate({"kind": "folder", "path": str(folder.resolve())})
         config = config.model_copy(update={"sources": {**config.sources, "docs": docs}})
     return config
+
+
+def _refuse_blank_access(raw: dict[str, Any]) -> None:
+    """An `allow:` whose entries have been commented out reads as null, which would open the source to everyone."""
+    sources = raw.get("sources")
+    for name, source in sources.items() if isinstance(sources, dict) else ():
+        if isinstance(source, dict) and source.get("allow", ()) is None:
+            raise Invalid(f"sources.{name}.allow: it is blank; write [] for no one, or leave it out for everyone")
 
 
 def parse_config(raw: dict[str, Any], base: Path) -> Config:

@@ -73,6 +73,10 @@ class Eligible:
         return [source for source in self.snapshot.sources.values() if self._touched[source.number]]
 
     @cached_property
+    def languages(self) -> frozenset[str]:
+        return frozenset(source.policy.language for source in self.sources)
+
+    @cached_property
     def passages(self) -> list[tuple[Passages, Mask]]:
         parts = ((segment.passages, self._of_eligible(segment.passages)) for segment in self.snapshot.segments)
         return [(part, mask) for part, mask in parts if mask.any()]

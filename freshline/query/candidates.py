@@ -29,7 +29,7 @@ class Lexical:
 
     def __init__(self, eligible: Eligible, text: str, count: int) -> None:
         self._eligible, self._text, self._count = eligible, text, count
-        self._terms = query_terms(text, {source.policy.language for source in eligible.sources})
+        self._terms = query_terms(text, eligible.languages)
         self._bm25 = Bm25(eligible, self._terms.hashes, self._terms.weights)
         self._best = self._bm25.best(count)
 
@@ -53,6 +53,7 @@ class Lexical:
             coverage=terms.coverage(idf, held),
             title=terms.coverage(idf, held_by_title),
             prior=prior,
+            passages=eligible.statistics[0],
             ideal_lexical=float(terms.weights @ idf),
         )
         scored = np.zeros(len(numbers), SCORED)

@@ -99,6 +99,7 @@ class Retrieval:
     model_version: str
     sources: dict[str, Terms]
     sees_any: bool
+    languages: frozenset[str] = frozenset()
     hits: list[Hit] = field(default_factory=list)
     fused: list[float] = field(default_factory=list)
     support: Support | None = None

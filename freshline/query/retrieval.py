@@ -62,7 +62,7 @@ class Retriever:
         found = Retrieval(
             snapshot.position, snapshot.tip.hash, snapshot.model, model_version, sources, eligible.sees_any
         )
-        found.timings_ms = watch.laps_ms
+        found.languages, found.timings_ms = eligible.languages, watch.laps_ms
         if query.text is None:
             self._list(query, eligible, found)
         elif eligible.statistics[0]:
@@ -112,7 +112,7 @@ class Retriever:
                 found.hints.append(_OUTSIDE_WINDOW)
 
     def _wants_dense(self, query: Query, text: str, eligible: Eligible, found: Retrieval) -> bool:
-        if not eligible.vectors or not ranking.reads(self._embedder(found.model).info, text):
+        if not eligible.vectors or not ranking.reads(self._embedder(found.model).info, text, eligible.languages):
             return False
         if not self._dense_cost.fits(self._left_ms(query) / 2):
             found.degraded.append("dense")

@@ -105,9 +105,9 @@ class Searcher:
 
     async def _rerank(self, run: Run, found: Retrieval) -> None:
         query, now_us = run.query, self._ledger.clock()
-        if not (
-            query.rerank and query.text and found.hits and self.reranker and ranking.reads(self.reranker, query.text)
-        ):
+        if not (query.rerank and query.text and found.hits and self.reranker):
+            return
+        if not ranking.reads(self.reranker, query.text, found.languages):
             return
         depth = min(len(found.hits), ranking.RERANK_DEPTH)
         if self._rerank_after_us <= now_us < query.deadline_us - 2 * _RERANK_MARGIN_US:

@@ -16,8 +16,7 @@ from freshline.errors import Conflict, Invalid, NotFound
 from freshline.index.compaction import rebuild
 from freshline.ledger import schema
 from freshline.ledger.bodies import pack
-from tests.core.test_events import upload
-from tests.core.world import MODEL, TENANT, World, access, delete, upsert
+from tests.core.world import MODEL, TENANT, World, access, delete, upload, upsert
 
 URL = "https://example.com/films/hive"
 

@@ -4,19 +4,12 @@ import pytest
 
 from freshline.errors import Unavailable
 from freshline.ledger.ledger import Transaction
-from freshline.shards.backlog import Unfinished, abandoned
+from freshline.shards.backlog import abandoned
 from freshline.shards.changes import Change, Content
 from freshline.shards.extractor import with_extraction
 from freshline.shards.routing import Request
 from freshline.shards.shard import Fenced, Shard
-from tests.core.world import TENANT, access, delete, upsert
-
-
-def upload(world, id, payload, revision=None, **more):
-    """Observes a file, and returns the step that parses and commits it."""
-    change = Change("upsert", id, world.clock(), revision, content=Content(payload=payload, filename="a.txt"), **more)
-    (result,) = world.submit(TENANT, "kb", [change])
-    return lambda: world.ingest.stored(TENANT, "kb", [Unfinished(id, result.awaits)])
+from tests.core.world import TENANT, access, delete, upload, upsert
 
 
 def test_outcomes(world):

@@ -1,6 +1,6 @@
 """A failure at each step of storage leaves nothing half done."""
 
-import itertools
+from contextlib import suppress
 
 import pytest
 import sqlalchemy as sa
@@ -28,18 +28,16 @@ class Failing:
 
     def each_step(self, action, check):
         """Runs `action` failing at its first step, then at its second, and so on until it gets through."""
-        for step in itertools.count():
+        step = 0
+        while True:
             self.left = step
-            try:
+            with suppress(Unavailable):
                 action()
-            except Unavailable:
-                pass
-            else:
-                if self.left is not None:
-                    self.left = None
-                    return step
-            self.left = None
+            if self.left is not None:
+                self.left = None
+                return step
             check()
+            step += 1
 
     def _step(self):
         if self.left is not None:

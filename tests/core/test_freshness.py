@@ -11,8 +11,8 @@ from freshline.errors import Invalid
 from freshline.freshness import scans
 from freshline.ledger.sources import note
 from freshline.shards.backlog import quarantined
-from tests.core.test_events import upload
-from tests.core.world import START, TENANT, access, upsert
+from freshline_pipelines.parsers import ParseError
+from tests.core.world import START, TENANT, access, upload, upsert
 
 BINARY = bytes(range(256)) * 8
 MINUTE = {"objective": 30, "max_staleness": 60}
@@ -136,8 +136,6 @@ def test_a_failed_revision_leaves_the_old_one_stale_and_counts_against_the_objec
 
 
 def broken():
-    from freshline_pipelines.parsers import ParseError
-
     raise ParseError("the parser crashed")
 
 

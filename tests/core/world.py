@@ -29,7 +29,8 @@ from freshline.query.plan import plan
 from freshline.query.record import Origin
 from freshline.query.retrieval import Retriever
 from freshline.query.searcher import Searcher
-from freshline.shards.changes import Change
+from freshline.shards.backlog import Unfinished
+from freshline.shards.changes import Change, Content
 from freshline.shards.events import read_event, result_of
 from freshline.shards.extractor import Extractor, with_extraction
 from freshline.shards.routing import Request, route
@@ -91,6 +92,13 @@ def delete(id, revision=None):
 
 def access(id, allow, revision=None):
     return {"op": "access", "id": id, "allow": allow, "revision": revision}
+
+
+def upload(world, id, payload, revision=None, **more):
+    """Observes a file, and returns the step that parses and commits it."""
+    change = Change("upsert", id, world.clock(), revision, content=Content(payload=payload, filename="a.txt"), **more)
+    (result,) = world.submit(TENANT, "kb", [change])
+    return lambda: world.ingest.stored(TENANT, "kb", [Unfinished(id, result.awaits)])
 
 
 class World:
