@@ -26,12 +26,19 @@ def eventually(check, timeout_s=60):
     return value
 
 
-class Api(httpx.Client):
+class Api:
     """Plain HTTP with one token. The budget is generous, as tests are not timed."""
 
     def __init__(self, url, token):
-        super().__init__(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=120, trust_env=False)
-        self.token = token
+        http = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=120, trust_env=False)
+        self.token, self.base_url, self.close = token, http.base_url, http.close
+        self.request, self.get, self.post, self.put, self.delete = (
+            http.request,
+            http.get,
+            http.post,
+            http.put,
+            http.delete,
+        )
 
     def call(self, method, path, body=None, **params):
         response = self.request(method, path, json=body, params=params)

@@ -9,8 +9,8 @@ from freshline.audit.answers import load_answer
 from freshline.config import RerankerConfig
 from freshline.errors import Overloaded, Unavailable
 from freshline.models import Reranker
+from freshline.query.admission import Admission
 from freshline.query.reranking import PairScorer
-from freshline_serve.stages import Admission
 from tests.core.world import TENANT, access, upsert
 
 

@@ -1,6 +1,7 @@
 """One real service for all of these tests. Each takes a tenant of its own, or one of the declared sources."""
 
 import threading
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -60,6 +61,6 @@ def service(tmp_path_factory, collector):
 @pytest.fixture
 def api(service):
     """An admin of a new tenant, which has the push source `kb`."""
-    with service.tenant() as admin:
+    with closing(service.tenant()) as admin:
         admin.call("PUT", "/v1/sources/kb")
         yield admin
