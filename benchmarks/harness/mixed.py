@@ -5,7 +5,8 @@ A passage is three real sentences, and its vector is the mean of their real vect
 
 import multiprocessing
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.harness.bench import CORPUS, EMBEDDER, Bench, isolated
+from benchmarks.harness.service import Service, freshline_up
+from freshline.client import Client
 from freshline.clock import system_clock
 from freshline.config import Config, SourceSettings
 from freshline.embedding.choice import adopt_model
@@ -52,8 +55,16 @@ class Mixture:
         self.documents = passages // PASSAGES_PER_DOCUMENT
         self.passages = self.documents * PASSAGES_PER_DOCUMENT
         self._picks = np.random.default_rng(0).integers(len(self._pool), size=(self.passages, 3), dtype=np.int32)
-        self.data = bench.kept(f"{bench.main_set.name}-mixed-{self.passages}", self._load)
-        """A data folder that holds it."""
+        self._bench = bench
+        self._data = bench.kept(f"{bench.main_set.name}-mixed-{self.passages}", self._load)
+
+    @contextmanager
+    def served(self) -> Iterator[Service]:
+        """The service on a copy of it, with the token of an admin who may see every document."""
+        with freshline_up(self._bench.copy(self._data)) as service:
+            token = service.client.create_token(["admin"], principals=["group:all"]).token
+            with Client(service.url, token) as client:
+                yield replace(service, token=token, client=client)
 
     def best_cosines(self, queries: Sequence[str], group: str, count: int) -> NDArray[np.float32]:
         """Exact search of what a group may see: a row of the highest cosines for each query."""

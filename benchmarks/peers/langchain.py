@@ -34,8 +34,15 @@ def _apply(edits: list[Edit], records: InMemoryRecordManager, store: InMemoryVec
     documents = [Document(edit.text, metadata={"source": edit.id}) for edit in edits if edit.text]
     if chunks := _SPLITTER.split_documents(documents):
         # In one batch, or the clean-up after each would drop chunks that the next one embeds again.
-        options = {"source_id_key": "source", "batch_size": len(chunks), "key_encoder": "blake2b"}
-        index(chunks, records, store, cleanup="incremental", **options)
+        index(
+            chunks,
+            records,
+            store,
+            cleanup="incremental",
+            source_id_key="source",
+            batch_size=len(chunks),
+            key_encoder="blake2b",
+        )
     if deleted := [edit.id for edit in edits if not edit.text]:
         keys = records.list_keys(group_ids=deleted)
         store.delete(keys)

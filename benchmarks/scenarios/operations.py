@@ -1,22 +1,22 @@
 """Everything else that a user waits for, at the usual size and at ten times it."""
 
+import os
 import subprocess
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from benchmarks.harness.bench import AMPLE_MS, CORPUS, Bench
 from benchmarks.harness.figures import Figure, growth
 from benchmarks.harness.load import Load, latency_ms
 from benchmarks.harness.mixed import TEAMS, Mixture
-from benchmarks.harness.service import FRESHLINE, freshline_up
+from benchmarks.harness.service import FRESHLINE, Service
 from benchmarks.harness.timing import elapsed_ms, median_ms
 from freshline.client import Client
 
 _REPEATS = 15
-_SEARCH = {"principals": ["group:all"], "rerank": False, "min_relevance": 0, "budget_ms": AMPLE_MS}
+_SEARCH: dict[str, Any] = {"rerank": False, "min_relevance": 0, "budget_ms": AMPLE_MS}
 
 
 def run(bench: Bench) -> Iterator[Figure]:
@@ -27,8 +27,7 @@ def run(bench: Bench) -> Iterator[Figure]:
 
 
 def _times_ms(bench: Bench, mixture: Mixture) -> Iterator[tuple[str, float]]:
-    data = bench.copy(mixture.data)
-    with freshline_up(data) as service:
+    with mixture.served() as service:
         client, (load, queries) = service.client, bench.warmed(service)
         before_edits = datetime.now(UTC)
         # The history grows with the corpus, so that it too is measured at ten times its size.
@@ -36,11 +35,11 @@ def _times_ms(bench: Bench, mixture: Mixture) -> Iterator[tuple[str, float]]:
         client.send(CORPUS, ({"op": "upsert", "id": "0", "text": text} for text in revisions), wait="embedded")
         yield from _searches(load, queries, before_edits)
         yield from _audits(client, queries)
-        yield "freshline search", median_ms(lambda query: _command(data, "search", query), islice(queries, 3))
-        yield "freshline status", median_ms(lambda _: _command(data, "status"), range(3))
+        yield "freshline search", median_ms(lambda query: _command(service, "search", query), islice(queries, 3))
+        yield "freshline status", median_ms(lambda _: _command(service, "status"), range(3))
         yield "Erasure until purged", elapsed_ms(_erase, client, "1")
     for command in ("verify", "rebuild"):
-        yield f"freshline {command}", elapsed_ms(_command, data, command)
+        yield f"freshline {command}", elapsed_ms(_command, service, command)
 
 
 def _searches(load: Load, queries: Iterator[str], as_of: datetime) -> Iterator[tuple[str, float]]:
@@ -71,7 +70,8 @@ def _erase(client: Client, id: str) -> None:
     client.wait_until_purged(str(client.erase(CORPUS, id).erasure_id))
 
 
-def _command(data: Path, *words: str) -> None:
-    done = subprocess.run([*FRESHLINE, words[0], f"--data={data}", *words[1:]], capture_output=True, text=True)
-    if done.stderr and done.returncode:
-        raise RuntimeError(f"freshline {words[0]} failed: {done.stderr}")
+def _command(service: Service, name: str, *arguments: str) -> None:
+    command = [*FRESHLINE, name, f"--data={service.data}", *arguments]
+    done = subprocess.run(command, env=os.environ | {"FRESHLINE_TOKEN": service.token}, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"freshline {name} failed: {done.stderr or done.stdout}")

@@ -9,8 +9,7 @@ from benchmarks.harness.edits import edit_times_ms, pushing
 from benchmarks.harness.figures import Baseline, Figure, Target
 from benchmarks.harness.load import Load, latency_ms
 from benchmarks.harness.mixed import VISIBLE_ONE_IN, Mixture
-from benchmarks.harness.service import Service, freshline_up
-from freshline.client import Client
+from benchmarks.harness.service import Service
 
 _DEPTH = 10
 _ROUNDING = 1e-5
@@ -20,12 +19,12 @@ _SEARCH = {"rerank": False, "min_relevance": 0, "budget_ms": AMPLE_MS}
 def run(bench: Bench) -> Iterator[Figure]:
     small = Mixture(bench, bench.size(10_000, 200))
     large = Mixture(bench, bench.passages or bench.size(1_000_000, 2_000))
-    with freshline_up(bench.copy(small.data)) as service:
+    with small.served() as service:
         bench.warmed(service)
         small_edit = Baseline(f"{small.passages:,} passages", _edit_ms(bench, service))
 
     size = f"{large.passages:,} passages"
-    with freshline_up(bench.copy(large.data)) as service:
+    with large.served() as service:
         yield Figure(f"Start to ready, {size}", service.ready_s, "s", Target("at most", 20))
         load, queries = bench.warmed(service)
         for group in VISIBLE_ONE_IN:
@@ -51,7 +50,5 @@ def _searches(service: Service, load: Load, mixture: Mixture, group: str, querie
 
 
 def _edit_ms(bench: Bench, service: Service) -> float:
-    """Written and searched for by one who sees the whole corpus."""
-    token = service.client.create_token(["reader", "writer"], principals=["group:all"]).token
-    with Client(service.url, token) as client:
-        return median(edit_times_ms(client, pushing(client, CORPUS), bench.sentences[: bench.size(42, 6)]))
+    client = service.client
+    return median(edit_times_ms(client, pushing(client, CORPUS), bench.sentences[: bench.size(42, 6)]))
