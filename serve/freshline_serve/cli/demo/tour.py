@@ -50,8 +50,8 @@ def _revocation(client: Client) -> None:
 def _abstention(client: Client) -> None:
     limit_s = client.status().sources["sailings"].max_staleness_s or 0
     _scene("4. A stale abstention", f"A feed reports on sailings. Its word is good for {limit_s:g} seconds.")
-    with client.confirming("sailings"):
-        client.upsert("sailings", "evening", "The evening ferry is sailing on time at 18:40.", title="Evening ferry")
+    client.upsert("sailings", "evening", "The evening ferry is sailing on time at 18:40.", title="Evening ferry")
+    client.heartbeat("sailings")
     _run(*_SAILING)
     say()
     say("The feed goes silent. The ferry may have been cancelled since, so Freshline will not say.")
