@@ -104,7 +104,7 @@ class S3Store:
 
     def put(self, name: str, data: bytes | memoryview) -> None:
         with _translated(self._error):
-            self._store.put(name, data)
+            self._store.put(name, memoryview(data).cast("B"))  # Arrow's views are of signed bytes.
 
     def get(self, name: str) -> bytes | None:
         with _translated(self._error):

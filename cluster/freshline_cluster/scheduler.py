@@ -54,6 +54,7 @@ class Scheduler:
             "finishing revisions": self._finish_revisions,
             "ending idle owners": self._reap,
             "embedding the backlog": self._embed_backlog,
+            "refreshing statistics": self._refresh_statistics,
             "upkeep": Upkeep(self.context).step,
             "canaries": monitor.canaries,
             "reconciliation": monitor.reconciliation,
@@ -87,6 +88,10 @@ class Scheduler:
 
     def _reap(self) -> float:
         self._reaper.reap()
+        return 2
+
+    def _refresh_statistics(self) -> float:
+        self._ledger.database.refresh_statistics()
         return 2
 
     def _embed_backlog(self) -> float:

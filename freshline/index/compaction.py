@@ -100,6 +100,7 @@ def _publish(
     progress: Progress,
 ) -> Manifest:
     assert base.model
+    ledger.database.refresh_statistics()
     entries: list[Entry] = []
     for each in wanted:
         entries.append(each if isinstance(each, Entry) else _seal(ledger, store, tenant, base.model, each))

@@ -30,6 +30,11 @@ _POSTGRES_OPTIONS = {
     # A writer that stalls while it holds a tenant's head must not stop all the others for good.
     "options": "-c idle_in_transaction_session_timeout=60000",
 }
+# `relpages` is a table's size when it was last analysed.
+_OUTGROWN = """
+    SELECT oid::regclass::text FROM pg_class WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace
+    AND pg_relation_size(oid) / 8192 > relpages + 8 + least(relpages / 2, 4096)
+"""
 _IN_LIST_LIMIT = 2_000
 
 
@@ -88,6 +93,14 @@ class Database:
             connection.exec_driver_sql("VACUUM")
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
                 raise Unavailable("a long read keeps the write-ahead log from being emptied")
+
+    def refresh_statistics(self) -> None:
+        """PostgreSQL takes a tenant or a model that it has no statistics for to have one row, and then joins in
+        quadratic time. Autovacuum comes a minute later at best, which is too late during a backfill."""
+        if not self.file:
+            with self.read() as connection:
+                if tables := connection.exec_driver_sql(_OUTGROWN).scalars().all():
+                    connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {', '.join(tables)}")
 
     def close(self) -> None:
         self.engine.dispose()
