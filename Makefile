@@ -10,7 +10,7 @@ INSTALL := $(RUN) pip install --constraint constraints.txt --editable
 quoted = '$(subst ','\'',$(if $(filter ~/%,$(firstword $1)),$(HOME)$(subst ^~,,^$1),$1))'
 option = $(if $2,$1 $(call quoted,$2))
 
-.PHONY: help up demo test test-cluster crash bench lint constraints browser
+.PHONY: help up demo test test-cluster crash bench lint constraints browser servers prometheus
 
 help:
 	@sed -n 's/^## //p' Makefile
@@ -28,8 +28,12 @@ test: lint browser
 	$(RUN) pytest --ignore=tests/cluster
 
 ## make test-cluster                           the tests on several Ray nodes
-test-cluster: .venv/installed-dev
+test-cluster: .venv/installed-dev servers
 	$(RUN) pytest tests/cluster
+
+## make prometheus [DATA=..]                   Prometheus on 127.0.0.1:9090, for the service that is running
+prometheus: .venv/installed
+	@exec .venv/bin/python cluster/monitoring/start.py $(call option,--data,$(DATA))
 
 ## make crash [ARGS=..]                        kill the service at random and check its promises
 crash: .venv/installed-dev
@@ -56,6 +60,10 @@ browser:
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 	|| if [ "$$(id -u)" = 0 ] && command -v apt-get; then apt-get update && apt-get install -y --no-install-recommends chromium; \
 	else echo "Install Chromium to test the console too."; fi
+
+# For the cluster's tests, which start their own servers.
+servers:
+	@tests/cluster/install-servers
 
 .venv/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Freshline needs Python 3.11: set PYTHON=")'

@@ -17,12 +17,12 @@ from freshline.client.discovery import live_url
 FRESHLINE = [sys.executable, "-m", "freshline_serve.cli"]
 
 
-def eventually(check, timeout_s=60):
+def eventually(check, timeout_s=60, pause_s=0.05):
     """The first true value of `check()`."""
     deadline = time.monotonic() + timeout_s
     while not (value := check()):
         assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
+        time.sleep(pause_s)
     return value
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import ray
 from ray import serve
+from ray.serve.exceptions import RayServeException
 
 from freshline.config import Config, load_config
 from freshline.embedding.choice import get_choice, put_choice
@@ -63,12 +64,16 @@ def compact_now(context: Context, tenant: str) -> None:
             return
 
 
+def parser() -> argparse.ArgumentParser:
+    made = argparse.ArgumentParser(prog="python -m freshline_cluster.job")
+    made.add_argument("job", choices=["backfill", "reindex"])
+    made.add_argument("subject", help="the source to load, or the model to move to")
+    made.add_argument("--config", type=Path, help="by default, that of the service on this cluster")
+    return made
+
+
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m freshline_cluster.job")
-    parser.add_argument("job", choices=["backfill", "reindex"])
-    parser.add_argument("subject", help="the source to load, or the model to move to")
-    parser.add_argument("--config", type=Path, help="by default, that of the service on this cluster")
-    args = parser.parse_args()
+    args = parser().parse_args()
     # Only ever joins the cluster that submitted it; starting one is the launcher's business.
     ray.init(os.environ.get("RAY_ADDRESS", "auto"), namespace=NAMESPACE)
     try:
@@ -81,7 +86,10 @@ def main() -> int:
 
 
 def _running_config() -> Config:
-    config: Config = serve.get_deployment_handle("Scheduler", APPLICATION).config.remote().result()
+    try:
+        config: Config = serve.get_deployment_handle("Scheduler", APPLICATION).config.remote().result()
+    except (RayServeException, KeyError):
+        raise NotFound("Freshline is not deployed on this cluster; give the job its settings with --config") from None
     return config
 
 

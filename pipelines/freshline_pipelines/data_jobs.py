@@ -21,7 +21,7 @@ from freshline_pipelines.ingest import Ingest, Pass
 
 Batch = dict[str, Any]
 
-# Half a CPU each, or a pool as large as the cluster would leave none for the tasks that feed it.
+# Half a CPU each, so that a pool as large as the cluster fits beside the deployments, or beside a second job.
 _WORKER_CPUS = 0.5
 _LEASES_PER_BLOCK = 8
 _MAX_BLOCKS = 10_000
@@ -94,9 +94,9 @@ def embed_backlog(ledger: Ledger, make_ledger: Callable[[], Ledger], model: str,
         if not blocks:  # Whoever holds the leases will store the vectors, or has died and will lose them.
             time.sleep(0.2)
             continue
-        dataset = ray.data.range(blocks, override_num_blocks=min(blocks, _MAX_BLOCKS))
+        rows = [{"id": block} for block in range(blocks)]
         sized = pool._replace(size=min(pool.size, blocks))
-        _on_pool(dataset, f"embed {model}", EmbedAndStore, (make_ledger, model, pool.device), sized).materialize()
+        _on_pool(rows, f"embed {model}", EmbedAndStore, (make_ledger, model, pool.device), sized).materialize()
 
 
 def _lease_size(device: str) -> int:
@@ -108,16 +108,17 @@ def _results(name: str, tasks: Sequence[Any], stage: type, arguments: tuple[Any,
     if not tasks:
         return []
     rows = [{"number": number, "task": pickle.dumps(task)} for number, task in enumerate(tasks)]
-    dataset = ray.data.from_items(rows, override_num_blocks=min(len(rows), _MAX_BLOCKS))
     results = {}
-    for row in _on_pool(dataset, name, stage, arguments, Pool(min(workers, len(rows)))).iter_rows():
+    for row in _on_pool(rows, name, stage, arguments, Pool(min(workers, len(rows)))).iter_rows():
         results[row["number"]] = result = pickle.loads(row["result"])
         if isinstance(result, Exception):
             raise result
     return [results[number] for number in range(len(tasks))]
 
 
-def _on_pool(dataset: Any, name: str, stage: type, arguments: tuple[Any, ...], pool: Pool) -> Any:
+def _on_pool(rows: list[Batch], name: str, stage: type, arguments: tuple[Any, ...], pool: Pool) -> Any:
+    # Unlike a read, this needs no task, which would wait for good if the pool held the last free CPUs.
+    dataset: Any = ray.data.from_items(rows, override_num_blocks=min(len(rows), _MAX_BLOCKS))
     dataset.context.enable_progress_bars = False
     staged = dataset.map_batches(
         stage,

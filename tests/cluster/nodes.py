@@ -1,10 +1,15 @@
 """A Ray cluster of several nodes on loopback, each started by the launcher and so with its protections."""
 
-from contextlib import ExitStack, contextmanager
+import os
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager, suppress
+
+import psutil
 
 from freshline_cluster.launcher.environment import loopback_environment
 from freshline_cluster.launcher.node import running_node
-from freshline_cluster.launcher.processes import end_marked, mark_of
+from freshline_cluster.launcher.processes import end_marked, mark_of, marked
 
 CPUS_PER_NODE = 2
 
@@ -36,6 +41,23 @@ class Cluster:
     def kill_node(self, node):
         """As if its machine had lost power. It stays in `nodes`."""
         end_marked(mark_of(node.folder))
+
+    def processes(self, title, node=None):
+        """This cluster's own processes, or one node's, whose title holds `title`."""
+        found = []
+        for each in [node] if node else self.nodes:
+            for process in marked(mark_of(each.folder)):
+                with suppress(psutil.NoSuchProcess):
+                    if title in " ".join(process.cmdline()):
+                        found.append(process)
+        return found
+
+    def run(self, module, *arguments):
+        """One of Ray's own commands, against this cluster."""
+        command = [sys.executable, "-m", module, *map(str, arguments)]
+        done = subprocess.run(command, env=os.environ | self.environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
 
 
 @contextmanager

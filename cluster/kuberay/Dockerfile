@@ -1,0 +1,35 @@
+# From the repository's root:  docker build -f cluster/kuberay/Dockerfile -t freshline:0.1.0 .
+# One image serves every group: the CUDA build of torch that pip chooses runs on CPU nodes too.
+FROM python:3.11-slim-bookworm
+
+# git is for the git connector, and wget for KubeRay's probes.
+RUN apt-get update && apt-get install -y --no-install-recommends git wget && rm -rf /var/lib/apt/lists/*
+
+# freshline_cluster.launcher.cluster_environment(); a test keeps the two the same.
+ENV RAY_USAGE_STATS_ENABLED="0"
+ENV RAY_USAGE_STATS_REPORT_URL=""
+ENV ORT_DISABLE_TELEMETRY="1"
+ENV HF_HUB_DISABLE_TELEMETRY="1"
+ENV RAY_worker_niceness="0"
+ENV RAY_ENABLE_UV_RUN_RUNTIME_ENV="0"
+ENV RAY_SERVE_ENABLE_HA_PROXY="1"
+ENV RAY_SERVE_THROUGHPUT_OPTIMIZED="1"
+ENV RAY_SERVE_HAPROXY_LOG_TARGET="stderr local0 warning #"
+ENV RAY_SERVE_HAPROXY_HEALTH_CHECK_RISE="1"
+ENV RAY_SERVE_HAPROXY_HEALTH_CHECK_DOWNINTER="100ms"
+ENV RAY_AUTH_MODE="token"
+
+WORKDIR /src
+COPY pyproject.toml constraints.txt README.md LICENSE ./
+COPY freshline freshline
+COPY pipelines pipelines
+COPY cluster/freshline_cluster cluster/freshline_cluster
+COPY serve serve
+RUN pip install --no-cache-dir --constraint constraints.txt . && useradd --create-home --uid 1000 ray
+
+USER 1000
+WORKDIR /home/ray
+# Unless this file exists, the head asks three cloud metadata addresses where it is running.
+RUN echo '{}' > ~/ray_bootstrap_config.yaml
+# With the default models in the image, a new pod needs no network to start.
+RUN freshline models

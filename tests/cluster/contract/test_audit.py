@@ -1,0 +1,1 @@
+from tests.core.test_audit import *  # noqa: F403

@@ -1,0 +1,1 @@
+from tests.core.test_events import *  # noqa: F403

@@ -1,0 +1,1 @@
+from tests.core.test_faults import *  # noqa: F403

@@ -1,0 +1,1 @@
+from tests.core.test_freshness import *  # noqa: F403

@@ -1,0 +1,1 @@
+from tests.core.test_index import *  # noqa: F403

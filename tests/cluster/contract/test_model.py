@@ -1,0 +1,1 @@
+from tests.core.test_model import *  # noqa: F403

@@ -1,0 +1,1 @@
+from tests.core.test_scans import *  # noqa: F403
