@@ -21,9 +21,10 @@ APPLICATION = "freshline"
 
 
 def dashboard_url() -> str | None:
-    from ray._private.worker import global_worker
+    """As the cluster's own dashboard announced it. A worker's idea of it is the default port, which may be another's."""
+    from ray._private.services import get_webui_url_from_internal_kv
 
-    address = global_worker.node and global_worker.node.address_info.get("webui_url")
+    address = get_webui_url_from_internal_kv()  # type: ignore[no-untyped-call]
     return f"http://{address}" if address else None
 
 

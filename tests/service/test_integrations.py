@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from contextlib import closing
 
 import mcp
 import pytest
@@ -25,7 +26,7 @@ def no_tracing(monkeypatch):
 @pytest.fixture(scope="module")
 def client(service):
     """These tests only read, so they share a tenant."""
-    with service.tenant() as admin, Client(service.url, admin.token) as client:
+    with closing(service.tenant()) as admin, Client(service.url, admin.token) as client:
         client.create_source("kb")
         client.upsert("kb", "refunds", REFUNDS, title="Refunds", revision=4, metadata={"freshness": "forged"})
         client.upsert("kb", "pay", "Salaries are paid monthly.", allow=["group:hr"])
