@@ -1,8 +1,8 @@
-"""Canaries: a document for each source goes through the real path, over HTTP, in a tenant that no user can name."""
+"""The canary: a document goes through the real path, over HTTP, in a tenant that no user can name."""
 
 import secrets
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,7 +11,6 @@ import httpx
 from freshline.api.status import Canary, Stage
 from freshline.clock import SECOND_US, to_datetime
 from freshline.config import BUILT_IN_CLASSES
-from freshline.ledger.database import Row
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Policy, put_source
 from freshline.ledger.tokens import Caller, discard_token, store_token
@@ -20,6 +19,8 @@ TENANT = "_canary"
 SOURCE = "canary"
 _KEEPS, _LOSES = "canary:keeps", "canary:loses"
 _TIMEOUT_S = 30
+_ID = secrets.token_hex(8)
+"""Of this process's document: two clusters may share the ledger."""
 
 
 class _Failed(Exception):
@@ -28,18 +29,16 @@ class _Failed(Exception):
         self.stage = stage
 
 
-def run_canaries(ledger: Ledger, http: httpx.Client, sources: Sequence[Row]) -> Iterator[tuple[Row, Canary]]:
+def run_canary(ledger: Ledger, http: httpx.Client) -> Canary:
     put_source(ledger, TENANT, SOURCE, Policy(class_="static", freshness=BUILT_IN_CLASSES["static"]))
+    at = to_datetime(ledger.clock())
     with _token(ledger) as token:
-        for source in sources:
-            probe = _Probe(http, token, f"{source.tenant}/{source.name}")
-            canary = Canary(ok=True, at=to_datetime(ledger.clock()), seconds={})
-            try:
-                probe.run()
-            except _Failed as failure:
-                canary.ok, canary.late_stage, canary.error = False, failure.stage, str(failure)
-            canary.seconds = probe.seconds
-            yield source, canary
+        probe = _Probe(http, token)
+        try:
+            probe.run()
+        except _Failed as failure:
+            return Canary(ok=False, at=at, seconds=probe.seconds, late_stage=failure.stage, error=str(failure))
+    return Canary(ok=True, at=at, seconds=probe.seconds)
 
 
 @contextmanager
@@ -54,15 +53,14 @@ def _token(ledger: Ledger) -> Iterator[str]:
 
 
 class _Probe:
-    def __init__(self, http: httpx.Client, token: str, name: str) -> None:
+    def __init__(self, http: httpx.Client, token: str) -> None:
         self._http, self._headers = http, {"Authorization": f"Bearer {token}"}
-        self._id = f"{name}/{secrets.token_hex(4)}"  # Two clusters may share the ledger.
         self.seconds: dict[str, float] = {}
 
     def run(self) -> None:
         """Each search repeats an earlier one word for word, so that a cache which kept too much would show."""
         old, new = (f"The canary sings {secrets.token_hex(8)}." for _ in range(2))
-        upsert = {"op": "upsert", "allow": [_KEEPS, _LOSES], "metadata": {"id": self._id}}
+        upsert = {"op": "upsert", "allow": [_KEEPS, _LOSES], "metadata": {"id": _ID}}
         self._step("update", upsert | {"text": old}, {_LOSES: old})
         self._step("update", upsert | {"text": new}, {_LOSES: new})
         self._step("revoke", {"op": "access", "allow": [_KEEPS]}, {_LOSES: None, _KEEPS: new})
@@ -70,11 +68,11 @@ class _Probe:
 
     def _step(self, name: str, event: dict[str, Any], expected: dict[str, str | None]) -> None:
         started = time.monotonic()
-        written = self._call("unpublished", f"sources/{SOURCE}/events", {"events": [event | {"id": self._id}]})
+        written = self._call("unpublished", f"sources/{SOURCE}/events", {"events": [event | {"id": _ID}]})
         if written["results"][0]["outcome"] != "applied":
             raise _Failed("unpublished", f"the {name} was not applied")
         for principal, text in expected.items():
-            search = {"query": "canary", "filters": {"id": self._id}, "principals": [principal], "min_relevance": 0}
+            search = {"query": "canary", "filters": {"id": _ID}, "principals": [principal], "min_relevance": 0}
             found = self._call("replica lag", "search", search | {"budget_ms": _TIMEOUT_S * 500})
             if found["status"] == "budget-exceeded":
                 raise _Failed("replica lag", "no Retriever answered in time")

@@ -4,6 +4,7 @@ All progress is in the ledger, so a job that is stopped and submitted again goes
 """
 
 import argparse
+import asyncio
 import os
 import sys
 from contextlib import suppress
@@ -77,7 +78,7 @@ def main() -> int:
     # Only ever joins the cluster that submitted it; starting one is the launcher's business.
     ray.init(os.environ.get("RAY_ADDRESS", "auto"), namespace=NAMESPACE)
     try:
-        config: Config = load_config(args.config) if args.config else _running_config()
+        config = load_config(args.config) if args.config else asyncio.run(_running_config())
         {"backfill": backfill, "reindex": reindex}[args.job](Context(config), args.subject)
     except FreshlineError as error:
         print(error, file=sys.stderr)
@@ -85,11 +86,14 @@ def main() -> int:
     return 0
 
 
-def _running_config() -> Config:
+async def _running_config() -> Config:
+    """Serve's handles work only inside an event loop when it is set up for throughput."""
     try:
-        config: Config = serve.get_deployment_handle("Scheduler", APPLICATION).config.remote().result()
+        scheduler = serve.get_deployment_handle("Scheduler", APPLICATION)
     except (RayServeException, KeyError):
         raise NotFound("Freshline is not deployed on this cluster; give the job its settings with --config") from None
+    config: Config = await scheduler.config.remote()
+    await scheduler.shutdown_async()
     return config
 
 

@@ -36,15 +36,12 @@ class Monitor:
     def canaries(self) -> float:
         if (interval_s := self._settings.canary_interval) is None:
             return 3_600
-        due = [
-            row
-            for row in self._sources()
-            if self._age_s(row.canary, 0)
-            >= (interval_s if not row.canary or row.canary["ok"] else _FAILED_CANARY_RETRY_S)
-        ]
-        if due and self._has_started():
-            for row, result in canary.run_canaries(self._ledger, self._http, due):
-                note(self._ledger, row.tenant, row.name, canary=result.model_dump(mode="json"))
+        rows = self._sources()
+        if any(self._is_canary_due(row, interval_s) for row in rows) and self._has_started():
+            # From the Gateway on, all sources share one path, so one run speaks for all of them.
+            result = canary.run_canary(self._ledger, self._http).model_dump(mode="json")
+            for row in rows:
+                note(self._ledger, row.tenant, row.name, canary=result)
         return min(interval_s, 3)
 
     def reconciliation(self) -> float:
@@ -59,6 +56,10 @@ class Monitor:
             result = Reconciliation(at=at, sampled=sampled, source_drift=drift, index_drift=index_drift[row.tenant])
             note(self._ledger, row.tenant, row.name, reconciliation=result.model_dump(mode="json"))
         return min(interval_s, 60)
+
+    def _is_canary_due(self, row: Row, interval_s: float) -> bool:
+        has_failed = row.canary and not row.canary["ok"]
+        return self._age_s(row.canary, 0) >= (min(interval_s, _FAILED_CANARY_RETRY_S) if has_failed else interval_s)
 
     def _sources(self) -> list[Row]:
         return [row for row in source_rows(self._ledger) if row.tenant != canary.TENANT]

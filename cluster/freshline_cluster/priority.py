@@ -4,7 +4,8 @@ import os
 import sys
 
 LIVE_INGEST = 5
-BACKGROUND = 19
+BACKGROUND = 10
+"""No lower: these processes take the ledger's lock, and one that is starved while it holds it stops every writer."""
 
 
 def lower(niceness: int) -> None:
@@ -14,7 +15,7 @@ def lower(niceness: int) -> None:
 
 def only_when_idle() -> None:
     """For a thread that holds no lock which others wait for, since it may not run at all for a while."""
-    lower(BACKGROUND)
+    lower(19)
     if sys.platform == "linux":
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 

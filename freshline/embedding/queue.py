@@ -44,6 +44,7 @@ class Lane(IntEnum):
 class Lease(NamedTuple):
     tenant: str
     model: str
+    lane: Lane
     texts: dict[bytes, str]
 
 
@@ -95,7 +96,7 @@ def lease(ledger: Ledger, model: str, limit: int) -> Lease | None:
         texts = {row.hash: indexed_text(row.title, row.heading, row.text) for row in found}
         # Text that was replaced while it waited is never embedded.
         each_among(connection, _REMOVE, (row.hash for row in leased if row.hash not in texts), **terms)
-    return Lease(tenant, model, texts)
+    return Lease(tenant, model, Lane(first[0].lane), texts)
 
 
 def store(ledger: Ledger, leased: Lease, embedded: NDArray[np.float32]) -> int:

@@ -8,8 +8,7 @@ import httpx
 
 from freshline.config import Config
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.sources import source_rows
-from freshline_cluster.canary import run_canaries
+from freshline_cluster.canary import run_canary
 from tests.core.world import access, upsert
 from tests.crash.history import check
 from tests.crash.workload import Workload
@@ -20,7 +19,7 @@ def test_a_watched_folder_is_followed(service):
     root, folder = service.root, service.folder / "handbook"
 
     def texts(**fields):
-        return [each["text"] for each in root.search("quokka", sources=["handbook"], **fields)["evidence"]]
+        return [each["text"] for each in root.search("quokka", k=1, sources=["handbook"], **fields)["evidence"]]
 
     (folder / "stays.md").write_text("Unrelated.")
     (folder / "pets.md").write_text("A quokka is welcome.")
@@ -133,7 +132,7 @@ def test_the_canary_names_a_cache_that_keeps_too_much(service):
 
     ledger = Ledger.open(Config(data=service.data))
     with httpx.Client(base_url=service.url, transport=Caching()) as http:
-        ((_, canary),) = run_canaries(ledger, http, source_rows(ledger, "default")[:1])
+        canary = run_canary(ledger, http)
     ledger.close()
     assert (canary.ok, canary.late_stage) == (False, "stale cache")
 
