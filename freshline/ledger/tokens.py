@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from freshline.api.admin import NewToken, Role, TokenInfo, TokenRequest
 from freshline.clock import maybe_datetime, to_datetime, to_us
 from freshline.errors import Forbidden, NotFound, Unauthenticated
-from freshline.ledger.database import Row, insert
+from freshline.ledger.database import Row, insert_missing
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.schema import tokens
 
@@ -67,7 +67,7 @@ def store_token(ledger: Ledger, caller: Caller, token: str | None = None) -> str
     rights = {name: getattr(caller, name) for name in ("roles", "principals", "sources", "expires_us")}
     with ledger.database.write() as connection:
         connection.execute(tokens.delete().where(tokens.c.id == caller.token_id))
-        insert(connection, tokens, [row | rights])
+        insert_missing(connection, tokens, [row | rights])  # Two clusters may store the same root token at once.
     return token
 
 
