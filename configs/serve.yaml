@@ -6,7 +6,7 @@ logging_config:
   enable_access_log: false # URLs name documents, and an erasure cannot reach into logs.
 
 applications:
-  - name: freshline # Jobs find the service by this name.
+  - name: freshline
     import_path: freshline_serve.app:build
     args:
       # Freshline's settings, or the path of a file with them that every node can read.

@@ -4,7 +4,6 @@ All progress is in the ledger, so a job that is stopped and submitted again goes
 """
 
 import argparse
-import asyncio
 import os
 import sys
 from contextlib import suppress
@@ -12,10 +11,8 @@ from functools import partial
 from pathlib import Path
 
 import ray
-from ray import serve
-from ray.serve.exceptions import RayServeException
 
-from freshline.config import Config, load_config
+from freshline.config import load_config
 from freshline.embedding.choice import get_choice, put_choice
 from freshline.embedding.queue import enqueue_all
 from freshline.errors import Conflict, FreshlineError, NotFound, Unavailable
@@ -23,7 +20,7 @@ from freshline.index.compaction import compact
 from freshline.models import prepare
 from freshline_cluster import lanes
 from freshline_cluster.context import Context
-from freshline_cluster.jobs import APPLICATION
+from freshline_cluster.jobs import published_config
 from freshline_cluster.launcher.runtime import NAMESPACE
 from freshline_pipelines.scan import Scanner
 
@@ -78,23 +75,12 @@ def main() -> int:
     # Only ever joins the cluster that submitted it; starting one is the launcher's business.
     ray.init(os.environ.get("RAY_ADDRESS", "auto"), namespace=NAMESPACE)
     try:
-        config = load_config(args.config) if args.config else asyncio.run(_running_config())
+        config = load_config(args.config) if args.config else published_config()
         {"backfill": backfill, "reindex": reindex}[args.job](Context(config), args.subject)
     except FreshlineError as error:
         print(error, file=sys.stderr)
         return 1
     return 0
-
-
-async def _running_config() -> Config:
-    """Serve's handles work only inside an event loop when it is set up for throughput."""
-    try:
-        scheduler = serve.get_deployment_handle("Scheduler", APPLICATION)
-    except (RayServeException, KeyError):
-        raise NotFound("Freshline is not deployed on this cluster; give the job its settings with --config") from None
-    config: Config = await scheduler.config.remote()
-    await scheduler.shutdown_async()
-    return config
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Submitting backfills and reindexes as Ray jobs, and following them."""
 
+import pickle
 import shlex
 import sys
 from collections.abc import Iterator
@@ -8,8 +9,10 @@ from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
+from ray.experimental.internal_kv import _internal_kv_get, _internal_kv_put
 
 from freshline.api.admin import Job
+from freshline.config import Config
 from freshline.embedding.queue import awaiting, queued
 from freshline.errors import Conflict, NotFound, Unavailable
 from freshline.freshness.scans import is_running
@@ -18,6 +21,18 @@ from freshline.ledger.schema import documents
 from freshline.ledger.sources import source_row
 
 APPLICATION = "freshline"
+
+
+def publish_config(config: Config) -> None:
+    """In Ray's own store, so that a job needs no arguments but what it is to do."""
+    _internal_kv_put("config", pickle.dumps(config), namespace=APPLICATION)
+
+
+def published_config() -> Config:
+    if not (stored := _internal_kv_get("config", namespace=APPLICATION)):
+        raise NotFound("Freshline is not deployed on this cluster; give the job its settings with --config")
+    config: Config = pickle.loads(stored)
+    return config
 
 
 def dashboard_url() -> str | None:

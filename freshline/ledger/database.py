@@ -2,6 +2,7 @@
 
 import fcntl
 import itertools
+import select
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -55,6 +56,8 @@ class Database:
         self._thread_lock = threading.Lock()
         if self.file:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
+        else:
+            sa.event.listen(self.engine, "checkout", _discard_if_closed)
 
     @classmethod
     def sqlite(cls, file: Path) -> "Database":
@@ -132,6 +135,14 @@ class Database:
 def _configure_sqlite(connection: Any, _record: object) -> None:
     for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _discard_if_closed(connection: Any, _record: object, _proxy: object) -> None:
+    """An idle connection has something to read only once the server has closed it. Looking costs no round trip."""
+    waiting = select.poll()
+    waiting.register(connection.fileno(), select.POLLIN)
+    if waiting.poll(0):
+        raise sa.exc.InvalidatePoolError  # The others are as old as this one.
 
 
 def among(column: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:

@@ -128,5 +128,5 @@ def _on_pool(rows: list[Batch], name: str, stage: type, arguments: tuple[Any, ..
         num_cpus=_WORKER_CPUS,
         num_gpus=1 if pool.device == "cuda" else 0,
     )
-    staged.set_name(name)
+    staged.set_name(name.replace("/", "-"))  # Ray names a log file after it.
     return staged

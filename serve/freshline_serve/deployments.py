@@ -107,9 +107,10 @@ class Scheduler:
         from ray.serve.context import _get_global_client
 
         from freshline_cluster import scheduler
-        from freshline_cluster.jobs import Jobs
+        from freshline_cluster.jobs import Jobs, publish_config
 
         self._scheduler = scheduler.Scheduler(config)
+        publish_config(config)
         self._jobs = Jobs(self._scheduler.context.ledger)
         self._callers = ThreadPoolExecutor(64)
         loop, client = asyncio.get_running_loop(), _get_global_client()
@@ -123,9 +124,6 @@ class Scheduler:
 
     def __del__(self) -> None:
         self._scheduler.stop()
-
-    async def config(self) -> Config:
-        return self._scheduler.context.config
 
     @returning_errors
     async def sync(self, source: str, force: bool) -> ScanManifest:

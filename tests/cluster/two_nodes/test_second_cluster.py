@@ -27,7 +27,8 @@ def second(tmp_path_factory, service):
     settings = yaml.safe_load(service.config_file.read_text())
     settings |= {"serving": {}, "base": str(service.folder), "data": str(folder / "data")}
     deployment["applications"][0]["args"]["config"] |= settings
-    with local_cluster(folder, nodes=1) as cluster, Api(f"http://127.0.0.1:{cluster.port}", service.token) as api:
+    with local_cluster(folder, nodes=1) as cluster:
+        api = Api(f"http://127.0.0.1:{cluster.port}", service.token)
         deployment["http_options"] = {"host": "127.0.0.1", "port": cluster.port}
         (folder / "serve.yaml").write_text(yaml.safe_dump(deployment))
         cluster.run("ray.serve.scripts", "deploy", folder / "serve.yaml")
