@@ -7,6 +7,7 @@ NAMES = (
     "budget",
     "edits",
     "histories",
+    "shuffled",
     "idle",
     "scans",
     "operations",

@@ -36,7 +36,7 @@ def published_config() -> Config:
 
 
 def dashboard_url() -> str | None:
-    """As the cluster's own dashboard announced it. A worker's idea of it is the default port, which may be another's."""
+    """As the cluster's dashboard announced it. A worker's idea of it is the default port, which may be another's."""
     from ray._private.services import get_webui_url_from_internal_kv
 
     address = get_webui_url_from_internal_kv()  # type: ignore[no-untyped-call]

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from freshline.api.status import Canary, Delays, Objective, Percentiles, Slo
 from freshline.clock import SECOND_US, to_us
 from freshline.config import FreshnessClass
+from freshline.ledger.database import unindexed
 from freshline.ledger.schema import changes
 
 TARGET = 0.99
@@ -23,7 +24,7 @@ _MINE = (changes.c.tenant == sa.bindparam("tenant"), changes.c.source == sa.bind
 _WAITING = (changes.c.served_us.is_(None), changes.c.ended_us.is_(None))
 _RECENT = sa.select(changes).where(*_MINE, changes.c.observed_us >= _us("from_us"))
 # A change that is still not served counts for as long as that lasts.
-_OVERDUE = sa.select(changes).where(*_MINE, *_WAITING, changes.c.observed_us < _us("from_us"))
+_OVERDUE = sa.select(changes).where(*_MINE, *_WAITING, unindexed(changes.c.observed_us) < _us("from_us"))
 
 
 def _measures(rows: sa.Subquery) -> dict[str, sa.ColumnElement[Any]]:

@@ -12,19 +12,14 @@ from freshline.clock import NEVER
 from freshline.index.postings import Ints, Postings, unpack_terms
 from freshline.index.segment import Passages, Segment, Vectors, Versions, quantise
 from freshline.index.span import Span
-from freshline.ledger.database import of_tenant
+from freshline.ledger.database import of_tenant, unindexed
 from freshline.ledger.schema import passages, vectors, versions
 
 _after, _through = sa.bindparam("after", type_=sa.BigInteger), sa.bindparam("through", type_=sa.BigInteger)
 
 
-def _unindexed(column: sa.Column[int]) -> sa.ColumnElement[int]:
-    """SQLite has no statistics to choose an index by; this keeps it off one that would read far more."""
-    return column + sa.literal_column("0")
-
-
 def _alive(table: sa.Table) -> sa.ColumnElement[bool]:
-    until = _unindexed(table.c.until)
+    until = unindexed(table.c.until)
     ended_by = sa.bindparam("ended_by", type_=sa.BigInteger)
     return sa.and_(of_tenant(table), until > sa.bindparam("alive_at", type_=sa.BigInteger), until <= ended_by)
 
@@ -41,8 +36,8 @@ _PAIRS = sa.select(*_PLACE, vectors.c.position, vectors.c.vector).where(
 )
 # A pair belongs where the later of its two halves appeared.
 _VECTORS = sa.union_all(
-    _PAIRS.where(_within(passages.c.since), _unindexed(vectors.c.position) < passages.c.since),
-    _PAIRS.where(_within(vectors.c.position), _unindexed(passages.c.since) < _unindexed(vectors.c.position)),
+    _PAIRS.where(_within(passages.c.since), unindexed(vectors.c.position) < passages.c.since),
+    _PAIRS.where(_within(vectors.c.position), unindexed(passages.c.since) < unindexed(vectors.c.position)),
 )
 _ENDED_VERSIONS = sa.select(versions.c.since, versions.c.until).where(of_tenant(versions), _within(versions.c.until))
 _ENDED_PASSAGES = sa.select(passages.c.number, passages.c.until).where(of_tenant(passages), _within(passages.c.until))

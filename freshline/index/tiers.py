@@ -6,6 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from freshline.index.span import Span
+from freshline.ledger.database import unindexed
 from freshline.ledger.schema import passages, vectors, versions
 
 MAX_SEGMENT_ROWS = 100_000
@@ -30,8 +31,8 @@ def merge(tiers: Sequence[Tier], alive_at: int, *, floor_rows: int, max_rows: in
 def cut(connection: sa.Connection, tenant: str, model: str, after: int, through: int) -> list[Tier]:
     """Covers (`after`, `through`] with spans of about `MAX_SEGMENT_ROWS` rows at most."""
     starts = (
-        (versions.c.since, sa.and_(versions.c.tenant == tenant, versions.c.until + 0 > through)),
-        (passages.c.since, sa.and_(passages.c.tenant == tenant, passages.c.until + 0 > through)),
+        (versions.c.since, sa.and_(versions.c.tenant == tenant, unindexed(versions.c.until) > through)),
+        (passages.c.since, sa.and_(passages.c.tenant == tenant, unindexed(passages.c.until) > through)),
         (vectors.c.position, sa.and_(vectors.c.tenant == tenant, vectors.c.model == model)),
     )
     tiers = []

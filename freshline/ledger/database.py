@@ -173,6 +173,11 @@ def insert_missing(connection: sa.Connection, table: sa.Table, rows: Sequence[Ma
         connection.execute(dialect.insert(table).on_conflict_do_nothing(), rows)
 
 
+def unindexed(column: sa.Column[int]) -> sa.ColumnElement[int]:
+    """SQLite has no statistics to choose an index by; this keeps it off one that would read far more."""
+    return column + sa.literal_column("0")
+
+
 def of_tenant(table: sa.Table) -> sa.ColumnElement[bool]:
     """Takes the parameter `of`: an UPDATE may not bind one named like a column."""
     return table.c.tenant == sa.bindparam("of")

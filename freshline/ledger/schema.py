@@ -103,7 +103,10 @@ changes = sa.Table(
     *_optional(_Json, "allow"),
     sa.Index("changes_by_document", "tenant", "document"),
     sa.Index("changes_by_time", "tenant", "source", "observed_us"),
-    _partial("changes_unserved", "tenant", "source", "observed_us", where="served_us IS NULL AND ended_us IS NULL"),
+    # The null columns are in the key so that SQLite, which goes by the columns matched, prefers this index.
+    _partial(
+        "changes_unserved", "tenant", "served_us", "ended_us", "source", where="served_us IS NULL AND ended_us IS NULL"
+    ),
 )  # fmt: skip
 
 # An upsert's erasable content. `until` is where it stopped being either served or awaited.

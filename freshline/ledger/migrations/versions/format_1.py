@@ -60,7 +60,7 @@ def upgrade() -> None:
     op.create_index(
         "changes_unserved",
         "changes",
-        ["tenant", "source", "observed_us"],
+        ["tenant", "served_us", "ended_us", "source"],
         unique=False,
         sqlite_where=sa.text("served_us IS NULL AND ended_us IS NULL"),
         postgresql_where=sa.text("served_us IS NULL AND ended_us IS NULL"),
