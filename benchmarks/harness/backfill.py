@@ -24,13 +24,15 @@ class Backfill:
         """From its first passages on. Stopping the service ends it."""
 
         def is_busy() -> bool:
+            if (state := service.client.job(job.job_id)).state == "failed":
+                raise RuntimeError(f"the backfill failed: {state.message}")
             return service.client.status().sources[_SOURCE].vectors_pending > 0
 
         chance = random.Random(0)
         for number in range(self._bench.size(2_000, 300)):
             text = " ".join(chance.choices(self._bench.sentences, k=_SENTENCES_PER_FILE))
             (self._folder / f"{number}.txt").write_text(text)
-        service.client.backfill(_SOURCE)
+        job = service.client.backfill(_SOURCE)
         wait_until(is_busy, "the backfill to begin", poll_s=0.25)
         yield
         if not is_busy():

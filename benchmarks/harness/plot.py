@@ -28,10 +28,11 @@ def draw(results: Results, file: Path) -> None:
     widths = [factor - 1 for factor in factors]
     axes.barh(labels, widths, left=1, height=0.55, color=[_MET if each else _MISSED for each in met])
     axes.scatter(bounds, labels, marker="|", s=320, color=_INK, zorder=3)
-    for label, factor, bound in zip(labels, factors, bounds, strict=True):
-        axes.text(1.08 * max(factor, bound, 1), label, f"{factor:.3g}x", va="center", color=_INK)
+    for label, factor in zip(labels, factors, strict=True):
+        # In a column beside the plot, where it cannot be taken for the target's value.
+        axes.text(1.01, label, f"{factor:.3g}x", va="center", color=_INK, transform=axes.get_yaxis_transform())
     axes.axvline(1, color=_INK, linewidth=0.6)
-    axes.set(xscale="log", xlim=(0.7 * min(*factors, 1), 1.8 * max(*factors, *bounds)))
+    axes.set(xscale="log", xlim=(0.7 * min(*factors, 1), 1.15 * max(*factors, *bounds)))
     axes.set_xlabel("Freshline's speed, as a multiple of the other's")
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.tick_params(axis="x", which="minor", labelbottom=False)
