@@ -2,7 +2,20 @@
 
 from argparse import ArgumentParser
 
-from freshline_serve.cli import answers, demo, erase, evaluate, history, jobs, local, mcp, search, sources, status, tokens
+from freshline_serve.cli import (
+    answers,
+    demo,
+    erase,
+    evaluate,
+    history,
+    jobs,
+    local,
+    mcp,
+    search,
+    sources,
+    status,
+    tokens,
+)
 
 
 def build_parser() -> ArgumentParser:
