@@ -33,7 +33,7 @@ test-cluster: .venv/installed-dev servers
 
 ## make prometheus [DATA=..]                   Prometheus on 127.0.0.1:9090, for the service that is running
 prometheus: .venv/installed
-	@exec .venv/bin/python cluster/monitoring/start.py $(call option,--data,$(DATA))
+	@exec .venv/bin/python cluster/monitoring/start.py $(call option,,$(DATA))
 
 ## make crash [ARGS=..]                        kill the service at random and check its promises
 crash: .venv/installed-dev
@@ -41,7 +41,7 @@ crash: .venv/installed-dev
 
 ## make bench [DATA=..] [ARGS=..]              the benchmarks
 bench: .venv/installed-bench
-	$(RUN) benchmarks $(call option,--data,$(DATA)) $(ARGS)
+	$(RUN) benchmarks $(call option,,$(DATA)) $(ARGS)
 
 ## make lint                                   style, types and the direction of imports
 lint: .venv/installed-dev

@@ -1,9 +1,10 @@
 """The one mask. Position, access, validity and filters decide what may be searched; every stage works inside it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
+from weakref import ref
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from freshline.index.postings import Ints, Mask
 from freshline.index.segment import Passages, Rows, Selection, Vectors, Versions
 from freshline.index.snapshot import Snapshot
 from freshline.ledger.sources import Source
+
+R = TypeVar("R", bound=Rows)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -39,10 +43,42 @@ class _Sources:
     lapsed: list[str] = field(default_factory=list)
 
 
+class Counted(NamedTuple):
+    """A mask over passages, with what BM25 needs to know of them."""
+
+    mask: Mask
+    passages: int
+    length: float
+
+    @classmethod
+    def of(cls, part: Passages, mask: Mask) -> "Counted":
+        return cls(mask, int(np.count_nonzero(mask)), float(part.length.sum(where=mask, dtype=np.float64)))
+
+
+class Work(NamedTuple):
+    """The masks of a segment's parts depend on nothing but a position and which documents are eligible."""
+
+    position: int
+    is_eligible: Mask
+    masks: dict[ref[Rows], Any]
+    """By weak reference, so that replaced segments are not kept in memory."""
+
+    def still_right(self, now: "Work") -> dict[Rows, Any]:
+        if len(self.is_eligible) > len(now.is_eligible):
+            return {}
+        differing = np.flatnonzero(self.is_eligible != now.is_eligible[: len(self.is_eligible)])
+        settled = min(self.position, now.position)
+        return {
+            part: mask
+            for reference, mask in self.masks.copy().items()
+            if (part := reference()) and part.last_change <= settled and not part.may_hold_any(differing)
+        }
+
+
 class Eligible:
     """Nothing here depends on a document that the caller may not see."""
 
-    def __init__(self, snapshot: Snapshot, scope: Scope) -> None:
+    def __init__(self, snapshot: Snapshot, scope: Scope, earlier: Work | None = None) -> None:
         self.snapshot, self._scope = snapshot, scope
         self.holds_until_us = NEVER
         """Time alone changes the mask then, as a window opens or closes or a confirmation lapses."""
@@ -61,6 +97,8 @@ class Eligible:
             if len(segment.versions):
                 self._admit(segment.versions)
         self._is_eligible = self.version_of > 0
+        self.work = Work(snapshot.position, self._is_eligible, {})
+        self._reusable = earlier.still_right(self.work) if earlier else {}
 
     @property
     def lapsed_sources(self) -> list[str]:
@@ -77,21 +115,18 @@ class Eligible:
         return frozenset(source.policy.language for source in self.sources)
 
     @cached_property
-    def passages(self) -> list[tuple[Passages, Mask]]:
-        parts = ((segment.passages, self._of_eligible(segment.passages)) for segment in self.snapshot.segments)
-        return [(part, mask) for part, mask in parts if mask.any()]
+    def passages(self) -> list[tuple[Passages, Counted]]:
+        return self._select([segment.passages for segment in self.snapshot.segments], Counted.of)
 
     @cached_property
     def vectors(self) -> list[tuple[Vectors, Selection]]:
-        parts = ((segment.vectors, self._of_eligible(segment.vectors)) for segment in self.snapshot.segments)
-        return [(part, Selection.of(mask)) for part, mask in parts if mask.any()]
+        return self._select([segment.vectors for segment in self.snapshot.segments], lambda _, mask: Selection.of(mask))
 
     @cached_property
     def statistics(self) -> tuple[int, float]:
         """The number of eligible passages and their mean length."""
-        count = sum(int(np.count_nonzero(mask)) for _, mask in self.passages)
-        total = sum(float(part.length.sum(where=mask, dtype=np.float64)) for part, mask in self.passages)
-        return count, max(total, 1) / max(count, 1)
+        count = sum(counted.passages for _, counted in self.passages)
+        return count, max(sum(counted.length for _, counted in self.passages), 1) / max(count, 1)
 
     def unknown_fields(self) -> list[str]:
         return [
@@ -145,9 +180,18 @@ class Eligible:
         position = self.snapshot.position
         return (rows.since <= position) & (rows.until > position)
 
-    def _of_eligible(self, rows: Rows) -> Mask:
-        mask: Mask = self._is_live(rows) & self._is_eligible.take(rows.document)
-        return mask
+    def _select(self, parts: list[R], describe: Callable[[R, Mask], T]) -> list[tuple[R, T]]:
+        """The parts that have eligible rows. A small write leaves most of them, and so their masks, as they were."""
+        selected = []
+        for part in filter(len, parts):
+            described = self._reusable.get(part, ...)
+            if described is ...:
+                mask = self._is_live(part) & self._is_eligible.take(part.document)
+                described = describe(part, mask) if mask.any() else None
+            self.work.masks[ref(part)] = described
+            if described is not None:
+                selected.append((part, described))
+        return selected
 
     def _is_granted(self, versions: Versions, source: Ints) -> Mask:
         by_default = self._sources.admits[source]

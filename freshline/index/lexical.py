@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from freshline.index.eligibility import Eligible
+from freshline.index.eligibility import Counted, Eligible
 from freshline.index.postings import Floats, Ints, Mask, Postings, Terms, locate
 from freshline.index.segment import Passages
 from freshline.ranking import BM25_B, BM25_K1
@@ -24,9 +24,11 @@ class Matches(NamedTuple):
         sizes, rows, counts = postings.select(hashes)
         return cls(np.repeat(np.arange(len(hashes), dtype=np.int32), sizes), rows.astype(np.intp), counts)
 
-    def inside(self, mask: Mask) -> "Matches":
-        keep = mask.take(self.rows)
-        return self if keep.all() else Matches(self.terms[keep], self.rows[keep], self.counts[keep])
+    def inside(self, eligible: Counted) -> "Matches":
+        if eligible.passages == len(eligible.mask):
+            return self
+        keep = np.flatnonzero(eligible.mask.take(self.rows))
+        return Matches(self.terms.take(keep), self.rows.take(keep), self.counts.take(keep))
 
     def mark(self, held: Mask, size: int, rows: Ints, columns: Ints) -> None:
         """Sets `held[term, column]` wherever the row that stands for that column holds the term."""
@@ -40,7 +42,7 @@ class Matches(NamedTuple):
 class Bm25:
     def __init__(self, eligible: Eligible, hashes: Terms, weights: Floats) -> None:
         count, mean_length = eligible.statistics
-        matched = [(part, Matches.of(part.postings, hashes).inside(mask)) for part, mask in eligible.passages]
+        matched = [(part, Matches.of(part.postings, hashes).inside(counted)) for part, counted in eligible.passages]
         frequency = np.zeros(len(hashes))
         for _, matches in matched:
             frequency += np.diff(matches.terms.searchsorted(np.arange(len(hashes) + 1, dtype=np.int32)))

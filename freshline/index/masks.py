@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from cachetools import LRUCache
 
-from freshline.index.eligibility import Eligible, Scope
+from freshline.index.eligibility import Eligible, Scope, Work
 from freshline.index.snapshot import Snapshot
 
-_BYTES_PER_ROW = 16
+_BYTES_PER_ROW = 8
 _CAPACITY_BYTES = 256 * 2**20
+_EARLIER_SCOPES = 16
 
 
 def _size(entry: tuple[int, Eligible]) -> int:
@@ -20,18 +21,21 @@ def _size(entry: tuple[int, Eligible]) -> int:
 class MaskCache:
     def __init__(self) -> None:
         self._entries: LRUCache[tuple[Snapshot, str], tuple[int, Eligible]] = LRUCache(_CAPACITY_BYTES, _size)
+        self._earlier: LRUCache[tuple[str, str], Work] = LRUCache(_EARLIER_SCOPES)
         self._newest: dict[str, Snapshot] = {}
         self._lock = threading.Lock()
 
     def get(self, snapshot: Snapshot, scope: Scope) -> Eligible:
-        key = (snapshot, repr(replace(scope, now_us=0)))
+        name = repr(replace(scope, now_us=0))
         with self._lock:
-            from_us, eligible = self._entries.get(key, (0, None))
+            from_us, eligible = self._entries.get((snapshot, name), (0, None))
+            earlier = self._earlier.get((snapshot.tenant, name))
         if eligible is None or not from_us <= scope.now_us < eligible.holds_until_us:
-            eligible = Eligible(snapshot, scope)
+            eligible = Eligible(snapshot, scope, earlier)
             with self._lock:
                 self._forget_before(snapshot)
-                self._entries[key] = (scope.now_us, eligible)
+                self._entries[snapshot, name] = (scope.now_us, eligible)
+                self._earlier[snapshot.tenant, name] = eligible.work
         return eligible
 
     def _forget_before(self, snapshot: Snapshot) -> None:

@@ -4,6 +4,7 @@ Nothing in it changes but `until`, and a row's end is the same fact for every re
 finds `until` beyond it. So segments are shared between queries, as-of views and the follower without a lock.
 """
 
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,14 +18,14 @@ from freshline.index.postings import Floats, Ints, Mask, Postings, Terms, locate
 from freshline.index.span import Span
 
 QUANTISE_FROM_ROWS = 20_000
-_RESCORED_PER_RESULT = 4
-_GATHER_UP_TO_ROWS = 1_000
+_GATHER_UP_TO_ROWS = 500
 _TRAINING_ROWS = 4_096
+_ending = threading.Lock()  # Catching up and opening a manifest may both be ending rows.
 
 faiss.omp_set_num_threads(1)  # Queries run side by side; OpenMP's spinning threads would only take their cores.
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Rows:
     """Sorted by `number`."""
 
@@ -33,15 +34,30 @@ class Rows:
     since: Ints
     until: Ints
 
+    def __post_init__(self) -> None:
+        self.last_change = int(max(self.since.max(initial=0), self.until.max(where=self.until != NEVER, initial=0)))
+        """No row is known to begin or end after this position."""
+
     def __len__(self) -> int:
         return len(self.number)
 
     def end(self, numbers: Ints, positions: Ints) -> None:
         found, rows = locate(self.number, numbers)
-        self.until[rows] = positions[found]
+        if len(rows):
+            self.until[rows] = positions[found]
+            with _ending:
+                self.last_change = max(self.last_change, int(positions[found].max()))
+
+    def may_hold_any(self, sorted_documents: Ints) -> bool:
+        first, end = sorted_documents.searchsorted(self._document_range)
+        return bool(end > first)
+
+    @cached_property
+    def _document_range(self) -> tuple[int, int]:
+        return int(self.document.min()), int(self.document.max()) + 1
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Versions(Rows):
     """A version's number is the position at which it began."""
 
@@ -64,14 +80,14 @@ class Versions(Rows):
         return bool((self.valid_from_us != -NEVER).any() or (self.valid_until_us != NEVER).any())
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Passages(Rows):
     identity: Ints
     length: Floats
     postings: Postings
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Vectors(Rows):
     """Numbered by passage. A row begins when both the passage and its vector exist."""
 
@@ -96,16 +112,13 @@ class Vectors(Rows):
         scores: Floats = np.einsum("ij,j->i", self.matrix[rows].astype(np.float32), query)
         return scores
 
-    def nearest(self, query: Floats, selection: "Selection", count: int) -> Ints:
-        """Rows that include the best `count` inside the selection (nearly always, where quantised)."""
-        if selection.rows is not None and len(selection.rows) <= count:
-            return selection.rows
-        if selection.rows is not None and len(self.quantised):
-            return selection.rows[np.argpartition(-self.cosines(query, selection.rows), count)[:count]]
+    def nearest(self, query: Floats, selection: "Selection", count: int) -> tuple[Ints, Floats]:
+        """At least the best `count` rows inside the selection, with their scores: estimates, where quantised."""
+        if selection.rows is not None and (len(self.quantised) or len(selection.rows) <= count):
+            return selection.rows, self.cosines(query, selection.rows)
         inside = faiss.IDSelectorBitmap(len(selection.bitmap), faiss.swig_ptr(selection.bitmap))
-        wanted = count * _RESCORED_PER_RESULT if len(self.quantised) else count
-        rows: Ints = self._index.search(query[None], wanted, params=faiss.SearchParameters(sel=inside))[1][0]
-        return rows[rows >= 0]
+        (scores,), (rows,) = self._index.search(query[None], count, params=faiss.SearchParameters(sel=inside))
+        return rows[rows >= 0], scores[rows >= 0]
 
 
 class Selection(NamedTuple):
