@@ -2,7 +2,9 @@
 
 import json
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+import psutil
 
 from freshline.embedding.choice import get_choice
 from freshline.freshness.scans import fail_interrupted
@@ -48,9 +50,10 @@ def test_a_backfill_that_is_killed_midway_resumes_and_embeds_nothing_twice(servi
     corpus.write_notes(service.folder / "notes", NOTES, DISTINCT_NOTES)
     with traffic():
         job_id = submit(service, "notes")
-        eventually(lambda: api.status("notes")["documents"], timeout_s=240)
+        eventually(lambda: api.status("notes")["documents"], timeout_s=240, pause_s=0.1)
         for process in cluster.processes(DRIVER):
-            process.kill()
+            with suppress(psutil.NoSuchProcess):  # Its shell may have gone with it.
+                process.kill()
         assert outcome(service, job_id) == "failed"
         kept = api.status("notes")["documents"]
         assert kept < NOTES
@@ -68,7 +71,7 @@ def test_a_slow_backfill_of_a_table_does_not_overwrite_a_newer_change(service, c
     api, table = service.root, service.folder / "films.jsonl"
     corpus.write_films(table)
     job_id = submit(service, "films")
-    eventually(lambda: cluster.processes("ParseAndCommit"), timeout_s=240)  # The job has its listing by now.
+    eventually(lambda: cluster.processes("ParseAndCommit"), timeout_s=240, pause_s=0.2)  # It has its listing by then.
     with paused(cluster.processes(DRIVER)):
         fail_interrupted(ledger)  # Saves waiting for the job's lease to run out.
         corpus.write_films(table, first_plot="Film f0x is a tragedy.")

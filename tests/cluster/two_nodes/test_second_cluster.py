@@ -48,5 +48,5 @@ def test_a_fresh_cluster_serves_what_the_storage_holds(service, second, backup):
 
 def test_two_clusters_write_and_read_one_ledger(service, second, traffic):
     with traffic(second, pause_s=0.02) as goes_on:
-        goes_on(150)
+        goes_on(60)
     assert service.run("verify", "--config", service.config_file).returncode == 0

@@ -154,7 +154,7 @@ def _list_part(file: File, size: int, settings: RowSettings, part: range) -> _Li
         row = mapper.row(fields)
         listed.columns.update(row)
         item = mapper.item(row, file.place(at))
-        listed.pointers.append(item and _pointer(item, at, settings.columns.snapshot_at))
+        listed.pointers.append(_pointer(item, at, settings.columns.snapshot_at) if item else None)
     return listed
 
 
