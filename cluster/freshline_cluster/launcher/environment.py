@@ -35,6 +35,8 @@ _HAPROXY_OFFLINE = {"RAY_SERVE_HAPROXY_BALANCE_ALGORITHM": "leastconn\nresolvers
 _SMALL = {
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
+    # Ray prints a warning at four times this many workers, which by default two cores reach with any job.
+    "RAY_worker_maximum_startup_concurrency": str(max(os.cpu_count() or 1, 8)),
     "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.2",
     "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "2000",
     "RAY_SERVE_HAPROXY_NBTHREAD": "1",
