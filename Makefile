@@ -33,7 +33,7 @@ test-cluster: .venv/installed-dev servers
 
 ## make prometheus [DATA=..]                   Prometheus on 127.0.0.1:9090, for the service that is running
 prometheus: .venv/installed
-	@exec .venv/bin/python cluster/monitoring/start.py $(call option,,$(DATA))
+	@exec .venv/bin/python cluster/monitoring/start.py $(call option,--data,$(DATA))
 
 ## make crash [ARGS=..]                        kill the service at random and check its promises
 crash: .venv/installed-dev
