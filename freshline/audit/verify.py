@@ -16,8 +16,19 @@ from freshline.ledger import chain
 from freshline.ledger.bodies import unpack
 from freshline.ledger.database import Row, stream
 from freshline.ledger.ledger import Ledger, read_tip
-from freshline.ledger.schema import answer_heads, answers, contents, documents, events, heads, passages, payloads, texts
-from freshline.shards.changes import content_digest, hash_body
+from freshline.ledger.schema import (
+    answer_heads,
+    answers,
+    changes,
+    contents,
+    documents,
+    events,
+    heads,
+    passages,
+    payloads,
+    texts,
+)
+from freshline.shards.changes import claims_digest, content_digest, hash_body
 from freshline.shards.extractor import hash_passage
 from freshline.storage import Store
 from freshline.text.passages import indexed_text
@@ -39,7 +50,7 @@ def verify(ledger: Ledger, store: Store | None, expect_head: str | None = None) 
         for tenant in connection.scalars(sa.union(sa.select(heads.c.tenant), sa.select(events.c.tenant))).all():
             tip = read_tip(connection, tenant)
             report.heads[tenant], report.events = ledger.head(tip), report.events + tip.position
-            for faults in (_events, _contents, _passages):
+            for faults in (_events, _changes, _contents, _passages):
                 _note(report, tenant, faults(connection, tenant))
         if expect_head:
             report.damage += _expected(connection, expect_head)
@@ -71,6 +82,17 @@ def _events(connection: sa.Connection, tenant: str) -> Iterator[str]:
             yield f"the event at position {position} does not match its hash"
     if read_tip(connection, tenant)[:2] != (position, link):
         yield f"the events end before position {position + 1}, which is not where the head says they do"
+
+
+def _changes(connection: sa.Connection, tenant: str) -> Iterator[str]:
+    query = (
+        sa.select(changes, documents.c.salt, events.c.body)
+        .outerjoin(documents, sa.and_(documents.c.tenant == tenant, documents.c.number == changes.c.document))
+        .outerjoin(events, sa.and_(events.c.tenant == tenant, events.c.position == changes.c.position))
+    )
+    for row in stream(connection, changes, tenant, "position", query):
+        if not (row.salt and row.body and claims_digest(row.salt, row._asdict()) in row.body):
+            yield f"the access or change time observed at position {row.position} does not match its digest"
 
 
 def _contents(connection: sa.Connection, tenant: str) -> Iterator[str]:

@@ -158,6 +158,7 @@ class Eligible:
     def _admit(self, versions: Versions) -> None:
         source = np.minimum(versions.source, len(self._sources.in_scope) - 1).astype(np.intp)
         mask = self._is_live(versions) & self._sources.in_scope[source] & self._is_granted(versions, source)
+        mask &= versions.lead > 0  # A document without text has nothing to show.
         if len(self.snapshot.erased):
             mask &= self._is_kept[versions.document]
         if self._sources.access_limit_us.any():

@@ -15,8 +15,18 @@ from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.sources import Source
 from freshline.shards import versions
 from freshline.shards.buffer import Buffer
-from freshline.shards.changes import Change, Content, Extracted, Extraction, Result, Work, clean, content_digest
-from freshline.shards.document import NONE, Document, Verdict, allow_of, judge
+from freshline.shards.changes import (
+    Change,
+    Content,
+    Extracted,
+    Extraction,
+    Result,
+    Work,
+    claims_digest,
+    clean,
+    content_digest,
+)
+from freshline.shards.document import NONE, Document, Verdict, judge
 from freshline.shards.passages import PassageWriter
 
 _COLUMNS = [field.name for field in fields(Document)]
@@ -122,13 +132,12 @@ class Batch:
     def _take_content(
         self, document: Document, change: Change, content: Content, digest: str | None, revision: int
     ) -> None:
-        position = self._append("observed", document, revision=revision, digest=digest, observed_us=change.observed_us)
+        position = self._record("observed", document, change, revision, digest=digest)
         self._abandon_awaited(document, position)
         if not document.is_outdated:
             document.served_allow = document.allow
         document.content_revision, document.content_position, document.digest = revision, position, digest
         document.state, document.filename = "pending", content.row["filename"]
-        self._record(document, change, revision, position, state="pending")
         place = {"position": position, "document": document.number, "until": NEVER, "digest": digest}
         self._contents.add(content.row | place)
         if content.payload is not None:
@@ -139,12 +148,12 @@ class Batch:
             versions.outdate(self._version, content.row, change.observed_us, self._source.watermark_us)
 
     def _take_access(self, document: Document, change: Change, verdict: Verdict, revision: int) -> None:
-        document.access_revision, document.allow = revision, allow_of(change)
+        document.access_revision, document.allow = revision, change.claims["allow"]
         if revision >= document.hidden_until_revision or not document.numbered:
             document.hidden_until_revision = NONE
         if not verdict.content:  # Otherwise it is part of the upsert's own record.
-            position = self._append("access-changed", document, revision=revision)
-            self._record(document, change, revision, position, op="access", **self._indexed(position))
+            position = self._record("access-changed", document, change, revision)
+            self._changes.update(position, op="access", **self._indexed(position))
         if self._version:
             self._version["access_us"] = _confirmed_us(change)
 
@@ -155,8 +164,8 @@ class Batch:
         if not (is_deleted or ends_served):
             return
         last_digest = document.served_digest or document.digest
-        position = self._append("tombstone", document, revision=revision, previous_digest=last_digest)
-        self._record(document, change, revision, position, **self._indexed(position))
+        position = self._record("tombstone", document, change, revision, previous_digest=last_digest)
+        self._changes.update(position, **self._indexed(position))
         if is_deleted:
             self._abandon_awaited(document, position)
             document.state = "absent"
@@ -238,25 +247,31 @@ class Batch:
     def _indexed(self, position: int) -> dict[str, Any]:
         return {"state": "indexed", "indexed_position": position, "indexed_us": self._transaction.time_us}
 
-    def _record(self, document: Document, change: Change, revision: int, position: int, **more: Any) -> None:
-        changed_at = change.changed_at
+    def _record(self, kind: str, document: Document, change: Change, revision: int, **body: Any) -> int:
+        """Appends the event for a change that is applied, and starts its clocks."""
+        claims, changed_at = change.claims, change.changed_at
+        body |= {
+            "revision": revision,
+            "observed_us": change.observed_us,
+            "claims": claims_digest(document.salt, claims),
+        }
+        position = self._append(kind, document, **body)
         self._changes.add(
             {
+                **claims,
                 "position": position,
                 "source": document.source,
                 "document": document.number,
                 "op": change.op,
                 "revision": revision,
-                "revision_label": change.revision_label and clean(change.revision_label),
-                "changed_at": changed_at and changed_at.isoformat().replace("+00:00", "Z"),
+                "state": "pending",
                 "changed_us": changed_at and to_us(changed_at),
                 "timed": isinstance(changed_at, datetime) and self._is_credible(change, to_us(changed_at)),
                 "observed_us": change.observed_us,
                 "confirmed_us": _confirmed_us(change),
-                "allow": allow_of(change),
-                **more,
             }
         )
+        return position
 
     def _is_credible(self, change: Change, changed_us: int) -> bool:
         """A scan that finds a file dated before the last scan (copied in, renamed, or there from the start) has not

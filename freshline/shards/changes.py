@@ -28,6 +28,11 @@ def content_digest(salt: str, id: str, content: Mapping[str, Any]) -> str:
     return chain.keyed_digest(salt, [id, *(content[name] for name in fields)])
 
 
+def claims_digest(salt: str, change: Mapping[str, Any]) -> str:
+    """Over a `changes` row: what the source said about access and time."""
+    return chain.keyed_digest(salt, [change[name] for name in ("allow", "changed_at", "revision_label")])
+
+
 @dataclass(frozen=True)
 class Content:
     """An upsert's substance: text, a file to parse, or the reason why neither could be read."""
@@ -107,6 +112,14 @@ class Change:
     """Why this access event cannot be applied. Its document is then hidden."""
     extraction: Extraction | None = None
     """With it the revision is observed and committed at once; without, it waits for `Extracted`."""
+
+    @property
+    def claims(self) -> dict[str, Any]:
+        return {
+            "allow": None if self.allow is None else sorted(set(self.allow)),
+            "changed_at": self.changed_at and self.changed_at.isoformat().replace("+00:00", "Z"),
+            "revision_label": self.revision_label and clean(self.revision_label),
+        }
 
 
 @dataclass(frozen=True)

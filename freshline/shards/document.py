@@ -70,10 +70,6 @@ class Verdict(NamedTuple):
     hides: bool = False
 
 
-def allow_of(change: Change) -> list[str] | None:
-    return None if change.allow is None else sorted(set(change.allow))
-
-
 def judge(document: Document, change: Change, digest: str | None, floor: int) -> Verdict:
     """`floor` is the generation of the source's last complete scan."""
     if reason := change.malformed or _mixes_orders(document, change):
@@ -107,7 +103,7 @@ def _judge_state(document: Document, change: Change, digest: str | None, revisio
         if document.tombstone_revision > document.content_revision:
             return Verdict("duplicate", document.tombstone_revision)
         return Verdict("applied", revision, tombstone=True)
-    differs = allow_of(change) != document.allow or document.hidden_until_revision != NONE
+    differs = change.claims["allow"] != document.allow or document.hidden_until_revision != NONE
     access = differs and (change.allow is not None or change.sighting is not None)
     is_new = digest != document.digest or document.state == "absent"
     content = change.op == "upsert" and (is_new or _retries(document, change))
@@ -131,7 +127,7 @@ def _judge_access(document: Document, change: Change, revision: int) -> Verdict:
     if revision != document.access_revision:
         wins = revision > document.access_revision
         return Verdict("applied" if wins else "superseded", revision, access=wins)
-    if allow_of(change) == document.allow:
+    if change.claims["allow"] == document.allow:
         return Verdict("duplicate", revision)
     return Verdict("conflict", revision, "this revision was sent before with another `allow`", hides=True)
 

@@ -205,6 +205,7 @@ def test_retention_removes_what_is_old_and_nothing_that_is_current(world):
         (schema.events.delete().where(schema.events.c.position == 4), "event at position 4 is missing"),
         (schema.events.delete().where(schema.events.c.position > 9), "end before position 10"),
         (schema.contents.update().values(title="Forged"), "content observed at position 2"),
+        (schema.changes.update().values(allow=["forged"]), "access or change time observed at position 2"),
         (schema.texts.update().values(data=pack(b"forged")), "content observed at position 2"),
         (schema.passages.update().values(text="forged"), "passage committed at position 3"),
         (schema.answers.update().where(schema.answers.c.position == 2).values(body=b"{}"), "answer at position 2"),

@@ -207,6 +207,7 @@ class TestListings:
         assert "validity window" in world.search(filters={"territory": "DE"}).reason
 
     def test_paging_reaches_every_document_once_while_they_change(self, world):
+        world.send(*(upsert(f"blank{n}", " ", metadata={"kind": "n"}) for n in range(4)))
         world.send(*(upsert(f"n{n}", "x", metadata={"kind": "n"}) for n in range(7)))
         seen, cursor = [], None
         while True:
