@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import sqlalchemy as sa
@@ -35,6 +35,7 @@ def published_config() -> Config:
     return config
 
 
+@cache
 def dashboard_url() -> str | None:
     """As the cluster's dashboard announced it. A worker's idea of it is the default port, which may be another's."""
     from ray._private.services import get_webui_url_from_internal_kv

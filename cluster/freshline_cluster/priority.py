@@ -3,8 +3,11 @@
 import os
 import sys
 
-LIVE_INGEST = 5
-BACKGROUND = 10
+# The Gateway stays at 0: while it waits for a core, requests queue where no deadline is counting.
+RETRIEVAL = 2
+RERANKING = 4
+LIVE_INGEST = 8
+BACKGROUND = 14
 """No lower: these processes take the ledger's lock, and one that is starved while it holds it stops every writer."""
 
 

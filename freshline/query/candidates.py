@@ -24,31 +24,38 @@ class Candidates(NamedTuple):
     support: ranking.Support
 
 
+class Meaning(NamedTuple):
+    """The query's vector, and the passages nearest to it."""
+
+    vector: Floats
+    nearest: Ints
+
+
 class Lexical:
     """The first stage, which needs no model."""
 
     def __init__(self, eligible: Eligible, text: str, count: int) -> None:
-        self._eligible, self._text, self._count = eligible, text, count
+        self._eligible, self._text = eligible, text
         self._terms = query_terms(text, eligible.languages)
         self._bm25 = Bm25(eligible, self._terms.hashes, self._terms.weights)
         self._best = self._bm25.best(count)
 
     def fused(
-        self, embedder: ModelInfo, vector: Floats | None, now_us: int, nominees: Sequence[int] | None = None
+        self, embedder: ModelInfo, meaning: Meaning | None, now_us: int, nominees: Sequence[int] | None = None
     ) -> Candidates:
         eligible, terms, idf = self._eligible, self._terms, self._bm25.idf
         numbers = self._best
         if nominees is not None:
             numbers = np.array(nominees, np.int64)
-        elif vector is not None:
-            numbers = np.concatenate([numbers, dense.nearest(eligible, vector, self._count)])
+        elif meaning:
+            numbers = np.concatenate([numbers, meaning.nearest])
         numbers = np.unique(numbers)
         documents, identities, lexical, held = self._bm25.describe(numbers)
         held_by_title, prior = _document_signals(eligible, documents, terms.hashes, now_us)
         signals = ranking.Signals(
             document=documents,
             lexical=lexical,
-            dense=np.full(len(numbers), np.nan) if vector is None else dense.cosines(eligible, vector, numbers),
+            dense=dense.cosines(eligible, meaning.vector, numbers) if meaning else np.full(len(numbers), np.nan),
             identifiers=held[terms.identifiers].sum(axis=0),
             coverage=terms.coverage(idf, held),
             title=terms.coverage(idf, held_by_title),

@@ -3,7 +3,9 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -24,12 +26,13 @@ from freshline.ledger.ledger import Ledger
 from freshline.ledger.schema import documents
 from freshline.ledger.sources import Source
 from freshline.models import Embedder
-from freshline.query.candidates import Candidates, Lexical
+from freshline.query.candidates import Candidates, Lexical, Meaning
 from freshline.query.hydration import hydrate
 from freshline.query.messages import Late, Query, Retrieval, Terms
 from freshline.query.stopwatch import Cost, Stopwatch
 from freshline.text.terms import query_terms
 
+_SIDE_BY_SIDE_PASSAGES = 50_000
 _OUTSIDE_WINDOW = "all matches are outside their validity window; set `valid_at` to ask about another time"
 
 
@@ -40,6 +43,7 @@ class Retriever:
         self._vectors: LRUCache[tuple[str, str, str], Floats] = LRUCache(4_096)
         self._lock = threading.Lock()
         self._dense_cost = Cost(5)
+        self._beside = ThreadPoolExecutor(8, "dense")
 
     def warm(self, model: str) -> None:
         """Loads what a first query would otherwise spend its budget on."""
@@ -95,20 +99,25 @@ class Retriever:
     def _search(self, query: Query, text: str, eligible: Eligible, found: Retrieval, watch: Stopwatch) -> None:
         embedder = self._embedder(found.model)
         count = max(ranking.NOMINEES, 2 * query.k)
+        found.dense = query.pinned.dense if query.pinned else self._wants_dense(query, text, eligible, found)
+        by_meaning = partial(self._by_meaning, query.tenant, embedder, text, eligible, count)
+        # The model and FAISS let go of the interpreter, so where BM25 has much to do, the two run side by side.
+        is_large = found.dense and eligible.statistics[0] >= _SIDE_BY_SIDE_PASSAGES
+        beside = self._beside.submit(by_meaning) if is_large else None
         lexical = Lexical(eligible, text, count)
         watch.lap("lexical")
-        found.dense = query.pinned.dense if query.pinned else self._wants_dense(query, text, eligible, found)
-        vector = self._vector(query.tenant, embedder, text) if found.dense else None
-        encode_ms = watch.lap("encode")
-        candidates = lexical.fused(embedder.info, vector, query.now_us, query.pinned and query.pinned.nominees)
-        if found.dense:
-            self._dense_cost.observe(encode_ms + watch.lap("dense"))
+        meaning = beside.result() if beside else by_meaning() if found.dense else None
+        if meaning:
+            self._dense_cost.observe(watch.lap("dense"))
+        candidates = lexical.fused(embedder.info, meaning, query.now_us, query.pinned and query.pinned.nominees)
+        watch.lap("fusion")
         found.approximate = found.dense and dense.is_approximate(eligible)
         found.support, found.scored = candidates.support, candidates.scored.tobytes()
         self._fetch(query, eligible, candidates, found)
         if eligible.has_matches_outside_window and not _is_relevant(candidates):
             unbounded = self._masks.get(eligible.snapshot, replace(_scope(query), any_validity=True))
-            if _is_relevant(Lexical(unbounded, text, count).fused(embedder.info, vector, query.now_us)):
+            meaning = meaning and self._by_meaning(query.tenant, embedder, text, unbounded, count)
+            if _is_relevant(Lexical(unbounded, text, count).fused(embedder.info, meaning, query.now_us)):
                 found.hints.append(_OUTSIDE_WINDOW)
 
     def _wants_dense(self, query: Query, text: str, eligible: Eligible, found: Retrieval) -> bool:
@@ -119,7 +128,7 @@ class Retriever:
             return False
         return True
 
-    def _vector(self, tenant: str, embedder: Embedder, text: str) -> Floats:
+    def _by_meaning(self, tenant: str, embedder: Embedder, text: str, eligible: Eligible, count: int) -> Meaning:
         key = (tenant, embedder.info.version, text)
         with self._lock:
             vector = self._vectors.get(key)
@@ -127,7 +136,7 @@ class Retriever:
             vector = embedder.query(text)
             with self._lock:
                 self._vectors[key] = vector
-        return vector
+        return Meaning(vector, dense.nearest(eligible, vector, count))
 
     def _fetch(self, query: Query, eligible: Eligible, candidates: Candidates, found: Retrieval) -> None:
         """Enough passages for the reranker, and for `k` that the freshness gate will let through."""

@@ -57,7 +57,7 @@ class Searcher:
 
     async def search(self, query: Query, origin: Origin, arrived_us: int) -> SearchResult:
         run = await self._run(query, arrived_us)
-        return await self._respond(SearchResult, run, origin, arrived_us, [*map(as_evidence, run.decision.served)])
+        return await self._respond(SearchResult, run, origin, arrived_us)
 
     async def answer(self, query: Query, origin: Origin, arrived_us: int) -> AnswerResult:
         run = await self._run(query, arrived_us)
@@ -76,7 +76,7 @@ class Searcher:
                 answer = extract_answer(query.text or "", evidence)
             watch.lap("generation")
         run.generator = answer.generator if answer else None
-        result = await self._respond(AnswerResult, run, origin, arrived_us, evidence)
+        result = await self._respond(AnswerResult, run, origin, arrived_us)
         result.answer = answer
         return result
 
@@ -167,13 +167,15 @@ class Searcher:
     async def _is_still_visible(self, run: Run) -> bool:
         return await self._stages.visible(run.query, [each.hit.document for each in run.decision.served])
 
-    async def _respond(self, kind: type[R], run: Run, origin: Origin, arrived_us: int, evidence: list[Evidence]) -> R:
+    async def _respond(self, kind: type[R], run: Run, origin: Origin, arrived_us: int) -> R:
         answer_id, now_us = f"{arrived_us:013x}{secrets.token_hex(8)}", self._ledger.clock()
         entry = entry_of(run, origin, answer_id, now_us, self._ledger.id, self.reranker, self._redactions)
         watch = Stopwatch(run.timings_ms)
+        durable = asyncio.wrap_future(self._log.append(entry))
+        evidence = [*map(as_evidence, run.decision.served)]  # While the disk is at work.
         try:
             async with asyncio.timeout(_LOG_TIMEOUT_S):
-                await asyncio.wrap_future(self._log.append(entry))
+                await durable
         except TimeoutError:
             raise Unavailable("the answer could not be recorded in time, so it is not given") from None
         watch.lap("log")

@@ -1,7 +1,7 @@
 """Language codes, their stemmers and function words, and a cheap guess at the language of a query."""
 
 from collections import Counter
-from functools import cache
+from functools import cache, lru_cache
 
 import regex
 
@@ -53,6 +53,7 @@ def stop_words(language: str) -> frozenset[str]:
     return _stop_words().get(language, frozenset())
 
 
+@lru_cache(maxsize=64)  # Each stage of a search asks.
 def guess_language(text: str, default: str = "en") -> str:
     """By script, then by function words; `default` for Latin text that gives nothing away, and `und` if unknown."""
     text = _GREEK_SYMBOL.sub(" ", text.lower())  # As in TNF-α or 5 μg.

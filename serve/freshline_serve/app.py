@@ -41,10 +41,11 @@ def application(config: Config, *, on_cluster: bool) -> serve.Application:
         )
 
     serving, model = config.serving, config.reranker.model
-    retriever = deployment(Retriever, serving.retrievers, 4, 256).bind(config)
+    short_cut = not on_cluster and (serving.retrievers.max or 0) <= serving.retrievers.min
+    retriever = deployment(Retriever, serving.retrievers, 4, 256).bind(config, short_cut)
     reranker = deployment(Reranker, serving.rerankers, 2, 64).bind(model) if model else None
     scheduler = deployment(Scheduler, Replicas(max=1), 1, 64).bind(config, retriever)
     gateway: serve.Application = deployment(Gateway, serving.gateways, 16, 2_048).bind(
-        config, retriever, reranker, scheduler
+        config, retriever, reranker, scheduler, short_cut
     )
     return gateway

@@ -23,13 +23,17 @@ def returning_errors(method: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine
     async def wrapper(*args: P.args, **kwargs: P.kwargs) -> T | Exception:
         try:
             return await method(*args, **kwargs)
-        except (FreshlineError, Late) as error:
-            return error
         except Exception as error:
-            log_failure(method.__qualname__, error)
-            return Unavailable(f"{method.__qualname__} failed with {type(error).__name__}; see the service's log")
+            return returnable(method.__qualname__, error)
 
     return wrapper
+
+
+def returnable(what: str, error: Exception) -> Exception:
+    if isinstance(error, FreshlineError | Late):
+        return error
+    log_failure(what, error)
+    return Unavailable(f"{what} failed with {type(error).__name__}; see the service's log")
 
 
 async def outcome(method: Any, *arguments: Any) -> Any:
@@ -44,6 +48,10 @@ async def outcome(method: Any, *arguments: Any) -> Any:
         raise Overloaded("too many requests are waiting") from None
     except (RayError, RayServeException) as error:
         raise Unavailable(f"a worker was lost ({type(error).__name__}); try again") from None
+    return unwrapped(result)
+
+
+def unwrapped(result: Any) -> Any:
     if isinstance(result, Exception):
         raise result
     return result

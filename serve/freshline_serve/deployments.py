@@ -20,7 +20,8 @@ from freshline.config import Config
 from freshline.query.messages import Query, Retrieval
 from freshline_cluster import priority
 from freshline_cluster.loops import repeat
-from freshline_serve.calls import outcome, returning_errors
+from freshline_serve import channel
+from freshline_serve.calls import outcome, returnable, returning_errors
 
 Handle = DeploymentHandle[Any]
 
@@ -29,11 +30,13 @@ _ATTENTIVE_S = 10
 
 @serve.ingress()
 class Gateway:
-    def __init__(self, config: Config, retriever: Handle, reranker: Handle | None, scheduler: Handle) -> None:
+    def __init__(
+        self, config: Config, retriever: Handle, reranker: Handle | None, scheduler: Handle, short_cut: bool
+    ) -> None:
         from freshline_serve.service import Service
 
         priority.share_the_interpreter()
-        self._service = Service(config, retriever, reranker, scheduler)
+        self._service = Service(config, retriever, reranker, scheduler, short_cut)
 
     def __serve_build_asgi_app__(self) -> Any:
         from freshline_serve.http.app import build_app
@@ -42,7 +45,7 @@ class Gateway:
 
 
 class Retriever:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, short_cut: bool) -> None:
         from freshline.embedding.choice import get_choice
         from freshline.index.replica import Replica
         from freshline.ledger.ledger import Ledger
@@ -51,34 +54,43 @@ class Retriever:
         from freshline.storage import open_store
 
         priority.share_the_interpreter()
+        priority.lower(priority.RETRIEVAL)
         ledger, embedder = Ledger.open(config), cache(Embedder)
         self._replica = Replica(ledger, open_store(config), embedder)
         self._retriever = retrieval.Retriever(ledger, self._replica, embedder)
-        # As-of searches and audits can be slow, so they do not take the threads of the others.
-        self._queries, self._slow = ThreadPoolExecutor(min(priority.cores(), 4)), ThreadPoolExecutor(2)
+        # As-of searches and replays can be slow, so they do not take the turns of the others.
+        self._quick, self._slow = threading.Semaphore(min(priority.cores(), 4)), threading.Semaphore(2)
+        self._callers = ThreadPoolExecutor(64)
         self._retriever.warm(get_choice(ledger).active)
         self._replica.tend()
         self._changed_at, self._stop = 0.0, threading.Event()
         repeat("following the ledger", self._follow, self._stop)
+        if short_cut:
+            channel.listen(channel.private_folder(), self._retrieve)
 
     def __del__(self) -> None:
         self._stop.set()
 
-    @returning_errors
-    async def retrieve(self, query: Query) -> Retrieval:
-        pool = self._slow if query.is_past or query.pinned else self._queries
-        return await asyncio.wrap_future(pool.submit(self._retriever.retrieve, query))
+    async def retrieve(self, query: Query) -> Retrieval | Exception:
+        return await asyncio.wrap_future(self._callers.submit(self._retrieve, query))
 
     @returning_errors
     async def visible(self, query: Query, documents: list[int]) -> bool:
-        return await asyncio.wrap_future(self._queries.submit(self._retriever.visible, query, documents))
+        return await asyncio.wrap_future(self._callers.submit(self._retriever.visible, query, documents))
 
     @returning_errors
     async def reconcile(self, tenant: str) -> int:
-        return await asyncio.wrap_future(self._slow.submit(self._replica.reconcile, tenant))
+        return await asyncio.wrap_future(self._callers.submit(self._replica.reconcile, tenant))
 
     async def ping(self) -> None:
         """Answered only by a replica that has opened every index."""
+
+    def _retrieve(self, query: Query) -> Retrieval | Exception:
+        try:
+            with self._slow if query.is_past or query.pinned else self._quick:
+                return self._retriever.retrieve(query)
+        except Exception as error:
+            return returnable("Retriever.retrieve", error)
 
     def _follow(self) -> float:
         if self._replica.tend():
@@ -91,7 +103,7 @@ class Reranker:
         from freshline import models
         from freshline.query.reranking import PairScorer
 
-        priority.lower(1)  # Under load, retrieval comes first: a query can do without this.
+        priority.lower(priority.RERANKING)
         self._model = models.Reranker(model)
         self._model.score("warm", "up")
         self._scorer = PairScorer(self._model, system_clock, min(priority.cores(), 4))

@@ -1,30 +1,38 @@
 """The Gateway's view of the other deployments."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from freshline.clock import Clock
 from freshline.query.admission import Admission
 from freshline.query.messages import Query, Retrieval
-from freshline_serve.calls import outcome
+from freshline_serve.calls import outcome, unwrapped
+from freshline_serve.channel import Channel, NoAnswer
 
 
 class RemoteStages:
-    def __init__(self, clock: Clock, retriever: Any, reranker: Any, scheduler: Any) -> None:
-        self._clock, self._admission = clock, Admission()
+    def __init__(self, clock: Clock, retriever: Any, reranker: Any, scheduler: Any, channel: Channel | None) -> None:
+        self._clock, self.admission, self._channel = clock, Admission(), channel
         # Naming a method makes a new handle, which is not free.
         self._retrieve, self._visible, self._refetch = retriever.retrieve, retriever.visible, scheduler.refetch
         self._score = reranker and reranker.score
 
     async def retrieve(self, query: Query) -> Retrieval:
-        self._admission.enter((query.deadline_us - self._clock()) / 1_000)
+        self.admission.enter((query.deadline_us - self._clock()) / 1_000)
         try:
-            found: Retrieval = await outcome(self._retrieve, query)
+            found: Retrieval = await self._ask_retriever(query)
         except BaseException:
-            self._admission.leave(answered=False)
+            self.admission.leave(answered=False)
             raise
-        self._admission.leave(answered=True)
+        self.admission.leave(answered=True)
         return found
+
+    async def _ask_retriever(self, query: Query) -> Any:
+        if self._channel:
+            with suppress(NoAnswer):  # Serve knows which replicas are left, and waits for one that is starting.
+                return unwrapped(await self._channel.call(query))
+        return await outcome(self._retrieve, query)
 
     async def visible(self, query: Query, documents: list[int]) -> bool:
         return bool(await outcome(self._visible, query, documents))

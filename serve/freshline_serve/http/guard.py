@@ -13,6 +13,7 @@ from freshline.clock import to_datetime
 from freshline.errors import FreshlineError, Invalid, Overloaded, TooLarge, Unauthenticated, Unavailable
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.tokens import Caller, authenticate
+from freshline.query.admission import Admission
 from freshline_cluster.loops import log_failure
 from freshline_serve.http.problems import problem
 
@@ -21,8 +22,8 @@ _AUTHENTICATION_TIMEOUT_S = 5
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, ledger: Ledger) -> None:
-        self._app, self._ledger = app, ledger
+    def __init__(self, app: ASGIApp, ledger: Ledger, admission: Admission) -> None:
+        self._app, self._ledger, self._admission = app, ledger, admission
         self._threads = ThreadPoolExecutor(2, "authenticate")
         self._in_flight = 0
 
@@ -34,6 +35,8 @@ class Guard:
         try:
             if self._in_flight > MAX_IN_FLIGHT:
                 raise Overloaded("too many requests are in progress")
+            if scope["path"] in ("/v1/search", "/v1/answer"):
+                self._admission.shed()
             headers = dict(scope["headers"])
             caller = await self._authenticate(headers.get(b"authorization", b""))
             if "\0" in scope["path"] or b"%00" in scope["query_string"]:
@@ -58,6 +61,8 @@ class Guard:
         scheme, _, token = header.decode("latin-1").strip().partition(" ")
         if scheme.lower() != "bearer" or not token:
             raise Unauthenticated("send the header `Authorization: Bearer TOKEN`")
+        if self._ledger.database.file:  # SQLite's readers never wait, so a thread would only cost time.
+            return authenticate(self._ledger, token.strip())
         try:
             async with asyncio.timeout(_AUTHENTICATION_TIMEOUT_S):
                 return await asyncio.wrap_future(self._threads.submit(authenticate, self._ledger, token.strip()))
