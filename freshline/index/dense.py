@@ -22,6 +22,9 @@ def nearest(eligible: Eligible, query: Floats, count: int) -> Ints:
 
 
 def _best(numbers: Ints, scores: Floats, count: int) -> Ints:
+    if len(scores) > count:
+        keep = scores >= np.partition(scores, -count)[-count]
+        numbers, scores = numbers[keep], scores[keep]
     best: Ints = numbers[np.lexsort((numbers, -scores))[:count]]
     return best
 

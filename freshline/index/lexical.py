@@ -53,11 +53,13 @@ class Bm25:
     def best(self, count: int) -> Ints:
         """The numbers of the best passages. Ties go by identity, which does not depend on the order of arrival."""
         found = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
+        floor = np.finfo(np.float64).tiny  # A score that `count` passages have reached already rules out most others.
         for part, _, scores in self._parts:
-            rows = np.flatnonzero(scores)
+            rows = np.flatnonzero(scores >= floor)
             if len(rows) > count:
                 matching = scores[rows]
-                rows = rows[matching >= np.partition(matching, -count)[-count]]
+                floor = np.partition(matching, -count)[-count]
+                rows = rows[matching >= floor]
             found.append((part.number[rows], part.identity[rows], scores[rows]))
         numbers, identities, scores = map(np.concatenate, zip(*found, strict=True))
         best: Ints = numbers[np.lexsort((identities, -scores))[:count]]
