@@ -15,8 +15,8 @@ from freshline.models import Embedder
 from freshline_cluster import priority
 from freshline_cluster.loops import repeat
 
-_PASSAGES_PER_THREAD = 24
-_ATTENTIVE_S = 30
+_PASSAGES_PER_THREAD = 40
+_ATTENTIVE_S = 10
 """For this long after work, it looks for more at short intervals."""
 
 
@@ -44,7 +44,7 @@ class LiveEmbedder:
                     store(self._ledger, leased, self._embed(model, leased))
                 self._worked_at = time.monotonic()
                 return 0
-        return 0.02 if time.monotonic() - self._worked_at < _ATTENTIVE_S else 0.2
+        return 0.02 if time.monotonic() - self._worked_at < _ATTENTIVE_S else 0.25
 
     def _embed(self, model: Embedder, leased: Lease) -> NDArray[np.float32]:
         longest_first = sorted(leased.texts.values(), key=len, reverse=True)  # So that the threads finish together.

@@ -18,7 +18,7 @@ from freshline.embedding.queue import enqueue_all
 from freshline.errors import Conflict, FreshlineError, NotFound, Unavailable
 from freshline.index.compaction import compact
 from freshline.models import prepare
-from freshline_cluster import lanes
+from freshline_cluster import lanes, priority
 from freshline_cluster.context import Context
 from freshline_cluster.jobs import published_config
 from freshline_cluster.launcher.runtime import NAMESPACE
@@ -72,6 +72,7 @@ def parser() -> argparse.ArgumentParser:
 
 def main() -> int:
     args = parser().parse_args()
+    priority.lower(priority.BACKGROUND)
     # Only ever joins the cluster that submitted it; starting one is the launcher's business.
     ray.init(os.environ.get("RAY_ADDRESS", "auto"), namespace=NAMESPACE)
     try:

@@ -109,6 +109,7 @@ def _apart(name: str, job: Callable[..., T], *arguments: Any) -> T:
 
 
 def _call(job: Callable[..., T], *arguments: Any) -> T:
+    priority.lower(priority.BACKGROUND)
     return job(*arguments)
 
 

@@ -70,7 +70,7 @@ class Upkeep:
             tenants = [name for name in looked if self._is_due(connection, name, tips[name].position, check_files)]
         if (expiring := self._is_expiry_due()) or purging or tenants:
             ray.get(_task.remote(self._context.config, tenants, expiring))
-        return 0.5
+        return 1
 
     def _is_due(self, connection: sa.Connection, tenant: str, head: int, check_files: bool) -> bool:
         manifest, model = read_manifest(connection, tenant), read_choice(connection).active

@@ -16,7 +16,7 @@ Progress = Callable[[str, int, int], None]
 """Takes a stage, how much of it is done, and its total."""
 
 _TOKEN_LIFE = timedelta(days=7)
-_POLL_S = 0.5
+_PENDING_PER_POLL_S = 500
 _STALLED_S = 300
 
 
@@ -74,7 +74,8 @@ def wait_until_embedded(client: Client, source: str, progress: Progress = unwatc
             raise Unavailable(
                 f"no passage was embedded for {_STALLED_S} s; see `freshline status`, then run this again"
             )
-        time.sleep(_POLL_S)
+        # Counting a long queue takes time from the embedding itself.
+        time.sleep(min(max(status.vectors_pending / _PENDING_PER_POLL_S, 0.2), 5))
     progress("Embedding passages", status.passages, status.passages)
 
 

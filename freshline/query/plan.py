@@ -27,7 +27,8 @@ def plan(caller: Caller, request: SearchRequest, arrived_us: int) -> Query:
     if now_us > arrived_us + _CLOCK_SKEW_US:
         raise Invalid("as_of: is in the future")
     budget = budget_ms(request)
-    reserved_ms = min(max(budget * 0.25, 4), 50)  # For the answer log and the way back, which are never skipped.
+    # For the answer log and the way back, which are never skipped, and which a busy disk can hold up.
+    reserved_ms = min(max(budget * 0.4, 4), 16 + budget * 0.1, 50)
     return Query(
         tenant=caller.tenant,
         text=None if request.is_listing else request.query,

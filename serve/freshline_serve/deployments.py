@@ -25,7 +25,7 @@ from freshline_serve.calls import outcome, returnable, returning_errors
 
 Handle = DeploymentHandle[Any]
 
-_ATTENTIVE_S = 10
+_ATTENTIVE_S = 1
 
 
 @serve.ingress()

@@ -43,9 +43,9 @@ def watch_paths(root: Path, matters: Callable[[str], bool], stop: Event) -> Iter
     batches = watch(
         root,
         watch_filter=None,
-        step=20,
-        debounce=100,
-        rust_timeout=100,
+        step=60,  # It polls, and fifty idle folders must stay cheap.
+        debounce=200,
+        rust_timeout=1_000,
         yield_on_timeout=True,
         stop_event=stop,
         ignore_permission_denied=True,
