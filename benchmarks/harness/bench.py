@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from benchmarks.harness.load import Load
 from benchmarks.harness.service import Service, freshline_up
+from benchmarks.harness.timing import wait_until
 from freshline.answering.sentences import sentences
 from freshline.config import Config
 from freshline.evaluation import Collection, Document, load, read_collection
@@ -32,6 +33,7 @@ AMPLE_MS = 10_000
 
 _SENTENCE_CHARS = range(50, 151)
 _WARM_UP_QUERIES = 20
+_SETTLED_CORES = 0.4
 
 
 @dataclass
@@ -117,7 +119,8 @@ class Bench:
             yield service
 
     def warmed(self, service: Service) -> tuple[Load, Iterator[str]]:
-        """A load generator, and queries that this service has not seen."""
+        """A load generator and queries that this service has not seen, once its processes have all started."""
+        wait_until(lambda: service.cores_used(2) < _SETTLED_CORES, "the service to settle")
         searches, queries = Load(service.url, service.token), iter(self.sentences)
         searches.in_turn(islice(queries, _WARM_UP_QUERIES), budget_ms=AMPLE_MS)
         return searches, queries

@@ -37,7 +37,9 @@ class Monitor:
         if (interval_s := self._settings.canary_interval) is None:
             return 3_600
         rows = self._sources()
-        if any(self._is_canary_due(row, interval_s) for row in rows) and self._has_started():
+        if any(self._is_canary_due(row, interval_s) for row in rows):
+            if not self._has_started():
+                return 0.5
             # From the Gateway on, all sources share one path, so one run speaks for all of them.
             result = canary.run_canary(self._ledger, self._http).model_dump(mode="json")
             for row in rows:

@@ -7,7 +7,7 @@ import asyncio
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from ray import serve
@@ -55,7 +55,7 @@ class Retriever:
 
         priority.share_the_interpreter()
         priority.lower(priority.RETRIEVAL)
-        ledger, embedder = Ledger.open(config), cache(Embedder)
+        ledger, embedder = Ledger.open(config), cache(partial(Embedder, threads=min(priority.cores(), 2)))
         self._replica = Replica(ledger, open_store(config), embedder)
         self._retriever = retrieval.Retriever(ledger, self._replica, embedder)
         # As-of searches and replays can be slow, so they do not take the turns of the others.

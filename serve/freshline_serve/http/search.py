@@ -1,5 +1,6 @@
 """Searching and answering."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable
 
@@ -50,5 +51,5 @@ async def _respond(
             current.set_attributes({"status": result.status, "evidence": len(result.evidence)})
     finally:
         context.detach(outer)
-    service.metrics.observe(caller.tenant, result)
+    asyncio.get_running_loop().call_soon(service.metrics.observe, caller.tenant, result)  # After the reply has gone.
     return as_json(result)
