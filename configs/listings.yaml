@@ -1,5 +1,6 @@
 # A listings aggregator: two providers whose exports differ, and a TV guide, with the same fields to filter on.
 #   freshline up --config configs/listings.yaml
+#   freshline search -f territory=DE
 classes:
   catalogue: {objective: 5m, max_staleness: 6h, on_stale: abstain}
 
