@@ -11,7 +11,7 @@ from freshline.client import Client
 from freshline.evaluation import Collection, evaluate, load
 
 _NDCG_TARGETS = {"scifact": 0.74, "squad2-dev": 0.91, "cmrc2018-dev": 0.98}
-_ONE_QUESTION_IN = {"squad2-dev": 20, "cmrc2018-dev": 10}
+_ONE_QUESTION_IN = {"squad2-dev": 4, "cmrc2018-dev": 2}
 """In these sets a question is about one article, so leaving articles out makes subjects that the corpus lacks."""
 _HALF = "half"
 

@@ -76,6 +76,11 @@ class Versions(Rows):
     ordinal_value: NDArray[np.float64]
 
     @cached_property
+    def title_sizes(self) -> Ints:
+        """How many distinct terms each title has."""
+        return np.bincount(self.titles.rows, minlength=len(self))
+
+    @cached_property
     def has_windows(self) -> bool:
         return bool((self.valid_from_us != -NEVER).any() or (self.valid_until_us != NEVER).any())
 

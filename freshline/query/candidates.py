@@ -51,14 +51,14 @@ class Lexical:
             numbers = np.concatenate([numbers, meaning.nearest])
         numbers = np.unique(numbers)
         documents, identities, lexical, held = self._bm25.describe(numbers)
-        held_by_title, prior = _document_signals(eligible, documents, terms.hashes, now_us)
+        held_by_title, title_sizes, prior = _document_signals(eligible, documents, terms.hashes, now_us)
         signals = ranking.Signals(
-            document=documents,
             lexical=lexical,
             dense=dense.cosines(eligible, meaning.vector, numbers) if meaning else np.full(len(numbers), np.nan),
             identifiers=held[terms.identifiers].sum(axis=0),
             coverage=terms.coverage(idf, held),
             title=terms.coverage(idf, held_by_title),
+            named=held_by_title.sum(axis=0) >= np.maximum(title_sizes, 1),
             prior=prior,
             passages=eligible.statistics[0],
             ideal_lexical=float(terms.weights @ idf),
@@ -70,10 +70,11 @@ class Lexical:
         return Candidates(scored[order], documents[order], ranking.support(self._text, signals, embedder))
 
 
-def _document_signals(eligible: Eligible, documents: Ints, hashes: Terms, now_us: int) -> tuple[Mask, Floats]:
-    """Which terms each candidate's title holds, and its prior."""
+def _document_signals(eligible: Eligible, documents: Ints, hashes: Terms, now_us: int) -> tuple[Mask, Ints, Floats]:
+    """Which of the terms each candidate's title holds, how many it has in all, and the candidate's prior."""
     wanted, places = np.unique(eligible.version_of[documents], return_inverse=True)
     held, prior = np.zeros((len(hashes), len(wanted)), bool), np.ones(len(wanted), np.float32)
+    sizes = np.zeros(len(wanted), np.int64)
     tuned = [source for source in eligible.sources if source.policy.weight != 1 or source.policy.recency_half_life]
     for versions in (segment.versions for segment in eligible.snapshot.segments):
         found, rows = locate(versions.number, wanted)
@@ -81,8 +82,9 @@ def _document_signals(eligible: Eligible, documents: Ints, hashes: Terms, now_us
             continue
         columns = np.flatnonzero(found)
         Matches.of(versions.titles, hashes).mark(held, len(versions), rows, columns)
+        sizes[columns] = versions.title_sizes[rows]
         for source in tuned:
             mine = versions.source[rows] == source.number
             age_s = np.maximum(now_us - versions.dated_us[rows[mine]], 0) / SECOND_US
             prior[columns[mine]] = source.policy.weight * 0.5 ** (age_s / (source.policy.recency_half_life or np.inf))
-    return held[:, places], prior[places]
+    return held[:, places], sizes[places], prior[places]

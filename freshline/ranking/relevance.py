@@ -19,11 +19,14 @@ _CERTAIN = 2.0
 
 # The bars in a large corpus. Similarity and reranker scores are on their model's calibrated scale.
 _WORDING_BAR = 0.53
-_UNREAD_WORDING_BAR = 0.45  # In a language that the embedder does not read, no vector will ever make up for a miss.
+_CHINESE_WORDING_BAR = 0.6  # Single characters match by chance more often than words do.
+_UNREAD_WORDING_BAR = 0.45  # Unfitted languages: where no vector will ever make up for a miss, lean towards answering.
 _SIMILARITY_BAR = 0.8
 _JOINT_BAR = 1.12
 _RERANK_BAR = 0.8
 _RERANK_WEIGHT = 0.25
+_NAMED_BONUS = 0.5
+"""Words alone miss a paraphrase, but a query that names the best match's document is on a subject that is covered."""
 
 
 class Support(NamedTuple):
@@ -46,11 +49,17 @@ def support(query: str, signals: Signals, embedder: ModelInfo) -> Support:
     size = math.log1p(min(max(signals.passages, 1), LARGE_CORPUS)) / math.log1p(LARGE_CORPUS)
     crowding = 0.55 + 0.45 * size
     words, similarity = wording(query, signals), embedder.calibration.scale(signals.dense)
-    wording_bar = _WORDING_BAR if reads(embedder, query) else _UNREAD_WORDING_BAR
-    joint = np.where(np.isnan(similarity), words / (wording_bar * size), (words + similarity) / (_JOINT_BAR * crowding))
+    by_words = words / (_wording_bar(query, embedder) * size) + _NAMED_BONUS * (signals.named & (words == words.max()))
+    joint = np.where(np.isnan(similarity), by_words, (words + similarity) / (_JOINT_BAR * crowding))
     exact = signals.coverage.max() > 0.999 or signals.identifiers.any()
     paraphrase = np.nan_to_num(similarity).max() / (_SIMILARITY_BAR * crowding)
     return Support(float(joint.max()), _CERTAIN if exact else float(paraphrase))
+
+
+def _wording_bar(query: str, embedder: ModelInfo) -> float:
+    if guess_language(query) == "zh":
+        return _CHINESE_WORDING_BAR
+    return _WORDING_BAR if reads(embedder, query) else _UNREAD_WORDING_BAR
 
 
 def relevance(support: Support, best_rerank: float | None, reranker: ModelInfo | None) -> float:

@@ -23,8 +23,6 @@ _SHORT_QUERY_WORDS = 7
 class Signals:
     """One entry for each candidate passage."""
 
-    document: NDArray[np.integer[Any]]
-    """Equal for passages of one document."""
     lexical: Scores
     """BM25 with Lucene's idf and without the factor k1 + 1."""
     dense: Scores
@@ -35,6 +33,8 @@ class Signals:
     """The idf-weighted share of the query's terms that it holds, from `QueryTerms.coverage`: 1 if it has them all."""
     title: Scores
     """The same share for its document's title."""
+    named: NDArray[np.bool_]
+    """Whether the query holds every term of that title."""
     prior: Scores
     """The source's weight times the decay with age; 1 by default."""
     ideal_lexical: float

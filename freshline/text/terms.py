@@ -40,6 +40,10 @@ _MINOR_WEIGHT = 0.2
 """For words on the broad stop lists of other languages than English, which are too broad to drop outright."""
 _PARTICLES = frozenset("的了是在有吗呢什么哪谁几怎何")
 """A pair of characters that holds one of these mostly straddles two words, or only asks the question."""
+_GRAM_WEIGHT = 1 / 3
+"""A word of two characters makes three terms, which together should weigh as much as one spaced word."""
+_FADE = 0.5
+"""These languages put the topic first and the question last, so weights fall by this share along the query."""
 _CODE_WEIGHT = 0.5
 """A code's parts are terms too, so it would otherwise count twice."""
 
@@ -115,8 +119,12 @@ def _query_words(cased: str, languages: Collection[str]) -> Iterator[tuple[list[
     hashers = [_word_hasher(code) for code in sorted(languages)]
     for word in words:
         yield [hasher(word) for hasher in hashers], _MINOR_WEIGHT if word in minor else 1
-    for gram in (gram for run in runs for gram in _grams(run)):
-        yield [_hash(gram)], _MINOR_WEIGHT if gram in minor or not _PARTICLES.isdisjoint(gram) else 1
+    start, length = 0, sum(map(len, runs))
+    for run in runs:
+        for number, gram in enumerate(_grams(run)):
+            weight = _GRAM_WEIGHT * (1 - _FADE * (start + number % len(run)) / length)
+            yield [_hash(gram)], weight * (_MINOR_WEIGHT if gram in minor or not _PARTICLES.isdisjoint(gram) else 1)
+        start += len(run)
 
 
 def _fold(text: str) -> str:
@@ -142,6 +150,7 @@ def _tokenise(text: str) -> tuple[list[str], list[str]]:
 
 
 def _grams(run: str) -> list[str]:
+    """Its characters, and then its pairs."""
     return [*run, *map(add, run, run[1:])]
 
 

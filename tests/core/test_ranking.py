@@ -20,9 +20,9 @@ seeded = settings(derandomize=True, max_examples=100, deadline=None, database=No
 def signals(lexical, dense, **others):
     lexical = np.array(lexical, np.float32)
     zeros = np.zeros(len(lexical))
-    fields = {"identifiers": zeros, "coverage": lexical / 10, "title": zeros, "prior": zeros + 1}
+    fields = {"identifiers": zeros, "coverage": lexical / 10, "title": zeros, "named": zeros > 0, "prior": zeros + 1}
     fields |= {name: np.array(values) for name, values in others.items()}
-    return Signals(np.arange(len(lexical)), lexical, np.array(dense, np.float32), ideal_lexical=10, **fields)
+    return Signals(lexical, np.array(dense, np.float32), ideal_lexical=10, **fields)
 
 
 def order(candidates):
@@ -74,6 +74,15 @@ def test_scores_are_bounded_and_identifiers_stay_first(rows, logits):
     final = best_first[np.argsort(-blend(fused[best_first], np.array(logits[: len(rows)])))]
     assert candidates.identifiers[final].tolist() == sorted(identifiers, reverse=True)
     assert 0 <= relevance(support("query", candidates, ENGLISH), max(logits, default=None), ENGLISH) <= 1
+
+
+def test_without_vectors_naming_the_best_match_makes_up_for_few_words_in_common():
+    def is_relevant(named):
+        weak = signals([2.5, 2], [NAN, NAN], named=named)
+        return relevance(support("query", weak, ENGLISH), None, None) >= MIN_RELEVANCE
+
+    assert is_relevant([True, False])
+    assert not is_relevant([False, True])
 
 
 def test_no_candidates():
