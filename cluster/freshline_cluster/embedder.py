@@ -44,7 +44,8 @@ class LiveEmbedder:
                     store(self._ledger, leased, self._embed(model, leased))
                 self._worked_at = time.monotonic()
                 return 0
-        return 0.02 if time.monotonic() - self._worked_at < _ATTENTIVE_S else 0.25
+        idle_s = time.monotonic() - self._worked_at
+        return min(0.002 + idle_s / 20, 0.02) if idle_s < _ATTENTIVE_S else 0.25
 
     def _embed(self, model: Embedder, leased: Lease) -> NDArray[np.float32]:
         longest_first = sorted(leased.texts.values(), key=len, reverse=True)  # So that the threads finish together.

@@ -34,6 +34,13 @@ _REMOVE = queue.delete().where(_THESE).returning(queue.c.hash, queue.c.source)
 _TEXTS = sa.select(passages.c.hash, passages.c.title, passages.c.heading, passages.c.text).where(
     of_tenant(passages), among(passages.c.hash), passages.c.until == NEVER
 )
+_ANY_QUEUED = (
+    sa.select(passages.c.number)
+    .where(of_tenant(passages), passages.c.until == NEVER)
+    .where(passages.c.document.in_(sa.select(documents.c.number).where(of_tenant(documents), among(documents.c.key))))
+    .where(sa.exists().where(of_tenant(queue), queue.c.model == _model, queue.c.hash == passages.c.hash))
+    .limit(1)
+)
 
 
 class Lane(IntEnum):
@@ -162,14 +169,8 @@ def is_embedded(ledger: Ledger, tenant: str, source: str, ids: Sequence[str] | N
         if ids is None:
             waiting = awaiting(connection, tenant).subquery()
             return connection.execute(sa.select(waiting).where(waiting.c.source == source).limit(1)).first() is None
-        numbers = sa.select(documents.c.number).where(documents.c.tenant == tenant, among(documents.c.key))
-        is_queued = sa.exists().where(
-            queue.c.tenant == tenant, queue.c.model == read_choice(connection).active, queue.c.hash == passages.c.hash
-        )
-        query = sa.select(passages.c.number).where(
-            passages.c.tenant == tenant, passages.c.document.in_(numbers), passages.c.until == NEVER, is_queued
-        )
-        return not each_among(connection, query.limit(1), (ledger.document_key(tenant, source, id) for id in ids))
+        keys = (ledger.document_key(tenant, source, id) for id in ids)
+        return not each_among(connection, _ANY_QUEUED, keys, of=tenant, for_model=read_choice(connection).active)
 
 
 def drop_unused(transaction: Transaction, hashes: Collection[bytes]) -> None:

@@ -69,7 +69,7 @@ class Writes:
             await asyncio.wait(running)
 
     async def embedded(self, tenant: str, source: str, ids: Sequence[str] | None = None) -> None:
-        pause_s = 0.01
+        pause_s = 0.004
         while not await asyncio.to_thread(is_embedded, self._ledger, tenant, source, ids):
             await asyncio.sleep(pause_s)
-            pause_s = min(pause_s * 1.1, 0.5)
+            pause_s = min(pause_s * 1.03, 0.5)
