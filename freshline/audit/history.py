@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -13,12 +14,13 @@ from freshline.clock import NEVER, SECOND_US, maybe_datetime, to_datetime
 from freshline.embedding.choice import read_choice
 from freshline.errors import NotFound
 from freshline.ledger.bodies import read_body
-from freshline.ledger.database import Row, among, each_among
+from freshline.ledger.database import Row, among, each_among, of_tenant
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.schema import changes, contents, documents, events, passages, texts, vectors
 from freshline.ledger.sources import as_source, source_row
 
 _MAX_DIFF_LINES = 20_000
+_CONTENT = sa.select(contents).where(of_tenant(contents), contents.c.position == sa.bindparam("at"))
 
 
 def history(ledger: Ledger, tenant: str, source: str, id: str, before: int | None = None, limit: int = 200) -> History:
@@ -73,6 +75,7 @@ class _Details:
         self, connection: sa.Connection, tenant: str, document: int, skew_s: float, page: Sequence[Row]
     ) -> None:
         self._connection, self._tenant, self._skew_s = connection, tenant, skew_s
+        self._lines = lru_cache(2)(self._read_lines)  # One diff's new side is the next one's old side.
         positions = {_subject(event) for event in page}
         self._changes, self._contents = (
             {
@@ -130,13 +133,12 @@ class _Details:
             return None
         return "\n".join(difflib.unified_diff(sides[0], sides[1], "before", "after", lineterm=""))
 
-    def _lines(self, position: int) -> list[str] | None:
+    def _read_lines(self, position: int) -> list[str] | None:
         """The text, after those attributes that a correction may also change."""
         text = read_body(self._connection, texts, self._tenant, position)
         if text is None:
             return None
-        this = sa.select(contents).where(contents.c.tenant == self._tenant, contents.c.position == position)
-        content = self._connection.execute(this).one()
+        content = self._connection.execute(_CONTENT, {"of": self._tenant, "at": position}).one()
         window = {
             "valid_from": maybe_datetime(content.valid_from_us),
             "valid_until": maybe_datetime(content.valid_until_us),

@@ -5,7 +5,7 @@ import numpy as np
 from freshline.index.eligibility import Eligible
 from freshline.index.postings import Floats, Ints, locate
 
-_RESCORED_PER_RESULT = 4
+_RESCORED_PER_RESULT = 8
 
 
 def nearest(eligible: Eligible, query: Floats, count: int) -> Ints:
