@@ -53,6 +53,13 @@ class Figure(NamedTuple):
             return None
         return measured <= self.target.bound if self.target.is_ceiling else measured >= self.target.bound
 
+    def spelled_factor(self) -> str:
+        if self.factor is None:
+            return ""
+        if self.target and self.target.kind == "faster":
+            return f"{self.factor:.2f}x faster"
+        return f"{self.factor:.2f}x{' as long' if self.unit in ('s', 'ms') else ''}"
+
     def spelled(self, value: float | None = None) -> str:
         value = self.value if value is None else value
         digits = f"{value:,.0f}" if value >= 1_000 else f"{value:.3g}"

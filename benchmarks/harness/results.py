@@ -67,7 +67,7 @@ def _row(figure: Figure) -> list[str]:
         figure.work,
         figure.spelled(),
         f"{figure.baseline.name}: {figure.spelled(figure.baseline.value)}" if figure.baseline else "",
-        "" if figure.factor is None else f"{figure.factor:.2f}x",
+        figure.spelled_factor(),
         figure.target.spelled() if figure.target else "",
         {True: "met", False: "**missed**", None: ""}[figure.met],
         figure.method,

@@ -32,28 +32,32 @@ class Server:
     pid: int
     ready_s: float
 
-    def processes(self) -> list[psutil.Process]:
-        """The child and all that it started, including any that left its tree."""
-        child = psutil.Process(self.pid)
-        return list({child, *child.children(recursive=True), *marked(mark_of(self.data))})
+    def processes(self, title: str = "") -> list[psutil.Process]:
+        """The child and all that it started, including any that left its tree; or those whose title holds `title`."""
+        child, found = psutil.Process(self.pid), []
+        for process in {child, *child.children(recursive=True), *marked(mark_of(self.data))}:
+            with suppress(psutil.NoSuchProcess):
+                if title in " ".join(process.cmdline()):
+                    found.append(process)
+        return found
 
-    def memory_gb(self) -> float:
+    def memory_gb(self, title: str = "") -> float:
         """PSS, so that a shared page counts once."""
         total = 0
-        for process in self.processes():
+        for process in self.processes(title):
             with suppress(psutil.NoSuchProcess):
                 total += process.memory_full_info().pss
         return total / 1e9
 
     def cores_used(self, seconds: float) -> float:
-        before, started = self._cpu_s(), time.perf_counter()
+        before, started = self.cpu_s(), time.perf_counter()
         time.sleep(seconds)
-        return (self._cpu_s() - before) / (time.perf_counter() - started)
+        return (self.cpu_s() - before) / (time.perf_counter() - started)
 
-    def _cpu_s(self) -> float:
+    def cpu_s(self, title: str = "") -> float:
         """With reaped children, so that a worker that ends meanwhile still counts."""
         total = 0.0
-        for process in self.processes():
+        for process in self.processes(title):
             with suppress(psutil.NoSuchProcess):
                 times = process.cpu_times()
                 total += times.user + times.system + times.children_user + times.children_system

@@ -1,11 +1,12 @@
 """One scenario a file. Each has `run(bench)`, which yields its figures."""
 
 NAMES = (
-    "ingest",  # First, because the next four reuse the corpus that it embeds.
+    "ingest",  # First, because the next five reuse the corpus that it embeds.
     "query",
     "quality",
     "budget",
     "edits",
+    "sizing",
     "histories",
     "shuffled",
     "idle",

@@ -69,7 +69,7 @@ def _overload(load: Load, queries: Iterator[str], seconds: float) -> Iterator[Fi
 @contextmanager
 def _reranker_hung(service: Service) -> Iterator[None]:
     """SIGSTOP and then SIGCONT, to processes of this service alone."""
-    replicas = [process for process in service.processes() if _is_reranker(process)]
+    replicas = service.processes("freshline:Reranker")
     if not replicas:
         raise RuntimeError("the service has no Reranker replica to hang")
     try:
@@ -80,11 +80,3 @@ def _reranker_hung(service: Service) -> Iterator[None]:
         for replica in replicas:
             with suppress(psutil.NoSuchProcess):  # Serve may have replaced it.
                 replica.resume()
-
-
-def _is_reranker(process: psutil.Process) -> bool:
-    try:
-        title = " ".join(process.cmdline())
-    except psutil.NoSuchProcess:
-        return False
-    return title.startswith("ray::ServeReplica") and "Reranker" in title

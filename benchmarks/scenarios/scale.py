@@ -12,6 +12,7 @@ from benchmarks.harness.mixed import VISIBLE_ONE_IN, Mixture
 from benchmarks.harness.service import Service
 
 _DEPTH = 10
+_RETRIEVER = "freshline:Retriever"
 _ROUNDING = 1e-5
 _SEARCH = {"rerank": False, "min_relevance": 0, "budget_ms": AMPLE_MS}
 
@@ -22,6 +23,7 @@ def run(bench: Bench) -> Iterator[Figure]:
     with small.served() as service:
         bench.warmed(service)
         small_edit = Baseline(f"{small.passages:,} passages", _edit_ms(bench, service))
+        small_gb = service.memory_gb(_RETRIEVER)
 
     size = f"{large.passages:,} passages"
     with large.served() as service:
@@ -32,6 +34,8 @@ def run(bench: Bench) -> Iterator[Figure]:
         edit_ms = _edit_ms(bench, service)
         yield Figure(f"Edit sent to returned, p50, {size}", edit_ms, "ms", Target("within", 2), small_edit)
         yield Figure(f"Memory, {size}", service.memory_gb(), "GB", Target("at most", 6), method="PSS of all processes")
+        each = (service.memory_gb(_RETRIEVER) - small_gb) * 1e9 / (large.passages - small.passages)
+        yield Figure("Retriever memory, each passage", each, "bytes", method="from the growth between the two sizes")
 
 
 def _searches(service: Service, load: Load, mixture: Mixture, group: str, queries: list[str]) -> Iterator[Figure]:
