@@ -37,12 +37,15 @@ def field_label(field: str) -> int:
 
 
 def value_label(field: str, value: object) -> int:
-    """A number and its plain spelling are one value, since tables and APIs disagree on which they give."""
+    """A number and its plain spelling are one value, since tables and APIs disagree on which they give.
+
+    So are texts that look the same, as with a no-break space.
+    """
     if isinstance(value, bool):
         value = str(value).lower()
     elif isinstance(value, float) and value.is_integer():
         value = int(value)
-    return label(f"={field}", unicodedata.normalize("NFC", str(value)))
+    return label(f"={field}", " ".join(unicodedata.normalize("NFC", str(value)).split()))
 
 
 def ordinal(field: str, value: object) -> tuple[int, float] | None:

@@ -179,6 +179,7 @@ class TestListings:
         ("filters", "ids"),
         [
             ({"territory": "AT"}, ["de"]),
+            ({"territory": "AT\N{NO-BREAK SPACE}"}, ["de"]),
             ({"territory": ["DE", "FR"]}, ["de", "fr"]),
             ({"territory": []}, []),
             ({"territory": "DE", "year": 2024}, []),

@@ -100,7 +100,7 @@ def _json(line: str, number: int) -> Any:
     try:
         return orjson.loads(line)
     except orjson.JSONDecodeError:
-        raise SourceError(f"line {number} is cut short, or is not JSON") from None
+        raise SourceError(f"line {number} is cut short, or is not one JSON object (no NaN or comments)") from None
 
 
 def _header(lines: _Lines, mapper: RowMapper, key: list[str]) -> list[str] | None:
