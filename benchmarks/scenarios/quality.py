@@ -11,7 +11,7 @@ from freshline.client import Client
 from freshline.evaluation import Collection, evaluate, load
 
 _NDCG_TARGETS = {"scifact": 0.74, "squad2-dev": 0.91, "cmrc2018-dev": 0.98}
-_ONE_QUESTION_IN = {"squad2-dev": 4, "cmrc2018-dev": 2}
+_ONE_QUESTION_IN = {"squad2-dev": 4, "cmrc2018-dev": 1}
 """In these sets a question is about one article, so leaving articles out makes subjects that the corpus lacks."""
 _HALF = "half"
 
@@ -25,7 +25,7 @@ def run(bench: Bench) -> Iterator[Figure]:
             collection = bench.read(bench.data / name, every)
             with freshline_up(bench.copy(bench.kept(f"{name}-halved", partial(_load, collection)))) as service:
                 bench.warmed(service)
-                yield from _ranking(service.client, name, collection, f", 1 in {every}")
+                yield from _ranking(service.client, name, collection, f", 1 in {every}" if every > 1 else "")
                 yield _refusal(service.client, name, _half(collection))
 
 

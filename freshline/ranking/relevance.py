@@ -19,7 +19,7 @@ _CERTAIN = 2.0
 
 # The bars in a large corpus. Similarity and reranker scores are on their model's calibrated scale.
 _WORDING_BAR = 0.53
-_CHINESE_WORDING_BAR = 0.6  # Single characters match by chance more often than words do.
+_CHINESE_WORDING_BAR = 0.59  # Single characters match by chance more often than words do.
 _UNREAD_WORDING_BAR = 0.45  # Unfitted languages: where no vector will ever make up for a miss, lean towards answering.
 _SIMILARITY_BAR = 0.8
 _JOINT_BAR = 1.12
