@@ -61,7 +61,7 @@ def embed_on_workers(config: Config, model: str) -> None:
     gpus = 0 if device == "cpu" else int(_resources().get("GPU", 0))
     if device == "cuda" and not gpus:
         raise Unavailable("embedding.device: the cluster has no GPU; use `auto` to fall back to CPUs")
-    pool = data_jobs.Pool(gpus, "cuda") if gpus else data_jobs.Pool(_cpus(), "cpu", priority.only_when_idle)
+    pool = data_jobs.Pool(gpus, "cuda") if gpus else data_jobs.Pool(_cpus())
     pool = pool if workers == "auto" else pool._replace(size=min(workers, pool.size))
     data_jobs.embed_backlog(Ledger.open(config), partial(_background_ledger, config), model, pool)
 

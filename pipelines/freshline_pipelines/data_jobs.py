@@ -5,14 +5,13 @@ import pickle
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import ray
 import ray.data
 
-from freshline.embedding.queue import Embed, embed_next, queued, unleased
+from freshline.embedding.queue import embed_next, queued, unleased
 from freshline.errors import FreshlineError, Unavailable
 from freshline.ledger.ledger import Ledger
 from freshline.models import Embedder
@@ -31,8 +30,6 @@ _MAX_BLOCKS = 10_000
 class Pool(NamedTuple):
     size: int
     device: str = "cpu"
-    demote: Callable[[], None] | None = None
-    """Called in the thread that runs the model, which holds no lock."""
 
 
 class _Stage:
@@ -62,16 +59,15 @@ class ParseAndCommit(_Stage):
 
 
 class EmbedAndStore:
-    def __init__(self, make_ledger: Callable[[], Ledger], model: str, pool: Pool) -> None:
-        self._ledger, self._name, self._lease_size = make_ledger(), model, _lease_size(pool.device)
-        embedder, thread = Embedder(model, device=pool.device), ThreadPoolExecutor(1, "embed", pool.demote)
-        self._embed: Embed = lambda texts: thread.submit(embedder.passages, texts).result()
+    def __init__(self, make_ledger: Callable[[], Ledger], model: str, device: str) -> None:
+        self._ledger, self._name, self._embedder = make_ledger(), model, Embedder(model, device=device)
+        self._lease_size = _lease_size(device)
 
     def __call__(self, batch: Batch) -> Iterator[Batch]:
         """A row for each vector stored, so that the dashboard's rows a second are passages a second."""
         with suppress(Unavailable):  # What was not stored is still queued, and the driver comes back for it.
             for _ in range(_LEASES_PER_BLOCK * len(batch["id"])):
-                stored = embed_next(self._ledger, self._name, self._embed, self._lease_size)
+                stored = embed_next(self._ledger, self._name, self._embedder.passages, self._lease_size)
                 if stored is None:
                     return
                 if stored:
@@ -100,7 +96,7 @@ def embed_backlog(ledger: Ledger, make_ledger: Callable[[], Ledger], model: str,
             continue
         rows = [{"id": block} for block in range(blocks)]
         sized = pool._replace(size=min(pool.size, blocks))
-        _on_pool(rows, f"embed {model}", EmbedAndStore, (make_ledger, model, pool), sized).materialize()
+        _on_pool(rows, f"embed {model}", EmbedAndStore, (make_ledger, model, pool.device), sized).materialize()
 
 
 def _lease_size(device: str) -> int:
