@@ -29,6 +29,6 @@ def test_a_run_replaces_its_own_scenario_and_keeps_the_others(tmp_path: Path) ->
     merge(file, "ingest", Outcome(quick=False, error="no disk"))
     merge(file, "query", Outcome(quick=False, figures=[Figure("Query", 20, "ms", Target("faster", 2), PEER)]))
     table = markdown(read(file))
-    assert "| Query | 20 ms | peer: 30 ms | 1.50x | ≥ 2x faster | **missed** |" in table
+    assert "| Query | 20 ms | peer: 30 ms | 1.50x faster | ≥ 2x faster | **missed** |" in table
     assert "| **failed** | no disk |" in table
     assert "Old" not in table
