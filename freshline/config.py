@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from freshline.clock import Duration
 from freshline.errors import Invalid, describe
@@ -14,8 +15,24 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
 """A tenant, source or class. Names that start otherwise are Freshline's own."""
 Principal = Annotated[str, Field(min_length=1, max_length=512, pattern=r"^[^\x00]*$")]
 Principals = Annotated[list[Principal], Field(max_length=10_000)]
+Role = Literal["reader", "writer", "auditor", "operator", "admin"]
 
 _DAY_S = 86_400
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("expected an address that starts with https:// or http://")
+    return url
+
+
+def protected_address(url: str) -> str:
+    """An address whose replies cannot be altered on their way."""
+    parts = urlsplit(_web_address(url))
+    if parts.scheme == "http" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+        raise ValueError("use https://; plain HTTP is accepted only on loopback")
+    return url
 
 
 class Section(BaseModel):
@@ -128,6 +145,25 @@ class MonitoringConfig(Section):
     otlp_endpoint: str | None = None
 
 
+class WebhookConfig(Section):
+    """A receiver for one tenant's outdated answers."""
+
+    url: Annotated[str, AfterValidator(_web_address)]
+    secret_env: str
+    tenant: Name = "default"
+
+
+class OidcConfig(Section):
+    """An identity provider whose tokens are accepted. Every valid token is a reader."""
+
+    issuer: Annotated[str, AfterValidator(protected_address)]
+    audience: str = Field(min_length=1)
+    tenant: Name = "default"
+    principals: dict[str, str] = {"sub": "user:", "groups": "group:"}
+    """Each claim's values become principals, after this prefix."""
+    roles: dict[Principal, list[Role]] = {}
+
+
 class Config(Section):
     embedding: EmbeddingConfig = EmbeddingConfig()
     reranker: RerankerConfig = RerankerConfig()
@@ -139,6 +175,9 @@ class Config(Section):
     redact: list[re.Pattern[str]] = []
     serving: ServingConfig = ServingConfig()
     monitoring: MonitoringConfig = MonitoringConfig()
+    ocr: Literal["auto", "off"] = "auto"
+    webhooks: list[WebhookConfig] = []
+    oidc: list[OidcConfig] = []
     base: Path = Field(default_factory=Path.cwd)
     """What relative paths start from: the folder of the file."""
     data: Path = Field(default_factory=lambda: Path(".freshline").resolve())
@@ -147,6 +186,17 @@ class Config(Section):
     @classmethod
     def _blank_is_empty(cls, value: object) -> object:
         return {} if value is None else value
+
+    @field_validator("webhooks", "oidc", mode="before")
+    @classmethod
+    def _blank_is_none(cls, value: object) -> object:
+        return [] if value is None else value
+
+    @field_validator("ocr", mode="before")
+    @classmethod
+    def _bare_off(cls, value: object) -> object:
+        """YAML reads `off` without quotes as false."""
+        return "off" if value is False else value
 
     @model_validator(mode="after")
     def _classes_exist(self) -> Self:
