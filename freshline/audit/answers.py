@@ -15,11 +15,11 @@ from freshline.clock import NEVER, maybe_datetime, to_datetime, to_us
 from freshline.errors import NotFound
 from freshline.freshness.standing import Standing
 from freshline.ledger.database import Row, among, each_among
+from freshline.ledger.evidence import hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.schema import answers, citations, documents, events, passages
 from freshline.ledger.sources import sources_at
 from freshline.query.gate import Ranked, as_evidence, as_withheld, passage_id
-from freshline.query.hydration import hydrate
 from freshline.query.messages import SCORED
 
 Fate = Literal["current", "corrected", "access-changed", "deleted", "erased"]

@@ -9,7 +9,6 @@ import orjson
 import sqlalchemy as sa
 
 from freshline.api.common import Head
-from freshline.audit.answer_log import answer_link, asked_digest
 from freshline.errors import Invalid
 from freshline.index.manifest import get_manifest
 from freshline.ledger import chain
@@ -28,6 +27,7 @@ from freshline.ledger.schema import (
     payloads,
     texts,
 )
+from freshline.query.answer_log import answer_link, asked_digest
 from freshline.shards.changes import claims_digest, content_digest, hash_body
 from freshline.shards.extractor import hash_passage
 from freshline.storage import Store

@@ -1,6 +1,6 @@
 """The ledger's side of a scan: its generation, its lease, what the source held before, and its manifest."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -53,17 +53,30 @@ def _next(transaction: Transaction, row: Row, now_us: int, **columns: Any) -> Ge
     return Generation(row.generation + 1, now_us, row.cursor or {})
 
 
-def renew(ledger: Ledger, tenant: str, source: str, generation: int, listed_us: int | None) -> None:
+def renew(
+    ledger: Ledger,
+    tenant: str,
+    source: str,
+    generation: int,
+    listed_us: int | None,
+    done: int = 0,
+    total: int | None = None,
+) -> None:
     """`listed_us` is since when listed changes have been waiting to be fetched."""
     with ledger.writing(tenant) as transaction:
         scanning = source_row(transaction.connection, tenant, source).scanning
         if scanning and scanning["generation"] == generation:
-            scanning |= {"renewed_us": ledger.clock(), "listed_us": listed_us}
+            scanning |= {"renewed_us": ledger.clock(), "listed_us": listed_us, "done": done, "total": total}
             update_source(transaction.connection, tenant, source, scanning=scanning)
 
 
 def finish(
-    ledger: Ledger, tenant: str, manifest: ScanManifest, confirmed_us: int, cursor: dict[str, Any] | None
+    ledger: Ledger,
+    tenant: str,
+    manifest: ScanManifest,
+    confirmed_us: int,
+    cursor: dict[str, Any] | None,
+    skipped: Sequence[tuple[str, str]] | None = None,
 ) -> None:
     """Records the manifest, and fills in its watermark and ledger head. Only a complete scan confirms anything."""
     with ledger.writing(tenant) as transaction:

@@ -39,16 +39,16 @@ class Matches(NamedTuple):
         held[self.terms[hits], found[hits]] = True
 
 
+def matching(eligible: Eligible, hashes: Terms) -> list[tuple[Passages, Matches]]:
+    return [(part, Matches.of(part.postings, hashes).inside(counted)) for part, counted in eligible.passages]
+
+
 class Bm25:
-    def __init__(self, eligible: Eligible, hashes: Terms, weights: Floats) -> None:
-        count, mean_length = eligible.statistics
-        matched = [(part, Matches.of(part.postings, hashes).inside(counted)) for part, counted in eligible.passages]
-        frequency = np.zeros(len(hashes))
-        for _, matches in matched:
-            frequency += np.diff(matches.terms.searchsorted(np.arange(len(hashes) + 1, dtype=np.int32)))
-        self.idf = np.log1p((count - frequency + 0.5) / (frequency + 0.5))
-        worth = (weights * self.idf).astype(np.float32)
-        self._parts = [(part, matches, _score(part, matches, worth, mean_length)) for part, matches in matched]
+    def __init__(self, eligible: Eligible, hashes: Terms, worth: Floats, mean_length: float) -> None:
+        self._terms = len(hashes)
+        self._parts = [
+            (part, found, _score(part, found, worth, mean_length)) for part, found in matching(eligible, hashes)
+        ]
 
     def best(self, count: int) -> Ints:
         """The numbers of the best passages. Ties go by identity, which does not depend on the order of arrival."""
@@ -68,7 +68,7 @@ class Bm25:
     def describe(self, numbers: Ints) -> tuple[Ints, Ints, Floats, Mask]:
         """These eligible passages' documents, identities and scores, and `held[term, passage]`."""
         documents, identities = np.zeros(len(numbers), np.int64), np.zeros(len(numbers), np.int64)
-        lexical, held = np.zeros(len(numbers), np.float32), np.zeros((len(self.idf), len(numbers)), bool)
+        lexical, held = np.zeros(len(numbers), np.float32), np.zeros((self._terms, len(numbers)), bool)
         for part, matches, scores in self._parts:
             found, rows = locate(part.number, numbers)
             if len(rows):

@@ -12,45 +12,24 @@ from freshline.clock import NEVER
 from freshline.index.postings import Ints, Postings, unpack_terms
 from freshline.index.segment import Passages, Segment, Vectors, Versions, quantise
 from freshline.index.span import Span
-from freshline.ledger.database import of_tenant, unindexed
-from freshline.ledger.schema import passages, vectors, versions
+from freshline.ledger.database import of_tenant
+from freshline.ledger.index_rows import Columns, Extent, read_passages, read_vectors, read_versions
+from freshline.ledger.schema import passages, versions
 
 _after, _through = sa.bindparam("after", type_=sa.BigInteger), sa.bindparam("through", type_=sa.BigInteger)
-
-
-def _alive(table: sa.Table) -> sa.ColumnElement[bool]:
-    until = unindexed(table.c.until)
-    ended_by = sa.bindparam("ended_by", type_=sa.BigInteger)
-    return sa.and_(of_tenant(table), until > sa.bindparam("alive_at", type_=sa.BigInteger), until <= ended_by)
 
 
 def _within(column: sa.Column[int]) -> sa.ColumnElement[bool]:
     return sa.and_(column > _after, column <= _through)
 
 
-_VERSIONS = sa.select(versions).where(_alive(versions), _within(versions.c.since))
-_PLACE = (passages.c.number, passages.c.document, passages.c.since, passages.c.until)
-_PASSAGES = sa.select(*_PLACE, passages.c.identity, passages.c.terms).where(_alive(passages), _within(passages.c.since))
-_PAIRS = sa.select(*_PLACE, vectors.c.position, vectors.c.vector).where(
-    _alive(passages), of_tenant(vectors), vectors.c.model == sa.bindparam("model"), vectors.c.hash == passages.c.hash
-)
-# A pair belongs where the later of its two halves appeared.
-_VECTORS = sa.union_all(
-    _PAIRS.where(_within(passages.c.since), unindexed(vectors.c.position) < passages.c.since),
-    _PAIRS.where(_within(vectors.c.position), unindexed(passages.c.since) < unindexed(vectors.c.position)),
-)
 _ENDED_VERSIONS = sa.select(versions.c.since, versions.c.until).where(of_tenant(versions), _within(versions.c.until))
 _ENDED_PASSAGES = sa.select(passages.c.number, passages.c.until).where(of_tenant(passages), _within(passages.c.until))
 
 
 class _Columns:
-    """A query's rows, sorted by their number and turned on their side."""
-
-    def __init__(self, result: sa.Result[*tuple[Any, ...]], number: str) -> None:
-        names = list(result.keys())
-        key = names.index(number)
-        rows = sorted(result.all(), key=lambda row: row[key])
-        self.lists = dict(zip(names, zip(*rows, strict=True) if rows else [()] * len(names), strict=True))
+    def __init__(self, lists: Columns) -> None:
+        self.lists = lists
 
     def array(self, name: str, dtype: DTypeLike = np.int64) -> NDArray[Any]:
         return np.array(self.lists[name], dtype)
@@ -65,12 +44,12 @@ def _ragged(blobs: Sequence[bytes], dtype: DTypeLike) -> tuple[Ints, NDArray[Any
 
 
 def read_segment(connection: sa.Connection, tenant: str, model: str, span: Span, ended_by: int = NEVER) -> Segment:
-    bound = {"of": tenant, "ended_by": ended_by, **span._asdict()}
+    extent = Extent(*span, ended_by)
     return Segment(
         span,
-        _versions(_Columns(connection.execute(_VERSIONS, bound), "since")),
-        _passages(_Columns(connection.execute(_PASSAGES, bound), "number")),
-        _vectors(_Columns(connection.execute(_VECTORS, bound | {"model": model}), "number")),
+        _versions(_Columns(read_versions(connection, tenant, extent))),
+        _passages(_Columns(read_passages(connection, tenant, extent))),
+        _vectors(_Columns(read_vectors(connection, tenant, model, extent))),
     )
 
 
@@ -90,9 +69,10 @@ def apply_ends(connection: sa.Connection, tenant: str, segments: Iterable[Segmen
 
 
 def _versions(columns: _Columns) -> Versions:
-    all_labels = [a + b for a, b in zip(columns.lists["grants"], columns.lists["facets"], strict=True)]
-    title_sizes, title_terms = _ragged(columns.lists["title_terms"], np.uint64)
-    ordinal_sizes, ordinals = _ragged(columns.lists["numbers"], labels.NUMBER)
+    described = [labels.metadata_labels(fields) for fields in columns.lists["fields"]]
+    all_labels = [grants + facets for grants, (facets, _) in zip(columns.lists["grants"], described, strict=True)]
+    title_sizes, title_terms = _ragged(columns.lists["name_terms"], np.uint64)
+    ordinal_sizes, ordinals = _ragged([numbers for _, numbers in described], labels.NUMBER)
     return Versions(
         *columns.place("since"),
         source=columns.array("source", np.int32),

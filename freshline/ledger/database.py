@@ -15,6 +15,8 @@ import sqlalchemy as sa
 from freshline.errors import Unavailable
 
 Row = sa.Row[*tuple[Any, ...]]
+Connection = sa.Connection
+"""Outside this package it is only passed back in, so that several reads share one."""
 
 _SQLITE_PRAGMAS = (
     "journal_mode=WAL",

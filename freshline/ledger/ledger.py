@@ -89,6 +89,10 @@ class Ledger:
         self.database.close()
         self.answers.close()
 
+    def check(self) -> None:
+        """Raises `Unavailable`, with the cause, unless searches can be answered and recorded."""
+        self.tip("default")
+
     @contextmanager
     def writing(self, tenant: str) -> Iterator[Transaction]:
         with self.database.write() as connection:

@@ -1,6 +1,6 @@
 """Sources: their policies and watermarks, now and at any earlier position."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -23,6 +23,21 @@ class Policy(SourceSettings):
     """In the configuration file, rather than over HTTP."""
     retired: bool = False
     """No longer declared. Its documents are kept, and not served."""
+    rules: str | None = None
+    """A digest of the connector's settings that decide who may see what, as last applied to every document."""
+    suspended: bool = False
+    """Those settings have changed since, so none of its documents is served."""
+    grown: int = 0
+    """How many shards its size has earned it."""
+
+    @property
+    def own_shards(self) -> int:
+        """0 while it shares the tenant's."""
+        return max(self.grown, self.shards if self.shards > 1 else 0)
+
+    def after(self, before: "Policy") -> "Policy":
+        """With what the service itself had noted in the policy that this one replaces."""
+        return self.model_copy(update={name: getattr(before, name) for name in ("rules", "suspended", "grown")})
 
     @classmethod
     def of(cls, settings: SourceSettings, config: Config, **more: Any) -> "Policy":
@@ -114,6 +129,12 @@ def publish_state(transaction: Transaction, source: Source) -> None:
 
 
 def put_source(ledger: Ledger, tenant: str, name: str, policy: Policy) -> None:
+    """Keeps what the service itself has noted in the policy."""
+    change_source(ledger, tenant, name, lambda before: policy if before is None else policy.after(before))
+
+
+def change_source(ledger: Ledger, tenant: str, name: str, change: Callable[[Policy | None], Policy]) -> Policy:
+    """Creates or changes a source in one step. `change` gets the present policy, if there is one."""
     with ledger.writing(tenant) as transaction:
         connection = transaction.connection
         if connection.execute(_ROW, {"of": tenant, "source": name}).first() is None:
@@ -121,8 +142,12 @@ def put_source(ledger: Ledger, tenant: str, name: str, policy: Policy) -> None:
             counters = {"number": number, "generation": 0, "floor": 0, "passages_embedded": 0}
             insert(connection, sources, [{"tenant": tenant, "name": name, "policy": {}, **counters}])
         row = source_row(connection, tenant, name)
-        if row.policy == policy.model_dump():
-            return
+        before = Policy.model_validate(row.policy) if row.policy else None
+        policy = change(before)
+        if before and before.own_shards and not policy.own_shards:  # The shared shard never takes a source back.
+            policy = policy.model_copy(update={"grown": 1})
+        if policy == before:
+            return policy
         if row.policy and (row.policy["kind"] == "push") != (policy.kind == "push"):
             raise Conflict(
                 f"sources.{name}: it holds {row.policy['kind']} data, whose revisions do not compare with "
@@ -130,6 +155,7 @@ def put_source(ledger: Ledger, tenant: str, name: str, policy: Policy) -> None:
             )
         transaction.append("policy-changed", name, policy=chain.keyed_digest("policy", policy.model_dump()))
         publish_state(transaction, Source(name, row.number, policy, row.watermark_us))
+    return policy
 
 
 def declare_sources(ledger: Ledger, config: Config) -> None:

@@ -13,8 +13,9 @@ from freshline import ranking
 from freshline.api.search import Evidence, Freshness, Location, Status, Withheld
 from freshline.clock import maybe_datetime, to_datetime
 from freshline.freshness.standing import Standing, standing
+from freshline.ledger.evidence import Hit
 from freshline.models import ModelInfo
-from freshline.query.messages import Hit, Query, Retrieval
+from freshline.query.messages import Query, Retrieval
 
 
 class Ranked(NamedTuple):

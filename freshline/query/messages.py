@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from freshline.clock import NEVER
+from freshline.freshness.standing import SourceRules
+from freshline.ledger.evidence import Hit
 from freshline.ranking import Support
 
 SCORED = np.dtype([("passage", "<i8"), ("lexical", "<f4"), ("dense", "<f4"), ("fused", "<f4")])
@@ -50,54 +52,13 @@ class Pinned(NamedTuple):
     """The candidates, if a quantised index chose them: compaction trains it anew, so it could choose others."""
 
 
-class Terms(NamedTuple):
-    """What the freshness gate needs of a source."""
-
-    position: int
-    watermark_us: int | None
-    objective_s: float
-    max_staleness_s: float | None
-    on_stale: str
-    is_pushed: bool
-
-
-class Hit(NamedTuple):
-    """A passage with its document's version, as the ledger holds them."""
-
-    passage: int
-    version: int
-    document: int
-    content: int
-    identity: int
-    key: str
-    source: str
-    id: str
-    revision: int
-    revision_label: str | None
-    digest: str
-    title: str | None
-    uri: str | None
-    heading: str | None
-    page: int | None
-    text: str
-    metadata: dict[str, Any]
-    valid_from_us: int | None
-    valid_until_us: int | None
-    changed_at: str | None
-    observed_us: int
-    indexed_us: int
-    confirmed_us: int
-    outdated_us: int
-    failed: bool
-
-
 @dataclass
 class Retrieval:
     position: int
     hash: str
     model: str
     model_version: str
-    sources: dict[str, Terms]
+    sources: dict[str, SourceRules]
     sees_any: bool
     languages: frozenset[str] = frozenset()
     hits: list[Hit] = field(default_factory=list)
@@ -107,6 +68,7 @@ class Retrieval:
     """Every candidate as `SCORED`, best first."""
     dense: bool = False
     approximate: bool = False
+    corrected_query: str | None = None
     has_more: bool = False
     hints: list[str] = field(default_factory=list)
     """Why there may be nothing to show."""

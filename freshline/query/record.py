@@ -3,14 +3,13 @@
 import base64
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from freshline import ranking
-from freshline.audit.answer_log import Entry
-from freshline.models import ModelInfo
-from freshline.query.gate import Decision, Ranked
-from freshline.query.messages import Query, Retrieval
+from freshline.query.answer_log import Entry
+from freshline.query.gate import Ranked
+from freshline.query.run import Run
 from freshline.text.terms import normalise
 
 REDACTED = "[redacted]"
@@ -18,34 +17,6 @@ QUERY_SETTINGS = (
     "principals", "now_us", "sources", "k", "max_per_document", "rerank", "min_relevance", "max_staleness_s",
     "valid_at_us", "cursor", "is_past",
 )  # fmt: skip
-
-
-@dataclass
-class Run:
-    """One search, as it passes through the stages."""
-
-    query: Query
-    decision: Decision
-    found: Retrieval | None = None
-    reranked: list[float] = field(default_factory=list)
-    refetched: dict[int, int] = field(default_factory=dict)
-    degraded: list[str] = field(default_factory=list)
-    timings_ms: dict[str, float] = field(default_factory=dict)
-    generator: str | None = None
-
-    @property
-    def stages(self) -> list[str]:
-        found = self.found
-        ran = {
-            "filter": found,
-            "lexical": found and found.support,
-            "dense": found and found.dense,
-            "rerank": self.reranked,
-            "refetch": self.refetched,
-            "freshness": found,
-            "generation": self.generator,
-        }
-        return [stage for stage, did in ran.items() if did]
 
 
 @dataclass(frozen=True)
@@ -61,7 +32,6 @@ def entry_of(
     answer_id: str,
     time_us: int,
     ledger_id: str,
-    reranker: ModelInfo | None,
     redactions: Sequence[re.Pattern[str]],
 ) -> Entry:
     query, found, decision = run.query, run.found, run.decision
@@ -85,7 +55,7 @@ def entry_of(
     }
     if found:
         body["versions"] |= {"embedder": found.model, "embedder_digest": found.model_version}
-        if reranker and run.reranked:
+        if (reranker := run.reranker) and run.reranked:
             body["versions"] |= {"reranker": reranker.name, "reranker_digest": reranker.version}
         body |= {
             "ledger": {"ledger_id": ledger_id, "position": found.position, "hash": found.hash},

@@ -3,7 +3,6 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -15,24 +14,24 @@ from cachetools import LRUCache
 from freshline import ranking
 from freshline.embedding.choice import get_choice
 from freshline.errors import Invalid, NotFound
-from freshline.freshness.standing import standing
+from freshline.freshness.standing import SourceRules, standing
 from freshline.index import dense
 from freshline.index.eligibility import Eligible, Scope
 from freshline.index.masks import MaskCache
 from freshline.index.postings import Floats, locate
 from freshline.index.replica import Replica
+from freshline.index.search import LocalCorpus
 from freshline.index.snapshot import Snapshot
+from freshline.ledger.evidence import hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.schema import documents
 from freshline.ledger.sources import Source
 from freshline.models import Embedder
-from freshline.query.candidates import Candidates, Lexical, Meaning
-from freshline.query.hydration import hydrate
-from freshline.query.messages import Late, Query, Retrieval, Terms
+from freshline.query.candidates import Asking, Candidates, find_candidates
+from freshline.query.messages import Late, Query, Retrieval
 from freshline.query.stopwatch import Cost, Stopwatch
 from freshline.text.terms import query_terms
 
-_SIDE_BY_SIDE_PASSAGES = 50_000
 _OUTSIDE_WINDOW = "all matches are outside their validity window; set `valid_at` to ask about another time"
 
 
@@ -43,7 +42,6 @@ class Retriever:
         self._vectors: LRUCache[tuple[str, str, str], Floats] = LRUCache(4_096)
         self._lock = threading.Lock()
         self._dense_cost = Cost(5)
-        self._beside = ThreadPoolExecutor(8, "dense")
 
     def warm(self, model: str) -> None:
         """Loads what a first query would otherwise spend its budget on."""
@@ -100,24 +98,18 @@ class Retriever:
         embedder = self._embedder(found.model)
         count = max(ranking.NOMINEES, 2 * query.k)
         found.dense = query.pinned.dense if query.pinned else self._wants_dense(query, text, eligible, found)
-        by_meaning = partial(self._by_meaning, query.tenant, embedder, text, eligible, count)
-        # The model and FAISS let go of the interpreter, so where BM25 has much to do, the two run side by side.
-        is_large = found.dense and eligible.statistics[0] >= _SIDE_BY_SIDE_PASSAGES
-        beside = self._beside.submit(by_meaning) if is_large else None
-        lexical = Lexical(eligible, text, count)
+        embed = partial(self._embed, query.tenant, embedder) if found.dense else None
+        numbers = query.pinned.nominees if query.pinned else None
+        asking = Asking(text, eligible.languages, embedder.info, embed, count, query.now_us, numbers)
+        candidates = find_candidates(LocalCorpus(eligible), asking)
         watch.lap("lexical")
-        meaning = beside.result() if beside else by_meaning() if found.dense else None
-        if meaning:
-            self._dense_cost.observe(watch.lap("dense"))
-        candidates = lexical.fused(embedder.info, meaning, query.now_us, query.pinned and query.pinned.nominees)
-        watch.lap("fusion")
+        found.corrected_query = candidates.corrected_query
         found.approximate = found.dense and dense.is_approximate(eligible)
         found.support, found.scored = candidates.support, candidates.scored.tobytes()
         self._fetch(query, eligible, candidates, found)
         if eligible.has_matches_outside_window and not _is_relevant(candidates):
             unbounded = self._masks.get(eligible.snapshot, replace(_scope(query), any_validity=True))
-            meaning = meaning and self._by_meaning(query.tenant, embedder, text, unbounded, count)
-            if _is_relevant(Lexical(unbounded, text, count).fused(embedder.info, meaning, query.now_us)):
+            if _is_relevant(find_candidates(LocalCorpus(unbounded), asking._replace(numbers=None))):
                 found.hints.append(_OUTSIDE_WINDOW)
 
     def _wants_dense(self, query: Query, text: str, eligible: Eligible, found: Retrieval) -> bool:
@@ -128,15 +120,17 @@ class Retriever:
             return False
         return True
 
-    def _by_meaning(self, tenant: str, embedder: Embedder, text: str, eligible: Eligible, count: int) -> Meaning:
+    def _embed(self, tenant: str, embedder: Embedder, text: str) -> Floats:
         key = (tenant, embedder.info.version, text)
         with self._lock:
             vector = self._vectors.get(key)
         if vector is None:
+            watch = Stopwatch({})
             vector = embedder.query(text)
+            self._dense_cost.observe(watch.lap("dense"))
             with self._lock:
                 self._vectors[key] = vector
-        return Meaning(vector, dense.nearest(eligible, vector, count))
+        return vector
 
     def _fetch(self, query: Query, eligible: Eligible, candidates: Candidates, found: Retrieval) -> None:
         """Enough passages for the reranker, and for `k` that the freshness gate will let through."""
@@ -188,10 +182,12 @@ def _scope(query: Query) -> Scope:
     return Scope(query.principals, query.now_us, query.sources, query.filters, query.valid_at_us)
 
 
-def _terms(source: Source) -> Terms:
+def _terms(source: Source) -> SourceRules:
     rules = source.policy.freshness
     is_pushed = source.policy.kind == "push"
-    return Terms(source.position, source.watermark_us, rules.objective, rules.max_staleness, rules.on_stale, is_pushed)
+    return SourceRules(
+        source.position, source.watermark_us, rules.objective, rules.max_staleness, rules.on_stale, is_pushed
+    )
 
 
 def _diversified(candidates: Candidates, per_document: int) -> Iterator[int]:

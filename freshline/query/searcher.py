@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import secrets
 from collections.abc import Awaitable, Sequence
 from dataclasses import replace
 from typing import Protocol, TypeVar
@@ -10,28 +9,27 @@ from typing import Protocol, TypeVar
 from freshline import ranking
 from freshline.answering import Generator, extract_answer
 from freshline.api.search import Answer, AnswerResult, Evidence, SearchResult
-from freshline.audit.answer_log import AnswerLog
-from freshline.clock import NEVER, SECOND_US, maybe_datetime, to_datetime
+from freshline.clock import NEVER, SECOND_US
 from freshline.config import Config
 from freshline.errors import Overloaded, Unavailable
 from freshline.ledger.ledger import Ledger
 from freshline.models import ModelInfo
-from freshline.query.gate import Decision, as_evidence, as_withheld, decide
+from freshline.query.gate import Decision, as_evidence, decide
 from freshline.query.messages import SCORED, Late, Query, Retrieval
-from freshline.query.record import Origin, Run, entry_of
+from freshline.query.record import Origin
+from freshline.query.responder import Responder
+from freshline.query.run import Run
 from freshline.query.stopwatch import Stopwatch
 from freshline.telemetry import span
 from freshline.text.passages import indexed_text
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-R = TypeVar("R", bound=SearchResult)
 
 _OUT_OF_TIME = "the budget ran out before the index could be searched; raise `budget_ms` or try again"
 _RERANK_MARGIN_US = 6_000
 """For the scores' way back."""
 _RERANK_PAUSE_US = SECOND_US
-_LOG_TIMEOUT_S = 10
 
 
 class Stages(Protocol):
@@ -50,14 +48,13 @@ class Stages(Protocol):
 class Searcher:
     def __init__(self, ledger: Ledger, config: Config, stages: Stages, reranker: ModelInfo | None) -> None:
         self._ledger, self._stages, self.reranker = ledger, stages, reranker
-        self._redactions = config.redact
         self._generator = Generator(config.generator) if config.generator else None
-        self._log = AnswerLog(ledger)
+        self._responder = Responder(ledger, config)
         self._rerank_timeouts = self._rerank_after_us = 0
 
     async def search(self, query: Query, origin: Origin, arrived_us: int) -> SearchResult:
         run = await self._run(query, arrived_us)
-        return await self._respond(SearchResult, run, origin, arrived_us)
+        return await self._responder.respond(SearchResult, run, origin, arrived_us)
 
     async def answer(self, query: Query, origin: Origin, arrived_us: int) -> AnswerResult:
         run = await self._run(query, arrived_us)
@@ -75,10 +72,8 @@ class Searcher:
             with span("generation", generator="extractive", evidence=len(evidence)):
                 answer = extract_answer(query.text or "", evidence)
             watch.lap("generation")
-        run.generator = answer.generator if answer else None
-        result = await self._respond(AnswerResult, run, origin, arrived_us)
-        result.answer = answer
-        return result
+        run.answer, run.generator = answer, answer.generator if answer else None
+        return await self._responder.respond(AnswerResult, run, origin, arrived_us)
 
     async def replay(self, query: Query, depth: int, refetched: dict[int, int]) -> Decision:
         """The recorded stages again, with no deadline and no record."""
@@ -87,7 +82,7 @@ class Searcher:
         return decide(query, found, reranked, self.reranker, refetched)
 
     async def _run(self, query: Query, arrived_us: int) -> Run:
-        run = Run(query, Decision("budget-exceeded", _OUT_OF_TIME))
+        run = Run(query, Decision("budget-exceeded", _OUT_OF_TIME), reranker=self.reranker)
         try:
             with span("lexical retrieval") as current:
                 found = run.found = await self._by_deadline(query, self._stages.retrieve(query))
@@ -166,35 +161,6 @@ class Searcher:
 
     async def _is_still_visible(self, run: Run) -> bool:
         return await self._stages.visible(run.query, [each.hit.document for each in run.decision.served])
-
-    async def _respond(self, kind: type[R], run: Run, origin: Origin, arrived_us: int) -> R:
-        answer_id, now_us = f"{arrived_us:013x}{secrets.token_hex(8)}", self._ledger.clock()
-        entry = entry_of(run, origin, answer_id, now_us, self._ledger.id, self.reranker, self._redactions)
-        watch = Stopwatch(run.timings_ms)
-        durable = asyncio.wrap_future(self._log.append(entry))
-        evidence = [*map(as_evidence, run.decision.served)]  # While the disk is at work.
-        try:
-            async with asyncio.timeout(_LOG_TIMEOUT_S):
-                await durable
-        except TimeoutError:
-            raise Unavailable("the answer could not be recorded in time, so it is not given") from None
-        watch.lap("log")
-        run.timings_ms["total"] = (self._ledger.clock() - arrived_us) / 1_000
-        found, query = run.found, run.query
-        watermarks = {name: terms.watermark_us for name, terms in found.sources.items()} if found else {}
-        return kind(
-            status=run.decision.status,
-            reason=run.decision.reason,
-            answer_id=answer_id,
-            generated_at=to_datetime(now_us),
-            as_of=to_datetime(query.now_us) if query.is_past else None,
-            evidence=evidence,
-            withheld=[*map(as_withheld, run.decision.withheld)],
-            watermarks={name: maybe_datetime(at) for name, at in watermarks.items()},
-            degraded=run.degraded,
-            timings_ms=run.timings_ms,
-            next_cursor=found.hits[-1].key if found and found.has_more and found.hits else None,
-        )
 
     async def _by_deadline(self, query: Query, stage: Awaitable[T]) -> T:
         async with asyncio.timeout((query.deadline_us - self._ledger.clock()) / SECOND_US):

@@ -9,6 +9,7 @@ from typing import Any
 from freshline.audit.marks import erased_marks, marks_of
 from freshline.clock import NEVER, SECOND_US, to_us
 from freshline.embedding.queue import Lane
+from freshline.layout import slot_of
 from freshline.ledger import schema
 from freshline.ledger.bodies import pack
 from freshline.ledger.ledger import Ledger, Transaction
@@ -216,7 +217,7 @@ class Batch:
             self._store_parsed_text(observed, extraction.text)
         if not is_analysed_alike:
             self._passages.end(document.number, position)
-        lead = self._passages.replace(document.number, extraction, position)
+        lead = self._passages.replace(document.number, extraction, position, self._source.number, slot_of(document.key))
         change = self._changes.rows[observed]
         access_us = max(change["confirmed_us"], self._version["access_us"] if self._version else 0)
         self._version = versions.of_content(self._contents.rows[observed], change, lead, extraction.title_terms)
@@ -242,7 +243,7 @@ class Batch:
         document.version = position if version else None
         if version:
             place = {"since": position, "until": NEVER, "document": document.number, "source": self._source.number}
-            self._versions.add(version | place)
+            self._versions.add(version | place | {"slot": slot_of(document.key)})
 
     def _indexed(self, position: int) -> dict[str, Any]:
         return {"state": "indexed", "indexed_position": position, "indexed_us": self._transaction.time_us}

@@ -70,6 +70,9 @@ class Piece(NamedTuple):
     page: int | None
     text: str
     terms: bytes
+    start: int = 0
+    end: int = 0
+    """Its place in the document's text, in code points."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,10 @@ class Extraction:
     text: str = ""
     pieces: Sequence[Piece] = ()
     title_terms: bytes = b""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    """What a file says of itself. The source's own metadata comes first."""
+    ocr_pages: Sequence[int] = ()
+    unread_pages: Sequence[int] = ()
 
 
 class Sighting(NamedTuple):

@@ -26,7 +26,7 @@ class PassageWriter:
         for document, identity, number in each_among(transaction.connection, _LIVE, documents, of=transaction.tenant):
             self._live[document][identity] = number
 
-    def replace(self, document: int, extraction: Extraction, position: int) -> int:
+    def replace(self, document: int, extraction: Extraction, position: int, source: int, slot: int) -> int:
         """Returns the number of the first passage, or 0 if there is none."""
         numbers = []
         for piece in extraction.pieces:
@@ -34,7 +34,11 @@ class PassageWriter:
             if number is None:
                 self._transaction.passages = number = self._transaction.passages + 1
                 place = {"number": number, "document": document, "since": position, "until": NEVER}
-                self._buffer.add(piece._asdict() | place | {"title": extraction.title})
+                self._buffer.add(
+                    dict(list(piece._asdict().items())[:6])
+                    | place
+                    | {"title": extraction.title, "source": source, "slot": slot}
+                )
             numbers.append(number)
         self.end(document, position)
         return numbers[0] if numbers else 0

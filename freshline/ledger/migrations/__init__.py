@@ -10,7 +10,7 @@ from freshline.errors import Conflict
 from freshline.ledger.database import Database
 from freshline.ledger.ledger import Ledger
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ADVISORY_LOCK = 0x46524553
 
 

@@ -1,13 +1,50 @@
 """Fetches the text and clocks of the few passages that matter. The index itself holds no text."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from freshline.ledger.database import among, each_among, of_tenant
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.schema import changes, contents, documents, passages, versions
-from freshline.query.messages import Hit
+
+
+class Hit(NamedTuple):
+    """A passage with its document's version, as the ledger holds them."""
+
+    passage: int
+    version: int
+    document: int
+    content: int
+    identity: int
+    key: str
+    source: str
+    id: str
+    revision: int
+    revision_label: str | None
+    digest: str
+    title: str | None
+    uri: str | None
+    heading: str | None
+    page: int | None
+    text: str
+    metadata: dict[str, Any]
+    valid_from_us: int | None
+    valid_until_us: int | None
+    changed_at: str | None
+    observed_us: int
+    indexed_us: int
+    confirmed_us: int
+    outdated_us: int
+    failed: bool
+    start: int | None = None
+    end: int | None = None
+    """Its place in the document's text."""
+    path: str | None = None
+    ocr: bool = False
+    secret: bytes = b""
+    """Its document's, for sealing what quotes it."""
 
 
 def _joined(table: sa.Table, column: str, to: sa.Column[int]) -> tuple[sa.Table, sa.ColumnElement[bool]]:
