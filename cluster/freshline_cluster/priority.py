@@ -1,7 +1,11 @@
 """Queries outrank live ingest, which outranks background work. The operating system's scheduler enforces it."""
 
+import math
 import os
 import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
 
 # The Gateway stays at 0: while it waits for a core, requests queue where no deadline is counting.
 RETRIEVAL = 2
@@ -28,5 +32,30 @@ def share_the_interpreter() -> None:
     sys.setswitchinterval(0.0005)
 
 
+@cache
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """How many this process can keep busy: a container sees all of the host's, and is throttled past its quota."""
+    if sys.platform != "linux":
+        return os.cpu_count() or 1
+    return min([len(os.sched_getaffinity(0)), *map(math.ceil, cpu_quotas())])
+
+
+def cpu_quotas(root: Path = Path("/")) -> Iterator[float]:
+    """In cores, of this process's control groups and of those above them."""
+    for line in _words(root / "proc/self/cgroup", "\n"):
+        _, controllers, group = line.split(":", 2)
+        # Version 2 names no controllers, and keeps the quota and its period in one file.
+        files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
+        own = Path(group.lstrip("/"))
+        for level in (own, *own.parents):
+            folder = root / "sys/fs/cgroup" / controllers / level
+            match [word for name in files for word in _words(folder / name, " ")]:
+                case [quota_us, period_us] if quota_us.isdigit():
+                    yield int(quota_us) / int(period_us)
+
+
+def _words(file: Path, separator: str) -> list[str]:
+    try:
+        return [word for word in file.read_text().strip().split(separator) if word]
+    except OSError:
+        return []

@@ -2,6 +2,6 @@
 
 from freshline_cluster.launcher.environment import cluster_environment
 from freshline_cluster.launcher.lock import exclusive
-from freshline_cluster.launcher.runtime import Runtime, attach, local_ray
+from freshline_cluster.launcher.runtime import Runtime, Waiting, attach, local_ray
 
-__all__ = ["Runtime", "attach", "cluster_environment", "exclusive", "local_ray"]
+__all__ = ["Runtime", "Waiting", "attach", "cluster_environment", "exclusive", "local_ray"]

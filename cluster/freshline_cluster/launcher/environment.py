@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from freshline_cluster import priority
 from freshline_cluster.launcher.ports import LOOPBACK, PortBlock
 
 _NO_TELEMETRY = {
@@ -36,7 +37,7 @@ _SMALL = {
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
     # Ray prints a warning at four times this many workers, which by default two cores reach with any job.
-    "RAY_worker_maximum_startup_concurrency": str(max(os.cpu_count() or 1, 8)),
+    "RAY_worker_maximum_startup_concurrency": str(max(priority.cores(), 8)),
     "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.2",
     "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "2000",
     "RAY_SERVE_HAPROXY_NBTHREAD": "1",
@@ -45,6 +46,20 @@ _SMALL = {
     "RAY_ROTATION_MAX_BYTES": str(16 * 2**20),
     "RAY_ROTATION_BACKUP_COUNT": "2",
 }
+
+# Ray takes a process that is slow to start for one that is broken, and ends it: a proxy after 15 seconds. On a busy
+# machine its replacement is no faster. A process that has really died is still noticed at once.
+_PATIENT = dict.fromkeys(
+    (
+        "RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S",
+        "RAY_SERVE_HAPROXY_STARTUP_TIMEOUT_S",
+        "RAY_DASHBOARD_STARTUP_TIMEOUT_S",
+        "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT",
+        "RAY_gcs_server_port_wait_time_s",
+        "RAY_worker_register_timeout_seconds",
+    ),
+    "900",
+) | {"RAY_agent_register_timeout_ms": "900000", "RAY_SERVE_PROXY_HEALTH_CHECK_TIMEOUT_S": "60"}
 
 # Left over from work on some other cluster, these would override the address, token or storage of a private one.
 _OF_OTHER_CLUSTERS = (
@@ -86,7 +101,7 @@ def node_environment(token_path: Path, scratch: Path, ports: PortBlock) -> dict[
     """The whole environment of a private node. The user's own variables may tune it, but not open it up."""
     inherited = {name: value for name, value in os.environ.items() if name not in _OF_OTHER_CLUSTERS}
     private = _HAPROXY_OFFLINE | _private_paths(scratch) | _private_ports(ports)
-    return _SMALL | inherited | loopback_environment(token_path) | private
+    return _SMALL | _PATIENT | inherited | loopback_environment(token_path) | private
 
 
 def forget_other_clusters() -> None:

@@ -44,7 +44,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("scratch", type=Path)
     parser.add_argument("--join", help="the head's address; without it, this node is the head")
-    parser.add_argument("--cpus", type=int)
+    parser.add_argument("--cpus", type=int, required=True)
+    parser.add_argument("--agent-ports", type=int, nargs=4, required=True)
     arguments = parser.parse_args()
 
     watcher = threading.Thread(target=_outlive_owner, args=(arguments.folder, arguments.scratch), daemon=True)
@@ -53,7 +54,7 @@ def main() -> None:
     with exclusive(arguments.scratch), os.fdopen(os.dup(1), "w", buffering=1) as reports:
         os.dup2(2, 1)  # Whatever Ray prints belongs in the log.
         is_head = arguments.join is None
-        node = _Node(_parameters(arguments.scratch, arguments.join, arguments.cpus), is_head, shutdown_at_exit=False)
+        node = _Node(_parameters(arguments), is_head, shutdown_at_exit=False)
         # Without this note, a submitted job joins whichever cluster it finds first among the machine's processes.
         write_ray_address(node.address, node.temp_dir)
         print(node.address, file=reports)
@@ -63,16 +64,20 @@ def main() -> None:
         watcher.join()
 
 
-def _parameters(scratch: Path, join: str | None, cpus: int | None) -> RayParams:
+def _parameters(arguments: argparse.Namespace) -> RayParams:
+    dashboard_agent, metrics_agent, metrics_export, runtime_env_agent = arguments.agent_ports
     return RayParams(
-        gcs_address=join,
+        gcs_address=arguments.join,
         node_ip_address=LOOPBACK,
         dashboard_host=LOOPBACK,
         dashboard_port=None,  # 8265, or the next one that is free.
-        dashboard_agent_listen_port=0,
-        num_cpus=cpus,
+        dashboard_agent_listen_port=dashboard_agent,
+        metrics_agent_port=metrics_agent,
+        metrics_export_port=metrics_export,
+        runtime_env_agent_port=runtime_env_agent,
+        num_cpus=arguments.cpus,
         object_store_memory=_OBJECT_STORE_BYTES,
-        temp_dir=str(ray_temp(scratch)),
+        temp_dir=str(ray_temp(arguments.scratch)),
         session_name=SESSION,
         no_monitor=True,  # The autoscaler, which has no machines to add.
         # It only echoes workers' logs to drivers.

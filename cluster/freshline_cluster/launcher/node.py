@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from freshline.errors import Unavailable
+from freshline_cluster import priority
 from freshline_cluster.launcher.environment import node_environment
 from freshline_cluster.launcher.files import ensure_token, ray_logs, scratch_for
 from freshline_cluster.launcher.lock import exclusive
@@ -54,7 +55,8 @@ def running_node(folder: Path, port: int = 0, *, head: Node | None = None, cpus:
         ports = stack.enter_context(claim_block())
         scratch = stack.enter_context(scratch_for(folder))
         token_path = head.token_path if head else ensure_token(folder)
-        options = [*([f"--join={head.address}"] if head else []), *([f"--cpus={cpus}"] if cpus else [])]
+        options = [f"--cpus={cpus or priority.cores()}", "--agent-ports", *map(str, ports.agents)]
+        options += [f"--join={head.address}"] if head else []
         environment = node_environment(token_path, scratch, ports)
         keeper = stack.enter_context(_keeper(folder, [str(folder), str(scratch), *options], environment))
         yield Node(folder, token_path, port or ports.proxy, keeper)

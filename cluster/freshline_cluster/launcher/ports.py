@@ -29,6 +29,8 @@ class PortBlock:
     fallback_proxy: int
     proxy_metrics: int
     dashboard_metrics: int
+    agents: tuple[int, int, int, int]
+    """Ray could choose these, but would then wait for its agents to say which, and give up after 15 seconds."""
     replicas: range
 
 
@@ -37,7 +39,8 @@ def claim_block() -> Iterator[PortBlock]:
     for start in random.sample(_BLOCK_STARTS, len(_BLOCK_STARTS)):
         with socket.socket(type=socket.SOCK_DGRAM) as claim:
             if _binds(claim, start) and all(_is_free(port) for port in range(start, start + _BLOCK_SIZE)):
-                yield PortBlock(start, start + 1, start + 2, start + 3, range(start + 4, start + _BLOCK_SIZE))
+                agents = (start + 4, start + 5, start + 6, start + 7)
+                yield PortBlock(start, start + 1, start + 2, start + 3, agents, range(start + 8, start + _BLOCK_SIZE))
                 return
     raise Conflict(f"no {_BLOCK_SIZE} ports in a row are free between {_BLOCK_STARTS.start} and {_BLOCK_STARTS.stop}")
 

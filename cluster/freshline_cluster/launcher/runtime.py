@@ -5,8 +5,8 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -18,6 +18,9 @@ from freshline_cluster.launcher.node import running_node
 from freshline_cluster.launcher.ports import LOOPBACK
 
 NAMESPACE = "freshline"
+
+Waiting = Callable[[str], None]
+"""Is told what a start waits for next."""
 
 
 @dataclass(frozen=True)
@@ -31,23 +34,26 @@ class Runtime:
 
 
 @contextmanager
-def local_ray(data: Path, port: int) -> Iterator[Runtime]:
+def local_ray(data: Path, port: int, waiting: Waiting = lambda _: None) -> Iterator[Runtime]:
     """Run a private Ray with Serve on 127.0.0.1:`port` (0: any). Call it from the main thread, before importing Ray."""
+    waiting("Ray")
     with _sigterm_unwinds(), running_node(data, port) as node:
         forget_other_clusters()
         _import_ray(loopback_environment(node.token_path))
         with _driver(node.address):
-            _start_serve(LOOPBACK, node.port)
+            _start_serve(LOOPBACK, node.port, waiting)
+            waiting("Ray's dashboard")
             yield Runtime(node.address, node.port, node.dashboard_url, node.token_path)
 
 
 @contextmanager
-def attach(address: str, host: str, port: int) -> Iterator[Runtime]:
+def attach(address: str, host: str, port: int, waiting: Waiting = lambda _: None) -> Iterator[Runtime]:
     """Join a cluster from one of its nodes, and leave it running afterwards. A Serve that is running keeps its port."""
+    waiting(f"Ray at {address}")
     _check_reachable(address)
     _import_ray(driver_environment() | dict(os.environ))
     with _sigterm_unwinds(), _driver(address) as dashboard:
-        port = _running_serve_port() or _start_serve(host, port)
+        port = _running_serve_port() or _start_serve(host, port, waiting)
         token_path = os.environ.get("RAY_AUTH_TOKEN_PATH")
         yield Runtime(address, port, dashboard and f"http://{dashboard}", Path(token_path) if token_path else None)
 
@@ -79,12 +85,18 @@ def _driver(address: str) -> Iterator[str | None]:
         ray.shutdown()
 
 
-def _start_serve(host: str, port: int) -> int:
+def _start_serve(host: str, port: int, waiting: Waiting) -> int:
     from ray import serve
+    from ray.exceptions import RayActorError
 
+    waiting("Serve's controller and proxy")
     logging.getLogger("ray.serve").setLevel(logging.WARNING)
-    # URLs name documents, and an erasure cannot reach into logs.
-    serve.start(http_options={"host": host, "port": port}, logging_config={"enable_access_log": False})
+    # Serve stops waiting for its proxy after a minute, or when it has replaced it. The controller carries on.
+    with suppress(TimeoutError, RayActorError):
+        # URLs name documents, and an erasure cannot reach into logs.
+        serve.start(http_options={"host": host, "port": port}, logging_config={"enable_access_log": False})
+    if not _running_serve_port():
+        raise Unavailable("Serve's controller did not start; see Ray's logs")
     return port
 
 
