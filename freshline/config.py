@@ -8,14 +8,10 @@ from urllib.parse import urlsplit
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from freshline.api.admin import Role
+from freshline.api.common import Name, Principal, Principals
 from freshline.clock import Duration
 from freshline.errors import Invalid, describe
-
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
-"""A tenant, source or class. Names that start otherwise are Freshline's own."""
-Principal = Annotated[str, Field(min_length=1, max_length=512, pattern=r"^[^\x00]*$")]
-Principals = Annotated[list[Principal], Field(max_length=10_000)]
-Role = Literal["reader", "writer", "auditor", "operator", "admin"]
 
 _DAY_S = 86_400
 

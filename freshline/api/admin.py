@@ -5,8 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from freshline.api.common import Moment, Request, Response
-from freshline.config import Name, Principals
+from freshline.api.common import Moment, Name, Principals, Request, Response
 
 Role = Literal["reader", "delegate", "writer", "operator", "auditor", "admin"]
 

@@ -42,6 +42,10 @@ def _representable(moment: datetime) -> datetime:
 
 Moment = Annotated[AwareDatetime, BeforeValidator(_spelled_out), AfterValidator(_representable)]
 Day = Annotated[date, Field(strict=True)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+"""A tenant, source or class. Names that start otherwise are Freshline's own."""
+Principal = Annotated[str, Field(min_length=1, max_length=512, pattern=r"^[^\x00]*$")]
+Principals = Annotated[list[Principal], Field(max_length=10_000, fail_fast=True)]
 DocumentId = Annotated[str, Field(min_length=1, max_length=2_048, pattern=r"^[^\x00]*$")]
 Counter = Annotated[int, Field(ge=0, lt=2**63 - 1, strict=True)]
 

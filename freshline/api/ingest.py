@@ -14,10 +14,10 @@ from freshline.api.common import (
     Head,
     Metadata,
     Moment,
+    Principals,
     Request,
     Response,
 )
-from freshline.config import Principals
 
 Wait = Literal["accepted", "searchable", "embedded"]
 Op = Literal["upsert", "delete", "access"]
