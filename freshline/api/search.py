@@ -1,37 +1,25 @@
 """Reading: searches and answers."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
+from pydantic import Field, model_validator
 
 from freshline.api.common import Moment, Request, Response
+from freshline.api.filters import FieldName, Filters
 from freshline.config import Name, Principals
 
 Status = Literal[
     "evidence-ready", "stale-evidence", "no-authorized-evidence", "no-relevant-evidence", "budget-exceeded"
 ]
-Scalar = StrictBool | StrictInt | StrictFloat | StrictStr
-Bound = StrictInt | StrictFloat | StrictStr
-
-
-class Range(Request):
-    """Bounds are numbers, or ISO 8601 dates or times."""
-
-    gte: Bound | None = None
-    gt: Bound | None = None
-    lte: Bound | None = None
-    lt: Bound | None = None
-
-
-Filters = dict[str, Scalar | Annotated[list[Scalar], Field(max_length=10_000)] | Range]
+MAX_FACET_VALUES = 1_000
 
 
 class SearchRequest(Request):
     query: str | None = Field(default=None, max_length=20_000)
     k: int = Field(default=8, ge=1, le=1_000)
-    sources: list[Name] | None = Field(default=None, max_length=1_000)
-    filters: Filters | None = Field(default=None, max_length=100)
+    sources: list[Name] | None = Field(default=None, max_length=1_000, fail_fast=True)
+    filters: Filters | None = None
     budget_ms: float | None = Field(
         default=None, gt=0, le=120_000, description="By default 250, or 10,000 with `as_of`."
     )
@@ -43,6 +31,15 @@ class SearchRequest(Request):
     principals: Principals | None = None
     as_of: Moment | None = None
     cursor: str | None = Field(default=None, pattern=r"^[0-9a-f]{32}$", description="The `next_cursor` of a listing.")
+    context: int = Field(default=0, ge=0, le=10, description="How many passages to add on either side of each.")
+    group_by: FieldName | None = Field(default=None, description="At most one document for each value of this field.")
+    sort: list[FieldName] = Field(
+        default=[], max_length=8, fail_fast=True, description="The fields that order a listing; descending after a `-`."
+    )
+    count: bool = Field(default=False, description="Gives a listing its `total`.")
+    facets: list[FieldName] = Field(
+        default=[], max_length=20, fail_fast=True, description="The fields whose values a listing counts."
+    )
 
     @property
     def is_listing(self) -> bool:
@@ -50,16 +47,21 @@ class SearchRequest(Request):
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
-        if self.is_listing and self.filters is None:
+        for_listing = [name for name in ("cursor", "sort", "count", "facets") if getattr(self, name)]
+        if self.is_listing and self.filters is None and not (for_listing or self.group_by):
             raise ValueError("query: give a query, or `filters` to list what matches")
-        if self.cursor and not self.is_listing:
-            raise ValueError("cursor: only a listing (filters and no query) is paged")
+        if for_listing and not self.is_listing:
+            raise ValueError(f"{for_listing[0]}: only a listing (filters and no query) takes it")
+        if "-" in self.sort:
+            raise ValueError("sort: expected a field's name after the `-`")
         return self
 
 
 class Location(Response):
     heading: str | None
     page: int | None
+    start: int | None = Field(default=None, description="Where the passage starts in the document's text.")
+    end: int | None = Field(default=None, description="Where it ends. Both count code points.")
 
 
 class Freshness(Response):
@@ -83,6 +85,8 @@ class Evidence(Response):
     uri: str | None
     location: Location
     text: str
+    context: str | None = Field(default=None, description="The text with the passages around it, if asked for.")
+    ocr: bool = Field(default=False, description="The text was recognised in a scan, and may have errors.")
     score: float
     metadata: dict[str, Any]
     valid_from: datetime | None
@@ -96,6 +100,11 @@ class Withheld(Response):
     staleness_s: float
     confirmed_at: datetime
     reason: str
+
+
+class FacetValue(Response):
+    value: bool | int | float | str
+    count: int
 
 
 class SearchResult(Response):
@@ -112,6 +121,11 @@ class SearchResult(Response):
     )
     timings_ms: dict[str, float] = {}
     next_cursor: str | None = None
+    corrected_query: str | None = Field(default=None, description="What was searched, if a spelling was corrected.")
+    total: int | None = Field(default=None, description="With `count`: how many documents all the pages serve.")
+    facets: dict[str, list[FacetValue]] | None = Field(
+        default=None, description=f"Each field's {MAX_FACET_VALUES:,} most frequent values among those documents."
+    )
 
 
 class Citation(Response):
@@ -132,3 +146,14 @@ class Answer(Response):
 
 class AnswerResult(SearchResult):
     answer: Answer | None = None
+
+
+class VisibleSource(Response):
+    name: str
+    kind: str
+    watermark: datetime | None
+    fields: list[str] = Field(description="Those of the documents that the caller may see, to filter on.")
+
+
+class VisibleSources(Response):
+    sources: list[VisibleSource]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from freshline.api.search import FacetValue
 from freshline.clock import NEVER
 from freshline.freshness.standing import SourceRules
 from freshline.ledger.evidence import Hit
@@ -36,6 +37,11 @@ class Query:
     max_staleness_s: float | None = None
     valid_at_us: int | None = None
     cursor: str | None = None
+    context: int = 0
+    group_by: str | None = None
+    sort: Sequence[str] = ()
+    count: bool = False
+    facets: Sequence[str] = ()
     is_past: bool = False
     """Search what the ledger held at `now_us`."""
     deadline_us: int = NEVER
@@ -70,6 +76,11 @@ class Retrieval:
     approximate: bool = False
     corrected_query: str | None = None
     has_more: bool = False
+    next_cursor: str | None = None
+    total: int | None = None
+    facets: dict[str, list[FacetValue]] | None = None
+    shards: dict[str, int] = field(default_factory=dict)
+    """The version of each shard that was read; 0 for one that has published none."""
     hints: list[str] = field(default_factory=list)
     """Why there may be nothing to show."""
     degraded: list[str] = field(default_factory=list)

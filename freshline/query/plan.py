@@ -3,7 +3,6 @@
 from freshline.api.search import SearchRequest
 from freshline.clock import SECOND_US, to_us
 from freshline.errors import Invalid
-from freshline.index.filters import compile_filters
 from freshline.ledger.tokens import Caller
 from freshline.query.messages import Query
 
@@ -21,8 +20,6 @@ def plan(caller: Caller, request: SearchRequest, arrived_us: int) -> Query:
     if request.principals is not None:
         caller.require("delegate", "`principals`")
     caller.require_sources(request.sources or ())
-    filters = request.model_dump(include={"filters"}, exclude_none=True).get("filters")
-    compile_filters(filters)
     now_us = to_us(request.as_of) if request.as_of else arrived_us
     if now_us > arrived_us + _CLOCK_SKEW_US:
         raise Invalid("as_of: is in the future")
@@ -36,7 +33,7 @@ def plan(caller: Caller, request: SearchRequest, arrived_us: int) -> Query:
         now_us=min(now_us, arrived_us),
         sources=caller.sources if request.sources is None else request.sources,
         named_sources=request.sources or (),
-        filters=filters,
+        filters=request.filters,
         k=request.k,
         max_per_document=request.max_per_document,
         rerank=request.rerank,
@@ -44,6 +41,11 @@ def plan(caller: Caller, request: SearchRequest, arrived_us: int) -> Query:
         max_staleness_s=request.max_staleness_s,
         valid_at_us=to_us(request.valid_at) if request.valid_at else None,
         cursor=request.cursor,
+        context=request.context,
+        group_by=request.group_by,
+        sort=request.sort,
+        count=request.count,
+        facets=request.facets,
         is_past=request.as_of is not None,
         deadline_us=arrived_us + int((budget - reserved_ms) * 1_000),
     )

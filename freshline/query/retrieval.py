@@ -162,6 +162,7 @@ class Retriever:
         pairs = list(zip(leads.tolist(), versions.tolist(), strict=True))
         found.hits = [hit for hit in hydrate(self._ledger, query.tenant, pairs) if hit]
         found.fused = [1.0] * len(found.hits)
+        found.next_cursor = found.hits[-1].key if found.has_more and found.hits else None
 
     def _after(self, query: Query) -> int:
         """A cursor is a document's opaque key: its number would tell how many others exist."""

@@ -9,7 +9,7 @@ import pytest
 
 from freshline.audit.answers import full_record, load_answer
 from freshline.audit.verify import verify
-from freshline.errors import Invalid, NotFound
+from freshline.errors import NotFound
 from freshline.index import dense, segment, tiers
 from freshline.index.compaction import rebuild
 from freshline.index.eligibility import Eligible, Scope
@@ -197,7 +197,7 @@ class TestListings:
             assert repr(field) in world.search("film", filters={field: 9}).reason
 
     def test_a_range_needs_bounds_that_can_be_ordered(self, world):
-        with pytest.raises(Invalid, match=r"filters\.territory"):
+        with pytest.raises(ValueError, match=r"filters\.territory"):
             world.search("film", filters={"territory": {"gte": "DE"}})
 
     def test_windows_are_half_open_and_close_with_time(self, world):
