@@ -150,6 +150,8 @@ def _refusal(response: httpx.Response) -> Failure:
     try:
         detail = str(orjson.loads(response.content)["detail"])
     except (ValueError, LookupError, TypeError):
+        if response.is_server_error:  # Not the service's own word: a proxy's, for a replica that died.
+            kind = Unavailable
         detail = f"{response.url} answered {response.status_code} {response.reason_phrase}"
     return Failure(kind(detail), kind is not Overloaded, _retry_after_s(response.headers.get("retry-after", "")))
 

@@ -40,7 +40,8 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(json.dumps(step if isinstance(step, dict) else usual).encode())
+        reply = json.dumps(step if isinstance(step, dict) else usual)
+        self.wfile.write(b"<html>" if headers.get("Content-Type") == "text/html" else reply.encode())
 
     do_GET = do_DELETE = do_POST
 

@@ -87,6 +87,17 @@ def test_an_upload_is_repeated_when_that_is_safe(client, server, mishap, revisio
     assert client.upload("s", "a.txt", b"text", revision=revision).outcome == "applied"
 
 
+def test_a_proxys_500_is_repeated_when_that_is_safe_and_the_services_own_is_not(client, server):
+    proxys = (500, {"Content-Type": "text/html"})
+    server.script = [proxys, (200, {}), proxys, (500, {})]
+    assert client.upsert("s", "a", "text").outcome == "applied"
+    with pytest.raises(errors.Unavailable):
+        client.create_token()
+    with pytest.raises(errors.FreshlineError, match="as told"):
+        client.upsert("s", "a", "text")
+    assert len(server.received) == 4
+
+
 def test_retry_after_is_honoured_as_seconds_and_as_a_date(client, server, pauses):
     date = format_datetime(datetime.now(UTC) + timedelta(seconds=55), usegmt=True)
     server.script = [(429, {"Retry-After": "7"}), (503, {"Retry-After": date})]
