@@ -1,17 +1,30 @@
 """The configuration file. Every key is optional and an unknown key is an error."""
 
 import re
+import secrets
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
 import yaml
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from freshline.api.admin import Role
 from freshline.api.common import Name, Principal, Principals
 from freshline.clock import Duration
 from freshline.errors import Invalid, describe
+
+LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 
 _DAY_S = 86_400
 
@@ -26,7 +39,7 @@ def _web_address(url: str) -> str:
 def protected_address(url: str) -> str:
     """An address whose replies cannot be altered on their way."""
     parts = urlsplit(_web_address(url))
-    if parts.scheme == "http" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+    if parts.scheme == "http" and parts.hostname not in LOOPBACK_HOSTS:
         raise ValueError("use https://; plain HTTP is accepted only on loopback")
     return url
 
@@ -160,6 +173,30 @@ class OidcConfig(Section):
     roles: dict[Principal, list[Role]] = {}
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where settings came from, so that they can be read again."""
+
+    file: Path | None = None
+    folder: Path | None = None
+    data: Path | None = None
+    node: str | None = None
+    """The Ray node that has the file, unless all do."""
+    launch: str = field(default_factory=lambda: secrets.token_hex(8), compare=False)
+    """Tells one start of the service from the next."""
+
+    def load(self) -> "Config":
+        config = _read_file(self.file) if self.file else parse_config({}, Path.cwd())
+        sources = dict(config.sources)
+        if self.folder:
+            if not self.folder.is_dir():
+                raise Invalid(f"{self.folder} is not a folder")
+            if "docs" in sources:
+                raise Invalid(f"sources.docs: {self.file} declares it too; leave out the folder or rename that source")
+            sources["docs"] = SourceConfig.model_validate({"kind": "folder", "path": str(self.folder)})
+        return config.model_copy(update={"sources": sources, "data": self.data or config.data}).read_from(self)
+
+
 class Config(Section):
     embedding: EmbeddingConfig = EmbeddingConfig()
     reranker: RerankerConfig = RerankerConfig()
@@ -177,6 +214,16 @@ class Config(Section):
     base: Path = Field(default_factory=Path.cwd)
     """What relative paths start from: the folder of the file."""
     data: Path = Field(default_factory=lambda: Path(".freshline").resolve())
+    _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    @property
+    def origin(self) -> Origin:
+        return self._origin
+
+    def read_from(self, origin: Origin) -> Self:
+        copy = self.model_copy()
+        copy._origin = origin
+        return copy
 
     @field_validator("classes", "sources", mode="before")
     @classmethod
@@ -191,7 +238,7 @@ class Config(Section):
     @field_validator("ocr", mode="before")
     @classmethod
     def _bare_off(cls, value: object) -> object:
-        """YAML reads `off` without quotes as false."""
+        """Most YAML parsers, such as that of a Serve config file, read `off` without quotes as false."""
         return "off" if value is False else value
 
     @model_validator(mode="after")
@@ -217,8 +264,21 @@ class Config(Section):
         return source.interval or min(60, *(limit_s / 3 for limit_s in limits_s if limit_s))
 
 
+# As in JSON. YAML 1.1 would read the country NO as false, the postcode 01234 as 668, and 12:30 as 750.
+_PLAIN_SCALARS = {
+    "tag:yaml.org,2002:bool": r"true|True|TRUE|false|False|FALSE",
+    "tag:yaml.org,2002:int": r"[-+]?(0|[1-9][0-9]*)",
+    "tag:yaml.org,2002:float": r"[-+]?(0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]+)?",
+}
+
+
 class _StrictLoader(yaml.SafeLoader):
     """YAML lets a repeated key replace the first, which could silently drop an `allow`."""
+
+    yaml_implicit_resolvers: ClassVar = {  # type: ignore[misc]
+        first: [(tag, pattern) for tag, pattern in resolvers if tag not in _PLAIN_SCALARS]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -229,29 +289,25 @@ class _StrictLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+for _tag, _pattern in _PLAIN_SCALARS.items():
+    _StrictLoader.add_implicit_resolver(_tag, re.compile(f"({_pattern})$"), None)  # type: ignore[no-untyped-call]
+
+
 def load_config(file: Path | None = None, *, folder: Path | None = None, data: Path | None = None) -> Config:
     """The file's settings, with the command line's on top."""
-    raw: Any = {}
-    if file:
-        try:
-            with file.open("rb") as stream:
-                raw = yaml.load(stream, _StrictLoader) or {}
-        except (OSError, yaml.YAMLError) as error:
-            raise Invalid(f"cannot read {file}: {error}") from None
-        if not isinstance(raw, dict):
-            raise Invalid(f"{file}: expected keys such as `sources:` at the top")
-    _refuse_blank_access(raw)
-    config = parse_config(raw, file.resolve().parent if file else Path.cwd())
-    if data:
-        config = config.model_copy(update={"data": data.resolve()})
-    if folder:
-        if not folder.is_dir():
-            raise Invalid(f"{folder} is not a folder")
-        if "docs" in config.sources:
-            raise Invalid(f"sources.docs: {file} declares it too; leave out the folder or rename that source")
-        docs = SourceConfig.model_validate({"kind": "folder", "path": str(folder.resolve())})
-        config = config.model_copy(update={"sources": {**config.sources, "docs": docs}})
-    return config
+    # The file is not resolved: Kubernetes changes one by pointing its link elsewhere.
+    return Origin(file and file.absolute(), folder and folder.resolve(), data and data.resolve()).load()
+
+
+def _read_file(file: Path) -> Config:
+    try:
+        with file.open("rb") as stream:
+            raw = yaml.load(stream, _StrictLoader) or {}
+    except (OSError, yaml.YAMLError) as error:
+        raise Invalid(f"cannot read {file}: {error}") from None
+    if not isinstance(raw, dict):
+        raise Invalid(f"{file}: expected keys such as `sources:` at the top")
+    return parse_config(raw, file.resolve().parent)
 
 
 def _refuse_blank_access(raw: dict[str, Any]) -> None:
@@ -263,6 +319,7 @@ def _refuse_blank_access(raw: dict[str, Any]) -> None:
 
 
 def parse_config(raw: dict[str, Any], base: Path) -> Config:
+    _refuse_blank_access(raw)
     try:
         config = Config.model_validate(raw)
     except ValidationError as error:

@@ -45,6 +45,20 @@ class SourceInfo(Response):
     language: str
 
 
+class DeletedSource(Response):
+    source: str
+    documents: int = Field(description="How many were deleted. Their history stays.")
+
+
+class Reloaded(Response):
+    """The sources that the file now declares differently."""
+
+    added: list[str]
+    changed: list[str]
+    removed: list[str]
+    needs_restart: list[str] = Field(description="Keys that changed, and keep their old values until the next start.")
+
+
 class ReindexRequest(Request):
     model: str = Field(min_length=1, max_length=512)
 

@@ -9,7 +9,9 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, 
 
 MAX_BODY_BYTES = 128 * 2**20
 MAX_QUERY_BODY_BYTES = 2 * 2**20
+MAX_QUERY_VALUES = 40_000
 MAX_BATCH_EVENTS = 1_000
+MAX_BATCH_VALUES = 2**21
 MAX_TEXT_CHARS = 10_000_000
 MAX_METADATA_BYTES = 256 * 2**10
 MAX_METADATA_DEPTH = 8

@@ -127,7 +127,7 @@ class ScanManifest(Response):
 
 class Retry(Request):
     ids: list[DocumentId] | None = Field(
-        default=None, max_length=MAX_BATCH_EVENTS, description="By default, all of them."
+        default=None, max_length=MAX_BATCH_EVENTS, fail_fast=True, description="By default, all of them."
     )
 
 

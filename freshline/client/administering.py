@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from freshline.api.admin import Job, NewToken, Role, SourceInfo, TokenInfo, TokenList
+from freshline.api.admin import DeletedSource, Job, NewToken, Reloaded, Role, SourceInfo, TokenInfo, TokenList
 from freshline.client.flow import Call, Flow, encode, fetch, given, path
 
 
@@ -46,6 +46,16 @@ def create_source(
     """Create a push source, or change the settings that are given."""
     body = given(**{"class": class_}, allow=allow, shards=shards, language=language)
     return fetch(SourceInfo, Call("PUT", path("/v1/sources/{}", source), encode(body)))
+
+
+def delete_source(source: str) -> Flow[DeletedSource]:
+    """Delete every document of a push source, or of one that has left the configuration. Their history stays."""
+    return fetch(DeletedSource, Call("DELETE", path("/v1/sources/{}", source), patient=True))
+
+
+def reload() -> Flow[Reloaded]:
+    """Have the service read its configuration file again. It needs the root token."""
+    return fetch(Reloaded, Call("POST", "/v1/reload", patient=True))
 
 
 def backfill(source: str) -> Flow[Job]:

@@ -51,6 +51,7 @@ class AsyncClient:
     search = _method(reading.search)
     answer = _method(reading.answer)
     status = _method(reading.status)
+    check_ready = _method(reading.check_ready)
     metrics = _method(reading.metrics)
 
     send = _method(writing.send)
@@ -76,6 +77,8 @@ class AsyncClient:
     whoami = _method(administering.whoami)
     revoke_token = _method(administering.revoke_token)
     create_source = _method(administering.create_source)
+    delete_source = _method(administering.delete_source)
+    reload = _method(administering.reload)
     backfill = _method(administering.backfill)
     reindex = _method(administering.reindex)
     job = _method(administering.job)

@@ -56,6 +56,7 @@ class Client:
     search = _method(reading.search)
     answer = _method(reading.answer)
     status = _method(reading.status)
+    check_ready = _method(reading.check_ready)
     metrics = _method(reading.metrics)
 
     send = _method(writing.send)
@@ -81,6 +82,8 @@ class Client:
     whoami = _method(administering.whoami)
     revoke_token = _method(administering.revoke_token)
     create_source = _method(administering.create_source)
+    delete_source = _method(administering.delete_source)
+    reload = _method(administering.reload)
     backfill = _method(administering.backfill)
     reindex = _method(administering.reindex)
     job = _method(administering.job)

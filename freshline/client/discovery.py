@@ -77,7 +77,7 @@ def find_service(url: str | None = None, token: str | None = None, data: str | P
         folder = _serving(_checked_url(url), folder)
     folder = folder or _nearest()
     _require_live(folder)
-    return LocalService(folder, _checked_token(token or _admin_token(folder)))
+    return LocalService(folder, _checked_token(token or admin_token(folder)))
 
 
 def live_url(data: Path) -> str | None:
@@ -138,7 +138,7 @@ def _running() -> dict[Path, str]:
     return {data: url for data in folders if (url := live_url(data))}
 
 
-def _admin_token(data: Path) -> str:
+def admin_token(data: Path) -> str:
     file = data / "admin.token"
     try:
         return file.read_text()

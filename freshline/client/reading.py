@@ -44,6 +44,11 @@ def status() -> Flow[ServiceStatus]:
     return fetch(ServiceStatus, Call("GET", "/v1/status"))
 
 
+def check_ready() -> Flow[None]:
+    """Raise `Unavailable`, with the cause, unless searches can be answered now."""
+    yield Call("GET", "/readyz", repeatable=False)
+
+
 def metrics() -> Flow[str]:
     """The service's metrics, as Prometheus text."""
     response = yield Call("GET", "/metrics")

@@ -21,16 +21,33 @@ _BY_HASH = sa.select(tokens).where(tokens.c.hash == sa.bindparam("hash"))
 @dataclass(frozen=True, slots=True)
 class Caller:
     token_id: str
+    """For a person who signed in through a provider, `ISSUER#SUBJECT`."""
     tenant: str
     roles: list[Role]
     principals: list[str]
     sources: list[str] | None
     expires_us: int | None = None
+    created_us: int = 0
+
+    def info(self) -> TokenInfo:
+        return TokenInfo(
+            id=self.token_id,
+            tenant=self.tenant,
+            roles=self.roles,
+            principals=self.principals,
+            sources=self.sources,
+            created_at=to_datetime(self.created_us),
+            expires_at=maybe_datetime(self.expires_us),
+        )
 
     def require(self, role: Role, purpose: str = "this") -> None:
         # Searching on another's behalf is still searching.
         if not {role, "admin", "delegate" if role == "reader" else role} & set(self.roles):
             raise Forbidden(f"{purpose} needs a token with the role {role}")
+
+    def require_root(self, purpose: str) -> None:
+        if self.token_id != ROOT:
+            raise Forbidden(f"{purpose} concerns every tenant, so it needs the root token")
 
     def may_use(self, source: str) -> bool:
         return self.sources is None or source in self.sources
@@ -57,13 +74,14 @@ def authenticate(ledger: Ledger, token: str) -> Caller:
         raise Unauthenticated("the token is unknown or revoked")
     if row.expires_us is not None and row.expires_us <= ledger.clock():
         raise Unauthenticated("the token has expired")
-    return Caller(row.id, row.tenant, row.roles, row.principals, row.sources, row.expires_us)
+    return _caller(row)
 
 
 def store_token(ledger: Ledger, caller: Caller, token: str | None = None) -> str:
     """Gives `caller` a token, which replaces any earlier one of the same id."""
     token = token or f"fl_{secrets.token_urlsafe(32)}"
-    row = {"hash": _hash(token), "id": caller.token_id, "tenant": caller.tenant, "created_us": ledger.clock()}
+    created_us = caller.created_us or ledger.clock()
+    row = {"hash": _hash(token), "id": caller.token_id, "tenant": caller.tenant, "created_us": created_us}
     rights = {name: getattr(caller, name) for name in ("roles", "principals", "sources", "expires_us")}
     with ledger.database.write() as connection:
         connection.execute(tokens.delete().where(tokens.c.id == caller.token_id))
@@ -80,23 +98,15 @@ def create_token(ledger: Ledger, admin: Caller, request: TokenRequest) -> NewTok
     admin.require_sources(sources or ())
     limits = [admin.expires_us, to_us(request.expires_at) if request.expires_at else None]
     expires_us = min((limit for limit in limits if limit is not None), default=None)
-    caller = Caller(secrets.token_hex(8), tenant, request.roles, request.principals, sources, expires_us)
-    token = store_token(ledger, caller)
-    return NewToken(**dict(token_info(ledger, caller.token_id)), token=token)
-
-
-def token_info(ledger: Ledger, token_id: str) -> TokenInfo:
-    with ledger.database.read() as connection:
-        row = connection.execute(sa.select(tokens).where(tokens.c.id == token_id)).first()
-    if row is None:
-        raise NotFound("there is no token with that id")
-    return _info(row)
+    rights = request.roles, request.principals, sources, expires_us
+    caller = Caller(secrets.token_hex(8), tenant, *rights, created_us=ledger.clock())
+    return NewToken(**dict(caller.info()), token=store_token(ledger, caller))
 
 
 def list_tokens(ledger: Ledger, admin: Caller) -> list[TokenInfo]:
     with ledger.database.read() as connection:
         rows = connection.execute(sa.select(tokens).where(_managed_by(admin)).order_by(tokens.c.created_us))
-        return [_info(row) for row in rows]
+        return [_caller(row).info() for row in rows]
 
 
 def revoke_token(ledger: Ledger, admin: Caller, token_id: str) -> None:
@@ -114,16 +124,8 @@ def _managed_by(admin: Caller) -> sa.ColumnElement[bool]:
     return tokens.c.tenant == admin.tenant
 
 
-def _info(row: Row) -> TokenInfo:
-    return TokenInfo(
-        id=row.id,
-        tenant=row.tenant,
-        roles=row.roles,
-        principals=row.principals,
-        sources=row.sources,
-        created_at=to_datetime(row.created_us),
-        expires_at=maybe_datetime(row.expires_us),
-    )
+def _caller(row: Row) -> Caller:
+    return Caller(row.id, row.tenant, row.roles, row.principals, row.sources, row.expires_us, row.created_us)
 
 
 def discard_token(ledger: Ledger, token_id: str) -> None:

@@ -1,5 +1,7 @@
 """What the Gateway's routes work with."""
 
+import asyncio
+from functools import partial
 from typing import Any
 
 from freshline.config import Config
@@ -9,8 +11,10 @@ from freshline.query.searcher import Searcher
 from freshline.storage import open_store
 from freshline.telemetry import export_spans
 from freshline_cluster.owners import Owners
+from freshline_serve import reloading
 from freshline_serve.channel import Channel, private_folder
 from freshline_serve.metrics import Metrics
+from freshline_serve.oidc import SignIn
 from freshline_serve.stages import RemoteStages
 from freshline_serve.writes import Writes
 
@@ -18,13 +22,28 @@ from freshline_serve.writes import Writes
 class Service:
     def __init__(self, config: Config, retriever: Any, reranker: Any, scheduler: Any, short_cut: bool) -> None:
         export_spans(config)
-        self.config, self.retriever, self.scheduler = config, retriever, scheduler
+        self.retriever, self.scheduler = retriever, scheduler
         self.ledger, self.store = Ledger.open(config), open_store(config)
+        self._stamp, self._following = reloading.stamp(self.ledger), asyncio.Lock()
+        self.config = config = reloading.in_force(config)
         model = prepare(config.reranker.model, "reranker") if config.reranker.model else None
         channel = Channel(private_folder(), config.serving.retrievers.min) if short_cut else None
         stages = RemoteStages(self.ledger.clock, retriever, reranker, scheduler, channel)
         self.admission = stages.admission
-        self.searcher = Searcher(self.ledger, config, stages, model)
+        self._new_searcher = partial(Searcher, self.ledger, stages=stages, reranker=model)
+        self.searcher = self._new_searcher(config)
+        self.sign_in = SignIn(self.ledger.clock)
         self.owners = Owners(config, self.ledger)
         self.writes = Writes(self.ledger, self.owners)
         self.metrics = Metrics()
+
+    async def follow(self, stamp: str | None) -> None:
+        """Takes up the configuration that was published under this stamp."""
+        if stamp == self._stamp:
+            return
+        async with self._following:
+            if stamp != self._stamp:
+                config = await asyncio.to_thread(reloading.in_force, self.config)
+                if (config.generator, config.redact) != (self.config.generator, self.config.redact):
+                    self.searcher = self._new_searcher(config)
+                self.config, self._stamp = config, stamp

@@ -40,9 +40,14 @@ def prepare_ledger(config: Config, ledger: Ledger) -> str:
     """Returns the embedding model that the data uses."""
     upgrade(ledger)
     model = adopt_model(ledger, config)
-    declare_sources(ledger, config)
+    declare(config, ledger)
     store_token(ledger, Caller(ROOT, "default", ["admin"], [], None), _root_token(config.data / "admin.token"))
     return model
+
+
+def declare(config: Config, ledger: Ledger) -> None:
+    """Once this returns, no query is served under access that the configuration has taken away."""
+    declare_sources(ledger, config)
 
 
 def _root_token(file: Path) -> str:

@@ -1,23 +1,29 @@
 """`freshline up`: prepare the data, start or join Ray, deploy, and stay until told to stop."""
 
+import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from queue import SimpleQueue
 
 import httpx
 
-from freshline.client.discovery import announce
+from freshline.client import Client
+from freshline.client.discovery import admin_token, announce
 from freshline.clock import spell
 from freshline.config import Config
 from freshline.embedding.queue import release_leases
-from freshline.errors import Unavailable
+from freshline.errors import FreshlineError, Unavailable
 from freshline.freshness.scans import fail_interrupted
 from freshline.ledger.ledger import Ledger
 from freshline_cluster.launcher import Runtime, attach, exclusive, local_ray
 from freshline_serve import setup
+from freshline_serve.cli.output import note
+from freshline_serve.cli.reload import show_reloaded
 
 _REMARK_EVERY_S = 15
 
@@ -40,6 +46,8 @@ def prepare(config: Config, *, on_cluster: bool) -> str:
 def serve_until_stopped(config: Config, address: str | None, port: int, ready: Callable[[str, Runtime], None]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # SIGINT too: a shell starts background jobs with it ignored.
         signal.signal(number, signal.default_int_handler)
+    hangups: SimpleQueue[int] = SimpleQueue()
+    signal.signal(signal.SIGHUP, partial(_on_hangup, hangups, [each for each in range(3) if os.isatty(each)]))
     start = SlowStart()
     with (
         suppress(KeyboardInterrupt),
@@ -54,7 +62,23 @@ def serve_until_stopped(config: Config, address: str | None, port: int, ready: C
         start.end()
         with announce(config.data, url):
             ready(url, runtime)
-            threading.Event().wait()
+            while hangups.get():
+                _reload(config, url)
+
+
+def _on_hangup(hangups: SimpleQueue[int], terminals: list[int], number: int, _frame: object) -> None:
+    """The signal asks for a reload, unless it is telling that the terminal has closed."""
+    if not all(map(os.isatty, terminals)):
+        raise KeyboardInterrupt
+    hangups.put(number)
+
+
+def _reload(config: Config, url: str) -> None:
+    try:
+        with Client(url, admin_token(config.data)) as client:
+            show_reloaded(client.reload())
+    except FreshlineError as error:
+        note(f"freshline: not reloaded: {error}")
 
 
 class SlowStart:
@@ -73,15 +97,16 @@ class SlowStart:
     def _remark(self, every_s: float) -> None:
         while not self._ended.wait(every_s):
             taken = spell(round(time.monotonic() - self._began))
-            print(f"Still starting after {taken}: waiting for {self._what}", file=sys.stderr, flush=True)
+            note(f"Still starting after {taken}: waiting for {self._what}")
 
 
 def _deploy(config: Config, url: str, start: SlowStart, *, on_cluster: bool) -> None:
-    from ray import serve
+    from ray import get_runtime_context, serve
 
     from freshline_cluster.jobs import APPLICATION
     from freshline_serve.app import application
 
+    config = config.read_from(replace(config.origin, node=get_runtime_context().get_node_id()))
     start.waits_for("the service's processes to load their models and indexes")
     try:
         serve.run(application(config, on_cluster=on_cluster), name=APPLICATION)

@@ -1,7 +1,6 @@
-"""The Gateway's side of a write: a bounded queue before the owners, and the waits that a caller can ask for."""
+"""The Gateway's side of a write: bounded queues before the owners, and the waits that a caller can ask for."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -20,13 +19,37 @@ T = TypeVar("T")
 
 MAX_WAITING = 128
 MAX_WAITING_BYTES = 512 * 2**20
+_MAX_WAITING_SETTINGS = 512
+
+
+class Queue:
+    """Writes of one kind. They have threads and limits of their own, so that no other kind holds them up."""
+
+    def __init__(self, kind: str, threads: int, most: int) -> None:
+        self._kind, self._most = kind, most
+        self._threads = ThreadPoolExecutor(threads, kind)
+        self._waiting: dict[asyncio.Future[Any], tuple[tuple[str, str] | None, int]] = {}
+
+    async def run(self, write: Callable[[], T], source: tuple[str, str] | None = None, size: int = 0) -> T:
+        """In a thread, which goes on to the end even if the caller hangs up. `source` has its tenant first."""
+        if len(self._waiting) >= self._most or sum(size for _, size in self._waiting.values()) > MAX_WAITING_BYTES:
+            raise Overloaded(f"too many {self._kind} are waiting")
+        future = asyncio.wrap_future(self._threads.submit(write))
+        self._waiting[future] = source, size
+        future.add_done_callback(self._waiting.pop)
+        return await asyncio.shield(future)
+
+    def waiting_for(self, source: tuple[str, str]) -> list[asyncio.Future[Any]]:
+        return [future for future, (target, _) in self._waiting.items() if target == source]
 
 
 class Writes:
     def __init__(self, ledger: Ledger, owners: Owners) -> None:
         self._ledger, self._owners = ledger, owners
-        self._threads = ThreadPoolExecutor(MAX_WAITING, "write")
-        self._running: defaultdict[tuple[str, str], dict[asyncio.Future[Any], int]] = defaultdict(dict)
+        self.content = Queue("writes", MAX_WAITING, MAX_WAITING)
+        self.withdrawals = Queue("deletes and revocations", MAX_WAITING, MAX_WAITING)
+        # These take the ledger's lock themselves. More threads would only be more rivals for a delete.
+        self.settings = Queue("changes of settings", 1, _MAX_WAITING_SETTINGS)
 
     def policy(self, tenant: str, source: str, *, pushed: bool | None = None) -> Policy:
         policy = get_source(self._ledger, tenant, source).policy
@@ -48,25 +71,10 @@ class Writes:
     def changes(self, tenant: str, source: str, changes: Sequence[Change], key: str | None = None) -> Reply:
         return self._owners.send(tenant, source, self.policy(tenant, source, pushed=True), changes, key)
 
-    async def run(self, tenant: str, source: str, size: int, write: Callable[[], T]) -> T:
-        """In a thread, which goes on to the end even if the caller hangs up."""
-        sizes = [size for running in self._running.values() for size in running.values()]
-        if len(sizes) >= MAX_WAITING or sum(sizes) > MAX_WAITING_BYTES:
-            raise Overloaded("too many writes are waiting")
-        running = self._running[tenant, source]
-        future = asyncio.wrap_future(self._threads.submit(write))
-        running[future] = size
-        future.add_done_callback(running.pop)
-        try:
-            return await asyncio.shield(future)
-        finally:
-            if not running and self._running.get((tenant, source)) is running:
-                del self._running[tenant, source]
-
     async def settled(self, tenant: str, source: str) -> None:
         """Waits for the writes that have already arrived, which a heartbeat must not overtake."""
-        if running := list(self._running.get((tenant, source), ())):
-            await asyncio.wait(running)
+        if waiting := self.content.waiting_for((tenant, source)) + self.withdrawals.waiting_for((tenant, source)):
+            await asyncio.wait(waiting)
 
     async def embedded(self, tenant: str, source: str, ids: Sequence[str] | None = None) -> None:
         pause_s = 0.004

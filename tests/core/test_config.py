@@ -2,7 +2,7 @@
 
 import pytest
 
-from freshline.config import load_config
+from freshline.config import load_config, parse_config
 from freshline.errors import Invalid
 from freshline_serve.setup import check
 
@@ -27,6 +27,9 @@ def checked(tmp_path, text, for_cluster=False):
         ("sources: {a: {allow: [x], allow: null}}", "allow is given twice"),
         ("sources: {a: {allow: }}", "sources.a.allow"),
         ("redact: ['(']", "redact.0"),
+        ("ocr: on", "ocr: expected 'auto' or 'off'"),
+        ("oidc: [{issuer: 'http://login.example.com', audience: a}]", "oidc.0.issuer: use https://"),
+        ("webhooks: [{url: example.com, secret_env: S}]", "webhooks.0.url: expected an address"),
         ("- a list", "expected keys"),
     ],
 )
@@ -45,3 +48,12 @@ def test_durations_and_paths_relative_to_the_file(tmp_path):
         tmp_path, "\ufeffclasses: {a: {objective: 1h30m}}\r\nsources: {s: {kind: folder, path: x, class: a}}"
     )
     assert (config.classes["a"].objective, config.base, config.scan_interval_s("s")) == (5_400, tmp_path, 60)
+
+
+def test_only_what_is_plainly_a_number_or_a_truth_value_is_read_as_one(tmp_path):
+    (tmp_path / "freshline.yaml").write_text(
+        "ocr: off\nsources: {s: {x: [NO, 01234, 12:30, 1_000, 0x1F, 7, -.5, true]}}"
+    )
+    config = load_config(tmp_path / "freshline.yaml")
+    assert config.sources["s"].x == ["NO", "01234", "12:30", "1_000", "0x1F", 7, -0.5, True]
+    assert config.ocr == parse_config({"ocr": False}, tmp_path).ocr == "off"

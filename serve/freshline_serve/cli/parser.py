@@ -11,6 +11,7 @@ from freshline_serve.cli import (
     jobs,
     local,
     mcp,
+    reload,
     search,
     sources,
     status,
@@ -21,6 +22,6 @@ from freshline_serve.cli import (
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(prog="freshline", description="Retrieval that knows how fresh its evidence is.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, local, search, status, sources, history, answers, erase, tokens, jobs, evaluate, mcp):
+    for module in (demo, local, search, status, sources, reload, history, answers, erase, tokens, jobs, evaluate, mcp):
         module.add_commands(commands)
     return parser

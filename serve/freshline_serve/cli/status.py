@@ -15,7 +15,7 @@ _QUARANTINED_SHOWN = 5
 def add_commands(commands: Commands) -> None:
     parser = add_client_command(commands, "status", "show how fresh each source is, and what is late", _status)
     parser.add_argument("sources", nargs="*", metavar="SOURCE", help="only these, in more detail")
-    parser.add_argument("--check", action="store_true", help="exit with 1 if a source is stale, late or failing")
+    parser.add_argument("--check", action="store_true", help="exit with 1 if the service or a source is unwell")
 
 
 def _status(client: Client, args: Namespace) -> int:
@@ -28,6 +28,8 @@ def _status(client: Client, args: Namespace) -> int:
         show_json(status)
     else:
         _show(status, in_detail=bool(args.sources))
+    if args.check:
+        client.check_ready()
     return int(args.check and not all(source.healthy for source in status.sources.values()))
 
 

@@ -1,15 +1,16 @@
 """Tokens, sources and jobs."""
 
 import asyncio
-from contextlib import suppress
+from functools import partial
 
 from fastapi import Request
 
-from freshline.api.admin import Job, NewToken, ReindexRequest, SourceInfo, TokenInfo, TokenList, TokenRequest
+from freshline.api.admin import Job, NewToken, ReindexRequest, Reloaded, SourceInfo, TokenInfo, TokenList, TokenRequest
 from freshline.config import SourceSettings
-from freshline.errors import Conflict, Forbidden, NotFound
+from freshline.errors import Conflict, NotFound
 from freshline.ledger import tokens
-from freshline.ledger.sources import Policy, get_source, put_source
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.sources import Policy, change_source, get_source
 from freshline.text.languages import check_language
 from freshline_serve.calls import outcome
 from freshline_serve.http.common import SourceName, admit, router
@@ -18,9 +19,9 @@ routes = router("admin")
 
 
 @routes.post("/v1/tokens")
-def create_token(body: TokenRequest, request: Request) -> NewToken:
+async def create_token(body: TokenRequest, request: Request) -> NewToken:
     service, caller = admit(request, "admin")
-    return tokens.create_token(service.ledger, caller, body)
+    return await service.writes.settings.run(partial(tokens.create_token, service.ledger, caller, body))
 
 
 @routes.get("/v1/tokens")
@@ -30,34 +31,38 @@ def list_tokens(request: Request) -> TokenList:
 
 
 @routes.get("/v1/tokens/self")
-def own_token(request: Request) -> TokenInfo:
+async def own_token(request: Request) -> TokenInfo:
     """What the token in use may do."""
-    return tokens.token_info(request.app.state.service.ledger, request.state.caller.token_id)
+    caller: tokens.Caller = request.state.caller
+    return caller.info()
 
 
 @routes.delete("/v1/tokens/{token_id}", status_code=204)
-def revoke_token(token_id: str, request: Request) -> None:
+async def revoke_token(token_id: str, request: Request) -> None:
     service, caller = admit(request, "admin")
-    tokens.revoke_token(service.ledger, caller, token_id)
+    await service.writes.withdrawals.run(partial(tokens.revoke_token, service.ledger, caller, token_id))
 
 
 @routes.put("/v1/sources/{source}")
-def put_push_source(source: SourceName, request: Request, body: SourceSettings | None = None) -> SourceInfo:
+async def put_push_source(source: SourceName, request: Request, body: SourceSettings | None = None) -> SourceInfo:
     """Creates a push source, or changes the settings that are given. One that is left out keeps its value."""
     service, caller = admit(request, "admin", source)
     settings = body or SourceSettings()
     check_language(settings.language)
-    with suppress(NotFound):
-        before = get_source(service.ledger, caller.tenant, source).policy
-        given = {name: getattr(settings, name) for name in settings.model_fields_set}
-        settings = before.model_copy(update=given)
-        if before.declared and not before.retired:
-            if before.kind == "push" and settings == before:
-                return SourceInfo(source=source, **before.model_dump())
-            raise Conflict(f"{source} is declared in the configuration file; change it there")
-    policy = Policy.of(settings, service.config)
-    put_source(service.ledger, caller.tenant, source, policy)
-    service.owners.warm(caller.tenant, source)
+
+    def change(before: Policy | None) -> Policy:
+        if before is None:
+            return Policy.of(settings, service.config)
+        wanted = before.model_copy(update={name: getattr(settings, name) for name in settings.model_fields_set})
+        if not before.declared or before.retired:
+            return Policy.of(wanted, service.config).after(before)
+        if before.kind == "push" and wanted == before:
+            return before
+        raise Conflict(f"{source} is declared in the configuration file; change it there")
+
+    may_revoke = settings.allow is not None and await asyncio.to_thread(_exists, service.ledger, caller.tenant, source)
+    queue = service.writes.withdrawals if may_revoke else service.writes.settings
+    policy = await queue.run(partial(change_source, service.ledger, caller.tenant, source, change))
     return SourceInfo(source=source, **policy.model_dump())
 
 
@@ -69,11 +74,18 @@ async def backfill(source: SourceName, request: Request) -> Job:
     return await _job(request, "submit", "backfill", source)
 
 
+@routes.post("/v1/reload")
+async def reload(request: Request) -> Reloaded:
+    """Reads the configuration file again. One with an error changes nothing; tightened access holds on return."""
+    request.state.caller.require_root("a reload")
+    reloaded: Reloaded = await outcome(request.app.state.service.scheduler.reload)
+    return reloaded
+
+
 @routes.post("/v1/reindex")
 async def reindex(body: ReindexRequest, request: Request) -> Job:
     """Submits a Ray job that moves all tenants to another embedding model."""
-    if request.state.caller.token_id != tokens.ROOT:
-        raise Forbidden("a reindex concerns every tenant, so it needs the root token")
+    request.state.caller.require_root("a reindex")
     return await _job(request, "submit", "reindex", body.model)
 
 
@@ -92,3 +104,10 @@ async def _job(request: Request, action: str, *arguments: str) -> Job:
     service, caller = admit(request, "admin")
     job: Job = await outcome(service.scheduler.job, action, caller.tenant, *arguments)
     return job
+
+
+def _exists(ledger: Ledger, tenant: str, source: str) -> bool:
+    try:
+        return bool(get_source(ledger, tenant, source))
+    except NotFound:
+        return False

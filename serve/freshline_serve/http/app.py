@@ -39,7 +39,7 @@ def build_app(service: Service) -> FastAPI:
         app.include_router(module.routes)
     console.mount(app)
     handle_errors(app)
-    app.add_middleware(Guard, ledger=service.ledger, admission=service.admission)
+    app.add_middleware(Guard, service=service)
     app.openapi = lambda: _described(app)  # type: ignore[method-assign]
     return app
 

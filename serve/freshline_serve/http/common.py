@@ -1,5 +1,6 @@
 """What the routes share."""
 
+import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
@@ -9,16 +10,21 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
 from freshline.api.admin import Role
+from freshline.api.common import MAX_QUERY_VALUES, Name
 from freshline.ledger.tokens import Caller
+from freshline_serve.http.bodies import limit_values
 from freshline_serve.service import Service
 
-SourceName = Annotated[str, Path(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+SourceName = Annotated[Name, Path()]
 
 
 class _StrictJson(Request):
     async def json(self) -> Any:
         """Unlike the standard library's parser, this refuses NaN, broken surrogates and deep nesting."""
-        return orjson.loads(await self.body())
+        body = await self.body()
+        if len(body) > MAX_QUERY_VALUES:
+            await asyncio.to_thread(limit_values, body.decode("latin-1"), MAX_QUERY_VALUES, "ask for less at a time")
+        return orjson.loads(body)
 
 
 class _Route(APIRoute):

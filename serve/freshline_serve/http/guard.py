@@ -2,8 +2,10 @@
 
 import asyncio
 import hashlib
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -11,19 +13,24 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from freshline.api.common import MAX_BODY_BYTES, MAX_QUERY_BODY_BYTES
 from freshline.clock import to_datetime
 from freshline.errors import FreshlineError, Invalid, Overloaded, TooLarge, Unauthenticated, Unavailable
-from freshline.ledger.ledger import Ledger
 from freshline.ledger.tokens import Caller, authenticate
-from freshline.query.admission import Admission
 from freshline_cluster.loops import log_failure
+from freshline_serve import reloading
 from freshline_serve.http.problems import problem
+from freshline_serve.service import Service
+
+T = TypeVar("T")
 
 MAX_IN_FLIGHT = 1_024
 _AUTHENTICATION_TIMEOUT_S = 5
+_JWT_START = "ey"
+"""An opening brace, in base 64."""
+_QUICK_TO_HASH_BYTES = 2**20
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, ledger: Ledger, admission: Admission) -> None:
-        self._app, self._ledger, self._admission = app, ledger, admission
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._service, self._ledger = app, service, service.ledger
         self._threads = ThreadPoolExecutor(2, "authenticate")
         self._in_flight = 0
 
@@ -36,7 +43,7 @@ class Guard:
             if self._in_flight > MAX_IN_FLIGHT:
                 raise Overloaded("too many requests are in progress")
             if scope["path"] in ("/v1/search", "/v1/answer"):
-                self._admission.shed()
+                self._service.admission.shed()
             headers = dict(scope["headers"])
             caller = await self._authenticate(headers.get(b"authorization", b""))
             if "\0" in scope["path"] or b"%00" in scope["query_string"]:
@@ -61,11 +68,18 @@ class Guard:
         scheme, _, token = header.decode("latin-1").strip().partition(" ")
         if scheme.lower() != "bearer" or not token:
             raise Unauthenticated("send the header `Authorization: Bearer TOKEN`")
-        if self._ledger.database.file:  # SQLite's readers never wait, so a thread would only cost time.
-            return authenticate(self._ledger, token.strip())
+        service, token = self._service, token.strip()
+        await service.follow(await self._read(partial(reloading.stamp, self._ledger)))
+        if service.config.oidc and token.startswith(_JWT_START) and token.count(".") == 2:
+            return await service.sign_in.caller(token, service.config.oidc)
+        return await self._read(partial(authenticate, self._ledger, token))
+
+    async def _read(self, read: Callable[[], T]) -> T:
+        if not self._service.config.storage.database:  # SQLite's readers never wait, so a thread would only cost time.
+            return read()
         try:
             async with asyncio.timeout(_AUTHENTICATION_TIMEOUT_S):
-                return await asyncio.wrap_future(self._threads.submit(authenticate, self._ledger, token.strip()))
+                return await asyncio.wrap_future(self._threads.submit(read))
         except TimeoutError:
             raise Unavailable("the database does not answer") from None
 
@@ -77,10 +91,12 @@ class Guard:
             if message["type"] == "http.response.start":
                 return start.update(message)
             if start:
-                digest = hashlib.sha256(message.get("body", b"")).hexdigest()[:32]
+                body = message.get("body", b"")
+                is_quick = len(body) < _QUICK_TO_HASH_BYTES
+                hashed = hashlib.sha256(body) if is_quick else await asyncio.to_thread(hashlib.sha256, body)
                 generated = to_datetime(self._ledger.clock()).isoformat().replace("+00:00", "Z")
-                more = {"etag": f'"{digest}"', "cache-control": "private, no-store", "x-generated-at": generated}
-                more["x-content-type-options"] = "nosniff"
+                more = {"etag": f'"{hashed.hexdigest()[:32]}"', "cache-control": "private, no-store"}
+                more |= {"x-generated-at": generated, "x-content-type-options": "nosniff"}
                 await send(
                     start | {"headers": [*start["headers"], *((k.encode(), v.encode()) for k, v in more.items())]}
                 )

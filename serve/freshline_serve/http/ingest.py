@@ -2,13 +2,11 @@
 
 import asyncio
 import hashlib
-import json
 from typing import Annotated, Any
 
 from fastapi import BackgroundTasks, File, Form, Header, Request, Response, UploadFile
 from pydantic import ValidationError
 
-from freshline.api.common import MAX_BATCH_EVENTS
 from freshline.api.ingest import (
     Acknowledgement,
     Attributes,
@@ -22,9 +20,12 @@ from freshline.api.ingest import (
 from freshline.errors import Invalid, TooLarge, describe
 from freshline.freshness import watermarks
 from freshline.shards.backlog import Unfinished
+from freshline.shards.changes import Change
 from freshline.shards.events import change_of, result_of
+from freshline.shards.routing import Reply
 from freshline_pipelines.parsers import MAX_FILE_BYTES, supported
 from freshline_serve.calls import outcome
+from freshline_serve.http import bodies
 from freshline_serve.http.common import SourceName, admit, as_json, router
 
 routes = router("ingest")
@@ -47,10 +48,11 @@ async def events(
 
     def write() -> Acknowledgement:
         key = idempotency_key and hashlib.sha256(idempotency_key.encode() + body).hexdigest()
-        return service.writes.events(tenant, source, _read_batch(body), arrived_us, key)
+        return service.writes.events(tenant, source, bodies.read_batch(body), arrived_us, key)
 
+    queue = service.writes.withdrawals if bodies.only_withdraws(body) else service.writes.content
     # Text is observed and indexed in one commit, and every query first catches up: accepted is searchable.
-    acknowledgement = await service.writes.run(tenant, source, len(body), write)
+    acknowledgement = await queue.run(write, (tenant, source), len(body))
     if wait == "embedded":
         await service.writes.embedded(tenant, source, [each.id for each in acknowledgement.results if each.id])
     return as_json(acknowledgement)
@@ -82,11 +84,14 @@ async def upload(
         raise Invalid("file: its name does not end in the extension of a supported format")
     if (file.size or 0) > MAX_FILE_BYTES:
         raise TooLarge(f"file: it is larger than {MAX_FILE_BYTES // 2**20} MiB")
-    attributes = _read_form((await request.form()).multi_items(), id=id or filename, revision=revision, offset=offset)
-    change = change_of("upsert", attributes, service.ledger.clock(), payload=await file.read(), filename=filename)
-    reply = await service.writes.run(
-        tenant, source, file.size or 0, lambda: service.writes.changes(tenant, source, [change])
-    )
+    form, arrived_us = await request.form(), service.ledger.clock()
+
+    def write() -> tuple[Change, Reply]:
+        attributes = _read_form(form.multi_items(), id=id or filename, revision=revision, offset=offset)
+        change = change_of("upsert", attributes, arrived_us, payload=file.file.read(), filename=filename)
+        return change, service.writes.changes(tenant, source, [change])
+
+    change, reply = await service.writes.content.run(write, (tenant, source), file.size or 0)
     result = reply.results[0]
     if result.awaits:
         parse = (service.scheduler.parse, tenant, source, [Unfinished(change.id, result.awaits)])
@@ -136,36 +141,15 @@ async def retry(source: SourceName, request: Request, body: Retry | None = None)
     return result
 
 
-def _read_batch(body: bytes) -> list[Any]:
-    batch = _parsed(body, "the body")
-    if not isinstance(batch, dict) or not isinstance(batch.get("events"), list):
-        raise Invalid('events: expected {"events": [...]}')
-    if unknown := batch.keys() - {"events"}:
-        raise Invalid(f"{min(unknown)[:100]}: unknown key")
-    if len(batch["events"]) > MAX_BATCH_EVENTS:
-        raise TooLarge(f"events: a batch holds up to {MAX_BATCH_EVENTS:,}")
-    return list(batch["events"])
-
-
 def _read_form(parts: list[tuple[str, Any]], **known: Any) -> Attributes:
     """A field that is misspelt, blank or given twice is an error: passing over an `allow` would publish the file."""
     fields: dict[str, Any] = {}
     for name, value in parts:
         if name in fields:
             raise Invalid(f"{name}: it is given twice" + (", but takes one JSON list" if name == "allow" else ""))
-        fields[name] = _parsed(value, name) if name in ("allow", "metadata") else value or None
+        fields[name] = bodies.parse(value, name) if name in ("allow", "metadata") else value or None
     del fields["file"]
     try:
         return Attributes.model_validate(fields | known)
     except ValidationError as error:
         raise Invalid(describe(error.errors())) from None
-
-
-def _parsed(text: str | bytes, what: str) -> Any:
-    """With the lenient parser, so that a broken string or a huge number is the fault of one event and not of all."""
-    try:
-        return json.loads(text)
-    except RecursionError:
-        raise Invalid(f"{what}: it is nested too deeply") from None
-    except (ValueError, TypeError) as error:
-        raise Invalid(f"{what}: it is not valid JSON ({error})") from None

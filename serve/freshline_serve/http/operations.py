@@ -35,11 +35,11 @@ def metrics(request: Request) -> Response:
 
 @routes.get("/readyz")
 async def ready(request: Request) -> dict[str, str]:
-    """200 once queries can be answered."""
+    """200 once queries can be answered and recorded; otherwise 503, with the cause."""
     service = request.app.state.service
     try:
         async with asyncio.timeout(_READY_TIMEOUT_S):
-            await asyncio.to_thread(service.ledger.tip, "default")
+            await asyncio.to_thread(service.ledger.check)
             await outcome(service.retriever.ping)
     except TimeoutError:
         raise Unavailable("the database or the Retriever does not answer") from None

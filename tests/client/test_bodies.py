@@ -1,0 +1,71 @@
+"""What the Gateway does with a write before an owner sees it."""
+
+import asyncio
+import json
+import threading
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from freshline.errors import Overloaded, TooLarge
+from freshline_serve.http import bodies
+from freshline_serve.writes import MAX_WAITING, Writes
+
+TEXT = st.text('\\",[{aé', max_size=12)
+VALUES = st.recursive(
+    TEXT, lambda inner: st.lists(inner, min_size=1) | st.dictionaries(TEXT, inner, min_size=1), max_leaves=12
+)
+
+
+def inside(value):
+    inner = [] if isinstance(value, str) else list(value.values() if isinstance(value, dict) else value)
+    return len(inner) + sum(map(inside, inner))
+
+
+@settings(max_examples=100, derandomize=True, database=None, deadline=None)
+@given(VALUES, st.integers(1, 9))
+def test_values_are_counted_exactly_wherever_the_slices_fall(value, slice_chars):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bodies, "_SLICE_CHARS", slice_chars)
+        bodies.limit_values(json.dumps([value]), inside([value]), "")
+        with pytest.raises(TooLarge):
+            bodies.limit_values(json.dumps([value]), inside([value]) - 1, "")
+
+
+def test_a_huge_batch_is_refused_without_being_parsed(monkeypatch):
+    monkeypatch.delattr(bodies, "parse")
+    with pytest.raises(TooLarge, match="at most 1,000"):
+        bodies.read_batch(b'{"events":[' + b'{"op":"delete","id":"a"},' * 1_600_000 + b"{}]}")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_batch_is_read_as_it_was_saved(encoding):
+    assert bodies.read_batch('{"events": [{"id": "é", "revision": 3}]}'.encode(encoding)) == [
+        {"id": "é", "revision": 3}
+    ]
+
+
+def test_only_a_batch_without_upserts_withdraws():
+    delete = {"op": "delete", "id": '"op": "upsert"'}
+    assert bodies.only_withdraws(json.dumps({"events": [delete, {"op": "access"}]}).encode())
+    assert not bodies.only_withdraws(json.dumps({"events": [delete, {"op": "upsert"}]}, indent=2).encode())
+
+
+def test_a_delete_passes_a_full_queue_and_a_heartbeat_passes_neither():
+    async def scenario():
+        writes, release, source = Writes(None, None), threading.Event(), ("t", "s")
+        stuck = [asyncio.create_task(writes.content.run(release.wait, source)) for _ in range(MAX_WAITING)]
+        stuck += [asyncio.create_task(writes.settings.run(release.wait)) for _ in range(500)]
+        heartbeat = asyncio.create_task(writes.settled(*source))
+        try:
+            await asyncio.sleep(0)
+            with pytest.raises(Overloaded):
+                await writes.content.run(release.wait, source)
+            assert await writes.withdrawals.run(lambda: "deleted", source) == "deleted"
+            assert not heartbeat.done()
+        finally:
+            release.set()
+        await asyncio.gather(heartbeat, *stuck)
+
+    asyncio.run(scenario())
