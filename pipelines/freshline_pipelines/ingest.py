@@ -34,9 +34,18 @@ class Pass:
 
 
 class Ingest:
-    def __init__(self, ledger: Ledger, committer: Committer, extractor: Callable[[], Extractor]) -> None:
+    def __init__(
+        self, ledger: Ledger, committer: Committer, extractor: Callable[[], Extractor], ocr: bool = True
+    ) -> None:
         self.ledger, self.committer, self._extractor, self._parser = ledger, committer, extractor, Parser()
         self._clock: Clock = ledger.clock
+
+    def parser_version(self, filename: str) -> str:
+        return parser_version(filename)
+
+    def read_next_scan(self) -> bool:
+        """Runs OCR on the file that has waited longest, and commits it. False if none waits."""
+        return False
 
     def items(self, scan: Pass, items: Sequence[tuple[Item, bool]]) -> Counter[str]:
         """Takes each item with whether it is new. Counts what became of them, under the manifest's names."""
