@@ -4,13 +4,16 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 # Through the interpreter and by a relative path, so that a checkout with spaces in its path works.
 RUN := .venv/bin/python -m
 FRESHLINE := .venv/bin/freshline
-INSTALL := $(RUN) pip install --constraint constraints.txt --editable
+INSTALL := $(RUN) pip install --constraint constraints.txt --editable client --editable
 
 # $(call quoted,VALUE): one shell word, with a leading ~/ expanded. $(call option,--flag,VALUE): nothing without a value.
 quoted = '$(subst ','\'',$(if $(filter ~/%,$(firstword $1)),$(HOME)$(subst ^~,,^$1),$1))'
 option = $(if $2,$1 $(call quoted,$2))
+# $(call apt,PACKAGE,PURPOSE)
+apt = if [ "$$(id -u)" = 0 ] && command -v apt-get; then apt-get update && apt-get install -y --no-install-recommends $1; \
+	else echo "Install $1 to test $2 too."; fi
 
-.PHONY: help up demo test test-cluster crash bench lint constraints browser servers prometheus
+.PHONY: help up demo test test-cluster crash bench lint constraints programs wheels servers prometheus
 
 help:
 	@sed -n 's/^## //p' Makefile
@@ -24,7 +27,7 @@ demo: .venv/installed
 	@exec $(FRESHLINE) demo
 
 ## make test                                   lint, then every test that needs no cluster
-test: lint browser
+test: lint programs
 	$(RUN) pytest --ignore=tests/cluster
 
 ## make test-cluster                           the tests on several Ray nodes
@@ -50,16 +53,20 @@ lint: .venv/installed-dev
 	$(RUN) mypy
 	.venv/bin/lint-imports
 
+## make wheels                                 the service's and the client's, for `pip install dist/*.whl`
+wheels: | .venv/bin/pip
+	$(RUN) pip wheel --no-deps --wheel-dir dist . ./client
+
 ## make constraints                            pin the versions now in .venv
 constraints: | .venv/bin/pip
 	$(RUN) pip list --format=freeze --exclude-editable --exclude=pip > .venv/versions
 	{ echo '# The tested versions. Rewrite with `make constraints`.'; sed 's/+.*//' .venv/versions; } > constraints.txt
 
-# For the console's tests. Where it cannot be installed without asking, they are skipped and say why.
-browser:
-	@command -v chromium || command -v chromium-browser || command -v google-chrome \
-	|| if [ "$$(id -u)" = 0 ] && command -v apt-get; then apt-get update && apt-get install -y --no-install-recommends chromium; \
-	else echo "Install Chromium to test the console too."; fi
+# That some tests need. Where one cannot be installed without asking, they are skipped and say why.
+programs:
+	@command -v chromium || command -v chromium-browser || command -v google-chrome || $(call apt,chromium,the console)
+	@command -v tesseract || $(call apt,tesseract-ocr,OCR)
+	@command -v rclone || $(call apt,rclone,its connector)
 
 # For the cluster's tests, which start their own servers.
 servers:

@@ -9,10 +9,10 @@ import time
 from pathlib import Path
 
 import httpx
-import psutil
 import yaml
 
 from freshline.client.discovery import live_url
+from freshline_cluster.launcher.processes import processes_of
 
 FRESHLINE = [sys.executable, "-m", "freshline_serve.cli"]
 
@@ -101,14 +101,7 @@ class Service:
 
     def processes(self, title=""):
         """This service's own processes whose title holds `title`."""
-        found = []
-        for child in psutil.Process(self.process.pid).children(recursive=True):
-            try:
-                if title in " ".join(child.cmdline()) and child.status() != psutil.STATUS_ZOMBIE:
-                    found.append(child)
-            except psutil.NoSuchProcess:
-                continue
-        return found
+        return processes_of(self.data, title)
 
     def run(self, *arguments):
         """A command of the CLI against this service's data."""

@@ -5,7 +5,6 @@ The tools take neither `principals` nor `as_of`: the token decides what the mode
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 from typing import Annotated, Any
 
 from mcp.server import MCPServer
@@ -13,6 +12,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from freshline import __version__
 from freshline.api.search import AnswerResult, SearchResult
 from freshline.api.status import ServiceStatus
 from freshline.client import AsyncClient
@@ -35,7 +35,7 @@ _BUDGET_MS = 10_000
 
 
 def build_server(connect: Callable[[], AsyncClient] = AsyncClient) -> MCPServer:
-    server = MCPServer("freshline", instructions=_INSTRUCTIONS, version=version("freshline"), log_level="WARNING")
+    server = MCPServer("freshline", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
 
     @tool
@@ -57,6 +57,11 @@ def build_server(connect: Callable[[], AsyncClient] = AsyncClient) -> MCPServer:
             return await client.status()
 
     return server
+
+
+def main() -> None:
+    """`freshline-mcp`, where only the client is installed."""
+    build_server().run()
 
 
 @asynccontextmanager

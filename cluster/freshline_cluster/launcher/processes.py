@@ -27,6 +27,16 @@ def marked(mark: str) -> list[psutil.Process]:
     return [process for process in psutil.process_iter() if process.pid != os.getpid() and _carries(process, mark)]
 
 
+def processes_of(folder: Path, title: str = "") -> list[psutil.Process]:
+    """Those of the node that runs on a folder, or the ones among them whose title holds `title`."""
+    found = []
+    for process in marked(mark_of(folder)):
+        with suppress(psutil.NoSuchProcess):
+            if title in " ".join(process.cmdline()):
+                found.append(process)
+    return found
+
+
 def end_marked(mark: str) -> None:
     """Kill them outright, as all state is crash-safe, and wait until their ports and files are released."""
     deadline = time.monotonic() + _PATIENCE_S

@@ -1,12 +1,12 @@
 """Puts the routes together, and describes them."""
 
-from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
 
+from freshline import __version__
 from freshline.api.common import Problem
 from freshline.api.ingest import EventBatch
 from freshline_serve import console
@@ -31,9 +31,7 @@ _ERRORS = {
 
 def build_app(service: Service) -> FastAPI:
     # No documentation pages: they would load scripts from another host.
-    app = FastAPI(
-        title="Freshline", version=version("freshline"), docs_url=None, redoc_url=None, redirect_slashes=False
-    )
+    app = FastAPI(title="Freshline", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
     app.state.service = service
     for module in (search, ingest, audit, admin, operations):
         app.include_router(module.routes)
