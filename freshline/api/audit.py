@@ -1,13 +1,14 @@
-"""Looking back: history, answer records, replay and erasure."""
+"""Looking back: history, answer records, replay, outdated answers and erasure."""
 
 from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import Field
 
-from freshline.api.common import DocumentId, Head, Request, Response
-from freshline.api.search import Evidence, Status, Withheld
-from freshline.config import Name
+from freshline.api.common import DocumentId, Head, Name, Request, Response
+from freshline.api.search import Answer, Evidence, Status, Withheld
+
+ChangeKind = Literal["edited", "withdrawn", "expired", "outranked", "answerable"]
 
 
 class Clocks(Response):
@@ -65,6 +66,7 @@ class CitationFate(Response):
 
     source: str
     id: str | None
+    passage_id: str | None = None
     revision: int
     fate: Literal["current", "corrected", "access-changed", "deleted", "erased"]
     later: list[LaterEvent]
@@ -75,7 +77,9 @@ class AnswerSummary(Response):
     generated_at: datetime
     query: str | None
     status: Status
-    citations: list[CitationFate]
+    citations: list[CitationFate] = Field(
+        description="The passages that an answer cited; for a search, each document with its best passage."
+    )
 
 
 class AnswerPage(Response):
@@ -94,13 +98,16 @@ class CandidateScores(Response):
 
 
 class AnswerRecord(AnswerSummary):
+    answer: Answer | None = Field(default=None, description="As it was given, until a document shown is erased.")
     normalised_query: str | None
     request: dict[str, Any]
     token_id: str
+    person: str | None = Field(default=None, description="Who had signed in, if an identity provider gave the token.")
     principals: list[str]
     request_id: str | None
     trace_id: str | None
     ledger: Head | None = Field(description="What the search saw; null if the budget ran out before it began.")
+    shards: dict[str, int] = Field(default={}, description="The version of each shard that the search read.")
     now: datetime
     policies: dict[str, Any]
     versions: dict[str, str | None]
@@ -109,7 +116,7 @@ class AnswerRecord(AnswerSummary):
     degraded: list[str]
     timings_ms: dict[str, float]
     reason: str | None
-    candidates: list[CandidateScores]
+    candidates: list[CandidateScores] = Field(description="The leading ones, in fused order.")
     evidence: list[Evidence]
     withheld: list[Withheld]
 
@@ -119,6 +126,38 @@ class Replay(Response):
     missing: list[str] = []
     status: Status | None = None
     evidence: list[Evidence] = []
+
+
+class CitationChange(Response):
+    """What became of a cited document; for `outranked` and `answerable`, the document that has the better evidence."""
+
+    source: str
+    id: str | None = Field(description="Null once it is erased.")
+    change: ChangeKind
+
+
+class AnswerCheck(Response):
+    state: Literal["current", "unconfirmed", "outdated"]
+    changes: list[CitationChange] = []
+
+
+class OutdatedAnswer(Response):
+    answer_id: str
+    at: datetime = Field(description="When these citations changed.")
+    changes: list[CitationChange]
+
+
+class OutdatedPage(Response):
+    answers: list[OutdatedAnswer]
+    next_cursor: str = Field(description="Always there, to poll with.")
+
+
+class WebhookStatus(Response):
+    receiver: str = Field(description="Its scheme, host and port: the rest of an address may be a secret.")
+    pending: int = Field(description="The outdated answers that it has not acknowledged.")
+    delivered_at: datetime | None = Field(description="When it last acknowledged one.")
+    failing_since: datetime | None
+    last_error: str | None
 
 
 class ErasureRequest(Request):
