@@ -5,9 +5,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from freshline.api.common import Moment, Request, Response
+from freshline.api.common import Moment, Name, Principals, Request, Response
 from freshline.api.filters import FieldName, Filters
-from freshline.config import Name, Principals
 
 Status = Literal[
     "evidence-ready", "stale-evidence", "no-authorized-evidence", "no-relevant-evidence", "budget-exceeded"
