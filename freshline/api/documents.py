@@ -1,4 +1,4 @@
-"""Reading whole documents, and the sources that hold them."""
+"""Reading whole documents."""
 
 from datetime import datetime
 
@@ -6,19 +6,6 @@ from pydantic import Field
 
 from freshline.api.common import Response
 from freshline.api.search import Evidence, Status
-
-
-class ReadableSource(Response):
-    name: str
-    kind: str
-    watermark: datetime | None
-    fields: list[str] = Field(description="Those to filter on.")
-
-
-class ReadableSources(Response):
-    """The sources in which the caller may see something."""
-
-    sources: list[ReadableSource]
 
 
 class DocumentResult(Response):

@@ -1,26 +1,20 @@
 """Reading the answer log: finding answers, and showing what became of what they cited."""
 
-import base64
 import math
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
-
-import numpy as np
-import orjson
-import sqlalchemy as sa
+from typing import Literal
 
 from freshline.api.audit import AnswerPage, AnswerRecord, AnswerSummary, CandidateScores, CitationFate, LaterEvent
 from freshline.clock import NEVER, maybe_datetime, to_datetime, to_us
-from freshline.errors import NotFound
 from freshline.freshness.standing import Standing
-from freshline.ledger.database import Row, among, each_among
+from freshline.ledger import answers, fates
+from freshline.ledger.database import Connection
 from freshline.ledger.evidence import hydrate
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.schema import answers, citations, documents, events, passages
+from freshline.ledger.records import Record, Shown
 from freshline.ledger.sources import sources_at
 from freshline.query.gate import Ranked, as_evidence, as_withheld, passage_id
-from freshline.query.messages import SCORED
+from freshline.text.terms import normalise
 
 Fate = Literal["current", "corrected", "access-changed", "deleted", "erased"]
 _FATES: dict[str, Fate] = {
@@ -32,33 +26,7 @@ _FATES: dict[str, Fate] = {
 }
 _LATER_EVENTS = 10
 
-
-@dataclass(frozen=True)
-class Stored:
-    tenant: str
-    id: str
-    time_us: int
-    body: dict[str, Any]
-    asked: dict[str, Any] | None
-    """`None` once a document that the answer cited has been erased."""
-
-    @classmethod
-    def of(cls, row: Row) -> "Stored":
-        return cls(row.tenant, row.id, row.time_us, orjson.loads(row.body), row.asked and orjson.loads(row.asked))
-
-    @property
-    def scored(self) -> np.ndarray:
-        return np.frombuffer(base64.b64decode(self.body.get("candidates", "")), SCORED)
-
-
-def load_answer(ledger: Ledger, tenant: str, answer_id: str) -> Stored:
-    with ledger.answers.read() as connection:
-        row = connection.execute(
-            sa.select(answers).where(answers.c.tenant == tenant, answers.c.id == answer_id)
-        ).first()
-    if row is None:
-        raise NotFound("there is no such answer, or it is past its retention period")
-    return Stored.of(row)
+load_answer = answers.load
 
 
 def find_answers(
@@ -71,112 +39,98 @@ def find_answers(
     limit: int = 50,
 ) -> AnswerPage:
     """Newest first. `cited` is a source and an id."""
-    time_us = answers.c.time_us
-    period = (time_us >= (to_us(since) if since else 0), time_us < (to_us(until) if until else NEVER))
-    query, position = sa.select(answers).where(answers.c.tenant == tenant, *period), answers.c.position
-    if cited:
-        key = ledger.document_key(tenant, *cited)
-        with ledger.database.read() as connection:
-            this = (documents.c.tenant == tenant, documents.c.key == key)
-            number = connection.scalar(sa.select(documents.c.number).where(*this))
-        position = citations.c.position
-        query = query.where(citations.c.tenant == tenant, citations.c.document == (number or 0))
-        query = query.where(position == answers.c.position)
-    with ledger.answers.read() as connection:
-        rows = connection.execute(
-            query.where(position < (cursor or NEVER)).order_by(position.desc()).limit(limit + 1)
-        ).all()
+    period_us = range(to_us(since) if since else 0, to_us(until) if until else NEVER)
     with ledger.database.read() as connection:
-        page = [_summary(connection, Stored.of(row)) for row in rows[:limit]]
-    return AnswerPage(answers=page, next_cursor=rows[limit - 1].position if len(rows) > limit else None)
+        number = (fates.number_of(connection, tenant, ledger.document_key(tenant, *cited)) or 0) if cited else None
+        records, next_cursor = answers.newest(ledger, tenant, number, period_us, cursor, limit)
+        return AnswerPage(answers=[_summary(connection, record) for record in records], next_cursor=next_cursor)
 
 
-def full_record(ledger: Ledger, stored: Stored) -> AnswerRecord:
-    body, asked = stored.body, stored.asked or {}
+def full_record(ledger: Ledger, record: Record) -> AnswerRecord:
+    body, asked, settings = record.body, record.asked or {}, record.settings
     with ledger.database.read() as connection:
-        summary, candidates = _summary(connection, stored), _candidates(connection, stored)
-        position = body["ledger"]["position"] if "ledger" in body else 0
-        known = sources_at(connection, stored.tenant, position, {})
-    touched = body.get("sources", {})
+        summary, candidates = _summary(connection, record), _candidates(connection, record)
+        known = sources_at(connection, record.tenant, record.position or 0, {})
+    touched = [known[name] for name in body.get("sources", ()) if name in known]
     return AnswerRecord(
         **dict(summary),
         **{name: body[name] for name in ("token_id", "request_id", "trace_id", "versions", "stages", "degraded")},
-        normalised_query=asked.get("normalised"),
-        request={**body["settings"], "filters": asked.get("filters")},
-        principals=body["settings"]["principals"],
+        answer=asked.get("answer"),
+        normalised_query=summary.query and normalise(summary.query),
+        request={"filters": asked.get("filters"), "cursor": asked.get("cursor"), **settings},
+        person=body["token_id"].partition("#")[2] or None,
+        principals=settings["principals"],
         ledger=body.get("ledger"),
-        now=to_datetime(body["settings"]["now_us"]),
-        policies={name: known[name].policy.model_dump() for name in touched},
-        watermarks={name: maybe_datetime(watermark_us) for name, (_, watermark_us) in touched.items()},
+        shards=body.get("shards", {}),
+        now=to_datetime(settings["now_us"]),
+        policies={source.name: source.policy.model_dump() for source in touched},
+        watermarks={source.name: maybe_datetime(source.watermark_us) for source in touched},
         timings_ms=body["timings_ms"],
         reason=body["reason"],
         candidates=candidates,
-        evidence=[*map(as_evidence, _ranked(ledger, stored, "served"))],
-        withheld=[*map(as_withheld, _ranked(ledger, stored, "withheld"))],
+        evidence=[*map(as_evidence, _ranked(ledger, record, record.served))],
+        withheld=[*map(as_withheld, _ranked(ledger, record, record.withheld))],
     )
 
 
-def _ranked(ledger: Ledger, stored: Stored, part: str) -> list[Ranked]:
-    cited = stored.body[part]
-    hits = hydrate(ledger, stored.tenant, [(each["passage"], each["version"]) for each in cited])
-    return [
-        Ranked(hit, each["score"], Standing(*each["standing"])) for each, hit in zip(cited, hits, strict=True) if hit
-    ]
+def _ranked(ledger: Ledger, record: Record, shown: list[Shown]) -> list[Ranked]:
+    hits = hydrate(ledger, record.tenant, [(each.passage, each.version) for each in shown])
+    return [Ranked(hit, each.score, Standing(*each.standing)) for each, hit in zip(shown, hits, strict=True) if hit]
 
 
-def _summary(connection: sa.Connection, stored: Stored) -> AnswerSummary:
-    cited = {each["document"]: each for each in stored.body["served"]}
-    named = sa.select(documents.c.number, documents.c.id).where(documents.c.tenant == stored.tenant)
-    ids = {row.number: row.id for row in each_among(connection, named.where(among(documents.c.number)), cited)}
+def _summary(connection: Connection, record: Record) -> AnswerSummary:
+    cited = record.cited
+    if record.body["cited"] is None:
+        best: dict[int, Shown] = {}
+        cited = [each for each in cited if best.setdefault(each.document, each) is each]
+    names = fates.names(connection, record.tenant, (each.document for each in cited))
+    kept = fates.kept(connection, record.tenant, (each.passage for each in cited))
     return AnswerSummary(
-        answer_id=stored.id,
-        generated_at=to_datetime(stored.time_us),
-        query=stored.asked["query"] if stored.asked else None,
-        status=stored.body["status"],
-        citations=[_fate(connection, stored, each, ids.get(number)) for number, each in cited.items()],
+        answer_id=record.id,
+        generated_at=to_datetime(record.time_us),
+        query=record.asked["query"] if record.asked else None,
+        status=record.body["status"],
+        citations=[_fate(connection, record, each, names.get(each.document), kept.get(each.passage)) for each in cited],
     )
 
 
-_LATER = sa.select(events.c.kind, events.c.time_us, events.c.body).where(
-    events.c.tenant == sa.bindparam("tenant"),
-    events.c.document == sa.bindparam("key"),
-    events.c.position > sa.bindparam("position"),
-    events.c.kind.in_(list(_FATES)),
-)
-_FIRST_LATER = _LATER.order_by(events.c.position).limit(_LATER_EVENTS)
-_LAST_LATER = _LATER.where(events.c.kind.in_(["committed", "tombstone"])).order_by(events.c.position.desc()).limit(1)
+def _fate(
+    connection: Connection, record: Record, cited: Shown, named: fates.Named | None, kept: fates.Kept | None
+) -> CitationFate:
+    def events(kinds: list[str], limit: int) -> list[fates.Later]:
+        after = record.position or 0
+        return fates.later_events(connection, record.tenant, named.key, after, kinds, limit) if named else []
 
-
-def _fate(connection: sa.Connection, stored: Stored, cited: dict[str, Any], id: str | None) -> CitationFate:
-    bound = {"tenant": stored.tenant, "key": cited["key"], "position": stored.body["ledger"]["position"]}
-    rows = [row for row in connection.execute(_FIRST_LATER, bound) if id is not None or row.kind == "erased"]
-    last = rows and (connection.execute(_LAST_LATER, bound).first() or rows[-1])
-    fate: Fate = "erased" if id is None else _FATES[last.kind] if last else "current"
-    later = [
-        LaterEvent(kind=kind, at=to_datetime(time_us), revision=orjson.loads(body).get("revision"))
-        for kind, time_us, body in rows
-    ]
-    return CitationFate(source=cited["source"], id=id, revision=cited["revision"], fate=fate, later=later)
-
-
-def _candidates(connection: sa.Connection, stored: Stored) -> list[CandidateScores]:
-    scored, reranked = stored.scored.tolist(), dict(stored.body.get("reranked", ()))
-    its_document = sa.and_(documents.c.tenant == passages.c.tenant, documents.c.number == passages.c.document)
-    query = (
-        sa.select(passages.c.number, documents.c.source, documents.c.id, passages.c.identity)
-        .outerjoin(documents, its_document)
-        .where(passages.c.tenant == stored.tenant, among(passages.c.number))
+    id = named.id if named else None
+    later = events(["erased"] if id is None else list(_FATES), _LATER_EVENTS)
+    last = later and (events(["committed", "tombstone"], -1) or later)[-1]
+    return CitationFate(
+        source=cited.source,
+        id=id,
+        passage_id=passage_id(kept.identity) if kept else None,
+        revision=cited.revision,
+        fate="erased" if id is None else _FATES[last.kind] if last else "current",
+        later=[LaterEvent(kind=kind, at=to_datetime(time_us), revision=revision) for kind, time_us, revision in later],
     )
-    names = {row.number: row for row in each_among(connection, query, (each[0] for each in scored))}
-    return [
-        CandidateScores(
-            source=names[number].source if number in names else None,
-            id=names[number].id if number in names else None,
-            passage_id=passage_id(names[number].identity) if number in names else None,
-            lexical=lexical,
-            dense=None if math.isnan(dense) else dense,
-            fused=fused,
-            rerank=reranked.get(number),
+
+
+def _candidates(connection: Connection, record: Record) -> list[CandidateScores]:
+    leaders = record.body.get("leaders", ())
+    kept = fates.kept(connection, record.tenant, (each[0] for each in leaders))
+    names = fates.names(connection, record.tenant, (each.document for each in kept.values()))
+    candidates = []
+    for number, lexical, dense, fused, rerank in leaders:
+        passage = kept.get(number)
+        named = names.get(passage.document) if passage else None
+        candidates.append(
+            CandidateScores(
+                source=named.source if named else None,
+                id=named.id if named else None,
+                passage_id=passage_id(passage.identity) if passage else None,
+                lexical=lexical,
+                dense=None if dense is None or math.isnan(dense) else dense,
+                fused=fused,
+                rerank=rerank,
+            )
         )
-        for number, lexical, dense, fused in scored
-    ]
+    return candidates

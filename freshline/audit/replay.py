@@ -1,67 +1,66 @@
-"""Computes a recorded answer again, from the ledger as it stood, and compares the citations."""
+"""Computes a recorded answer again, from the ledger as it stood, and compares the evidence."""
 
 import asyncio
+from dataclasses import replace
 
-import sqlalchemy as sa
-
-from freshline import ranking
 from freshline.api.audit import Replay
-from freshline.audit.answers import Stored
-from freshline.ledger.database import among, each_among
+from freshline.ledger import fates
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.schema import erasures, passages
+from freshline.ledger.records import Record
 from freshline.query.gate import as_evidence
-from freshline.query.messages import Pinned, Query
+from freshline.query.messages import Pinned
+from freshline.query.record import code_digest, query_of
 from freshline.query.searcher import Searcher
 
 
-async def replay(ledger: Ledger, searcher: Searcher, stored: Stored) -> Replay:
-    body = stored.body
-    if "ledger" not in body:
+async def replay(ledger: Ledger, searcher: Searcher, record: Record) -> Replay:
+    body, position = record.body, record.position
+    if position is None:
         return Replay(identical=None, missing=["the budget ran out before any stage ran"])
-    missing, doubts = await asyncio.to_thread(_gaps, ledger, searcher, stored)
-    if missing or stored.asked is None:
+    versions, dense = body["versions"], "dense" in body["stages"]
+    missing, doubts, nominees = await asyncio.to_thread(_inputs, ledger, searcher, record, position)
+    query = query_of(record, pinned=Pinned(position, versions["embedder"], dense, nominees))
+    if missing or query is None:
         return Replay(identical=None, missing=missing)
-    nominees = stored.scored["passage"].tolist() if body["approximate"] else None
-    pinned = Pinned(body["ledger"]["position"], body["versions"]["embedder"], "dense" in body["stages"], nominees)
-    query = Query(
-        stored.tenant, stored.asked["query"], filters=stored.asked["filters"], pinned=pinned, **body["settings"]
-    )
-    decision = await searcher.replay(query, len(body["reranked"]), dict(body["refetched"]))
-    cited = [(each.hit.passage, each.hit.version) for each in decision.served]
-    same = (decision.status, cited) == (body["status"], [(each["passage"], each["version"]) for each in body["served"]])
+    if dense:  # Only the Retriever knows which build of the model it runs.
+        found = await searcher._stages.retrieve(replace(query, k=1, rerank=False))
+        if found.model_version != versions["embedder_digest"]:
+            return Replay(identical=None, missing=[f"the embedder {versions['embedder']} as it was then"])
+    decision = await searcher.replay(query, body["depth"], dict(body["refetched"]))
+    # An answer can be refused after its search has found evidence. The search is what is replayed.
+    then = ("evidence-ready" if record.served else body["status"], [each[:2] for each in record.served])
+    same = then == (decision.status, [(each.hit.passage, each.hit.version) for each in decision.served])
     return Replay(
         identical=None if doubts and not same else same,
         missing=[] if same else doubts,
-        status=decision.status,
+        status=body["status"] if same else decision.status,
         evidence=[*map(as_evidence, decision.served)],
     )
 
 
-def _gaps(ledger: Ledger, searcher: Searcher, stored: Stored) -> tuple[list[str], list[str]]:
-    """The inputs without which there is no replay, and those whose loss would explain a difference."""
-    body, tenant = stored.body, stored.tenant
-    position, versions = body["ledger"]["position"], body["versions"]
-    needed = {*stored.scored["passage"].tolist(), *(each["passage"] for each in body["served"])}
-    kept = sa.select(passages.c.number).where(passages.c.tenant == tenant, among(passages.c.number))
-    erased = sa.exists().where(
-        erasures.c.tenant == tenant, erasures.c.position > position, erasures.c.first_position <= position
-    )
+def _inputs(
+    ledger: Ledger, searcher: Searcher, record: Record, position: int
+) -> tuple[list[str], list[str], list[int] | None]:
+    """The lost inputs that rule a replay out, those that would explain a difference, and the candidates left."""
+    body, tenant, asked = record.body, record.tenant, record.asked
+    versions, served = body["versions"], {each.passage for each in record.served}
     with ledger.database.read() as connection:
-        has_all = len(each_among(connection, kept, needed)) == len(needed)
-        has_erasure = connection.scalar(sa.select(erased))
+        kept = fates.kept(connection, tenant, (*record.candidates, *served))
+        has_erasure = fates.has_lost_documents(connection, tenant, position)
     is_expired = position < ledger.tip(tenant).horizon
     reranker = searcher.reranker and searcher.reranker.version
     missing = {
-        "the query, which was erased with a document that it cited": stored.asked is None,
-        "the query, part of which was redacted": stored.asked and stored.asked["redacted"],
+        "the query, which was erased with a document that it found": asked is None,
+        "the query, part of which was redacted": asked and asked["redacted"],
         "the text of that time, which is past its retention period": is_expired,
-        "a candidate document, which was erased": not has_all and not is_expired,
+        "a document that it found, which was erased": not served <= set(kept) and not is_expired,
         "that part of the ledger, which a restore left out": ledger.hash_at(tenant, position) != body["ledger"]["hash"],
-        f"the reranker {versions.get('reranker')}": body["reranked"] and versions["reranker_digest"] != reranker,
+        f"the reranker {versions.get('reranker')}": body["depth"] and versions["reranker_digest"] != reranker,
     }
     doubts = {
-        "an erased document, which counted in the term statistics": has_erasure,
-        f"version {versions['ranker']} of the ranking": versions["ranker"] != ranking.VERSION,
+        "an erased document, which counted in the ranking": has_erasure,
+        f"the code that gave it, with version {versions['ranker']} of the ranking": versions.get("code")
+        != code_digest(),
     }
-    return [name for name, gone in missing.items() if gone], [name for name, gone in doubts.items() if gone]
+    nominees = [number for number in record.candidates if number in kept] if "lexical" in body["stages"] else None
+    return [name for name, gone in missing.items() if gone], [name for name, gone in doubts.items() if gone], nominees

@@ -11,13 +11,11 @@ import sqlalchemy as sa
 from freshline.api.common import Head
 from freshline.errors import Invalid
 from freshline.index.manifest import get_manifest
-from freshline.ledger import chain
+from freshline.ledger import answers, chain
 from freshline.ledger.bodies import unpack
 from freshline.ledger.database import Row, stream
 from freshline.ledger.ledger import Ledger, read_tip
 from freshline.ledger.schema import (
-    answer_heads,
-    answers,
     changes,
     contents,
     documents,
@@ -27,7 +25,6 @@ from freshline.ledger.schema import (
     payloads,
     texts,
 )
-from freshline.query.answer_log import answer_link, asked_digest
 from freshline.shards.changes import claims_digest, content_digest, hash_body
 from freshline.shards.extractor import hash_passage
 from freshline.storage import Store
@@ -54,10 +51,9 @@ def verify(ledger: Ledger, store: Store | None, expect_head: str | None = None) 
                 _note(report, tenant, faults(connection, tenant))
         if expect_head:
             report.damage += _expected(connection, expect_head)
-    with ledger.answers.snapshot() as connection:
-        for head in connection.execute(sa.select(answer_heads)).all():
-            report.answers += head.position - head.expired
-            _note(report, head.tenant, _answers(connection, head))
+    for tenant, size in answers.sizes(ledger).items():
+        report.answers += size
+        _note(report, tenant, answers.faults(ledger, tenant))
     for tenant in report.heads if store else ():
         assert store
         _note(report, tenant, _segments(ledger, store, tenant, report))
@@ -131,27 +127,6 @@ def _passages(connection: sa.Connection, tenant: str) -> Iterator[str]:
     for row in stream(connection, passages, tenant, "number", query):
         if hash_passage(indexed_text(row.title, row.heading, row.text)) != row.hash:
             yield f"a passage committed at position {row.since} does not match its hash"
-
-
-def _answers(connection: sa.Connection, head: Row) -> Iterator[str]:
-    position, link = head.expired, head.expired_hash
-    for row in stream(connection, answers, head.tenant, "position"):
-        position += 1
-        if row.position != position:
-            yield f"the answer at position {position} is missing"
-        body = row.body if isinstance(row.body, bytes) else b""
-        link = answer_link(link, head.tenant, position, row.id, row.time_us, body)
-        if row.hash != link or not _is_as_asked(row):
-            yield f"the answer at position {position} does not match its hash"
-    if (head.position, head.hash) != (position, link):
-        yield f"the answers end before position {position + 1}, which is not where their head says they do"
-
-
-def _is_as_asked(row: Row) -> bool:
-    try:
-        return row.asked is None or bool(asked_digest(orjson.loads(row.asked)) == orjson.loads(row.body)["asked"])
-    except (ValueError, KeyError):
-        return False
 
 
 def _segments(ledger: Ledger, store: Store, tenant: str, report: Report) -> Iterator[str]:

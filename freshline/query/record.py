@@ -1,22 +1,26 @@
 """What is kept of each response: all that replay needs, with documents named only by number."""
 
-import base64
+import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
 
 from freshline import ranking
-from freshline.query.answer_log import Entry
+from freshline.ledger.records import LEADERS, Record, gaps_of
 from freshline.query.gate import Ranked
+from freshline.query.messages import SCORED, Query, Retrieval
 from freshline.query.run import Run
-from freshline.text.terms import normalise
+
+Kind = Literal["search", "answer", "document"]
 
 REDACTED = "[redacted]"
-QUERY_SETTINGS = (
-    "principals", "now_us", "sources", "k", "max_per_document", "rerank", "min_relevance", "max_staleness_s",
-    "valid_at_us", "cursor", "is_past",
-)  # fmt: skip
+_NOT_SETTINGS = ("tenant", "text", "filters", "cursor", "named_sources", "deadline_us", "pinned")
+_SETTINGS = [field.name for field in fields(Query) if field.name not in _NOT_SETTINGS]
 
 
 @dataclass(frozen=True)
@@ -26,32 +30,41 @@ class Origin:
     trace_id: str | None = None
 
 
-def entry_of(
-    run: Run,
-    origin: Origin,
-    answer_id: str,
-    time_us: int,
-    ledger_id: str,
-    redactions: Sequence[re.Pattern[str]],
-) -> Entry:
-    query, found, decision = run.query, run.found, run.decision
-    said = {"query": query.text, "filters": query.filters}
-    asked = _redacted(said, redactions)
-    asked |= {
-        "redacted": asked != said,
-        "normalised": asked["query"] and _redacted(normalise(asked["query"]), redactions),
-    }
+@cache
+def code_digest() -> str:
+    """Of this package's source, so that no change to the ranking depends on someone raising a version."""
+    digest = hashlib.blake2b(digest_size=4)
+    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+def asked_in(run: Run, redactions: Sequence[re.Pattern[str]]) -> dict[str, Any]:
+    """The part that may quote a document."""
+    said = {"query": run.query.text, "filters": run.query.filters}
+    asked = dict(_redacted(said, redactions))
+    asked |= {"cursor": run.query.cursor, "redacted": asked != said}
+    if answer := run.answer:
+        asked["answer"] = answer.model_dump(mode="json") | {"text": _redacted(answer.text, redactions)}
+    return asked
+
+
+def body_of(run: Run, kind: Kind, origin: Origin, ledger_id: str) -> dict[str, Any]:
+    found, decision = run.found, run.decision
+    cited = [each.number - 1 for each in run.answer.citations] if run.answer else []
     body: dict[str, Any] = {
+        "kind": kind,
         **vars(origin),
-        "settings": {name: getattr(query, name) for name in QUERY_SETTINGS},
+        "settings": {name: getattr(run.query, name) for name in _SETTINGS},
         "status": decision.status,
         "reason": None if decision.status == "no-relevant-evidence" else decision.reason,  # That may quote a filter.
         "stages": run.stages,
         "degraded": run.degraded,
         "timings_ms": run.timings_ms,
-        "served": [_citation(each) for each in decision.served],
-        "withheld": [_citation(each) for each in decision.withheld],
-        "versions": {"ranker": ranking.VERSION, "generator": run.generator},
+        "served": [*map(_shown, decision.served)],
+        "withheld": [*map(_shown, decision.withheld)],
+        "cited": cited if kind == "answer" else None,
+        "versions": {"ranker": ranking.VERSION, "code": code_digest(), "generator": run.generator},
     }
     if found:
         body["versions"] |= {"embedder": found.model, "embedder_digest": found.model_version}
@@ -59,27 +72,45 @@ def entry_of(
             body["versions"] |= {"reranker": reranker.name, "reranker_digest": reranker.version}
         body |= {
             "ledger": {"ledger_id": ledger_id, "position": found.position, "hash": found.hash},
-            "sources": {name: [terms.position, terms.watermark_us] for name, terms in found.sources.items()},
-            "candidates": base64.b64encode(found.scored).decode(),
-            "approximate": found.approximate,
-            "reranked": [[hit.passage, score] for hit, score in zip(found.hits, run.reranked, strict=False)],
+            "sources": list(found.sources),
+            "shards": found.shards,
+            "depth": len(run.reranked),
             "refetched": list(run.refetched.items()),
+            **_candidates(found, run.reranked),
         }
-    return Entry.of(query.tenant, answer_id, time_us, body, asked, {each.hit.document for each in decision.served})
+    return body
 
 
-def _citation(ranked: Ranked) -> dict[str, Any]:
-    hit = ranked.hit
-    names = {"passage": hit.passage, "version": hit.version, "document": hit.document, "key": hit.key}
-    return names | {
-        "source": hit.source,
-        "revision": hit.revision,
-        "score": ranked.score,
-        "standing": [*ranked.standing],
-    }
+def query_of(record: Record, **changed: Any) -> Query | None:
+    """The query again, unless it was erased or redacted."""
+    asked, settings = record.asked, record.settings
+    if asked is None or asked["redacted"]:
+        return None
+    known = {name: settings[name] for name in _SETTINGS if name in settings}
+    known |= {"filters": asked["filters"], "cursor": asked.get("cursor") or settings.get("cursor")}
+    return Query(record.tenant, asked["query"], **known | changed)
+
+
+def _shown(ranked: Ranked) -> list[Any]:
+    hit, score, stands = ranked
+    standing = [*stands._replace(staleness_s=round(stands.staleness_s, 3))]
+    return [hit.passage, hit.version, hit.document, hit.source, hit.revision, score, standing]
+
+
+def _candidates(found: Retrieval, reranked: Sequence[float]) -> dict[str, Any]:
+    """All are kept: a quantised index chose them, and after a compaction it could choose others."""
+    scored = np.frombuffer(found.scored, SCORED)
+    by_passage = {hit.passage: round(score, 2) for hit, score in zip(found.hits, reranked, strict=False)}
+    leaders = [
+        [passage, round(lexical, 2), round(dense, 3), round(fused, 3), by_passage.get(passage)]
+        for passage, lexical, dense, fused in scored[:LEADERS].tolist()
+    ]
+    return {"leaders": leaders, "gaps": gaps_of(scored["passage"].tolist())}
 
 
 def _redacted(value: Any, redactions: Sequence[re.Pattern[str]]) -> Any:
+    if not redactions:
+        return value
     if isinstance(value, dict):
         return {key: _redacted(inner, redactions) for key, inner in value.items()}
     if isinstance(value, list):

@@ -5,53 +5,58 @@ import secrets
 from typing import TypeVar
 
 from freshline.api.search import AnswerResult, SearchResult
-from freshline.clock import maybe_datetime, to_datetime
+from freshline.clock import SECOND_US, maybe_datetime, to_datetime
 from freshline.config import Config
 from freshline.errors import Unavailable
+from freshline.ledger.answers import AnswerLog
 from freshline.ledger.ledger import Ledger
-from freshline.query.answer_log import AnswerLog
+from freshline.ledger.records import Record
 from freshline.query.gate import as_evidence, as_withheld
-from freshline.query.record import Origin, entry_of
+from freshline.query.record import Kind, Origin, asked_in, body_of, code_digest
 from freshline.query.run import Run
 from freshline.query.stopwatch import Stopwatch
 
 R = TypeVar("R", bound=SearchResult)
 
-_LOG_TIMEOUT_S = 10
+_LONGEST_WAIT_S = 10
+_SHORTEST_WAIT_S = 0.15
+"""A run that has used up its budget, to abstain or to generate, still needs time for one commit."""
 
 
 class Responder:
     def __init__(self, ledger: Ledger, config: Config) -> None:
         self._ledger, self._redactions, self._log = ledger, config.redact, AnswerLog(ledger)
+        code_digest()  # Of the code that was loaded, and not of an upgrade that is installed later.
 
-    async def respond(self, kind: type[R], run: Run, origin: Origin, arrived_us: int) -> R:
-        answer_id, now_us = f"{arrived_us:013x}{secrets.token_hex(8)}", self._ledger.clock()
-        entry = entry_of(run, origin, answer_id, now_us, self._ledger.id, self._redactions)
+    async def respond(self, shape: type[R], run: Run, origin: Origin, arrived_us: int, kind: Kind = "search") -> R:
+        query, found, decision, now_us = run.query, run.found, run.decision, self._ledger.clock()
+        answer_id = f"{arrived_us:013x}{secrets.token_hex(8)}"
+        body = body_of(run, "answer" if shape is AnswerResult else kind, origin, self._ledger.id)
         watch = Stopwatch(run.timings_ms)
-        durable = asyncio.wrap_future(self._log.append(entry))
-        evidence = [*map(as_evidence, run.decision.served)]  # While the disk is at work.
-        try:
-            async with asyncio.timeout(_LOG_TIMEOUT_S):
-                await durable
-        except TimeoutError:
-            raise Unavailable("the answer could not be recorded in time, so it is not given") from None
-        watch.lap("log")
-        run.timings_ms["total"] = (self._ledger.clock() - arrived_us) / 1_000
-        found, query = run.found, run.query
-        watermarks = {name: terms.watermark_us for name, terms in found.sources.items()} if found else {}
-        result = kind(
-            status=run.decision.status,
-            reason=run.decision.reason,
+        durable = self._log.append(Record(query.tenant, answer_id, now_us, body, asked_in(run, self._redactions)))
+        watermarks = {name: rules.watermark_us for name, rules in found.sources.items()} if found else {}
+        result = shape(  # While the disk is at work.
+            status=decision.status,
+            reason=decision.reason,
             answer_id=answer_id,
             generated_at=to_datetime(now_us),
             as_of=to_datetime(query.now_us) if query.is_past else None,
-            evidence=evidence,
-            withheld=[*map(as_withheld, run.decision.withheld)],
+            evidence=[*map(as_evidence, decision.served)],
+            withheld=[*map(as_withheld, decision.withheld)],
             watermarks={name: maybe_datetime(at) for name, at in watermarks.items()},
             degraded=run.degraded,
-            timings_ms=run.timings_ms,
-            next_cursor=found.hits[-1].key if found and found.has_more and found.hits else None,
         )
+        if found:
+            result.corrected_query, result.next_cursor = found.corrected_query, found.next_cursor
+            result.total, result.facets = found.total, found.facets
         if isinstance(result, AnswerResult):
             result.answer = run.answer
+        left_s = (query.deadline_us - self._ledger.clock()) / SECOND_US
+        try:
+            async with asyncio.timeout(min(max(left_s, _SHORTEST_WAIT_S), _LONGEST_WAIT_S)):
+                await asyncio.wrap_future(durable)
+        except TimeoutError:
+            raise Unavailable("the answer could not be recorded within the budget, so it is not given") from None
+        watch.lap("log")
+        result.timings_ms = run.timings_ms | {"total": (self._ledger.clock() - arrived_us) / 1_000}
         return result

@@ -42,7 +42,7 @@ def test_reranking_stops_at_the_deadline_and_replay_stops_there_too(world, score
     monkeypatch.setattr(reranker, "score", lambda *pair: world.clock.advance(20) or score(*pair))
     found = world.search("how long do refunds take")
     assert (found.status, found.degraded) == ("evidence-ready", ["rerank"])
-    assert len(load_answer(world.ledger, TENANT, found.answer_id).body["reranked"]) == 3
+    assert load_answer(world.ledger, TENANT, found.answer_id).body["depth"] == 3
     assert world.replay(found).identical
 
 

@@ -9,6 +9,7 @@ from freshline.api.audit import AnswerPage, AnswerRecord, Erasure, ErasureReques
 from freshline.api.common import Moment
 from freshline.audit import answers, erasure, history, replay
 from freshline.errors import Invalid
+from freshline.ledger.records import Record
 from freshline_serve.http.common import SourceName, admit, router
 
 routes = router("audit")
@@ -82,8 +83,8 @@ def lift_erasure(erasure_id: str, request: Request) -> Erasure:
     return erasure.lift(service.ledger, service.store, caller.tenant, erasure_id)
 
 
-def _load(request: Request, answer_id: str) -> answers.Stored:
+def _load(request: Request, answer_id: str) -> Record:
     service, caller = admit(request, "auditor")
-    stored = answers.load_answer(service.ledger, caller.tenant, answer_id)
-    caller.require_sources(stored.body.get("sources", ()))
-    return stored
+    record = answers.load_answer(service.ledger, caller.tenant, answer_id)
+    caller.require_sources(record.body.get("sources", ()))
+    return record

@@ -1,0 +1,74 @@
+"""What the ledger knows today of the documents and passages that a record names by number."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import orjson
+import sqlalchemy as sa
+
+from freshline.ledger.database import Connection, among, each_among, of_tenant
+from freshline.ledger.schema import documents, erasures, events, passages
+
+_NAMES = sa.select(*documents.c["number", "source", "id", "key"]).where(of_tenant(documents), among(documents.c.number))
+_ERASED = sa.select(erasures.c.document, erasures.c.source, sa.null(), erasures.c.key).where(
+    of_tenant(erasures), among(erasures.c.document)
+)
+_PASSAGES = sa.select(*passages.c["number", "document", "identity", "until"]).where(
+    of_tenant(passages), among(passages.c.number)
+)
+
+
+class Named(NamedTuple):
+    source: str
+    id: str | None
+    """`None` once it is erased."""
+    key: str
+
+
+class Kept(NamedTuple):
+    """A passage."""
+
+    document: int
+    identity: int
+    until: int
+
+
+class Later(NamedTuple):
+    kind: str
+    time_us: int
+    revision: int | None
+
+
+def names(connection: Connection, tenant: str, numbers: Iterable[int]) -> dict[int, Named]:
+    """Leaves out the documents that a restore has lost."""
+    wanted = set(numbers)
+    found = {number: Named(*rest) for number, *rest in each_among(connection, _NAMES, wanted, of=tenant)}
+    erased = each_among(connection, _ERASED, wanted - set(found), of=tenant)
+    return found | {number: Named(*rest) for number, *rest in erased}
+
+
+def number_of(connection: Connection, tenant: str, key: str) -> int | None:
+    return connection.scalar(sa.select(documents.c.number).where(documents.c.tenant == tenant, documents.c.key == key))
+
+
+def kept(connection: Connection, tenant: str, numbers: Iterable[int]) -> dict[int, Kept]:
+    """Those of the passages that have neither been erased nor expired."""
+    return {number: Kept(*rest) for number, *rest in each_among(connection, _PASSAGES, set(numbers), of=tenant)}
+
+
+def later_events(
+    connection: Connection, tenant: str, key: str, after: int, kinds: Collection[str], limit: int
+) -> list[Later]:
+    """A document's first events of these kinds after a position; with a negative limit, its last."""
+    its = (events.c.tenant == tenant, events.c.document == key, events.c.position > after, events.c.kind.in_(kinds))
+    order = events.c.position.asc() if limit > 0 else events.c.position.desc()
+    rows = connection.execute(
+        sa.select(*events.c["kind", "time_us", "body"]).where(*its).order_by(order).limit(abs(limit))
+    )
+    return [Later(kind, time_us, orjson.loads(body).get("revision")) for kind, time_us, body in rows]
+
+
+def has_lost_documents(connection: Connection, tenant: str, position: int) -> bool:
+    """Whether a document that existed at this position has been erased since."""
+    since = (erasures.c.tenant == tenant, erasures.c.position > position, erasures.c.first_position <= position)
+    return bool(connection.scalar(sa.select(sa.exists().where(*since))))

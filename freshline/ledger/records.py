@@ -1,0 +1,135 @@
+"""An answer's record, and the bytes in which the log keeps it.
+
+Records are chained, so they are never rewritten: those of format 1 are given today's shape as they are read.
+"""
+
+import base64
+import itertools
+import struct
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import orjson
+
+LEADERS = 12
+"""How many candidates are kept with their scores. The others are kept by number."""
+
+# What most records have in common, which deflate can then refer to. Records cannot be read with any other.
+_COMMON = (
+    b'"answer":{"text":"When last observed at  UTC on , the source said: ","citations":[{"number":1,"source":"",'
+    b'"id":"","revision":1,"passage_id":"","confirmed_at":""}],"holds_as_of":"","generator":"extractive"},'
+    b'{"query":"What is the ","filters":null,"cursor":null,"redacted":false,"salt":"'
+    b"no-relevant-evidence no-authorized-evidence stale-evidence: the best evidence is stale: it was last confirmed "
+    b' ago, and the limit is ; send a heartbeat; run `freshline sync "generation" "refetch" "group:" "user:"'
+    b'{"kind":"search","token_id":"root","request_id":null,"trace_id":null,"settings":{"principals":[],"now_us":17'
+    b',"sources":null,"k":8,"max_per_document":2,"rerank":true,"min_relevance":null,"max_staleness_s":null,'
+    b'"valid_at_us":null,"any_validity":false,"context":0,"group_by":null,"sort":[],"count":false,"facets":[],'
+    b'"is_past":false},"status":"evidence-ready","reason":null,'
+    b'"stages":["filter","lexical","dense","rerank","freshness"],'
+    b'"degraded":[],"timings_ms":{"queue":0.,"catch_up":0.,"filter":0.,"lexical":,"dense":,"fetch":0.,"rerank":},'
+    b'"served":[[,"docs",1,0.,false,null,false]],[,"withheld":[],"cited":null,"versions":{"ranker":"","code":"",'
+    b'"generator":null,"embedder":"sentence-transformers/all-MiniLM-L6-v2","embedder_digest":"","reranker":'
+    b'"cross-encoder/ms-marco-MiniLM-L6-v2","reranker_digest":""},"ledger":{"ledger_id":"","position":,"hash":""},'
+    b'"sources":["docs"],"shards":{"shared":},"depth":10,"refetched":[],"leaders":[[,null],[,"gaps":[,"asked":"'
+)
+_FORMAT_2 = b"\x02"
+
+
+def pack(value: dict[str, Any]) -> bytes:
+    deflate = zlib.compressobj(6, wbits=-zlib.MAX_WBITS, memLevel=5, zdict=_COMMON)
+    return _FORMAT_2 + deflate.compress(orjson.dumps(value)) + deflate.flush()
+
+
+def unpack(data: bytes) -> dict[str, Any]:
+    """Raises `ValueError` for bytes that are neither this format's nor the plain JSON of format 1."""
+    try:
+        if data.startswith(_FORMAT_2):
+            data = zlib.decompressobj(-zlib.MAX_WBITS, _COMMON).decompress(data[1:])
+        return dict(orjson.loads(data))
+    except (zlib.error, TypeError) as error:
+        raise ValueError(str(error)) from None
+
+
+def gaps_of(numbers: list[int]) -> list[int]:
+    """A set of numbers in fewer digits."""
+    return [after - before for before, after in itertools.pairwise([0, *sorted(numbers)])]
+
+
+class Shown(NamedTuple):
+    """A passage that a response served or withheld."""
+
+    passage: int
+    version: int
+    document: int
+    source: str
+    revision: int
+    score: float
+    standing: list[Any]
+
+
+@dataclass(frozen=True)
+class Record:
+    tenant: str
+    id: str
+    time_us: int
+    body: dict[str, Any]
+    """Names documents only by number. Without `ledger` if the budget ran out before the search began."""
+    asked: dict[str, Any] | None = None
+    """The query, its filters and the answer. `None` once a document that was shown has been erased."""
+
+    @classmethod
+    def read(cls, tenant: str, id: str, time_us: int, body: bytes) -> "Record":
+        fields = unpack(body)
+        return cls(tenant, id, time_us, fields if body.startswith(_FORMAT_2) else _from_format_1(fields))
+
+    @cached_property
+    def served(self) -> list[Shown]:
+        return [Shown(*each) for each in self.body["served"]]
+
+    @cached_property
+    def withheld(self) -> list[Shown]:
+        return [Shown(*each) for each in self.body["withheld"]]
+
+    @property
+    def cited(self) -> list[Shown]:
+        """An answer cites some of its evidence; any other response, all of it."""
+        places = self.body["cited"]
+        return self.served if places is None else [self.served[place] for place in places]
+
+    @property
+    def documents(self) -> list[int]:
+        """Those under whose secrets `asked` is sealed."""
+        return sorted({each.document for each in (*self.served, *self.withheld)})
+
+    @property
+    def candidates(self) -> list[int]:
+        return list(itertools.accumulate(self.body.get("gaps", ())))
+
+    @property
+    def position(self) -> int | None:
+        """Where the search read the ledger."""
+        return int(self.body["ledger"]["position"]) if "ledger" in self.body else None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self.body["settings"])
+
+    @property
+    def is_whole_document(self) -> bool:
+        return bool(self.body["kind"] == "document")
+
+
+def _from_format_1(body: dict[str, Any]) -> dict[str, Any]:
+    scored = list(struct.iter_unpack("<qfff", base64.b64decode(body.get("candidates", ""))))
+    reranked = dict(body.get("reranked", ()))
+    return body | {
+        "kind": "answer" if body["versions"]["generator"] else "search",
+        **{part: [[each[name] for name in Shown._fields] for each in body[part]] for part in ("served", "withheld")},
+        "cited": None,
+        "sources": list(body.get("sources", ())),
+        "depth": len(reranked),
+        "leaders": [[*each, reranked.get(each[0])] for each in scored],
+        "gaps": gaps_of([each[0] for each in scored]),
+    }

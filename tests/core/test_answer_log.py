@@ -1,0 +1,126 @@
+"""What the answer log keeps, what that costs, and replay from it."""
+
+import dataclasses
+import random
+import threading
+
+import pytest
+
+from freshline.audit.answers import find_answers, full_record, load_answer
+from freshline.audit.erasure import erase
+from freshline.errors import Unavailable
+from freshline.index import dense
+from freshline.ledger import answers
+from tests.core.world import TENANT, upsert
+
+
+@pytest.fixture
+def questions(world):
+    """Over enough passages that every search has its full number of candidates."""
+    chance = random.Random(1)
+    words = [f"w{number}" for number in range(60)]
+    world.send(*(upsert(f"d{number}", " ".join(chance.sample(words, 12))) for number in range(600)))
+    world.embed()
+    return [" ".join(chance.sample(words, 9)) for _ in range(150)]
+
+
+def test_a_search_keeps_under_2000_bytes_in_all_and_still_replays(world, questions):
+    if not world.ledger.answers.file:
+        pytest.skip("it measures SQLite's pages")
+
+    def size():
+        with world.ledger.answers.read() as connection:
+            return connection.exec_driver_sql("SELECT * FROM pragma_page_count, pragma_page_size").one()
+
+    before, page_bytes = size()
+    found = [world.search(each, ["user:ada", "group:staff"], min_relevance=0) for each in questions]
+    assert {len(each.evidence) for each in found} == {8}
+    assert (size()[0] - before) * page_bytes / len(found) < 2_000
+    assert [world.replay(each).identical for each in found[:10]] == [True] * 10
+
+
+def test_replay_does_not_ask_the_vector_index_for_candidates(world, questions, monkeypatch):
+    found = [world.search(each, k=50, min_relevance=0) for each in questions[:5]]
+    nearest = dense.nearest
+    monkeypatch.setattr(dense, "nearest", lambda *arguments: nearest(*arguments)[::3])  # As if quantised anew.
+    assert [world.search(each, k=50, min_relevance=0).evidence for each in questions[:5]] != [e.evidence for e in found]
+    assert [world.replay(each).identical for each in found] == [True] * 5
+
+
+def test_replay_names_an_embedder_that_is_no_longer_the_same(world):
+    world.send(upsert("a", "refunds take a week"))
+    world.embed()
+    found = world.search("refunds")
+    world.embedder.info = dataclasses.replace(world.embedder.info, version="rebuilt")
+    again = world.replay(found)
+    assert (again.identical, "embedder" in again.missing[0]) == (None, True)
+
+
+def test_a_difference_is_reported_only_by_the_code_that_gave_the_answer(world, monkeypatch):
+    world.send(upsert("a", "refunds take a week"), upsert("b", "refunds and more refunds"))
+    found, replay = world.search("refunds"), world.searcher.replay
+
+    async def reordered(*arguments):
+        decision = await replay(*arguments)
+        decision.served.reverse()
+        return decision
+
+    monkeypatch.setattr(world.searcher, "replay", reordered)
+    assert world.replay(found).identical is False
+    monkeypatch.setattr("freshline.audit.replay.code_digest", lambda: "upgraded")
+    again = world.replay(found)
+    assert (again.identical, "the code that gave it" in again.missing[0]) == (None, True)
+
+
+def test_erasing_a_candidate_that_was_not_shown_leaves_the_replay(world):
+    world.send(upsert("a", "refunds take a week"), upsert("b", "a week of rain"))
+    found = world.search("refunds week", k=1)
+    erase(world.ledger, world.store, TENANT, "kb", "b")
+    assert world.replay(found).identical is True
+
+
+def test_a_response_does_not_wait_for_the_logs_lock_past_its_budget(world):
+    world.send(upsert("a", "refunds"))
+    is_held, has_answered = threading.Event(), threading.Event()
+
+    def hold():
+        with world.ledger.answers.write() as connection:
+            if not world.ledger.answers.file:
+                connection.exec_driver_sql("LOCK TABLE answer_heads")
+            is_held.set()
+            has_answered.wait(3)
+
+    world.search("refunds")
+    holder = threading.Thread(target=hold)
+    holder.start()
+    is_held.wait()
+    with pytest.raises(Unavailable, match="within the budget"):
+        world.search("refunds", budget_ms=250)
+    has_answered.set()
+    holder.join()
+
+
+class TestAnAnswersRecord:
+    @pytest.fixture
+    def given(self, world):
+        world.send(upsert("leave", "Staff get 25 days of annual leave."), upsert("office", "Staff park at the annex."))
+        given = world.search("How many days of annual leave do staff get?", answer=True, min_relevance=0)
+        assert ([each.id for each in given.answer.citations], len(given.evidence)) == (["leave"], 2)
+        return given
+
+    def record(self, world, given):
+        return full_record(world.ledger, load_answer(world.ledger, TENANT, given.answer_id))
+
+    def test_it_keeps_the_answer_and_the_passages_that_it_cited(self, world, given):
+        record = self.record(world, given)
+        assert (record.answer, record.evidence) == (given.answer, given.evidence)
+        assert [(each.id, each.passage_id) for each in record.citations] == [("leave", given.evidence[0].passage_id)]
+        assert [len(find_answers(world.ledger, TENANT, ("kb", id)).answers) for id in ("leave", "office")] == [1, 0]
+
+
+def test_the_rate_of_queries_is_that_of_the_last_minute(world):
+    for _ in range(6):
+        world.search("anything")
+    assert answers.queries_per_s(world.ledger, TENANT) == 0.1
+    world.clock.advance(61)
+    assert answers.queries_per_s(world.ledger, TENANT) == 0
