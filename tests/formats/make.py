@@ -107,7 +107,7 @@ def deployment(folder, release, storage):
         (folder / "handbook" / name).write_text(text)
     packages = os.pathsep.join(str(release / each) for each in ("", "pipelines", "cluster", "serve"))
     config = {"sources": SOURCES, "storage": storage, "monitoring": {"canary_interval": None}}
-    return Service(folder, config, environment={"PYTHONPATH": packages, "PYTHONSAFEPATH": "1"})
+    return Service(folder, config, environment={"PYTHONPATH": packages})
 
 
 def pack(target, folder, names, replies):
@@ -125,6 +125,7 @@ def main(commit, version):
         release, laptop, cluster = (Path(tempfile.mkdtemp(dir=temporary)) for _ in range(3))
         tree = subprocess.run(["git", "archive", commit], check=True, capture_output=True).stdout
         subprocess.run(["tar", "-xC", release], input=tree, check=True)
+        os.chdir(release)  # Ray's workers import from the working folder first.
 
         with deployment(laptop, release, {}) as service:
             replies = fill(service)
