@@ -145,6 +145,10 @@ class ServingConfig(Section):
     gateways: Replicas = Replicas()
     retrievers: Replicas = Replicas()
     rerankers: Replicas = Replicas()
+    spread_from: int = Field(default=2_000_000, ge=1)
+    """The number of passages from which a tenant's shards are spread over the Retrievers."""
+    copies: int = Field(default=2, ge=1)
+    """How many Retrievers hold each of those shards."""
 
 
 class MonitoringConfig(Section):

@@ -14,13 +14,17 @@ ENV RAY_worker_niceness="0"
 ENV RAY_ENABLE_UV_RUN_RUNTIME_ENV="0"
 ENV RAY_SERVE_ENABLE_HA_PROXY="1"
 ENV RAY_SERVE_THROUGHPUT_OPTIMIZED="1"
+ENV RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH="1073741824"
 ENV RAY_SERVE_HAPROXY_LOG_TARGET="stderr local0 warning #"
 ENV RAY_SERVE_HAPROXY_HEALTH_CHECK_RISE="1"
 ENV RAY_SERVE_HAPROXY_HEALTH_CHECK_DOWNINTER="100ms"
 ENV RAY_AUTH_MODE="token"
 
+RUN apt-get update && apt-get install -y --no-install-recommends tesseract-ocr && rm -rf /var/lib/apt/lists/*
+
 WORKDIR /src
-COPY pyproject.toml constraints.txt README.md LICENSE ./
+COPY pyproject.toml build_backend.py constraints.txt README.md LICENSE ./
+COPY client client
 COPY freshline freshline
 COPY pipelines pipelines
 COPY cluster/freshline_cluster cluster/freshline_cluster

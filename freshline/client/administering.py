@@ -42,9 +42,12 @@ def create_source(
     allow: Sequence[str] | None = None,
     shards: int | None = None,
     language: str | None = None,
+    weight: float | None = None,
+    recency_half_life: float | str | None = None,
 ) -> Flow[SourceInfo]:
     """Create a push source, or change the settings that are given."""
-    body = given(**{"class": class_}, allow=allow, shards=shards, language=language)
+    ranking = {"weight": weight, "recency_half_life": recency_half_life}
+    body = given(**{"class": class_}, allow=allow, shards=shards, language=language, **ranking)
     return fetch(SourceInfo, Call("PUT", path("/v1/sources/{}", source), encode(body)))
 
 

@@ -55,6 +55,9 @@ class Client:
 
     search = _method(reading.search)
     answer = _method(reading.answer)
+    sources = _method(reading.sources)
+    document = _method(reading.document)
+    original = _method(reading.original)
     status = _method(reading.status)
     check_ready = _method(reading.check_ready)
     metrics = _method(reading.metrics)

@@ -1,6 +1,7 @@
 """What both clients ask of httpx, and what its errors mean."""
 
 import ipaddress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ class Connection:
             return httpx.Request(
                 call.method,
                 self.service.locate() + call.path,
-                params=call.query or None,
+                params={name: _spelled(value) for name, value in call.query.items()} or None,
                 headers={**self._headers, **call.headers},
                 content=call.body,
                 extensions={"timeout": self._timeout | {"read": None} if call.patient else self._timeout},
@@ -50,6 +51,10 @@ def failure(error: httpx.RequestError | Unavailable) -> Failure:
     cause = "timed out" if isinstance(error, httpx.TimeoutException) else str(error) or "the connection was lost"
     unavailable = Unavailable(f"no answer from {url.scheme}://{url.netloc.decode()}: {cause}")
     return Failure(unavailable, maybe_done=not isinstance(error, _NOTHING_SENT))
+
+
+def _spelled(value: Any) -> Any:
+    return value.isoformat() if isinstance(value, datetime) else value
 
 
 def _is_loopback(host: str) -> bool:

@@ -1,12 +1,13 @@
-"""Searches, answers and the state of sources."""
+"""Searches, answers, documents and the state of sources."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypedDict, Unpack
 
-from freshline.api.search import AnswerResult, SearchResult
+from freshline.api.documents import DocumentResult
+from freshline.api.search import AnswerResult, SearchResult, VisibleSource, VisibleSources
 from freshline.api.status import ServiceStatus
-from freshline.client.flow import Call, Flow, encode, fetch, given
+from freshline.client.flow import Call, Flow, encode, fetch, given, path
 
 
 class SearchOptions(TypedDict, total=False):
@@ -23,13 +24,18 @@ class SearchOptions(TypedDict, total=False):
     valid_at: datetime | str | None
     principals: Sequence[str] | None
     as_of: datetime | str | None
+    context: int | None
+    group_by: str | None
     cursor: str | None
+    sort: Sequence[str] | None
+    count: bool | None
+    facets: Sequence[str] | None
 
 
 def search(query: str | None = None, **options: Unpack[SearchOptions]) -> Flow[SearchResult]:
     """Find evidence. An abstention is a result, not an error: it has a `status`, a `reason` and no `evidence`.
 
-    With `filters` and no query, list what matches, a page at a time.
+    With `filters` and no query, list what matches, a page at a time; `sort`, `count` and `facets` apply then.
     """
     return fetch(SearchResult, Call("POST", "/v1/search", encode(given(query=query, **options))))
 
@@ -37,6 +43,26 @@ def search(query: str | None = None, **options: Unpack[SearchOptions]) -> Flow[S
 def answer(query: str, **options: Unpack[SearchOptions]) -> Flow[AnswerResult]:
     """A search, plus text with citations. `answer` is None when the search abstains."""
     return fetch(AnswerResult, Call("POST", "/v1/answer", encode(given(query=query, **options))))
+
+
+def sources() -> Flow[list[VisibleSource]]:
+    """The sources in which this token may see something, with the fields to filter on."""
+    return (yield from fetch(VisibleSources, Call("GET", "/v1/sources"))).sources
+
+
+def document(
+    source: str, id: str, *, as_of: datetime | str | None = None, principals: Sequence[str] | None = None
+) -> Flow[DocumentResult]:
+    """A whole document. `document` is None if it is stale; one that is absent or forbidden raises `NotFound`."""
+    return fetch(DocumentResult, _reading("document", source, id, as_of, principals))
+
+
+def original(
+    source: str, id: str, *, as_of: datetime | str | None = None, principals: Sequence[str] | None = None
+) -> Flow[bytes]:
+    """The file as it was read. One that is stale raises `Conflict`."""
+    response = yield _reading("original", source, id, as_of, principals)
+    return bytes(response.content)
 
 
 def status() -> Flow[ServiceStatus]:
@@ -53,3 +79,10 @@ def metrics() -> Flow[str]:
     """The service's metrics, as Prometheus text."""
     response = yield Call("GET", "/metrics")
     return str(response.text)
+
+
+def _reading(what: str, source: str, id: str, as_of: datetime | str | None, principals: Sequence[str] | None) -> Call:
+    if principals is not None and not principals:
+        principals = [""]  # An empty list would vanish from the URL, and the token's own principals would apply.
+    query = given(id=id, as_of=as_of, principals=principals)
+    return Call("GET", path("/v1/sources/{}/{}", source, what), query=query)

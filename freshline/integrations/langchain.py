@@ -41,6 +41,6 @@ class FreshlineRetriever(BaseRetriever):
         options.pop("verbose", None)  # LangChain's own.
         result = self.client.search(query, **(self.options | options))
         return [
-            Document(evidence.text, id=evidence.passage_id, metadata=provenance)
+            Document(evidence.context or evidence.text, id=evidence.passage_id, metadata=provenance)
             for evidence, provenance in cited(result, self.raise_on)
         ]

@@ -47,7 +47,7 @@ class FreshlineRetriever(BaseRetriever):
 def _node(evidence: Evidence, provenance: dict[str, Any]) -> NodeWithScore:
     node = TextNode(
         id_=evidence.passage_id,
-        text=evidence.text,
+        text=evidence.context or evidence.text,
         metadata=provenance,
         excluded_llm_metadata_keys=[
             key for key, value in provenance.items() if key not in _SHOWN_TO_MODEL or not value

@@ -30,7 +30,7 @@ def cited(result: SearchResult, raise_on: Collection[Status]) -> list[tuple[Evid
 
 def _provenance(evidence: Evidence, result: SearchResult) -> dict[str, Any]:
     """The document's own fields stay under `metadata`, where they cannot replace these."""
-    fields = evidence.model_dump(mode="json", exclude={"text"})
+    fields = evidence.model_dump(mode="json", exclude={"text", "context"})
     location, freshness = fields.pop("location"), fields.pop("freshness")
     response = result.model_dump(mode="json", include={"answer_id", "generated_at"})
     return {**fields, **location, "freshness": freshness.pop("state"), **freshness, **response}

@@ -13,7 +13,7 @@ from typing import Any
 from ray import serve
 from ray.serve.handle import DeploymentHandle
 
-from freshline.api.admin import Job
+from freshline.api.admin import Job, Reloaded
 from freshline.api.ingest import RetryResult, ScanManifest
 from freshline.clock import system_clock
 from freshline.config import Config
@@ -120,7 +120,9 @@ class Scheduler:
 
         from freshline_cluster import scheduler
         from freshline_cluster.jobs import Jobs, publish_config
+        from freshline_serve import reloading
 
+        config = reloading.in_force(config)
         self._scheduler = scheduler.Scheduler(config)
         publish_config(config)
         self._jobs = Jobs(self._scheduler.context.ledger)
@@ -152,6 +154,12 @@ class Scheduler:
     @returning_errors
     async def retry(self, tenant: str, source: str, ids: list[str] | None, is_scanned: bool) -> RetryResult:
         return await asyncio.wrap_future(self._callers.submit(self._scheduler.retry, tenant, source, ids, is_scanned))
+
+    @returning_errors
+    async def reload(self) -> Reloaded:
+        from freshline_serve import reloading
+
+        return await asyncio.wrap_future(self._callers.submit(reloading.reload, self._scheduler))
 
     @returning_errors
     async def job(self, action: str, *arguments: str) -> Job:

@@ -3,10 +3,12 @@
 import email
 import subprocess
 import sys
+from importlib.metadata import distributions
 from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+from packaging.specifiers import SpecifierSet
 
 import build_backend
 import freshline
@@ -60,3 +62,11 @@ for file in [*pathlib.Path("freshline").glob("api/*.py"), *pathlib.Path("freshli
 print(*{"numpy", "yaml", "sqlalchemy", "cachetools", "ray"} & sys.modules.keys())
 """
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "\n"
+
+
+def test_the_pinned_versions_accept_every_python_from_debian_12s_on():
+    pins = {line.lower() for line in (TREE / "constraints.txt").read_text().splitlines()}
+    pinned = [each for each in distributions() if f"{each.name}=={each.version}".lower() in pins]
+    accepted = {each.name: SpecifierSet(each.metadata.get("Requires-Python", "")) for each in pinned}
+    assert "ray" in accepted
+    assert [name for name, pythons in accepted.items() if "3.11.2" not in pythons or "3.14.0" not in pythons] == []

@@ -3,13 +3,11 @@
 import os
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager, suppress
-
-import psutil
+from contextlib import ExitStack, contextmanager
 
 from freshline_cluster.launcher.environment import loopback_environment
 from freshline_cluster.launcher.node import running_node
-from freshline_cluster.launcher.processes import end_marked, mark_of, marked
+from freshline_cluster.launcher.processes import end_marked, mark_of, processes_of
 
 CPUS_PER_NODE = 2
 
@@ -44,13 +42,7 @@ class Cluster:
 
     def processes(self, title, node=None):
         """This cluster's own processes, or one node's, whose title holds `title`."""
-        found = []
-        for each in [node] if node else self.nodes:
-            for process in marked(mark_of(each.folder)):
-                with suppress(psutil.NoSuchProcess):
-                    if title in " ".join(process.cmdline()):
-                        found.append(process)
-        return found
+        return [found for each in ([node] if node else self.nodes) for found in processes_of(each.folder, title)]
 
     def run(self, module, *arguments):
         """One of Ray's own commands, against this cluster."""

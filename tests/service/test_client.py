@@ -7,7 +7,6 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from freshline import AsyncClient, Client
-from freshline.api.search import Range
 from freshline.errors import Conflict, Forbidden, Invalid, NotFound, Unauthenticated
 
 REFUNDS = "Refunds are given within 30 days of purchase."
@@ -28,7 +27,7 @@ def test_what_is_written_comes_back_typed(client):
     source = client.create_source("kb", class_="static")
     attributes = {"revision": 3, "title": "Refunds", "changed_at": date(2026, 9, 1), "metadata": {"year": 2026}}
     assert client.upsert("kb", "a/b c?", REFUNDS, **attributes).outcome == "applied"
-    [evidence] = client.search("refunds", filters={"year": Range(gte=2020)}, **PATIENT).evidence
+    [evidence] = client.search("refunds", filters={"year": {"gte": 2020}}, **PATIENT).evidence
     assert (evidence.id, evidence.revision, evidence.text) == ("a/b c?", 3, REFUNDS)
     assert evidence.freshness.changed_at == "2026-09-01"
     assert "30 days" in client.answer("When are refunds given?", **PATIENT).answer.text

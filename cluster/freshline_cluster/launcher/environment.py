@@ -22,6 +22,7 @@ _WORKERS = {
 _HAPROXY = {
     "RAY_SERVE_ENABLE_HA_PROXY": "1",
     "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
+    "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(2**30),  # Replies between deployments pass gRPC's 4 MiB.
     # Serve appends "local0 info", which logs every URL, by default to syslog's port. The "#" cuts that off.
     "RAY_SERVE_HAPROXY_LOG_TARGET": "stderr local0 warning #",
     "RAY_SERVE_HAPROXY_HEALTH_CHECK_RISE": "1",

@@ -27,12 +27,16 @@ def _run(argv: Sequence[str] | None) -> int:
     # Imported here, so that Ctrl-C is as quiet while they load as it is later. What they create lives until the exit,
     # and searching it for garbage would take a sixth of a client command's time.
     gc.disable()
+    # httpx does without its own command line, for which it would load Click and Pygments.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     from freshline_serve.cli.output import one_line
     from freshline_serve.cli.parser import build_parser
 
+    argv = sys.argv[1:] if argv is None else argv
+    parser = build_parser(argv[0] if argv else None)
     gc.freeze()
     gc.enable()
-    args = build_parser().parse_args(argv)
+    args = parser.parse_args(argv)
     try:
         code: int = args.run(args)
     except FreshlineError as error:

@@ -9,7 +9,7 @@ from freshline.client import Client
 from freshline_serve.cli.evidence import show_abstention, show_evidence
 from freshline_serve.cli.moments import EXAMPLES, moment
 from freshline_serve.cli.options import Commands, add_client_command
-from freshline_serve.cli.output import report, say, show_json, span, table, when
+from freshline_serve.cli.output import quote, report, say, show_json, span, table, when
 
 ChangeTimes = Mapping[int | None, datetime]
 """When the source says that each revision of one document came about."""
@@ -103,6 +103,9 @@ def _show_record(record: AnswerRecord) -> None:
     _show_heading(record)
     table(("", ""), ([(name, "dim"), value] for name, value in _particulars(record).items() if value), indent=_INDENT)
     say()
+    if record.answer:
+        quote(record.answer.text)
+        say()
     show_evidence(record.evidence)
     show_abstention(record.status, record.reason, record.withheld)
     _show_fates(record, {})
@@ -113,7 +116,7 @@ def _show_record(record: AnswerRecord) -> None:
 
 def _particulars(record: AnswerRecord) -> dict[str, str | None]:
     return {
-        "token": record.token_id,
+        "person" if record.person else "token": record.person or record.token_id,
         "principals": ", ".join(record.principals),
         "request id": record.request_id,
         "trace id": record.trace_id,

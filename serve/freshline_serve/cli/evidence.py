@@ -1,4 +1,4 @@
-"""Evidence and abstentions, as `search`, `ask`, `answers` and `replay` show them."""
+"""Evidence and abstentions, as the commands show them."""
 
 from collections.abc import Sequence
 
@@ -11,16 +11,20 @@ _INDENT = 4
 def show_evidence(evidence: Sequence[Evidence]) -> None:
     for number, item in enumerate(evidence, 1):
         show_citation(number, item)
-        quote(item.text, indent=_INDENT)
+        quote(item.context or item.text, indent=_INDENT)
         say()
 
 
-def show_citation(number: int, item: Evidence) -> None:
+def show_citation(number: int | None, item: Evidence) -> None:
     title = item.title or item.id
     place = [item.location.heading, f"page {item.location.page}" if item.location.page else None]
-    say((f"[{number}] ", "cyan"), (title, "bold"), *(f" › {part}" for part in place if part and part != title))
+    say(
+        (f"[{number}] " if number else "", "cyan"),
+        (title, "bold"),
+        *(f" › {part}" for part in place if part and part != title),
+    )
     origin = f"{item.source}/{item.id} · revision {item.revision_label or item.revision} · "
-    say((origin, "dim"), *_freshness(item), indent=_INDENT)
+    say((origin, "dim"), *_freshness(item), (" · read by OCR" if item.ocr else "", "yellow"), indent=_INDENT)
 
 
 def show_abstention(status: Status, reason: str | None, withheld: Sequence[Withheld]) -> None:

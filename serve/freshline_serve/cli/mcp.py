@@ -10,7 +10,7 @@ from freshline_serve.cli.options import Commands, add_command, add_connection
 
 
 def add_commands(commands: Commands) -> None:
-    parser = add_command(commands, "mcp", "serve search, answer and status as MCP tools on standard input and output")
+    parser = add_command(commands, "mcp", "serve the read-only MCP tools on standard input and output")
     add_connection(parser)
     parser.set_defaults(run=_serve)
 

@@ -1,27 +1,19 @@
-"""The list of commands. Every start imports these modules, so they load Ray and the models only when they run."""
+"""The list of commands. These modules load Ray and the models only when their commands run."""
 
 from argparse import ArgumentParser
+from importlib import import_module
 
-from freshline_serve.cli import (
-    answers,
-    demo,
-    erase,
-    evaluate,
-    history,
-    jobs,
-    local,
-    mcp,
-    reload,
-    search,
-    sources,
-    status,
-    tokens,
+_MODULES = (
+    *("demo", "local", "reload", "search", "show", "status", "sources", "history", "answers", "outdated", "erase"),
+    *("tokens", "jobs", "evaluate", "mcp"),
 )
+_HOMES = {"search": "search", "ask": "search", "show": "show", "check": "outdated", "status": "status"}
 
 
-def build_parser() -> ArgumentParser:
+def build_parser(command: str | None = None) -> ArgumentParser:
+    """For a command that people run all day, it leaves the others out, and their imports with them."""
     parser = ArgumentParser(prog="freshline", description="Retrieval that knows how fresh its evidence is.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, local, search, status, sources, reload, history, answers, erase, tokens, jobs, evaluate, mcp):
-        module.add_commands(commands)
+    for module in [_HOMES[command]] if command in _HOMES else _MODULES:
+        import_module(f"{__package__}.{module}").add_commands(commands)
     return parser

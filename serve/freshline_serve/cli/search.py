@@ -1,29 +1,30 @@
 """`search` and `ask`."""
 
-import json
-import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from typing import Any
+from argparse import ArgumentParser, Namespace
 
 from freshline.api.search import AnswerResult, SearchResult
 from freshline.client import Client
 from freshline.client.reading import SearchOptions
-from freshline.errors import Invalid
+from freshline_serve.cli.conditions import condition, filters_of
 from freshline_serve.cli.evidence import show_abstention, show_citation, show_evidence
 from freshline_serve.cli.moments import EXAMPLES, moment
 from freshline_serve.cli.options import Commands, add_client_command, names
-from freshline_serve.cli.output import quote, report, say, when
+from freshline_serve.cli.output import count, quote, report, say, when
 
 # The service's default suits a program that is answering a user. At a terminal, a full result is worth a wait.
 _BUDGET_MS = 10_000
-_BOUNDS = {">=": "gte", ">": "gt", "<=": "lte", "<": "lt"}
+_FACET_VALUES_SHOWN = 10
 
 
 def add_commands(commands: Commands) -> None:
     search = add_client_command(commands, "search", "find evidence, now or as of an earlier moment", _search)
     search.add_argument("query", nargs="*", metavar="QUERY", help="without one, list what matches the filters")
     _add_options(search)
-    search.add_argument("--cursor", help="continue a listing")
+    add = search.add_argument_group("listings").add_argument
+    add("--sort", action="extend", type=names, metavar="FIELD", help="descending as --sort=-FIELD; may be repeated")
+    add("--count", action="store_true", help="count the matches")
+    add("--facet", action="extend", type=names, metavar="FIELD", help="count the field's values; may be repeated")
+    add("--cursor", help="continue a listing")
     ask = add_client_command(commands, "ask", "answer a question, with citations", _ask)
     ask.add_argument("query", nargs="+", metavar="QUESTION")
     _add_options(ask)
@@ -33,7 +34,9 @@ def _add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("-k", type=int, metavar="N", help="how many passages (default: 8)")
     add("-s", "--source", action="extend", type=names, help="look only here; may be repeated")
-    add("-f", "--filter", action="append", type=_condition, default=[], help="such as territory=DE or 'year>=2020'")
+    add("-f", "--filter", action="extend", type=condition, default=[], help="such as territory=DE or 'year>=2020'")
+    add("-C", "--context", type=int, metavar="N", help="show N passages on either side of each")
+    add("--group-by", metavar="FIELD", help="at most one document for each value of this field")
     add("--as-of", type=moment, metavar="TIME", help=f"search what the service held then: {EXAMPLES}")
     add("--valid-at", type=moment, metavar="TIME", help="test validity windows at this time")
     add("--principal", action="append", help="search on behalf of this user or group; may be repeated")
@@ -45,7 +48,7 @@ def _add_options(parser: ArgumentParser) -> None:
 
 def _search(client: Client, args: Namespace) -> int:
     options = _options(args)
-    options["cursor"] = args.cursor
+    options.update({"cursor": args.cursor, "sort": args.sort, "count": args.count or None, "facets": args.facet})
     report(client.search(" ".join(args.query) or None, **options), args.json, _show_search)
     return 0
 
@@ -59,7 +62,9 @@ def _options(args: Namespace) -> SearchOptions:
     return SearchOptions(
         k=args.k,
         sources=args.source,
-        filters=_filters(args.filter) if args.filter or not args.query else None,
+        filters=filters_of(args.filter) if args.filter or not args.query else None,
+        context=args.context,
+        group_by=args.group_by,
         as_of=args.as_of,
         valid_at=args.valid_at,
         principals=args.principal,
@@ -70,33 +75,13 @@ def _options(args: Namespace) -> SearchOptions:
     )
 
 
-def _condition(text: str) -> tuple[str, str, Any]:
-    """A value that reads as JSON is JSON, so `year=2020` is a number and `code='"007"'` a string."""
-    if not (match := re.fullmatch(r"([^<>=]+)(>=|<=|[<>=])(.*)", text, re.DOTALL)):
-        raise ArgumentTypeError(f"{text!r} is not FIELD=VALUE, or a bound such as 'FIELD>=VALUE'")
-    field, operator, value = match.groups()
-    try:
-        return field, operator, json.loads(value, parse_constant=str)
-    except ValueError:
-        return field, operator, value
-
-
-def _filters(conditions: list[tuple[str, str, Any]]) -> dict[str, Any]:
-    """Several values for one field mean any of them, and several bounds make a range."""
-    values: dict[str, list[Any]] = {}
-    ranges: dict[str, dict[str, Any]] = {}
-    for field, operator, value in conditions:
-        if operator == "=":
-            values.setdefault(field, []).extend(value if isinstance(value, list) else [value])
-        else:
-            ranges.setdefault(field, {})[_BOUNDS[operator]] = value
-    if both := values.keys() & ranges.keys():
-        raise Invalid(f"--filter: give {min(both)} either values or bounds, not both")
-    return {**values, **ranges}
-
-
 def _show_search(result: SearchResult) -> None:
     show_evidence(result.evidence)
+    if result.total is not None:
+        say((count(result.total, "document"), "bold"), " in all")
+    for field, values in (result.facets or {}).items():
+        shown = [f"{each.value} ({each.count:,})" for each in values[:_FACET_VALUES_SHOWN]]
+        say((f"{field}: ", "bold"), ", ".join(shown), ", … (--json has more)" if len(values) > len(shown) else "")
     _show_outcome(result)
     if result.next_cursor:
         say(f"There is more: repeat with --cursor {result.next_cursor}")
@@ -116,6 +101,8 @@ def _show_answer(result: AnswerResult) -> None:
 
 def _show_outcome(result: SearchResult) -> None:
     show_abstention(result.status, result.reason, result.withheld)
+    if result.corrected_query:
+        say(("Searched for: ", "yellow"), result.corrected_query)
     if result.degraded:
         say(("Skipped or cut short: ", "yellow"), ", ".join(result.degraded))
     held = f" from what was held at {when(result.as_of)}" if result.as_of else ""

@@ -1,17 +1,21 @@
-"""`sync` and `retry`."""
+"""`sources`, `sync` and `retry`."""
 
 from argparse import Namespace
 from typing import get_args
 
+from freshline.api.admin import DeletedSource
 from freshline.api.ingest import RetryResult, ScanManifest, Wait
+from freshline.api.search import VisibleSources
 from freshline.client import Client
 from freshline_serve.cli.options import Commands, add_client_command
-from freshline_serve.cli.output import count, report, say, when, working
+from freshline_serve.cli.output import count, report, say, table, when, working
 
 _COUNTS = ("added", "changed", "removed", "unchanged", "skipped", "quarantined", "rejected")
 
 
 def add_commands(commands: Commands) -> None:
+    sources = add_client_command(commands, "sources", "list the sources and the fields to filter on", _sources)
+    sources.add_argument("--delete", metavar="SOURCE", help="delete all of its documents; their history stays")
     sync = add_client_command(commands, "sync", "scan a source now", _sync)
     sync.add_argument("source", nargs="?", default="docs", metavar="SOURCE", help="default: docs")
     sync.add_argument("--force", action="store_true", help="go ahead even if much of the source would be removed")
@@ -19,6 +23,16 @@ def add_commands(commands: Commands) -> None:
     retry = add_client_command(commands, "retry", "parse a source's quarantined documents again", _retry)
     retry.add_argument("source", metavar="SOURCE")
     retry.add_argument("ids", nargs="*", metavar="ID", help="default: all of them")
+
+
+def _sources(client: Client, args: Namespace) -> int:
+    if args.delete is not None:
+        with working(f"Deleting {args.delete}"):
+            deleted = client.delete_source(args.delete)
+        report(deleted, args.json, _show_deleted)
+    else:
+        report(VisibleSources(sources=client.sources()), args.json, _show_sources)
+    return 0
 
 
 def _sync(client: Client, args: Namespace) -> int:
@@ -33,6 +47,17 @@ def _retry(client: Client, args: Namespace) -> int:
         result = client.retry(args.source, args.ids or None)
     report(result, args.json, _show_retry)
     return 0
+
+
+def _show_sources(found: VisibleSources) -> None:
+    if not found.sources:
+        return say("There is no source in which this token may see anything.")
+    rows = ([each.name, each.kind, when(each.watermark), ", ".join(each.fields)] for each in found.sources)
+    return table(("SOURCE", "KIND", "CONFIRMED", "FIELDS"), rows)
+
+
+def _show_deleted(deleted: DeletedSource) -> None:
+    say(f"Deleted {deleted.source} and its {count(deleted.documents, 'document')}.")
 
 
 def _show_manifest(manifest: ScanManifest) -> None:
