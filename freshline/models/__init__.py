@@ -1,4 +1,4 @@
-"""Embedders and rerankers: loaded through sentence-transformers once, then run as int8 ONNX without torch."""
+"""Embedders, rerankers and readers: loaded through torch once, then run as int8 ONNX without torch."""
 
 import os
 
@@ -9,7 +9,8 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
 from freshline.models.cache import prepare
-from freshline.models.encoders import Embedder, Reranker
+from freshline.models.encoders import DeviceError, Embedder, Reranker
 from freshline.models.info import Calibration, Kind, ModelInfo
+from freshline.models.reader import Reader, Reading
 
-__all__ = ["Calibration", "Embedder", "Kind", "ModelInfo", "Reranker", "prepare"]
+__all__ = ["Calibration", "DeviceError", "Embedder", "Kind", "ModelInfo", "Reader", "Reading", "Reranker", "prepare"]

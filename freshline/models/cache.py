@@ -2,10 +2,12 @@
 
 import hashlib
 import os
+import platform
 import re
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 from freshline.errors import Invalid, Unavailable
@@ -18,6 +20,7 @@ ORIGINAL = "original"
 FAILURE = "failure.txt"
 EXIT_INVALID = 3
 
+_NARROW = "-7bit"
 _FORMAT = 2
 """Raise it when the export or the probes change, so that models are prepared again."""
 
@@ -44,7 +47,23 @@ def _entry(name: str, kind: Kind) -> Path:
     root = Path(os.environ.get("FRESHLINE_MODELS") or "~/.cache/freshline/models").expanduser()
     key = hashlib.sha256(repr((_FORMAT, kind, name, _files(Path(name)))).encode()).hexdigest()
     label = re.sub(r"[^\w.-]", "_", Path(name).name)[:64]
-    return root / f"{label}-{key[:12]}"
+    # A folder that hosts share holds a graph for each kind of CPU, and each host runs its own.
+    return root / f"{label}-{key[:12]}{_NARROW if products_saturate() else ''}"
+
+
+@cache
+def products_saturate() -> bool:
+    """x86 without VNNI adds pairs of 8-bit products in 16 bits, which is safe only for 7-bit weights."""
+    if platform.machine().lower() not in ("x86_64", "amd64"):
+        return False
+    cpu = Path("/proc/cpuinfo")
+    return not (cpu.exists() and "vnni" in cpu.read_text())
+
+
+def _original(name: str, entry: Path) -> str:
+    """Where to load the model from. The copy that was prepared for the other kind of CPU needs no network."""
+    other = Path(str(entry).removesuffix(_NARROW) if products_saturate() else f"{entry}{_NARROW}") / ORIGINAL
+    return str(other) if other.is_dir() else name
 
 
 def _files(folder: Path) -> list[tuple[str, int, int]]:
@@ -68,7 +87,7 @@ def _build(name: str, kind: Kind, entry: Path) -> None:
         draft = Path(f"{entry}.draft-{os.getpid()}")
         draft.mkdir()
         try:
-            _export(name, kind, draft)
+            _export(name, kind, draft, _original(name, entry))
             for file in filter(Path.is_file, draft.rglob("*")):
                 with file.open("rb") as stream:
                     os.fsync(stream.fileno())
@@ -77,9 +96,9 @@ def _build(name: str, kind: Kind, entry: Path) -> None:
             shutil.rmtree(draft, ignore_errors=True)
 
 
-def _export(name: str, kind: Kind, draft: Path) -> None:
+def _export(name: str, kind: Kind, draft: Path, origin: str) -> None:
     """In a process of its own: torch never gives its memory back, and it can crash beside FAISS."""
-    command = [sys.executable, "-P", "-m", "freshline.models.export", name, kind, str(draft)]
+    command = [sys.executable, "-P", "-m", "freshline.models.export", name, kind, str(draft), origin]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode == 0:

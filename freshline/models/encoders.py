@@ -1,12 +1,22 @@
 """Prepared models, ready to call from any number of threads."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from freshline.errors import Unavailable
 from freshline.models import cache
+from freshline.models.calibration import load_probes
 from freshline.models.info import Kind, ModelInfo
-from freshline.models.runtimes import OnnxRuntime, Rows, Runtime, TorchRuntime, load_original
+from freshline.models.markup import readable
+from freshline.models.runtimes import Input, OnnxRuntime, Rows, Runtime, TorchRuntime, load_original
+
+MIN_AGREEMENT = 0.98
+
+
+class DeviceError(Unavailable):
+    """The GPU cannot be used, or its results cannot be trusted. The CPUs can still do the work."""
 
 
 class Embedder:
@@ -20,18 +30,23 @@ class Embedder:
         return vector
 
     def passages(self, texts: Sequence[str]) -> Rows:
-        if len(texts) == 0:
-            return np.empty((0, self.info.dimensions), np.float32)
-        return unit_length(self._run(texts, self.info.passage_prompt))
+        return self.embed(self.tokenise(texts))
+
+    def tokenise(self, texts: Sequence[str]) -> Any:
+        """The part of `passages` that needs only a CPU."""
+        return self._run.tokenise([*map(readable, texts)], self.info.passage_prompt) if len(texts) else None
+
+    def embed(self, tokens: Any) -> Rows:
+        return unit_length(self._run.run(tokens)) if tokens else np.empty((0, self.info.dimensions), np.float32)
 
 
 class Reranker:
-    def __init__(self, name: str, *, threads: int = 1) -> None:
-        self.info, self._run = _open(name, "reranker", "cpu", threads)
+    def __init__(self, name: str, *, device: str = "cpu", threads: int = 1) -> None:
+        self.info, self._run = _open(name, "reranker", device, threads)
 
     def score(self, query: str, text: str) -> float:
         """A logit: higher is better, and `info.calibration` gives it a scale."""
-        return float(self._run([(query, text)], self.info.query_prompt)[0, 0])
+        return float(self._run([(query, readable(text))], self.info.query_prompt)[0, 0])
 
 
 def unit_length(rows: Rows) -> Rows:
@@ -39,8 +54,31 @@ def unit_length(rows: Rows) -> Rows:
     return scaled
 
 
+def samples(kind: Kind) -> list[Input]:
+    """Short and long, since tracing may have fixed a length; the last overflows any usual window."""
+    pairs = load_probes()["typical"]
+    texts = [text for _, text in pairs]
+    if kind == "embedder":
+        return [*(part for pair in pairs[:8] for part in pair), " ".join(texts)]
+    return [*((query, text) for query, _ in pairs[:4] for text in texts[:4]), (pairs[0][0], " ".join(texts))]
+
+
+def agreement(kind: Kind, expected: Rows, actual: Rows) -> float:
+    """The mean cosine of vectors, or the correlation of scores."""
+    if kind == "embedder":
+        return float(np.mean(np.sum(unit_length(expected) * unit_length(actual), axis=1)))
+    return float(np.corrcoef(expected[:, 0], actual[:, 0])[0, 1])
+
+
 def _open(name: str, kind: Kind, device: str, threads: int) -> tuple[ModelInfo, Runtime]:
     folder, info = cache.locate(name, kind)
-    if info.runtime == "onnx" and device == "cpu":
-        return info, OnnxRuntime(folder, info.max_tokens, threads)
-    return info, TorchRuntime(load_original(str(folder / cache.ORIGINAL), kind, device), kind)
+    on_cpu: Runtime
+    if info.runtime == "onnx":
+        on_cpu = OnnxRuntime(folder, info.max_tokens, threads)
+    else:
+        on_cpu = TorchRuntime(load_original(str(folder / cache.ORIGINAL), kind), kind)
+    if device == "cpu":
+        return info, on_cpu
+    from freshline.models.gpu import open_on_gpu
+
+    return info, open_on_gpu(folder, info, on_cpu)

@@ -1,4 +1,4 @@
-"""The process that prepares one model: `python -m freshline.models.export NAME KIND FOLDER`."""
+"""The process that prepares one model: `python -m freshline.models.export NAME KIND FOLDER ORIGIN`."""
 
 import hashlib
 import re
@@ -7,19 +7,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-import numpy as np
 import torch
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 
 from freshline.errors import Invalid, Unavailable
 from freshline.models import cache
-from freshline.models.calibration import Scorer, calibrate, load_probes
-from freshline.models.encoders import unit_length
+from freshline.models.calibration import Scorer, calibrate
+from freshline.models.encoders import MIN_AGREEMENT, agreement, samples, unit_length
 from freshline.models.graph import write_graph
 from freshline.models.info import Kind, ModelInfo
-from freshline.models.runtimes import Input, OnnxRuntime, Runtime, TorchRuntime, load_original
-
-_MIN_AGREEMENT = 0.98
+from freshline.models.reader import Margins
+from freshline.models.runtimes import OnnxRuntime, Runtime, TorchRuntime, load_original
+from freshline.models.spans import SpanRuntime
 
 
 class _Prompts(NamedTuple):
@@ -27,22 +26,24 @@ class _Prompts(NamedTuple):
     passage: str
 
 
-def export(name: str, kind: Kind, folder: Path) -> None:
-    model = _load(name, kind)
+def export(name: str, kind: Kind, folder: Path, origin: str) -> None:
+    model = _load(origin, kind)
     prompts = _prompts(name, model)
     model.tokenizer.backend_tokenizer.save(str(folder / cache.TOKENIZER))
     model.save(str(folder / cache.ORIGINAL), create_model_card=False)
-    original = TorchRuntime(model, kind)
-    dimensions = original(_samples(kind)[:1]).shape[1]
+    original = _reference(model, kind)
+    dimensions = original(samples(kind)[:1]).shape[1]
     if kind == "reranker" and dimensions != 1:
         raise Invalid(f"it gives {dimensions} scores for a pair, and a reranker gives one")
     runtime: Runtime
     try:
-        runtime, agreement = _convert(model, kind, prompts, folder)
+        runtime, agrees = _convert(model, kind, prompts, folder)
         reason = None
     except Exception as error:  # Whatever the exporter cannot do, torch still can.
         (folder / cache.GRAPH).unlink(missing_ok=True)
-        runtime, agreement, reason = original, 1.0, _summary(error)
+        if kind == "reader":
+            raise Invalid(f"it cannot be run as int8 ONNX: {_summary(error)}") from None
+        runtime, agrees, reason = original, 1.0, _summary(error)
     info = ModelInfo(
         name=name,
         kind=kind,
@@ -50,7 +51,7 @@ def export(name: str, kind: Kind, folder: Path) -> None:
         dimensions=dimensions,
         max_tokens=model.max_seq_length,
         runtime="torch" if reason else "onnx",
-        agreement=agreement,
+        agreement=agrees,
         calibration=calibrate(_scorer(runtime, kind, prompts)),
         query_prompt=prompts.query,
         passage_prompt=prompts.passage,
@@ -69,6 +70,8 @@ def _load(name: str, kind: Kind) -> Any:
     if not hasattr(model.tokenizer, "backend_tokenizer"):
         raise Invalid("it is not a transformer with a fast tokenizer, which is needed to size passages")
     architectures = model.transformers_model.config.architectures
+    if kind == "reader" and not (architectures and architectures[0].endswith("ForQuestionAnswering")):
+        raise Invalid("it does not mark answers in a text; choose a model trained on SQuAD 2.0 or the like")
     if kind == "reranker" and architectures and architectures[0].endswith("Model"):
         raise Invalid("it has no trained scoring head; choose a cross-encoder")
     return model
@@ -95,28 +98,21 @@ def _prompts(name: str, model: Any) -> _Prompts:
     return _Prompts(query, passage)
 
 
-def _samples(kind: Kind) -> list[Input]:
-    """Short and long, since tracing may have fixed a length; the last overflows any usual window."""
-    pairs = load_probes()["typical"]
-    texts = [text for _, text in pairs]
-    if kind == "embedder":
-        return [*(part for pair in pairs[:8] for part in pair), " ".join(texts)]
-    return [*((query, text) for query, _ in pairs[:4] for text in texts[:4]), (pairs[0][0], " ".join(texts))]
+def _reference(model: Any, kind: Kind) -> Runtime:
+    return Margins(SpanRuntime(model)) if kind == "reader" else TorchRuntime(model, kind)
 
 
 def _convert(model: Any, kind: Kind, prompts: _Prompts, folder: Path) -> tuple[Runtime, float]:
-    samples = _samples(kind)
-    expected = TorchRuntime(model, kind)(samples, prompts.query)
-    write_graph(model, kind, samples[0], folder / cache.GRAPH)
-    runtime = OnnxRuntime(folder, model.max_seq_length, threads=1)
-    actual = runtime(samples, prompts.query)
-    if kind == "embedder":
-        agreement = float(np.mean(np.sum(unit_length(expected) * unit_length(actual), axis=1)))
-    else:
-        agreement = float(np.corrcoef(expected[:, 0], actual[:, 0])[0, 1])
-    if not agreement >= _MIN_AGREEMENT:
-        raise ValueError(f"int8 agrees with the original to {agreement:.3f}, below {_MIN_AGREEMENT}")
-    return runtime, agreement
+    inputs = samples(kind)
+    expected = _reference(model, kind)(inputs, prompts.query)
+    write_graph(model, kind, inputs[0], folder / cache.GRAPH)
+    runtime: Runtime = OnnxRuntime(folder, model.max_seq_length, threads=1)
+    runtime = Margins(runtime) if kind == "reader" else runtime
+    actual = runtime(inputs, prompts.query)
+    agrees = agreement(kind, expected, actual)
+    if not agrees >= MIN_AGREEMENT:
+        raise ValueError(f"int8 agrees with the original to {agrees:.3f}, below {MIN_AGREEMENT}")
+    return runtime, agrees
 
 
 def _scorer(run: Runtime, kind: Kind, prompts: _Prompts) -> Scorer:
@@ -137,10 +133,10 @@ def _digest(model: Any, prompts: _Prompts) -> str:
     return digest.hexdigest()[:16]
 
 
-def main(name: str, kind: str, folder: str) -> int:
+def main(name: str, kind: str, folder: str, origin: str) -> int:
     torch.set_num_threads(1)  # The inputs are few and small, and a busy machine makes torch's pool crawl.
     try:
-        export(name, cast(Kind, kind), Path(folder))
+        export(name, cast(Kind, kind), Path(folder), origin)
     except (Invalid, Unavailable) as error:
         Path(folder, cache.FAILURE).write_text(str(error))
         return cache.EXIT_INVALID if isinstance(error, Invalid) else 1

@@ -1,6 +1,5 @@
 """From a sentence-transformers model to an int8 ONNX graph that reads one unpadded input."""
 
-import platform
 from pathlib import Path
 from typing import Any
 
@@ -8,23 +7,33 @@ import torch
 from onnx import TensorProto
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
+from freshline.models.cache import products_saturate
 from freshline.models.info import Kind
 from freshline.models.lean import lean_layers
 from freshline.models.runtimes import Input
 
+_OUTPUTS = {"embedder": "sentence_embedding", "reranker": "scores", "reader": "spans"}
 
-class _Whole(torch.nn.Module):
+
+class Whole(torch.nn.Module):
     """Every module of the model, so that its own pooling and projections are in the graph."""
 
-    def __init__(self, model: Any, names: list[str], output: str) -> None:
+    def __init__(self, model: Any, kind: Kind) -> None:
         super().__init__()
-        self.model, self.names, self.output = model, names, output
+        self.model, self.output = model, _OUTPUTS[kind]
 
-    def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
-        features = dict(zip(self.names, inputs, strict=True))
-        features["attention_mask"] = torch.ones_like(inputs[0])
-        result: torch.Tensor = self.model(features)[self.output]
-        return result.reshape(1, -1)
+    def forward(
+        self, ids: torch.Tensor, types: torch.Tensor | None = None, mask: torch.Tensor | None = None
+    ) -> torch.Tensor:
+        features = {"input_ids": ids, "attention_mask": torch.ones_like(ids) if mask is None else mask}
+        result: torch.Tensor = self.model(features if types is None else features | {"token_type_ids": types})[
+            self.output
+        ]
+        return result.reshape(1 if mask is None else len(ids), -1)
+
+
+def input_names(model: Any) -> list[str]:
+    return [name for name in ("input_ids", "token_type_ids") if name in model.tokenizer.model_input_names]
 
 
 def write_graph(model: Any, kind: Kind, example: Input, file: Path) -> None:
@@ -36,7 +45,7 @@ def write_graph(model: Any, kind: Kind, example: Input, file: Path) -> None:
             file,
             op_types_to_quantize=["MatMul"],
             per_channel=True,
-            reduce_range=_products_saturate(),
+            reduce_range=products_saturate(),
             weight_type=QuantType.QInt8,
             extra_options={"DefaultTensorType": TensorProto.FLOAT},
         )
@@ -45,11 +54,11 @@ def write_graph(model: Any, kind: Kind, example: Input, file: Path) -> None:
 
 
 def _trace(model: Any, kind: Kind, example: Input, file: Path) -> None:
-    features = model.preprocess([example])
-    names = [name for name in ("input_ids", "token_type_ids") if name in features]
-    with lean_layers(model.transformers_model, first_token_only=kind == "reranker"):
+    features, names = model.tokenizer([example], return_tensors="pt"), input_names(model)
+    pools_first = any(getattr(module, "pooling_mode", None) == "cls" for module in model.children())
+    with lean_layers(model.transformers_model, first_token_only=kind == "reranker" or pools_first):
         torch.onnx.export(
-            _Whole(model, names, "sentence_embedding" if kind == "embedder" else "scores").eval(),
+            Whole(model, kind).eval(),
             tuple(features[name] for name in names),
             file,
             input_names=names,
@@ -57,11 +66,3 @@ def _trace(model: Any, kind: Kind, example: Input, file: Path) -> None:
             opset_version=17,
             dynamo=False,
         )
-
-
-def _products_saturate() -> bool:
-    """x86 without VNNI adds pairs of 8-bit products in 16 bits, which is safe only for 7-bit weights."""
-    if platform.machine().lower() not in ("x86_64", "amd64"):
-        return False
-    cpu = Path("/proc/cpuinfo")
-    return not (cpu.exists() and "vnni" in cpu.read_text())

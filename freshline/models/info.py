@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, TypeVar
 
 from numpy.typing import NDArray
 
-Kind = Literal["embedder", "reranker"]
+Kind = Literal["embedder", "reranker", "reader"]
 Score = TypeVar("Score", float, NDArray[Any])
 
 
@@ -40,7 +40,7 @@ class ModelInfo:
     """The window, special tokens and prompt included."""
     runtime: Literal["onnx", "torch"]
     agreement: float
-    """With the original on the probes: the mean cosine of vectors, or the correlation of reranker scores."""
+    """With the original on the probes: the mean cosine of vectors, or the correlation of scores."""
     calibration: Calibration
     query_prompt: str = ""
     passage_prompt: str = ""

@@ -40,13 +40,26 @@ class _Layer(torch.nn.Module):
         self.first_token_only = first_token_only
 
     def forward(self, context: Tensor, *_: object, **__: object) -> Tensor:
-        attention = self.attention
+        attention, whole = self.attention, _Levelled(context)
         hidden = context[:, :1] if self.first_token_only else context
-        projections = attention.query(hidden), attention.key(context), attention.value(context)
+        asking = _Levelled(hidden) if self.first_token_only else whole
+        projections = asking.through(attention.query), whole.through(attention.key), whole.through(attention.value)
         attended = _fused("MultiHeadAttention", *projections, num_heads_i=attention.num_attention_heads)
         hidden = self.mixed_norm(hidden + self.mix(attended))
-        result: Tensor = self.final_norm(hidden + self.narrow(_fused("FastGelu", self.widen(hidden))))
+        wide = _fused("FastGelu", _Levelled(hidden).through(self.widen))
+        result: Tensor = self.final_norm(hidden + _Levelled(wide).through(self.narrow))
         return result
+
+
+class _Levelled:
+    """Each token divided by its own peak: one int8 scale serves a whole input, and a few tokens dwarf the rest."""
+
+    def __init__(self, hidden: Tensor) -> None:
+        self._peaks = hidden.abs().amax(-1, keepdim=True) + 1e-6
+        self._hidden = hidden * self._peaks.reciprocal()
+
+    def through(self, linear: torch.nn.Linear) -> Tensor:
+        return torch.nn.functional.linear(self._hidden, linear.weight) * self._peaks + linear.bias
 
 
 class _Norm(torch.nn.Module):

@@ -1,9 +1,10 @@
-"""The two ways to run a model. Both turn texts, or (query, passage) pairs, into one row of numbers each."""
+"""The ways to run a model on a CPU. Each turns texts, or (query, passage) pairs, into one row of numbers each."""
 
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,16 +14,23 @@ from freshline.models import cache
 from freshline.models.info import Kind
 
 if TYPE_CHECKING:
-    from tokenizers import Tokenizer
+    from tokenizers import Encoding, Tokenizer
 
 Input = str | tuple[str, str]
 Rows = NDArray[np.float32]
 
-_GPU_BATCH = 128
 
+class Runtime(ABC):
+    """In two steps, so that threads can tokenise while a GPU works."""
 
-class Runtime(Protocol):
-    def __call__(self, inputs: Sequence[Input], prompt: str = "") -> Rows: ...
+    @abstractmethod
+    def tokenise(self, inputs: Sequence[Input], prompt: str = "") -> Any: ...
+
+    @abstractmethod
+    def run(self, tokens: Any) -> Rows: ...
+
+    def __call__(self, inputs: Sequence[Input], prompt: str = "") -> Rows:
+        return self.run(self.tokenise(inputs, prompt))
 
 
 def load_tokenizer(folder: Path) -> "Tokenizer":
@@ -41,7 +49,7 @@ def _damaged(folder: Path, error: Exception) -> Unavailable:
     return Unavailable(f"{folder} is damaged ({error}); delete it and run `freshline models`")
 
 
-class OnnxRuntime:
+class OnnxRuntime(Runtime):
     """One input at a time: no padding or mask to pay for, and no int8 scale shared with a neighbour."""
 
     def __init__(self, folder: Path, max_tokens: int, threads: int) -> None:
@@ -60,12 +68,13 @@ class OnnxRuntime:
             raise _damaged(folder, error) from None
         self._reads_types = len(self._session.get_inputs()) > 1
 
-    def __call__(self, inputs: Sequence[Input], prompt: str = "") -> Rows:
-        return np.concatenate([self._run(item, prompt) for item in inputs])
+    def tokenise(self, inputs: Sequence[Input], prompt: str = "") -> list["Encoding"]:
+        return encode(self._tokenizer, inputs, prompt)
 
-    def _run(self, item: Input, prompt: str) -> Rows:
-        prompted = prompt + item if isinstance(item, str) else (prompt + item[0], item[1])
-        (encoding,) = self._tokenizer.encode_batch_fast([prompted])  # Unlike `encode`, it releases the GIL.
+    def run(self, tokens: Sequence["Encoding"]) -> Rows:
+        return np.concatenate([self._run(encoding) for encoding in tokens])
+
+    def _run(self, encoding: "Encoding") -> Rows:
         feed = {"input_ids": np.array([encoding.ids], np.int64)}
         if self._reads_types:
             feed["token_type_ids"] = np.array([encoding.type_ids], np.int64)
@@ -73,30 +82,41 @@ class OnnxRuntime:
         return row
 
 
-def load_original(name: str, kind: Kind, device: str = "cpu") -> Any:
+def encode(tokenizer: "Tokenizer", inputs: Sequence[Input], prompt: str) -> list["Encoding"]:
+    prompted = [prompt + item if isinstance(item, str) else (prompt + item[0], item[1]) for item in inputs]
+    encodings: list[Encoding] = tokenizer.encode_batch(prompted)  # Unlike `encode`, it releases the GIL.
+    return encodings
+
+
+def load_original(name: str, kind: Kind) -> Any:
     import sentence_transformers
     import torch
 
-    if device == "cuda" and not torch.cuda.is_available():
-        raise Unavailable("embedding.device: torch finds no CUDA device; choose `cpu` or `auto`")
+    from freshline.models.spans import SpanModel
+
+    if kind == "reader":
+        return SpanModel(name).to(torch.float32).eval()
     loader = sentence_transformers.SentenceTransformer if kind == "embedder" else sentence_transformers.CrossEncoder
-    return loader(name, device=device).to(torch.float16 if device == "cuda" else torch.float32).eval()
+    return loader(name, device="cpu").to(torch.float32).eval()
 
 
-class TorchRuntime:
-    """sentence-transformers itself, which sorts a GPU's batches by length."""
+class TorchRuntime(Runtime):
+    """sentence-transformers itself: what an export is compared with, and what runs if there can be none."""
 
     def __init__(self, model: Any, kind: Kind) -> None:
         self._model = model
         self._kind = kind
-        self._batch_size = _GPU_BATCH if model.device.type == "cuda" else 1
         self._lock = threading.Lock()  # Its tokenizer is reconfigured on every call.
 
-    def __call__(self, inputs: Sequence[Input], prompt: str = "") -> Rows:
-        options = {"prompt": prompt, "batch_size": self._batch_size, "show_progress_bar": False}
+    def tokenise(self, inputs: Sequence[Input], prompt: str = "") -> tuple[list[Input], str]:
+        return list(inputs), prompt
+
+    def run(self, tokens: tuple[list[Input], str]) -> Rows:
+        inputs, prompt = tokens
+        options = {"prompt": prompt, "batch_size": 1, "show_progress_bar": False}
         with self._lock:
             if self._kind == "embedder":
-                rows = self._model.encode(list(inputs), **options)
+                rows = self._model.encode(inputs, **options)
             else:
-                rows = self._model.predict(list(inputs), activation_fn=lambda logits: logits, **options)
+                rows = self._model.predict(inputs, activation_fn=lambda logits: logits, **options)
         return np.asarray(rows, np.float32).reshape(len(inputs), -1)

@@ -1,3 +1,4 @@
+import json
 import pickle
 import subprocess
 import sys
@@ -71,26 +72,60 @@ print(light, sorted({"torch", "transformers", "huggingface_hub", "ray"} & set(sy
     assert python(program, EMBEDDER) == "True []"
 
 
-def test_a_model_that_cannot_be_exported_runs_on_torch(embedder, tmp_path, monkeypatch):
-    program = """
-import sys
-import numpy as np
-from freshline.models import Embedder, cache, export
+ON_TORCH = """
+import json, sys
+import numpy as np, torch
+from freshline.models import Calibration, DeviceError, Embedder, cache, export, gpu
+from freshline.models.encoders import unit_length
 
 def refuse(*_):
     raise RuntimeError("no such operator")
 
-export.write_graph = refuse
-cache._export = export.main
-embedder = Embedder(sys.argv[1])
-np.save(sys.argv[2], embedder.query(sys.argv[3]))
-print(embedder.info.runtime, embedder.info.version, embedder.info.fallback_reason)
+def failure(call, *arguments, **options):
+    try:
+        call(*arguments, **options)
+    except DeviceError as error:
+        return str(error)
+
+name, texts = sys.argv[1], json.loads(sys.argv[2])
+export.write_graph, cache._export = refuse, export.main
+export.calibrate = lambda _: Calibration(0, 1, (), False)
+embedder, folder = Embedder(name), cache.locate(name, "embedder")[0]
+model, on_cpu, info = embedder._run._model, embedder._run, embedder.info
+gpu._BATCH_TOKENS, gpu.samples = 600, lambda kind: texts[:2]
+batched = gpu.checked(gpu.BatchRuntime(model, folder, info), on_cpu, info)
+seen = {"info": [info.runtime, info.version, info.fallback_reason], "alone": embedder.passages(texts[:1]).tolist()}
+seen["batched"] = unit_length(batched(texts)).tolist()
+seen["absent"] = torch.cuda.is_available() or failure(Embedder, name, device="cuda")
+seen["different"] = failure(gpu.checked, batched, lambda *given: -on_cpu(*given), info)
+next(model.parameters()).data[:] = float("nan")
+seen["overflowing"] = failure(batched, texts[:1])
+print(json.dumps(seen))
 """
+
+
+@pytest.fixture(scope="module")
+def on_torch(tmp_path_factory):
+    """All that needs torch, in one process. The GPU's batches run there on the CPU."""
     original = cache.locate(EMBEDDER, "embedder")[0] / cache.ORIGINAL
-    monkeypatch.setenv("FRESHLINE_MODELS", str(tmp_path))
-    output = python(program, original, tmp_path / "vector.npy", TEXTS[0])
-    assert output == f"torch {embedder.info.version} no such operator"
-    assert np.load(tmp_path / "vector.npy") @ embedder.query(TEXTS[0]) > 0.98
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FRESHLINE_MODELS", str(tmp_path_factory.mktemp("models")))
+        return json.loads(python(ON_TORCH, original, json.dumps(TEXTS)))
+
+
+def test_a_model_that_cannot_be_exported_runs_on_torch(embedder, on_torch):
+    assert on_torch["info"] == ["torch", embedder.info.version, "no such operator"]
+    assert on_torch["alone"][0] @ embedder.query(TEXTS[0]) > 0.98
+
+
+def test_padded_batches_give_each_text_its_own_vector(embedder, on_torch):
+    assert (np.sum(on_torch["batched"] * embedder.passages(TEXTS), axis=1) > 0.96).all()
+
+
+def test_a_gpu_that_cannot_be_trusted_says_why(on_torch):
+    assert on_torch["absent"] is True or "no CUDA device" in on_torch["absent"]
+    assert "agrees with the CPU to -1.000" in on_torch["different"]
+    assert "overflows in half precision" in on_torch["overflowing"]
 
 
 def test_a_folder_without_a_model_is_refused_and_leaves_no_entry(tmp_path, monkeypatch):
@@ -104,7 +139,7 @@ def test_a_folder_without_a_model_is_refused_and_leaves_no_entry(tmp_path, monke
 def test_callers_at_the_same_moment_export_once(embedder, tmp_path, monkeypatch):
     exports = []
 
-    def export(name, kind, draft):
+    def export(name, kind, draft, origin):
         exports.append(name)
         (draft / cache.INFO).write_text(embedder.info.to_json())
 
@@ -135,3 +170,21 @@ def test_calibration_finds_the_languages_and_the_scale(known, languages, multili
     )
     assert (calibration.languages, calibration.multilingual) == (languages, multilingual)
     assert (calibration.scale(7), calibration.scale(9)) == (0, 1)
+
+
+def test_each_kind_of_cpu_gets_its_own_graph_from_one_download(embedder, tmp_path, monkeypatch):
+    origins = []
+
+    def export(name, kind, draft, origin):
+        origins.append(origin)
+        (draft / cache.ORIGINAL).mkdir()
+        (draft / cache.INFO).write_text(embedder.info.to_json())
+
+    monkeypatch.setenv("FRESHLINE_MODELS", str(tmp_path))
+    monkeypatch.setattr(cache, "_export", export)
+    folders = []
+    for saturates in (False, True, False):
+        monkeypatch.setattr(cache, "products_saturate", lambda saturates=saturates: saturates)
+        folders.append(cache.locate("some/model", "embedder")[0])
+    assert folders[0] == folders[2] != folders[1]
+    assert origins == ["some/model", str(folders[0] / cache.ORIGINAL)]

@@ -1,0 +1,52 @@
+"""The model that marks a question's answer in a text, or says that there is none."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from freshline.models import cache
+from freshline.models.runtimes import Input, OnnxRuntime, Rows, Runtime
+
+_MAX_ANSWER_TOKENS = 60
+
+
+class Reading(NamedTuple):
+    margin: float
+    """The logit of the best answer, less that of there being none."""
+    start: int
+    end: int
+    """Its place in the text."""
+
+
+class Reader:
+    def __init__(self, name: str, *, threads: int = 1) -> None:
+        folder, self.info = cache.locate(name, "reader")
+        self._run = OnnxRuntime(folder, self.info.max_tokens, threads)
+
+    def read(self, question: str, text: str) -> Reading:
+        return _read(self._run, self._run.tokenise([(question, text)])[0])
+
+
+class Margins(Runtime):
+    """A reader as a scorer of pairs, so that it can be checked and calibrated like one."""
+
+    def __init__(self, spans: Runtime) -> None:
+        self._spans = spans
+
+    def tokenise(self, inputs: Sequence[Input], prompt: str = "") -> Any:
+        return self._spans.tokenise(inputs, prompt)
+
+    def run(self, tokens: Any) -> Rows:
+        return np.array([[_read(self._spans, encoding).margin] for encoding in tokens], np.float32)
+
+
+def _read(spans: Runtime, encoding: Any) -> Reading:
+    starts, ends = spans.run([encoding]).reshape(2, -1)
+    text = np.flatnonzero([sequence == 1 for sequence in encoding.sequence_ids])
+    if not len(text):
+        return Reading(-float(starts[0] + ends[0]), 0, 0)
+    length = text[None, :] - text[:, None]
+    logits = np.where((length >= 0) & (length < _MAX_ANSWER_TOKENS), starts[text, None] + ends[None, text], -np.inf)
+    first, last = (text[index] for index in np.unravel_index(logits.argmax(), logits.shape))
+    return Reading(float(logits.max() - starts[0] - ends[0]), encoding.offsets[first][0], encoding.offsets[last][1])
