@@ -4,11 +4,11 @@ import hashlib
 import threading
 from collections import Counter
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from cachetools import LRUCache
 
 from freshline.clock import Clock
+from freshline.errors import Invalid
 from freshline.ledger import chain
 from freshline.shards.changes import Change, Extraction, Piece, Work, clean
 from freshline.text import terms
@@ -35,16 +35,21 @@ class Extractor:
     ) -> Extraction:
         extracted_us = self._clock()
         title, text = title and clean(title), clean(text)
+        try:
+            passages = self._splitter.split(title, text)
+        except Invalid as error:
+            return self.failure(str(error), language, parser)
         seen: Counter[tuple[bytes, int | None]] = Counter()
         pieces = []
-        for heading, page, body in self._splitter.split(title, text):
+        for heading, page, body, start, end in passages:
             embedded = indexed_text(title, heading, body)
             digest = hash_passage(embedded)
             seen[digest, page] += 1
             name = chain.canonical([source, id, title, heading, body, page, seen[digest, page]])
             identity = int.from_bytes(hashlib.blake2b(name, digest_size=8).digest()) >> 1
-            pieces.append(Piece(identity, digest, heading, page, body, self._analyse(digest, embedded, language)))
-        title_terms = terms.passage_terms(title or PurePosixPath(id).stem, language).tobytes()
+            analysed = self._analyse(digest, embedded, language)
+            pieces.append(Piece(identity, digest, heading, page, body, analysed, start, end))
+        title_terms = terms.name_terms(title, id, language).tobytes()
         return Extraction(
             self.pipeline(language), extracted_us, self._clock(), parser, None, title, text, pieces, title_terms
         )

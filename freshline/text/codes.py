@@ -1,37 +1,50 @@
-"""Codes: words and numbers that mean something only together, such as `ERR_4012`, `v2.3.1` and `PEP 8`.
+"""Codes: words and numbers that mean something only together, such as `ERR_4012`, `v2.3.1`, `--dry-run` and `PEP 8`.
 
 Each becomes one term beside its parts, spelled the same way however it was joined: `PEP 8`, `pep-0008` and `PEP8`.
 """
 
 import re
+from functools import lru_cache
 
 from freshline.text.languages import ENGLISH_FUNCTION_WORDS
 
-_JOINED = re.compile(r"(?<![a-z0-9])(?=[a-z.-]{0,40}[0-9_])[a-z0-9]++(?:(?:_++|[.-])[a-z0-9]++)*+")
+_JOINED = re.compile(r"(?<![a-z0-9])(?=[a-z]{0,40}+(?:[0-9_]|[.-][a-z0-9]))[a-z0-9]++(?:(?:_++|[.-])[a-z0-9]++)*+")
+_SEGMENT = re.compile(r"(?<![a-z0-9])(?:\d++(?:\.\d++)++|[a-z][a-z0-9]*+(?:(?:_++|-)[a-z0-9]++(?!\.\d))++)")
 _NUMBERED = re.compile(r"(?<![a-z0-9_])([a-z]{2,}+)\s#?(\d++(?:\.\d++)*+)(?![a-z_])")
-_MARK = re.compile(r"[0-9_]")
+_DIGIT = re.compile(r"[0-9]")
+_MARK = re.compile(r"[0-9_]|[.-][a-z]")
 _PART = re.compile(r"[a-z]+|[0-9]+")
 _IDENTIFIER = re.compile(
     r"""(?<![A-Za-z0-9_.-])(?:
         [A-Za-z0-9]++(?:[.-][A-Za-z0-9]++)*+(?:_++[A-Za-z0-9]++(?:[.-][A-Za-z0-9]++)*+)++  # ERR_4012, max_retries
       | (?:[vV]\d++|\d++\.\d++)(?:\.\d++)++(?:-[A-Za-z0-9]++(?:\.\d++)?)?                  # v2.3, 2.3.1-rc1
-      | [A-Z]{2,}+\ \#?\d++(?:\.\d++)*+(?![A-Za-z%])                                       # PEP 8
+      | [A-Z]{2,}+\ \#?\d++(?:[.-]\d++)*+(?![A-Za-z%])                                     # PEP 8
       | (?:[A-Z]++|[a-z]++)-?\d{3,}+(?:[.-]?[A-Za-z0-9]++)*+                               # CVE-2024-3094, E0502
+      | --[a-z0-9]++(?:-[a-z0-9]++)*+                                                      # --dry-run
+      | [A-Za-z]{2,}+(?:\.[A-Za-z][A-Za-z0-9-]++){2,}+                                     # server.http.read-timeout
     )""",
     re.VERBOSE,
 )
+_HYPHENATED = re.compile(r"[a-z]++-[a-z]++")
 _MAX_BARE_WORDS = 2
 
 
 def codes(text: str) -> list[str]:
-    """The codes of a text in lower case."""
+    """The codes of a text in lower case. A dotted name also gives its segments, as `self.max_size` does `max_size`."""
     if not _MARK.search(text):
         return []
-    spelled = [_spell(joined) for joined in _JOINED.findall(text)]
-    spelled += (
-        _spell(f"{word} {number}") for word, number in _NUMBERED.findall(text) if word not in ENGLISH_FUNCTION_WORDS
-    )
-    return [code for code in spelled if " " in code]
+    spelled = []
+    for joined in _JOINED.findall(text):
+        spelled += _spellings(joined)
+    if _DIGIT.search(text):
+        numbered = _NUMBERED.findall(text)
+        spelled += (_spell(f"{word} {number}") for word, number in numbered if word not in ENGLISH_FUNCTION_WORDS)
+    return spelled
+
+
+def written_identifiers(query: str) -> list[str]:
+    """The stretches of a query that are shaped like identifiers."""
+    return _IDENTIFIER.findall(query)
 
 
 def identifiers(query: str) -> set[str]:
@@ -39,9 +52,15 @@ def identifiers(query: str) -> set[str]:
 
     `IL-6` or `in 1984` inside a sentence is an ordinary word, which a good passage may well put another way.
     """
-    if len(query.split()) <= _MAX_BARE_WORDS:
-        return set(codes(query.casefold()))
-    return {_spell(identifier.lower()) for identifier in _IDENTIFIER.findall(query)}
+    if len(words := query.casefold().split()) <= _MAX_BARE_WORDS:
+        return set(codes(" ".join(word for word in words if not _HYPHENATED.fullmatch(word))))
+    return {code for identifier in written_identifiers(query) for code in _spellings(identifier.lower())}
+
+
+@lru_cache(maxsize=1 << 15)
+def _spellings(joined: str) -> tuple[str, ...]:
+    spelled = map(_spell, [joined, *_SEGMENT.findall(joined)] if "." in joined else [joined])
+    return tuple(code for code in dict.fromkeys(spelled) if " " in code)
 
 
 def _spell(code: str) -> str:

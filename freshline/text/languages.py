@@ -18,6 +18,9 @@ STEMMERS = {
     "ja": "english", "ko": "english", "th": "english", "zh": "english",
 }  # fmt: skip
 
+COMPOUNDING = frozenset({"af", "da", "de", "et", "fi", "hu", "nb", "nl", "no", "sv"})
+"""These write a compound as one word."""
+
 ENGLISH_FUNCTION_WORDS = frozenset(
     """a about also am an and any are as at be because been being but by can could d did do does doing for from had
     has have having he her hers him his how i if in into is it its ll m many me much my of on onto or our ours re s

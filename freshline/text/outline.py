@@ -8,6 +8,10 @@ from typing import NamedTuple
 _HASHES = re.compile(r"(#{1,6})[ \t]+(?=\S)")
 _RULE = re.compile(r"""([=\-~^"'`*+#])\1\1+""")
 _FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
+_TABLE_RULE = re.compile(r"\n(?=[^\n|]*+\|)[ \t|:]*+-[-|: \t]*+\r?\n")
+_SET_OFF = re.compile(r"[ \t]*+(?:[-*+] |\d{1,3}[.)] |\||```|~~~|> |=== )")
+_INDENTED = re.compile(r" {2}|\t")
+_ANNOUNCES = re.compile(r"[:：][*_]*\s*\Z")
 _MAX_UNDERLINED = 200
 
 
@@ -26,33 +30,43 @@ class Section(NamedTuple):
     """The blocks (paragraphs, lists, tables, code) under one heading on one page."""
 
     headings: tuple[Heading, ...]
+    opening: tuple[Heading, ...]
+    """The last of `headings`: those that stand right before the blocks. None do where a page continues a section."""
     page: int
     blocks: list[Span]
 
 
 def sections(text: str) -> Iterator[Section]:
-    """A heading with nothing under it becomes the block of its own section, so that it can still be found."""
-    path: tuple[Heading, ...] = ()
-    blocks: list[Span] = []
-    page = 1
-    bare: Section | None = None
-    for part_page, part in _parts(text):
-        if blocks and (part_page != page or isinstance(part, Heading)):
-            yield Section(path, page, blocks)
-            blocks = []
-        page = part_page
+    """A heading with nothing under it is a section without blocks, so that it can still be found."""
+    current = Section((), (), 1, [])
+    for page, part in _parts(text):
+        is_subheading = isinstance(part, Heading) and current.opening and part.level > current.opening[-1].level
+        if page != current.page or (isinstance(part, Heading) and (current.blocks or not is_subheading)):
+            if current.blocks or current.opening:
+                yield current
+            current = Section(current.headings, (), page, [])
         if isinstance(part, Span):
-            blocks.append(part)
-            bare = None
-            continue
-        if bare and part.level <= path[-1].level:
-            yield bare
-        path = (*(above for above in path if above.level < part.level), part)
-        bare = Section(path, page, [part.span])
-    if blocks:
-        yield Section(path, page, blocks)
-    elif bare:
-        yield bare
+            current.blocks.append(part)
+        else:
+            path = (*(above for above in current.headings if above.level < part.level), part)
+            current = Section(path, (*current.opening, part), page, [])
+    if current.blocks or current.opening:
+        yield current
+
+
+def table_header(text: str, block: Span) -> Span | None:
+    """The row of names and the rule under it, if the block holds a table."""
+    rule = _TABLE_RULE.search(text, *block)
+    return Span(max(text.rfind("\n", block.start, rule.start()) + 1, block.start), rule.end()) if rule else None
+
+
+def leads_into(text: str, block: Span, following: Span) -> bool:
+    """Whether a block introduces the next, as a sentence does its list, table or code."""
+    if _ANNOUNCES.search(text, max(block.start, block.end - 8), block.end):
+        return True
+    if _INDENTED.match(text, *following) and not _INDENTED.match(text, *block):
+        return True
+    return bool(_SET_OFF.match(text, *following)) and not _SET_OFF.match(text, *block)
 
 
 def _parts(text: str) -> Iterator[tuple[int, Heading | Span]]:

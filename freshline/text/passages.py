@@ -1,41 +1,24 @@
-"""Cuts a document into passages that an embedder reads whole, and that mostly survive an edit elsewhere.
-
-A section that is too long is cut at its strongest boundary, and so on until every part fits. Among boundaries of
-one kind, a hash of the words that follow decides. Filling each passage in turn would instead move every later cut
-whenever a sentence is added.
-"""
+"""From a document to passages that stand alone: long sections are cut, and small ones join their neighbours."""
 
 import re
-import zlib
-from bisect import bisect
-from collections.abc import Iterator
-from itertools import accumulate, islice, pairwise
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, takewhile
 from typing import NamedTuple
 
-from freshline.text.outline import Heading, Span, sections
+from freshline.errors import Invalid
+from freshline.text.cutting import Cutter, Part, boundary_hash
+from freshline.text.outline import Heading, Section, Span, sections
 from freshline.text.tokens import TokenCounter
 
-_ALGORITHM = 2
-_BOUNDARIES = [
-    re.compile(pattern)
-    for pattern in (
-        r"\n[ \t\r]*+\n",  # A blank line inside code.
-        r"\n(?=[ \t]*+(?:[-*+] |\||\d{1,3}[.)] ))",  # A list item or a table row.
-        r"""[.!?]["')\]”’]?\s(?!\s{0,8}[a-z])|[。！？।؟][”」』]?""",  # A sentence.
-        r"\n",
-        r"[,;:]\s|[，、；]",
-        r"\s+",
-        r"(?s).{32}",
-        r"(?s).",
-    )
-]
-"""Where a block may be cut, strongest first. The cut comes after the match."""
-_HASHED_CHARACTERS = 24
-# As shares of the room in a passage: the longest part that is left uncut, and the shortest that a cut should leave.
-_WITHIN_BLOCKS = (1, 0.25)
-_BETWEEN_BLOCKS = (0.6, 0.15)  # These cuts lose little meaning, and smaller passages make edits cheaper.
-_MAX_CHARACTERS_PER_TOKEN = 12
-"""A tokenizer may count an endless word or run of spaces as next to nothing."""
+MAX_PASSAGES = 100_000
+MAX_LINES = 1_000_000
+
+_ALGORITHM = 3
+# As shares of the window: a section under the first joins a neighbour, if together they stay under the second.
+_SMALL = 0.25
+_JOINED = 0.8
+_RELEASE = re.compile(r"\bv\d|\d\.\d+\.\d|\d{4}-\d\d-\d\d|^\W*(?:version |release )?\d+\.\d+\W*$", re.IGNORECASE)
 
 _LABEL_BYTES = 160
 _LABEL_PIECES = 36
@@ -45,9 +28,12 @@ _PIECE = re.compile(r"[^\W_]+|\S")
 
 class Passage(NamedTuple):
     heading: str | None
-    """The headings above it, as `Leave > Carrying over`."""
+    """The headings above it, as `Leave > Carrying over`, or `Leave > Carrying over; Sick days` for joined sections."""
     page: int | None
     text: str
+    """The document's text from `start` to `end`, after a table's header if it starts among the rows."""
+    start: int = 0
+    end: int = 0
 
 
 def indexed_text(title: str | None, heading: str | None, text: str) -> str:
@@ -61,19 +47,23 @@ def indexed_text(title: str | None, heading: str | None, text: str) -> str:
 
 def _clip(label: str) -> str:
     """The start of a title or heading, short enough to leave room for text whatever the script."""
+    if len(label) <= _LABEL_PIECES:
+        return label.strip()
     label = label.strip()[:_LABEL_BYTES].encode()[:_LABEL_BYTES].decode(errors="ignore")
     beyond = next(islice(_PIECE.finditer(label), _LABEL_PIECES, None), None)
     return label[: beyond.start() if beyond else None].rstrip()
 
 
-class _Atom(NamedTuple):
-    """A stretch of text that is not cut further."""
+@dataclass(slots=True)
+class _Draft:
+    """A part of one section, or several sections."""
 
-    start: int
-    end: int
-    tokens: int
-    depth: int
-    """The kind of boundary before it: 0 between blocks, and higher for weaker ones."""
+    part: Part
+    heading: str | None
+    label_tokens: int
+    sections: list[Section]
+    opens: bool
+    """It starts at a heading, or at the top of the document."""
 
 
 class Splitter:
@@ -82,28 +72,69 @@ class Splitter:
         self.version = f"{_ALGORITHM}-{self._tokens.version}-{self._tokens.window}"
 
     def split(self, title: str | None, text: str) -> list[Passage]:
-        """Passages of Markdown in which a form feed ends a page. Each one's text is a verbatim slice."""
+        """Passages of Markdown in which a form feed ends a page. Raises `Invalid` if there would be too many."""
+        if len(text) > MAX_LINES and text.count("\n") + text.count("\f") > MAX_LINES:
+            raise Invalid(f"too large: it has more than {MAX_LINES:,} lines; divide it into several documents")
         title = (title or "").strip()
-        passages = list(self._body(_clip(title), text))
-        stand_in = self._stand_in(_clip(title))
+        clipped, paged = _clip(title), "\f" in text
+        stand_in = self._stand_in(clipped)
+        drafts = list(islice(self._drafts(clipped, stand_in, text), MAX_PASSAGES + 1))
+        if len(drafts) > MAX_PASSAGES:
+            raise Invalid(f"too large: it has more than {MAX_PASSAGES:,} passages; divide it into several documents")
+        passages = []
+        for draft in self._joined(text, drafts):
+            heading = draft.heading if len(draft.sections) == 1 else stand_in or self._shared_heading(clipped, draft)
+            passages += _passage(text, draft.part, heading, draft.sections[0].page if paged else None)
         # A title that no passage shows in full is indexed as text.
-        if title and (stand_in or title != _clip(title) or not passages):
-            parts = self._cut(title, [Span(0, len(title))], indexed_text(title, stand_in, ""))
-            passages += (Passage(stand_in, None, part) for part in parts)
+        if title and (stand_in or title != clipped or not passages):
+            room = self._tokens.window - self._tokens.count(indexed_text(title, stand_in, ""))
+            for part in Cutter(title, self._tokens.count).cut([Span(0, len(title))], room):
+                passages += (each._replace(start=0, end=0) for each in _passage(title, part, stand_in, None))
         return passages
 
-    def _body(self, title: str, text: str) -> Iterator[Passage]:
-        paged = "\f" in text
-        seen: set[Heading] = set()
-        for section in sections(text):
-            heading, cut_short = self._heading(title, section.headings)
-            label = indexed_text(title, heading, "")
-            # A heading that the label cannot show in full is indexed as text, once.
-            extra = [[above.span] for above in cut_short if above not in seen and above.span != section.blocks[0]]
-            seen.update(section.headings)
-            for blocks in (*extra, section.blocks):
-                for part in self._cut(text, blocks, label):
-                    yield Passage(heading, section.page if paged else None, part)
+    def _drafts(self, title: str, stand_in: str | None, text: str) -> Iterator[_Draft]:
+        cutter = Cutter(text, self._tokens.count)
+        for number, section in enumerate(sections(text)):
+            opening = section.opening
+            if number == 0 and opening and opening[0].text == title and not stand_in:
+                opening = opening[1:]  # The title comes with every passage.
+            if blocks := [*(heading.span for heading in opening), *section.blocks]:
+                heading = stand_in or self._heading(title, [above.text for above in section.headings])
+                label_tokens = self._tokens.count(indexed_text(title, heading, ""))
+                parts = cutter.cut(blocks, max(self._tokens.window - label_tokens, 1), len(opening))
+                for place, part in enumerate(parts):
+                    opens = place == 0 and (number == 0 or bool(section.opening))
+                    yield _Draft(part, heading, label_tokens, [section], opens)
+
+    def _joined(self, text: str, drafts: list[_Draft]) -> Iterator[_Draft]:
+        """The deepest headings give way first, in the order of their hashes, so an edit regroups only nearby."""
+        if len(drafts) == 1:
+            yield drafts[0]
+            return
+        starting_at = dict(enumerate(drafts))
+        first_of, last_of = list(range(len(drafts))), list(range(len(drafts)))
+        levels = [_level(draft) for draft in drafts]
+        seams = [place for place in range(1, len(drafts)) if drafts[place].opens and drafts[place].sections[0].opening]
+        for seam in sorted(seams, key=lambda place: (-levels[place], boundary_hash(text, *drafts[place].part[:2]))):
+            first, last = first_of[seam - 1], last_of[seam]
+            left, right = drafts[first], drafts[seam]
+            is_whole = last + 1 == len(drafts) or levels[last + 1] <= levels[seam]
+            # A section may take in its first subsections, or a whole sibling. It never joins part of another branch.
+            is_related = levels[first] < levels[seam] or (levels[first] == levels[seam] and is_whole)
+            if is_related and self._may_join(left, right):
+                left.part = Part(left.part.start, right.part.end, left.part.tokens + right.part.tokens)
+                left.sections += right.sections
+                first_of[last], last_of[first] = first, last
+                del starting_at[seam]
+        yield from starting_at.values()
+
+    def _may_join(self, left: _Draft, right: _Draft) -> bool:
+        if not left.opens or left.sections[0].page != right.sections[0].page:
+            return False
+        if any(_RELEASE.search(heading.text) for heading in right.sections[0].opening):
+            return False  # A changelog's entry belongs to one version.
+        sizes, window = (left.part.tokens, right.part.tokens), self._tokens.window
+        return min(sizes) < _SMALL * window and sum(sizes) <= min(_JOINED * window, window - left.label_tokens)
 
     def _stand_in(self, title: str) -> str | None:
         """A heading to replace a title that would leave too little room, as a hash does in a small window."""
@@ -111,84 +142,52 @@ class Splitter:
             return None
         return self._shorten(title, self._tokens.window // 4) + _SHORTENED
 
-    def _heading(self, title: str, headings: tuple[Heading, ...]) -> tuple[str | None, tuple[Heading, ...]]:
-        """As much of the path of headings as leaves half the room for text, and the headings that it cuts short."""
-        if stand_in := self._stand_in(title):
-            return stand_in, headings
-        if len(headings) > 1 and headings[0].text == title:
-            headings = headings[1:]
+    def _shared_heading(self, title: str, draft: _Draft) -> str | None:
+        """The path that joined sections share, then the headings at which they part, if there is room for those."""
+        paths = [section.headings for section in draft.sections]
+        shared = [level[0].text for level in takewhile(_all_same, zip(*paths, strict=False))]
+        names = "; ".join(dict.fromkeys(path[-1].text for path in paths if len(path) > len(shared)))
+        heading = self._heading(title, [*shared, names])
+        tokens = self._tokens.count(indexed_text(title, heading, "")) + draft.part.tokens
+        is_complete = heading == " > ".join(_below(title, [*shared, names]))
+        return heading if is_complete and tokens <= self._tokens.window else self._heading(title, shared)
+
+    def _heading(self, title: str, names: Sequence[str]) -> str | None:
+        """As much of the path of headings as leaves half the room for text."""
+        if not (names := _below(title, names)):
+            return None
         room = (self._tokens.window - self._tokens.count(title)) // 2
-        for first in range(len(headings)):
-            path = " > ".join(heading.text[: _LABEL_BYTES + 1] for heading in headings[first:])
+        for first in range(len(names)):
+            kept = [name for name in names[:first] if _RELEASE.search(name)][-1:] + list(names[first:])
+            path = " > ".join(name[: _LABEL_BYTES + 1] for name in kept)
             if path == _clip(path) and self._tokens.count(path) <= room:
-                return path, headings[:first]
-        nearest = _clip(headings[-1].text) if headings else ""
-        return self._shorten(nearest, room) or None, headings
+                return path
+        return self._shorten(_clip(path), room) or None
 
     def _shorten(self, label: str, room: int) -> str:
         while label and self._tokens.count(label) > room:
             label = label[: len(label) // 2].rstrip()
         return label
 
-    def _cut(self, text: str, blocks: list[Span], label: str) -> Iterator[str]:
-        room = max(self._tokens.window - self._tokens.count(label + "\n"), 1)
-        whole = text[blocks[0].start : blocks[-1].end]
-        if len(whole) < room and whole.isascii():  # No token is shorter than a character.
-            yield whole.strip()
-            return
-        atoms = [atom for block in blocks for atom in self._atoms(text, block, room, depth=0, level=0)]
-        for first, end in pairwise(_choose_cuts(text, atoms, room)):
-            yield from self._verified(text[atoms[first].start : atoms[end - 1].end], label)
 
-    def _atoms(self, text: str, span: Span, room: int, depth: int, level: int) -> Iterator[_Atom]:
-        """The span, or if it is too long, its parts between the boundaries of `level`, and so on down."""
-        length = span.end - span.start
-        if length <= room * _MAX_CHARACTERS_PER_TOKEN:
-            tokens = max(self._tokens.count(text[span.start : span.end]), length // _MAX_CHARACTERS_PER_TOKEN)
-            if tokens <= room or level == len(_BOUNDARIES):
-                yield _Atom(*span, tokens, depth)
-                return
-        for finer in range(level, len(_BOUNDARIES)):
-            if cuts := [match.end() for match in _BOUNDARIES[finer].finditer(text, *span) if match.end() < span.end]:
-                for start, end in pairwise([span.start, *cuts, span.end]):
-                    yield from self._atoms(text, Span(start, end), room, depth, finer + 1)
-                    depth = finer + 1
-                return
-        yield _Atom(*span, room, depth)
-
-    def _verified(self, part: str, label: str) -> Iterator[str]:
-        """Atoms can cost more together than apart, as when a cut fell inside a word; then halve."""
-        if not (part := part.strip()):
-            return
-        fits = len(part) <= 2 * self._tokens.window * _MAX_CHARACTERS_PER_TOKEN
-        if len(part) == 1 or (
-            fits and self._tokens.count(f"{label}\n{part}" if label else part) <= self._tokens.window
-        ):
-            yield part
-            return
-        middle = len(part) // 2
-        middle = part.rfind(" ", middle // 2, middle) + 1 or middle
-        yield from self._verified(part[:middle], label)
-        yield from self._verified(part[middle:], label)
+def _below(title: str, names: Sequence[str]) -> Sequence[str]:
+    return names[1:] if len(names) > 1 and names[0] == title else names
 
 
-def _choose_cuts(text: str, atoms: list[_Atom], room: int) -> list[int]:
-    """The atoms at which passages start, and the end."""
-    before = list(accumulate((atom.tokens for atom in atoms), initial=0))
-    cuts = [0, len(atoms)]
-    if before[-1] <= room:
-        return cuts
+def _all_same(headings: tuple[Heading, ...]) -> bool:
+    return len(set(headings)) == 1
 
-    def strength(index: int) -> tuple[int, int]:
-        start, end, _, depth = atoms[index]
-        return depth, zlib.crc32(text[start : min(end, start + _HASHED_CHARACTERS)].encode())
 
-    candidates = sorted(range(1, len(atoms)), key=strength)
-    for last_resort in (False, True):
-        for index in candidates:
-            longest, shortest = (1, 0) if last_resort else _WITHIN_BLOCKS if atoms[index].depth else _BETWEEN_BLOCKS
-            place = bisect(cuts, index)
-            left, right = before[index] - before[cuts[place - 1]], before[cuts[place]] - before[index]
-            if left + right > longest * room and min(left, right) > shortest * room:
-                cuts.insert(place, index)
-    return cuts
+def _level(draft: _Draft) -> float:
+    """That of the highest heading that it starts with. The top of a document is above all, and a later part below."""
+    opening = draft.sections[0].opening
+    return float("inf") if not draft.opens else opening[0].level if opening else -1
+
+
+def _passage(text: str, part: Part, heading: str | None, page: int | None) -> Iterator[Passage]:
+    """Nothing, if the part is blank."""
+    raw = text[part.start : part.end]
+    if body := raw.strip():
+        start = part.end - len(raw.lstrip())
+        header = text[part.header.start : part.header.end].lstrip() if part.header else ""
+        yield Passage(heading, page, header + body, start, start + len(body))

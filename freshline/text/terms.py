@@ -7,10 +7,11 @@ import re
 import threading
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache, lru_cache
 from operator import add
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import mmh3
 import numpy as np
@@ -19,11 +20,9 @@ import Stemmer
 from numpy.typing import NDArray
 
 from freshline.text.codes import codes, identifiers
-from freshline.text.languages import ENGLISH_FUNCTION_WORDS, STEMMERS, check_language, guess_language, stop_words
+from freshline.text.languages import COMPOUNDING, ENGLISH_FUNCTION_WORDS, STEMMERS, guess_language, stop_words
 
-__all__ = ["VERSION", "QueryTerms", "check_language", "normalise", "passage_terms", "query_length", "query_terms"]
-
-VERSION = f"1-snowball{Stemmer.version()}"
+VERSION = f"2-snowball{Stemmer.version()}"
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _RUN = regex.compile(rf"[[{_UNSPACED}]&&[\p{{L}}\p{{M}}\p{{N}}]]+", regex.V1)
@@ -32,10 +31,18 @@ _ASCII_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()
 _HAN = re.compile("[\u3400-\u9fff]")
 _INVISIBLE = re.compile("[\u00ad\u200c-\u200f\u2060\ufeff\ufe00-\ufe0f\ud800-\udfff]")
 _ACRONYM = re.compile(r"\b[A-Z]{2,}\b")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_HUMPED = re.compile(r"(?<![A-Za-z])[A-Z]*+[a-z]++[A-Z][A-Za-z]*+|(?<![A-Za-z])[A-Z]{3,}+[a-z]{3}[A-Za-z]*+")
+_HAS_HUMP = re.compile(r"[A-Z](?<=[A-Za-z][A-Z])")
+_HYPHENATED = re.compile(r"(?<![\w-])([^\W\d_]++)-([^\W\d_]++)(?![\w-])")
+_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,4}\Z")
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 _MAX_COUNT = 0xFFFF
 _MAX_STEMMED = 40
+_MIN_PART = 4
+"""The letters in the shortest part of a compound that can be searched for."""
+_NAMED_FOLDERS = 3
 _MINOR_WEIGHT = 0.2
 """For words on the broad stop lists of other languages than English, which are too broad to drop outright."""
 _PARTICLES = frozenset("的了是在有吗呢什么哪谁几怎何")
@@ -75,15 +82,31 @@ def normalise(text: str) -> str:
 
 def passage_terms(text: str, language: str) -> NDArray[np.uint64]:
     """`hash << 16 | count` for each distinct term."""
-    text = _fold(text).casefold()
+    text = _fold(text)
+    if _HAS_HUMP.search(text):  # `AliasPath` is also `alias_path`.
+        text = " ".join([text, *(_HUMP.sub("_", word) for word in _HUMPED.findall(text))])
+    text = text.casefold()
     words, runs = _tokenise(text)
-    counts = Counter(map(_word_hasher(language), words))
+    counts = Counter(map(_word_hasher(language), words + _closed(text)))
+    if language in COMPOUNDING:
+        counts.update(term for word in words if len(word) >= 2 * _MIN_PART for term in _parts(word, language))
     counts.update(map(_hash, codes(text)))
     for run in runs:
         counts.update(map(_hash, _grams(run)))
     terms = np.fromiter(counts, np.uint64, len(counts)) << np.uint64(16)
     terms |= np.minimum(np.fromiter(counts.values(), np.uint64, len(counts)), _MAX_COUNT)
     return terms
+
+
+def name_terms(title: str | None, path: str, language: str) -> NDArray[np.uint64]:
+    """The same for what a document is called: its title, its file's name and the nearest folders."""
+    names = _SUFFIX.sub("", unquote(path)).split("/")[-1 - _NAMED_FOLDERS :]
+    return passage_terms("\n".join([title or "", *names]), language)
+
+
+def word_terms(words: Sequence[str], language: str) -> NDArray[np.uint64]:
+    """The term of each word in lower case. For words that will seldom be seen again."""
+    return np.fromiter(map(_word_hasher(language).__wrapped__, words), np.uint64, len(words))
 
 
 def query_terms(text: str, languages: Collection[str]) -> QueryTerms:
@@ -93,6 +116,9 @@ def query_terms(text: str, languages: Collection[str]) -> QueryTerms:
     for word, (hashes, weight) in enumerate(_query_words(cased, languages)):
         for term in hashes:
             found.setdefault(term, (weight, False, word))
+    for closed in _closed(cased.casefold()):
+        for language in sorted(languages):
+            found.setdefault(_word_hasher(language)(closed), (_CODE_WEIGHT, False, -1))
     exact = identifiers(cased)
     found |= {_hash(code): (_CODE_WEIGHT, code in exact, -1) for code in codes(cased.casefold())}
     weights, flags, words = zip(*found.values(), strict=True) if found else ((), (), ())
@@ -149,6 +175,19 @@ def _tokenise(text: str) -> tuple[list[str], list[str]]:
     return _WORD.findall(_RUN.sub(" ", text) if runs else text), runs
 
 
+def _closed(text: str) -> list[str]:
+    """`on-call` is also `oncall`."""
+    return [*map("".join, _HYPHENATED.findall(text))] if "-" in text else []
+
+
+@lru_cache(maxsize=1 << 15)
+def _parts(word: str, language: str) -> tuple[int, ...]:
+    """The terms of every start and end of a word. Without a dictionary, any of them may be a part of a compound."""
+    seams = range(_MIN_PART, len(word) - _MIN_PART + 2) if len(word) <= _MAX_STEMMED and word.isalpha() else ()
+    parts = [word, *(word[:seam] for seam in seams), *(word[seam - 1 :] for seam in seams)]
+    return tuple(dict.fromkeys(word_terms(parts, language).tolist()))[1:]
+
+
 def _grams(run: str) -> list[str]:
     """Its characters, and then its pairs."""
     return [*run, *map(add, run, run[1:])]
@@ -159,7 +198,7 @@ def _hash(term: str) -> int:
 
 
 @cache
-def _word_hasher(language: str) -> Callable[[str], int]:
+def _word_hasher(language: str) -> Any:
     stemmer = Stemmer.Stemmer(STEMMERS[language], 0) if language in STEMMERS else None
 
     @lru_cache(maxsize=1 << 17)

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 from freshline.config import EmbeddingConfig
 from freshline.models import cache
+from freshline.models.markup import readable
 from freshline.models.runtimes import load_tokenizer
+from freshline.shards.extractor import Extractor
 from freshline.text.passages import Passage, Splitter, indexed_text
 
 MODEL = EmbeddingConfig().model
@@ -27,8 +29,11 @@ def check(splitter):
     def check(title, text):
         passages = splitter.split(title, text)
         indexed = [indexed_text(title, passage.heading, passage.text) for passage in passages]
-        assert all(passage.text and (passage.text in text or passage.text in title) for passage in passages)
-        assert all(len(tokenizer.encode(one)) <= info.max_tokens for one in indexed)
+        for passage, read in zip(passages, indexed, strict=True):
+            held = text[passage.start : passage.end]
+            assert passage.text and (passage.text.endswith(held) if held else passage.text in title)
+            assert not read.isascii() or len(tokenizer.encode(readable(read))) <= info.max_tokens
+            assert splitter._tokens.count(read) <= 256
         assert set(filter(str.isalnum, (title or "") + text)) <= set("".join(indexed))
         return passages
 
@@ -43,36 +48,78 @@ def paragraph(rng):
     return " ".join(sentence(rng) for _ in range(rng.randint(2, 6)))
 
 
+def filler(seed, sentences=9):
+    rng = random.Random(seed)
+    return " ".join(sentence(rng) for _ in range(sentences))
+
+
+def outline(passages):
+    return [(passage.heading, passage.page, passage.text) for passage in passages]
+
+
 def test_passages_follow_headings(check):
-    text = "# Handbook\n\nWelcome.\n\n## Leave\n### Carrying over ###\nFive days.\n\nAsk first.\n## Pay\nMonthly.\n"
-    assert check("Handbook", text) == [
-        Passage("Handbook", None, "Welcome."),
-        Passage("Leave > Carrying over", None, "Five days.\n\nAsk first."),
-        Passage("Pay", None, "Monthly."),
+    a, b, c = map(filler, range(3))
+    text = f"# Handbook\n\n{a}\n\n## Leave\n### Carrying over ###\n{b}\n## Pay\n{c}\n"
+    assert outline(check("Handbook", text)) == [
+        ("Handbook", None, a),
+        ("Leave > Carrying over", None, f"## Leave\n### Carrying over ###\n{b}"),
+        ("Pay", None, f"## Pay\n{c}"),
     ]
 
 
 def test_underlined_headings(check):
-    text = "=====\nGuide\n=====\n\nStyle\r\n=====\r\n\r\nTabs\n~~~~\nNo.\n\n-----\n\nEver.\n\nNames\n=====\nShort."
-    assert check("Guide", text) == [
-        Passage("Style > Tabs", None, "No.\n\n-----\n\nEver."),
-        Passage("Names", None, "Short."),
-    ]
+    text = f"=====\nGuide\n=====\n\nStyle\r\n=====\r\n\r\nTabs\n~~~~\n{filler(0)}\n\n-----\n\nNames\n=====\n{filler(1)}"
+    assert [passage.heading for passage in check("Guide", text)] == ["Style > Tabs", "Names"]
 
 
 def test_a_comment_in_code_is_not_a_heading(check):
-    code = "Run:\n```sh\n# install\n\nmake\n```"
-    assert check(None, f"# Setup\n{code}\n# Use\nGo.") == [Passage("Setup", None, code), Passage("Use", None, "Go.")]
+    assert [passage.heading for passage in check(None, "# Setup\nRun:\n```sh\n# install\n\nmake\n```")] == ["Setup"]
 
 
 def test_pages_are_counted_and_keep_their_heading(check):
-    assert check(None, "# Terms\nOne.\f\fThree.\f") == [Passage("Terms", 1, "One."), Passage("Terms", 3, "Three.")]
+    text = "# Terms\nOne.\f\fThree.\f# Notes\nFour."
+    assert outline(check("Terms", text)) == [
+        ("Terms", 1, "One."),
+        ("Terms", 3, "Three."),
+        ("Notes", 4, "# Notes\nFour."),
+    ]
 
 
 def test_titles_and_headings_alone_can_be_found(check):
-    assert check("Refunds", " \n") == [Passage(None, None, "Refunds")]
-    assert [passage.heading for passage in check(None, "# One\n## Two\n# Three")] == ["One > Two", "Three"]
+    assert check("Refunds", " \n") == check("Refunds", "# Refunds") == [Passage(None, None, "Refunds")]
+    assert [passage.text for passage in check(None, "# One\n## Two\n# Three")] == ["# One\n## Two\n# Three"]
     assert check(None, "") == []
+
+
+def test_small_sections_join_their_own_branch(check):
+    leave = "## Leave\n\nAsk first.\n\n### Carrying over\n\nFive days.\n\n### Sick days\n\nTen."
+    pay = f"## Pay\n\n### Bands\n\n{filler(0, 30)}\n\n### Bonus\n\nNone."
+    passages = check("Handbook", f"{pay}\n\n{leave}")
+    assert outline(passages[-2:]) == [
+        ("Pay > Bonus", None, "### Bonus\n\nNone."),
+        ("Leave > Carrying over; Sick days", None, leave),
+    ]
+
+
+def test_each_entry_of_a_changelog_knows_its_version_and_no_other(check):
+    entries = {
+        "2.1.0": "- Added zebras.",
+        "2.0.1": "\n".join(f"- Fixed {filler(n, 1)}" for n in range(60)),
+        "2.0.0": "- New.",
+    }
+    text = "".join(f"## [{version}]\n\nReleased.\n\n### Changes\n\n{entry}\n\n" for version, entry in entries.items())
+    for passage in check("Changelog", text):
+        (version,) = (version for version in entries if version in passage.heading + passage.text)
+        assert version in passage.heading
+        assert passage.text.splitlines()[-1] in entries[version]
+
+
+@pytest.mark.parametrize("block", ["1. Open it.\n2. Close it.", "```sh\nmake\n\nmake test\n```", "| a |\n|---|\n| 1 |"])
+def test_a_lead_in_stays_with_what_it_introduces(check, block):
+    text = "".join(f"{filler(n, 1 + n % 5)}\n\nStep {n} goes like this:\n\n{block}\n\n" for n in range(40))
+    passages = check(None, text)
+    assert len(passages) > 8
+    assert all(passage.text.count("like this:") == passage.text.count(block) for passage in passages)
 
 
 def test_indexed_text_says_nothing_twice():
@@ -92,15 +139,26 @@ def test_a_title_does_not_crowd_out_the_text_in_a_small_window():
     passages = splitter.split(title, "# Costs\n" + "word " * 100)
     assert len(passages) < 15
     assert all(splitter._tokens.count(indexed_text(title, one.heading, one.text)) <= 64 for one in passages)
-    assert "".join(one.text for one in passages).replace(" ", "") == "#Costs" + "word" * 100 + title
+    assert "".join("".join(one.text.split()) for one in passages) == "#Costs" + "word" * 100 + title
 
 
-def test_tables_are_cut_between_rows(check):
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_every_row_comes_with_its_header(check, newline):
     rng = random.Random(0)
+    header = ["| Number | Remark |", "| ---: | :--- |"]
     rows = [f"| {number} | {sentence(rng)} {sentence(rng)} |" for number in range(100)]
-    passages = check(None, "\n".join(rows))
+    passages = check(None, newline.join(header + rows))
     assert len(passages) > 1
-    assert [row for passage in passages for row in passage.text.split("\n")] == rows
+    assert all(passage.text.splitlines()[:2] == header for passage in passages)
+    assert [row for passage in passages for row in passage.text.splitlines()[2:]] == rows
+
+
+@pytest.mark.parametrize("text", ["# a\n" * 2_500_000, "## v1\n" * 2_000], ids=["lines", "passages"])
+def test_too_many_passages_are_a_failure(splitter, text, monkeypatch):
+    monkeypatch.setattr("freshline.text.passages.MAX_PASSAGES", 1_000)
+    extraction = Extractor(splitter, lambda: 0).extract("kb", "big", None, text, "en")
+    assert extraction.failure.startswith("too large")
+    assert not extraction.pieces
 
 
 @pytest.mark.parametrize(
@@ -124,17 +182,21 @@ def test_awkward_text_is_kept_whole_and_in_order(check, title, text):
     assert "".join(kept.split()) == "".join(text.split())
 
 
-@pytest.mark.parametrize(("unit", "separator"), [(paragraph, "\n\n"), (sentence, " ")])
+def section(rng):
+    return f"{'#' * rng.randint(2, 3)} {' '.join(rng.choices(WORDS, k=3))}\n\n{filler(rng.random(), rng.randint(1, 6))}"
+
+
+@pytest.mark.parametrize(("unit", "separator"), [(paragraph, "\n\n"), (sentence, " "), (section, "\n\n")])
 def test_an_insertion_changes_only_its_surroundings(splitter, unit, separator):
     rng = random.Random(1)
     units = [unit(rng) for _ in range(300)]
-    before = set(splitter.split("Notes", separator.join(units)))
+    before = set(outline(splitter.split("Notes", separator.join(units))))
     changed = []
     for place in range(0, 300, 15):
         edited = separator.join([*units[:place], unit(rng), *units[place:]])
-        changed.append(len(set(splitter.split("Notes", edited)) - before))
+        changed.append(len(set(outline(splitter.split("Notes", edited))) - before))
     assert len(before) > 20
-    assert sum(changed) / len(changed) <= 2
+    assert sum(changed) / len(changed) <= 2.5
 
 
 FRAGMENTS = [

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from freshline.errors import Invalid
-from freshline.text.languages import STEMMERS, guess_language
-from freshline.text.terms import check_language, normalise, passage_terms, query_terms
+from freshline.text.languages import STEMMERS, check_language, guess_language
+from freshline.text.terms import name_terms, normalise, passage_terms, query_terms
 
 
 def counts(text, language="en"):
@@ -58,11 +58,20 @@ def test_a_count_cannot_overflow_into_the_hash():
         ("ＡＰＩ", "调用API接口", "en"),
         ("to be or not to be", "To be, or not to be", "en"),
         ("the who", "The Who played", "en"),
+        ("Kündigung", "Die Kündigungsfrist beträgt", "de"),
+        ("Gebühren", "Die Müllgebühren zahlt der Mieter", "de"),
+        ("alias path", "Use AliasPath here", "en"),
+        ("oncall", "The on-call rota", "en"),
         ("cooperate", "co\u00adoperate", "en"),
     ],
 )
 def test_a_passage_holds_the_whole_query(query, text, language):
     assert coverage(query, text, language) == pytest.approx(1)
+
+
+def test_a_name_is_the_title_the_file_and_its_folders():
+    terms = name_terms("Costs", "projects/Zephyr%20plan.md", "en") >> np.uint64(16)
+    assert set(terms.tolist()) == set(counts("costs project zephyr plan"))
 
 
 def test_none_does_not_stem():
@@ -89,6 +98,10 @@ def test_a_word_counts_once_however_many_languages_stem_it(language):
         ("pep 8", "PEP8", "PEP 484, section 8"),
         ("is CVE-2024-3094 fixed yet", "CVE-2024-3094", "CVE-2024-3095"),
         ("default of max_retries please", "`max_retries`", "max delay, retries"),
+        ("default of max_retries please", "self.max_retries = 3", "max_retry"),
+        ("default of max_retries please", "maxRetries", "retries, max"),
+        ("when was --dry-run added", "Add `--dry-run`", "a dry run"),
+        ("what changed in 2.3.1", "widget-2.3.1.zip", "widget-2.3.11.zip"),
         ("错误ERR_4012是什么", "出现ERR_4012时", "出现ERR_4013时"),
     ],
 )
