@@ -14,7 +14,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from freshline.api.admin import Reloaded
 from freshline.config import Config, Origin
-from freshline.errors import Conflict, FreshlineError, NotFound, Unavailable
+from freshline.errors import Conflict, FreshlineError, Invalid, NotFound, Unavailable
 from freshline.ledger.ledger import Ledger
 from freshline_cluster.jobs import publish_config, published_config
 
@@ -48,7 +48,10 @@ def reload(scheduler: "Scheduler") -> Reloaded:
         old, ledger = published_config(), scheduler.context.ledger
         new, report = _succeed(old, _read(old.origin))
         setup.check(new, for_cluster=False)
-        setup.declare(new, ledger)
+        try:
+            setup.declare(new, ledger)
+        except Conflict as error:
+            raise Invalid(str(error)) from None
         publish_config(new)
         ledger.put_setting(_STAMP, secrets.token_hex(8))
         scheduler.reconfigure(new)

@@ -10,7 +10,7 @@ import pytest
 
 from freshline import Client
 from freshline_serve.cli import main
-from tests.running import FRESHLINE
+from tests.running import FRESHLINE, eventually
 
 REFUNDS = "Refunds are given within 30 days of purchase."
 
@@ -53,7 +53,28 @@ def test_filters(run):
         return len(run("search", "--json", *(f"--filter={text}" for text in filters))["evidence"])
 
     assert matches("territory=AT", "territory=DE") == matches("year>=2020", "year<2025") == matches("year=2024") == 1
+    assert matches("territory!=AT") == matches("$id^=ref") == matches('{"$or": [{"year": 2024}]}') == 1
     assert matches("year>2024") == matches("territory=AT") == 0
+
+
+def test_listings_and_documents(run, client, tmp_path):
+    client.upload("kb", "ferry.md", b"# Ferry\n\nIt leaves at noon.\n", metadata={"territory": "DE", "year": 2025})
+    assert re.search(r"kb +push .* territory", run("sources"))
+    listing = run("search", "--sort=-year", "--count", "--facet", "territory")
+    assert re.search(r"kb/ferry\.md.*kb/refunds.*2 documents in all\nterritory: DE \(2\)", listing, re.S)
+    assert run("show", "kb", "refunds").endswith(f"\n\n{REFUNDS}\n")
+    run("show", "kb", "ferry.md", f"--original={tmp_path / 'copy.md'}")
+    assert (tmp_path / "copy.md").read_bytes() == b"# Ferry\n\nIt leaves at noon.\n"
+    assert "File exists" in run("show", "kb", "ferry.md", f"--original={tmp_path / 'copy.md'}", code=1)
+    assert run("sources", "--delete", "kb") == "Deleted kb and its 2 documents.\n"
+
+
+def test_an_answer_is_checked(run, client):
+    answer_id = run("ask", "When are refunds given?", "--json")["answer_id"]
+    assert run("check", answer_id) == "current\n"
+    client.upsert("kb", "refunds", REFUNDS.replace("30", "14"))
+    assert run("check", answer_id, code=1).startswith("outdated\n    edited kb/refunds\n")
+    eventually(lambda: answer_id in run("outdated"))
 
 
 def test_what_did_the_system_know(run, client):

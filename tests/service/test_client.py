@@ -23,6 +23,16 @@ def ids(result):
     return sorted(item.id for item in result.evidence)
 
 
+def test_a_document_is_read_as_the_principals_given_even_if_they_are_none(service, api, client):
+    client.upload("kb", "pay.txt", b"Salaries are paid monthly.", allow=["hr"])
+    with Client(service.url, client.create_token(["delegate"], principals=["hr"]).token) as delegate:
+        assert delegate.document("kb", "pay.txt").document.text == "Salaries are paid monthly."
+        assert delegate.original("kb", "pay.txt", principals=["x", "hr"]) == b"Salaries are paid monthly."
+        for read in (delegate.document, delegate.original):
+            with pytest.raises(NotFound):
+                read("kb", "pay.txt", principals=[])
+
+
 def test_what_is_written_comes_back_typed(client):
     source = client.create_source("kb", class_="static")
     attributes = {"revision": 3, "title": "Refunds", "changed_at": date(2026, 9, 1), "metadata": {"year": 2026}}

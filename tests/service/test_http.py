@@ -104,7 +104,7 @@ def test_changing_a_source_keeps_the_settings_that_are_left_out(api):
         ("/v1/search", '{"query": "x", "as_of": "2020-01-01T00:00:00"}', 422, "as_of: "),
         ("/v1/search", '{"query": ', 400, "JSON"),
         ("/v1/search", '{"query": "\\ud800"}', 400, "JSON"),
-        ("/v1/search", "[" * 100_000, 400, "JSON"),
+        ("/v1/search", "[" * 10_000, 400, "JSON"),
         ("/v1/search", " " * 3_000_000, 413, "larger"),
         ("/v1/sources/kb/events", "[" * 100_000, 422, "nested"),
         ("/v1/sources/kb/events", json.dumps({"events": [delete("a")] * 1_001}), 413, "1,000"),

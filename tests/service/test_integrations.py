@@ -86,14 +86,19 @@ def test_mcp_tools(client):
         ("status", {}),
         ("search", {"query": "When are salaries paid?", "principals": ["group:hr"]}),
         ("search", {"query": "refunds", "sources": ["not a name"]}),
+        ("browse", {"sort": ["$title"]}),
+        ("document", {"source": "kb", "id": "refunds", "start": 8}),
+        ("sources", {}),
     ]
 
     async def converse():
         async with mcp.Client(server) as host:
             return (await host.list_tools()).tools, [await host.call_tool(*call) for call in calls]
 
-    tools, (search, answer, status, restricted, mistaken) = asyncio.run(converse())
-    assert {tool.name for tool in tools if tool.annotations.read_only_hint} == {"search", "answer", "status"}
+    tools, (search, answer, status, restricted, mistaken, listing, part, sources) = asyncio.run(converse())
+    assert all(tool.annotations.read_only_hint for tool in tools)
+    assert (listing.structured_content["total"], part.structured_content["document"]["text"]) == (1, REFUNDS[8:])
+    assert [each["name"] for each in sources.structured_content["sources"]] == ["kb"]
     assert search.structured_content["evidence"][0]["text"] == REFUNDS
     assert "30 days" in answer.structured_content["answer"]["text"]
     assert status.structured_content["sources"]["kb"]["class"] == "standard"

@@ -26,6 +26,7 @@ def test_generated_requests_get_documented_responses_and_no_500(service, api, tm
         "--generation-database=none",
         "--suppress-health-check=all",
         "--exclude-path-regex=backfill|reindex",  # They would start jobs.
+        "--exclude-name=DELETE /v1/sources/{source}",  # The other requests need that source.
         "--exclude-name=DELETE /v1/tokens/{token_id}",  # It would revoke the token that this run uses.
     ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env={"NO_PROXY": "*"})

@@ -1,0 +1,33 @@
+"""A chat over a folder and a table, in which each person is answered from what they may read.
+
+    freshline up --config examples/chat/freshline.yaml
+    python examples/chat/chat.py
+
+It needs only freshline-client. FRESHLINE_TOKEN is the access token that the person got by signing in; a web
+application would pass on the one from each request. To try it without an identity provider:
+
+    export FRESHLINE_TOKEN=$(freshline token create --principal group:hr)
+"""
+
+import os
+import sys
+
+from freshline import Client
+
+
+def reply(client: Client, question: str) -> str:
+    result = client.answer(question, budget_ms=10_000)
+    if result.answer is None:
+        return f"I cannot answer that: {result.reason}"
+    lines = [result.answer.text]
+    for cited in result.answer.citations:
+        lines.append(f"  [{cited.number}] {cited.source}/{cited.id}, confirmed {cited.confirmed_at:%d %b %H:%M %Z}")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    token = os.environ.get("FRESHLINE_TOKEN") or sys.exit("Set FRESHLINE_TOKEN to the person's token.")
+    with Client(token=token) as client:
+        print(f"Signed in as {', '.join(client.whoami().principals) or 'a guest'}. Ask a question.", flush=True)
+        for line in filter(str.strip, sys.stdin):
+            print(reply(client, line), flush=True)
