@@ -294,7 +294,7 @@ class _StrictLoader(yaml.SafeLoader):
 
 
 for _tag, _pattern in _PLAIN_SCALARS.items():
-    _StrictLoader.add_implicit_resolver(_tag, re.compile(f"({_pattern})$"), None)  # type: ignore[no-untyped-call]
+    _StrictLoader.add_implicit_resolver(_tag, re.compile(f"({_pattern})$"), None)
 
 
 def load_config(file: Path | None = None, *, folder: Path | None = None, data: Path | None = None) -> Config:
