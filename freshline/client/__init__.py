@@ -6,5 +6,6 @@ it wants done (see `flow`). `Client` and `AsyncClient` differ only in how they w
 
 from freshline.client.asynchronous import AsyncClient
 from freshline.client.blocking import Client
+from freshline.client.cache import AnswerCache
 
-__all__ = ["AsyncClient", "Client"]
+__all__ = ["AnswerCache", "AsyncClient", "Client"]

@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx
 
-from freshline.client import administering, auditing, reading, writing
+from freshline.client import administering, auditing, cache, reading, writing
 from freshline.client.connection import ATTEMPT_ERRORS, Connection, failure
 from freshline.client.flow import Call, Flow, Outcome, Pause, as_method, with_retries
 
@@ -50,6 +50,7 @@ class AsyncClient:
 
     search = _method(reading.search)
     answer = _method(reading.answer)
+    cached_answer = _method(cache.cached_answer)
     sources = _method(reading.sources)
     document = _method(reading.document)
     original = _method(reading.original)
@@ -70,6 +71,8 @@ class AsyncClient:
     answers = _method(auditing.answers)
     answer_record = _method(auditing.answer_record)
     replay = _method(auditing.replay)
+    check = _method(auditing.check)
+    outdated = _method(auditing.outdated)
     erase = _method(auditing.erase)
     erasure = _method(auditing.erasure)
     wait_until_purged = _method(auditing.wait_until_purged)

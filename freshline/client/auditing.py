@@ -1,9 +1,9 @@
-"""History, answer records, replay and erasure."""
+"""History, answer records, replay, outdated answers and erasure."""
 
 import time
 from datetime import datetime
 
-from freshline.api.audit import AnswerPage, AnswerRecord, Erasure, History, Replay
+from freshline.api.audit import AnswerCheck, AnswerPage, AnswerRecord, Erasure, History, OutdatedPage, Replay
 from freshline.client.flow import Call, Flow, Pause, encode, fetch, given, path
 from freshline.errors import Unavailable
 
@@ -26,7 +26,7 @@ def answers(
     limit: int | None = None,
 ) -> Flow[AnswerPage]:
     """A page of past answers, newest first: all of them, or those that cited one document."""
-    query = given(source=source, id=id, since=_spelled(since), until=_spelled(until), cursor=cursor, limit=limit)
+    query = given(source=source, id=id, since=since, until=until, cursor=cursor, limit=limit)
     return fetch(AnswerPage, Call("GET", "/v1/answers", query=query))
 
 
@@ -38,6 +38,16 @@ def answer_record(answer_id: str) -> Flow[AnswerRecord]:
 def replay(answer_id: str) -> Flow[Replay]:
     """Compute a past response again, from what the service held then."""
     return fetch(Replay, Call("POST", path("/v1/answers/{}/replay", answer_id)))
+
+
+def check(answer_id: str) -> Flow[AnswerCheck]:
+    """Whether a response is still `current`, or `unconfirmed`, or `outdated` and why."""
+    return fetch(AnswerCheck, Call("POST", path("/v1/answers/{}/check", answer_id)))
+
+
+def outdated(cursor: str | None = None, *, limit: int | None = None) -> Flow[OutdatedPage]:
+    """The answers whose citations have changed, in that order. Poll with the last `next_cursor`."""
+    return fetch(OutdatedPage, Call("GET", "/v1/outdated", query=given(cursor=cursor, limit=limit)))
 
 
 def erase(source: str, id: str, *, dry_run: bool = False) -> Flow[Erasure]:
@@ -63,7 +73,3 @@ def wait_until_purged(erasure_id: str, *, timeout_s: float = 600) -> Flow[Erasur
 def lift_erasure(erasure_id: str) -> Flow[Erasure]:
     """Let the document be ingested again. What was purged stays gone."""
     return fetch(Erasure, Call("DELETE", path("/v1/erasures/{}", erasure_id)))
-
-
-def _spelled(moment: datetime | str | None) -> str | None:
-    return moment.isoformat() if isinstance(moment, datetime) else moment

@@ -9,7 +9,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 
 import httpx
 
-from freshline.client import administering, auditing, reading, writing
+from freshline.client import administering, auditing, cache, reading, writing
 from freshline.client.connection import ATTEMPT_ERRORS, Connection, failure
 from freshline.client.flow import Call, Flow, Outcome, Pause, as_method, with_retries
 
@@ -55,6 +55,7 @@ class Client:
 
     search = _method(reading.search)
     answer = _method(reading.answer)
+    cached_answer = _method(cache.cached_answer)
     sources = _method(reading.sources)
     document = _method(reading.document)
     original = _method(reading.original)
@@ -75,6 +76,8 @@ class Client:
     answers = _method(auditing.answers)
     answer_record = _method(auditing.answer_record)
     replay = _method(auditing.replay)
+    check = _method(auditing.check)
+    outdated = _method(auditing.outdated)
     erase = _method(auditing.erase)
     erasure = _method(auditing.erasure)
     wait_until_purged = _method(auditing.wait_until_purged)

@@ -3,16 +3,19 @@ and also go to Ray's metrics, where Prometheus sees all replicas."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from ray.serve import metrics as ray_metrics
 
-from freshline.api.search import SearchResult
+from freshline.api.search import AnswerResult, Evidence, SearchResult
 from freshline.api.status import ServiceStatus, SourceStatus
 
 _BUCKETS_S = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10]
+_AGE_BUCKETS_S = [1, 10, 60, 300, 900, 3_600, 21_600, 86_400, 7 * 86_400, 30 * 86_400, 365 * 86_400]
+_AGE = "freshline_evidence_age_seconds", "Of cited evidence, since its source last `confirmed` or `changed` it"
 _GAUGES: dict[str, tuple[str, Callable[[SourceStatus], float | None]]] = {
     "documents": ("Documents served", lambda s: s.documents),
     "passages": ("Passages served", lambda s: s.passages),
@@ -70,6 +73,24 @@ class _Searches:
         self.count = Counter("freshline_searches", "Searches, by status", ["status"], registry=self.registry)
         self.degraded = Counter("freshline_degraded", "Stages cut short", ["stage"], registry=self.registry)
         self.seconds = Histogram("freshline_search_seconds", "From arrival", buckets=_BUCKETS_S, registry=self.registry)
+        self.age = Histogram(*_AGE, ["since"], buckets=_AGE_BUCKETS_S, registry=self.registry)
+
+
+def evidence_ages(result: SearchResult) -> Iterator[tuple[str, float]]:
+    """Two for each cited document. A look at the past says nothing of what is being served."""
+    cited = result.evidence
+    if isinstance(result, AnswerResult):
+        cited = [cited[each.number - 1] for each in result.answer.citations] if result.answer else []
+    for each in () if result.as_of else {(each.source, each.id): each for each in cited}.values():
+        yield "confirmed", each.freshness.staleness_s
+        yield "changed", max((result.generated_at - _changed_at(each)).total_seconds(), 0)
+
+
+def _changed_at(evidence: Evidence) -> datetime:
+    """Its observation stands in for a time that the source did not give."""
+    stated = evidence.freshness.changed_at
+    moment = datetime.fromisoformat(stated) if stated else evidence.freshness.observed_at
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 class Metrics:
@@ -77,6 +98,7 @@ class Metrics:
         self._by_tenant: defaultdict[str, _Searches] = defaultdict(_Searches)
         self._count = ray_metrics.Counter("freshline_searches", "Searches, by status", ("tenant", "status"))  # type: ignore[arg-type]
         self._seconds = ray_metrics.Histogram("freshline_search_seconds", "From arrival", _BUCKETS_S, ("tenant",))
+        self._age = ray_metrics.Histogram(*_AGE, _AGE_BUCKETS_S, ("tenant", "since"))  # type: ignore[arg-type]
 
     def observe(self, tenant: str, result: SearchResult) -> None:
         searches, seconds = self._by_tenant[tenant], result.timings_ms["total"] / 1_000
@@ -86,6 +108,9 @@ class Metrics:
             searches.degraded.labels(stage).inc()
         self._count.inc(tags={"tenant": tenant, "status": result.status})
         self._seconds.observe(seconds, tags={"tenant": tenant})
+        for since, age_s in evidence_ages(result):
+            searches.age.labels(since).observe(age_s)
+            self._age.observe(age_s, tags={"tenant": tenant, "since": since})
 
     def exposition(self, status: ServiceStatus) -> bytes:
         """Of one tenant only, like everything else that a token can see."""
