@@ -25,11 +25,11 @@ APPLICATION = "freshline"
 
 def publish_config(config: Config) -> None:
     """In Ray's own store, so that a job needs no arguments but what it is to do."""
-    _internal_kv_put("config", pickle.dumps(config), namespace=APPLICATION)
+    _internal_kv_put("settings", pickle.dumps(config), namespace=APPLICATION)
 
 
 def published_config() -> Config:
-    if not (stored := _internal_kv_get("config", namespace=APPLICATION)):
+    if not (stored := _internal_kv_get("settings", namespace=APPLICATION)):
         raise NotFound("Freshline is not deployed on this cluster; give the job its settings with --config")
     config: Config = pickle.loads(stored)
     return config

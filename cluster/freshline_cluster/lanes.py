@@ -3,7 +3,6 @@
 Ray Data is large, so only the process that drives a job imports it.
 """
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -17,25 +16,27 @@ from freshline.ledger.ledger import Ledger
 from freshline_cluster import priority
 from freshline_cluster.context import Context
 from freshline_cluster.owners import Owners
-from freshline_pipelines.connectors.contract import Item, Spread
+from freshline_pipelines.connectors.contract import Spread
+from freshline_pipelines.fetching import Counts, Items, on_threads
 from freshline_pipelines.ingest import Ingest, Pass
 
 LARGE_ITEMS = 2_000
 LARGE_BYTES = 32 * 2**20
 
 T = TypeVar("T")
-Items = Sequence[tuple[Item, bool]]
 
 
 def live_ingest(context: Context) -> Ingest:
-    return Ingest(context.ledger, Owners(context.config, context.ledger), context.extractor)
+    return Ingest(
+        context.ledger, Owners(context.config, context.ledger), context.extractor, ocr=context.config.ocr == "auto"
+    )
 
 
-def by_size(config: Config, ingest: Ingest, scan: Pass, items: Items) -> Counter[str]:
+def by_size(config: Config, ingest: Ingest, scan: Pass, items: Items) -> Counts:
     is_small = len(items) < LARGE_ITEMS and sum(item.size for item, _ in items) < LARGE_BYTES
     if is_small and not any(item.needs_worker for item, _ in items):
-        return ingest.items(scan, items)
-    return _apart(f"scan {scan.source}", ingest_on_workers, config, scan, items)
+        return on_threads(ingest, priority.cores(), scan, items)
+    return _streamed_apart(f"scan {scan.source}", ingest_on_workers, config, scan, items)
 
 
 def spread(source: str) -> Spread:
@@ -48,7 +49,7 @@ def list_on_workers(source: str, list_part: Callable[[Any], Any], parts: Sequenc
     return data_jobs.list_parts(source, partial(_in_background, list_part), parts, _cpus())
 
 
-def ingest_on_workers(config: Config, scan: Pass, items: Items) -> Counter[str]:
+def ingest_on_workers(config: Config, scan: Pass, items: Items) -> Counts:
     from freshline_pipelines import data_jobs
 
     return data_jobs.ingest_items(partial(_background_ingest, config), scan, items, _cpus())
@@ -108,9 +109,25 @@ def _apart(name: str, job: Callable[..., T], *arguments: Any) -> T:
     return result
 
 
+def _streamed_apart(name: str, job: Callable[..., Counts], *arguments: Any) -> Counts:
+    stream = _streaming_task.options(name=name).remote(job, *arguments)
+    try:
+        yield from map(ray.get, stream)
+    except RayTaskError as error:
+        raise error.cause from None
+    except GeneratorExit:
+        ray.cancel(stream, force=True)
+        raise
+
+
 def _call(job: Callable[..., T], *arguments: Any) -> T:
     priority.lower(priority.BACKGROUND)
     return job(*arguments)
 
 
+def _stream(job: Callable[..., Counts], *arguments: Any) -> Counts:
+    yield from _call(job, *arguments)
+
+
 _task: Any = ray.remote(num_cpus=0, max_calls=1)(_call)
+_streaming_task: Any = ray.remote(num_cpus=0, max_calls=1)(_stream)

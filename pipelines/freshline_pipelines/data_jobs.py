@@ -6,17 +6,18 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import ray
 import ray.data
 
 from freshline.embedding.queue import embed_next, queued, unleased
-from freshline.errors import FreshlineError, Unavailable
+from freshline.errors import Unavailable
 from freshline.ledger.ledger import Ledger
 from freshline.models import Embedder
-from freshline.shards.routing import batches
-from freshline_pipelines.connectors.contract import Item, SourceError
+from freshline_pipelines.fetching import Counts, Items, explained, in_batches, take_batch
 from freshline_pipelines.ingest import Ingest, Pass
 
 Batch = dict[str, Any]
@@ -33,29 +34,36 @@ class Pool(NamedTuple):
 
 
 class _Stage:
-    """Takes one pickled task a row. A failure that has a cause for the user comes back as the task's result."""
+    """Takes one pickled task a row, and gives a row for each document or table row that the task dealt with, so that
+    the dashboard's rows a second mean those. The first holds the result, or the failure."""
 
-    def __call__(self, batch: Batch) -> Batch:
-        return {"number": batch["number"], "result": [pickle.dumps(self._attempt(task)) for task in batch["task"]]}
+    def __init__(self, source: str, run: Callable[[Any], Any]) -> None:
+        self._source, self._run = source, run
 
-    def _attempt(self, task: bytes) -> Any:
-        try:
-            return self.run(pickle.loads(task))
-        except (SourceError, FreshlineError) as error:
-            return error
+    def __call__(self, batch: Batch) -> Iterator[Batch]:
+        for task in batch["task"]:
+            number, work = pickle.loads(task)
+            try:
+                result = self._run(work)
+                rows = max(self._rows(result), 1)
+            except Exception as error:
+                result, rows = explained(self._source, error), 1
+            yield {"result": np.array([pickle.dumps((number, result)), *[b""] * (rows - 1)], object)}
 
-    run: Callable[[Any], Any]
+    def _rows(self, result: Any) -> int:
+        return len(result)
 
 
 class ListRows(_Stage):
-    def __init__(self, list_part: Callable[[Any], Any]) -> None:
-        self.run = list_part
+    pass
 
 
 class ParseAndCommit(_Stage):
     def __init__(self, make_ingest: Callable[[], Ingest], scan: Pass) -> None:
-        ingest = make_ingest()
-        self.run = lambda items: ingest.items(scan, items)
+        super().__init__(scan.source, partial(take_batch, make_ingest(), scan))
+
+    def _rows(self, result: Counter[str]) -> int:
+        return result["done"]
 
 
 class EmbedAndStore:
@@ -75,14 +83,13 @@ class EmbedAndStore:
 
 
 def list_parts(source: str, list_part: Callable[[Any], Any], parts: Sequence[Any], workers: int) -> list[Any]:
-    return _results(f"list {source}", parts, ListRows, (list_part,), workers)
+    results = dict(_results(f"list {source}", parts, ListRows, (source, list_part), workers))
+    return [results[number] for number in range(len(parts))]
 
 
-def ingest_items(
-    make_ingest: Callable[[], Ingest], scan: Pass, items: Sequence[tuple[Item, bool]], workers: int
-) -> Counter[str]:
-    tasks = list(batches(items, lambda pair: pair[0].size))
-    return sum(_results(f"scan {scan.source}", tasks, ParseAndCommit, (make_ingest, scan), workers), Counter[str]())
+def ingest_items(make_ingest: Callable[[], Ingest], scan: Pass, items: Items, workers: int) -> Counts:
+    for _, counts in _results(f"scan {scan.source}", in_batches(items), ParseAndCommit, (make_ingest, scan), workers):
+        yield counts
 
 
 def embed_backlog(ledger: Ledger, make_ledger: Callable[[], Ledger], model: str, pool: Pool) -> None:
@@ -103,17 +110,19 @@ def _lease_size(device: str) -> int:
     return 32 if device == "cpu" else 2_048
 
 
-def _results(name: str, tasks: Sequence[Any], stage: type, arguments: tuple[Any, ...], workers: int) -> list[Any]:
-    """In the order of the tasks."""
+def _results(
+    name: str, tasks: Sequence[Any], stage: type, arguments: tuple[Any, ...], workers: int
+) -> Iterator[tuple[int, Any]]:
+    """As they come, each with its task's number."""
     if not tasks:
-        return []
-    rows = [{"number": number, "task": pickle.dumps(task)} for number, task in enumerate(tasks)]
-    results = {}
-    for row in _on_pool(rows, name, stage, arguments, Pool(min(workers, len(rows)))).iter_rows():
-        results[row["number"]] = result = pickle.loads(row["result"])
-        if isinstance(result, Exception):
-            raise result
-    return [results[number] for number in range(len(tasks))]
+        return
+    rows = [{"task": pickle.dumps(numbered)} for numbered in enumerate(tasks)]
+    staged = _on_pool(rows, name, stage, arguments, Pool(min(workers, len(rows))))
+    for batch in staged.iter_batches(batch_size=None, prefetch_batches=0):
+        for number, result in map(pickle.loads, filter(None, batch["result"])):
+            if isinstance(result, Exception):
+                raise result
+            yield number, result
 
 
 def _on_pool(rows: list[Batch], name: str, stage: type, arguments: tuple[Any, ...], pool: Pool) -> Any:

@@ -1,60 +1,37 @@
 """Scans: compare a connector's listing with the ledger, and commit the difference."""
 
 import hashlib
-import logging
 import random
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 from freshline.api.ingest import ScanManifest
-from freshline.clock import to_datetime, to_us
+from freshline.clock import SECOND_US, to_datetime, to_us
 from freshline.config import Config
 from freshline.errors import FreshlineError
 from freshline.freshness import scans
 from freshline.ledger import chain
-from freshline.ledger.database import Row
+from freshline.ledger.sources import Policy, change_source, get_source
 from freshline.shards.changes import Change, Sighting
 from freshline_pipelines.connectors import open_connector
-from freshline_pipelines.connectors.contract import Item, Known, Listing, SourceError, Spread
+from freshline_pipelines.connectors.contract import Busy, Item, Known, Listing, SourceError, Spread
+from freshline_pipelines.fetching import Items, Lane, explained, on_threads
+from freshline_pipelines.held import Held
 from freshline_pipelines.ingest import Ingest, Pass
-
-log = logging.getLogger(__name__)
-
-Lane = Callable[[Pass, Sequence[tuple[Item, bool]]], Counter[str]]
-"""Does what `Ingest.items` does, here or on other workers."""
+from freshline_pipelines.rules import rules_of
 
 FEW_REMOVALS = 5
+_REVISION = "2"
+"""Raise it when connectors list an unchanged source differently, so that no cursor says there is nothing to do."""
 _TRIES = 3
 _MAX_LISTED_IN_MANIFEST = 1_000
-
-
-class _Held(Mapping[str, Known]):
-    """The source's documents by id, read when first needed."""
-
-    def __init__(self, load: Callable[[], list[Row]]) -> None:
-        self._load = load
-
-    @cached_property
-    def all(self) -> dict[str, Known]:
-        return {id: Known(id, locator or id, fingerprint or "") for id, locator, fingerprint, _ in self._load()}
-
-    def __getitem__(self, id: str) -> Known:
-        return self.all[id]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.all)
-
-    def __len__(self) -> int:
-        return len(self.all)
-
-    def values(self) -> Any:
-        return self.all.values()
+_MAX_WAIT_S = 86_400
 
 
 @dataclass
@@ -65,6 +42,9 @@ class _Progress:
     cursor: dict[str, Any] | None = None
     unsettled: bool = False
     drift: int = 0
+    done: int = 0
+    total: int | None = None
+    skipped: list[tuple[str, str]] | None = None
 
 
 class Scanner:
@@ -74,9 +54,14 @@ class Scanner:
         self._ingest, self._ledger, self._name = ingest, ingest.ledger, name
         self._settings, self.connector = config.sources[name], open_connector(name, config)
         self.connector.spread = spread
-        self._tenant, self._lane = self._settings.tenant, lane or ingest.items
+        self._tenant, self._lane = self._settings.tenant, lane or partial(on_threads, ingest, 1)
         # A cursor says that nothing has changed, which holds only under the settings that it was made with.
-        self._version = self._ledger.opaque(self._settings.model_dump_json(), str(config.base))
+        self._version = self._ledger.opaque(_REVISION, self._settings.model_dump_json(), str(config.base))
+        self._rules = rules_of(self._settings.kind, self.connector)
+        self.stopped = threading.Event()
+        """Set it to end a scan at its next batch."""
+        self.not_before_us = 0
+        """Until when the source has asked to be left alone."""
 
     def scan(self, *, force: bool = False, after: ScanManifest | None = None) -> ScanManifest:
         """A failure of the source is in the manifest. The counts go on from those of `after`."""
@@ -90,7 +75,9 @@ class Scanner:
     def update(self, locators: Collection[str]) -> bool:
         """Commits changes at just these locators, confirming nothing else. False if it takes a whole scan."""
         generation = scans.begin_partial(self._ledger, self._tenant, self._name)
-        known = _Held(lambda: scans.held_documents(self._ledger, self._tenant, self._name, locators=locators))
+        if not self._is_current(self._policy()):
+            return False
+        known = Held(lambda: scans.held_documents(self._ledger, self._tenant, self._name, locators=locators))
         listing = self.connector.look(locators, known)
         if listing is None or listing.incomplete or known.keys() - {item.id for item in listing.items}:
             return False
@@ -99,15 +86,37 @@ class Scanner:
     def confirm(self, ids: Collection[str]) -> dict[int, int]:
         """Asks the source about these documents. Gives the time for each that is unchanged, by content position."""
         started_us = self._ledger.clock()
+        if started_us < self.not_before_us:
+            return {}
         rows = scans.held_documents(self._ledger, self._tenant, self._name, ids=ids)
-        listing = self.connector.look([row.locator for row in rows], _Held(lambda: rows))
-        listing = listing or self.connector.list(self._known(), {})
+        try:
+            listing = self.connector.look([row.locator for row in rows], Held(lambda: rows))
+            listing = listing or self.connector.list(self._known(), {})
+        except SourceError as error:
+            self._note_wait(error)
+            return {}
         listed = {item.id: item.fingerprint for item in listing.items}
         confirmed_us = _confirmed_us(listing, started_us)
         return {row.content_position: confirmed_us for row in rows if listed.get(row.id, "") == row.fingerprint}
 
-    def _known(self) -> _Held:
-        return _Held(lambda: scans.held_documents(self._ledger, self._tenant, self._name))
+    def _known(self) -> Held:
+        return Held.of(self._ledger, self._tenant, self._name)
+
+    def _policy(self) -> Policy:
+        return get_source(self._ledger, self._tenant, self._name).policy
+
+    def _is_current(self, policy: Policy) -> bool:
+        """Asked after a generation is taken: new rules are noted first, and then supersede every earlier one."""
+        return policy.rules in (None, self._rules) and not self.stopped.is_set()
+
+    def _require_current(self) -> Policy:
+        if not self._is_current(policy := self._policy()):
+            raise SourceError("the scan was given up: the source's settings are no longer those that it started with")
+        return policy
+
+    def _note_wait(self, error: Exception) -> None:
+        if isinstance(error, Busy):
+            self.not_before_us = self._ledger.clock() + int(min(error.wait_s, _MAX_WAIT_S) * SECOND_US)
 
     def _pass(self, generation: scans.Generation) -> Pass:
         language = self._settings.language
@@ -132,26 +141,39 @@ class Scanner:
             source=self._name, generation=generation.number, started_at=to_datetime(generation.started_us), **counted
         )
         progress = _Progress(manifest, generation.started_us)
+        last = generation.cursor if generation.cursor.get("version") == self._version else {}
+        self.not_before_us = max(self.not_before_us, last.get("not_before_us", 0))
         try:
+            if (wait_us := self.not_before_us - generation.started_us) > 0:
+                raise SourceError(str(Busy("the source", wait_us / SECOND_US)))
+            is_suspended = self._require_current().suspended
             with self._leased(progress):
-                self._compare(progress, generation, force, sample, patient)
-        except (SourceError, FreshlineError) as error:
-            manifest.reason = str(error)
+                scan = replace(self._pass(generation), patient=patient)
+                # New rules may well take away most of a source, and whoever wrote them meant it.
+                may_remove = 1 if is_suspended else self._settings.max_removed_share
+                self._compare(scan, progress, {} if sample or force else last, None if force else may_remove, sample)
+            if self._require_current().suspended and manifest.reason is None:
+                change_source(self._ledger, self._tenant, self._name, self._resumed)
         except Exception as error:
-            log.error("the scan of %s failed with %s", self._name, type(error).__name__, stack_info=True)
-            manifest.reason = f"the scan failed unexpectedly ({type(error).__name__})"
+            self._note_wait(error)
+            manifest.reason = str(explained(self._name, error))
         manifest.complete, manifest.ended_at = manifest.reason is None, to_datetime(self._ledger.clock())
-        cursor = progress.cursor if manifest.complete else None
-        scans.finish(self._ledger, self._tenant, manifest, progress.confirmed_us, cursor)
+        cursor = (
+            progress.cursor if manifest.complete else {"version": self._version, "not_before_us": self.not_before_us}
+        )
+        scans.finish(self._ledger, self._tenant, manifest, progress.confirmed_us, cursor, progress.skipped)
         return progress
 
+    def _resumed(self, policy: Policy | None) -> Policy:
+        assert policy
+        return policy.model_copy(update={"suspended": False}) if self._is_current(policy) else policy
+
     def _compare(
-        self, progress: _Progress, generation: scans.Generation, force: bool, sample: int, patient: bool
+        self, scan: Pass, progress: _Progress, last: dict[str, Any], may_remove: float | None, sample: int
     ) -> None:
         manifest, known = progress.manifest, self._known()
-        last = generation.cursor if generation.cursor.get("version") == self._version and not (sample or force) else {}
         listing = self.connector.list(known, last.get("connector", {}))
-        progress.confirmed_us = _confirmed_us(listing, generation.started_us)
+        progress.confirmed_us = _confirmed_us(listing, scan.confirmed_us)
         summary = last["summary"] if listing.unchanged else _summary(listing)
         for name, value in summary.items():
             setattr(manifest, name, value)
@@ -160,38 +182,42 @@ class Scanner:
         manifest.reason = listing.incomplete
         progress.cursor = {"version": self._version, "connector": listing.cursor, "summary": summary}
         if not listing.unchanged:
-            scan = replace(self._pass(generation), confirmed_us=progress.confirmed_us, patient=patient)
-            progress.listed_us = self._ledger.clock()
+            scan = replace(scan, confirmed_us=progress.confirmed_us)
+            progress.listed_us, progress.skipped = self._ledger.clock(), listing.skipped
             if listing.removes and not listing.incomplete:  # Removals go first.
-                self._remove(scan, manifest, known.all.keys() - {item.id for item in listing.items}, len(known), force)
+                self._remove(scan, manifest, listing, known.all, may_remove)
             self._fetch(scan, progress, listing, known.all, sample)
         manifest.unchanged = max(manifest.listed - manifest.added - manifest.changed - manifest.rejected, 0)
 
-    def _remove(self, scan: Pass, manifest: ScanManifest, gone: set[str], held: int, force: bool) -> None:
-        is_many = len(gone) > FEW_REMOVALS and len(gone) > held * self._settings.max_removed_share
+    def _remove(
+        self, scan: Pass, manifest: ScanManifest, listing: Listing, known: dict[str, Known], max_share: float | None
+    ) -> None:
+        gone = known.keys() - {item.id for item in listing.items}
+        lost = len(gone.difference(old for old, _ in listing.rekeyed))
         # An unmounted disk or a cut-off export looks just like this.
-        if not force and (is_many or (manifest.listed == 0 and held > 1)):
+        if max_share and (lost > max(FEW_REMOVALS, len(known) * max_share) or (not listing.items and len(known) > 1)):
             manifest.reason = (
-                f"held: the listing would remove {len(gone)} of {held} documents; "
+                f"held: the listing would remove {len(gone)} of {len(known)} documents; "
                 f"if that is right, run `freshline sync {self._name} --force`"
             )
             return
         now_us, sighting = self._ledger.clock(), Sighting(scan.confirmed_us)
-        deletes = [Change("delete", id, now_us, scan.generation, sighting=sighting) for id in sorted(gone)]
+        times = {id: listing.removed_at.get(known[id].locator, listing.snapshot_at) for id in sorted(gone)}
+        deletes = [
+            Change("delete", id, now_us, scan.generation, changed_at=at, sighting=sighting) for id, at in times.items()
+        ]
         results = self._ingest.committer.submit(self._tenant, self._name, deletes)
         manifest.removed += sum(result.outcome == "applied" for result in results)
 
     def _fetch(self, scan: Pass, progress: _Progress, listing: Listing, known: dict[str, Known], sample: int) -> None:
         manifest, differing = progress.manifest, _differing(listing.items, known)
-        counts = self._lane(scan, differing) if differing else Counter()
+        counts = self._through_lane(scan, progress, differing)
         if sample:
             fetched = {item.id for item, _ in differing}
             same = [(item, False) for item in listing.items if item.id not in fetched]
-            checked = self._lane(scan, random.sample(same, min(sample, len(same))))
+            checked = self._through_lane(scan, progress, random.sample(same, min(sample, len(same))))
             progress.drift = checked["changed"]
             counts += checked
-        for name in ("added", "changed", "quarantined", "rejected"):
-            setattr(manifest, name, getattr(manifest, name) + counts[name])
         if counts["vanished"]:
             progress.unsettled = True
             manifest.reason = (
@@ -200,6 +226,21 @@ class Scanner:
         if counts["unreadable"]:
             progress.cursor = None  # So that the next scan lists them, and tries again.
 
+    def _through_lane(self, scan: Pass, progress: _Progress, items: Items) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        if not items:
+            return counts
+        progress.total = progress.done + len(items)
+        with closing(self._lane(scan, items)) as batches:
+            for batch in batches:
+                counts += batch
+                self.connector.steps += 1
+                progress.done += batch["done"]
+                for name in ("added", "changed", "quarantined", "rejected"):
+                    setattr(progress.manifest, name, getattr(progress.manifest, name) + batch[name])
+                self._require_current()
+        return counts
+
     @contextmanager
     def _leased(self, progress: _Progress) -> Iterator[None]:
         done = threading.Event()
@@ -207,9 +248,8 @@ class Scanner:
         def renew() -> None:
             while not done.wait(1):
                 with suppress(FreshlineError):
-                    scans.renew(
-                        self._ledger, self._tenant, self._name, progress.manifest.generation, progress.listed_us
-                    )
+                    state = (progress.manifest.generation, progress.listed_us, progress.done, progress.total)
+                    scans.renew(self._ledger, self._tenant, self._name, *state)
 
         threading.Thread(target=renew, name="scan lease", daemon=True).start()
         try:
@@ -225,14 +265,15 @@ def _differing(items: Sequence[Item], known: dict[str, Known]) -> list[tuple[Ite
 
 
 def _confirmed_us(listing: Listing, started_us: int) -> int:
-    return min(to_us(listing.snapshot_at), started_us) if listing.snapshot_at else started_us
+    read_us = started_us - int(listing.age_s * SECOND_US)
+    return min(to_us(listing.snapshot_at), read_us) if listing.snapshot_at else read_us
 
 
 def _summary(listing: Listing) -> dict[str, Any]:
     checksum = hashlib.sha256(chain.canonical(sorted((item.id, item.fingerprint) for item in listing.items)))
     return {
         "listed": len(listing.items),
-        "skipped": listing.skipped,
+        "skipped": len(listing.skipped),
         "checksum": checksum.hexdigest(),
         "duplicate_keys": listing.duplicate_keys[:_MAX_LISTED_IN_MANIFEST],
     }

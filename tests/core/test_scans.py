@@ -135,7 +135,7 @@ def test_a_new_splitter_processes_files_again_without_logging_corrections(world,
 def test_a_file_that_cannot_be_parsed_is_quarantined_and_the_rest_go_on(world, scanner, folder):
     (folder / "binary.txt").write_bytes(bytes(range(256)) * 8)
     (folder / "fine.txt").write_text("fine")
-    (folder / "photo.jpg").write_bytes(b"")
+    (folder / "photos.zip").write_bytes(b"")
     manifest, status = scanner.scan(), world.status("docs")
     assert (manifest.complete, manifest.quarantined, manifest.skipped) == (True, 1, 1)
     assert ([each.id for each in status.quarantined], status.coverage) == (["binary.txt"], 21 / 22)
@@ -179,3 +179,35 @@ def test_a_table_commits_only_the_rows_that_differ(world, config):
     del rows["4"]
     assert (scan(), world.embed()) == ((1, 1, 1), 2)
     assert ("4" in world.ids("f4x", min_relevance=0), world.ids("f4x", as_of=before)[0]) == (False, "4")
+
+
+@pytest.mark.parametrize("move", [os.rename, lambda old, new: (shutil.copytree(old, new), shutil.rmtree(old))])
+def test_moving_most_of_a_source_is_not_held_as_a_removal(world, folder, move):
+    (folder / "old").mkdir()
+    for number in range(20):
+        (folder / f"{number}.md").rename(folder / "old" / f"{number}.md")
+    scanner = world.declare("docs", kind="folder", path="docs")
+    assert (counts(scanner.scan()), world.embed()) == ((20, 0, 0), 20)
+    move(folder / "old", folder / "new")
+    assert counts(scanner.scan()) == ((0, 20, 0) if move is os.rename else (20, 0, 20))
+    assert world.search("m3x", k=1).evidence[0].uri == "new/3.md"
+
+
+def test_an_unexpected_failure_logs_its_frames_and_not_its_message(world, scanner, monkeypatch, caplog):
+    def faulty_listing(known, cursor):
+        raise KeyError(" ".join(["private", "words"]))
+
+    monkeypatch.setattr(scanner.connector, "list", faulty_listing)
+    reason = scanner.scan().reason
+    assert ("KeyError" in reason, "in faulty_listing" in caplog.text) == (True, True)
+    assert "private words" not in reason + caplog.text
+
+
+def test_a_row_that_an_export_lacks_was_deleted_by_the_time_of_the_export(world, config):
+    scanner = world.declare("films", kind="table", path="films.csv", key="id", columns={"snapshot_at": "at"})
+    for ids in ("ab", "a"):
+        taken_at = world.clock.moment()
+        (config.base / "films.csv").write_text("id,at\n" + "".join(f"{id},{taken_at.isoformat()}\n" for id in ids))
+        world.clock.advance(100)
+        scanner.scan()
+    assert history(world.ledger, TENANT, "films", "b").events[-1].clocks.changed_at == taken_at

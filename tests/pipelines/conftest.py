@@ -4,7 +4,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from urllib.parse import parse_qsl, urlsplit
 
+import boto3
 import pytest
+from moto.server import ThreadedMotoServer
 
 from freshline_pipelines.connectors import table
 
@@ -40,3 +42,29 @@ def server():
         Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint():
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def s3_service(s3_endpoint):
+    keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
+    return boto3.resource("s3", "us-east-1", endpoint_url=s3_endpoint, **keys)
+
+
+@pytest.fixture
+def bucket(tmp_path, s3_service):
+    return s3_service.create_bucket(Bucket=f"b{hash(tmp_path) % 10**9}")
+
+
+@pytest.fixture
+def s3_settings(bucket, s3_endpoint, monkeypatch):
+    monkeypatch.setenv("TEST_KEY", "test-secret")
+    keys = {"access_key_env": "TEST_KEY", "secret_key_env": "TEST_KEY"}
+    return {"kind": "s3", "url": f"s3://{bucket.name}/docs", "endpoint": s3_endpoint, "region": "us-east-1", **keys}

@@ -7,9 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import boto3
 import pytest
-from moto.server import ThreadedMotoServer
 
 from freshline.config import load_config
 from freshline.errors import Invalid
@@ -56,20 +54,8 @@ def git(tmp_path):
     return World(Source(tmp_path, kind="git", url="root"), publish, lambda: shutil.rmtree(root))
 
 
-@pytest.fixture(scope="module")
-def s3_endpoint():
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    server.stop()
-
-
 @pytest.fixture
-def s3(tmp_path, s3_endpoint, monkeypatch):
-    monkeypatch.setenv("TEST_KEY", "test-secret")
-    keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
-    bucket = boto3.resource("s3", "us-east-1", endpoint_url=s3_endpoint, **keys).Bucket(f"b{hash(tmp_path) % 10**9}")
-    bucket.create()
+def s3(tmp_path, bucket, s3_settings):
     bucket.put_object(Key="docs-old/a.md", Body=b"Outside the prefix")
     held = {}
 
@@ -85,13 +71,7 @@ def s3(tmp_path, s3_endpoint, monkeypatch):
         bucket.objects.delete()
         bucket.delete()
 
-    settings = {
-        "endpoint": s3_endpoint,
-        "region": "us-east-1",
-        "access_key_env": "TEST_KEY",
-        "secret_key_env": "TEST_KEY",
-    }
-    return World(Source(tmp_path, kind="s3", url=f"s3://{bucket.name}/docs", **settings), publish, damage)
+    return World(Source(tmp_path, **s3_settings), publish, damage)
 
 
 @pytest.fixture
@@ -217,12 +197,6 @@ def test_an_unknown_key_is_named(tmp_path, kind):
 def test_an_unknown_kind_is_named(tmp_path, kind):
     with pytest.raises(Invalid, match=r"sources\.s\.kind: .* choose from feed, folder"):
         Source(tmp_path, kind=kind).scan()
-
-
-def test_s3_without_its_keys_asks_no_one_else_for_them(s3, monkeypatch):
-    monkeypatch.delenv("TEST_KEY")
-    with pytest.raises(SourceError, match="TEST_KEY is not set"):
-        s3.source.scan()
 
 
 @pytest.mark.parametrize(("example", "documents"), [("handbook", 3), ("listings", 8)])

@@ -33,6 +33,33 @@ def test_sloppy_rss_without_ids_or_a_zone(source, server):
     assert (record.title, record.changed_at) == ("Q & A", None)
 
 
+def atom(*entries):
+    body = "".join(f"<entry><id>{id_}</id><title>T</title>{rest}</entry>" for id_, rest in entries)
+    return f'<feed xmlns="http://www.w3.org/2005/Atom">{body}</feed>'.encode()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_entries_with_one_id_the_later_counts(source, server, order):
+    old = ("a", "<updated>2026-02-01T12:00:00+05:00</updated><summary>Old</summary>")
+    new = ("a", "<updated>2026-02-01T10:00:00Z</updated><summary>New</summary>")
+    server.answer = lambda _: atom(*[old, new][::order])
+    source.scan()
+    assert source.fetch("a").text == "New"
+
+
+def test_relative_links_and_content_that_is_elsewhere_or_no_text(source, server):
+    server.answer = lambda _: atom(
+        ("a", '<link href="posts/1"/>'),
+        ("c", '<summary>In short</summary><content type="text/html" src="/3.html"/>'),
+        ("d", '<summary>A chart</summary><content type="image/png">aGVsbG8=</content>'),
+        ("b", '<link xml:base="https://example.com/x/" href="../2"/>'),
+    )
+    source.scan()
+    home, records = server.url.removesuffix("/items"), [source.fetch(id_) for id_ in "abcd"]
+    assert [record.uri for record in records] == [f"{home}/posts/1", "https://example.com/2", f"{home}/3.html", None]
+    assert [record.text for record in records[2:]] == ["In short", "A chart"]
+
+
 @pytest.mark.parametrize(("body", "cause"), [(b"<html>Log in</html>", "not an RSS"), (ATOM[:-30], "cut short")])
 def test_what_is_no_whole_feed_confirms_nothing(source, server, body, cause):
     server.answer = lambda _: body

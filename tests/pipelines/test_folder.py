@@ -32,9 +32,14 @@ def test_what_is_skipped(root):
     (root / "loop.md").symlink_to("loop.md")
     (root / "ours.md").symlink_to("data/a.md")
     os.mkfifo(root / "pipe.md")
-    source = scanned(root, ["a.md", "b/c.TXT", ".a.md", ".git/a.md", "~$a.docx", "a.md.part", "data/a.md", "a.png"])
+    source = scanned(root, ["a.md", "b/c.TXT", ".a.md", ".git/a.md", "~$a.docx", "a.md.part", "data/a.md", "a.zip"])
     assert set(source.items) == {"a.md", "b/c.TXT"}
-    assert (source.listing.skipped, source.listing.incomplete) == (2, None)
+    assert source.listing.incomplete is None
+    assert dict(source.listing.skipped) == {
+        **dict.fromkeys(["a.zip", "up"], "unsupported type"),
+        **dict.fromkeys(["loop.md", "ours.md", "out.md"], "a link to what is not part of the source"),
+        "pipe.md": "not a regular file",
+    }
 
 
 def test_include_and_exclude(root):
@@ -88,6 +93,15 @@ def test_a_rename_and_a_new_file_in_its_place_between_two_scans(root):
     write(root, {"a.md": "another"})
     source.scan()
     assert source.paths == {"a.md": "b.md", "a.md (2)": "a.md"}
+
+
+def test_a_file_and_its_link_keep_their_own_ids_when_their_folder_is_renamed(root):
+    write(root, {"x/a.md": "text"})
+    (root / "x/link.md").symlink_to("a.md")
+    source = scanned(root, [])
+    (root / "x").rename(root / "y")
+    source.scan()
+    assert source.paths == {"x/a.md": "y/a.md", "x/link.md": "y/link.md"}
 
 
 def test_the_same_inode_with_other_content_is_another_document(root):
@@ -158,11 +172,11 @@ def test_an_unreadable_subfolder_makes_the_listing_incomplete(root, monkeypatch)
 
 
 def test_look_handles_edits_and_leaves_the_rest_to_a_listing(root):
-    source = scanned(root, ["a.md", "gone.md", "x/b.md", "a.png"])
+    source = scanned(root, ["a.md", "gone.md", "x/b.md", "a.zip"])
     known = source.known
     write(root, {"a.md": "edited", "new.md": "text"})
     (root / "gone.md").unlink()
-    (item,) = source.connector.look(["a.md", "a.png"], {"a.md": known["a.md"]}).items
+    (item,) = source.connector.look(["a.md", "a.zip"], {"a.md": known["a.md"]}).items
     assert source.connector.fetch(item).payload == b"edited"
     assert source.connector.look(["gone.md"], {"gone.md": known["gone.md"]}) is None
     assert [source.connector.look([path], {}) for path in ("new.md", "x", "moved-away")] == [None] * 3

@@ -10,7 +10,7 @@ TEXT = "".join(f"Line {number} of the policy.\n" for number in range(20))
 
 @pytest.fixture
 def root(tmp_path):
-    commit(tmp_path / "root", {"a.md": TEXT, "b c é.md": "Other", "logo.png": "", ".ci/notes.md": ""})
+    commit(tmp_path / "root", {"a.md": TEXT, "b c é.md": "Other", "logo.zip": "", ".ci/notes.md": ""})
     return tmp_path / "root"
 
 
@@ -48,7 +48,7 @@ def test_links_and_uncommitted_work_are_left_out(root, source):
     commit(root, {})
     (root / "a.md").write_text("Uncommitted")
     assert source.scan() == (set(), set())
-    assert source.listing.skipped == 1
+    assert source.listing.skipped == [("logo.zip", "unsupported type")]
 
 
 def test_renames_are_followed_through_several_commits(root, source):
@@ -87,3 +87,16 @@ def test_a_token_is_sent_and_never_shown(tmp_path, server, monkeypatch):
         Source(tmp_path, kind="git", url=server.url, token_env="TOKEN").scan()
     assert "hunter2" not in str(raised.value)
     assert server.requests[0].headers["Authorization"].startswith("Basic ")
+
+
+def test_a_deletion_has_the_time_of_its_commit(tmp_path):
+    commit(tmp_path / "root", {"a.md": "text", "b.md": "more"})
+    source = Source(tmp_path, kind="git", url="root")
+    source.scan()
+    (tmp_path / "root/a.md").unlink()
+    commit(tmp_path / "root", {}, at="2026-03-04T05:06:07+00:00")
+    commit(tmp_path / "root", {"b.md": "later"})
+    source.scan()
+    assert {path: at.isoformat() for path, at in source.listing.removed_at.items()} == {
+        "a.md": "2026-03-04T05:06:07+00:00"
+    }

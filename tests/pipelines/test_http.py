@@ -1,4 +1,5 @@
 import time
+from email.utils import formatdate
 from threading import Event
 
 import pytest
@@ -43,6 +44,22 @@ def test_all_arrive_from_a_server_that_caps_its_pages(api, server, paging):
 
 
 @pytest.mark.parametrize(
+    ("link", "rows"),
+    [
+        ('<?from=1,2>; rel="next last"', 2),
+        ('<?from=1,2>; REL = "Next"', 2),
+        ('<?from=1,2>; title="a=b"; rel=next', 2),
+        ('<?x>; title="\\", <?y>; rel=next"; rel=prev, <?from=1,2>;crossorigin;rel=next', 2),
+        ('<?from=1,2>; rel="prev"; rel="next"', 1),
+        ('<?from=1,2>; rel="next-archive"; title="next"', 1),
+    ],
+)
+def test_link_headers_are_read_by_rfc_8288(api, server, link, rows):
+    server.answer = lambda request: [ROWS[1]] if request.query.get("from") == "1,2" else (200, {"Link": link}, ROWS[:1])
+    assert len(api().scan()[0]) == rows
+
+
+@pytest.mark.parametrize(
     ("pages", "cause"),
     [
         ([(ROWS[:2], 3), ([], 3)], "states 3 items and sent 2"),
@@ -62,6 +79,7 @@ def test_a_listing_that_may_have_missed_rows_is_incomplete(api, server, pages, c
     [
         (ROWS, "page 2 repeats"),
         ({"error": "quota"}, "no list at its top level"),
+        ((200, {"Link": "?from=1; rel=next"}, ROWS), "Link header"),
         (b"<html>", "not JSON"),
         ((429, {"Retry-After": 3600}, b""), "3600s"),
         ((304, {}, b""), "status 304"),
@@ -71,7 +89,7 @@ def test_a_listing_that_may_have_missed_rows_is_incomplete(api, server, pages, c
 def test_a_bad_reply_fails_the_scan(api, server, reply, cause):
     server.answer = lambda _: reply
     with pytest.raises(SourceError, match=cause):
-        api(paging={"offset_param": "from"}).scan()
+        api(paging={} if cause == "Link header" else {"offset_param": "from"}).scan()
 
 
 def test_a_single_page_is_asked_for_conditionally(api, server):
@@ -80,6 +98,14 @@ def test_a_single_page_is_asked_for_conditionally(api, server):
     for unchanged in (False, True, True):
         source.scan()
         assert source.listing.unchanged == unchanged
+
+
+def test_a_time_of_change_within_the_second_of_the_reply_is_not_relied_on(api, server):
+    server.answer = lambda _: (200, {"Last-Modified": formatdate(time.time() + 1, usegmt=True)}, ROWS)
+    source = api()
+    source.scan()
+    source.scan()
+    assert "If-Modified-Since" not in server.requests[1].headers
 
 
 def test_retry_after_is_honoured(api, server, monkeypatch):

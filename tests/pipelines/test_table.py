@@ -94,7 +94,51 @@ def test_columns(table):
         "10115",
         ("a", "b"),
     )
-    assert not {"who", "plot"} & record.metadata.keys()
+    assert "who" not in record.metadata
+
+
+def test_a_column_that_is_searched_can_be_filtered_too(table):
+    source = table(
+        'id,plot,country\n1,"1,234","France, Belgium"\n', columns={"text": ["plot", "country"]}, lists="country"
+    )
+    record = source.fetch("1")
+    assert (record.text, record.metadata["country"]) == ("1,234\n\nFrance, Belgium", ["France", "Belgium"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "quantity"),
+    [
+        ("1;12,5;1.200\n2;1.234,75;35", 1200),
+        ("1;1;1.200\n2;2;3,5", 1200),
+        ("1;1;1,200\n2;2;3.5", 1200),
+        ("1;1,2;1.125\n2;2;3.5", 1.125),
+        ("1;2.5;1.125\n2;2;3", 1.125),
+        ("1;12,5;1.125\n2;2;3", None),
+        ("1;1;1.200\n2;2;35", None),
+        ("1;1;1.125\n2;2;3,5\n3;3;3.5", None),
+    ],
+)
+def test_a_point_or_comma_before_three_digits_is_read_as_the_file_shows_or_refused(table, rows, quantity):
+    source = table(f"id;price;quantity\n{rows}\n")
+    if quantity:
+        assert source.fetch("1").metadata["quantity"] == quantity
+    else:
+        with pytest.raises(SourceError, match=r"line 2, column quantity: '1\.\d+' .* set decimal"):
+            source.fetch("1")
+
+
+def test_a_row_is_read_again_when_the_others_change_its_meaning(table):
+    source = table("id;quantity\n1;1.125\n2;7\n")
+    assert rewrite(source, "id;quantity\n1;1.125\n2;7\n3;0,5\n") == ({"1", "3"}, set())
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("t.jsonl", '{"id": 1, "weight": 1.234}'), ("t.xlsx", files.workbook(A=[["id", "weight"], [1, 1.234]]))],
+    ids=["jsonl", "xlsx"],
+)
+def test_the_decimal_setting_does_not_reach_what_is_stored_as_a_number(table, name, content):
+    assert table(content, name, decimal=",").fetch("1").metadata["weight"] == 1.234
 
 
 def test_blank_and_conflicting_access_never_widens(table):
@@ -129,7 +173,10 @@ def test_composite_keys_duplicates_and_rekeyings(table):
     )
     rewrite(source, "title,year,plot\nA/B,2020,x\nThe Hunt,2013,Y\nNew,1999,z\nA b,2001,1\nA\xa0b,2001,2\n,,note\n")
     assert source.listing.rekeyed == [("Old name/1999", "New/1999"), ("The Hunt/2012", "The Hunt/2013")]
-    assert (source.listing.duplicate_keys, source.listing.skipped) == (["A%C2%A0b/2001"], 1)
+    assert (source.listing.duplicate_keys, source.listing.skipped) == (
+        ["A%C2%A0b/2001"],
+        [("line 7", "the row has no key")],
+    )
     assert "A%2FB/2020" in source.items
 
 
@@ -192,6 +239,11 @@ def test_an_ambiguous_date_or_number_is_refused_by_line_and_value(table):
         ("2/1/2026 6:30 PM", "mdy", "2026-02-01T18:30:00+08:00"),
         ("2026-02-01T00:00:00-05:00", None, "2026-02-01T00:00:00-05:00"),
         ("Sun, 01 Feb 2026 10:00:00 PST", None, "2026-02-01T10:00:00-08:00"),
+        ("2026-09-30 18:00 UTC+02:00", None, "2026-09-30T18:00:00+02:00"),
+        ("2026-09-30 18:00GMT+0200", None, "2026-09-30T18:00:00+02:00"),
+        ("2026-09-30 6:00 PM utc−5", None, "2026-09-30T18:00:00-05:00"),
+        ("2026-09-30 18:00 CET +0100", None, "2026-09-30T18:00:00+01:00"),
+        ("Wed Sep 30 2026 18:00:00 GMT+0530 (India Standard Time)", None, "2026-09-30T18:00:00+05:30"),
         ("1769904000", None, "2026-02-01T00:00:00+00:00"),
     ],
 )

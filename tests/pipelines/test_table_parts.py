@@ -50,7 +50,7 @@ def test_the_listing_and_the_records_are_the_same(path):
     def outcome(table):
         listing = table.list({}, {})
         items = [(item.id, item.fingerprint, item.allow, table.fetch(item)) for item in listing.items]
-        return items, listing.skipped, listing.duplicate_keys, listing.snapshot_at, listing.cursor
+        return items, len(listing.skipped), listing.duplicate_keys, listing.snapshot_at, listing.cursor
 
     assert outcome(connector(path, in_parts=True)) == outcome(connector(path, in_parts=False))
 

@@ -25,4 +25,4 @@ def open_connector(name: str, config: Config) -> Connector[Any]:
         settings = connector.Settings.model_validate(source.model_extra)
     except ValidationError as error:
         raise Invalid(describe(error.errors(), ("sources", name))) from None
-    return connector(settings, config.base, config.data, name)
+    return connector(settings, config, name)

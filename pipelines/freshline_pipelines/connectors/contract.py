@@ -5,17 +5,32 @@ A connector is one module in this package, named after its `kind`, whose `CONNEC
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from pathlib import Path
 from threading import Event
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from freshline.config import Section
+from freshline.config import Config, Section
 
 
 class SourceError(Exception):
     """The source, or one item of it, cannot be read. The message names the cause and holds no text or secret."""
+
+
+class Busy(SourceError):
+    """The source asks to be left alone, as with `Retry-After`. This ends the scan, and none starts before then."""
+
+    def __init__(self, who: str, wait_s: float) -> None:
+        super().__init__(who, wait_s)
+        self.who, self.wait_s = who, wait_s
+
+    def __str__(self) -> str:
+        return f"{self.who} asks to be left alone for {self.wait_s:.0f}s"
+
+
+Allow = tuple[str, ...] | None
+"""Principals, sorted. `None` leaves access to the source's default."""
 
 
 class Known(NamedTuple):
@@ -25,6 +40,7 @@ class Known(NamedTuple):
     locator: str
     fingerprint: str
     """Empty if the document could not be fetched."""
+    allow: Allow = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +71,7 @@ class Item:
     """Where the source holds it now: a path, an object's key, a row's key."""
     fingerprint: str
     """Differs whenever the record or `allow` may differ. An item whose fingerprint is known is not fetched."""
-    allow: tuple[str, ...] | None = None
-    """`None` leaves access to the source's default."""
+    allow: Allow = None
     size: int = 0
     record: Record | None = None
     """Set where listing has already read it, as with a feed's entries."""
@@ -78,9 +93,14 @@ class Listing:
     """False where absence does not mean deletion, as in a feed."""
     snapshot_at: datetime | None = None
     """The time that an export states for itself; it confirms the source as of then, not as of the scan."""
+    age_s: float = 0
+    """How long a cache had held the oldest reply. The source is confirmed as of that much earlier."""
+    removed_at: Mapping[str, datetime] = field(default_factory=dict)
+    """When documents were deleted, by locator, where the source says."""
     cursor: dict[str, Any] = field(default_factory=dict)
     """JSON without document text, handed to the next listing if this scan completes."""
-    skipped: int = 0
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    """What was asked for and is no document: its place, and the reason."""
     page_tokens: list[str] = field(default_factory=list)
     duplicate_keys: list[str] = field(default_factory=list)
     rekeyed: list[tuple[str, str]] = field(default_factory=list)
@@ -97,17 +117,23 @@ class Connector(ABC, Generic[S]):
     """Cheap to construct and to pickle: the constructor touches neither disk nor network."""
 
     Settings: ClassVar[type[Section]]
+    SCOPE: ClassVar[set[str]] = set()
+    """The settings that decide who may see what, and that take a scan to apply. A change suspends the source."""
+    BY_LOCATOR: ClassVar[set[str]] = set()
+    """Those that `permitted` applies at once."""
 
-    def __init__(self, settings: S, base: Path, data: Path, name: str) -> None:
+    def __init__(self, settings: S, config: Config, name: str) -> None:
         self.settings = settings
-        self.base = base
+        self.base = config.base
         """What relative paths start from."""
-        self.data = data
+        self.data = config.data
         """Freshline's own data folder, which is never listed."""
-        self.scratch = data / "connectors" / name
+        self.scratch = config.data / "connectors" / name
         """For what can be fetched again, such as a clone. An erasure empties it."""
         self.spread: Spread | None = None
         """Set where there are workers to share a large listing."""
+        self.steps = 0
+        """Rises while a scan gets anywhere, which tells a slow source from one that is stuck."""
 
     @abstractmethod
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
@@ -118,6 +144,18 @@ class Connector(ABC, Generic[S]):
         if item.record is None:
             raise NotImplementedError
         return item.record
+
+    def fetching(self, items: Sequence[Item]) -> AbstractContextManager[None]:
+        """Surrounds the fetching of a batch, for sources that give many items more cheaply than each alone."""
+        return nullcontext()
+
+    def scope(self) -> object:
+        """As JSON. Defaults are left out, so that a setting which a later version adds changes nothing."""
+        return self.settings.model_dump(mode="json", include=self.SCOPE, exclude_defaults=True)
+
+    def permitted(self, known: Mapping[str, Known]) -> Mapping[str, Allow]:
+        """The documents that the settings admit, each with its access, without asking the source."""
+        return {id_: document.allow for id_, document in known.items()}
 
     def watch(self, stop: Event) -> Iterator[Collection[str] | None]:
         """Yields locators that may have changed, or `None` when only a full listing can tell. By default, nothing."""

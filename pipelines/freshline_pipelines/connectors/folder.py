@@ -5,21 +5,24 @@ import stat
 import time
 from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from threading import Event
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from freshline_pipelines.connectors.common.disk import SETTLE_S, read_settled, version, watch_paths
 from freshline_pipelines.connectors.common.files import (
+    FileConnector,
     FileSettings,
     Rules,
     assign_ids,
     hidden,
+    moves,
     refuse_if_large,
     version_of,
 )
 from freshline_pipelines.connectors.common.settings import Text
-from freshline_pipelines.connectors.contract import Connector, Item, Known, Listing, Record, SourceError, Vanished
+from freshline_pipelines.connectors.contract import Allow, Item, Known, Listing, Record, SourceError, Vanished
 
 
 class FolderSettings(FileSettings):
@@ -42,6 +45,7 @@ class _Walk:
         self.rules = Rules(settings)
         self.files: dict[str, _File] = {}
         self.problem: str | None = None
+        self._is_real = cache(lambda folder: _real(root / folder) == root / folder and os.path.lexists(root / folder))
 
     def add_tree(self) -> None:
         folders = [""]
@@ -54,13 +58,14 @@ class _Walk:
 
     def add_named(self, path: str) -> None:
         """For a path that the walk did not arrive at by itself, whose folder may since have become a link."""
-        folder = (self._root / path).parent
-        if _real(folder) == folder and self.rules.admits(path):
+        if self._is_real(path.rpartition("/")[0]) and self.rules.admits(path):
             self._add_file(path)
 
-    def listing(self, ids: Mapping[str, str]) -> Listing:
+    def listing(self, ids: Mapping[str, str], known: Mapping[str, Known]) -> Listing:
         items = [self.rules.item(ids[path], path, *file) for path, file in self.files.items()]
-        return Listing(items, incomplete=self.problem, skipped=self.rules.skipped)
+        listing = self.rules.listing(items, known)
+        listing.incomplete = self.problem
+        return listing
 
     def _add_folder(self, folder: str) -> list[str]:
         subfolders = []
@@ -87,6 +92,10 @@ class _Walk:
             return
         if stat.S_ISREG(status.st_mode):
             self.files[path] = _File(version(status), status.st_size, target)
+        elif stat.S_ISLNK(status.st_mode):
+            self.rules.skip(path, "a link to what is not part of the source")
+        else:
+            self.rules.skip(path, "not a regular file")
 
     def _target(self, link: str) -> str | None:
         real = _real(self._root / link)
@@ -96,8 +105,9 @@ class _Walk:
         return None if self.rules.excludes(target) else target
 
 
-class Folder(Connector[FolderSettings]):
+class Folder(FileConnector[FolderSettings]):
     Settings = FolderSettings
+    SCOPE: ClassVar[set[str]] = {"path"}
 
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, object]) -> Listing:
         walk = self._walk()
@@ -107,7 +117,7 @@ class Folder(Connector[FolderSettings]):
             time.sleep(SETTLE_S)
             for path in missing:
                 walk.add_named(path)
-        return walk.listing(assign_ids(walk.files, known, _moves(walk.files, known)))
+        return walk.listing(assign_ids(walk.files, known, _moves(walk.files, known)), known)
 
     def look(self, locators: Collection[str], known: Mapping[str, Known]) -> Listing | None:
         """Only edits. What appears or goes may be half of a rename, or a whole folder."""
@@ -117,7 +127,21 @@ class Folder(Connector[FolderSettings]):
             walk.add_named(path)
             if path not in walk.files and not os.path.isfile(root / path):  # noqa: PTH113 (it never raises)
                 return None
-        return walk.listing(id_at) if walk.files.keys() == id_at.keys() else None
+        return walk.listing(id_at, known) if walk.files.keys() == id_at.keys() else None
+
+    def permitted(self, known: Mapping[str, Known]) -> Mapping[str, Allow]:
+        """A link is under its target's rules too, and only the disk knows the target."""
+        root, allowed = self._root(), {}
+        walk = _Walk(root, _real(self.data), self.settings)
+        for id_, allow in super().permitted(known).items():
+            path, before = known[id_].locator, known[id_].allow
+            walk.add_named(path)
+            if path in walk.files:
+                allowed[id_] = walk.rules.allow(path, walk.files[path].target)
+            elif not os.path.islink(f"{root}/{path}"):  # noqa: PTH114 (it never raises)
+                # It is out of reach, and may have been a link, so it gains no reader before a scan has seen it.
+                allowed[id_] = allow if before is None else tuple(p for p in before if allow is None or p in allow)
+        return allowed
 
     def fetch(self, item: Item) -> Record:
         refuse_if_large(item.size)
@@ -158,12 +182,12 @@ def _real(path: Path) -> Path:
 
 def _moves(files: Mapping[str, _File], known: Mapping[str, Known]) -> dict[str, str]:
     """A rename keeps the inode, size and modification time. The inode alone proves nothing: it is soon reused."""
-    departed = {}
-    for document in known.values():
-        identity, file = _identity(version_of(document)), files.get(document.locator)
-        if file is None or _identity(file.version) != identity:
-            departed[identity] = document.id
-    return {path: id_ for path, file in files.items() if (id_ := departed.get(_identity(file.version)))}
+    before = {document.locator: _identity(version_of(document)) for document in known.values()}
+    now = {path: _identity(file.version) for path, file in files.items()}
+    departed = [
+        (each, before[each.locator]) for each in known.values() if now.get(each.locator) != before[each.locator]
+    ]
+    return moves(departed, {path: identity for path, identity in now.items() if before.get(path) != identity})
 
 
 def _identity(file_version: str) -> str:

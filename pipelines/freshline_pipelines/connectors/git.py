@@ -4,15 +4,23 @@ import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field
 
 from freshline.clock import Duration
-from freshline_pipelines.connectors.common.files import FileSettings, Rules, assign_ids, refuse_if_large, version_of
+from freshline_pipelines.connectors.common.files import (
+    FileConnector,
+    FileSettings,
+    Rules,
+    assign_ids,
+    moves,
+    refuse_if_large,
+    version_of,
+)
 from freshline_pipelines.connectors.common.repository import Blob, Change, Repository
 from freshline_pipelines.connectors.common.settings import Text, Variable, digest, secret
-from freshline_pipelines.connectors.contract import Connector, Item, Known, Listing, Record, Vanished
+from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, Vanished
 
 _REMOTE = re.compile(r"[^/]+:")
 
@@ -24,10 +32,11 @@ class GitSettings(FileSettings):
     timeout: Duration = 600
 
 
-class Git(Connector[GitSettings]):
+class Git(FileConnector[GitSettings]):
     """A file's version is `blob commit time`. Scans hand it back, so only new commits have to be read."""
 
     Settings = GitSettings
+    SCOPE: ClassVar[set[str]] = {"url", "ref"}
 
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
         head = self._update()
@@ -41,7 +50,9 @@ class Git(Connector[GitSettings]):
         versions = self._versions(blobs, known, recent, head)
         ids = assign_ids(blobs, known, _renames(recent, known) if recent else _same_content(blobs, known))
         items = [rules.item(ids[path], path, versions[path], blob.size) for path, blob in blobs.items()]
-        return Listing(items, cursor=next_cursor, skipped=rules.skipped)
+        listing = rules.listing(items, known)
+        listing.cursor, listing.removed_at = next_cursor, _removals(recent, blobs)
+        return listing
 
     def fetch(self, item: Item) -> Record:
         refuse_if_large(item.size)
@@ -79,6 +90,12 @@ def _last_changes(changes: Iterable[Change], blobs: Mapping[str, Blob]) -> dict[
     return {path: f"{blobs[path].sha} {commit} {time}" for commit, time, path, _ in changes if path in blobs}
 
 
+def _removals(changes: Iterable[Change], blobs: Mapping[str, Blob]) -> dict[str, datetime]:
+    """The last commit that names a path which is gone took it away."""
+    times = {path: time for _, time, *paths in changes for path in paths if path and path not in blobs}
+    return {path: datetime.fromisoformat(time) for path, time in times.items()}
+
+
 def _renames(changes: Iterable[Change], known: Mapping[str, Known]) -> dict[str, str]:
     """Commit by commit, so that a file renamed in one and rewritten in the next is still followed."""
     id_at = {document.locator: document.id for document in known.values()}
@@ -92,8 +109,9 @@ def _renames(changes: Iterable[Change], known: Mapping[str, Known]) -> dict[str,
 
 def _same_content(blobs: Mapping[str, Blob], known: Mapping[str, Known]) -> dict[str, str]:
     """All that shows a rename once history has been rewritten."""
-    departed = {doc.fingerprint.partition(" ")[0]: doc.id for doc in known.values() if doc.locator not in blobs}
-    return {path: departed[blob.sha] for path, blob in blobs.items() if blob.sha in departed}
+    held = {document.locator for document in known.values()}
+    departed = [(each, each.fingerprint.partition(" ")[0]) for each in known.values() if each.locator not in blobs]
+    return moves(departed, {path: blob.sha for path, blob in blobs.items() if path not in held})
 
 
 CONNECTOR = Git

@@ -3,8 +3,7 @@
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import httpx
 import orjson
@@ -12,11 +11,11 @@ from pydantic import Field, model_validator
 
 from freshline.config import Section
 from freshline_pipelines.connectors.common.keys import list_rows
-from freshline_pipelines.connectors.common.rows import RowMapper, RowSettings
+from freshline_pipelines.connectors.common.rows import RowConnector, RowSettings
 from freshline_pipelines.connectors.common.settings import Text, digest
 from freshline_pipelines.connectors.common.tables import object_rows
 from freshline_pipelines.connectors.common.web import Reply, Session, Url, WebSettings
-from freshline_pipelines.connectors.contract import Connector, Item, Known, Listing, Record, SourceError
+from freshline_pipelines.connectors.contract import Known, Listing, SourceError
 
 
 class Paging(Section):
@@ -94,7 +93,7 @@ class _Pages:
         if paging.cursor:
             token = _dig(body, paging.cursor)
             return httpx.URL(self._settings.url).copy_set_param(paging.cursor_param, token) if token else None
-        link = _dig(body, paging.next) if paging.next else reply.response.links.get("next", {}).get("url")
+        link = _dig(body, paging.next) if paging.next else reply.next_link
         try:
             return reply.response.url.join(link) if link else None
         except (httpx.InvalidURL, TypeError):
@@ -109,28 +108,22 @@ class _Pages:
         return url
 
 
-class Http(Connector[HttpSettings]):
+class Http(RowConnector[HttpSettings]):
     Settings = HttpSettings
+    SCOPE: ClassVar[set[str]] = {*RowConnector.SCOPE, "url", "items"}
 
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
         with closing(Session(self.settings, self.settings.url)) as session:
             pages = _Pages(self.settings, session)
             if (first := pages.first(cursor)).unchanged:
-                return Listing(unchanged=True, cursor=dict(cursor))
+                return Listing(unchanged=True, cursor=dict(cursor), age_s=session.age_s)
             listing = list_rows(object_rows(pages.objects(first), self.settings), self.settings, known)
-        listing.page_tokens = pages.tokens
+        listing.page_tokens, listing.age_s = pages.tokens, session.age_s
         listing.incomplete = self._shortfall(pages, listing)
         # An unchanged first page says nothing about the others, nor would it restate the snapshot's time.
         if len(pages.tokens) == 1 and listing.snapshot_at is None:
             listing.cursor = first.validators(self.settings)
         return listing
-
-    def fetch(self, item: Item) -> Record:
-        return self._mapper.record(item)
-
-    @cached_property
-    def _mapper(self) -> RowMapper:
-        return RowMapper(self.settings)
 
     def _shortfall(self, pages: _Pages, listing: Listing) -> str | None:
         if not self.settings.total:
@@ -140,7 +133,7 @@ class Http(Connector[HttpSettings]):
         if len(pages.totals) > 1:
             return "the total changed between pages, so items may have been passed over"
         # When rows shift between pages, one that comes twice stands in for one that never came.
-        received = pages.count if len(pages.tokens) == 1 else len(listing.items) + listing.skipped
+        received = pages.count if len(pages.tokens) == 1 else len(listing.items) + len(listing.skipped)
         total = max(pages.totals)
         return f"the server states {total} items and sent {received} with distinct keys" if received < total else None
 

@@ -1,21 +1,24 @@
-"""The files under a prefix of an S3 bucket. S3 has no rename, so a moved object is a new document."""
+"""The files under a prefix of an S3 bucket. S3 has no rename, so a moved object is a new document.
 
-import re
+A key is any text, such as `a//b` or `/c`. botocore takes it so, where libraries that model paths refuse the bucket.
+"""
+
 from collections.abc import Mapping
-from datetime import timedelta
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from obstore import exceptions
-from obstore.store import S3Store
+import botocore.config
+import botocore.session
+from botocore.exceptions import BotoCoreError, ClientError
 from pydantic import Field
 
 from freshline.clock import Duration
-from freshline_pipelines.connectors.common.files import FileSettings, Rules, refuse_if_large, version_of
+from freshline_pipelines.connectors.common.files import FileConnector, FileSettings, Rules, refuse_if_large, version_of
 from freshline_pipelines.connectors.common.settings import Variable, secret
-from freshline_pipelines.connectors.contract import Connector, Item, Known, Listing, Record, SourceError, Vanished
+from freshline_pipelines.connectors.common.web import retry_in_s
+from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, SourceError, Vanished
 
-_ERRORS = (exceptions.BaseError, OSError, ValueError)
+_ERRORS = (BotoCoreError, ClientError)
 
 
 class S3Settings(FileSettings):
@@ -29,64 +32,84 @@ class S3Settings(FileSettings):
     session_token_env: Variable | None = None
     timeout: Duration = 60
 
+    @property
+    def place(self) -> tuple[str, str]:
+        """The bucket, and the prefix with its slash."""
+        bucket, _, prefix = self.url.removeprefix("s3://").partition("/")
+        return bucket, f"{prefix.strip('/')}/".lstrip("/")
 
-class S3(Connector[S3Settings]):
+
+class S3(FileConnector[S3Settings]):
     Settings = S3Settings
+    SCOPE: ClassVar[set[str]] = {"url"}
 
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
-        rules, listing = Rules(self.settings), Listing()
+        (bucket, prefix), rules, items, problem = self.settings.place, Rules(self.settings), [], None
         try:
-            for page in self._store.list(chunk_size=1000):
-                for entry in page:
-                    if rules.admits(path := entry["path"]):
-                        version = f"{entry['last_modified'].timestamp()} {entry['e_tag'] or ''}"
-                        listing.items.append(rules.item(path, path, version, entry["size"]))
+            for page in self._client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix):
+                if "IsTruncated" not in page or (page["IsTruncated"] and not page.get("NextContinuationToken")):
+                    problem = f"cannot list {self.settings.url}: the reply is not a whole listing; check endpoint"
+                for entry in page.get("Contents", []):
+                    if not entry["Key"].endswith("/") and rules.admits(path := entry["Key"].removeprefix(prefix)):
+                        version = f"{entry['LastModified'].timestamp()} {entry.get('ETag', '')}"
+                        items.append(rules.item(path, path, version, entry["Size"]))
         except _ERRORS as error:
-            listing.incomplete = f"cannot list {self.settings.url}: {_cause(error)}"
-        listing.skipped = rules.skipped
+            problem = f"cannot list {self.settings.url}: {_cause(error)}"
+        listing = rules.listing(items, known)
+        listing.incomplete = problem
         return listing
 
     def fetch(self, item: Item) -> Record:
         refuse_if_large(item.size)
-        e_tag = version_of(item).partition(" ")[2]
+        (bucket, prefix), e_tag = self.settings.place, version_of(item).partition(" ")[2]
         try:
-            result = self._store.get(item.locator, options={"if_match": e_tag} if e_tag else {})
-            changed_at = result.meta["last_modified"]
-            return self.settings.record(item.locator, bytes(result.bytes()), changed_at)
-        except (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError) as error:
-            raise SourceError(f"cannot read the object: {_cause(error)}") from None
-        except _ERRORS:
+            reply = self._client.get_object(
+                Bucket=bucket, Key=prefix + item.locator, **{"IfMatch": e_tag} if e_tag else {}
+            )
+            return self.settings.record(item.locator, reply["Body"].read(), reply.get("LastModified"))
+        except _ERRORS as error:
+            if isinstance(error, ClientError) and error.response["ResponseMetadata"]["HTTPStatusCode"] in (
+                400,
+                401,
+                403,
+            ):
+                raise SourceError(f"cannot read the object: {_cause(error)}") from None
             raise Vanished from None  # Replaced, deleted or out of reach for now: none is the document's fault.
 
     def __getstate__(self) -> dict[str, Any]:
-        """The store holds secrets, which each worker reads from its own environment."""
-        return {name: value for name, value in vars(self).items() if name != "_store"}
+        """The client holds secrets, which each worker reads from its own environment."""
+        return {name: value for name, value in vars(self).items() if name != "_client"}
 
     @cached_property
-    def _store(self) -> S3Store:
-        settings, timeout = self.settings, timedelta(seconds=self.settings.timeout)
-        bucket, _, prefix = settings.url.removeprefix("s3://").partition("/")
-        options: dict[str, Any] = {"region": settings.region, "skip_signature": settings.credentials == "anonymous"}
-        if settings.endpoint:
-            options["endpoint"] = settings.endpoint
+    def _client(self) -> Any:
+        settings, keys = self.settings, {}
         if settings.credentials == "keys":
-            options["access_key_id"] = secret(settings.access_key_env)
-            options["secret_access_key"] = secret(settings.secret_key_env)
+            keys["aws_access_key_id"] = secret(settings.access_key_env)
+            keys["aws_secret_access_key"] = secret(settings.secret_key_env)
             if settings.session_token_env:
-                options["session_token"] = secret(settings.session_token_env)
-        return S3Store(
-            bucket,
-            prefix=prefix.strip("/") or None,
-            client_options={"allow_http": (settings.endpoint or "").startswith("http:"), "timeout": timeout},
-            retry_config={"max_retries": 2, "retry_timeout": timeout},
-            **options,
+                keys["aws_session_token"] = secret(settings.session_token_env)
+        config = botocore.config.Config(
+            signature_version=botocore.UNSIGNED if settings.credentials == "anonymous" else "s3v4",
+            connect_timeout=settings.timeout,
+            read_timeout=settings.timeout,
+            retries={"mode": "standard", "total_max_attempts": 1},
+            defaults_mode="legacy",  # `auto` would ask the metadata service where we are.
         )
+        session = botocore.session.get_session()
+        client = session.create_client("s3", settings.region, endpoint_url=settings.endpoint, config=config, **keys)
+        client.meta.events.register("needs-retry.s3", self._retry_in_s)
+        return client
+
+    def _retry_in_s(self, response: Any, attempts: int, **_: Any) -> float | None:
+        """botocore's own retries pass over `Retry-After`. No reply at all counts as a 503."""
+        status, headers = (response[0].status_code, response[0].headers) if response else (503, {})
+        return retry_in_s(self.settings.url, status, headers.get("retry-after"), attempts)
 
 
 def _cause(error: Exception) -> str:
     """Only S3's code for it: the rest of the reply may quote the request's credentials."""
-    code = re.search(r"<Code>(\w+)</Code>", str(error))
-    return code[1] if code else f"no usable answer ({type(error).__name__}); check endpoint and region"
+    code = error.response.get("Error", {}).get("Code") if isinstance(error, ClientError) else None
+    return str(code or f"no usable answer ({type(error).__name__}); check endpoint, region and credentials")
 
 
 CONNECTOR = S3

@@ -5,17 +5,18 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import AwareDatetime, Field, model_validator
 
 from freshline_pipelines.connectors.common import parts, tables
+from freshline_pipelines.connectors.common.decimals import with_decimal_marks
 from freshline_pipelines.connectors.common.disk import read_settled, settle, version
 from freshline_pipelines.connectors.common.files import refuse_if_large
 from freshline_pipelines.connectors.common.keys import list_items, list_rows
-from freshline_pipelines.connectors.common.rows import RowMapper, RowSettings
+from freshline_pipelines.connectors.common.rows import RowConnector, RowSettings
 from freshline_pipelines.connectors.common.settings import Text, digest
-from freshline_pipelines.connectors.contract import Connector, Item, Known, Listing, Record, SourceError, Vanished
+from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, SourceError, Vanished
 from freshline_pipelines.parsers import ParseError
 
 MAX_TABLE_BYTES = 512 * 2**20
@@ -49,8 +50,9 @@ class TableSettings(RowSettings):
         return self
 
 
-class Table(Connector[TableSettings]):
+class Table(RowConnector[TableSettings]):
     Settings = TableSettings
+    SCOPE: ClassVar[set[str]] = {*RowConnector.SCOPE, "path", "sheet"}
 
     @property
     def path(self) -> Path:
@@ -98,7 +100,10 @@ class Table(Connector[TableSettings]):
         refuse_if_large(status.st_size, MAX_TABLE_BYTES)
         payload, _ = read_settled(self.path, version(status), SETTLE_S)
         ends_in_newline = self.format == "csv" and payload.rstrip(b"\0").endswith((b"\n", b"\r"))
-        return list_rows(self._rows(payload), self.settings, known), ends_in_newline
+        listing = list_rows(self._rows(payload), self.settings, known)
+        if self.format == "csv" and not self.settings.decimal:
+            listing.items = with_decimal_marks(listing.items, self.settings)
+        return listing, ends_in_newline
 
     @cached_property
     def _file(self) -> parts.File | None:
@@ -107,10 +112,6 @@ class Table(Connector[TableSettings]):
             return parts.Parquet(self.path)
         is_utf8 = (self.settings.encoding or "utf-8").lower() in ("utf-8", "utf8")
         return parts.JsonLines(self.path) if self.format == "jsonl" and is_utf8 else None
-
-    @cached_property
-    def _mapper(self) -> RowMapper:
-        return RowMapper(self.settings)
 
     def _rows(self, payload: bytes) -> tables.Rows:
         settings = self.settings

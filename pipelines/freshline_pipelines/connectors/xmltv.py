@@ -1,14 +1,11 @@
 """An XMLTV guide. Each programme is a listing that is valid from its start to its stop."""
 
-import gzip
 import re
-import zlib
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from io import BytesIO
 from typing import Any, NamedTuple
 
 from lxml import etree
@@ -16,9 +13,8 @@ from pydantic import Field
 
 from freshline.clock import Duration
 from freshline_pipelines.connectors.common.cells import to_moment
-from freshline_pipelines.connectors.common.files import refuse_if_large
 from freshline_pipelines.connectors.common.settings import Metadata, Zone, digest
-from freshline_pipelines.connectors.common.web import MAX_BODY_BYTES, DownloadSettings
+from freshline_pipelines.connectors.common.web import DownloadSettings, unzipped
 from freshline_pipelines.connectors.contract import Connector, Item, Known, Listing, Record, SourceError
 from freshline_pipelines.parsers.parsed import one_line
 
@@ -65,8 +61,7 @@ class Xmltv(Connector[XmltvSettings]):
         return programme.start + timedelta(seconds=_length_s(programme.element) or self.settings.default_length)
 
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
-        payload, next_cursor = self.settings.download(self.base, cursor)
-        listing = Listing(unchanged=payload is None, cursor=next_cursor)
+        payload, listing, _ = self.settings.download(self.base, cursor)
         if payload is None:
             return listing
         guide = _parse(payload)
@@ -125,13 +120,8 @@ class Xmltv(Connector[XmltvSettings]):
 
 def _parse(payload: bytes) -> etree._Element:
     try:
-        if payload.startswith(b"\x1f\x8b"):
-            payload = gzip.GzipFile(fileobj=BytesIO(payload)).read(MAX_BODY_BYTES + 1)
-            refuse_if_large(len(payload), MAX_BODY_BYTES)
         parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
-        guide = etree.fromstring(payload.lstrip(), parser)
-    except (EOFError, OSError, zlib.error):
-        raise SourceError("the gzip file is cut short or damaged") from None
+        guide = etree.fromstring(unzipped(payload).lstrip(), parser)
     except etree.XMLSyntaxError as error:
         raise SourceError(f"line {error.lineno}: the guide is cut short, or is not well-formed XML") from None
     if guide.tag != "tv":

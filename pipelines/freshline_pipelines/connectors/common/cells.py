@@ -4,6 +4,7 @@ import json
 import math
 import re
 from datetime import date, datetime
+from decimal import Decimal
 from functools import lru_cache
 from typing import Literal
 from unicodedata import normalize
@@ -28,9 +29,12 @@ _ZONE_HOURS = {
     **{"BST": 1, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11},
     **{"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8},
 }
+_ZONE_BEFORE_OFFSET = re.compile(rf"(?<![A-Z])(?:{'|'.join(_ZONE_HOURS)}) ?(?=[-+]\d)", re.IGNORECASE)
+_ZONE_AFTER_OFFSET = re.compile(r"([-+]\d\d:?\d\d) ?\([^()]*\)$")
 
 
-def to_cell(value: object) -> Cell:
+def to_cell(value: object, decimal: DecimalMark | None = None) -> Cell:
+    """A number is written with the mark by which it will be read."""
     match value:
         case str():
             return value.strip().replace("\r\n", "\n").replace("\0", "")
@@ -38,10 +42,11 @@ def to_cell(value: object) -> Cell:
             return ""
         case bool():
             return str(value).lower()
-        case float():
-            return repr(float(value)).removesuffix(".0") if math.isfinite(value) else ""
+        case float() | Decimal():
+            digits = repr(float(value)).removesuffix(".0") if isinstance(value, float) else f"{value:f}"
+            return digits.replace(".", "." if "e" in digits else decimal or ".") if math.isfinite(value) else ""
         case list() | tuple():
-            return tuple(filter(None, (as_text(to_cell(part)) for part in value)))
+            return tuple(filter(None, (as_text(to_cell(part, decimal)) for part in value)))
         case dict():
             return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
         case bytes():
@@ -55,26 +60,35 @@ def as_text(cell: Cell) -> str:
     return cell if isinstance(cell, str) else ", ".join(cell)
 
 
-def to_scalar(text: str, decimal: DecimalMark | None) -> str | int | float | bool | None:
-    """Codes with a leading zero, or too long for a float to hold, stay text. Raises `ValueError` on a guess."""
+def to_scalar(text: str, decimal: DecimalMark | Literal["?"] | None) -> str | int | float | bool | None:
+    """Codes with a leading zero, or too long for a float to hold, stay text. Raises `ValueError` on a guess.
+
+    Without `decimal`, `1.234` is a little over one. With `?`, there is cause to doubt that.
+    """
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     if _NO_VALUE.fullmatch(text):
         return None
-    digits = normalize("NFKC", text).replace("−", "-").strip("$€£¥ ")
+    digits = _digits(text)
     if decimal or not _PLAIN_NUMBER.fullmatch(digits):
-        digits = _ungrouped(digits, decimal)
+        found = {*readings(digits, decimal.replace("?", ".,") if decimal else ".,").values()} or {digits}
+        if len(found) > 1:
+            raise ValueError('could have a decimal or a thousands mark; set decimal to "," or ".", or use strings')
+        digits = found.pop()
     if number := _PLAIN_NUMBER.fullmatch(digits):
         return float(digits) if number[1] else int(digits)
     return text
 
 
-def _ungrouped(digits: str, decimal: DecimalMark | None) -> str:
-    marks = [mark for mark in decimal or ".," if _GROUPED_NUMBER[mark].fullmatch(digits)]
-    readings = {re.sub(rf"[^-\d{mark}]", "", digits).replace(",", ".") for mark in marks}
-    if len(readings) > 1:
-        raise ValueError('could have a decimal or a thousands comma; set decimal to "," or ".", or use strings')
-    return readings.pop() if readings else digits
+def readings(text: str, marks: str = ".,") -> dict[str, str]:
+    """For each decimal mark under which the text is a number, that number, written plainly."""
+    digits = _digits(text)
+    fitting = [mark for mark in marks if _GROUPED_NUMBER[mark].fullmatch(digits)]
+    return {mark: re.sub(rf"[^-\d{mark}]", "", digits).replace(",", ".") for mark in fitting}
+
+
+def _digits(text: str) -> str:
+    return normalize("NFKC", text).replace("−", "-").strip("$€£¥ ")
 
 
 @lru_cache(maxsize=4096)
@@ -82,6 +96,8 @@ def to_moment(text: str, zone: str | None = None, order: DateOrder | None = None
     """A date, or a time with its offset. Raises `ValueError`, with the remedy, where that would take a guess."""
     if unix := _UNIX_TIME.fullmatch(text):
         return datetime.fromtimestamp(int(unix[1]), ZoneInfo("UTC"))
+    # dateutil reads UTC+2 as POSIX does, two hours behind, which is not what anyone who writes it means.
+    text = _ZONE_AFTER_OFFSET.sub(r"\1", _ZONE_BEFORE_OFFSET.sub(" ", text.replace("−", "-")))
     if order or _YEAR_FIRST.match(text):
         moment = _read(text, day_first=order == "dmy" and not _YEAR_FIRST.match(text))
     elif (moment := _read(text, day_first=True)) != _read(text, day_first=False):

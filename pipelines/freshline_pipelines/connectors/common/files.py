@@ -1,24 +1,28 @@
 """Sources that hold files: which paths count, who may read them, and which document each one is."""
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from itertools import count
-from typing import Annotated
+from posixpath import basename
+from typing import Annotated, ClassVar, TypeVar
 from unicodedata import normalize
 from urllib.parse import quote
 
 from pydantic import AfterValidator, Field
 from wcmatch import glob
 
-from freshline.config import Principals, Section
+from freshline.api.common import Principals
+from freshline.config import Section
 from freshline_pipelines.connectors.common.settings import Metadata, OneOrMore, Text, digest
-from freshline_pipelines.connectors.contract import Item, Known, Record, SourceError
+from freshline_pipelines.connectors.contract import Allow, Connector, Item, Known, Listing, Record, SourceError
 from freshline_pipelines.parsers import MAX_FILE_BYTES, supported
 
 _GLOB_FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.IGNORECASE | glob.FORCEUNIX
 _HIDDEN = re.compile(r"(?:^|/)(?:\.|~\$)|(?:~|\.(?:tmp|temp|part|partial|crdownload|swp)|___jb_\w+___)$")
-_UNDECODABLE = re.compile(r"[\ud800-\udfff]")
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
+_EMPTY_STEPS = re.compile(r"(?<![^/])\.?/")
 
 
 def _plain_glob(pattern: str) -> str:
@@ -53,22 +57,59 @@ class Rules:
         self._includes = _matcher(settings.include) if settings.include else lambda _: True
         self._access = [(_matcher([pattern]), set(allow)) for pattern, allow in settings.access.items()]
         self._settings_digest = digest((settings.base_url, settings.metadata))[:8]
-        self.skipped = 0
+        self._skipped: dict[str, str] = {}
+
+    def wants(self, path: str) -> bool:
+        return not self.excludes(path) and self._includes(path)
 
     def admits(self, path: str) -> bool:
-        """Counts the files that are asked for and cannot be read."""
-        if hidden(path) or self.excludes(path) or not self._includes(path):
+        """Notes the files that are asked for and cannot be read."""
+        if not self.wants(path):
             return False
-        if not supported(path) or _UNDECODABLE.search(path):
-            self.skipped += 1
+        if "../" in path and ".." in path.split("/"):
+            self.skip(path, "the name has a `..`, so it is unclear which rules apply to it")
+        elif hidden(_plain(path)):
             return False
-        return True
+        elif _UNSTORABLE.search(path):
+            self.skip(path, "the name is not UTF-8 text")
+        elif not supported(path):
+            self.skip(path, "unsupported type")
+        return path not in self._skipped
 
-    def item(self, id_: str, path: str, version: str, size: int, target: str | None = None) -> Item:
+    def skip(self, path: str, reason: str) -> None:
+        self._skipped[path] = reason
+
+    def allow(self, path: str, target: str | None = None) -> Allow:
         """Where several globs match the path, or a link's target, only principals that all of them name may read."""
         lists = [allow for matches, allow in self._access if matches(path) or (target and matches(target))]
-        allow = tuple(sorted(set.intersection(*lists))) if lists else None
+        return tuple(sorted(set.intersection(*lists))) if lists else None
+
+    def item(self, id_: str, path: str, version: str, size: int, target: str | None = None) -> Item:
+        allow = self.allow(path, target)
         return Item(id_, path, f"{version} {digest((path, allow, self._settings_digest))}", allow, size)
+
+    def listing(self, items: list[Item], known: Mapping[str, Known]) -> Listing:
+        """A file that went while a new one of its name came was probably moved, though nothing proves it."""
+        listed = {item.id for item in items}
+        gone = [(document, basename(document.locator)) for id_, document in known.items() if id_ not in listed]
+        new = {item.id: basename(item.locator) for item in items if gone and item.id not in known}
+        skipped = sorted((_UNSTORABLE.sub("\ufffd", path), reason) for path, reason in self._skipped.items())
+        return Listing(items, skipped=skipped, rekeyed=sorted((old, id_) for id_, old in moves(gone, new).items()))
+
+
+F = TypeVar("F", bound=FileSettings)
+
+
+class FileConnector(Connector[F]):
+    BY_LOCATOR: ClassVar[set[str]] = {"include", "exclude", "access"}
+
+    def permitted(self, known: Mapping[str, Known]) -> Mapping[str, Allow]:
+        rules, paths = Rules(self.settings), {id_: self.path_of(each.locator) for id_, each in known.items()}
+        return {id_: rules.allow(path) for id_, path in paths.items() if rules.wants(path)}
+
+    def path_of(self, locator: str) -> str:
+        """What the globs are matched against."""
+        return locator
 
 
 def hidden(path: str) -> bool:
@@ -83,6 +124,22 @@ def version_of(entry: Known | Item) -> str:
 def refuse_if_large(size_bytes: int, limit_bytes: int = MAX_FILE_BYTES) -> None:
     if size_bytes > limit_bytes:
         raise SourceError(f"too large: the limit is {limit_bytes // 2**20} MiB")
+
+
+def moves(departed: Iterable[tuple[Known, str]], arrived: Mapping[str, str]) -> dict[str, str]:
+    """Pairs documents with paths that have the same trait, such as a hash. Among copies, like names go together."""
+    ids: dict[str, str] = {}
+    left = sorted(departed, key=lambda pair: pair[0].locator)
+    for name_of in (basename, lambda _: ""):
+        waiting: defaultdict[tuple[str, str], deque[str]] = defaultdict(deque)
+        for document, trait in left:
+            waiting[trait, name_of(document.locator)].append(document.id)
+        for path in sorted(arrived.keys() - ids.keys()) if left else ():
+            if candidates := waiting.get((arrived[path], name_of(path))):
+                ids[path] = candidates.popleft()
+        taken = set(ids.values())
+        left = [pair for pair in left if pair[0].id not in taken]
+    return ids
 
 
 def assign_ids(paths: Iterable[str], known: Mapping[str, Known], moved: Mapping[str, str]) -> dict[str, str]:
@@ -111,7 +168,12 @@ def _matcher(patterns: list[str]) -> Callable[[str], bool]:
         return lambda _: False
     globs = [variant for pattern in patterns for variant in _variants(normalize("NFC", pattern))]
     expression = re.compile("|".join(glob.translate(globs, flags=_GLOB_FLAGS)[0]))
-    return lambda path: expression.match(normalize("NFC", path)) is not None
+    return lambda path: expression.match(normalize("NFC", _plain(path))) is not None
+
+
+def _plain(path: str) -> str:
+    """In a bucket `/pay//./a.md` is a name of its own, and the rules for `pay/a.md` must cover it."""
+    return _EMPTY_STEPS.sub("", path) if path.startswith("/") or "//" in path or "./" in path else path
 
 
 def _variants(pattern: str) -> tuple[str, str]:

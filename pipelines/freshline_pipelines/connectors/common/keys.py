@@ -18,17 +18,17 @@ _ODD_SPACE = re.compile(r"[^\S ]|  |%")
 def list_rows(rows: Iterable[tuple[str, Row]], settings: RowSettings, known: Mapping[str, Known]) -> Listing:
     """Each row comes with its place in the source."""
     mapper = RowMapper(settings)
-    return list_items((mapper.item(row, place) for place, row in rows), settings, known)
+    return list_items((mapper.item(row, place) or place for place, row in rows), settings, known)
 
 
-def list_items(found: Iterable[RowItem | None], settings: RowSettings, known: Mapping[str, Known]) -> Listing:
-    """`None` stands for a row without a key."""
+def list_items(found: Iterable[RowItem | str], settings: RowSettings, known: Mapping[str, Known]) -> Listing:
+    """A row without a key comes as its place."""
     mapper, listing = RowMapper(settings), Listing()
     items: dict[str, RowItem] = {}
     duplicates = set()
     for item in found:
-        if item is None:
-            listing.skipped += 1
+        if isinstance(item, str):
+            listing.skipped.append((item, "the row has no key"))
         elif (first := items.setdefault(item.id, item)) is not item:
             duplicates.add(item.id)
             items[item.id] = _narrowed(first, item)

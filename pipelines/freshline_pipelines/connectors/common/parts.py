@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
@@ -118,13 +118,17 @@ class RowPointer(RowItem):
         return True
 
 
-class _Listed(NamedTuple):
-    pointers: list[RowPointer | None]
+@dataclass
+class _Listed:
+    pointers: list[RowPointer | str]
     columns: set[str]
 
+    def __len__(self) -> int:
+        return len(self.pointers)
 
-def list_parts(file: File, settings: RowSettings, spread: Spread) -> Iterator[RowPointer | None]:
-    """In the file's order, with `None` for a row without a key."""
+
+def list_parts(file: File, settings: RowSettings, spread: Spread) -> Iterator[RowPointer | str]:
+    """In the file's order, with its place for a row without a key."""
     size = file.path.stat().st_size
     listed: list[_Listed] = spread(partial(_list_part, file, size, settings), [part for part in file.parts() if part])
     tables.require_columns(settings, {name for part in listed for name in part.columns})
@@ -154,7 +158,7 @@ def _list_part(file: File, size: int, settings: RowSettings, part: range) -> _Li
         row = mapper.row(fields)
         listed.columns.update(row)
         item = mapper.item(row, file.place(at))
-        listed.pointers.append(_pointer(item, at, settings.columns.snapshot_at) if item else None)
+        listed.pointers.append(_pointer(item, at, settings.columns.snapshot_at) if item else file.place(at))
     return listed
 
 

@@ -8,8 +8,8 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
-from functools import lru_cache, partial
-from typing import Annotated, Any, Self
+from functools import cached_property, lru_cache, partial
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 from unicodedata import normalize
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
@@ -27,11 +27,13 @@ from freshline_pipelines.connectors.common.cells import (
     to_scalar,
 )
 from freshline_pipelines.connectors.common.settings import Metadata, OneOrMore, Text, Zone, digest
-from freshline_pipelines.connectors.contract import Item, Record, SourceError
+from freshline_pipelines.connectors.contract import Connector, Item, Record, SourceError
 
 Row = Mapping[str, Cell]
 """Cells by column, without the blank ones."""
 
+_REVISION = 2
+"""Raise it when cells are read differently, so that unchanged rows are read again."""
 _MAX_METADATA_CHARS = 1000
 _ESCAPED_IN_KEY = re.compile(r"[%/]|[^\S ]")
 _QUOTABLE = re.compile(r"(?=.*\d).{1,40}")
@@ -86,12 +88,28 @@ class RowItem(Item):
     row: Row = field(default_factory=dict)
     place: str = ""
     """For messages: `line 7`."""
+    marks: Mapping[str, DecimalMark | Literal["?"]] | None = field(default=None, kw_only=True)
+    """What the rest of the table says about cells such as `1.200`, by column."""
+
+
+R = TypeVar("R", bound=RowSettings)
+
+
+class RowConnector(Connector[R]):
+    SCOPE: ClassVar[set[str]] = {"columns", "rename", "ignore", "list_separator"}
+
+    def fetch(self, item: Item) -> Record:
+        return self._mapper.record(item)
+
+    @cached_property
+    def _mapper(self) -> "RowMapper":
+        return RowMapper(self.settings)
 
 
 class RowMapper:
     def __init__(self, settings: RowSettings) -> None:
         self._settings, self._columns = settings, settings.columns
-        self._salt = digest([getattr(settings, name) for name in RowSettings.model_fields])
+        self._salt = digest([_REVISION, *(getattr(settings, name) for name in RowSettings.model_fields)])
         # The key is left out of the fingerprint, which thereby finds a row again under another key.
         self._unhashed = {*settings.key, settings.columns.snapshot_at} - {settings.columns.allow}
 
@@ -153,7 +171,7 @@ class RowMapper:
                 continue
             if isinstance(value, dict):
                 yield from self._flatten(value, f"{name}.")
-            elif cell := to_cell(value):
+            elif cell := to_cell(value, self._settings.decimal):
                 yield name, cell
 
     def _parts(self, cell: Cell) -> list[str]:
@@ -168,7 +186,7 @@ class RowMapper:
         return "\n".join(f"{name.replace('_', ' ')}: {as_text(row[name])}" for name in names)
 
     def _metadata(self, item: RowItem, title_column: str) -> dict[str, Any]:
-        names = sorted(item.row.keys() - {*self._columns.text, self._columns.allow, self._columns.snapshot_at})
+        names = sorted(item.row.keys() - {self._columns.allow, self._columns.snapshot_at})
         values = {
             name: self._value(item, name, name == title_column or name in self._settings.strings) for name in names
         }
@@ -178,12 +196,14 @@ class RowMapper:
         cell, settings = item.row[column], self._settings
         if column in settings.dates and (moment := self._moment(item, column)):
             return moment.isoformat()
-        read = str if verbatim else partial(to_scalar, decimal=settings.decimal)
+        read = str if verbatim else partial(to_scalar, decimal=(item.marks or {}).get(column, settings.decimal))
         try:
             if column in settings.lists or isinstance(cell, tuple):
                 return [value for value in map(read, self._parts(cell)) if value is not None]
             return read(cell) if len(cell) <= _MAX_METADATA_CHARS else None
         except ValueError as error:
+            if column in self._columns.text:  # Prose may be anything.
+                return as_text(cell)
             raise _refusal(item, column, error) from None
 
     def _moment(self, item: RowItem, column: str | None) -> datetime | date | None:

@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from io import BytesIO, StringIO
 from itertools import islice
 from typing import Any
 
 import orjson
 
+from freshline_pipelines.connectors.common.cells import as_text, to_cell
 from freshline_pipelines.connectors.common.rows import Row, RowMapper, RowSettings
 from freshline_pipelines.connectors.contract import SourceError
 from freshline_pipelines.parsers.sandbox import Sandbox
@@ -30,7 +32,9 @@ def delimited_rows(payload: bytes, settings: RowSettings, separator: str | None,
 
 def sheet_rows(payload: bytes, settings: RowSettings, sheet: str | None) -> Rows:
     with closing(Sandbox()) as sandbox:
-        sheets: dict[str, list[list[str]]] = sandbox.call("freshline_pipelines.parsers.xlsx:read_sheets", payload)
+        values: dict[str, list[list[Any]]] = sandbox.call(f"{__package__}.workbooks:read_sheets", payload)
+    cell = partial(to_cell, decimal=settings.decimal)
+    sheets = {name: [[as_text(cell(value)) for value in row] for row in rows] for name, rows in values.items()}
     if sheet is None:
         mapper = RowMapper(settings)
         names = [name for name, rows in sheets.items() if _header(enumerate(rows), mapper, settings.key)]

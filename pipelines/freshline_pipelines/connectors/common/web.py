@@ -1,10 +1,15 @@
 """GET with limits, retries and secrets. Messages name the host alone, since a URL may hold a key."""
 
+import gzip
+import re
 import time
+import zlib
 from collections.abc import Mapping
 from contextlib import closing
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from io import BytesIO
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -16,13 +21,16 @@ from freshline.config import Section
 from freshline_pipelines.connectors.common.disk import read_settled, version
 from freshline_pipelines.connectors.common.files import refuse_if_large
 from freshline_pipelines.connectors.common.settings import Text, Variable, digest, secret
-from freshline_pipelines.connectors.contract import SourceError, Vanished
+from freshline_pipelines.connectors.contract import Busy, Listing, SourceError, Vanished
 
 MAX_BODY_BYTES = 128 * 2**20
 MAX_WAIT_S = 30
 
+_MAX_AGE_S = 10**9
 _BACKOFF_S = (0.5, 2)
 _RETRIED = {429, 500, 502, 503, 504}
+_PARAMETER = re.compile(r"""\s*;\s*([^\s=;,]*)\s*(?:=\s*(?:"((?:[^"\\]|\\.)*)"|([^;,"]*)))?""")
+_LINK = re.compile(rf"[\s,]*<([^>]*)>((?:{_PARAMETER.pattern})*+)\s*(?:,|$)")
 
 
 def _web_address(url: str) -> str:
@@ -49,65 +57,110 @@ class Reply(NamedTuple):
     body: bytes
     response: httpx.Response
 
+    @property
+    def conditions(self) -> dict[str, str]:
+        """The headers that ask for it again only if it has changed."""
+        pairs, headers = {"If-None-Match": "etag", "If-Modified-Since": "last-modified"}, self.response.headers
+        conditions = {asked: text for asked, given in pairs.items() if (text := headers.get(given)) and text.isascii()}
+        modified, sent = (_date(headers.get(name, "")) for name in ("last-modified", "date"))
+        if modified and sent and modified >= sent:  # Another edit within that second would look like none.
+            conditions.pop("If-Modified-Since", None)
+        return conditions
+
     def validators(self, settings: Section) -> dict[str, Any]:
         """A cursor with which the next request can be conditional."""
-        pairs = {"If-None-Match": "etag", "If-Modified-Since": "last-modified"}
-        headers = self.response.headers
-        return {digest(settings): {asked: headers[given] for asked, given in pairs.items() if given in headers}}
+        return {digest(settings): self.conditions}
 
     @property
     def unchanged(self) -> bool:
         return self.response.status_code == httpx.codes.NOT_MODIFIED
 
+    @property
+    def next_link(self) -> str | None:
+        """By RFC 8288. httpx's own reading misses `rel="next last"`, which would pass a page off as the last."""
+        rest = self.response.headers.get("link", "")
+        while link := _LINK.match(rest):
+            pairs = reversed(_PARAMETER.findall(link[2]))  # Of a repeated parameter, the first counts.
+            parameters = {name.lower(): quoted or bare for name, quoted, bare in pairs}
+            if "next" in parameters.get("rel", "").lower().replace("'", "").split() and not parameters.get("anchor"):
+                return link[1].strip()
+            rest = rest[link.end() :]
+        if rest.strip(" \t,"):
+            raise SourceError(f"{self.response.url.host} sent a Link header that cannot be read; set paging")
+        return None
+
 
 class Session:
-    def __init__(self, settings: WebSettings, home: str) -> None:
+    """Talks to one host. `age_s` is the longest that a cache has held any of its replies."""
+
+    def __init__(self, settings: WebSettings, home: str, authorization: str | None = None) -> None:
         self._settings, self._home = settings, httpx.URL(home)
         headers = {"User-Agent": "freshline", "Cache-Control": "no-cache", **settings.headers}
         headers |= {name: secret(variable) for name, variable in settings.headers_env.items()}
         if settings.token_env:
-            headers["Authorization"] = f"Bearer {secret(settings.token_env)}"
+            headers["Authorization"] = authorization or f"Bearer {secret(settings.token_env)}"
         if not all(text.isascii() and text.isprintable() for pair in headers.items() for text in pair):
             raise SourceError("a header or token holds a character that HTTP does not allow")
-        self._client = httpx.Client(
-            headers=headers, timeout=settings.timeout, follow_redirects=True, event_hooks={"request": [self._stay_home]}
-        )
+        hooks = {"request": [self._stay_home]}
+        self._client = httpx.Client(headers=headers, timeout=settings.timeout, event_hooks=hooks)
+        self.age_s = 0
 
     def close(self) -> None:
         self._client.close()
 
     def get(self, url: httpx.URL | str, cursor: Mapping[str, Any]) -> Reply:
+        """Follows redirects, and raises unless the reply is a success or says that nothing has changed."""
         conditions = cursor.get(digest(self._settings), {})
-        reply = self._get_once(url, conditions)
-        for backoff_s in _BACKOFF_S:
-            if reply.response.status_code not in _RETRIED:
-                break
-            if (wait_s := _retry_after_s(reply.response, backoff_s)) > MAX_WAIT_S:
-                raise SourceError(f"{self._home.host} asks to be left alone for {wait_s:.0f}s; lengthen interval")
-            time.sleep(wait_s)
-            reply = self._get_once(url, conditions)
+        reply = self.request(url, conditions, follow=True)
         if not (reply.response.is_success or (reply.unchanged and conditions)):
             raise SourceError(f"{self._home.host} answered with status {reply.response.status_code}")
         return reply
 
-    def _get_once(self, url: httpx.URL | str, conditions: Mapping[str, str]) -> Reply:
+    def request(
+        self, url: httpx.URL | str, conditions: Mapping[str, str], *, method: str = "GET", follow: bool = False
+    ) -> Reply:
+        """Whatever the server says, once it has had its retries."""
+        for attempt in count(1):
+            reply = self._request_once(method, url, conditions, follow)
+            status, headers = reply.response.status_code, reply.response.headers
+            if (wait_s := retry_in_s(self._home.host, status, headers.get("retry-after"), attempt)) is None:
+                break
+            time.sleep(wait_s)
+        if age := re.match(r"[0-9]+", headers.get("age", "")):
+            self.age_s = max(self.age_s, min(int(age[0][:11]), _MAX_AGE_S))
+        return reply
+
+    def is_home(self, url: httpx.URL) -> bool:
+        home = self._home
+        return (url.host, url.port) == (home.host, home.port) and url.scheme in (home.scheme, "https")
+
+    def _request_once(self, method: str, url: httpx.URL | str, conditions: Mapping[str, str], follow: bool) -> Reply:
         deadline, body = time.monotonic() + self._settings.timeout, bytearray()
         try:
-            with self._client.stream("GET", url, headers=conditions) as response:
+            with self._client.stream(method, url, headers=conditions, follow_redirects=follow) as response:
                 for chunk in response.iter_bytes():
                     body += chunk
                     refuse_if_large(len(body), MAX_BODY_BYTES)
                     if time.monotonic() > deadline:  # httpx times each read, so a trickle would never end.
                         raise httpx.ReadTimeout("")
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise SourceError(f"the request to {self._home.host} failed: {type(error).__name__}") from None
         return Reply(bytes(body), response)
 
     def _stay_home(self, request: httpx.Request) -> None:
         """A server must not be able to send us, and our secrets, to another one."""
-        url, home = request.url, self._home
-        if (url.host, url.port) != (home.host, home.port) or url.scheme not in (home.scheme, "https"):
-            raise SourceError(f"{home.host} points to {url.scheme}://{url.netloc.decode()}; if you trust it, set url")
+        if not self.is_home(url := request.url):
+            elsewhere = f"{url.scheme}://{url.netloc.decode()}"
+            raise SourceError(f"{self._home.host} points to {elsewhere}; if you trust it, set url")
+
+
+class Download(NamedTuple):
+    payload: bytes | None
+    """`None` if it is unchanged."""
+    listing: Listing
+    """Still without items."""
+    url: str = ""
+    """Where it was found in the end, without the query, which may hold a key."""
 
 
 class DownloadSettings(WebSettings):
@@ -122,31 +175,62 @@ class DownloadSettings(WebSettings):
             raise ValueError("set either url or path")
         return self
 
-    def download(self, base: Path, cursor: Mapping[str, Any]) -> tuple[bytes | None, dict[str, Any]]:
-        """The file, or `None` if it is unchanged; and the next cursor."""
+    def download(self, base: Path, cursor: Mapping[str, Any]) -> Download:
         if self.url is None:
             return self._read(base / Path(self.path or "").expanduser(), cursor)
         with closing(Session(self, self.url)) as session:
             reply = session.get(self.url, cursor)
-        return (None, dict(cursor)) if reply.unchanged else (reply.body, reply.validators(self))
+        if reply.unchanged:
+            return Download(None, Listing(unchanged=True, cursor=dict(cursor), age_s=session.age_s))
+        listing = Listing(cursor=reply.validators(self), age_s=session.age_s)
+        return Download(reply.body, listing, str(reply.response.url.copy_with(query=None)))
 
-    def _read(self, path: Path, cursor: Mapping[str, Any]) -> tuple[bytes | None, dict[str, Any]]:
+    def _read(self, path: Path, cursor: Mapping[str, Any]) -> Download:
         try:
             status = path.stat()
             refuse_if_large(status.st_size, MAX_BODY_BYTES)
             now = {digest(self): version(status)}
-            return None if now == cursor else read_settled(path, version(status))[0], now
+            payload = None if now == cursor else read_settled(path, version(status))[0]
         except OSError as error:
             raise SourceError(f"cannot read {path}: {error.strerror}") from None
         except Vanished:
             raise SourceError("the file is still being written") from None
+        return Download(payload, Listing(unchanged=payload is None, cursor=now))
 
 
-def _retry_after_s(response: httpx.Response, default_s: float) -> float:
-    stated = response.headers.get("retry-after", "")
+def retry_in_s(who: str, status: int, retry_after: str | None, attempt: int) -> float | None:
+    """How long to wait before asking again, or `None` to take the reply. Raises `Busy` where the scan cannot wait."""
+    if status < httpx.codes.BAD_REQUEST:
+        return None
+    stated_s, is_last = retry_after_s(retry_after), attempt > len(_BACKOFF_S)
+    if stated_s is not None and (is_last or stated_s > MAX_WAIT_S):
+        raise Busy(who, stated_s)
+    if stated_s is None and status in _RETRIED and not is_last:
+        return _BACKOFF_S[attempt - 1]
+    return stated_s
+
+
+def retry_after_s(header: str | None) -> float | None:
+    if seconds := re.fullmatch(r"[0-9]+(\.[0-9]+)?", (header or "").strip()):
+        return float(seconds[0])
+    moment = _date(header or "")
+    return max(0, (moment - datetime.now(UTC)).total_seconds()) if moment else None
+
+
+def unzipped(payload: bytes) -> bytes:
+    """For files that are published either plain or gzipped."""
+    if payload.startswith(b"\x1f\x8b"):
+        try:
+            payload = gzip.GzipFile(fileobj=BytesIO(payload)).read(MAX_BODY_BYTES + 1)
+        except (EOFError, OSError, zlib.error):
+            raise SourceError("the gzip file is cut short or damaged") from None
+        refuse_if_large(len(payload), MAX_BODY_BYTES)
+    return payload
+
+
+def _date(header: str) -> datetime | None:
     try:
-        if stated.isdigit():
-            return int(stated)
-        return max(0, (parsedate_to_datetime(stated) - datetime.now(UTC)).total_seconds())
-    except (ValueError, TypeError):
-        return default_s
+        moment = parsedate_to_datetime(header)
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,0 +1,46 @@
+"""What the ledger holds of a source, as connectors see it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+from freshline.freshness import scans
+from freshline.ledger.ledger import Ledger
+from freshline_pipelines.connectors.contract import Allow, Known
+
+
+class Held(Mapping[str, Known]):
+    """The source's documents by id, read when first needed."""
+
+    def __init__(self, load: Callable[[], Sequence[Any]]) -> None:
+        self._load = load
+
+    @classmethod
+    def of(cls, ledger: Ledger, tenant: str, source: str) -> Self:
+        return cls(lambda: scans.held_documents(ledger, tenant, source))
+
+    @cached_property
+    def all(self) -> dict[str, Known]:
+        return {
+            row.id: Known(row.id, row.locator or row.id, row.fingerprint or "", _allow(row)) for row in self._load()
+        }
+
+    def __getitem__(self, id: str) -> Known:
+        return self.all[id]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.all)
+
+    def __len__(self) -> int:
+        return len(self.all)
+
+    def values(self) -> Any:
+        return self.all.values()
+
+    def items(self) -> Any:
+        return self.all.items()
+
+
+def _allow(row: Any) -> Allow:
+    allow = getattr(row, "allow", None)
+    return None if allow is None else tuple(allow)
