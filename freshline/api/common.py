@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 from typing import Annotated, Any
 
 import orjson
-from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 MAX_BODY_BYTES = 128 * 2**20
 MAX_QUERY_BODY_BYTES = 2 * 2**20
@@ -15,10 +15,19 @@ MAX_BATCH_VALUES = 2**21
 MAX_TEXT_CHARS = 10_000_000
 MAX_METADATA_BYTES = 256 * 2**10
 MAX_METADATA_DEPTH = 8
+_MAX_KEYS = 100
 
 
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_keys(cls, given: Any) -> Any:
+        """A finding for each of a million unknown keys would take seconds, in which no other caller is served."""
+        if isinstance(given, dict) and len(given) > _MAX_KEYS:
+            raise ValueError(f"{next(str(key) for key in given if key not in cls.model_fields)[:100]}: unknown key")
+        return given
 
 
 class Response(BaseModel):

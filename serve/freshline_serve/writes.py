@@ -1,6 +1,7 @@
 """The Gateway's side of a write: bounded queues before the owners, and the waits that a caller can ask for."""
 
 import asyncio
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -20,13 +21,16 @@ T = TypeVar("T")
 MAX_WAITING = 128
 MAX_WAITING_BYTES = 512 * 2**20
 _MAX_WAITING_SETTINGS = 512
+_GIVE_WAY_S = 0.5
 
 
 class Queue:
     """Writes of one kind. They have threads and limits of their own, so that no other kind holds them up."""
 
-    def __init__(self, kind: str, threads: int, most: int) -> None:
-        self._kind, self._most = kind, most
+    def __init__(self, kind: str, threads: int, most: int, behind: "Queue | None" = None) -> None:
+        self._kind, self._most, self._behind = kind, most, behind
+        self._empty = threading.Event()
+        self._empty.set()
         self._threads = ThreadPoolExecutor(threads, kind)
         self._waiting: dict[asyncio.Future[Any], tuple[tuple[str, str] | None, int]] = {}
 
@@ -34,13 +38,24 @@ class Queue:
         """In a thread, which goes on to the end even if the caller hangs up. `source` has its tenant first."""
         if len(self._waiting) >= self._most or sum(size for _, size in self._waiting.values()) > MAX_WAITING_BYTES:
             raise Overloaded(f"too many {self._kind} are waiting")
-        future = asyncio.wrap_future(self._threads.submit(write))
+        future = asyncio.wrap_future(self._threads.submit(self._in_turn, write))
         self._waiting[future] = source, size
-        future.add_done_callback(self._waiting.pop)
+        self._empty.clear()
+        future.add_done_callback(self._done)
         return await asyncio.shield(future)
 
     def waiting_for(self, source: tuple[str, str]) -> list[asyncio.Future[Any]]:
         return [future for future, (target, _) in self._waiting.items() if target == source]
+
+    def _in_turn(self, write: Callable[[], T]) -> T:
+        if self._behind:
+            self._behind._empty.wait(_GIVE_WAY_S)
+        return write()
+
+    def _done(self, future: asyncio.Future[Any]) -> None:
+        del self._waiting[future]
+        if not self._waiting:
+            self._empty.set()
 
 
 class Writes:
@@ -48,8 +63,8 @@ class Writes:
         self._ledger, self._owners = ledger, owners
         self.content = Queue("writes", MAX_WAITING, MAX_WAITING)
         self.withdrawals = Queue("deletes and revocations", MAX_WAITING, MAX_WAITING)
-        # These take the ledger's lock themselves. More threads would only be more rivals for a delete.
-        self.settings = Queue("changes of settings", 1, _MAX_WAITING_SETTINGS)
+        # These take the ledger's lock themselves, and one after another would leave no gap for a delete.
+        self.settings = Queue("changes of settings", 1, _MAX_WAITING_SETTINGS, behind=self.withdrawals)
 
     def policy(self, tenant: str, source: str, *, pushed: bool | None = None) -> Policy:
         policy = get_source(self._ledger, tenant, source).policy

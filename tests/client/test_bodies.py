@@ -7,19 +7,21 @@ import threading
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import ValidationError
 
+from freshline.api.ingest import Event
 from freshline.errors import Overloaded, TooLarge
 from freshline_serve.http import bodies
 from freshline_serve.writes import MAX_WAITING, Writes
 
-TEXT = st.text('\\",[{aé', max_size=12)
+TEXT = st.text('\\",:[{aé', max_size=12)
 VALUES = st.recursive(
     TEXT, lambda inner: st.lists(inner, min_size=1) | st.dictionaries(TEXT, inner, min_size=1), max_leaves=12
 )
 
 
 def inside(value):
-    inner = [] if isinstance(value, str) else list(value.values() if isinstance(value, dict) else value)
+    inner = [] if isinstance(value, str) else [*value, *value.values()] if isinstance(value, dict) else value
     return len(inner) + sum(map(inside, inner))
 
 
@@ -37,6 +39,12 @@ def test_a_huge_batch_is_refused_without_being_parsed(monkeypatch):
     monkeypatch.delattr(bodies, "parse")
     with pytest.raises(TooLarge, match="at most 1,000"):
         bodies.read_batch(b'{"events":[' + b'{"op":"delete","id":"a"},' * 1_600_000 + b"{}]}")
+
+
+def test_an_event_with_very_many_keys_gets_one_complaint():
+    with pytest.raises(ValidationError, match="key0: unknown key") as raised:
+        Event.model_validate({"op": "delete", "id": "a", **{f"key{number}": 0 for number in range(10_000)}})
+    assert raised.value.error_count() == 1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

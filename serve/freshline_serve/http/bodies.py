@@ -17,7 +17,7 @@ _UPSERT = re.compile(rb'"op"\s*:\s*"upsert"')
 
 
 def limit_values(text: str, most: int, advice: str) -> None:
-    """Every value but the outermost follows a comma or an opening bracket that is not inside a string."""
+    """Keys count too. Each but the outermost follows a comma, colon or opening bracket that is not in a string."""
     if len(text) <= most:
         return
     values, in_string, carried = 0, False, ""
@@ -25,7 +25,7 @@ def limit_values(text: str, most: int, advice: str) -> None:
         plain = (carried + text[start : start + _SLICE_CHARS]).replace("\\\\", "").replace('\\"', "")
         carried = "\\" if plain.endswith("\\") else ""
         parts = plain.split('"')
-        values += sum(map("".join(parts[in_string::2]).count, ",[{"))
+        values += sum(map("".join(parts[in_string::2]).count, ",:[{"))
         in_string ^= len(parts) % 2 == 0
         if values > most:
             raise TooLarge(f"the body holds more than {most:,} values; {advice}")
