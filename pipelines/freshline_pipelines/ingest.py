@@ -1,8 +1,8 @@
 """Fetch, observe, parse and commit. The live lane and Ray Data's workers both call this."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from freshline.clock import Clock
@@ -13,10 +13,12 @@ from freshline.shards.changes import Change, Committer, Content, Extracted, Extr
 from freshline.shards.extractor import Extractor, with_extraction
 from freshline.shards.routing import batches
 from freshline.telemetry import span
-from freshline_pipelines.connectors.contract import Connector, Item, Record, SourceError, Vanished
-from freshline_pipelines.parsers import ParseError, Parser, parser_version
+from freshline_pipelines.connectors.contract import Busy, Connector, Item, Record, SourceError, Vanished
+from freshline_pipelines.parsers import NeedsOcr, ParseError, Parser, parser_version
 
 _UNSETTLED = "it keeps changing while it is being read"
+
+_Revisions = Sequence[tuple[Unfinished, Content]]
 
 
 @dataclass(frozen=True)
@@ -34,18 +36,20 @@ class Pass:
 
 
 class Ingest:
+    """A file that needs OCR is put aside, uncommitted, for `read_next_scan`, so that it holds up nothing else."""
+
     def __init__(
         self, ledger: Ledger, committer: Committer, extractor: Callable[[], Extractor], ocr: bool = True
     ) -> None:
-        self.ledger, self.committer, self._extractor, self._parser = ledger, committer, extractor, Parser()
+        self.ledger, self.committer, self._extractor, self._ocr = ledger, committer, extractor, ocr
         self._clock: Clock = ledger.clock
+        # A parser's processes inherit the priority of the thread that starts them, so OCR has its own.
+        self._parser, self._ocr_parser = Parser(ocr=ocr), Parser(ocr=ocr)
+        self._awaiting_ocr: dict[tuple[str, str, str], int] = {}
+        """The position of each document's latest scan, by tenant, source and id, in order of arrival."""
 
     def parser_version(self, filename: str) -> str:
-        return parser_version(filename)
-
-    def read_next_scan(self) -> bool:
-        """Runs OCR on the file that has waited longest, and commits it. False if none waits."""
-        return False
+        return parser_version(filename, self._ocr)
 
     def items(self, scan: Pass, items: Sequence[tuple[Item, bool]]) -> Counter[str]:
         """Takes each item with whether it is new. Counts what became of them, under the manifest's names."""
@@ -71,17 +75,34 @@ class Ingest:
 
     def stored(self, tenant: str, source: str, revisions: Sequence[Unfinished]) -> list[Result]:
         """Parses and commits revisions from what the ledger holds of them."""
+        fresh = [each for each in revisions if self._awaiting_ocr.get((tenant, source, each.id)) != each.position]
+        return self._stored(tenant, source, fresh, wait_for_ocr=False)
+
+    def read_next_scan(self) -> bool:
+        """Runs OCR on the file that has waited longest, and commits it. False if none waits."""
+        for (tenant, source, id), position in self._awaiting_ocr.copy().items():
+            try:
+                self._stored(tenant, source, [Unfinished(id, position)], wait_for_ocr=True)
+            finally:  # After a failure the revision is still pending, and comes back as abandoned.
+                if self._awaiting_ocr.get((tenant, source, id)) == position:
+                    del self._awaiting_ocr[tenant, source, id]
+            return True
+        return False
+
+    def _stored(self, tenant: str, source: str, revisions: Sequence[Unfinished], wait_for_ocr: bool) -> list[Result]:
         language = get_source(self.ledger, tenant, source).policy.language
         loaded = (
             (each, content) for each in revisions if (content := stored_content(self.ledger, tenant, each.position))
         )
         groups = batches(loaded, lambda pair: len(pair[1].payload or pair[1].text or ""))
-        return [result for group in groups for result in self._commit(tenant, source, language, group)]
+        return [result for group in groups for result in self._commit(tenant, source, language, group, wait_for_ocr)]
 
     def _fetch(self, scan: Pass, item: Item) -> Change | None:
         fingerprint: str | None = item.fingerprint
         try:
             record, unreadable = scan.connector.fetch(item), None
+        except Busy:
+            raise
         except (Vanished, SourceError) as error:
             if isinstance(error, Vanished) and scan.patient:
                 return None
@@ -100,21 +121,32 @@ class Ingest:
         )
 
     def _commit(
-        self, tenant: str, source: str, language: str, revisions: Sequence[tuple[Unfinished, Content]]
+        self, tenant: str, source: str, language: str, revisions: _Revisions, wait_for_ocr: bool = False
     ) -> list[Result]:
         if not revisions:
             return []
         with span("parse", source=source, documents=len(revisions)) as current:
-            work = [Extracted(*each, self._extract(source, each.id, content, language)) for each, content in revisions]
+            work = list(self._extract_each(tenant, source, language, revisions, wait_for_ocr))
             current.set_attribute("passages", sum(len(each.extraction.pieces) for each in work))
-        return self.committer.submit(tenant, source, work)
+        return self.committer.submit(tenant, source, work) if work else []
 
-    def _extract(self, source: str, id: str, content: Content, language: str) -> Extraction:
+    def _extract_each(
+        self, tenant: str, source: str, language: str, revisions: _Revisions, wait_for_ocr: bool
+    ) -> Iterator[Extracted]:
+        for (id, position), content in revisions:
+            try:
+                yield Extracted(id, position, self._extract(source, id, content, language, wait_for_ocr))
+            except NeedsOcr:
+                key = tenant, source, id
+                self._awaiting_ocr[key] = max(position, self._awaiting_ocr.get(key, position))
+
+    def _extract(self, source: str, id: str, content: Content, language: str, wait_for_ocr: bool) -> Extraction:
         if content.payload is None or content.filename is None:
             return self._extractor().extract(source, id, content.title, content.text or "", language)
-        version = parser_version(content.filename)
+        version, parser = self.parser_version(content.filename), self._ocr_parser if wait_for_ocr else self._parser
         try:
-            parsed = self._parser.parse(content.payload, content.filename)
+            parsed = parser.parse(content.payload, content.filename, wait_for_ocr)
         except ParseError as error:
             return self._extractor().failure(str(error), language, version)
-        return self._extractor().extract(source, id, content.title or parsed.title, parsed.text, language, version)
+        split = self._extractor().extract(source, id, content.title or parsed.title, parsed.text, language, version)
+        return replace(split, metadata=parsed.metadata, ocr_pages=parsed.ocr_pages, unread_pages=parsed.unread_pages)

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from io import BytesIO
+from typing import NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
@@ -9,10 +10,15 @@ from freshline_pipelines.parsers import MAX_FILE_BYTES, ParseError, Parser, offi
 from tests.pipelines import files
 
 
+class Read(NamedTuple):
+    title: str | None
+    text: str
+
+
 @pytest.fixture(scope="module")
 def parse():
     parser = Parser()
-    yield parser.parse
+    yield lambda payload, name: Read(*parser.parse(payload, name)[:2])
     parser.close()
 
 
@@ -45,7 +51,7 @@ def test_underlined_headings_become_atx_outside_code(parse):
 
 def test_front_matter_gives_the_title_and_is_no_heading(parse):
     parsed = parse(b'---\ntitle: "Refunds"\nowner: finance\n---\n\nThirty days.', "a.md")
-    assert parsed == ("Refunds", 'title: "Refunds"\nowner: finance\n\nThirty days.')
+    assert parsed == ("Refunds", "Thirty days.")
 
 
 def test_a_comment_in_code_is_no_title(parse):
@@ -94,7 +100,7 @@ def test_docx(parse):
 
 
 def test_pptx(parse):
-    text = "# Refunds\n\nThirty days.\n\f# Travel\n\nTake the train.\n\nMention night trains.\n\f"
+    text = "# Refunds\n\n- Thirty days.\n\f# Travel\n\n- Take the train.\n\nMention night trains.\n\f"
     assert parse(files.slides(), "a.pptx") == ("Refunds", text)
 
 
@@ -143,7 +149,7 @@ def test_a_zip_bomb_is_not_unpacked(monkeypatch):
 
 
 def test_support_and_version_follow_the_suffix():
-    assert [supported(name) for name in ("a/B.PDF", "md", "a.md/b", "a.png")] == [True, False, False, False]
+    assert [supported(name) for name in ("a/B.PDF", "md", "a.md/b", "a.zip")] == [True, False, False, False]
     assert parser_version("a.md") == parser_version("b.markdown") != parser_version("a.pdf")
     assert "pypdfium2/" in parser_version("a.pdf")
 
@@ -151,4 +157,4 @@ def test_support_and_version_follow_the_suffix():
 def test_importing_loads_no_format_library():
     program = "import sys, freshline_pipelines.parsers, freshline_pipelines.connectors; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert not {"bs4", "chardet", "httpx", "pyarrow", "pypdfium2", "ray"} & set(loaded)
+    assert not {"PIL", "anydoc", "chardet", "httpx", "pyarrow", "pypdfium2", "ray"} & set(loaded)

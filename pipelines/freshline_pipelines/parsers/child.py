@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import sys
+from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from pkgutil import resolve_name
 from threading import Thread
@@ -14,23 +15,38 @@ from freshline_pipelines.parsers.parsed import ParseError
 
 _GRACE_S = 5
 
+_parent: Connection | None = None
 
-def serve(connection: Connection, timeout_s: float) -> None:
+
+def allow(seconds: float) -> None:
+    """Starts the time limit anew, for work that is slow by nature and has a limit of its own for each step."""
+    if _parent:
+        _parent.send_bytes(json.dumps({"allow_s": seconds + _GRACE_S}).encode())
+        _set_alarm(seconds + _GRACE_S)
+
+
+def _set_alarm(seconds: float) -> None:
+    """The kernel's alarm ends even native code that holds the GIL, should the parent no longer be there to do it."""
+    signal.setitimer(signal.ITIMER_REAL, seconds + _GRACE_S)
+
+
+def _serve(connection: Connection, timeout_s: float) -> None:
     while True:
-        function, payload = connection.recv_bytes().decode(), connection.recv_bytes()
-        # The kernel's alarm ends even native code that holds the GIL, should the parent no longer be there to do it.
-        signal.setitimer(signal.ITIMER_REAL, timeout_s + _GRACE_S)
-        connection.send_bytes(json.dumps(_attempt(function, payload)).encode())
+        (function, *arguments), payload = json.loads(connection.recv_bytes()), connection.recv_bytes()
+        _set_alarm(timeout_s)
+        connection.send_bytes(json.dumps(attempt(function, payload, arguments)).encode())
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def _attempt(function: str, payload: bytes) -> dict[str, Any]:
+def attempt(function: str, payload: bytes, arguments: Sequence[Any]) -> dict[str, Any]:
     try:
-        return {"result": resolve_name(function)(payload)}
+        return {"result": resolve_name(function)(payload, *arguments)}
     except ParseError as error:
         return {"error": str(error)}
     except MemoryError:
         return {"error": "too large: parsing needs more memory than the limit"}
+    except RecursionError:
+        return {"error": "too large: the file's parts are nested too deeply"}
     except ImportError as error:
         return {"error": f"parser crashed: cannot load {error.name}"}
     except Exception as error:
@@ -45,13 +61,12 @@ def _leave_with_parent() -> None:
 
 
 def main(descriptor: str, timeout_s: str, memory_bytes: str) -> None:
+    global _parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C in the terminal is not the file's fault.
     Thread(target=_leave_with_parent, daemon=True).start()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A dump would hold the document.
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (int(memory_bytes), int(memory_bytes)))
-    serve(Connection(int(descriptor)), float(timeout_s))
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    sys.setrecursionlimit(10_000)  # Pages that never close their tags nest by the thousand.
+    _parent = Connection(int(descriptor))
+    _serve(_parent, float(timeout_s))

@@ -1,19 +1,153 @@
-import mammoth
+"""Word documents."""
 
-from freshline_pipelines.parsers.html import fragment_to_markdown
-from freshline_pipelines.parsers.markdown import first_heading
-from freshline_pipelines.parsers.office import checked_archive
-from freshline_pipelines.parsers.parsed import Parsed, ParseError
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from freshline_pipelines.parsers.converted import PAGE_FIELD, Converted, margins
+from freshline_pipelines.parsers.document import RAISED, Document, box
+from freshline_pipelines.parsers.looks import PLAIN, SCRIPTS, Look
+from freshline_pipelines.parsers.office import (
+    Element,
+    Package,
+    attribute,
+    each,
+    is_on,
+    local,
+    related_id,
+    replace_by_text,
+)
+from freshline_pipelines.parsers.scanner import Scanner
+
+_MIN_SHIFT = 5
+"""In half points. Less is an adjustment that nobody would read as raised."""
+_PAGE_INSTRUCTION = re.compile(r"\s*(?:PAGE|NUMPAGES|SECTIONPAGES)\b")
 
 
-def parse(payload: bytes) -> Parsed:
-    markup = mammoth.convert_to_html(
-        checked_archive(payload),
-        style_map="p[style-name='Title'] => h1:fresh",
-        include_embedded_style_map=False,
-        convert_image=mammoth.images.img_element(lambda _: {}),
-    ).value
-    text = fragment_to_markdown(markup)
-    if not text and "<img" in markup:
-        raise ParseError("no text: the document holds only pictures, as when scanned; run OCR on it first")
-    return Parsed(first_heading(text), text)
+def read(payload: bytes, scanner: Scanner) -> Document:
+    package = Package(payload)
+    main = package.main
+    styles = _Styles([package.xml(name) for name in package.related(main, "styles").values()])
+    for name in (main, *package.related(main, "footnotes").values(), *package.related(main, "endnotes").values()):
+        _spell_out(package.edit(name), styles)
+    converted = Converted(package, "docx", scanner)
+    return Document([*converted.page(converted.blocks), *margins(_margin_lines(package, main, styles))])
+
+
+class _Styles:
+    def __init__(self, parts: list[Element]) -> None:
+        self._by_id = {attribute(style, "styleId"): style for part in parts for style in part.iterfind("{*}style")}
+        self.look = cache(self._look)
+
+    def _look(self, id_: str, beneath: Look) -> Look:
+        chain: list[Element] = []
+        while (style := self._by_id.get(id_)) is not None and style not in chain:
+            chain.append(style)
+            id_ = attribute(style.find("{*}basedOn"), "val")
+        for style in reversed(chain):
+            beneath = self.with_properties(beneath, style.find("{*}rPr"))
+        return beneath
+
+    def with_properties(self, look: Look, properties: Element | None) -> Look:
+        for setting in () if properties is None else properties:
+            match local(setting):
+                case "rStyle":
+                    look = self.look(attribute(setting, "val"), look)
+                case "vertAlign":
+                    look = look._replace(script=SCRIPTS.get(attribute(setting, "val")))
+                case "position" if (shift := attribute(setting, "val")).isdecimal() and int(shift) >= _MIN_SHIFT:
+                    look = look._replace(script=RAISED)
+                case "vanish":
+                    look = look._replace(hidden=is_on(setting))
+                case "rFonts":
+                    look = look._replace(font=attribute(setting, "ascii", look.font))
+        return look
+
+
+def _spell_out(root: Element, styles: _Styles) -> None:
+    for element in each(root, "sym", "noBreakHyphen", "ffData", "ruby", "sdt", "txbxContent"):
+        _spell_out_element(element)
+    for paragraph in each(root, "p"):
+        base = styles.look(attribute(paragraph.find("{*}pPr/{*}pStyle"), "val"), PLAIN)
+        # Not the runs of an equation, or of a text box, which has paragraphs of its own.
+        for run in list(paragraph.iter(f"{str(paragraph.tag)[:-1]}r")):
+            look = styles.with_properties(base, run.find("{*}rPr"))
+            if look != PLAIN and next(run.iterancestors("{*}p"), None) is paragraph:
+                _apply(look, run)
+    for row in each(root, "tr"):
+        if row.find("{*}trPr/{*}del") is not None:
+            replace_by_text(row)
+
+
+def _apply(look: Look, run: Element) -> None:
+    for part in list(run):
+        if local(part) == "t":
+            part.text = look(part.text or "")
+        elif look.hidden and local(part) not in ("fldChar", "instrText"):
+            run.remove(part)
+
+
+def _spell_out_element(element: Element) -> None:
+    parent = element.getparent()
+    assert parent is not None
+    match local(element):
+        case "sym":
+            symbol = chr(int(attribute(element, "char", "20"), 16))
+            _become_text(element, Look(font=attribute(element, "font"))(symbol))
+        case "noBreakHyphen":
+            _become_text(element, "-")
+        case "ruby":
+            _become_text(element, "".join(text.text or "" for text in element.iterfind("{*}rubyBase//{*}t")))
+        case "ffData" if value := _field_value(element):
+            parent.addprevious(text := element.makeelement(element.tag))
+            _become_text(text, value)
+        case "sdt" if (state := element.find("{*}sdtPr/{*}checkbox")) is not None:
+            for number, text in enumerate(element.iterfind("{*}sdtContent//{*}t")):
+                text.text = "" if number else box(is_on(state.find("{*}checked")))
+        case "sdt" if is_on(element.find("{*}sdtPr/{*}showingPlcHdr")):  # "Click here to enter a date" is no value.
+            for text in each(element, "t"):
+                text.text = ""
+        case "txbxContent":  # After the paragraph that anchors it, rather than in the middle of a sentence.
+            run = next(element.iterancestors("{*}r"), None)
+            if run is not None and (paragraph := run.getparent()) is not None and local(paragraph) == "p":
+                paragraph.append(run)
+
+
+def _field_value(field: Element) -> str:
+    if (check := field.find("{*}checkBox")) is not None:
+        state = check.find("{*}checked")
+        return box(is_on(check.find("{*}default") if state is None else state))
+    entries = [attribute(entry, "val") for entry in field.iterfind("{*}ddList/{*}listEntry")]
+    chosen = int(
+        attribute(field.find("{*}ddList/{*}result"), "val") or attribute(field.find("{*}ddList/{*}default"), "val", "0")
+    )
+    return entries[chosen] if chosen < len(entries) else ""
+
+
+def _become_text(element: Element, text: str) -> None:
+    tag = f"{str(element.tag).rpartition('}')[0]}}}t"
+    element.clear()
+    element.tag, element.text = tag, text
+    element.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
+
+
+def _margin_lines(package: Package, main: str, styles: _Styles) -> Iterator[str]:
+    parts = package.related(main, "header") | package.related(main, "footer")
+    used = map(related_id, each(package.xml(main), "headerReference", "footerReference"))
+    for name in filter(None, map(parts.get, dict.fromkeys(used))):
+        _spell_out(root := package.xml(name), styles)
+        yield from (_margin_line(paragraph) for paragraph in each(root, "p") if paragraph.find(".//{*}p") is None)
+
+
+def _margin_line(paragraph: Element) -> str:
+    line, in_page_field = "", False
+    for part in each(paragraph, "t", "tab", "ptab", "br", "instrText", "fldSimple", "fldChar"):
+        if _PAGE_INSTRUCTION.match((local(part) == "instrText" and part.text) or attribute(part, "instr")):
+            line, in_page_field = line + PAGE_FIELD, local(part) == "instrText" or len(part) > 0
+        elif local(part) == "t":
+            line, in_page_field = line + ("" if in_page_field else part.text or ""), False
+        elif local(part) == "fldChar":
+            in_page_field &= attribute(part, "fldCharType") != "end"
+        elif local(part) in ("tab", "ptab", "br"):
+            line += " "
+    return line

@@ -1,9 +1,12 @@
-"""Which module reads which file. Each has `parse(payload) -> Parsed`."""
+"""Which module reads which file. Each has `read(payload) -> Document`."""
 
 from functools import cache
 from typing import NamedTuple
 
 from freshline_pipelines.parsers.parsed import ParseError
+
+_SHARED_REVISION = 2
+"""Raise it when code that all readers share changes their output."""
 
 
 class Format(NamedTuple):
@@ -11,23 +14,38 @@ class Format(NamedTuple):
     revision: int
     """Raise it when the module's output changes, so that unchanged files are parsed again."""
     libraries: tuple[str, ...]
-    sandboxed: bool = True
+    is_plain: bool = False
+    """Its reader is quick on a small file, whatever is in it."""
+    may_be_scanned: bool = False
+    """Its reader takes a `Scanner` too."""
 
 
-_DECODER = "chardet"
-_MARKUP = ("beautifulsoup4", "lxml", "markdownify")
+_TEXT = ("chardet",)
+_HTML = (*_TEXT, "selectolax")
+_MARKDOWN = (*_HTML, "markdown-it-py", "pyyaml")
+_OFFICE = ("firecrawl-anydoc",)
 _FORMATS = {
     suffix: format_
     for suffixes, format_ in {
-        "md markdown mdx": Format("markdown", 1, (_DECODER, "markdown-it-py"), sandboxed=False),
-        "txt text": Format("text", 1, (_DECODER,), sandboxed=False),
-        "csv tsv": Format("delimited", 1, (_DECODER,), sandboxed=False),
-        "rst": Format("rst", 1, (_DECODER, "docutils", *_MARKUP)),
-        "html htm xhtml": Format("html", 1, (_DECODER, *_MARKUP)),
-        "pdf": Format("pdf", 1, ("pypdfium2",)),
-        "docx": Format("docx", 1, ("mammoth", *_MARKUP)),
-        "pptx": Format("pptx", 1, ("python-pptx",)),
-        "xlsx": Format("xlsx", 1, ("python-calamine",)),
+        "md markdown": Format("markdown", 1, _MARKDOWN, is_plain=True),
+        "mdx": Format("mdx", 1, _MARKDOWN),
+        "ipynb": Format("notebook", 1, _MARKDOWN),
+        "txt text": Format("text", 1, _TEXT, is_plain=True),
+        "csv tsv": Format("delimited", 1, _TEXT, is_plain=True),
+        "rst": Format("rst", 1, (*_HTML, "docutils")),
+        "html htm xhtml": Format("html", 1, _HTML),
+        "epub": Format("epub", 1, _HTML),
+        "eml": Format("mail", 1, _HTML),
+        "msg": Format("outlook", 1, (*_HTML, "python-oxmsg")),
+        "pdf": Format("pdf", 1, ("pypdfium2", "pyspellchecker"), may_be_scanned=True),
+        "png jpg jpeg tif tiff bmp webp": Format("image", 1, ("pyspellchecker",), may_be_scanned=True),
+        "docx": Format("docx", 1, _OFFICE, may_be_scanned=True),
+        "pptx": Format("pptx", 1, _OFFICE, may_be_scanned=True),
+        "odt": Format("odt", 1, _OFFICE, may_be_scanned=True),
+        "rtf": Format("rtf", 1, _OFFICE, may_be_scanned=True),
+        "xlsx": Format("xlsx", 1, ("xlfmt",)),
+        "xls": Format("xls", 1, ("xlrd", "xlfmt")),
+        "ods": Format("ods", 1, ()),
     }.items()
     for suffix in suffixes.split()
 }
@@ -43,8 +61,9 @@ def format_of(filename: str) -> Format:
     return _FORMATS[_suffix(filename)]
 
 
-def parser_version(filename: str) -> str:
-    return _version(format_of(filename)) if supported(filename) else "unsupported"
+def parser_version(filename: str, ocr: bool = True) -> str:
+    """It names Tesseract and its languages too, so that installing either has scans read again."""
+    return _version(format_of(filename), ocr) if supported(filename) else "unsupported"
 
 
 def _suffix(filename: str) -> str:
@@ -53,9 +72,13 @@ def _suffix(filename: str) -> str:
 
 
 @cache
-def _version(format_: Format) -> str:
+def _version(format_: Format, ocr: bool) -> str:
     from importlib.metadata import version
 
-    return " ".join(
-        [f"{format_.module}/{format_.revision}", *(f"{name}/{version(name)}" for name in format_.libraries)]
-    )
+    from freshline_pipelines.parsers.tesseract import installed
+
+    parts = [f"{format_.module}/{_SHARED_REVISION}.{format_.revision}"]
+    parts += (f"{name}/{version(name)}" for name in format_.libraries)
+    if ocr and format_.may_be_scanned and (tesseract := installed()):
+        parts.append(f"tesseract/{tesseract.version}/{tesseract.languages}")
+    return " ".join(parts)

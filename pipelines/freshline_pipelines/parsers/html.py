@@ -1,57 +1,41 @@
+"""Web pages, parsed as a browser parses them."""
+
 import re
-import warnings
 
-from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
-from markdownify import MarkdownConverter
+from selectolax.lexbor import LexborHTMLParser
 
-from freshline_pipelines.parsers.markdown import first_heading
-from freshline_pipelines.parsers.parsed import Parsed, one_line, tidy
+from freshline_pipelines.parsers.document import Block, Document
+from freshline_pipelines.parsers.parsed import one_line, tidy
 from freshline_pipelines.parsers.text import decode
+from freshline_pipelines.parsers.web.appearance import Appearance
+from freshline_pipelines.parsers.web.flow import Flow
+from freshline_pipelines.parsers.web.furniture import content_of
+from freshline_pipelines.parsers.writer import write_blocks
 
-_NOT_TEXT = "title, script, style, noscript, template, svg, iframe"
-_NOT_CONTENT = (
-    "nav, select, dialog, [role=navigation], [role=banner], [role=contentinfo], [role=search], [aria-hidden=true], "
-    "[hidden]:not([role=tabpanel]), .headerlink, .hash-link, .breadcrumb, .breadcrumbs, .navbar, "
-    ".mw-editsection, .mw-portlet"
-)
-_CONVERTER = MarkdownConverter(
-    heading_style="atx",
-    bullets="-",
-    strip=["a", "img", "b", "strong", "i", "em"],
-    escape_asterisks=False,
-    escape_underscores=False,
-    table_infer_header=True,
-    wrap=True,
-    wrap_width=None,
-)
-
-warnings.simplefilter("ignore", UnusualUsageWarning)
+_SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe|a|span|div|p|s|del|sup|sub|td|th)(\s[^<>]*)?/>")
 
 
-def parse(payload: bytes) -> Parsed:
-    page = BeautifulSoup(tidy(decode(payload)), "lxml")
-    stated = page.select_one("head > title")
-    title = one_line(stated.get_text()) if stated else None
-    text = to_markdown(_content(page))
-    return Parsed(title or first_heading(text), text)
+def read(payload: bytes) -> Document:
+    page = _parse(decode(payload))
+    title = page.css_first("title:not(svg title)")
+    appearance = Appearance(page)
+    return Document(Flow(appearance).blocks(content_of(page)), title=one_line(title and title.text()) or None)
+
+
+def read_fragment(markup: str, without: str = "", css: str = "") -> list[Block]:
+    """For HTML that is all content, but for what the selector `without` names."""
+    page = _parse(markup)
+    for unwanted in reversed(page.css(without) if without else []):
+        unwanted.decompose()
+    return Flow(Appearance(page, css)).blocks([page.body] if page.body else [])
 
 
 def fragment_to_markdown(markup: str) -> str:
-    return to_markdown(BeautifulSoup(markup, "lxml"))
+    return write_blocks(read_fragment(markup))
 
 
-def to_markdown(element: Tag) -> str:
-    for unwanted in element.select(_NOT_TEXT):
-        unwanted.extract()
-    return tidy(re.sub(r"\n\s*\n", "\n\n", "\n" + _CONVERTER.convert_soup(element)))
-
-
-def _content(page: BeautifulSoup) -> Tag:
-    for unwanted in page.select(_NOT_CONTENT):
-        unwanted.extract()
-    if main := page.select_one("main, [role=main]"):
-        return main
-    for frame in page.select("header, footer, aside"):
-        if not frame.find_parent(["article", "section"]):
-            frame.replace_with(*frame.select("h1"))
-    return page
+def _parse(markup: str) -> LexborHTMLParser:
+    """In XHTML any tag may close itself, where HTML would have it run to the end of the page."""
+    if markup.lstrip().startswith("<?xml") or "www.w3.org/1999/xhtml" in markup[:2_000]:
+        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
+    return LexborHTMLParser(tidy(markup))

@@ -1,30 +1,61 @@
-import re
+"""Markdown stays as it was written, but for what its readers do not see or would see otherwise."""
 
-from freshline_pipelines.parsers.parsed import Parsed, one_line, tidy
+import re
+from collections.abc import Callable
+
+from freshline_pipelines.parsers import front_matter
+from freshline_pipelines.parsers.document import Document, Paragraph, Verbatim
+from freshline_pipelines.parsers.parsed import one_line, tidy
 from freshline_pipelines.parsers.text import decode
 
-_FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n([\w-]+ *[:=].*?)\n\1 *(?:\n|\Z)", re.DOTALL)
-_STATED_TITLE = re.compile(r"^title *[:=] *(\w.*|[\"'].*)", re.MULTILINE)
-_HEADING_OR_FENCE = re.compile(r"^(?:#{1,6}[ \t]+(.+)|```|~~~)", re.MULTILINE)
 _UNDERLINE = re.compile(r"\S[ \t]*\n {0,3}(?:=+|-+)[ \t]*$", re.MULTILINE)
+_CODE = (
+    r"^[ \t>]*+(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+).*?(?:^[ \t>]*+(?P=fence)[`~]*+[ \t]*$|\Z)"
+    r"|(?<!`)(?P<ticks>`{1,2})(?!`)(?:[^`\n]++|\n(?!\n)|(?!(?P=ticks))`)*+(?P=ticks)"
+)
 
 
-def parse(payload: bytes) -> Parsed:
-    text, fields = tidy(decode(payload)), ""
-    if front_matter := _FRONT_MATTER.match(text):
-        text, fields = text[front_matter.end() :].lstrip("\n"), front_matter[2]
-    if _UNDERLINE.search(text):
-        text = _with_atx_headings(text)
-    stated = _STATED_TITLE.search(fields)
-    title = one_line(stated[1]).strip("\"'") if stated else first_heading(text)
-    # The fields stay searchable, as a paragraph of their own.
-    return Parsed(title, tidy(f"{fields}\n\n{text}"))
+def outside_code(pattern: str, replace: Callable[[re.Match[str]], str]) -> Callable[[str], str]:
+    """A substitution that leaves fenced and inline code alone."""
+    either = re.compile(f"(?P<code>{_CODE})|{pattern}", re.DOTALL | re.MULTILINE)
+    return lambda text: either.sub(lambda found: found["code"] or replace(found), text)
 
 
-def first_heading(text: str) -> str | None:
-    """The search ends at the first code block, where `#` starts a comment."""
-    found = _HEADING_OR_FENCE.search(text)
-    return one_line(found[1]).removesuffix(" #") or None if found and found[1] else None
+def read(payload: bytes) -> Document:
+    return from_text(tidy(decode(payload)))
+
+
+def from_text(source: str, prepare: Callable[[str], str] = str) -> Document:
+    metadata, text = front_matter.split(source)
+    title, description = metadata.get("title"), metadata.get("description")
+    lead = [Paragraph(description)] if isinstance(description, str) and description not in text else []
+    stated = None if isinstance(title, list | None) else str(title)
+    return Document([*lead, Verbatim(as_shown(prepare(text)))], title=stated, metadata=metadata)
+
+
+def as_shown(text: str) -> str:
+    if "<" in text or "](data:" in text:
+        text = _without_html(text)
+    return _with_atx_headings(text) if _UNDERLINE.search(text) else text
+
+
+def _html_as_markdown(found: re.Match[str]) -> str:
+    if found["data"]:
+        return "]()"
+    if not found["end"]:  # Never closed, so it was not meant as a tag.
+        return found[0]
+    from freshline_pipelines.parsers.html import fragment_to_markdown
+
+    text = fragment_to_markdown(found[0])
+    return f"\n{text}\n" if found["tag"] == "table" else text
+
+
+_without_html = outside_code(
+    r"(?P<data>\]\(data:[^)\s]*+\)?)"
+    r"|(?:<!--|<(?P<tag>(?:sup|sub|del|s|strike)(?=>)|(?<![^\n]<)(?:table|script|style)(?=[\s>])))"
+    r".*?(?:(?P<end>(?(tag)</(?P=tag)>|-->))|\Z)",
+    _html_as_markdown,
+)
 
 
 def _with_atx_headings(text: str) -> str:

@@ -1,13 +1,13 @@
-"""What parsing gives, and the pieces of Markdown that several formats write."""
+"""What parsing gives, and how it fails."""
 
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 MAX_FILE_BYTES = 64 * 2**20
 
-_CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\ud800-\udfff\ufeff]")
-_LINE_ENDS = re.compile(r"\r+\n|[\r\v\f\x85\u2028\u2029]")
+_CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\xad\u200b\ud800-\udfff\ufeff]")
+_LINE_ENDS = re.compile(r"\r\r?\n|[\r\v\f\x85\u2028\u2029]")
 
 
 class Parsed(NamedTuple):
@@ -15,10 +15,17 @@ class Parsed(NamedTuple):
     """From the content, never from the file's name: a rename must not change what is embedded."""
     text: str
     """Markdown. In a paged format every page ends with a form feed; no other text holds one."""
+    metadata: Mapping[str, Any]
+    ocr_pages: Sequence[int]
+    unread_pages: Sequence[int]
 
 
 class ParseError(Exception):
     """The file cannot be read. The message is the cause, and holds none of the file's text."""
+
+
+class NeedsOcr(Exception):
+    """The file has a scanned page, and the caller asked not to wait for OCR."""
 
 
 def check_size(size_bytes: int, limit_bytes: int = MAX_FILE_BYTES) -> None:
@@ -31,20 +38,4 @@ def tidy(text: str) -> str:
 
 
 def one_line(text: str | None) -> str:
-    return " ".join(tidy(text or "").split())
-
-
-def paged(pages: Iterable[str]) -> str:
-    return "".join(f"{tidy(page)}\n\f" for page in pages)
-
-
-def table(rows: Iterable[Iterable[str]]) -> str:
-    """Empty rows are dropped. Leading rows with a single cell are captions, and the first of the rest is the header."""
-    cleaned = ([one_line(cell).replace("|", r"\|") for cell in row] for row in rows)
-    filled = [row for row in cleaned if any(row)]
-    if not filled:
-        return ""
-    start = next((number for number, row in enumerate(filled) if sum(map(bool, row)) > 1), 0)
-    header, *body = filled[start:]
-    lines = (f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body))
-    return "\n\n".join([*map("".join, filled[:start]), "\n".join(lines)])
+    return " ".join(_CONTROLS.sub("", text or "").split())

@@ -1,23 +1,32 @@
-from importlib import import_module
-
+from freshline_pipelines.parsers import tesseract
 from freshline_pipelines.parsers.formats import format_of
-from freshline_pipelines.parsers.parsed import Parsed, check_size
-from freshline_pipelines.parsers.sandbox import MEMORY_BYTES, TIMEOUT_S, Sandbox
+from freshline_pipelines.parsers.parsed import NeedsOcr, Parsed, check_size
+from freshline_pipelines.parsers.sandbox import MEMORY_BYTES, TIMEOUT_S, Sandbox, call_in_place
+
+_IN_PLACE_BYTES = 128 * 2**10
 
 
 class Parser:
-    """Thread-safe. Plain formats are parsed in place; the others, whose libraries may hang or crash, in a child."""
+    """Thread-safe. All but small plain files are read in a child, where a reader may hang, crash or swell."""
 
-    def __init__(self, timeout_s: float = TIMEOUT_S, memory_bytes: int = MEMORY_BYTES) -> None:
-        self._sandbox = Sandbox(timeout_s, memory_bytes)
+    def __init__(self, timeout_s: float = TIMEOUT_S, memory_bytes: int = MEMORY_BYTES, ocr: bool = True) -> None:
+        self._sandbox, self._ocr = Sandbox(timeout_s, memory_bytes), ocr
 
-    def parse(self, payload: bytes, filename: str) -> Parsed:
+    def parse(self, payload: bytes, filename: str, wait_for_ocr: bool = True) -> Parsed:
+        """Raises `ParseError`; and `NeedsOcr`, at once, if OCR is called for and not to be waited for."""
+        from freshline.api.common import MAX_TEXT_CHARS
+
         format_ = format_of(filename)
         check_size(len(payload))
-        module = f"{__package__}.{format_.module}"
-        if format_.sandboxed:
-            return Parsed(*self._sandbox.call(f"{module}:parse", payload))
-        return Parsed(*import_module(module).parse(payload))
+        if not (self._ocr and format_.may_be_scanned):
+            ocr = "off"
+        else:
+            ocr = "missing" if not tesseract.installed() else "now" if wait_for_ocr else "later"
+        call = call_in_place if format_.is_plain and len(payload) <= _IN_PLACE_BYTES else self._sandbox.call
+        fields = call(f"{__package__}.convert:convert", payload, filename, ocr, MAX_TEXT_CHARS)
+        if fields is None:
+            raise NeedsOcr
+        return Parsed(*fields)
 
     def close(self) -> None:
         self._sandbox.close()

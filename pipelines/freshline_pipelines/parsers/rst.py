@@ -1,9 +1,8 @@
-from bs4 import BeautifulSoup
 from docutils.core import publish_parts
 
-from freshline_pipelines.parsers.html import to_markdown
-from freshline_pipelines.parsers.markdown import first_heading
-from freshline_pipelines.parsers.parsed import Parsed, tidy
+from freshline_pipelines.parsers import html
+from freshline_pipelines.parsers.document import Document
+from freshline_pipelines.parsers.parsed import tidy
 from freshline_pipelines.parsers.text import decode
 
 _SETTINGS = {
@@ -18,16 +17,12 @@ _SETTINGS = {
     "initial_header_level": 1,
     "syntax_highlight": "none",
     "embed_stylesheet": False,
+    "math_output": "MathJax unused",
 }
+# Sphinx's directives are errors to docutils, whose message quotes them: keep the quotation alone.
+_MESSAGES = ".system-message > :not(pre), .system-messages, nav.contents"
 
 
-def parse(payload: bytes) -> Parsed:
+def read(payload: bytes) -> Document:
     markup = publish_parts(tidy(decode(payload)), writer="html5", settings_overrides=_SETTINGS)["body"]
-    page = BeautifulSoup(markup, "lxml")
-    # Sphinx's directives are errors to docutils, whose message quotes them: keep the quotation alone.
-    for message in page.select(".system-message"):
-        message.replace_with(*message.select("pre"))
-    for unwanted in page.select(".system-messages, nav.contents"):
-        unwanted.extract()
-    text = to_markdown(page)
-    return Parsed(first_heading(text), text)
+    return Document(html.read_fragment(markup, without=_MESSAGES))

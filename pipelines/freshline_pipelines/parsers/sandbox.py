@@ -9,11 +9,14 @@ from multiprocessing.connection import Connection
 from threading import Lock, Timer
 from typing import Any
 
+from freshline_pipelines.parsers.child import attempt
 from freshline_pipelines.parsers.parsed import ParseError
 
 TIMEOUT_S = 60.0
 MEMORY_BYTES = 2 * 2**30
 IDLE_S = 300.0
+
+_PROGRAM = f"import sys, {__package__}.child as child; child.main(*sys.argv[1:])"
 
 
 class _Child:
@@ -25,7 +28,7 @@ class _Child:
         with theirs:
             arguments = map(str, (theirs.fileno(), timeout_s, memory_bytes))
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.child", *arguments],
+                [sys.executable, "-P", "-c", _PROGRAM, *arguments],
                 pass_fds=[theirs.fileno()],
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
                 stdin=subprocess.PIPE,
@@ -35,14 +38,17 @@ class _Child:
             )
         self._connection = Connection(ours.detach())
 
-    def call(self, function: str, payload: bytes) -> dict[str, Any]:
+    def call(self, function: str, payload: bytes, *arguments: Any) -> dict[str, Any]:
         try:
-            self._connection.send_bytes(function.encode())
+            self._connection.send_bytes(json.dumps([function, *arguments]).encode())
             self._connection.send_bytes(payload)
-            if not self._connection.poll(self._timeout_s):
-                raise ParseError(f"timed out: parsing took more than {self._timeout_s:g}s")
-            # JSON, not pickle: the child has just read a file that nobody vouches for.
-            return dict(json.loads(self._connection.recv_bytes()))
+            reply: dict[str, Any] = {"allow_s": self._timeout_s}
+            while timeout_s := reply.get("allow_s"):
+                if not self._connection.poll(timeout_s):
+                    raise ParseError(f"timed out: parsing took more than {timeout_s:g}s")
+                # JSON, not pickle: the child has just read a file that nobody vouches for.
+                reply = json.loads(self._connection.recv_bytes())
+            return reply
         except (EOFError, OSError):
             raise ParseError("parser crashed: the file is damaged or needs too much memory") from None
 
@@ -61,18 +67,16 @@ class Sandbox:
         self._idle: dict[_Child, Timer] = {}
         self._lock = Lock()
 
-    def call(self, function: str, payload: bytes) -> Any:
-        """The result, which must fit JSON, of `module:function` on the payload."""
+    def call(self, function: str, payload: bytes, *arguments: Any) -> Any:
+        """The result of `module:function` on the payload and the arguments. Those and the result must fit JSON."""
         child = self._take()
         try:
-            reply = child.call(function, payload)
+            reply = child.call(function, payload, *arguments)
         except BaseException:
             child.end()
             raise
         self._rest(child)
-        if "error" in reply:
-            raise ParseError(reply["error"])
-        return reply["result"]
+        return _result(reply)
 
     def close(self) -> None:
         for child in list(self._idle):
@@ -99,3 +103,14 @@ class Sandbox:
             if timer := self._idle.pop(child, None):
                 timer.cancel()
                 child.end()
+
+
+def call_in_place(function: str, payload: bytes, *arguments: Any) -> Any:
+    """As `Sandbox.call`, without the limits or the wait for a child to start."""
+    return _result(attempt(function, payload, arguments))
+
+
+def _result(reply: dict[str, Any]) -> Any:
+    if "error" in reply:
+        raise ParseError(reply["error"])
+    return reply["result"]

@@ -1,21 +1,25 @@
+import re
+
 import chardet
 
-from freshline_pipelines.parsers.parsed import Parsed, ParseError, tidy
+from freshline_pipelines.parsers.document import Document, Verbatim
+from freshline_pipelines.parsers.parsed import ParseError
 
 _MISTAKEN_FOR_ASCII = ("hz", "utf-7")
+_TERMINAL_CODES = re.compile(rb"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+
+
+def read(payload: bytes) -> Document:
+    return Document([Verbatim(decode(payload))])
 
 
 def decode(payload: bytes) -> str:
-    encoding = chardet.detect(payload, max_bytes=max(len(payload), 1), exclude_encodings=_MISTAKEN_FOR_ASCII)[
-        "encoding"
-    ]
-    if encoding is None:
+    if b"\0" not in payload:  # In UTF-16 the same bytes are letters.
+        payload = _TERMINAL_CODES.sub(b"", payload)
+    found = chardet.detect(payload, max_bytes=max(len(payload), 1), exclude_encodings=_MISTAKEN_FOR_ASCII)
+    if (encoding := found["encoding"]) is None:
         raise ParseError("binary: the file is not text")
     try:
         return payload.decode(encoding)
     except UnicodeDecodeError as error:
         raise ParseError(f"corrupt: byte {error.start} is not {encoding} text; save the file as UTF-8") from None
-
-
-def parse(payload: bytes) -> Parsed:
-    return Parsed(None, tidy(decode(payload)))

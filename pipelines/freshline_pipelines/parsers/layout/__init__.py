@@ -1,0 +1,58 @@
+"""Finds the structure in words that have only a place on a page, as a PDF's and a scan's do."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from statistics import median_low
+
+from freshline_pipelines.parsers.document import Block, Paragraph, Table
+from freshline_pipelines.parsers.layout import aligned, columns, margins, ruled
+from freshline_pipelines.parsers.layout.lines import RIGHT_TO_LEFT, lines_of
+from freshline_pipelines.parsers.layout.prose import HEADING_SCALE, Prose
+from freshline_pipelines.parsers.layout.sheet import Line, Sheet
+from freshline_pipelines.parsers.layout.wrapping import Joiner
+
+
+def read_sheets(sheets: Iterable[Sheet]) -> list[list[Block]]:
+    """Each page's blocks. Only its lines are kept once a page has been seen."""
+    texts: list[str] = []
+    sizes: Counter[float] = Counter()
+    pages, heights, asides = [], [], []
+    for sheet in sheets:
+        pages.append(_lines(sheet))
+        heights.append(sheet.height)
+        asides.append(sheet.asides)
+        sizes.update(round(word.size, 1) for word in sheet.words)
+        texts += (line.text for line in pages[-1])
+    body_size, joiner = median_low(sizes.elements()) if sizes else 1, Joiner(texts)
+    pages = margins.without_margins(pages, heights, HEADING_SCALE * body_size)
+    prose = Prose([line for lines in pages for line in lines], body_size, joiner)
+    blocks = [list(prose.blocks(columns.in_order(lines, joiner))) for lines in pages]
+    for before, after in pairwise(blocks):
+        _carry_header(before, after)
+    repeated = Counter(text for own in asides for text in {*own})
+    return [
+        [*page, *(Paragraph(text) for text in own if repeated[text] < 3)]
+        for page, own in zip(blocks, asides, strict=True)
+    ]
+
+
+def _lines(sheet: Sheet) -> list[Line]:
+    """A page that is read from the right is mirrored, so that its columns come in their order too."""
+    text = " ".join(word.text for word in sheet.words)
+    is_mirrored = not text.isascii() and 2 * len(RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
+    tables, words = ruled.take_tables(sheet.words, sheet.rules, Joiner([text]), is_mirrored)
+    lines = [*lines_of(words), *tables]
+    return [replace(line, left=-line.right, right=-line.left) for line in lines] if is_mirrored else lines
+
+
+def _carry_header(before: Sequence[Block], after: list[Block]) -> None:
+    """A table that goes on over the page starts with figures where a header has none."""
+    match before[-1:], after[:1]:
+        case [Table(header, _)], [Table(first, rows)] if len(header) == len(first) and header != first:
+            if any(
+                aligned.is_figure(cell) and not aligned.is_figure(name)
+                for name, cell in zip(header, first, strict=True)
+            ):
+                after[0] = Table(header, [first, *rows])

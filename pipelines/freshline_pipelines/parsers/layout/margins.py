@@ -1,0 +1,54 @@
+"""Running headers, footers and page numbers."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+from freshline_pipelines.parsers.layout.lines import joined, rows_of
+from freshline_pipelines.parsers.layout.sheet import Line
+
+_MARGIN = 0.125
+"""Of the page's height."""
+_MAX_ROWS = 3
+_PAGE_NUMBER = re.compile(r"(?:page|seite|página) \d{1,4}(?: ?(?:of|von|de|sur|/) ?\d{1,4})?", re.IGNORECASE)
+_NUMBER = re.compile(r"\d{1,6}")
+
+
+def without_margins(pages: Sequence[list[Line]], heights: Sequence[float], title_size: float) -> list[list[Line]]:
+    """Drops what stands apart in the margin of page after page, unchanged but for the page's number."""
+    candidates = [list(_in_margins(lines, height)) for lines, height in zip(pages, heights, strict=True)]
+    seen: defaultdict[Hashable, set[int]] = defaultdict(set)
+    for number, lines in enumerate(candidates):
+        for key in (key for line in lines for key in _keys(line, number)):
+            seen[key].add(number)
+    enough = 2 if len(pages) <= 5 else 3
+
+    def is_running(line: Line, number: int) -> bool:
+        if line.size >= title_size:  # A heading, unless it only repeats the one before.
+            return number - 1 in seen[next(_keys(line, number))]
+        is_number = _PAGE_NUMBER.fullmatch(line.text) or line.text == str(number + 1)
+        return bool(is_number) or any(len(seen[key]) >= enough for key in _keys(line, number))
+
+    running = {id(line) for number, lines in enumerate(candidates) for line in lines if is_running(line, number)}
+    return [[line for line in lines if id(line) not in running] or lines for lines in pages]
+
+
+def _keys(line: Line, page: int) -> Iterator[Hashable]:
+    place = round(line.y / 8)
+    yield place, line.text
+    for found in _NUMBER.finditer(line.text):
+        yield place, line.text[: found.start()], int(found[0]) - page, line.text[found.end() :]
+
+
+def _in_margins(lines: list[Line], height: float) -> Iterator[Line]:
+    rows = rows_of(lines)
+    for inward, edge in ((rows[: _MAX_ROWS + 2], 0.0), (rows[: -_MAX_ROWS - 3 : -1], height)):
+        marks = [joined(row) for row in inward]
+        for count in range(min(_MAX_ROWS, len(marks) - 1), 0, -1):
+            last, body = marks[count - 1], marks[count : count + 2]
+            gap, pitch = abs(body[0].y - last.y), abs(body[-1].y - body[0].y)
+            # A table's header is repeated too, but keeps the spacing of its rows.
+            is_apart = gap > 1.7 * last.size and (len(inward[count]) == 1 or gap > 1.35 * pitch)
+            if is_apart and abs(last.y - edge) < _MARGIN * height:
+                yield from (line for row in inward[:count] for line in row if not line.blocks)
+                break

@@ -1,0 +1,71 @@
+"""What is printed on a page. Coordinates are in points, from the top left, with the text upright."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from freshline_pipelines.parsers.document import Block
+
+
+@dataclass(slots=True)
+class Word:
+    """A word, or a part of one that is set differently."""
+
+    text: str
+    left: float
+    right: float
+    y: float
+    """Of its baseline."""
+    size: float
+    order: int = 0
+    """In which it was drawn."""
+    bold: bool = False
+    glued: bool | None = None
+    """Whether it follows what was drawn before it without a space. With `None` the distance decides."""
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    def holds(self, word: Word) -> bool:
+        return (
+            self.left <= (word.left + word.right) / 2 <= self.right
+            and self.top <= word.y - word.size / 3 <= self.bottom
+        )
+
+
+@dataclass
+class Sheet:
+    height: float
+    words: list[Word] = field(default_factory=list)
+    rules: list[Box] = field(default_factory=list)
+    """Level and upright lines."""
+    asides: list[str] = field(default_factory=list)
+    """Text that runs another way, such as up the margin."""
+
+
+@dataclass(slots=True)
+class Line:
+    """Words that stand close together on one baseline; or a finished table, which has `blocks`."""
+
+    text: str
+    left: float
+    right: float
+    y: float
+    size: float
+    order: int = 0
+    bold: bool = False
+    blocks: Sequence[Block] = ()
+    depth: float = 0
+    """How far a table reaches below `y`."""

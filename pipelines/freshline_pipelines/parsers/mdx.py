@@ -1,0 +1,33 @@
+"""Markdown with components. Their tags go; their content and labels stay."""
+
+import re
+
+from freshline_pipelines.parsers import markdown
+from freshline_pipelines.parsers.document import Document
+from freshline_pipelines.parsers.parsed import tidy
+from freshline_pipelines.parsers.text import decode
+
+_EXPRESSION = r"\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\}"
+_TAG = rf"""</?(?:[A-Z][\w.]*+|div|span|details|summary|p)(?:[\s/](?:"[^"]*+"|'[^']*+'|{_EXPRESSION}|[^<>"'{{])*+)?>"""
+_MODULE = r"^(?:import\s[^\n]*?(?:[\"']|\{$)|export\s+(?:const|let|default|function|async|\{|\*)).*?(?:\n\n|\Z)"
+_LABEL = re.compile(r"""\s(?:label|title|summary|caption|alt|description|question|name)=\{?(["'])(.*?)\1""")
+
+
+def read(payload: bytes) -> Document:
+    return markdown.from_text(tidy(decode(payload)), _as_markdown)
+
+
+def _as_markdown(text: str) -> str:
+    return _without_gaps(_without_code(text))
+
+
+def _labels(found: re.Match[str]) -> str:
+    labels = ": ".join(label for _, label in _LABEL.findall(found["tag"] or ""))
+    return labels and f"{labels}:\n"
+
+
+_without_code = markdown.outside_code(rf"{_MODULE}|\{{\s*/\*.*?\*/\s*\}}|(?P<tag>{_TAG})", _labels)
+# MDX has no indented code: what is indented only sits inside a component.
+_without_gaps = markdown.outside_code(
+    r"(?P<gap>\n(?:[ \t]*\n)+)|^[ \t]++(?![-*+] |\d+[.)] )", lambda found: "\n\n" if found["gap"] else ""
+)

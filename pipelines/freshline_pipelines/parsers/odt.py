@@ -1,0 +1,45 @@
+"""OpenDocument text."""
+
+from collections.abc import Iterator
+
+from freshline_pipelines.parsers import opendocument
+from freshline_pipelines.parsers.converted import PAGE_FIELD, Converted, margins
+from freshline_pipelines.parsers.document import Document
+from freshline_pipelines.parsers.office import Element, Package, attribute, each, replace_by_text, resolve
+from freshline_pipelines.parsers.scanner import Scanner
+
+
+def read(payload: bytes, scanner: Scanner) -> Document:
+    package = opendocument.open_package(payload)
+    content = package.edit("content.xml")
+    styles = opendocument.Styles(package, content)
+    opendocument.spell_out(content, styles)
+    for frame in each(content, "frame"):
+        _unfold(frame, package)
+    converted = Converted(package, "odt", scanner)
+    return Document([*converted.page(converted.blocks), *margins(_margin_lines(package))])
+
+
+def _unfold(frame: Element, package: Package) -> None:
+    """A text box's paragraphs, or a chart's title and data, go after the paragraph that anchors them."""
+    parts = frame.findall("{*}text-box/*")
+    name = resolve("", f"{attribute(frame.find('{*}object'), 'href')}/content.xml")
+    if name != "content.xml" and name in package:
+        chart = package.xml(name)
+        parts = [*chart.iterfind(".//{*}chart/{*}title/{*}p"), *chart.iterfind(".//{*}chart/{*}table")]
+    if parts:
+        anchor = next(frame.iterancestors("{*}p", "{*}h"), frame)
+        for part in reversed(parts):
+            anchor.addnext(part)
+        replace_by_text(frame)
+
+
+def _margin_lines(package: Package) -> Iterator[str]:
+    if "styles.xml" in package:
+        root = package.xml("styles.xml")
+        opendocument.spell_out(root, opendocument.Styles(package, root))
+        for field in each(root, "page-number", "page-count"):
+            replace_by_text(field, PAGE_FIELD)
+        margins_ = each(root, "header", "footer", "header-first", "footer-first")
+        shown = (margin for margin in margins_ if attribute(margin, "display") != "false")
+        yield from (opendocument.text_of(paragraph) for margin in shown for paragraph in each(margin, "p"))

@@ -1,0 +1,135 @@
+"""PDF, through PDFium. It gives glyphs and their places, from which `layout` finds the structure."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import pypdfium2
+from pypdfium2 import raw
+
+from freshline_pipelines.parsers.document import Document
+from freshline_pipelines.parsers.layout import read_sheets
+from freshline_pipelines.parsers.layout.lines import lines_of
+from freshline_pipelines.parsers.layout.sheet import Box, Sheet, Word
+from freshline_pipelines.parsers.parsed import ParseError
+from freshline_pipelines.parsers.pdf.drawings import read_drawings
+from freshline_pipelines.parsers.pdf.glyphs import Style, read_glyphs
+from freshline_pipelines.parsers.pdf.marks import with_marks
+from freshline_pipelines.parsers.scanner import Scanner
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_GLANCE_DPI, _OCR_DPI = 110, 300
+_MAX_PIXELS = 36_000_000
+_SPARSE_CHARS = 300
+"""A page with more text than this between its margins is not a scan."""
+_MIN_PICTURE = 0.02
+"""Of the page's area."""
+_MIN_OUTLINED_LETTERS = 12
+_MIN_CONTRAST = 0.06
+
+
+def read(payload: bytes, scanner: Scanner) -> Document:
+    with _open(payload) as document:
+        if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
+            raise ParseError("no text: only Adobe Reader can show this XFA form; print it to a new PDF")
+        document.init_forms()
+        pages = read_sheets(_sheets(document, scanner))
+    if not any(pages) and not scanner.unread:
+        raise ParseError("no text: the pages are empty or hold only pictures")
+    # Not the title in the file's properties, which is often a template's, or the name that the file once had.
+    return Document(pages=pages)
+
+
+def _open(payload: bytes) -> pypdfium2.PdfDocument:
+    try:
+        return pypdfium2.PdfDocument(payload)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise ParseError("encrypted: the PDF needs a password") from None
+        raise
+
+
+def _sheets(document: pypdfium2.PdfDocument, scanner: Scanner) -> Iterator[Sheet]:
+    for number, page in enumerate(document, 1):
+        yield _Page(page).sheet(number, scanner)
+        page.close()
+
+
+class _Page:
+    def __init__(self, page: pypdfium2.PdfPage) -> None:
+        self._page = page
+        self._glyphs = read_glyphs(page)
+        self._frame = self._glyphs.frame
+        self._drawings = read_drawings(page, self._frame)
+
+    def sheet(self, number: int, scanner: Scanner) -> Sheet:
+        words = [word for word, style in self._glyphs.words if self._is_seen(word, style)]
+        has_print = self._glyphs.is_garbled or self._has_print_besides(words)
+        if has_print is not None and (scanned := scanner.scan(number, lambda: self._picture(_OCR_DPI), has_print)):
+            return scanned
+        words = with_marks(words, self._page, self._frame, self._drawings)
+        asides = [line.text for line in lines_of(word for word, style in self._glyphs.sideways if style.is_painted)]
+        return Sheet(self._frame.bounds.height, words, self._drawings.rules, asides)
+
+    def _is_seen(self, word: Word, style: Style) -> bool:
+        """Text that is not painted counts over a picture, whose OCR it is. Text the colour of its ground does not."""
+        if not style.is_painted:
+            return any(picture.holds(word) for picture in self._drawings.pictures)
+        ground = next((lightness for box, lightness in self._grounds if box.holds(word)), 1.0)
+        if abs(ground - style.lightness) > _MIN_CONTRAST:
+            return True
+        inside = Box(word.left + 0.5, word.y - 0.5 * word.size, max(word.right - 0.5, word.left + 1.5), word.y - 0.5)
+        tones = [tone for tone, count in enumerate(self._crop(self._glance, inside).histogram()) if count]
+        return not tones or tones[-1] - tones[0] > 255 * _MIN_CONTRAST
+
+    @cached_property
+    def _grounds(self) -> list[tuple[Box, float]]:
+        """The filled areas that could hold a word, from the top down."""
+        return [
+            (box, lightness) for box, lightness in reversed(self._drawings.fills) if min(box.width, box.height) > 5
+        ][:200]
+
+    def _has_print_besides(self, words: Sequence[Word]) -> bool | None:
+        """Whether a picture shows lines of print that the page lacks as text. False for only a few words."""
+        page, pictures = self._frame.bounds, self._drawings.pictures
+        body = sum(len(word.text) for word in words if 0.1 < word.y / page.height < 0.9)
+        has_picture = sum(box.width * box.height for box in pictures) > _MIN_PICTURE * page.width * page.height
+        has_outlines = self._drawings.curves >= _MIN_OUTLINED_LETTERS or (
+            not words and bool(self._drawings.fills or pictures)
+        )
+        has_ocr = 2 * sum(not style.is_painted for _, style in self._glyphs.words) > len(words) > 0
+        if body > _SPARSE_CHARS or has_ocr or not (has_picture or has_outlines):
+            return None
+        from freshline_pipelines.parsers.pictures import Print, blot, print_in
+
+        scale, glance = self._glance.width / page.width, self._glance.copy()
+        blot(
+            glance,
+            ([scale * edge for edge in (w.left - 1, w.y - w.size, w.right + 1, w.y + w.size / 3)] for w in words),
+        )
+        if has_picture:
+            lefts, tops, rights, bottoms = zip(*pictures, strict=True)
+            glance = self._crop(glance, Box(min(lefts), min(tops), max(rights), max(bottoms)))
+        amount = print_in(glance)
+        return True if amount is Print.LINES else False if amount is Print.WORDS and not body else None
+
+    @cached_property
+    def _glance(self) -> "Image":
+        return self._picture(_GLANCE_DPI)
+
+    def _picture(self, dpi: int) -> "Image":
+        bounds = self._frame.bounds
+        scale = min(dpi / 72, (_MAX_PIXELS / (bounds.width * bounds.height)) ** 0.5)
+        rotation = (90 * self._frame.quarters - self._page.get_rotation()) % 360
+        picture: Image = self._page.render(scale, rotation, grayscale=True).to_pil().convert("L")
+        return picture
+
+    def _crop(self, picture: "Image", box: Box) -> "Image":
+        scale = picture.width / self._frame.bounds.width
+        limits = picture.size * 2
+        left, top, right, bottom = (
+            min(max(round(scale * edge), 0), limit) for edge, limit in zip(box, limits, strict=True)
+        )
+        return picture.crop((left, top, right, max(bottom, top)))

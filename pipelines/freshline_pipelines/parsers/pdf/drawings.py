@@ -1,0 +1,89 @@
+"""What a page draws besides text: rules, filled areas, pictures and boxes to tick."""
+
+import ctypes
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import pypdfium2
+from pypdfium2 import raw
+
+from freshline_pipelines.parsers.layout.sheet import Box
+from freshline_pipelines.parsers.pdf.frame import Frame
+
+_THIN = 2.5
+_MAX_SEGMENTS = 2_000
+_MAX_PATHS = 20_000
+"""On a page. The rest of a map or a plot is passed over."""
+
+
+@dataclass
+class Drawings:
+    rules: list[Box] = field(default_factory=list)
+    fills: list[tuple[Box, float]] = field(default_factory=list)
+    """Each with its lightness."""
+    pictures: list[Box] = field(default_factory=list)
+    outlines: list[Box] = field(default_factory=list)
+    slants: list[Box] = field(default_factory=list)
+    curves: int = 0
+
+
+def read_drawings(page: pypdfium2.PdfPage, frame: Frame) -> Drawings:
+    found, paths = Drawings(), 0
+    left, bottom, right, top = edges = [ctypes.c_float() for _ in range(4)]
+    for drawn, kind, outer in _objects(
+        page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, pypdfium2.PdfMatrix()
+    ):
+        raw.FPDFPageObj_GetBounds(drawn, *edges)
+        box = frame.box(*outer.on_rect(left.value, bottom.value, right.value, top.value))
+        if kind != raw.FPDF_PAGEOBJ_PATH:
+            found.pictures.append(box)
+        elif (paths := paths + 1) <= _MAX_PATHS:
+            _add_path(found, drawn, box, outer, frame)
+    return found
+
+
+def _objects(
+    parent: Any, count: Any, get: Any, outer: pypdfium2.PdfMatrix
+) -> Iterator[tuple[Any, int, pypdfium2.PdfMatrix]]:
+    for number in range(count(parent)):
+        kind = raw.FPDFPageObj_GetType(drawn := get(parent, number))
+        if kind == raw.FPDF_PAGEOBJ_FORM:
+            yield from _objects(drawn, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject, _matrix(drawn, outer))
+        elif kind != raw.FPDF_PAGEOBJ_TEXT:
+            yield drawn, kind, outer
+
+
+def _matrix(drawn: Any, outer: pypdfium2.PdfMatrix) -> pypdfium2.PdfMatrix:
+    raw.FPDFPageObj_GetMatrix(drawn, own := raw.FS_MATRIX())
+    return pypdfium2.PdfMatrix.from_raw(own).multiply(outer)
+
+
+def _add_path(found: Drawings, path: Any, box: Box, outer: pypdfium2.PdfMatrix, frame: Frame) -> None:
+    if min(box.width, box.height) <= _THIN:
+        found.rules.append(box)
+        return
+    raw.FPDFPath_GetDrawMode(path, filled := ctypes.c_int(), stroked := ctypes.c_int())
+    count = raw.FPDFPath_CountSegments(path)
+    if filled.value:
+        raw.FPDFPageObj_GetFillColor(path, *(colour := [ctypes.c_uint() for _ in range(4)]))
+        found.fills.append((box, sum(part.value for part in colour[:3]) / 765))
+    if stroked.value and count <= 5:
+        found.outlines.append(box)
+    if (stroked.value or count > 5) and count <= _MAX_SEGMENTS:
+        for segment in _segments(path, count, _matrix(path, outer), frame):
+            if segment is None:
+                found.curves += 1
+                return
+            (found.rules if min(segment.width, segment.height) < 1 else found.slants).append(segment)
+
+
+def _segments(path: Any, count: int, matrix: pypdfium2.PdfMatrix, frame: Frame) -> Iterator[Box | None]:
+    """The bounds of each straight stroke, and `None` for a curve."""
+    x, y, here = ctypes.c_float(), ctypes.c_float(), (0.0, 0.0)
+    for number in range(count):
+        raw.FPDFPathSegment_GetPoint(segment := raw.FPDFPath_GetPathSegment(path, number), x, y)
+        there, kind = matrix.on_point(x.value, y.value), raw.FPDFPathSegment_GetType(segment)
+        if kind != raw.FPDF_SEGMENT_MOVETO:
+            yield frame.box(*here, *there) if kind == raw.FPDF_SEGMENT_LINETO else None
+        here = there

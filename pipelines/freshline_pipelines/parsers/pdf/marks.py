@@ -1,0 +1,132 @@
+"""What is written into a page's form or drawn over its text: values, ticks and strokes."""
+
+import ctypes
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pypdfium2
+from pypdfium2 import raw
+
+from freshline_pipelines.parsers.document import STRUCK, box
+from freshline_pipelines.parsers.layout.sheet import Box, Word
+from freshline_pipelines.parsers.parsed import one_line
+from freshline_pipelines.parsers.pdf.drawings import Drawings
+from freshline_pipelines.parsers.pdf.frame import Frame
+
+_UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
+_PASSWORD = 1 << 13
+_USUAL_SIZE = 10.0
+_TICKS = {*"xX✓✔✗✘×"}
+
+
+def with_marks(words: list[Word], page: pypdfium2.PdfPage, frame: Frame, drawings: Drawings) -> list[Word]:
+    values, strokes = [], [rule for rule in drawings.rules if rule.width > rule.height]
+    for kind, place, annotation in _annotations(page, frame):
+        if kind == raw.FPDF_ANNOT_STRIKEOUT:
+            _strike_within(words, _quads(annotation, frame) or [place])
+        elif text := _value(kind, annotation, page.formenv):
+            values.append((text, place))
+    _strike_through(words, strokes)
+    for place in _drawn_boxes(words, drawings, [place for _, place in values]):
+        crossed = any(_overlap(place, slant) and slant.width < 2 * place.width for slant in drawings.slants)
+        values.append((box(crossed or any(map(place.holds, words))), place))
+        words = [word for word in words if not place.holds(word)]
+    return [*words, *(_beside_label(text, place, words) for text, place in values)]
+
+
+def _annotations(page: pypdfium2.PdfPage, frame: Frame) -> Iterator[tuple[int, Box, Any]]:
+    edges = raw.FS_RECTF()
+    for number in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, number)
+        if not raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN and raw.FPDFAnnot_GetRect(annotation, edges):
+            yield (
+                raw.FPDFAnnot_GetSubtype(annotation),
+                frame.box(edges.left, edges.bottom, edges.right, edges.top),
+                annotation,
+            )
+        raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _value(kind: int, annotation: Any, form: Any) -> str:
+    if kind == raw.FPDF_ANNOT_FREETEXT:
+        return _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
+    if kind != raw.FPDF_ANNOT_WIDGET:
+        return ""
+    if not form:  # As when a tool has copied the page without its form.
+        state = _string(raw.FPDFAnnot_GetStringValue, annotation, b"AS")
+        return box(state != "Off") if state else _string(raw.FPDFAnnot_GetStringValue, annotation, b"V")
+    field = raw.FPDFAnnot_GetFormFieldType(form, annotation)
+    if field in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
+        return box(raw.FPDFAnnot_IsChecked(form, annotation))
+    if field == raw.FPDF_FORMFIELD_PUSHBUTTON or raw.FPDFAnnot_GetFormFieldFlags(form, annotation) & _PASSWORD:
+        return ""
+    options = range(raw.FPDFAnnot_GetOptionCount(form, annotation))
+    chosen = (number for number in options if raw.FPDFAnnot_IsOptionSelected(form, annotation, number))
+    labels = ", ".join(_string(raw.FPDFAnnot_GetOptionLabel, form, annotation, number) for number in chosen)
+    return labels or _string(raw.FPDFAnnot_GetFormFieldValue, form, annotation)
+
+
+def _string(function: Any, *arguments: Any) -> str:
+    size = function(*arguments, None, 0)
+    function(*arguments, buffer := (raw.FPDF_WCHAR * (size // 2))(), ctypes.sizeof(buffer))
+    return one_line(bytes(buffer).decode("utf-16-le", "ignore"))
+
+
+def _quads(annotation: Any, frame: Frame) -> list[Box]:
+    quad, count = raw.FS_QUADPOINTSF(), raw.FPDFAnnot_CountAttachmentPoints(annotation)
+    read = (number for number in range(count) if raw.FPDFAnnot_GetAttachmentPoints(annotation, number, quad))
+    return [frame.box(quad.x1, min(quad.y1, quad.y3), quad.x2, max(quad.y1, quad.y3)) for _ in read]
+
+
+def _strike_within(words: Sequence[Word], places: Sequence[Box]) -> None:
+    for word in words:
+        if any(place.holds(word) for place in places):
+            word.text = STRUCK(word.text)
+
+
+def _strike_through(words: Sequence[Word], strokes: Sequence[Box]) -> None:
+    """A stroke through the middle of some words, that ends where they do. A chart's grid line runs on."""
+    by_height = sorted(words, key=lambda word: word.y) if strokes else []
+    heights = [word.y for word in by_height]
+    for stroke in strokes:
+        middle = (stroke.top + stroke.bottom) / 2
+        near = by_height[bisect_left(heights, middle) : bisect_left(heights, middle + 12)]
+        hit = [
+            w
+            for w in near
+            if 0.15 < (w.y - middle) / w.size < 0.5 and stroke.left < (w.left + w.right) / 2 < stroke.right
+        ]
+        if hit and stroke.width < max(w.right for w in hit) - min(w.left for w in hit) + 2 * hit[0].size:
+            for word in hit:
+                word.text = STRUCK(word.text.strip(STRUCK.start + STRUCK.end))
+
+
+def _drawn_boxes(words: Sequence[Word], drawings: Drawings, taken: Sequence[Box]) -> list[Box]:
+    """Small squares, empty or with a tick in them, that have a label beside them."""
+    coloured = {place for place, lightness in drawings.fills if lightness < 0.9}
+    squares = {place for place in drawings.outlines if 6 < place.width < 20 and abs(place.width - place.height) < 1.5}
+    return [
+        place
+        for place in sorted(squares - coloured)[:200]
+        if not any(_overlap(place, other) for other in taken)
+        and all(word.text in _TICKS for word in words if place.holds(word))
+        and any(
+            place.top < word.y - word.size / 3 < place.bottom and 0 < word.left - place.right < 2 * word.size
+            for word in words
+        )
+        and not any(other.width > place.width + 0.5 and _overlap(place, other) for other in squares)
+    ]
+
+
+def _overlap(one: Box, other: Box) -> bool:
+    return one.left < other.right and other.left < one.right and one.top < other.bottom and other.top < one.bottom
+
+
+def _beside_label(text: str, place: Box, words: Sequence[Word]) -> Word:
+    """On the baseline of the nearest text beside it, if there is any."""
+    beside = (word for word in words if place.top - 2 < word.y - word.size / 3 < place.bottom + 2)
+    label = min(beside, key=lambda word: min(abs(word.right - place.left), abs(word.left - place.right)), default=None)
+    y, size = (label.y, label.size) if label else (min(place.top + _USUAL_SIZE, place.bottom), _USUAL_SIZE)
+    right = min(place.right, place.left + 2 + len(text) * size / 2)
+    return Word(text, place.left + 2, right - 2, y, size, label.order if label else 0)

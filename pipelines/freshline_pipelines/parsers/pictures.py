@@ -1,0 +1,81 @@
+"""Opens pictures, and tells at a glance whether one shows print."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum, auto
+from io import BytesIO
+from itertools import pairwise
+
+from PIL import Image, ImageChops, ImageFilter, ImageOps, ImageSequence, ImageStat
+
+from freshline_pipelines.parsers.parsed import ParseError
+
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF")
+_GLANCE_PIXELS = 1_400
+_MIN_PIXELS = 200
+_INK = 28
+"""How far, of 255, a stroke's tone is from its surroundings."""
+_PAPER_TONES, _MIN_PAPER = 45, 0.55
+_WORD_STROKES, _LINE_STROKES = 8, 30
+_MANY_LINES = 4
+
+
+class Print(Enum):
+    NONE = auto()
+    WORDS = auto()
+    """No more than a logo has."""
+    LINES = auto()
+
+
+def frames(payload: bytes) -> Iterator[Image.Image]:
+    """In grey, on white, and the right way up. Only a TIFF's frames are pages."""
+    try:
+        file = Image.open(BytesIO(payload), formats=_FORMATS)
+    except Image.DecompressionBombError:
+        raise ParseError("too large: the picture has too many pixels") from None
+    for frame in ImageSequence.Iterator(file) if file.format == "TIFF" else [file]:
+        picture = ImageOps.exif_transpose(frame)
+        if picture.has_transparency_data:
+            picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+        yield (picture.point(lambda tone: tone / 256) if picture.mode == "I;16" else picture).convert("L")
+
+
+def embedded(payloads: Iterable[bytes]) -> Iterator[Image.Image]:
+    """Documents also hold kinds of picture that are drawings, which are passed over."""
+    for payload in payloads:
+        try:
+            yield from frames(payload)
+        except OSError:
+            continue
+
+
+def blot(picture: Image.Image, boxes: Iterable[Sequence[float]]) -> None:
+    """Paints over each box in the picture's usual tone."""
+    tone = ImageStat.Stat(picture).median[0]
+    for left, top, right, bottom in boxes:
+        picture.paste(tone, (round(left), round(top), round(right), round(bottom)))
+
+
+def print_in(picture: Image.Image) -> Print:
+    """Print is thin strokes on an even ground, many to a row of pixels; or to a column, if it lies on its side."""
+    if max(picture.size) < _MIN_PIXELS or not min(picture.size):
+        return Print.NONE
+    small = picture.reduce(max(round(max(picture.size) / _GLANCE_PIXELS), 1))
+    tone = ImageStat.Stat(small).median[0]
+    if (
+        sum(small.histogram()[max(tone - _PAPER_TONES, 0) : tone + _PAPER_TONES])
+        < _MIN_PAPER * small.width * small.height
+    ):
+        return Print.NONE
+    ground = small.filter(ImageFilter.BoxBlur(8))
+    ink = ImageChops.subtract(*((ground, small) if tone > 100 else (small, ground))).point(lambda gap: int(gap > _INK))
+    profiles = [_strokes(ink), _strokes(ink.transpose(Image.Transpose.TRANSPOSE))]
+    most = max(map(max, profiles))
+    lines = sum(above < _WORD_STROKES <= below for above, below in pairwise(profiles[0][::2]))
+    if most >= _LINE_STROKES or (lines >= _MANY_LINES and most >= 2 * _WORD_STROKES):
+        return Print.LINES
+    return Print.WORDS if most >= _WORD_STROKES else Print.NONE
+
+
+def _strokes(ink: Image.Image) -> list[int]:
+    pixels, width = ink.tobytes(), ink.width
+    return [pixels.count(b"\0\1", start, start + width) for start in range(0, len(pixels), width)]

@@ -1,0 +1,246 @@
+"""Walks HTML elements and gathers their text into blocks."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from selectolax.lexbor import LexborNode
+
+from freshline_pipelines.parsers import grid
+from freshline_pipelines.parsers.document import (
+    LOWERED,
+    RAISED,
+    Block,
+    Code,
+    Heading,
+    Paragraph,
+    box,
+    flatten,
+    formula,
+    list_item,
+    picture_text,
+)
+from freshline_pipelines.parsers.looks import PLAIN, Look, numeral
+from freshline_pipelines.parsers.web.appearance import Appearance, Attributes
+from freshline_pipelines.parsers.web.mathml import latex
+
+_UNSEEN = {
+    "-comment",
+    "head",
+    "title",
+    "style",
+    "noscript",
+    "template",
+    "iframe",
+    "rt",
+    "rp",
+    "datalist",
+    "video",
+    "audio",
+}
+_BLOCKS = {
+    *("address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "dialog", "div", "dl"),
+    *("dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup", "hr", "legend", "li", "main"),
+    *("nav", "p", "section", "summary", "td", "th", "tr"),
+}
+_SET_APART = {"button", "label", "option"}
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_LIST_STYLES = {
+    "lower-alpha": "a",
+    "lower-latin": "a",
+    "upper-alpha": "A",
+    "upper-latin": "A",
+    "lower-roman": "i",
+    "upper-roman": "I",
+}
+_TICK_ICON = re.compile(r"\b(?:fa|bi|icon|glyphicon)-(?:(check|ok|tick)|times|xmark|x|close|remove|cross)(?:-|\b)")
+_LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-([\w+#]+)")
+_MAX_SPAN = 1_000
+
+
+class Flow:
+    def __init__(self, appearance: Appearance, is_code: bool = False) -> None:
+        self._appearance, self._is_code = appearance, is_code
+        self._blocks: list[Block] = []
+        self._text: list[str] = []
+
+    def blocks(self, nodes: Iterable[LexborNode], look: Look = PLAIN) -> list[Block]:
+        for node in nodes:
+            self._visit(node, look)
+        self._end_paragraph()
+        return self._blocks
+
+    def _inside(self, node: LexborNode, look: Look, is_code: bool = False) -> list[Block]:
+        return Flow(self._appearance, is_code).blocks(node.iter(include_text=True), look)
+
+    def _end_paragraph(self) -> None:
+        if self._text:
+            if (text := "".join(self._text)).strip():
+                self._blocks.append(Paragraph(text))
+            self._text.clear()
+
+    def _add(self, blocks: Iterable[Block]) -> None:
+        self._end_paragraph()
+        self._blocks += blocks
+
+    def _visit(self, node: LexborNode, look: Look) -> None:
+        tag = node.tag or "-comment"
+        if tag == "-text":
+            text = node.text_content or ""
+            text = text if self._is_code else text.replace("\n", " ")
+            self._text.append(text if look is PLAIN else look(text))
+            return
+        if tag in _UNSEEN:
+            return
+        attributes = node.attributes
+        if (look := self._appearance.look(node, attributes, look)).hidden:
+            return
+        if (text := _shown_as(node, tag, attributes)) is not None:
+            self._text.append(look(text))
+        elif (blocks := self._structure(node, tag, attributes, look)) is not None:
+            self._add(blocks)
+        else:
+            self._container(node, tag, attributes, look)
+
+    def _container(self, node: LexborNode, tag: str, attributes: Attributes, look: Look) -> None:
+        if tag in ("sup", "sub"):
+            look = look._replace(script=RAISED if tag == "sup" else LOWERED)
+        elif tag in ("del", "s", "strike"):
+            look = look._replace(struck=True)
+        if tag in _BLOCKS:
+            self._end_paragraph()
+        role = attributes.get("role")
+        if role == "tabpanel" and (label := self._appearance.label(attributes)):
+            self._add([Paragraph(f"{label.strip()}:")])
+        elif role in ("checkbox", "radio", "switch"):
+            self._text.append(f" {box(attributes.get('aria-checked') == 'true')} ")
+        for child in node.iter(include_text=True):
+            self._visit(child, look)
+        if tag in _BLOCKS:
+            self._end_paragraph()
+        elif tag in _SET_APART:
+            self._text.append(" ")
+
+    def _structure(self, node: LexborNode, tag: str, attributes: Attributes, look: Look) -> Iterable[Block] | None:
+        if tag in _HEADINGS or attributes.get("role") == "heading":
+            level = _HEADINGS.get(tag) or _number(attributes.get("aria-level"), 2)
+            return [Heading(level, flatten(self._inside(node, look)))]
+        if tag in ("ul", "ol", "menu"):
+            return self._list(node, attributes, look)
+        if tag == "pre":
+            names = " ".join(each.attrs.get("class") or "" for each in node.css("pre, code"))
+            lines = (
+                flatten([each]) if not isinstance(each, Paragraph) else each.text
+                for each in self._inside(node, look, True)
+            )
+            text = "\n".join(line.removesuffix("\n") for line in lines)
+            return [Code(text, found[1] if (found := _LANGUAGE.search(names)) else "")]
+        if tag == "table" or attributes.get("role") in ("table", "grid"):
+            return self._table(node, attributes, look)
+        return None
+
+    def _list(self, node: LexborNode, attributes: Attributes, look: Look) -> Iterator[Block]:
+        stated = self._appearance.style(node, attributes).get("list-style", "")
+        style = _LIST_STYLES.get(stated.partition(" ")[0]) or attributes.get("type") or "1"
+        step = -1 if "reversed" in attributes else 1
+        number = _number(attributes.get("start"), 1 if step > 0 else sum(each.tag == "li" for each in node.iter()))
+        for child in node.iter(include_text=True):
+            blocks = Flow(self._appearance).blocks([child], look)
+            if child.tag != "li":
+                yield from blocks
+                continue
+            number = _number(child.attrs.get("value"), number)
+            yield from list_item(f"{numeral(number, style)}." if node.tag == "ol" else "", blocks) if blocks else ()
+            number += step
+
+    def _table(self, node: LexborNode, attributes: Attributes, look: Look) -> Iterator[Block]:
+        for caption in node.iter():
+            if caption.tag == "caption":
+                yield from self._inside(caption, look)
+        rows = list(self._rows(node, look))
+        cells: list[grid.Cell] = []
+        free_from: dict[int, int] = {}  # By column, the first row that no cell from above reaches into.
+        for y, (row, row_look) in enumerate(rows):
+            x = 0
+            for cell in _cells(row):
+                if self._appearance.look(cell, own := cell.attributes, row_look).hidden:
+                    continue
+                while free_from.get(x, 0) > y:
+                    x += 1
+                bottom = min(y + (_number(own.get("rowspan"), 1) or len(rows)), len(rows))
+                columns = range(x, x := x + min(max(_number(own.get("colspan"), 1), 1), _MAX_SPAN))
+                free_from |= dict.fromkeys(columns, bottom)
+                blocks = Flow(self._appearance).blocks([cell], row_look)
+                cells.append(grid.Cell(blocks, grid.Span(range(y, max(bottom, y + 1)), columns)))
+        if attributes.get("role") in ("presentation", "none"):
+            yield from (block for cell in cells for block in cell.blocks)
+        else:
+            yield from grid.from_cells(cells, _header_rows([row for row, _ in rows]))
+
+    def _rows(self, node: LexborNode, look: Look) -> Iterator[tuple[LexborNode, Look]]:
+        for child in sorted(node.iter(), key=lambda each: {"thead": -1, "tfoot": 1}.get(each.tag or "", 0)):
+            if child.is_element_node and not (own := self._appearance.look(child, child.attributes, look)).hidden:
+                is_row = child.tag == "tr" or child.attrs.get("role") == "row"
+                yield from [(child, own)] if is_row else () if child.tag == "caption" else self._rows(child, own)
+
+
+def _cells(row: LexborNode) -> list[LexborNode]:
+    return [cell for cell in row.iter() if cell.is_element_node and cell.tag not in ("script", "template")]
+
+
+def _header_rows(rows: list[LexborNode]) -> int | None:
+    """0 if each row has its own heading instead, as in a list of properties; `None` if the table does not say."""
+    for count, row in enumerate(rows):
+        cells = [cell for cell in _cells(row) if cell.tag == "th" or cell.text().strip()]
+        in_head = row.parent is not None and row.parent.tag == "thead"
+        if not in_head and not all(cell.tag == "th" for cell in cells):
+            is_property = len(cells) == 2 and cells[0].tag == "th"
+            has_only_titles = all(len(_cells(above)) < 2 for above in rows[:count])
+            return (0 if is_property else None) if has_only_titles else count
+    return None
+
+
+def _shown_as(node: LexborNode, tag: str, attributes: Attributes) -> str | None:
+    """The text of an element that does not show its children, if it is one."""
+    match tag:
+        case "br":
+            return "\n"
+        case "img":
+            return picture_text(attributes.get("alt") or attributes.get("aria-label"))
+        case "svg":
+            texts = " ".join(each.text() for each in node.css("title, text"))
+            return picture_text(attributes.get("aria-label") or texts)
+        case "math":
+            return formula(latex(node))
+        case "script":
+            return formula(node.text()) if (attributes.get("type") or "").startswith("math/tex") else ""
+        case "input":
+            return _input(attributes)
+        case "select":
+            return "".join(f" {option.text()} " for option in node.css("option[selected]"))
+        case "i" | "span" if attributes:
+            return _icon(node, attributes)
+    return None
+
+
+def _icon(node: LexborNode, attributes: Attributes) -> str | None:
+    names, label = attributes.get("class") or "", attributes.get("aria-label")
+    if names == "katex-html":  # It repeats the MathML beside it.
+        return ""
+    if node.first_child is not None:
+        return f" {label} " if label and attributes.get("role") == "img" else None
+    tick = attributes.get("aria-hidden") != "true" or node.next is None
+    found = _TICK_ICON.search(names) if tick else None
+    return picture_text(label or attributes.get("title") or (found and ("✓" if found[1] else "✗")))
+
+
+def _input(attributes: Attributes) -> str:
+    kind = (attributes.get("type") or "text").lower()
+    if kind in ("checkbox", "radio"):
+        is_a_switch = re.search(r"tab|toggle", f"{attributes.get('name')} {attributes.get('class')}")
+        return "" if is_a_switch else f" {box('checked' in attributes)} "
+    is_shown = kind not in ("hidden", "password", "submit", "reset", "button", "image", "search")
+    return f" {attributes.get('value') or ''} " if is_shown else ""
+
+
+def _number(text: str | None, default: int) -> int:
+    return int(found[0]) if text and (found := re.match(r"\s*-?\d{1,9}", text)) else default
