@@ -42,6 +42,7 @@ def stamp(ledger: Ledger) -> str | None:
 
 
 def reload(scheduler: "Scheduler") -> Reloaded:
+    from freshline_pipelines.rules import apply_config  # Gateways load this module too, and need no connectors.
     from freshline_serve import setup
 
     with _one_at_a_time:
@@ -49,7 +50,7 @@ def reload(scheduler: "Scheduler") -> Reloaded:
         new, report = _succeed(old, _read(old.origin))
         setup.check(new, for_cluster=False)
         try:
-            setup.declare(new, ledger)
+            apply_config(ledger, new)
         except Conflict as error:
             raise Invalid(str(error)) from None
         publish_config(new)

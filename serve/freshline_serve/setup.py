@@ -9,11 +9,11 @@ from freshline.embedding.choice import adopt_model
 from freshline.errors import Invalid, describe
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.migrations import upgrade
-from freshline.ledger.sources import declare_sources
 from freshline.ledger.tokens import ROOT, Caller, store_token
 from freshline.storage import open_store
 from freshline.text.languages import check_language
 from freshline_pipelines.connectors import open_connector
+from freshline_pipelines.rules import apply_config
 
 _MIN_ROOT_TOKEN_CHARS = 24
 
@@ -40,14 +40,9 @@ def prepare_ledger(config: Config, ledger: Ledger) -> str:
     """Returns the embedding model that the data uses."""
     upgrade(ledger)
     model = adopt_model(ledger, config)
-    declare(config, ledger)
+    apply_config(ledger, config)
     store_token(ledger, Caller(ROOT, "default", ["admin"], [], None), _root_token(config.data / "admin.token"))
     return model
-
-
-def declare(config: Config, ledger: Ledger) -> None:
-    """Once this returns, no query is served under access that the configuration has taken away."""
-    declare_sources(ledger, config)
 
 
 def _root_token(file: Path) -> str:

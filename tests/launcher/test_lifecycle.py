@@ -16,13 +16,15 @@ import pytest
 
 from freshline.errors import Conflict
 from freshline_cluster.launcher import local_ray
+from freshline_cluster.launcher.processes import processes_of
 
 
 @contextmanager
-def service(data, port):
+def service(data, port, meanwhile=lambda: None):
     command = [sys.executable, Path(__file__).with_name("service.py"), data, str(port)]
     with psutil.Popen(command, stdout=subprocess.PIPE) as driver:
         try:
+            meanwhile()
             yield driver, json.loads(driver.stdout.readline())
         finally:
             with suppress(psutil.NoSuchProcess):
@@ -74,7 +76,21 @@ def test_it_serves_privately_then_starts_again_over_what_a_crash_left(tmp_path):
         driver.kill()
         keeper.kill()
 
-    with service(data, runtime["port"]) as (driver, _):
+    def hold_up_the_proxy():
+        """As a busy machine would, for longer than Serve's own readiness check, of which it allows three."""
+        assert eventually(lambda: not alive(crashed))
+        while not held:
+            held.extend(processes_of(data, "ray::HAProxyManager"))
+            time.sleep(0.05)
+        held[0].suspend()
+        time.sleep(6)
+        held[0].resume()
+
+    held = []
+    with service(data, runtime["port"], hold_up_the_proxy) as (driver, _):
+        assert alive(held)
+        [controller_log] = (data / "logs" / "ray" / "serve").glob("controller_*.log")
+        assert "readiness check" not in controller_log.read_text()
         assert httpx.get(url).json()["pid"] != before["pid"]
         assert not alive(crashed)
         assert not crashed_scratch.exists()

@@ -1,5 +1,6 @@
 """What the launcher refuses before it starts anything."""
 
+import re
 import socket
 import stat
 import subprocess
@@ -29,6 +30,22 @@ def test_a_file_is_not_a_data_folder(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(Invalid, match="data folder"), exclusive(tmp_path / "file"):
         pass
+
+
+def test_a_read_only_data_folder_is_named():
+    program = """
+import os, sys, tempfile
+from freshline_serve import cli, up
+from freshline_serve.cli.parser import build_parser
+build_parser()
+os.seteuid(os.geteuid() or 65_534)  # Root may write anywhere.
+with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+    os.chmod(folder, 0o555)
+    sys.exit(cli.main(["up", "--port=0", "--data", folder]))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1
+    assert re.fullmatch(r"freshline: cannot use /\S+ as the data folder: it is read-only.*\n", done.stderr)
 
 
 def test_a_port_in_use_is_refused(tmp_path):

@@ -18,7 +18,7 @@ def exclusive(data: Path) -> Iterator[None]:
     except OSError as error:
         raise Invalid(f"cannot use {data} as the data folder: {error.strerror}") from None
     try:
-        if not os.access(data, os.W_OK):
+        if not os.access(data, os.W_OK, effective_ids=True):
             raise Invalid(f"cannot use {data} as the data folder: it is read-only; choose another with --data")
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

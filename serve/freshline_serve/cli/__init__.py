@@ -1,5 +1,6 @@
 """The `freshline` command. Each module adds its commands to the parser, and sets `run` to the function behind them."""
 
+import errno
 import gc
 import io
 import os
@@ -8,6 +9,8 @@ import sys
 from collections.abc import Sequence
 
 from freshline.errors import FreshlineError
+
+_OF_THE_DISK = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC, errno.EDQUOT)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -41,6 +44,11 @@ def _run(argv: Sequence[str] | None) -> int:
         code: int = args.run(args)
     except FreshlineError as error:
         print(f"freshline: {one_line(error)}", file=sys.stderr)
+        return 1
+    except OSError as error:
+        if error.errno not in _OF_THE_DISK:
+            raise
+        print(f"freshline: {one_line(error.filename or 'cannot write')}: {error.strerror}", file=sys.stderr)
         return 1
     sys.stdout.flush()
     return code

@@ -8,7 +8,8 @@ from typing import Any
 from freshline.api.admin import Job
 from freshline.client import Client
 from freshline_serve.cli.options import Commands, add_client_command
-from freshline_serve.cli.output import console, note, one_line, report, say
+from freshline_serve.cli.output import note, report, say
+from freshline_serve.cli.progress import progress_bar
 
 _POLL_S = 0.5
 _ACTIVE = ("pending", "running")
@@ -54,19 +55,9 @@ def _run(client: Client, args: Namespace, start: Callable[[], Job]) -> int:
 
 
 def _watch(client: Client, job: Job) -> Job:
-    from rich import progress  # Slow to load, and every other command would pay for it.
-
-    errors = console(stderr=True)
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeElapsedColumn(),
-    )
-    with progress.Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
-        task = bar.add_task(job.state, total=None)
+    with progress_bar(job.state) as advance:
         while job.state in _ACTIVE:
-            bar.update(task, description=one_line(job.stage or job.state), completed=job.done, total=job.total)
+            advance(job.stage or job.state, job.done, job.total)
             time.sleep(_POLL_S)
             job = client.job(job.job_id)
     return job
