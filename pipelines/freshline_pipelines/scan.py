@@ -234,7 +234,7 @@ class Scanner:
         with closing(self._lane(scan, items)) as batches:
             for batch in batches:
                 counts += batch
-                self.connector.steps += 1
+                self.connector.step()
                 progress.done += batch["done"]
                 for name in ("added", "changed", "quarantined", "rejected"):
                     setattr(progress.manifest, name, getattr(progress.manifest, name) + batch[name])

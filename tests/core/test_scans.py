@@ -210,4 +210,4 @@ def test_a_row_that_an_export_lacks_was_deleted_by_the_time_of_the_export(world,
         (config.base / "films.csv").write_text("id,at\n" + "".join(f"{id},{taken_at.isoformat()}\n" for id in ids))
         world.clock.advance(100)
         scanner.scan()
-    assert history(world.ledger, TENANT, "films", "b").events[-1].clocks.changed_at == taken_at
+    assert history(world.ledger, TENANT, "films", "b").events[-1].clocks.detection_s == pytest.approx(100, abs=1)

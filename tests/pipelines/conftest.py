@@ -1,14 +1,11 @@
-import json
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
-from urllib.parse import parse_qsl, urlsplit
-
 import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
+from freshline.config import Config
 from freshline_pipelines.connectors import table
+from tests.core.world import World
+from tests.pipelines.servers import serving, serving_webdav
 
 
 @pytest.fixture(autouse=True)
@@ -16,32 +13,34 @@ def _tables_settle_quickly(monkeypatch):
     monkeypatch.setattr(table, "SETTLE_S", 0.02)
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.query = dict(parse_qsl(urlsplit(self.path).query))
-        self.server.requests.append(self)
-        reply = self.server.answer(self)
-        status, headers, body = reply if isinstance(reply, tuple) else (200, {}, reply)
-        body = body if isinstance(body, bytes) else json.dumps(body).encode()
-        self.send_response(status)
-        for name, value in {"Content-Length": len(body), **headers}.items():
-            self.send_header(name, value)
-        with suppress(ConnectionError):  # The client may have given up.
-            self.end_headers()
-            self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
+@pytest.fixture
+def server():
+    with serving() as server:
+        yield server
 
 
 @pytest.fixture
-def server():
-    """Set `answer` to a function from a request to a body, or to (status, headers, body)."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.url, server.requests = f"http://127.0.0.1:{server.server_port}/items", []
-        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+def other_server():
+    """Stands for any host that is not the source's."""
+    with serving() as server:
+        server.answer = lambda _: b"Elsewhere"
         yield server
-        server.shutdown()
+
+
+@pytest.fixture
+def world(tmp_path):
+    (tmp_path / "data").mkdir(exist_ok=True)
+    world = World(Config(base=tmp_path, data=tmp_path / "data"))
+    yield world
+    world.ledger.close()
+
+
+@pytest.fixture(scope="session")
+def webdav(tmp_path_factory):
+    """The folder that rclone's own server serves, and the remote for it."""
+    root = tmp_path_factory.mktemp("webdav")
+    with serving_webdav(root) as remote:
+        yield root, remote
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,13 @@
 """What scans rely on, over every connector. Each fixture returns a source and a way to set or break its content."""
 
+import logging
+import os
 import pickle
 import shutil
+import sqlite3
+import zlib
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,16 +16,18 @@ import pytest
 from freshline.config import load_config
 from freshline.errors import Invalid
 from freshline_pipelines.connectors import kinds, open_connector
-from freshline_pipelines.connectors.contract import SourceError, Vanished
+from freshline_pipelines.connectors.contract import Vanished
 from tests.pipelines.repositories import commit
 from tests.pipelines.scanning import Source, write
+from tests.pipelines.stand_ins import Website, Wiki
 
 
-class World(NamedTuple):
+class Subject(NamedTuple):
     source: Source
     publish: Callable
     """Takes texts by name."""
     damage: Callable
+    """Leaves it unreadable, or readable only in part."""
 
 
 def mirror(root, texts):
@@ -33,14 +39,14 @@ def mirror(root, texts):
 
 def one_file(base, name, render, **settings):
     path = base / name
-    return World(Source(base, path=name, **settings), lambda texts: path.write_text(render(texts)), path.unlink)
+    return Subject(Source(base, path=name, **settings), lambda texts: path.write_text(render(texts)), path.unlink)
 
 
 @pytest.fixture
 def folder(tmp_path):
     root = tmp_path / "root"
     source = Source(tmp_path, kind="folder", path="root")
-    return World(source, lambda texts: mirror(root, texts), lambda: shutil.rmtree(root))
+    return Subject(source, lambda texts: mirror(root, texts), lambda: shutil.rmtree(root))
 
 
 @pytest.fixture
@@ -51,7 +57,7 @@ def git(tmp_path):
         mirror(root, texts)
         commit(root, {})
 
-    return World(Source(tmp_path, kind="git", url="root"), publish, lambda: shutil.rmtree(root))
+    return Subject(Source(tmp_path, kind="git", url="root"), publish, lambda: shutil.rmtree(root))
 
 
 @pytest.fixture
@@ -71,7 +77,7 @@ def s3(tmp_path, bucket, s3_settings):
         bucket.objects.delete()
         bucket.delete()
 
-    return World(Source(tmp_path, **s3_settings), publish, damage)
+    return Subject(Source(tmp_path, **s3_settings), publish, damage)
 
 
 @pytest.fixture
@@ -90,7 +96,7 @@ def http(tmp_path, server):
     def damage():
         server.answer = lambda _: (403, {}, b"")
 
-    return World(Source(tmp_path, kind="http", url=server.url, key="id"), publish, damage)
+    return Subject(Source(tmp_path, kind="http", url=server.url, key="id"), publish, damage)
 
 
 @pytest.fixture
@@ -111,12 +117,67 @@ def xmltv(tmp_path):
     return one_file(tmp_path, "guide.xml", render, kind="xmltv")
 
 
+@pytest.fixture
+def sql(tmp_path):
+    def publish(texts):
+        with closing(sqlite3.connect(tmp_path / "rows.db")) as database, database:
+            database.executescript("drop table if exists rows; create table rows (id, body)")
+            database.executemany("insert into rows values (?, ?)", texts.items())
+
+    def damage():
+        with closing(sqlite3.connect(tmp_path / "rows.db")) as database, database:
+            database.execute("insert into rows values ('z', cast(x'ff' as text))")  # It fails after the first rows.
+
+    return Subject(
+        Source(tmp_path, kind="sql", url="sqlite:///rows.db", query="select * from rows", key="id"), publish, damage
+    )
+
+
+@pytest.fixture
+def site(tmp_path, server):
+    server.answer = website = Website()
+
+    def publish(texts):
+        website.pages = {f"/{name}": f"<p>{text}" for name, text in texts.items()}
+        website.pages["/sitemap.xml"] = Website.sitemap(server.home, website.pages)
+
+    def damage():
+        website.pages["/a"], website.pages["/b"] = (404, {}, b""), (501, {}, b"")
+
+    return Subject(Source(tmp_path, kind="site", url=f"{server.home}/sitemap.xml", delay=0), publish, damage)
+
+
+@pytest.fixture
+def rclone(tmp_path, webdav):
+    root = webdav[0] / tmp_path.name
+
+    def publish(texts):
+        mirror(root, texts)
+        for name, text in texts.items():
+            os.utime(root / f"{name}.md", (0, 10**9 + zlib.crc32(text.encode()) % 10**8))
+
+    return Subject(Source(tmp_path, kind="rclone", remote=webdav[1] + root.name), publish, lambda: shutil.rmtree(root))
+
+
+@pytest.fixture
+def confluence(tmp_path, server):
+    server.answer = wiki = Wiki()
+
+    def publish(texts):
+        wiki.pages = {id_: page for id_, page in wiki.pages.items() if page["title"] in texts}
+        for name, text in texts.items():
+            wiki.put(str(ord(name)), name, f"<p>{text}</p>")
+
+    source = Source(tmp_path, kind="confluence", url=f"{server.home}/wiki", spaces="ENG", allow=["staff"])
+    return Subject(source, publish, lambda: wiki.broken.append("pages.*cursor"))
+
+
 @pytest.fixture(params=kinds())
-def world(request):
-    world = request.getfixturevalue(request.param)
-    world.publish({"a": "Apples", "b": "Beans"})
-    world.source.scan()
-    return world
+def subject(request):
+    subject = request.getfixturevalue(request.param)
+    subject.publish({"a": "Apples", "b": "Beans"})
+    subject.source.scan()
+    return subject
 
 
 def content(record):
@@ -124,8 +185,8 @@ def content(record):
     return record.text or record.payload.decode()
 
 
-def test_a_worker_elsewhere_can_fetch_what_was_listed(world):
-    connector = world.source.connector
+def test_a_worker_elsewhere_can_fetch_what_was_listed(subject):
+    connector = subject.source.connector
     items = sorted(connector.list({}, {}).items, key=lambda item: item.id)
     shutil.rmtree(connector.scratch, ignore_errors=True)
     shipped = pickle.dumps((connector, items))
@@ -136,55 +197,99 @@ def test_a_worker_elsewhere_can_fetch_what_was_listed(world):
         assert item.allow is None
 
 
-def test_an_unchanged_source_changes_nothing_with_or_without_its_cursor(world):
-    assert world.source.scan() == (set(), set())
-    assert world.source.listing.incomplete is None
-    world.source.cursor = {}
-    assert world.source.scan() == (set(), set())
-    assert len(world.source.listing.items) == 2
+def test_an_unchanged_source_changes_nothing_with_or_without_its_cursor(subject):
+    assert subject.source.scan() == (set(), set())
+    assert subject.source.listing.incomplete is None
+    subject.source.cursor = {}
+    assert subject.source.scan() == (set(), set())
+    assert len(subject.source.listing.items) == 2
 
 
-def test_an_edit_changes_one_fingerprint_and_no_id(world):
-    first, second = sorted(world.source.items)
-    world.publish({"a": "Apples", "b": "Bread"})
-    assert world.source.scan() == ({second}, set())
-    assert "Bread" in content(world.source.fetch(second))
-    assert set(world.source.items) == {first, second}
+def test_an_edit_changes_one_fingerprint_and_no_id(subject):
+    first, second = sorted(subject.source.items)
+    subject.publish({"a": "Apples", "b": "Bread"})
+    assert subject.source.scan() == ({second}, set())
+    assert "Bread" in content(subject.source.fetch(second))
+    assert set(subject.source.items) == {first, second}
 
 
-def test_an_item_is_never_fetched_with_content_other_than_was_listed(world):
-    id_ = min(world.source.items)
-    world.source.fetch(id_)
-    world.publish({"a": "Almonds", "b": "Beans"})
+def test_an_item_is_never_fetched_with_content_other_than_was_listed(subject):
+    id_ = min(subject.source.items)
+    subject.source.fetch(id_)
+    subject.publish({"a": "Almonds", "b": "Beans"})
     with suppress(Vanished):
-        assert "Apples" in content(world.source.fetch(id_))
+        assert "Apples" in content(subject.source.fetch(id_))
 
 
-def test_documents_that_could_not_be_fetched_are_known_without_a_fingerprint(world):
-    known = {id_: document._replace(fingerprint="") for id_, document in world.source.known.items()}
-    world.publish({"b": "Beans"})
-    assert [item.id for item in world.source.connector.list(known, {}).items] == [max(known)]
+def test_documents_that_could_not_be_fetched_are_known_without_a_fingerprint(subject):
+    known = {id_: document._replace(fingerprint="") for id_, document in subject.source.known.items()}
+    subject.publish({"b": "Beans"})
+    assert [item.id for item in subject.source.connector.list(known, {}).items] == [max(known)]
 
 
-def test_additions_and_removals(world):
-    first = min(world.source.items)
-    world.publish({"b": "Beans", "c": "Cheese on toast"})
-    (added,), removed = world.source.scan()
-    assert "Cheese" in content(world.source.fetch(added))
-    assert removed == (set() if world.source.settings["kind"] == "feed" else {first})
+def test_additions_and_removals(subject):
+    first = min(subject.source.items)
+    subject.publish({"b": "Beans", "c": "Cheese on toast"})
+    (added,), removed = subject.source.scan()
+    assert "Cheese" in content(subject.source.fetch(added))
+    assert removed == (set() if subject.source.settings["kind"] == "feed" else {first})
 
 
-def test_a_source_that_cannot_be_read_never_looks_empty_or_unchanged(world):
-    world.damage()
-    with suppress(SourceError):
-        world.source.scan()
-        assert world.source.listing.incomplete
+def test_a_listing_that_fails_or_is_partial_deletes_nothing_and_moves_no_watermark(subject, world):
+    scanner = world.declare("s", **subject.source.settings)
+    first = scanner.scan()
+    subject.damage()
+    second, status = scanner.scan(), world.status("s")
+    assert (first.complete, second.complete, second.removed) == (True, False, 0)
+    assert (status.documents, status.watermark, status.last_error) == (2, first.watermark, second.reason)
+    assert "unexpectedly" not in second.reason
 
 
-def test_new_settings_reach_unchanged_documents(world):
-    world.source.settings["metadata"] = {"team": "legal"}
-    changed, _ = world.source.scan()
-    assert [world.source.fetch(id_).metadata["team"] for id_ in changed] == ["legal"] * 2
+SECRET = "hunter2hunter2"
+TOKEN = {"token_env": "SECRET"}
+OVER_HTTP = {
+    "confluence": lambda url: {"url": f"{url}/wiki", "spaces": "ENG", "email": "a@example.com", **TOKEN},
+    "feed": lambda url: {"url": f"{url}/?key={SECRET}", **TOKEN},
+    "git": lambda url: {"url": f"{url}/a.git", **TOKEN},
+    "http": lambda url: {"url": f"{url}/?key={SECRET}", "key": "id", **TOKEN},
+    "rclone": lambda url: {"remote": f":webdav,url='{url}/',bearer_token={SECRET}:"},
+    "s3": lambda url: {"url": "s3://b", "endpoint": url, "access_key_env": "SECRET", "secret_key_env": "SECRET"},
+    "site": lambda url: {"url": f"{url}/sitemap.xml?key={SECRET}", "delay": 0, **TOKEN},
+    "xmltv": lambda url: {"url": f"{url}/?key={SECRET}", **TOKEN},
+}
+
+
+@pytest.fixture(params=sorted({*kinds()} - {"folder", "sql", "table"}))
+def over_http(request, world, server, monkeypatch):
+    monkeypatch.setenv("SECRET", SECRET)
+    return world.declare("s", kind=request.param, **OVER_HTTP[request.param](server.home))
+
+
+def test_retry_after_is_obeyed(over_http, world, server):
+    server.answer = lambda _: (429, {"Retry-After": 3_600}, b"")
+    assert "left alone for 3600s" in over_http.scan().reason
+    asked = len(server.requests)
+    world.clock.advance(3_590)
+    assert (over_http.scan().complete, len(server.requests)) == (False, asked)
+    world.clock.advance(11)
+    over_http.scan()
+    assert len(server.requests) > asked
+
+
+def test_secrets_stay_out_of_the_log_and_the_status(over_http, world, server, caplog):
+    server.answer = lambda request: (403, {"Content-Type": "text/plain"}, f"{request.path} {request.headers}".encode())
+    with caplog.at_level(logging.INFO):
+        shown = over_http.scan().model_dump_json() + world.status("s").model_dump_json() + caplog.text
+    sent = [request.headers["Authorization"].split()[-1] for request in server.requests]
+    assert sent
+    assert "403" in shown
+    assert not any(secret in shown for secret in (SECRET, *sent))
+
+
+def test_new_settings_reach_unchanged_documents(subject):
+    subject.source.settings["metadata"] = {"team": "legal"}
+    changed, _ = subject.source.scan()
+    assert [subject.source.fetch(id_).metadata["team"] for id_ in changed] == ["legal"] * 2
 
 
 @pytest.mark.parametrize("kind", kinds())
@@ -195,7 +300,7 @@ def test_an_unknown_key_is_named(tmp_path, kind):
 
 @pytest.mark.parametrize("kind", ["ftp", "contract", "common", ".."])
 def test_an_unknown_kind_is_named(tmp_path, kind):
-    with pytest.raises(Invalid, match=r"sources\.s\.kind: .* choose from feed, folder"):
+    with pytest.raises(Invalid, match=r"sources\.s\.kind: .* choose from confluence, feed, folder"):
         Source(tmp_path, kind=kind).scan()
 
 

@@ -55,7 +55,7 @@ def test_relative_links_and_content_that_is_elsewhere_or_no_text(source, server)
         ("b", '<link xml:base="https://example.com/x/" href="../2"/>'),
     )
     source.scan()
-    home, records = server.url.removesuffix("/items"), [source.fetch(id_) for id_ in "abcd"]
+    home, records = server.home, [source.fetch(id_) for id_ in "abcd"]
     assert [record.uri for record in records] == [f"{home}/posts/1", "https://example.com/2", f"{home}/3.html", None]
     assert [record.text for record in records[2:]] == ["In short", "A chart"]
 

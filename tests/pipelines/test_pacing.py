@@ -5,10 +5,8 @@ import threading
 import pytest
 
 from freshline.clock import SECOND_US, to_us
-from freshline.config import Config
 from freshline_cluster.watcher import Watcher, Watchers
 from freshline_pipelines.scan import Scanner
-from tests.core.world import World
 from tests.pipelines.scanning import eventually
 
 ROWS = [{"id": 1, "title": "Ferries"}]
@@ -16,13 +14,10 @@ HOUR = 3_600
 
 
 @pytest.fixture
-def world(tmp_path, server):
-    (tmp_path / "data").mkdir()
-    world = World(Config(base=tmp_path, data=tmp_path / "data"))
+def world(world, server):
     world.declare("api", {"max_staleness": 12 * HOUR}, kind="http", url=server.url, key="id", interval="6h")
     server.answer = lambda _: ROWS
-    yield world
-    world.ledger.close()
+    return world
 
 
 def watcher_of(world):

@@ -21,7 +21,7 @@ def test_any_key_is_read_under_the_rules_of_its_plain_path_or_is_reported(tmp_pa
         return f"<ListBucketResult>{head}{entries}</ListBucketResult>".encode()
 
     server.answer = answer
-    settings = s3_settings | {"url": "s3://bucket", "endpoint": server.url.removesuffix("/items")}
+    settings = s3_settings | {"url": "s3://bucket", "endpoint": server.home}
     source = Source(tmp_path, **settings, access={"pay/a.md": ["hr"]})
     source.scan()
     assert source.listing.incomplete is None

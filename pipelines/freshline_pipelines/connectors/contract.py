@@ -5,9 +5,10 @@ A connector is one module in this package, named after its `kind`, whose `CONNEC
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import cached_property
 from threading import Event
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -27,6 +28,18 @@ class Busy(SourceError):
 
     def __str__(self) -> str:
         return f"{self.who} asks to be left alone for {self.wait_s:.0f}s"
+
+
+@contextmanager
+def unless_busy() -> Iterator[list[SourceError]]:
+    """Catches a failure that the scan can go on after, and puts it in the list."""
+    caught: list[SourceError] = []
+    try:
+        yield caught
+    except Busy:
+        raise
+    except SourceError as error:
+        caught.append(error)
 
 
 Allow = tuple[str, ...] | None
@@ -135,6 +148,13 @@ class Connector(ABC, Generic[S]):
         self.steps = 0
         """Rises while a scan gets anywhere, which tells a slow source from one that is stuck."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without its cached properties: clients hold secrets, which each worker reads from its own environment."""
+        kind = type(self)
+        return {
+            name: it for name, it in vars(self).items() if not isinstance(getattr(kind, name, None), cached_property)
+        }
+
     @abstractmethod
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
         """The whole source. `known` is keyed by id and loads on first use, so an unchanged source need not touch it."""
@@ -148,6 +168,9 @@ class Connector(ABC, Generic[S]):
     def fetching(self, items: Sequence[Item]) -> AbstractContextManager[None]:
         """Surrounds the fetching of a batch, for sources that give many items more cheaply than each alone."""
         return nullcontext()
+
+    def step(self) -> None:
+        self.steps += 1
 
     def scope(self) -> object:
         """As JSON. Defaults are left out, so that a setting which a later version adds changes nothing."""

@@ -76,10 +76,6 @@ class S3(FileConnector[S3Settings]):
                 raise SourceError(f"cannot read the object: {_cause(error)}") from None
             raise Vanished from None  # Replaced, deleted or out of reach for now: none is the document's fault.
 
-    def __getstate__(self) -> dict[str, Any]:
-        """The client holds secrets, which each worker reads from its own environment."""
-        return {name: value for name, value in vars(self).items() if name != "_client"}
-
     @cached_property
     def _client(self) -> Any:
         settings, keys = self.settings, {}

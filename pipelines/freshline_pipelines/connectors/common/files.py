@@ -35,12 +35,24 @@ def _plain_glob(pattern: str) -> str:
 Glob = Annotated[Text, AfterValidator(_plain_glob)]
 
 
-class FileSettings(Section):
+class PathSettings(Section):
     include: Annotated[OneOrMore[Glob], Field(min_length=1)] | None = None
     exclude: OneOrMore[Glob] = Field(default_factory=list)
     access: dict[Glob, Principals] = Field(default_factory=dict)
-    base_url: Text | None = None
     metadata: Metadata = Field(default_factory=dict)
+
+    @property
+    def in_records(self) -> object:
+        """The settings that end up in every record, and so in every fingerprint."""
+        return self.metadata
+
+
+class FileSettings(PathSettings):
+    base_url: Text | None = None
+
+    @property
+    def in_records(self) -> object:
+        return self.base_url, self.metadata
 
     def record(self, path: str, payload: bytes, changed_at: datetime | None, label: str | None = None) -> Record:
         uri = f"{self.base_url.rstrip('/')}/{quote(path)}" if self.base_url else path
@@ -52,11 +64,11 @@ class FileSettings(Section):
 class Rules:
     """The settings' globs, compiled for one listing."""
 
-    def __init__(self, settings: FileSettings) -> None:
+    def __init__(self, settings: PathSettings) -> None:
         self.excludes = _matcher(settings.exclude)
         self._includes = _matcher(settings.include) if settings.include else lambda _: True
         self._access = [(_matcher([pattern]), set(allow)) for pattern, allow in settings.access.items()]
-        self._settings_digest = digest((settings.base_url, settings.metadata))[:8]
+        self._settings_digest = digest(settings.in_records)[:8]
         self._skipped: dict[str, str] = {}
 
     def wants(self, path: str) -> bool:
@@ -97,7 +109,7 @@ class Rules:
         return Listing(items, skipped=skipped, rekeyed=sorted((old, id_) for id_, old in moves(gone, new).items()))
 
 
-F = TypeVar("F", bound=FileSettings)
+F = TypeVar("F", bound=PathSettings)
 
 
 class FileConnector(Connector[F]):

@@ -7,12 +7,15 @@ import subprocess
 from base64 import b64encode
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
-from freshline_pipelines.connectors.contract import SourceError
+from freshline_pipelines.connectors.common.web import logged_wait_s
+from freshline_pipelines.connectors.contract import Busy, SourceError
 
 _HEAD = "refs/freshline/head"
-_USER_INFO = re.compile(r"//[^/\s]*@")
+_PRIVATE = re.compile(r"(?<=//)[^/\s]*@|^remote:.*", re.MULTILINE)
+"""A URL's user and password, and the server's own words, which may quote the request."""
 
 
 class Blob(NamedTuple):
@@ -42,7 +45,13 @@ class Repository:
             # Under our own lock, one of git's can only be left over from a fetch that was killed.
             (self._folder / f"{_HEAD}.lock").unlink(missing_ok=True)
             options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow"]
-            self._git("fetch", *options, "--", url, f"+{ref}:{_HEAD}", token=token)
+            with NamedTemporaryFile("r", errors="replace") as trace:  # Only there does git show a reply's headers.
+                try:
+                    self._git("fetch", *options, "--", url, f"+{ref}:{_HEAD}", token=token, trace=trace.name)
+                except SourceError:
+                    if wait_s := logged_wait_s(trace.read()):
+                        raise Busy("the remote", wait_s) from None
+                    raise
             return self._git("rev-parse", "--verify", f"{_HEAD}^{{commit}}").decode().strip()
 
     def blobs(self, commit: str) -> Iterator[Blob]:
@@ -79,7 +88,7 @@ class Repository:
         except SourceError:
             return None
 
-    def _git(self, *arguments: str, token: str | None = None) -> bytes:
+    def _git(self, *arguments: str, token: str | None = None, trace: str | None = None) -> bytes:
         command = [
             "git",
             f"--git-dir={self._folder}",
@@ -89,6 +98,8 @@ class Repository:
             f"core.hooksPath={os.devnull}",
         ]
         environment = os.environ | {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
+        if trace:
+            environment |= {"GIT_TRACE_CURL": trace, "GIT_TRACE_CURL_NO_DATA": "1", "GIT_TRACE_REDACT": "1"}
         if token:
             # Through the environment, because anyone on the machine can read a command line.
             command += ["--config-env=http.extraHeader=FRESHLINE_GIT_HEADER", "-c", "http.followRedirects=false"]
@@ -108,5 +119,5 @@ class Repository:
         except subprocess.TimeoutExpired:
             raise SourceError(f"git {arguments[0]} took more than {self._timeout_s:g}s; raise timeout") from None
         except subprocess.CalledProcessError as error:
-            cause = " ".join(_USER_INFO.sub("//", error.stderr.decode(errors="replace")).split())
+            cause = " ".join(_PRIVATE.sub("", error.stderr.decode(errors="replace")).split())
             raise SourceError(f"git {arguments[0]} failed: {cause[:300]}") from None

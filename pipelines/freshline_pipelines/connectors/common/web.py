@@ -1,6 +1,7 @@
 """GET with limits, retries and secrets. Messages name the host alone, since a URL may hold a key."""
 
 import gzip
+import logging
 import re
 import time
 import zlib
@@ -32,6 +33,8 @@ _RETRIED = {429, 500, 502, 503, 504}
 _PARAMETER = re.compile(r"""\s*;\s*([^\s=;,]*)\s*(?:=\s*(?:"((?:[^"\\]|\\.)*)"|([^;,"]*)))?""")
 _LINK = re.compile(rf"[\s,]*<([^>]*)>((?:{_PARAMETER.pattern})*+)\s*(?:,|$)")
 
+logging.getLogger("httpx").setLevel(logging.WARNING)  # It would log each URL.
+
 
 def _web_address(url: str) -> str:
     try:
@@ -62,7 +65,7 @@ class Reply(NamedTuple):
         """The headers that ask for it again only if it has changed."""
         pairs, headers = {"If-None-Match": "etag", "If-Modified-Since": "last-modified"}, self.response.headers
         conditions = {asked: text for asked, given in pairs.items() if (text := headers.get(given)) and text.isascii()}
-        modified, sent = (_date(headers.get(name, "")) for name in ("last-modified", "date"))
+        modified, sent = (http_date(headers.get(name, "")) for name in ("last-modified", "date"))
         if modified and sent and modified >= sent:  # Another edit within that second would look like none.
             conditions.pop("If-Modified-Since", None)
         return conditions
@@ -213,8 +216,13 @@ def retry_in_s(who: str, status: int, retry_after: str | None, attempt: int) -> 
 def retry_after_s(header: str | None) -> float | None:
     if seconds := re.fullmatch(r"[0-9]+(\.[0-9]+)?", (header or "").strip()):
         return float(seconds[0])
-    moment = _date(header or "")
+    moment = http_date(header or "")
     return max(0, (moment - datetime.now(UTC)).total_seconds()) if moment else None
+
+
+def logged_wait_s(log: str) -> float:
+    """The longest `Retry-After` in the log of a program that makes the requests for us."""
+    return max((retry_after_s(value) or 0 for value in re.findall(r"(?im)(?:^| )retry-after:(.*)", log)), default=0)
 
 
 def unzipped(payload: bytes) -> bytes:
@@ -228,7 +236,7 @@ def unzipped(payload: bytes) -> bytes:
     return payload
 
 
-def _date(header: str) -> datetime | None:
+def http_date(header: str) -> datetime | None:
     try:
         moment = parsedate_to_datetime(header)
     except (ValueError, OverflowError):

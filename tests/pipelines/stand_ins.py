@@ -1,0 +1,126 @@
+"""A website and a Confluence site, each an `answer` for `servers.serving`."""
+
+import re
+import zlib
+from urllib.parse import urlencode
+
+
+class Website:
+    def __init__(self):
+        self.pages = {}
+        """By path: HTML, bytes, or a whole reply."""
+        self.offers_versions = True
+
+    @staticmethod
+    def sitemap(home, paths, kind="urlset", lastmod=None):
+        entry, time = "url" if kind == "urlset" else "sitemap", f"<lastmod>{lastmod}</lastmod>" if lastmod else ""
+        entries = "".join(f"<{entry}><loc>\n {home}{path}</loc>{time}</{entry}>" for path in paths)
+        return f'<{kind} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</{kind}>'.encode()
+
+    def __call__(self, request):
+        page = self.pages.get(request.route, (404, {}, b""))
+        if isinstance(page, tuple):
+            return page
+        headers, body = ({"Content-Type": "text/html"}, page.encode()) if isinstance(page, str) else ({}, page)
+        if self.offers_versions:
+            headers["ETag"] = f'"{zlib.crc32(body)}"'
+            if request.headers["If-None-Match"] == headers["ETag"]:
+                return 304, headers, b""
+        return 200, headers, body
+
+
+class Wiki:
+    """The space ENG. Routes, fields and paging follow Atlassian's descriptions of the Cloud API, versions 1 and 2."""
+
+    def __init__(self, page_size=1):
+        self.page_size = page_size
+        self.pages, self.folders, self.attachments = {}, {}, {}
+        self.restrictions = {}
+        """By content id. A name that is in `groups` is a group's, and any other an account's id."""
+        self.viewers, self.groups = ["staff"], {"staff": []}
+        self.unindexed = set()
+        """Pages that a search does not find yet."""
+        self.broken = []
+        """Patterns of the requests to refuse."""
+        self.media = ""
+
+    def put(self, id_, title, body="<p>Text</p>", parent=None):
+        before = self.pages.get(id_, {"body": None, "version": {"number": 0}})
+        body = {"storage": {"value": body, "representation": "storage"}}
+        number = before["version"]["number"] + (before["body"] != body)
+        self.pages[id_] = self._content(id_, title, number) | self._place(parent) | {"body": body}
+
+    def put_folder(self, id_, parent):
+        self.folders[id_] = {"id": id_, "type": "folder", **self._place(parent)}
+
+    def attach(self, id_, title, page):
+        self.attachments[id_] = self._content(id_, title, 1) | {"pageId": page, "fileSize": 9}
+
+    def __call__(self, request):
+        if any(re.search(pattern, request.path) for pattern in self.broken):
+            return 403, {}, b""
+        query = request.query
+        match request.route.removeprefix("/wiki/").split("/"):
+            case ["api", "v2", "spaces"]:
+                return self._cursored(request, [{"id": "7", "key": "ENG"}] * ("ENG" in query["keys"].split(",")))
+            case ["api", "v2", "spaces", "7", "pages"]:
+                return self._cursored(request, [page | {"body": {}} for page in self.pages.values()])
+            case ["api", "v2", "spaces", "7", "permissions"]:
+                grants = [("read", name) for name in self.viewers] + [("export", "intern")]
+                return self._cursored(request, [self._grant(*grant) for grant in grants])
+            case ["api", "v2", "attachments"]:
+                return self._cursored(request, [*self.attachments.values()])
+            case ["api", "v2", "pages", id_] if id_ in self.pages and query["body-format"] == "storage":
+                return self.pages[id_]
+            case ["api", "v2", "folders", id_] if id_ in self.folders:
+                return self.folders[id_]
+            case ["rest", "api", "content", "search"]:
+                ids = [id_ for id_ in self.pages if id_ not in self.unindexed]
+                return self._cursored(
+                    request, [{"id": id_, "restrictions": {"read": self._read(id_, 0)}} for id_ in ids]
+                )
+            case ["rest", "api", "content", id_, "restriction", "byOperation", "read"]:
+                return self._read(id_, int(query["start"]))
+            case ["rest", "api", "content", _, "child", "attachment", id_, "download"]:
+                return 302, {"Location": f"{self.media}/file/{id_}?token=signed"}, b""
+            case ["rest", "api", "group", "by-id"]:
+                return {"type": "group", "id": query["id"], "name": query["id"].removeprefix("id-")}
+            case ["rest", "api", "group", id_, "membersByGroupId"]:
+                members = [{"accountId": name} for name in self.groups[id_.removeprefix("id-")]]
+                return self._array(members, int(query["start"]))
+        return 404, {}, b""
+
+    def _content(self, id_, title, number):
+        version = {"number": number, "createdAt": f"2026-02-{number:02}T10:00:00.000Z"}
+        return {"id": id_, "title": title, "version": version, "_links": {"webui": f"/spaces/ENG/pages/{id_}"}}
+
+    def _place(self, parent):
+        return {"parentId": parent, "parentType": parent and ("folder" if parent in self.folders else "page")}
+
+    def _grant(self, key, name):
+        principal = {"type": "group", "id": f"id-{name}"} if name in self.groups else {"type": "user", "id": name}
+        return {"principal": principal, "operation": {"key": key, "targetType": "space"}}
+
+    def _read(self, id_, start):
+        names = self.restrictions.get(id_, [])
+        users = [{"type": "known", "accountId": name} for name in names if name not in self.groups]
+        groups = [{"type": "group", "id": f"id-{name}", "name": name} for name in names if name in self.groups]
+        return {
+            "operation": "read",
+            "restrictions": {"user": self._array(users, start), "group": self._array(groups, start)},
+        }
+
+    def _array(self, entries, start):
+        limit = self.page_size + 1
+        return {
+            "results": entries[start : start + limit],
+            "start": start,
+            "limit": limit,
+            "size": len(entries[start : start + limit]),
+        }
+
+    def _cursored(self, request, entries):
+        start = int(request.query.get("cursor", 0))
+        end, route = start + self.page_size, request.route.replace("/wiki/rest", "/rest")
+        links = {"next": f"{route}?{urlencode(request.query | {'cursor': end})}"} if end < len(entries) else {}
+        return {"results": entries[start:end], "_links": links}

@@ -1,0 +1,119 @@
+import pytest
+
+from freshline_pipelines.connectors.contract import SourceError
+from freshline_pipelines.parsers import Parser
+from tests.pipelines.scanning import Source
+from tests.pipelines.stand_ins import Wiki
+
+
+@pytest.fixture
+def wiki(server):
+    server.answer = wiki = Wiki()
+    wiki.groups = {"staff": ["ann", "bo", "cy", "di"], "hr": ["ann", "bo"], "board": ["bo", "ext"]}
+    wiki.put("1", "Home")
+    wiki.put("2", "Pay", parent="1")
+    wiki.put_folder("3", parent="2")
+    wiki.put("4", "Bands", parent="3")
+    wiki.attach("att5", "bands.txt", "4")
+    return wiki
+
+
+@pytest.fixture
+def source(tmp_path, server, wiki):
+    return Source(tmp_path, kind="confluence", url=f"{server.home}/wiki", spaces=["ENG"])
+
+
+def access(source):
+    source.scan()
+    return {id_: item.allow and " ".join(item.allow) for id_, item in source.items.items()}
+
+
+@pytest.mark.parametrize(
+    ("restrictions", "readers"),
+    [
+        ({}, "group:staff"),
+        ({"2": ["hr"]}, "group:hr"),
+        ({"3": ["ann", "bo", "cy", "ext"]}, "user:ann user:bo user:cy"),
+        ({"2": ["hr"], "4": ["board"]}, "user:bo"),
+        ({"2": ["hr", "cy"], "4": ["staff"]}, "group:hr user:cy"),
+        ({"2": ["ann"], "4": ["bo"]}, ()),
+    ],
+)
+def test_a_reader_has_to_pass_the_space_and_every_restriction_above_a_page(source, wiki, restrictions, readers):
+    wiki.restrictions = restrictions
+    found = access(source)
+    assert (found["1"], found["4"], found["att5"], source.listing.incomplete) == ("group:staff", readers, readers, None)
+
+
+def test_the_source_s_allow_stands_for_the_space(source, wiki):
+    source.settings["allow"], wiki.restrictions, wiki.broken = ["everyone"], {"2": ["board"]}, ["permissions"]
+    assert access(source) == {"1": None, **dict.fromkeys(["2", "4", "att5"], "group:board")}
+
+
+def test_a_new_restriction_changes_the_pages_below_even_before_search_knows_them(source, wiki):
+    source.scan()
+    wiki.restrictions, wiki.unindexed = {"2": ["hr"]}, {"2"}
+    assert source.scan() == ({"2", "4", "att5"}, set())
+
+
+@pytest.mark.parametrize(
+    ("broken", "hidden"),
+    [
+        (["content/3/restriction"], {"4", "att5"}),
+        (["folders"], {"4", "att5"}),
+        (["search", "content/2/restriction"], {"2", "4", "att5"}),
+        (["members"], {"2", "4", "att5"}),
+        (["permissions"], {"1", "2", "4", "att5"}),
+    ],
+)
+def test_what_cannot_be_read_lets_no_one_in(source, wiki, broken, hidden):
+    wiki.restrictions, wiki.broken = {"2": ["hr"]}, broken
+    assert {id_ for id_, readers in access(source).items() if readers == ()} == hidden
+    assert "hidden" in source.listing.incomplete
+
+
+def test_an_unchanged_scan_fetches_no_body(source, server):
+    source.scan()
+    assert not any("body-format" in request.query or "download" in request.path for request in server.requests)
+
+
+def test_an_attachment_comes_from_the_media_host_without_our_token(source, wiki, server, other_server, monkeypatch):
+    monkeypatch.setenv("TOKEN", "hunter2")
+    source.settings |= {"token_env": "TOKEN", "email": "a@example.com", "media_url": server.home}
+    wiki.media = other_server.home
+    wiki.attach("att6", "film.mp4", "1")
+    wiki.attach("att7", "other-space.txt", "99")
+    source.scan()
+    assert source.listing.skipped == [(f"{server.home}/wiki/spaces/ENG/pages/att6", "unsupported type")]
+    with pytest.raises(SourceError, match="points to"):
+        source.fetch("att5")
+    source.settings["media_url"] = other_server.home
+    record = source.fetch("att5")
+    assert (record.filename, record.payload, record.metadata) == ("bands.txt", b"Elsewhere", {"space": "ENG"})
+    assert [request.headers["Authorization"] for request in other_server.requests] == [None]
+    assert server.requests[0].headers["Authorization"] == "Basic YUBleGFtcGxlLmNvbTpodW50ZXIy"
+
+
+def test_a_space_that_cannot_be_seen_is_not_an_empty_one(source):
+    source.settings["spaces"] = ["ENG", "OPS"]
+    source.scan()
+    assert "no space OPS" in source.listing.incomplete
+
+
+def test_macros_read_as_they_are_shown(source, wiki):
+    body = """<p>See <ac:link><ri:page ri:content-title="Pay &amp; leave" /></ac:link>
+by <time datetime="2026-05-01" />.</p>
+<ac:structured-macro ac:name="code"><ac:parameter ac:name="language">java</ac:parameter>
+<ac:plain-text-body><![CDATA[List<String> a;]]></ac:plain-text-body></ac:structured-macro>
+<ac:task-list><ac:task><ac:task-id>9</ac:task-id><ac:task-status>incomplete</ac:task-status>
+<ac:task-body>Café signed</ac:task-body></ac:task></ac:task-list>"""
+    wiki.put("1", "Home", body)
+    source.scan()
+    record, parser = source.fetch("1"), Parser()
+    text = parser.parse(record.payload, record.filename).text
+    parser.close()
+    assert all(
+        part in " ".join(text.split())
+        for part in ("See Pay & leave by 2026-05-01.", "List<String> a;", "[ ] Café signed")
+    )
+    assert ("java" in text, "9" in text, record.title, record.revision_label) == (False, False, "Home", "2")

@@ -1,0 +1,163 @@
+import gzip
+import time
+
+import pytest
+
+from freshline_pipelines.connectors.contract import SourceError
+from tests.pipelines.scanning import Source
+from tests.pipelines.stand_ins import Website
+
+SIGN_IN = '<h1>Welcome back</h1><form><input name="user"><input type="PASSWORD"></form>'
+
+
+def links(*targets):
+    return "".join(f'<a href="{target}">More</a>' for target in targets)
+
+
+@pytest.fixture
+def website(server):
+    server.answer = website = Website()
+    website.pages = {"/help/": links("a", "b#top"), "/help/a": "<p>Apples", "/help/b": links("/help/deep/c")}
+    website.pages["/help/deep/c"] = "<p>Cheese"
+    return website
+
+
+@pytest.fixture
+def site(tmp_path, server, website):
+    def scanned(start="/help/", **settings):
+        source = Source(tmp_path, kind="site", url=server.home + start, **{"delay": 0} | settings)
+        source.scan()
+        return source
+
+    return scanned
+
+
+def paths(urls):
+    return sorted("/" + url.split("/", 3)[3] for url in urls)
+
+
+def asked(server):
+    return {request.route for request in server.requests}
+
+
+def test_a_crawl_stays_under_its_prefix_on_its_site_and_within_robots_txt(site, website, server, other_server):
+    website.pages |= {
+        "/robots.txt": b"User-agent: *\nDisallow: /help/*private",
+        "/help": (301, {"Location": "/help/"}, b""),
+        "/help/a": links(
+            "/helpers", "../blog", "%2e%2e/blog", other_server.url, "mailto:a@b", "away", "x/private", "in"
+        ),
+        "/help/away": (302, {"Location": other_server.url}, b""),
+        "/help/in": (302, {"Location": "/help/private"}, b""),
+    }
+    source = site("/help")
+    assert (paths(source.items), source.listing.incomplete) == (["/help/", "/help/a", "/help/b", "/help/deep/c"], None)
+    assert asked(server) == {*paths(source.items), "/robots.txt", "/help", "/help/away", "/help/in"}
+    assert paths(dict(source.listing.skipped)) == ["/help/away", "/help/in", "/help/x/private"]
+    assert not other_server.requests
+
+
+def test_an_unchanged_crawl_fetches_no_body_and_still_finds_what_is_new_below(site, website, server):
+    website.pages["/help/b"] += links("later")
+    source = site()
+    server.requests.clear()
+    assert source.scan() == (set(), set())
+    assert {request.status for request in server.requests} == {304, 404}
+    website.pages["/help/later"] = "<p>Now here"
+    assert paths(source.scan()[0]) == ["/help/later"]
+
+
+def test_a_token_that_differs_in_every_reply_is_no_change(site, website):
+    source = site()
+    website.pages["/help/a"] = '<meta name="csrf" content="91"><script>nonce = 91</script><p>Apples'
+    assert source.scan() == (set(), set())
+
+
+@pytest.mark.parametrize("reply", [(404, {}, b""), (410, {}, b""), '<meta name="ROBOTS" content="noindex">Apples'])
+def test_what_is_a_deletion(site, website, reply):
+    source = site()
+    website.pages["/help/a"] = reply
+    assert paths(source.scan()[1]) == ["/help/a"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [(503, {}, b""), (401, {}, b""), SIGN_IN, (302, {"Location": "login"}, b""), (302, {"Location": "/sso"}, b"")],
+)
+def test_what_is_neither_a_deletion_nor_an_edit(site, website, reply, monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+    source = site()
+    website.pages |= {"/help/b": reply, "/help/login": SIGN_IN}
+    assert source.scan() == (set(), set())
+    assert "/help/b" in source.listing.incomplete
+
+
+def test_a_link_to_a_sign_in_form_holds_nothing_up_and_a_box_in_the_header_is_no_such_form(site, website):
+    website.pages |= {"/help/a": f"<header>{SIGN_IN}</header>{links('login')}", "/help/login": SIGN_IN}
+    listing = site().listing
+    assert (len(listing.items), listing.incomplete, listing.skipped[0][1]) == (4, None, "it is a sign-in form")
+
+
+def test_a_sitemap_index_with_gzip(site, website, server, other_server):
+    website.pages |= {
+        "/map": Website.sitemap(server.home, ["/one.xml.gz", "/two.xml"], "sitemapindex"),
+        "/one.xml.gz": gzip.compress(Website.sitemap(server.home, ["/help/a", "/help/b"])),
+        "/two.xml": Website.sitemap(other_server.home, ["/x"]),
+    }
+    source = site("/map")
+    assert (paths(source.items), other_server.requests) == (["/help/a", "/help/b"], [])
+    assert source.listing.skipped == [(f"{other_server.home}/x", "it is off the site")]
+    for damaged in (website.pages["/one.xml.gz"][:-9], (404, {}, b""), SIGN_IN):
+        website.pages["/one.xml.gz"] = damaged
+        assert (source.scan(), "/one.xml.gz" in source.listing.incomplete) == ((set(), set()), True)
+
+
+def test_lastmod_spares_the_body_where_the_server_offers_no_version(site, website, server):
+    website.offers_versions = False
+    website.pages["/sitemap.xml"] = Website.sitemap(server.home, ["/help/a", "/help/b"], lastmod="2026-01-01")
+    source = site("/sitemap.xml")
+    del website.pages["/help/b"]
+    server.requests.clear()
+    assert paths(source.scan()[1]) == ["/help/b"]
+    assert [request.command for request in server.requests if request.route == "/help/a"] == ["HEAD"]
+
+
+def test_nothing_is_asked_for_while_robots_txt_cannot_be_read(site, website, server):
+    website.pages["/robots.txt"] = (501, {}, b"")
+    with pytest.raises(SourceError, match=r"robots\.txt"):
+        site()
+    assert asked(server) == {"/robots.txt"}
+
+
+@pytest.mark.parametrize(("robots", "delay_s"), [(b"", 50), (b"User-agent: freshline\nCrawl-delay: 70", 70)])
+def test_it_paces_itself(site, website, monkeypatch, robots, delay_s):
+    monkeypatch.setattr(time, "sleep", (waits := []).append)
+    website.pages["/robots.txt"] = robots
+    site(delay="50s")
+    assert waits == [pytest.approx(delay_s, abs=9)] * 3
+
+
+def test_globs_follow_the_path(site, server):
+    source = site(exclude="a", access={"help/deep/**": ["hr"]})
+    assert {url: item.allow for url, item in source.items.items() if item.allow} == {
+        f"{server.home}/help/deep/c": ("hr",)
+    }
+    assert "/help/a" not in asked(server)
+
+
+def test_files_encodings_and_aliases(site, website, server):
+    website.pages |= {
+        "/help/a": links("notes.md", "old", "index.html", "?from=menu", "logo.png"),
+        "/help/index.html": website.pages["/help/"],
+        "/help/notes.md": (200, {"Content-Type": "text/plain"}, b"# Notes"),
+        "/help/old": (200, {"Content-Type": "text/html; charset=koi8-r"}, "<p>Привет".encode("koi8-r")),
+    }
+    source = site()
+    assert paths(source.items) == ["/help/", "/help/a", "/help/b", "/help/deep/c", "/help/notes.md", "/help/old"]
+    assert source.fetch(f"{server.home}/help/notes.md").filename == "help/notes.md"
+    assert source.fetch(f"{server.home}/help/old").payload.decode("utf-8-sig") == "<p>Привет"
+
+
+def test_a_site_without_end_is_cut_off(site, server):
+    server.answer = lambda request: (200, {"Content-Type": "text/html"}, links(f"{request.route}x").encode())
+    assert "raise max_pages" in site(max_pages=5).listing.incomplete
