@@ -177,6 +177,10 @@ class OidcConfig(Section):
     roles: dict[Principal, list[Role]] = {}
 
 
+def _default_data() -> Path:
+    return Path(".freshline").resolve()
+
+
 @dataclass(frozen=True)
 class Origin:
     """Where settings came from, so that they can be read again."""
@@ -184,13 +188,15 @@ class Origin:
     file: Path | None = None
     folder: Path | None = None
     data: Path | None = None
+    default_data: Path = field(default_factory=_default_data)
     node: str | None = None
     """The Ray node that has the file, unless all do."""
     launch: str = field(default_factory=lambda: secrets.token_hex(8), compare=False)
     """Tells one start of the service from the next."""
 
     def load(self) -> "Config":
-        config = _read_file(self.file) if self.file else parse_config({}, Path.cwd())
+        raw, base = (_read_file(self.file), self.file.resolve().parent) if self.file else ({}, Path.cwd())
+        config = parse_config({"data": self.default_data} | raw, base)
         sources = dict(config.sources)
         if self.folder:
             if not self.folder.is_dir():
@@ -217,7 +223,7 @@ class Config(Section):
     oidc: list[OidcConfig] = []
     base: Path = Field(default_factory=Path.cwd)
     """What relative paths start from: the folder of the file."""
-    data: Path = Field(default_factory=lambda: Path(".freshline").resolve())
+    data: Path = Field(default_factory=_default_data)
     _origin: Origin = PrivateAttr(default_factory=Origin)
 
     @property
@@ -303,7 +309,7 @@ def load_config(file: Path | None = None, *, folder: Path | None = None, data: P
     return Origin(file and file.absolute(), folder and folder.resolve(), data and data.resolve()).load()
 
 
-def _read_file(file: Path) -> Config:
+def _read_file(file: Path) -> dict[str, Any]:
     try:
         with file.open("rb") as stream:
             raw = yaml.load(stream, _StrictLoader) or {}
@@ -311,7 +317,7 @@ def _read_file(file: Path) -> Config:
         raise Invalid(f"cannot read {file}: {error}") from None
     if not isinstance(raw, dict):
         raise Invalid(f"{file}: expected keys such as `sources:` at the top")
-    return parse_config(raw, file.resolve().parent)
+    return raw
 
 
 def _refuse_blank_access(raw: dict[str, Any]) -> None:

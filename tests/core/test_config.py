@@ -1,5 +1,7 @@
 """A bad configuration is refused with its field and cause."""
 
+from pathlib import Path
+
 import pytest
 
 from freshline.config import load_config, parse_config
@@ -57,3 +59,20 @@ def test_only_what_is_plainly_a_number_or_a_truth_value_is_read_as_one(tmp_path)
     config = load_config(tmp_path / "freshline.yaml")
     assert config.sources["s"].x == ["NO", "01234", "12:30", "1_000", "0x1F", 7, -0.5, True]
     assert config.ocr == parse_config({"ocr": False}, tmp_path).ocr == "off"
+
+
+def test_reading_again_follows_a_moved_link_and_not_the_working_folder(tmp_path, monkeypatch):
+    for name in "ab":
+        (tmp_path / f"{name}.yaml").write_text(f"sources: {{{name}: {{}}}}")
+    monkeypatch.chdir(tmp_path)
+    (link := Path("freshline.yaml")).symlink_to("a.yaml")
+    first = load_config(link, folder=Path())
+    link.unlink()
+    link.symlink_to("b.yaml")
+    monkeypatch.chdir("/")
+    second = first.origin.load()
+    assert (list(second.sources), second.sources["docs"], second.data) == (
+        ["b", "docs"],
+        first.sources["docs"],
+        first.data,
+    )
