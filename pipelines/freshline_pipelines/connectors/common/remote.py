@@ -14,7 +14,7 @@ from freshline_pipelines.connectors.common.web import MAX_WAIT_S, logged_wait_s
 from freshline_pipelines.connectors.contract import Busy, SourceError
 
 _CAUSE = re.compile(
-    r"(?:(?<=^HTTP/[12]\.[01] )[45]\d\d|didn't find (?:section in config file|backend)|(?:directory|object) not found"
+    r"(?:(?<=HTTP/[12]\.[01] )[45]\d\d|didn't find (?:section in config file|backend)|(?:directory|object) not found"
     r"|connection refused|no such host|i/o timeout|permission denied|unable to authenticate|invalid_grant)"
 )
 
