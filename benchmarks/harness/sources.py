@@ -34,3 +34,10 @@ def write_table(file: Path, table: list[dict[str, object]]) -> None:
         writer = csv.DictWriter(stream, table[0])
         writer.writeheader()
         writer.writerows(table)
+
+
+def write_notes(root: Path, count: int) -> None:
+    for number in range(count):
+        folder = root / str(number // 500)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{number}.md").write_text(NOTE)

@@ -3,21 +3,20 @@
 import json
 import logging
 import os
+import sqlite3
 import subprocess
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime, timedelta
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import boto3
 from moto.server import ThreadedMotoServer
 
 from benchmarks.harness.bench import Bench
-from benchmarks.harness.figures import Figure, growth
+from benchmarks.harness.figures import Figure, Target, growth
 from benchmarks.harness.service import freshline_up
 from benchmarks.harness.sources import (
     NOTE,
@@ -31,16 +30,21 @@ from benchmarks.harness.sources import (
     write_table,
 )
 from freshline.client import Client
+from tests.pipelines.servers import serving, serving_webdav
+from tests.pipelines.stand_ins import Website, Wiki
 
 _KEY_VARIABLE, _KEY, _REGION = "FRESHLINE_BENCH_S3_KEY", "stand-in", "us-east-1"
 
 
 class Place(NamedTuple):
-    """Where one source's documents go: a folder, its URL, and the endpoint of S3."""
+    """Where one source's documents go."""
 
     folder: Path
-    url: str
+    server: Any
+    """Its own web server."""
     s3: str
+    remote: str
+    """The folder, for rclone."""
 
 
 Settings = dict[str, object]
@@ -50,28 +54,45 @@ Publish = Callable[[Place, int], Settings]
 
 def run(bench: Bench) -> Iterator[Figure]:
     sizes, root = bench.size((100, 1_000), (3, 30)), bench.folder()
-    with _web(root) as url, _s3() as s3:
-        places = {(kind, n): Place(root / f"{kind}-{n}", f"{url}/{kind}-{n}", s3) for kind in _KINDS for n in sizes}
-        sources = {}
+    with ExitStack() as stack:
+        s3, remote = stack.enter_context(_s3()), stack.enter_context(serving_webdav(root))
+        places, sources = {}, {}
         # The service scans as it starts, so each source begins with one document and grows when its turn comes.
-        for (kind, _), place in places.items():
-            place.folder.mkdir()
-            sources[place.folder.name] = {"kind": kind, **_KINDS[kind](place, 1), **ON_REQUEST}
-        with freshline_up(bench.folder(), sources) as service:
-            for source in sources:
-                scan(service.client, source)
-            for kind, publish in _KINDS.items():
-                small, large = (_scans_ms(service.client, publish, places[kind, size], size) for size in sizes)
-                yield growth(f"First scan, {kind}", sizes, "documents", (small[0], large[0]))
-                yield growth(f"Unchanged scan, {kind}", sizes, "documents", (small[1], large[1]))
+        for kind, size in product(_KINDS, sizes):
+            name = f"{kind}-{size}"
+            (root / name).mkdir()
+            places[kind, size] = place = Place(root / name, stack.enter_context(serving()), s3, remote + name)
+            sources[name] = {"kind": kind, **_KINDS[kind](place, 1), **ON_REQUEST}
+        service = stack.enter_context(freshline_up(bench.folder(), sources))
+        for source in sources:
+            scan(service.client, source)
+        for kind, publish in _KINDS.items():
+            small, large = (_scans_ms(service.client, publish, places[kind, size], size) for size in sizes)
+            yield growth(f"First scan, {kind}", sizes, "documents", (small[0], large[0]))
+            yield growth(f"Unchanged scan, {kind}", sizes, "documents", (small[1], large[1]))
+        bodies = sum(_is_for_a_body(request) for place in places.values() for request in place.server.requests)
+        method = "at the servers of http, feed, xmltv, site and confluence"
+        yield Figure("Bodies fetched by unchanged scans", bodies, "", Target("at most", 0), method=method)
 
 
 def _scans_ms(client: Client, publish: Publish, place: Place, size: int) -> tuple[float, float]:
+    """Leaves the server with the requests of the second scan alone."""
     publish(place, size)
-    (manifest, first_s), (_, again_s) = (scan(client, place.folder.name) for _ in range(2))
+    manifest, first_s = scan(client, place.folder.name)
     if manifest.added != size - 1:
         raise RuntimeError(f"the scan of {place.folder.name} added {manifest.added} documents, not {size - 1}")
-    return first_s * 1_000, again_s * 1_000
+    place.server.requests.clear()
+    return first_s * 1_000, scan(client, place.folder.name)[1] * 1_000
+
+
+def _is_for_a_body(request: Any) -> bool:
+    return "body-format" in request.query if request.route.startswith("/wiki/") else request.status == 200
+
+
+def _hosted(place: Place, path: str, content: str) -> Settings:
+    place.server.answer = Website()
+    place.server.answer.pages[path] = content.encode()
+    return {"url": place.server.home + path}
 
 
 def _folder(place: Place, count: int) -> Settings:
@@ -103,23 +124,48 @@ def _table(place: Place, count: int) -> Settings:
 
 
 def _http(place: Place, count: int) -> Settings:
-    (place.folder / "rows.json").write_text(json.dumps(rows(count)))
-    return {"url": f"{place.url}/rows.json", **ROW_SETTINGS}
+    return {**_hosted(place, "/rows.json", json.dumps(rows(count))), **ROW_SETTINGS}
+
+
+def _sql(place: Place, count: int) -> Settings:
+    with closing(sqlite3.connect(place.folder / "rows.db")) as database, database:
+        database.execute("create table if not exists rows (id primary key, title, text, year)")
+        database.executemany("insert or ignore into rows values (:id, :title, :text, :year)", rows(count))
+    return {"url": f"sqlite:///{place.folder}/rows.db", "query": "select * from rows", **ROW_SETTINGS}
+
+
+def _site(place: Place, count: int) -> Settings:
+    pages = {f"/{number}": f"<h1>{TITLE}</h1><p>{TEXT}</p>" for number in range(count)}
+    settings = _hosted(place, "/sitemap.xml", Website.sitemap(place.server.home, pages).decode())
+    place.server.answer.pages |= pages
+    return {**settings, "delay": 0}
+
+
+def _rclone(place: Place, count: int) -> Settings:
+    _folder(place, count)
+    for file in place.folder.iterdir():
+        os.utime(file, (0, 10**9))  # One that was written just now would be read twice.
+    return {"remote": place.remote}
+
+
+def _confluence(place: Place, count: int) -> Settings:
+    place.server.answer = wiki = Wiki(page_size=100)
+    for number in range(count):
+        wiki.put(str(number), TITLE, f"<p>{TEXT}</p>", parent=str(number // 10) if number else None)
+    return {"url": f"{place.server.home}/wiki", "spaces": ["ENG"]}
 
 
 def _feed(place: Place, count: int) -> Settings:
     items = (
         f"<item><guid>n{n}</guid><title>{TITLE}</title><description>{TEXT}</description></item>" for n in range(count)
     )
-    (place.folder / "feed.xml").write_text(f'<rss version="2.0"><channel>{"".join(items)}</channel></rss>')
-    return {"url": f"{place.url}/feed.xml"}
+    return _hosted(place, "/feed.xml", f'<rss version="2.0"><channel>{"".join(items)}</channel></rss>')
 
 
 def _xmltv(place: Place, count: int) -> Settings:
     hours = [f"{datetime(2030, 1, 1, tzinfo=UTC) + timedelta(hours=n):%Y%m%d%H%M%S %z}" for n in range(count + 1)]
     programme = f'<programme start="{{}}" stop="{{}}" channel="one"><title>{TITLE}</title></programme>'
-    (place.folder / "guide.xml").write_text(f"<tv>{''.join(map(programme.format, hours, hours[1:]))}</tv>")
-    return {"url": f"{place.url}/guide.xml"}
+    return _hosted(place, "/guide.xml", f"<tv>{''.join(map(programme.format, hours, hours[1:]))}</tv>")
 
 
 _KINDS: dict[str, Publish] = {
@@ -130,22 +176,11 @@ _KINDS: dict[str, Publish] = {
     "http": _http,
     "feed": _feed,
     "xmltv": _xmltv,
+    "sql": _sql,
+    "site": _site,
+    "rclone": _rclone,
+    "confluence": _confluence,
 }
-
-
-class _QuietFiles(SimpleHTTPRequestHandler):
-    def log_message(self, format: str, *args: object) -> None:
-        """Requests are not logged."""
-
-
-@contextmanager
-def _web(root: Path) -> Iterator[str]:
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_QuietFiles, directory=root)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
 
 
 @contextmanager

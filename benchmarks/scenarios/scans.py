@@ -4,18 +4,17 @@ All the documents have the same few words, so that the first load does not wait 
 """
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from benchmarks.harness.bench import Bench
 from benchmarks.harness.figures import Figure, Target
 from benchmarks.harness.service import freshline_up
-from benchmarks.harness.sources import NOTE, ON_REQUEST, ROW_SETTINGS, folder_source, rows, scan, write_table
+from benchmarks.harness.sources import ON_REQUEST, ROW_SETTINGS, folder_source, rows, scan, write_notes, write_table
 
 
 def run(bench: Bench) -> Iterator[Figure]:
     files, row_count = bench.size((50_000, 100_000), (200, 400))
     folder, table = bench.folder(), bench.folder() / "table.csv"
-    _write_files(folder, files)
+    write_notes(folder, files)
     write_table(table, rows(row_count))
     sources = {
         "files": folder_source(folder),
@@ -38,10 +37,3 @@ def run(bench: Bench) -> Iterator[Figure]:
         committed = manifest.added + manifest.changed + manifest.removed
         yield Figure(f"One row changed in {row_count:,}: documents committed", committed, "", Target("at most", 1))
         yield Figure(f"One row changed in {row_count:,}: the scan", seconds, "s")
-
-
-def _write_files(root: Path, count: int) -> None:
-    for number in range(count):
-        folder = root / str(number // 500)
-        folder.mkdir(exist_ok=True)
-        (folder / f"{number}.md").write_text(NOTE)

@@ -24,7 +24,7 @@ class LiveEmbedder:
     def __init__(self, config: Config) -> None:
         self._ledger = Ledger.open(config)
         workers = config.embedding.workers
-        self._threads = min(priority.cores(), 16 if workers == "auto" else workers)
+        self._threads = priority.cores() if workers == "auto" else min(priority.cores(), workers)
         # Only these threads are demoted. They rest while this one holds the ledger's lock, so they never block it.
         self._pools = {
             Lane.LIVE: ThreadPoolExecutor(self._threads, "embed edits"),

@@ -22,6 +22,10 @@ from freshline_cluster import lanes, priority
 from freshline_cluster.context import Context
 from freshline_cluster.jobs import published_config
 from freshline_cluster.launcher.runtime import NAMESPACE
+from freshline_cluster.progress import Progress
+from freshline_pipelines.connectors.contract import SourceError
+from freshline_pipelines.fetching import Counts, Items
+from freshline_pipelines.ingest import Pass
 from freshline_pipelines.scan import Scanner
 
 
@@ -29,12 +33,12 @@ def backfill(context: Context, source: str) -> None:
     config = context.config
     if source not in config.sources or config.sources[source].kind == "push":
         raise NotFound(f"the configuration declares no source {source!r} that can be scanned")
-    lane, spread = partial(lanes.ingest_on_workers, config), partial(lanes.list_on_workers, source)
+    lane, spread = partial(_read, context), partial(lanes.list_on_workers, source)
     manifest = Scanner(lanes.live_ingest(context), config, source, lane, spread).scan()
     print(f"listed {manifest.listed}: {manifest.added} added, {manifest.changed} changed, {manifest.removed} removed")
     if not manifest.complete:
         raise Unavailable(manifest.reason)
-    lanes.embed_on_workers(config, get_choice(context.ledger).active)
+    _embed(context, get_choice(context.ledger).active)
 
 
 def reindex(context: Context, model: str) -> None:
@@ -45,7 +49,7 @@ def reindex(context: Context, model: str) -> None:
         put_choice(ledger, get_choice(ledger).moving_to(model))
         for tenant in ledger.tips():
             enqueue_all(ledger, tenant, model)
-        lanes.embed_on_workers(context.config, model)
+        _embed(context, model)
         put_choice(ledger, get_choice(ledger).moving_to(model).switched(ledger.clock()))
     else:  # This is how a reindex that was cancelled is given up.
         put_choice(ledger, get_choice(ledger).moving_to(None))
@@ -53,6 +57,18 @@ def reindex(context: Context, model: str) -> None:
         enqueue_all(ledger, tenant, model)  # A commit that was under way at the start knew only the old model.
         compact_now(context, tenant)
     print(f"the data now uses {model}; set embedding.model to it")
+
+
+def _read(context: Context, scan: Pass, items: Items) -> Counts:
+    progress, done = Progress("reading documents", context.ledger.clock), 0
+    for counts in lanes.ingest_on_workers(context.config, scan, items):
+        done += counts["done"]
+        progress.show(done, len(items))
+        yield counts
+
+
+def _embed(context: Context, model: str) -> None:
+    lanes.embed_on_workers(context.config, model, Progress("embedding passages", context.ledger.clock).show)
 
 
 def compact_now(context: Context, tenant: str) -> None:
@@ -78,7 +94,7 @@ def main() -> int:
     try:
         config = load_config(args.config) if args.config else published_config()
         {"backfill": backfill, "reindex": reindex}[args.job](Context(config), args.subject)
-    except FreshlineError as error:
+    except (FreshlineError, SourceError) as error:
         print(error, file=sys.stderr)
         return 1
     return 0

@@ -3,6 +3,7 @@
 Ray Data is large, so only the process that drives a job imports it.
 """
 
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -13,12 +14,15 @@ from ray.exceptions import RayTaskError
 from freshline.config import Config
 from freshline.errors import Unavailable
 from freshline.ledger.ledger import Ledger
+from freshline.models import DeviceError
 from freshline_cluster import priority
 from freshline_cluster.context import Context
 from freshline_cluster.owners import Owners
 from freshline_pipelines.connectors.contract import Spread
 from freshline_pipelines.fetching import Counts, Items, on_threads
 from freshline_pipelines.ingest import Ingest, Pass
+
+log = logging.getLogger(__name__)
 
 LARGE_ITEMS = 2_000
 LARGE_BYTES = 32 * 2**20
@@ -55,16 +59,27 @@ def ingest_on_workers(config: Config, scan: Pass, items: Items) -> Counts:
     return data_jobs.ingest_items(partial(_background_ingest, config), scan, items, _cpus())
 
 
-def embed_on_workers(config: Config, model: str) -> None:
+def embed_on_workers(config: Config, model: str, report: Callable[[int, int], None] = lambda *_: None) -> None:
+    """On a worker for each GPU, or else for each CPU. What Ray counts as a GPU need not be one that torch can use."""
     from freshline_pipelines import data_jobs
 
     device, workers = config.embedding.device, config.embedding.workers
+
+    def embed_on(size: int, device: str) -> None:
+        pool = data_jobs.Pool(size if workers == "auto" else min(workers, size), device)
+        data_jobs.embed_backlog(Ledger.open(config), partial(_background_ledger, config), model, pool, report)
+
     gpus = 0 if device == "cpu" else int(_resources().get("GPU", 0))
     if device == "cuda" and not gpus:
         raise Unavailable("embedding.device: the cluster has no GPU; use `auto` to fall back to CPUs")
-    pool = data_jobs.Pool(gpus, "cuda") if gpus else data_jobs.Pool(_cpus())
-    pool = pool if workers == "auto" else pool._replace(size=min(workers, pool.size))
-    data_jobs.embed_backlog(Ledger.open(config), partial(_background_ledger, config), model, pool)
+    if gpus:
+        try:
+            return embed_on(gpus, "cuda")
+        except DeviceError as error:
+            if device == "cuda":
+                raise
+            log.warning("embedding on CPUs, since the GPU cannot be used: %s", error)
+    return embed_on(_cpus(), "cpu")
 
 
 def embed_apart(config: Config, model: str) -> None:

@@ -5,26 +5,27 @@ import pickle
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import ray
 import ray.data
 
-from freshline.embedding.queue import embed_next, queued, unleased
+from freshline.embedding.queue import queued, unleased
 from freshline.errors import Unavailable
 from freshline.ledger.ledger import Ledger
-from freshline.models import Embedder
+from freshline.models import DeviceError, Embedder
+from freshline_pipelines.embedding import STRIDES, embed_turn
 from freshline_pipelines.fetching import Counts, Items, explained, in_batches, take_batch
 from freshline_pipelines.ingest import Ingest, Pass
 
 Batch = dict[str, Any]
+Report = Callable[[int, int], None]
+"""Takes how much is done, and of how much."""
 
 # Half a CPU each, so that a pool as large as the cluster fits beside the deployments, or beside a second job.
 _WORKER_CPUS = 0.5
-_LEASES_PER_BLOCK = 8
 _MAX_BLOCKS = 10_000
 
 
@@ -34,20 +35,20 @@ class Pool(NamedTuple):
 
 
 class _Stage:
-    """Takes one pickled task a row, and gives a row for each document or table row that the task dealt with, so that
-    the dashboard's rows a second mean those. The first holds the result, or the failure."""
+    """Takes one pickled task a row, and gives a row for each row, document or passage that the task dealt with,
+    so that the dashboard's rows a second mean those. The first holds the result, or the failure."""
 
-    def __init__(self, source: str, run: Callable[[Any], Any]) -> None:
-        self._source, self._run = source, run
+    def __init__(self, work: str, run: Callable[[Any], Any]) -> None:
+        self._work, self._run = work, run
 
     def __call__(self, batch: Batch) -> Iterator[Batch]:
         for task in batch["task"]:
-            number, work = pickle.loads(task)
+            number, argument = pickle.loads(task)
             try:
-                result = self._run(work)
+                result = self._run(argument)
                 rows = max(self._rows(result), 1)
             except Exception as error:
-                result, rows = explained(self._source, error), 1
+                result, rows = explained(self._work, error), 1
             yield {"result": np.array([pickle.dumps((number, result)), *[b""] * (rows - 1)], object)}
 
     def _rows(self, result: Any) -> int:
@@ -60,64 +61,75 @@ class ListRows(_Stage):
 
 class ParseAndCommit(_Stage):
     def __init__(self, make_ingest: Callable[[], Ingest], scan: Pass) -> None:
-        super().__init__(scan.source, partial(take_batch, make_ingest(), scan))
+        super().__init__(f"the scan of {scan.source}", partial(take_batch, make_ingest(), scan))
 
     def _rows(self, result: Counter[str]) -> int:
         return result["done"]
 
 
-class EmbedAndStore:
-    def __init__(self, make_ledger: Callable[[], Ledger], model: str, device: str) -> None:
-        self._ledger, self._name, self._embedder = make_ledger(), model, Embedder(model, device=device)
-        self._lease_size = _lease_size(device)
+class EmbedAndStore(_Stage):
+    """A task is a turn at the queue."""
 
-    def __call__(self, batch: Batch) -> Iterator[Batch]:
-        """A row for each vector stored, so that the dashboard's rows a second are passages a second."""
-        with suppress(Unavailable):  # What was not stored is still queued, and the driver comes back for it.
-            for _ in range(_LEASES_PER_BLOCK * len(batch["id"])):
-                stored = embed_next(self._ledger, self._name, self._embedder.passages, self._lease_size)
-                if stored is None:
-                    return
-                if stored:
-                    yield {"embedded": [True] * stored}
+    def __init__(self, make_ledger: Callable[[], Ledger], model: str, device: str) -> None:
+        super().__init__(f"embedding with {model}", self._take_turn)
+        self._ledger, self._model, self._device = make_ledger(), model, device
+
+    @cached_property
+    def _embedder(self) -> Embedder:
+        """Not in the constructor, whose failure would reach the driver as a dead actor, without its cause."""
+        return Embedder(self._model, device=self._device)
+
+    def _take_turn(self, _: int) -> int:
+        embedder = self._embedder
+        try:
+            return sum(embed_turn(self._ledger, self._model, embedder, STRIDES[self._device]))
+        except DeviceError:
+            raise
+        except Unavailable:  # What was not stored is still queued, and the driver comes back for it.
+            return 0
+
+    def _rows(self, result: int) -> int:
+        return result
 
 
 def list_parts(source: str, list_part: Callable[[Any], Any], parts: Sequence[Any], workers: int) -> list[Any]:
-    results = dict(_results(f"list {source}", parts, ListRows, (source, list_part), workers))
+    results = dict(_results(f"list {source}", parts, ListRows, (f"the scan of {source}", list_part), Pool(workers)))
     return [results[number] for number in range(len(parts))]
 
 
 def ingest_items(make_ingest: Callable[[], Ingest], scan: Pass, items: Items, workers: int) -> Counts:
-    for _, counts in _results(f"scan {scan.source}", in_batches(items), ParseAndCommit, (make_ingest, scan), workers):
+    for _, counts in _results(
+        f"scan {scan.source}", in_batches(items), ParseAndCommit, (make_ingest, scan), Pool(workers)
+    ):
         yield counts
 
 
-def embed_backlog(ledger: Ledger, make_ledger: Callable[[], Ledger], model: str, pool: Pool) -> None:
+def embed_backlog(ledger: Ledger, make_ledger: Callable[[], Ledger], model: str, pool: Pool, report: Report) -> None:
     """Returns once what was queued at the start has vectors. Workers lease from the queue, so nothing passes through
     the driver, and a job that is started again finds only what is left."""
-    started_us = ledger.clock()
-    while queued(ledger, model, started_us):
-        blocks = math.ceil(unleased(ledger, model, started_us) / (_lease_size(pool.device) * _LEASES_PER_BLOCK))
-        if not blocks:  # Whoever holds the leases will store the vectors, or has died and will lose them.
+    started_us, stride = ledger.clock(), STRIDES[pool.device]
+    total = queued(ledger, model, started_us)
+    while left := queued(ledger, model, started_us):
+        turns = math.ceil(unleased(ledger, model, started_us) / (stride.passages * stride.leases))
+        if not turns:  # Whoever holds the leases will store the vectors, or has died and will lose them.
             time.sleep(0.2)
             continue
-        rows = [{"id": block} for block in range(blocks)]
-        sized = pool._replace(size=min(pool.size, blocks))
-        _on_pool(rows, f"embed {model}", EmbedAndStore, (make_ledger, model, pool.device), sized).materialize()
-
-
-def _lease_size(device: str) -> int:
-    return 32 if device == "cpu" else 2_048
+        for _, stored in _results(
+            f"embed {model}", range(turns), EmbedAndStore, (make_ledger, model, pool.device), pool
+        ):
+            left -= stored
+            report(total - max(left, 1), total)
+    report(total, total)
 
 
 def _results(
-    name: str, tasks: Sequence[Any], stage: type, arguments: tuple[Any, ...], workers: int
+    name: str, tasks: Sequence[Any], stage: type, arguments: tuple[Any, ...], pool: Pool
 ) -> Iterator[tuple[int, Any]]:
     """As they come, each with its task's number."""
     if not tasks:
         return
     rows = [{"task": pickle.dumps(numbered)} for numbered in enumerate(tasks)]
-    staged = _on_pool(rows, name, stage, arguments, Pool(min(workers, len(rows))))
+    staged = _on_pool(rows, name, stage, arguments, pool._replace(size=min(pool.size, len(rows))))
     for batch in staged.iter_batches(batch_size=None, prefetch_batches=0):
         for number, result in map(pickle.loads, filter(None, batch["result"])):
             if isinstance(result, Exception):

@@ -36,7 +36,7 @@ def on_threads(ingest: Ingest, threads: int, scan: Pass, items: Items) -> Counts
         yield from pool.map(partial(take_batch, ingest, scan), in_batches(items))
 
 
-def explained(source: str, error: Exception) -> Exception:
+def explained(work: str, error: Exception) -> Exception:
     """An error that is fit to show. Of any other, the message may hold a document's text, so its frames are logged."""
     if isinstance(error, SourceError | FreshlineError):
         return error
@@ -45,5 +45,5 @@ def explained(source: str, error: Exception) -> Exception:
     while cause and cause not in parts:
         parts[cause] = f"{type(cause).__name__}\n{''.join(traceback.format_tb(cause.__traceback__))}"
         cause = cause.__cause__ or cause.__context__
-    log.error("the scan of %s failed with %s", source, "after ".join(parts.values()))
-    return SourceError(f"the scan failed unexpectedly ({type(error).__name__}); the service's log says where")
+    log.error("%s failed with %s", work, "after ".join(parts.values()))
+    return SourceError(f"{work} failed unexpectedly ({type(error).__name__}); the log says where")

@@ -156,7 +156,7 @@ class Scanner:
                 change_source(self._ledger, self._tenant, self._name, self._resumed)
         except Exception as error:
             self._note_wait(error)
-            manifest.reason = str(explained(self._name, error))
+            manifest.reason = str(explained(f"the scan of {self._name}", error))
         manifest.complete, manifest.ended_at = manifest.reason is None, to_datetime(self._ledger.clock())
         cursor = (
             progress.cursor if manifest.complete else {"version": self._version, "not_before_us": self.not_before_us}

@@ -117,7 +117,8 @@ class Readers:
             levels |= set() if space is None else {space}
             return self._principals(frozenset(levels)) if levels else None
 
-        return self._or_no_one(read, ())
+        no_one: Allow = ()
+        return self._or_no_one(read, no_one)
 
     def _or_no_one(self, read: Callable[[], T], no_one: T) -> T:
         with unless_busy() as caught, suppress(KeyError, TypeError):

@@ -1,0 +1,127 @@
+"""The GPU's way of embedding a backlog, with a stand-in for the device."""
+
+import threading
+
+import pytest
+
+from freshline.config import EmbeddingConfig
+from freshline.embedding.queue import LEASE_US, queued
+from freshline.errors import Unavailable
+from freshline.models import DeviceError
+from freshline_cluster import lanes
+from freshline_cluster.progress import Progress
+from freshline_pipelines import data_jobs, embedding
+from freshline_pipelines.embedding import Stride, embed_turn
+from tests.core.world import MODEL, Clock, WordEmbedder, upsert
+from tests.pipelines.scanning import eventually
+
+PASSAGES = 50
+
+
+class Device(WordEmbedder):
+    def __init__(self, before_each=lambda device: None):
+        super().__init__()
+        self.tokenised, self.batches, self._before_each = [], [], before_each
+
+    def tokenise(self, texts):
+        self.tokenised.append(threading.current_thread())
+        return texts
+
+    def embed(self, tokens):
+        self._before_each(self)
+        self.batches.append(len(tokens))
+        return self.passages(tokens)
+
+
+@pytest.fixture
+def world(world):
+    world.source()
+    world.send(*(upsert(str(number), f"Marker m{number}x") for number in range(PASSAGES)))
+    return world
+
+
+def test_a_bounded_few_leases_are_tokenised_while_the_device_works_and_each_is_one_commit(world):
+    def is_ahead(device):
+        assert eventually(lambda: len(device.tokenised) == min(len(device.batches) + 3, 5))
+
+    device = Device(is_ahead)
+    assert [*embed_turn(world.ledger, MODEL, device, Stride(8, 5, 2))] == device.batches == [8] * 5
+    assert threading.current_thread() not in device.tokenised
+    assert [*embed_turn(world.ledger, MODEL, Device(), Stride(8, 5, 2))] in ([8, 2], [2, 8])
+    assert (queued(world.ledger, MODEL), world.status().vectors_pending) == (0, 0)
+
+
+@pytest.fixture
+def embed(world, monkeypatch):
+    """`lanes.embed_on_workers` on a cluster with one GPU. Stages run in place, and a wait outlasts any lease."""
+
+    class Staged(list):
+        def iter_batches(self, **_):
+            return (result for stage, row in self for result in stage({"task": [row["task"]]}))
+
+    def on_pool(rows, name, stage, arguments, pool):
+        worker = stage(*arguments)
+        return Staged((worker, row) for row in rows)
+
+    monkeypatch.setattr(data_jobs, "_on_pool", on_pool)
+    monkeypatch.setattr(data_jobs.time, "sleep", lambda _: world.clock.advance(LEASE_US / 10**6))
+    monkeypatch.setitem(embedding.STRIDES, "cuda", Stride(8, 4, 2))
+    monkeypatch.setattr(lanes, "_resources", lambda: {"CPU": 2, "GPU": 1})
+    monkeypatch.setattr(lanes, "_background_ledger", lambda _: world.ledger)
+    monkeypatch.setattr(lanes.Ledger, "open", lambda _: world.ledger)
+
+    def run(setting, open_gpu):
+        cpu, reports = Device(), []
+        monkeypatch.setattr(data_jobs, "Embedder", lambda _, device: open_gpu() if device == "cuda" else cpu)
+        config = world.config.model_copy(update={"embedding": EmbeddingConfig(device=setting)})
+        lanes.embed_on_workers(config, MODEL, lambda *report: reports.append(report))
+        assert (queued(world.ledger, MODEL), reports[-1][0]) == (0, reports[-1][1])
+        return sum(cpu.batches)
+
+    return run
+
+
+def no_driver():
+    raise DeviceError("the driver is too old")
+
+
+def fails_at_its_third(device):
+    if len(device.batches) == 2:
+        raise DeviceError("its vectors are not finite")
+
+
+@pytest.mark.parametrize(
+    ("open_gpu", "on_cpus", "cause"),
+    [(Device, 0, ""), (no_driver, PASSAGES, "too old"), (lambda: Device(fails_at_its_third), PASSAGES - 16, "finite")],
+)
+def test_auto_leaves_to_the_cpus_what_the_gpu_cannot_do_and_says_why(embed, caplog, open_gpu, on_cpus, cause):
+    assert embed("auto", open_gpu) == on_cpus
+    assert cause in caplog.text
+
+
+def test_cuda_does_not_fall_back(embed):
+    with pytest.raises(DeviceError, match="too old"):
+        embed("cuda", no_driver)
+
+
+def test_a_commit_that_fails_is_made_again(embed, monkeypatch):
+    store, outages = embedding.store, [Unavailable("the database is restarting")]
+
+    def unsteady(*arguments):
+        if outages:
+            raise outages.pop()
+        return store(*arguments)
+
+    monkeypatch.setattr(embedding, "store", unsteady)
+    assert (embed("auto", Device), outages) == (0, [])
+
+
+def test_a_job_s_log_has_the_rate_and_the_time_left_now_and_then(capsys):
+    progress = Progress("embedding passages", clock := Clock())
+    for wait_s, done in [(10, 100), (0, 101), (90, 2_000)]:
+        clock.advance(wait_s)
+        progress.show(done, 2_000)
+    assert capsys.readouterr().out.splitlines() == [
+        "embedding passages: 100 of 2,000, 10.0 a second, 3.2m left",
+        "embedding passages: 2,000 of 2,000, 20.0 a second, 0s left",
+    ]
