@@ -56,6 +56,11 @@ class EmbeddingConfig(Section):
 
 class RerankerConfig(Section):
     model: str | None = "cross-encoder/ms-marco-TinyBERT-L2-v2"
+    """`null` turns off the other two as well."""
+    strong_model: str | None = "mixedbread-ai/mxbai-rerank-xsmall-v1"
+    """Scores the first few again, when the budget allows."""
+    reading_model: str | None = "deepset/tinyroberta-squad2"
+    """Decides whether the evidence answers the question."""
 
 
 class GeneratorConfig(Section):
