@@ -23,7 +23,7 @@ from freshline_pipelines.parsers.document import (
     list_item,
     picture_text,
 )
-from freshline_pipelines.parsers.looks import PRIVATE_SYMBOLS, numeral
+from freshline_pipelines.parsers.looks import from_private, numeral
 from freshline_pipelines.parsers.office import Package
 from freshline_pipelines.parsers.parsed import ParseError, one_line
 from freshline_pipelines.parsers.scanner import Scanner
@@ -126,7 +126,7 @@ class Converted:
     def _inline(self, inline: Any) -> str:
         match inline.kind:
             case "text":
-                text: str = inline.text if inline.text.isascii() else inline.text.translate(PRIVATE_SYMBOLS)
+                text: str = inline.text if inline.text.isascii() else from_private(inline.text)
                 return STRUCK(text) if inline.style.strike else text
             case "link":
                 return self._text(inline.content)

@@ -67,16 +67,27 @@ class _Styles:
 def _spell_out(root: Element, styles: _Styles) -> None:
     for element in each(root, "sym", "noBreakHyphen", "ffData", "ruby", "sdt", "txbxContent"):
         _spell_out_element(element)
+    is_on_paper = next(each(root, "background", "anchor", "pict"), None) is None
     for paragraph in each(root, "p"):
         base = styles.look(attribute(paragraph.find("{*}pPr/{*}pStyle"), "val"), PLAIN)
         # Not the runs of an equation, or of a text box, which has paragraphs of its own.
         for run in list(paragraph.iter(f"{str(paragraph.tag)[:-1]}r")):
             look = styles.with_properties(base, run.find("{*}rPr"))
+            if is_on_paper and attribute(run.find("{*}rPr/{*}color"), "val").upper() == "FFFFFF":
+                look = look._replace(hidden=look.hidden or not _has_ground(run))
             if look != PLAIN and next(run.iterancestors("{*}p"), None) is paragraph:
                 _apply(look, run)
     for row in each(root, "tr"):
         if row.find("{*}trPr/{*}del") is not None:
             replace_by_text(row)
+
+
+def _has_ground(run: Element) -> bool:
+    """Whether white text may have a colour behind it. Any style could give it one."""
+    paragraph = next(run.iterancestors("{*}p"))
+    settings = (*run.iterfind("{*}rPr/*"), *paragraph.iterfind("{*}pPr/*"))
+    is_in_cell = next(run.iterancestors("{*}tc"), None) is not None
+    return is_in_cell or any(local(each) in ("shd", "highlight", "pStyle", "rStyle") for each in settings)
 
 
 def _apply(look: Look, run: Element) -> None:

@@ -1,5 +1,6 @@
 """How text is set, as far as that changes what it says."""
 
+import re
 from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
@@ -25,8 +26,8 @@ _FONTS = {
     "webdings": _font("arc", "✓✗☐"),
     "marlett": _font("abr", "✓✓✗"),
 }
-PRIVATE_SYMBOLS = {code: symbol for code, symbol in (_WINGDINGS | _SYMBOL).items() if code >= _PRIVATE + 0xA0}
-"""For text whose font is not known. The bullets and boxes in use do not clash."""
+_ANY_FONT = {code: symbol for code, symbol in (_WINGDINGS | _SYMBOL).items() if code >= _PRIVATE + 0xA0}
+_PRIVATE_CHARACTERS = re.compile("[\uf020-\uf0ff]+")
 
 _ROMAN = [(1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l"), (40, "xl")]
 _ROMAN += [(10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i")]
@@ -50,6 +51,13 @@ class Look(NamedTuple):
 
 PLAIN = Look()
 SCRIPTS = {"superscript": RAISED, "super": RAISED, "subscript": LOWERED, "sub": LOWERED}
+
+
+def from_private(text: str, font: str = "") -> str:
+    """Symbols that were stored as private characters. The bullets and boxes in use do not clash between fonts."""
+    name = "wingdings 2" if re.search("wingdings.?2", font.lower()) else "wingdings" if "dings" in font else "symbol"
+    symbols = _FONTS[name] if font else _ANY_FONT
+    return _PRIVATE_CHARACTERS.sub(lambda found: found[0].translate(symbols).translate(_ANY_FONT), text)
 
 
 def shifted(offset: float) -> Mark | None:

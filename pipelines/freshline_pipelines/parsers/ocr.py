@@ -40,7 +40,7 @@ def recognise(picture: Image.Image) -> Sheet | None:
         except subprocess.SubprocessError:
             return None
         if _is_legible(found):
-            return Sheet(turned.height * _POINTS, list(_words(found)))
+            return Sheet(turned.height * _POINTS, list(_words(found)), is_turned=degrees != 0)
     return None
 
 

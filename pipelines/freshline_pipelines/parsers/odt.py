@@ -14,7 +14,7 @@ def read(payload: bytes, scanner: Scanner) -> Document:
     content = package.edit("content.xml")
     styles = opendocument.Styles(package, content)
     opendocument.spell_out(content, styles)
-    for frame in each(content, "frame"):
+    for frame in each(content, "frame", "custom-shape"):
         _unfold(frame, package)
     converted = Converted(package, "odt", scanner)
     return Document([*converted.page(converted.blocks), *margins(_margin_lines(package))])
@@ -22,7 +22,7 @@ def read(payload: bytes, scanner: Scanner) -> Document:
 
 def _unfold(frame: Element, package: Package) -> None:
     """A text box's paragraphs, or a chart's title and data, go after the paragraph that anchors them."""
-    parts = frame.findall("{*}text-box/*")
+    parts = [*frame.iterfind("{*}text-box/*"), *frame.iterfind("{*}p"), *frame.iterfind("{*}list")]
     name = resolve("", f"{attribute(frame.find('{*}object'), 'href')}/content.xml")
     if name != "content.xml" and name in package:
         chart = package.xml(name)

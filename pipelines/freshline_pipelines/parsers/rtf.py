@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from freshline_pipelines.parsers.converted import PAGE_FIELD, Converted, margins
 from freshline_pipelines.parsers.document import LOWERED, RAISED, Document, Mark, box, flatten
+from freshline_pipelines.parsers.looks import Look
 from freshline_pipelines.parsers.parsed import ParseError
 from freshline_pipelines.parsers.scanner import Scanner
 
@@ -17,6 +18,8 @@ _CHARACTERS = {"u", "tab", "emdash", "endash", "bullet", "lquote", "rquote", "ld
 _NOT_TEXT = {"fonttbl", "colortbl", "stylesheet", "info", "pict", "fldinst", "listtext", "pntext", "*"}
 _MARGINS = re.compile(r"(?:header|footer)[lrf]?")
 _HEADING_STYLE = re.compile(r"\\s(\d+)\b[^{};]*?[ }]heading (\d);", re.IGNORECASE)
+_SYMBOL_FONT = re.compile(r"\\f(\d+)\\f[^{};]*?(?:\{[^{}]*\})? ?(Symbol|Wingdings(?: 2)?|Webdings)[;{]")
+_CHARACTER = re.compile(r"\\u(-?\d+) ?(?:\\'..|[^\\])?|\\'(..)|([^\\\r\n])")
 _MARGIN_BREAK = "\ufdd9"
 
 
@@ -25,13 +28,14 @@ class _State(NamedTuple):
     hidden: bool = False
     deleted: bool = False
     in_margin: bool = False
+    font: str = ""
 
 
 def read(payload: bytes, scanner: Scanner) -> Document:
     source = payload.decode("latin-1")
     if not source.lstrip("\xef\xbb\xbf \r\n").startswith("{\\rtf"):
         raise ParseError("corrupt: the file is not RTF")
-    writer = _Rewriter({number: int(level) - 1 for number, level in _HEADING_STYLE.findall(source)})
+    writer = _Rewriter({number: int(level) - 1 for number, level in _HEADING_STYLE.findall(source)}, dict(_SYMBOL_FONT.findall(source)))
     body = "".join(writer.content(_groups(source[source.index("{") :]), _State()))
     margin_text = "".join(rf"\pard\plain {_spelled(_MARGIN_BREAK)}\par {{{each}\par}}" for each in writer.margins)
     converted = Converted(rf"{{{body}\par {margin_text}}}".encode("latin-1"), "rtf", scanner)
@@ -57,8 +61,8 @@ def _groups(source: str) -> _Group:
 
 
 class _Rewriter:
-    def __init__(self, heading_levels: dict[str, int]) -> None:
-        self._heading_levels = heading_levels
+    def __init__(self, heading_levels: dict[str, int], symbol_fonts: dict[str, str]) -> None:
+        self._heading_levels, self._symbol_fonts = heading_levels, symbol_fonts
         self._boxes: list[str] = []
         self.margins: list[str] = []
 
@@ -75,7 +79,7 @@ class _Rewriter:
                 yield self._group(part, state)
                 continue
             name, value = word.groups() if word else ("", "")
-            state = _after(state, name, value)
+            state = state._replace(font=self._symbol_fonts.get(value, "")) if name == "f" else _after(state, name, value)
             yield part
             if name == "s" and value in self._heading_levels:
                 yield rf"\outlinelevel{self._heading_levels[value]} "
@@ -91,7 +95,8 @@ class _Rewriter:
             self.margins.append("".join(self.content(group[1:], _State(in_margin=True))))
             return ""
         if name == "shp" and (boxes := list(_named(group, "shptxt"))):
-            self._boxes += ["".join(self.content(each[1:], _State())) for each in boxes]
+            texts = ["".join(self.content(each[1:], _State())) for each in boxes]
+            self._boxes += texts
             return ""
         if name in _NOT_TEXT:
             return _source(group)
@@ -115,13 +120,16 @@ def _after(state: _State, word: str, value: str) -> _State:
 def _shown(text: str, state: _State) -> str:
     if state.hidden or state.deleted:
         return ""
+    if state.font and text.strip() and not text.startswith("\\tab"):
+        codes = (int(number) % 2**16 if number else int(byte, 16) if byte else ord(plain) for number, byte, plain in _CHARACTER.findall(text))
+        text = "".join(map(_spelled, Look(font=state.font)("".join(map(chr, codes)))))
     return (
         f"{_spelled(state.script.start)}{text}{_spelled(state.script.end)}" if state.script and text.strip() else text
     )
 
 
 def _spelled(character: str) -> str:
-    return rf"{{\uc0\u{ord(character) - 2**16} }}"
+    return rf"{{\uc0\u{(ord(character) + 2**15) % 2**16 - 2**15} }}"
 
 
 def _destination(group: _Group) -> str:
@@ -144,7 +152,9 @@ def _field_value(source: str, in_margin: bool) -> str:
     """For the fields whose value is a setting, and not text that the file holds."""
     settings = dict(re.findall(r"\\ff(res|defres)(\d+)", source))
     chosen = int(settings.get("defres", 0) if settings.get("res", "25") == "25" else settings["res"])
-    if "FORMCHECKBOX" in source:
+    if symbol := re.search(r'SYMBOL (\d+) \\+f "([^"]+)"', source):
+        return _spelled(Look(font=symbol[2])(chr(int(symbol[1]))))
+    if "FORMCHECKBOX" in source and "formfield" in source:
         return f"{{{box(bool(chosen))}}}"
     if "FORMDROPDOWN" in source:
         return "".join(f"{{{entry}}}" for entry in re.findall(r"\\ffl ([^{}]*)", source)[chosen : chosen + 1])

@@ -9,25 +9,22 @@ from statistics import median_low
 from freshline_pipelines.parsers.document import Block, Paragraph, Table
 from freshline_pipelines.parsers.layout import aligned, columns, margins, ruled
 from freshline_pipelines.parsers.layout.lines import RIGHT_TO_LEFT, lines_of
-from freshline_pipelines.parsers.layout.prose import HEADING_SCALE, Prose
+from freshline_pipelines.parsers.layout.prose import HEADING_SCALE, Prose, body_size
 from freshline_pipelines.parsers.layout.sheet import Line, Sheet
 from freshline_pipelines.parsers.layout.wrapping import Joiner
 
 
 def read_sheets(sheets: Iterable[Sheet]) -> list[list[Block]]:
     """Each page's blocks. Only its lines are kept once a page has been seen."""
-    texts: list[str] = []
-    sizes: Counter[float] = Counter()
     pages, heights, asides = [], [], []
     for sheet in sheets:
         pages.append(_lines(sheet))
         heights.append(sheet.height)
         asides.append(sheet.asides)
-        sizes.update(round(word.size, 1) for word in sheet.words)
-        texts += (line.text for line in pages[-1])
-    body_size, joiner = median_low(sizes.elements()) if sizes else 1, Joiner(texts)
-    pages = margins.without_margins(pages, heights, HEADING_SCALE * body_size)
-    prose = Prose([line for lines in pages for line in lines], body_size, joiner)
+    every_line = [line for lines in pages for line in lines]
+    joiner = Joiner(line.text for line in every_line)
+    pages = margins.without_margins(pages, heights, HEADING_SCALE * body_size(every_line))
+    prose = Prose(pages, joiner)
     blocks = [list(prose.blocks(columns.in_order(lines, joiner))) for lines in pages]
     for before, after in pairwise(blocks):
         _carry_header(before, after)

@@ -67,7 +67,7 @@ def _extent(rows: Sequence[Row]) -> int:
         is_foreign = is_alone and (
             line.right > second_column + line.size or line.size > 1.12 * rows[number - 1][0].size
         )
-        if is_foreign or gap > max(usual * (1.45 if is_alone else 1.9), (2 if is_alone else 3) * line.size):
+        if is_foreign or any(each.blocks for each in row) or gap > max(usual * (1.45 if is_alone else 1.9), (2 if is_alone else 3) * line.size):
             break
         if not is_alone or (wrapping.starts_midway(line) and gap < wrapping.LEADING * line.size):
             end = number + 1
@@ -103,37 +103,62 @@ def cells_of(
     rows: Sequence[Row], columns: Sequence[Interval], joiner: wrapping.Joiner
 ) -> tuple[list[list[str]], list[grid.Span]]:
     """The text by row and column, with the lines of a wrapped cell joined, and the cells that span columns."""
-    lefts, rights = [left for left, _ in columns], [right for _, right in columns]
     gaps = [below[0].y - row[0].y for row, below in pairwise(rows)]
-    starts = [gap for gap, row in zip(gaps, rows[1:], strict=True) if len(row) > 1 and row[0].left < rights[0]]
-    pitch = max(median(starts), sorted(starts)[len(starts) * 3 // 4]) if starts else 0
+    leading = _leading(gaps, rows[0][0].size)
     table: list[list[str]] = []
-    merged = []
+    merged: list[grid.Span] = []
     for row, gap in zip(rows, [0, *gaps], strict=True):
-        cells, spans = [""] * len(columns), []
-        for line in row:
-            first, end = bisect_right(rights, line.left), bisect_left(lefts, line.right)
-            if first >= end:  # It stands in a gutter.
-                first, end = max(end - 1, 0), min(first + 1, len(columns))
-            cells[first] = f"{cells[first]} {line.text}".lstrip()
-            spans += [range(first, end)] if end - first > 1 else []
-        if table and _is_wrapped(table[-1], cells, gap < 0.85 * pitch, gap < wrapping.LEADING * row[0].size):
+        spans = [_columns_of(line, columns) for line in row]
+        if not table and _has_repeated_labels(rows[1:3]):
+            spans = _shared_out(row, spans, columns)
+        cells = [""] * len(columns)
+        for line, span in zip(row, spans, strict=True):
+            for number in span if not table else span[:1]:
+                cells[number] = f"{cells[number]} {line.text}".lstrip()
+        is_close = gap < wrapping.LEADING * row[0].size
+        if table and is_close and _is_wrapped(table[-1], cells, gap <= leading, len(table) == 1):
             table[-1] = [joiner.join(filter(None, pair)) for pair in zip(table[-1], cells, strict=True)]
+            merged = [span for span in merged if span.rows.stop < len(table)]
         else:
-            merged += [grid.Span(range(len(table), len(table) + 1), span) for span in spans]
+            merged += [grid.Span(range(len(table), len(table) + 1), span) for span in spans if len(span) > 1]
             table.append(cells)
     return table, merged
 
 
-def _is_wrapped(above: Sequence[str], cells: Sequence[str], is_tighter: bool, is_close: bool) -> bool:
-    both = [(upper, cell) for upper, cell in zip(above, cells, strict=True) if upper and cell]
-    if not is_close or any(is_figure(cell) and is_figure(upper) for upper, cell in both):
+def _leading(gaps: Sequence[float], size: float) -> float:
+    """The most by which the lines of one cell are apart, if rows are further apart than that."""
+    limit = 1.12 * min((gap for gap in gaps if size < gap < 1.45 * size), default=0.8 * size)
+    return limit if sum(gap > limit for gap in gaps) >= min(2, len(gaps) - 1) and max(gaps, default=0) > limit else 0
+
+
+def _columns_of(line: Line, columns: Sequence[Interval]) -> range:
+    """A line that stands in a gutter is centred over the columns on either side."""
+    first = bisect_right(columns, line.left, key=lambda column: column[1])
+    end = bisect_left(columns, line.right, key=lambda column: column[0])
+    return range(first, end) if first < end else range(max(end - 1, 0), min(first + 1, len(columns)))
+
+
+def _has_repeated_labels(rows: Sequence[Row]) -> bool:
+    labels = ([line.text for line in row if not is_figure(line.text)] for row in rows)
+    return any(len(own) > 3 and len(own) >= 2 * len({*own[1:]}) for own in labels)
+
+
+def _shared_out(row: Row, spans: list[range], columns: Sequence[Interval]) -> list[range]:
+    """Headings over groups of columns each take as many."""
+    groups = [span for span in spans if span.start > 0]
+    width, rest = divmod(len(columns) - 1, len(groups) or 1)
+    if rest or len(groups) < 2:
+        return spans
+    return [*spans[: len(row) - len(groups)], *(range(x, x + width) for x in range(1, len(columns), width))]
+
+
+def _is_wrapped(above: Sequence[str], cells: Sequence[str], is_tight: bool, in_header: bool) -> bool:
+    under = [cell for upper, cell in zip(above, cells, strict=True) if upper and cell]
+    if any(is_figure(cell) and is_figure(upper) for upper, cell in zip(above, cells, strict=True)):
         return False
-    filled = list(filter(None, cells))
-    goes_on = (
-        bool(both)
-        and len(filled) < sum(map(bool, above))
-        and all(cell[0].islower() or cell[0] == "(" for cell in filled)
-    )
-    is_only_one = len(filled) == len(both) == 1 and not cells[0] and " " in both[0][0]
-    return is_tighter or goes_on or is_only_one or (bool(above[0]) and not any(above[1:]) and cells[0][:1].islower())
+    midway = [cell[0].islower() or cell[0] == "(" for cell in cells if cell]
+    if is_tight:
+        return len(under) < 2 or any(midway) or (in_header and not any(map(is_figure, cells)) and not (above[0] and cells[0]))
+    is_partial = bool(under) and len(midway) < sum(map(bool, above))
+    is_only_one = len(midway) == len(under) == 1 and not cells[0] and " " in above[cells.index(under[0])]
+    return (is_partial and all(midway)) or is_only_one or (not any(above[1:]) and cells[0][:1].islower())

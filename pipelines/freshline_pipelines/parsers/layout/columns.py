@@ -76,7 +76,7 @@ def _gutter_between_texts(rows: Sequence[Row], covered: Sequence[Interval]) -> I
 def _are_separate_texts(left: list[Line], right: list[Line]) -> bool:
     """A table's cells start level with each other and are drawn row by row. Columns of text are independent."""
     if any(line.blocks for line in (*left, *right)):
-        return True
+        return all(_is_prose(side) or any(line.blocks for line in side) for side in (left, right))
     drawn = [side for _, side in sorted([*((line.order, 0) for line in left), *((line.order, 1) for line in right)])]
     is_drawn_apart = sum(one != other for one, other in pairwise(drawn)) <= (1 if len(drawn) < 12 else 3)
     if min(_mean_length(left), _mean_length(right)) < 8:

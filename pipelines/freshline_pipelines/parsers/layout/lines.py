@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from operator import attrgetter
+from statistics import median_high, median_low
 from typing import TypeVar
 
 from freshline_pipelines.parsers.document import LOWERED, RAISED
@@ -21,12 +23,15 @@ _MAX_SHIFT = 0.65
 _MAX_HANG = 2.5
 
 _SCRIPT_CHARS = 16
+_LEADER = re.compile(r"\.{4,}|_{4,}")
 BULLET = re.compile(r"[•◦▪▫■●○‣⁃∙·➢➤►▸–*-]")
 CHECK_BOX = re.compile(r"\[[ x]\]|[☐☑☒□✓✔✗✘]")
 RIGHT_TO_LEFT = re.compile(r"[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc]")
 _LEFT_TO_RIGHT_RUN = re.compile(
     r"[A-Za-zÀ-ɏ](?:[ -~À-ɏ]*[A-Za-zÀ-ɏ0-9])?|[$€£₪]?\d(?:[\d.,:/+-]*\d)?(?:%|[A-Za-z][A-Za-z0-9]*)?"
 )
+_BACKWARD_BRACKET = re.compile(r"(?<!\S)[)\]](?=\S)|(?<=\S)[(\[](?![^\s.,:;،])")
+_MIRRORED = str.maketrans("()[]", ")(][")
 _PRESENTATION_FORMS = re.compile(r"[\ufb00-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc\u2f00-\u2fdf]+")
 _LOOSE_ACCENT = re.compile(r"([´¨ˆ˜])([aeiouıAEIOU])|(˜)([nN])|(ˇ)([cszrCSZR])")
 
@@ -34,9 +39,12 @@ Placed = TypeVar("Placed", Word, Line)
 
 
 def lines_of(words: Iterable[Word]) -> list[Line]:
-    baselines = rows_of(words, _SAME_BASELINE)
+    baselines = rows_of((word for word in words if not _LEADER.fullmatch(word.text)), _SAME_BASELINE)
     _attach_scripts(baselines)
-    return [_line(run) for baseline in baselines for run in _runs(baseline)]
+    runs = [list(_runs(baseline)) for baseline in baselines]
+    starts = Counter(round(run[0].left) for own in runs for run in own[1:])
+    edges = {left for left, count in starts.items() if count > 1}
+    return [_line(part) for own in runs for run in own for part in (_cut_at(edges, run) if edges else [run])]
 
 
 def rows_of(things: Iterable[Placed], tolerance: float = _SAME_ROW) -> list[list[Placed]]:
@@ -81,6 +89,17 @@ def _runs(baseline: Sequence[Word]) -> Iterator[list[Word]]:
         yield run
 
 
+def _cut_at(edges: set[int], run: list[Word]) -> Iterator[list[Word]]:
+    """A full cell may come closer to the next than a gutter, which other rows then show to be there."""
+    gaps = [word.left - before.right for before, word in pairwise(run)]
+    start = 0
+    for number, (word, gap) in enumerate(zip(run[1:], gaps, strict=True), 1):
+        if round(word.left) in edges and gap > 0.36 * word.size and (len(gaps) == 1 or gap > 1.3 * median_low(gaps)):
+            yield run[start:number]
+            start = number
+    yield run[start:]
+
+
 def _attach_scripts(baselines: list[list[Word]]) -> None:
     """Moves what is raised or lowered to the baseline that it belongs to, and marks it."""
     ys = [baseline[0].y for baseline in baselines]
@@ -113,17 +132,18 @@ def _is_script_of(run: Sequence[Word], host: Word, host_is_longer: bool) -> bool
 
 
 def _line(run: Sequence[Word]) -> Line:
-    main = max(run, key=lambda word: len(word.text))
+    size = median_high(word.size for word in run)
     parts = [run[0].text]
     for before, word in pairwise(run):
         gap = (word.left - before.right) / word.size
         is_known = word.glued is not None and word.order == before.order + 1
         is_glued = word.glued and gap < 2 * _SPACE if is_known else gap < _SPACE
-        parts += (word.text,) if is_glued else (" ", word.text)
+        is_slightly_lowered = is_glued and word.size < 0.85 * before.size and word.y > before.y + 0.04 * before.size
+        parts += (LOWERED(word.text) if is_slightly_lowered else word.text,) if is_glued else (" ", word.text)
     text = "".join(parts)
     if not text.isascii():
         text = _plain_letters(_in_reading_order(parts) if RIGHT_TO_LEFT.search(text) else text)
-    return Line(text, run[0].left, run[-1].right, main.y, main.size, run[0].order, all(word.bold for word in run))
+    return Line(text, run[0].left, run[-1].right, run[0].y, size, run[0].order, all(word.bold for word in run))
 
 
 def _in_reading_order(parts: Sequence[str]) -> str:
@@ -132,6 +152,7 @@ def _in_reading_order(parts: Sequence[str]) -> str:
     seen = "".join(code if (code := chr(0xF0000 + number)) in codes else part for number, part in enumerate(parts))
     if 2 * sum(map(len, codes.values())) >= sum(map(str.isalpha, seen)):
         text = _LEFT_TO_RIGHT_RUN.sub(lambda found: found[0][::-1], seen)[::-1]
+        text = _BACKWARD_BRACKET.sub(lambda found: found[0].translate(_MIRRORED), text)
     else:
         text = re.sub(
             r"[\U000f0000-\U000fffff](?:[ \U000f0000-\U000fffff]*[\U000f0000-\U000fffff])?",

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from freshline_pipelines.parsers.layout.lines import joined, rows_of
 from freshline_pipelines.parsers.layout.sheet import Line
 
-_MARGIN = 0.125
+_MARGIN, _NUMBER_MARGIN = 0.125, 0.2
 """Of the page's height."""
 _MAX_ROWS = 3
 _PAGE_NUMBER = re.compile(r"(?:page|seite|página) \d{1,4}(?: ?(?:of|von|de|sur|/) ?\d{1,4})?", re.IGNORECASE)
@@ -24,7 +24,7 @@ def without_margins(pages: Sequence[list[Line]], heights: Sequence[float], title
     enough = 2 if len(pages) <= 5 else 3
 
     def is_running(line: Line, number: int) -> bool:
-        if line.size >= title_size:  # A heading, unless it only repeats the one before.
+        if line.size >= title_size and not line.text.isdecimal():  # A heading, unless it only repeats the one before.
             return number - 1 in seen[next(_keys(line, number))]
         is_number = _PAGE_NUMBER.fullmatch(line.text) or line.text == str(number + 1)
         return bool(is_number) or any(len(seen[key]) >= enough for key in _keys(line, number))
@@ -49,6 +49,6 @@ def _in_margins(lines: list[Line], height: float) -> Iterator[Line]:
             gap, pitch = abs(body[0].y - last.y), abs(body[-1].y - body[0].y)
             # A table's header is repeated too, but keeps the spacing of its rows.
             is_apart = gap > 1.7 * last.size and (len(inward[count]) == 1 or gap > 1.35 * pitch)
-            if is_apart and abs(last.y - edge) < _MARGIN * height:
+            if is_apart and abs(last.y - edge) < (_NUMBER_MARGIN if last.text.isdecimal() else _MARGIN) * height:
                 yield from (line for row in inward[:count] for line in row if not line.blocks)
                 break

@@ -3,7 +3,8 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
+from statistics import median_low
 from typing import NamedTuple
 
 from freshline_pipelines.parsers import grid
@@ -11,7 +12,7 @@ from freshline_pipelines.parsers.document import Block, Paragraph
 from freshline_pipelines.parsers.layout import aligned
 from freshline_pipelines.parsers.layout.lines import joined, lines_of, rows_of
 from freshline_pipelines.parsers.layout.sheet import Box, Line, Word
-from freshline_pipelines.parsers.layout.wrapping import Joiner
+from freshline_pipelines.parsers.layout.wrapping import Joiner, starts_midway
 
 _SLACK = 3.0
 """In points."""
@@ -36,21 +37,20 @@ class _Axis:
         self._rules: defaultdict[float, list[_Rule]] = defaultdict(list)
         for rule in rules:
             self._rules[rule.at].append(rule)
-        # A table may be open at its sides.
-        ends = min(rule.start for rule in across), max(rule.end for rule in across)
-        first, last = min(self._rules), max(self._rules)
-        self.places = sorted({*self._rules, *(end for end in ends if not first - 2 * _SLACK < end < last + 2 * _SLACK)})
+        # A table may be open at its sides, and a rule across it may stop where there is none along.
+        self.places = sorted(self._rules)
+        for end in sorted({end for rule in across for end in (rule.start, rule.end)}):
+            near = bisect(self.places, end)
+            if all(abs(end - place) > 2 * _SLACK for place in self.places[max(near - 1, 0) : near + 1]):
+                self.places.insert(near, end)
         self.middles = [(one + other) / 2 for one, other in pairwise(self.places)]
 
     def cell_at(self, place: float) -> int:
         return min(max(bisect(self.places, place) - 1, 0), len(self.middles) - 1)
 
-    def reach(self, start: int, along: float) -> range:
-        """From a cell to the next rule that is drawn there."""
-        for end in range(start + 1, len(self.middles)):
-            if any(rule.start <= along <= rule.end for rule in self._rules[self.places[end]]):
-                return range(start, end)
-        return range(start, len(self.middles))
+    def is_ruled(self, cell: int, along: float) -> bool:
+        """Whether a rule is drawn before a cell, at that point along it."""
+        return any(rule.start <= along <= rule.end for rule in self._rules[self.places[cell]])
 
 
 def take_tables(
@@ -67,10 +67,11 @@ def take_tables(
         if len(rows.middles) > 1 and len(columns.middles) > 1 and (cells := _cells(inside, rows, columns, joiner)):
             if is_mirrored:
                 cells = [_mirrored(cell, len(columns.middles)) for cell in cells]
-            size, blocks = inside[0].size, grid.from_cells(cells)
+            size, blocks = median_low(word.size for word in inside), grid.from_cells(cells)
+            text = " ".join(word.text for word in inside)
             tables.append(
                 Line(
-                    "table",
+                    text,
                     frame.left,
                     frame.right,
                     frame.top + size,
@@ -118,16 +119,28 @@ def _grids(level: list[_Rule], upright: list[_Rule]) -> Iterator[tuple[list[_Rul
         yield own, list(crossed)
 
 
+def _spans(rows: _Axis, columns: _Axis) -> dict[tuple[int, int], grid.Span]:
+    """For each square of the grid, the rectangle around it that no rule cuts."""
+    spans: dict[tuple[int, int], grid.Span] = {}
+    for y, x in product(range(len(rows.middles)), range(len(columns.middles))):
+        if (y, x) in spans:
+            continue
+        right, bottom = x + 1, y + 1
+        while right < len(columns.middles) and (y, right) not in spans and not columns.is_ruled(right, rows.middles[y]):
+            right += 1
+        while bottom < len(rows.middles) and not (
+            any(rows.is_ruled(bottom, centre) for centre in columns.middles[x:right])
+            or any(columns.is_ruled(inner, rows.middles[bottom]) for inner in range(x + 1, right))
+        ):
+            bottom += 1
+        span = grid.Span(range(y, bottom), range(x, right))
+        spans |= dict.fromkeys(product(*span), span)
+    return spans
+
+
 def _cells(words: Sequence[Word], rows: _Axis, columns: _Axis, joiner: Joiner) -> list[grid.Cell]:
     """None if the grid is mostly empty, as a chart's is."""
-    spans: dict[tuple[int, int], grid.Span] = {}
-    for y, middle in enumerate(rows.middles):
-        for x, centre in enumerate(columns.middles):
-            if (y, x) not in spans:
-                span = grid.Span(rows.reach(y, centre), columns.reach(x, middle))
-                spans |= {
-                    (down, across): span for down in span.rows for across in span.columns if (down, across) not in spans
-                }
+    spans = _spans(rows, columns)
     held: defaultdict[grid.Span, list[Word]] = defaultdict(list)
     for word in words:
         held[spans[rows.cell_at(word.y - word.size / 3), columns.cell_at((word.left + word.right) / 2)]].append(word)
@@ -138,7 +151,7 @@ def _cells(words: Sequence[Word], rows: _Axis, columns: _Axis, joiner: Joiner) -
         by_row[span.rows.start][span] = [joined(row) for row in rows_of(lines_of(own))]
     cells, added = [], 0
     for y in sorted(by_row):
-        if _holds_several_rows(by_row[y]):
+        if _holds_several_rows(by_row[y], is_the_body=y == 1 and len(by_row) <= 3):
             lines = rows_of(line for own in by_row[y].values() for line in own)
             texts, _ = aligned.cells_of(lines, list(pairwise(columns.places)), joiner)
             for number, row in enumerate(texts, y + added):
@@ -160,7 +173,12 @@ def _cell(lines: Sequence[str], rows: range, columns: range, joiner: Joiner) -> 
     return grid.Cell(blocks, grid.Span(rows, columns))
 
 
-def _holds_several_rows(cells: dict[grid.Span, list[Line]]) -> bool:
+def _holds_several_rows(cells: dict[grid.Span, list[Line]], is_the_body: bool) -> bool:
     """Statements and long tables rule only some of their rows. Figures, unlike words, are not wrapped."""
     stacks = [lines for span, lines in cells.items() if len(lines) > 1 and len(span.rows) == 1]
-    return len(stacks) > 1 and any(all(aligned.is_figure(line.text) for line in lines) for lines in stacks)
+    if len(stacks) < 2:
+        return False
+    has_only_starts = not any(map(starts_midway, min(stacks, key=lambda lines: lines[0].left)))
+    return (is_the_body and has_only_starts and len(stacks) == len(cells)) or any(
+        all(aligned.is_figure(line.text) for line in lines) for lines in stacks
+    )

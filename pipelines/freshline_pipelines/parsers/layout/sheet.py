@@ -53,6 +53,8 @@ class Sheet:
     """Level and upright lines."""
     asides: list[str] = field(default_factory=list)
     """Text that runs another way, such as up the margin."""
+    is_turned: bool = False
+    """It was scanned on its side or upside down."""
 
 
 @dataclass(slots=True)

@@ -1,6 +1,7 @@
 """PDF, through PDFium. It gives glyphs and their places, from which `layout` finds the structure."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -67,11 +68,16 @@ class _Page:
     def sheet(self, number: int, scanner: Scanner) -> Sheet:
         words = [word for word, style in self._glyphs.words if self._is_seen(word, style)]
         has_print = self._glyphs.is_garbled or self._has_print_besides(words)
-        if has_print is not None and (scanned := scanner.scan(number, lambda: self._picture(_OCR_DPI), has_print)):
-            return scanned
-        words = with_marks(words, self._page, self._frame, self._drawings)
         asides = [line.text for line in lines_of(word for word, style in self._glyphs.sideways if style.is_painted)]
-        return Sheet(self._frame.bounds.height, words, self._drawings.rules, asides)
+        sheet = Sheet(self._frame.bounds.height, with_marks(words, self._page, self._frame, self._drawings), self._drawings.rules, asides)
+        if has_print is not None and (scanned := scanner.scan(number, lambda: self._without(sheet.words, _OCR_DPI), has_print)):
+            scale = sheet.height / scanned.height
+            if scanned.is_turned:  # The page's own words have no place among these.
+                return replace(scanned, asides=[*asides, *(line.text for line in lines_of(sheet.words))])
+            sheet.words += (
+                replace(w, left=w.left * scale, right=w.right * scale, y=w.y * scale, size=w.size * scale) for w in scanned.words
+            )
+        return sheet
 
     def _is_seen(self, word: Word, style: Style) -> bool:
         """Text that is not painted counts over a picture, whose OCR it is. Text the colour of its ground does not."""
@@ -102,13 +108,9 @@ class _Page:
         has_ocr = 2 * sum(not style.is_painted for _, style in self._glyphs.words) > len(words) > 0
         if body > _SPARSE_CHARS or has_ocr or not (has_picture or has_outlines):
             return None
-        from freshline_pipelines.parsers.pictures import Print, blot, print_in
+        from freshline_pipelines.parsers.pictures import Print, print_in
 
-        scale, glance = self._glance.width / page.width, self._glance.copy()
-        blot(
-            glance,
-            ([scale * edge for edge in (w.left - 1, w.y - w.size, w.right + 1, w.y + w.size / 3)] for w in words),
-        )
+        glance = self._without(words, _GLANCE_DPI)
         if has_picture:
             lefts, tops, rights, bottoms = zip(*pictures, strict=True)
             glance = self._crop(glance, Box(min(lefts), min(tops), max(rights), max(bottoms)))
@@ -118,6 +120,15 @@ class _Page:
     @cached_property
     def _glance(self) -> "Image":
         return self._picture(_GLANCE_DPI)
+
+    def _without(self, words: Sequence[Word], dpi: int) -> "Image":
+        """The page with those words painted over, which need no reading."""
+        from freshline_pipelines.parsers.pictures import blot
+
+        picture = self._picture(dpi)
+        scale = picture.width / self._frame.bounds.width
+        blot(picture, ([scale * edge for edge in (w.left - 1, w.y - w.size, w.right + 1, w.y + w.size / 3)] for w in words))
+        return picture
 
     def _picture(self, dpi: int) -> "Image":
         bounds = self._frame.bounds

@@ -6,7 +6,10 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import count, groupby
 from typing import Any, NamedTuple
+from unicodedata import combining
 
 import pypdfium2
 from pypdfium2 import raw
@@ -14,13 +17,15 @@ from pypdfium2 import raw
 from freshline_pipelines.parsers.layout.lines import RIGHT_TO_LEFT
 from freshline_pipelines.parsers.layout.sheet import Word
 from freshline_pipelines.parsers.layout.wrapping import english
-from freshline_pipelines.parsers.looks import PRIVATE_SYMBOLS
+from freshline_pipelines.parsers.looks import from_private
 from freshline_pipelines.parsers.pdf.frame import Frame
 
 _HYPHEN = "\ufffe"
 """PDFium's mark for a hyphen at the end of a line."""
 _TOKEN = re.compile(rf"[^ \r\n\xa0\u3000{_HYPHEN}]+{_HYPHEN}?|{_HYPHEN}")
 _NO_LETTER = re.compile(r"[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
+_LAM_ALEF = re.compile("\u0644[\u0622\u0623\u0625\u0627]")
+_FIGURES = re.compile(r"[0-9.,%-]{2,}")
 _BOLD = re.compile(rb"bold|black|heavy|demi|medi\b|cmbx|sfbx", re.IGNORECASE)
 _MAX_TILT = 0.1
 """In right angles. Text that is tilted further is a watermark."""
@@ -53,8 +58,13 @@ class _Piece(NamedTuple):
     glued: bool | None
 
 
-def address(handle: Any) -> int:
+def _address(handle: Any) -> int:
     return int.from_bytes(handle, "little")
+
+
+@lru_cache(256)
+def _is_bold(font_name: bytes) -> bool:
+    return bool(_BOLD.search(font_name))
 
 
 def read_glyphs(page: pypdfium2.PdfPage) -> Glyphs:
@@ -66,10 +76,13 @@ def read_glyphs(page: pypdfium2.PdfPage) -> Glyphs:
     frame = frames[turns.most_common(1)[0][0]] if turns else Frame(page, page.get_rotation() // 90)
     words: list[tuple[Word, Style]] = []
     sideways: list[tuple[Word, Style]] = []
-    for order, piece in enumerate(pieces):
+    order = count()
+    for piece in pieces:
         own = frames[piece.style.quarters]
-        if piece.style.font not in garbled and (word := reader.word(piece, order, own)) and own.bounds.holds(word):
-            (words if own is frame else sideways).append((word, piece.style))
+        for word in reader.words(piece, own) if piece.style.font not in garbled else ():
+            if own.bounds.holds(word):
+                word.order = next(order)
+                (words if own is frame else sideways).append((word, piece.style))
     return Glyphs(frame, words, sideways, bool(garbled))
 
 
@@ -77,7 +90,7 @@ class _Reader:
     def __init__(self, characters: pypdfium2.PdfTextPage) -> None:
         self._owner, self._page = characters, characters.raw
         self._styles: dict[int, Style] = {}
-        self._bold: dict[int, bool] = {}
+        self._fonts: dict[int, bytes] = {}
         self._rectangle, self._x, self._y = raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
         self._matrix, self._colour = raw.FS_MATRIX(), [ctypes.c_uint() for _ in range(4)]
 
@@ -89,7 +102,7 @@ class _Reader:
             first, last = found.start(), found.end() - 1
             style, glued = self._style(first), text[first - 1] != " "
             if has_right_to_left:
-                yield from self._glyphs(text, first, last)
+                yield from self._glyphs(first, found[0])
             elif last == first or (last - first < 12 and self._style(last) is style and found[0].isalpha()):
                 yield _Piece(first, last, found[0], style, glued)
             else:
@@ -101,20 +114,20 @@ class _Reader:
 
     def _text(self) -> str:
         """With one character for each of PDFium's."""
-        count = self._owner.count_chars()
-        if len(text := self._owner.get_text_range()) == count:
+        length = self._owner.count_chars()
+        if len(text := self._owner.get_text_range()) == length:
             return str(text)
-        codes = (raw.FPDFText_GetUnicode(self._page, index) for index in range(count))
+        codes = (raw.FPDFText_GetUnicode(self._page, index) for index in range(length))
         return "".join(chr(min(code, 0x10FFFF)) for code in codes).replace("\x02", _HYPHEN)
 
-    def _glyphs(self, text: str, first: int, last: int) -> Iterator[_Piece]:
-        """A ligature is several characters in one place, and a vowel sign goes with its letter."""
-        origins = [self._origin(index) for index in range(first, last + 1)]
-        start = first
-        for index in range(first + 1, last + 2):
-            if index > last or origins[index - first] != origins[start - first]:
-                yield _Piece(start, index - 1, text[start:index], self._style(start), glued=None)
-                start = index
+    def _glyphs(self, first: int, text: str) -> Iterator[_Piece]:
+        """A ligature is several characters in one place, which PDFium reverses along with a right-to-left line."""
+        for _, same in groupby(range(first, first + len(text)), self._origin):
+            start, *rest = same
+            letters = text[start - first : start - first + len(rest) + 1]
+            if rest and RIGHT_TO_LEFT.search(letters) and not _LAM_ALEF.fullmatch(letters):
+                letters = "".join(sorted(reversed(letters), key=combining))
+            yield _Piece(start, start + len(rest), letters, self._style(start), glued=None)
 
     def _origin(self, index: int) -> tuple[float, float]:
         raw.FPDFText_GetCharOrigin(self._page, index, self._x, self._y)
@@ -122,7 +135,7 @@ class _Reader:
 
     def _style(self, index: int) -> Style:
         drawn = raw.FPDFText_GetTextObject(self._page, index)
-        if (key := address(drawn)) not in self._styles:
+        if (key := _address(drawn)) not in self._styles:
             self._styles[key] = self._measure(index, drawn)
         return self._styles[key]
 
@@ -132,19 +145,26 @@ class _Reader:
         raw.FPDFText_GetFillColor(self._page, index, red, green, blue, alpha)
         size, direction = raw.FPDFText_GetFontSize(self._page, index), complex(matrix.a, matrix.b)
         turn = cmath.phase(direction * math.copysign(1, size)) / (math.pi / 2)
-        if (font := address(handle := raw.FPDFTextObj_GetFont(drawn))) not in self._bold:
+        if (font := _address(handle := raw.FPDFTextObj_GetFont(drawn))) not in self._fonts:
             raw.FPDFFont_GetBaseFontName(handle, name := ctypes.create_string_buffer(256), len(name))
-            self._bold[font] = bool(_BOLD.search(name.value))
+            self._fonts[font] = name.value
         return Style(
             abs(size * (matrix.a * matrix.d - matrix.b * matrix.c)) / (abs(direction) or 1),
             round(turn) % 4 if abs(turn - round(turn)) < _MAX_TILT else None,
             font,
-            self._bold[font],
+            _is_bold(self._fonts[font]),
             raw.FPDFTextObj_GetTextRenderMode(drawn) != raw.FPDF_TEXTRENDERMODE_INVISIBLE and alpha.value > 0,
             (red.value + green.value + blue.value) / 765,
         )
 
-    def word(self, piece: _Piece, order: int, frame: Frame) -> Word | None:
+    def words(self, piece: _Piece, frame: Frame) -> list[Word]:
+        """Spreadsheets print neighbouring cells as one string, spaced out to reach from one column to the next."""
+        word = self._word(piece, frame)
+        if word and word.right - word.left > 0.8 * word.size * len(word.text) and _FIGURES.fullmatch(piece.text):
+            return list(filter(None, (self._word(glyph, frame) for glyph in self._glyphs(piece.first, piece.text))))
+        return [word] if word else []
+
+    def _word(self, piece: _Piece, frame: Frame) -> Word | None:
         start, edges = frame.point(*self._origin(piece.first)), self._rectangle
         raw.FPDFText_GetLooseCharBox(self._page, piece.last, edges)
         end = frame.box(edges.left, edges.bottom, edges.right, edges.top)
@@ -153,11 +173,11 @@ class _Reader:
         text = piece.text.replace(_HYPHEN, "-")
         if not (text.isascii() and text.isprintable()):
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
-            text = _NO_LETTER.sub("", text.translate(PRIVATE_SYMBOLS))
+            text = _NO_LETTER.sub("", from_private(text, self._fonts[piece.style.font].decode("latin-1")))
         if size < 1 or not text.strip():
             return None
         return Word(
-            text, start.real, max(end.right, start.real), start.imag, size, order, piece.style.bold, piece.glued
+            text, start.real, max(end.right, start.real), start.imag, size, 0, piece.style.bold, piece.glued
         )
 
     def garbled_fonts(self, pieces: list[_Piece]) -> set[int]:

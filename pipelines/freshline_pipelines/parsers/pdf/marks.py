@@ -17,6 +17,7 @@ from freshline_pipelines.parsers.pdf.frame import Frame
 _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 _PASSWORD = 1 << 13
 _USUAL_SIZE = 10.0
+_MAX_FRACTION = 60
 _TICKS = {*"xX✓✔✗✘×"}
 
 
@@ -28,6 +29,8 @@ def with_marks(words: list[Word], page: pypdfium2.PdfPage, frame: Frame, drawing
         elif text := _value(kind, annotation, page.formenv):
             values.append((text, place))
     _strike_through(words, strokes)
+    for stroke in [stroke for stroke in strokes if stroke.width < _MAX_FRACTION][:200]:
+        words = _with_fraction(words, stroke)
     for place in _drawn_boxes(words, drawings, [place for _, place in values]):
         crossed = any(_overlap(place, slant) and slant.width < 2 * place.width for slant in drawings.slants)
         values.append((box(crossed or any(map(place.holds, words))), place))
@@ -100,6 +103,18 @@ def _strike_through(words: Sequence[Word], strokes: Sequence[Box]) -> None:
         if hit and stroke.width < max(w.right for w in hit) - min(w.left for w in hit) + 2 * hit[0].size:
             for word in hit:
                 word.text = STRUCK(word.text.strip(STRUCK.start + STRUCK.end))
+
+
+def _with_fraction(words: list[Word], bar: Box) -> list[Word]:
+    """A short stroke in the middle of a line of text, with something over it and something under it."""
+    near = [w for w in words if -w.size < w.y - bar.top < 1.5 * w.size and bar.left - w.size < w.right and w.left < bar.right + w.size]
+    within = [w for w in near if bar.left - 1 < w.left and w.right < bar.right + 1]
+    host = next((w for w in near if w not in within and 0.1 < (w.y - bar.top) / w.size < 0.45), None)
+    parts = ["".join(w.text for w in within if (w.y < bar.top) == is_over) for is_over in (True, False)]
+    if host is None or not all(parts):
+        return words
+    text = "/".join(part if part.isalnum() else f"({part})" for part in parts)
+    return [*(w for w in words if w not in within), Word(f"({text})", bar.left, bar.right, host.y, host.size, host.order)]
 
 
 def _drawn_boxes(words: Sequence[Word], drawings: Drawings, taken: Sequence[Box]) -> list[Box]:

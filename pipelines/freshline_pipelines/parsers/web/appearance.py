@@ -14,7 +14,8 @@ from freshline_pipelines.parsers.web.furniture import names_of
 Attributes = Mapping[str, str | None]
 
 _DECLARATION = re.compile(
-    r"(?<![\w-])(display|visibility|text-decoration|vertical-align|list-style|font-size)(?:-line|-type)?\s*:\s*([^;!]*)"
+    r"(?<![\w-])(display|visibility|text-decoration|vertical-align|list-style|font-size|color|background)"
+    r"(?:-line|-type|-color)?\s*:\s*([^;!]*)"
 )
 _OF_INTEREST = re.compile(
     r"display|visibility|line-through|vertical-align\s*:\s*(?:su|-?[\d.]+%)|list-style.*-(?:alpha|latin|roman)"
@@ -27,6 +28,7 @@ _UNFOLDS = re.compile(
 _REFERENCES = ("aria-controls", "href", "data-target", "data-bs-target", "data-tab", "onclick")
 _STRUCK_CLASSES = {"line-through", "strikethrough", "strike", "text-decoration-line-through"}
 _HIDDEN_CLASSES = {"d-none", "is-hidden", "hidden"}
+_WHITE = ("white", "#fff", "#ffffff")
 _RESPONSIVE = re.compile(r"\b(?:sm|md|lg|xl)[:-]")
 
 
@@ -58,12 +60,25 @@ class Appearance:
         )
         if is_hidden and not self._can_be_shown(node, attributes):
             return outer._replace(hidden=True)
+        if (colour := style.get("color") or attributes.get("color")) and self._blends_in(node, colour.lower(), style):
+            return outer._replace(hidden=True)
         if "line-through" in style.get("text-decoration", "") or not _STRUCK_CLASSES.isdisjoint(classes):
             outer = outer._replace(struck=True)
         if node.tag in ("span", "a", "small", "font") and (shift := style.get("vertical-align")):
             percent = re.fullmatch(r"(-?\d+)(?:\.\d+)?%", shift)
             outer = outer._replace(script=shifted(int(percent[1])) if percent else SCRIPTS.get(shift, outer.script))
         return outer
+
+    def _blends_in(self, node: LexborNode, colour: str, style: Mapping[str, str]) -> bool:
+        if any(node.iter()):  # Its children may have colours of their own.
+            return False
+        return colour == style["background"] if "background" in style else colour in _WHITE and self._is_white
+
+    @cached_property
+    def _is_white(self) -> bool:
+        """Whether nothing could give any part of the page another ground."""
+        has_sheets = any("background" in sheet.text() for sheet in self._page.css("style"))
+        return not has_sheets and not self._page.css_first("link, script, [bgcolor], [background], [style*=background]")
 
     def label(self, attributes: Attributes) -> str:
         """The name of the tab that opens a panel."""
