@@ -6,6 +6,7 @@ fields. Each format's module therefore writes those out as plain characters befo
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import anydoc
@@ -24,12 +25,13 @@ from freshline_pipelines.parsers.document import (
     picture_text,
 )
 from freshline_pipelines.parsers.looks import from_private, numeral
-from freshline_pipelines.parsers.office import Package
+from freshline_pipelines.parsers.office import Package, each
 from freshline_pipelines.parsers.parsed import ParseError, one_line
 from freshline_pipelines.parsers.scanner import Scanner
 
 _CAPTION_CHARS = 200
 """With no more text than this, a page is there for its pictures."""
+_CHART = re.compile(r"charts/chart\w*\.xml$")
 _NUMERALS = {"decimal": "1", "lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 _PAGE_NUMBER = re.compile(r"(?:\b(?:Page|Seite|Página|p\.) *)?\ufdd8(?: *(?:of|von|de|sur|/) *\ufdd8)?", re.IGNORECASE)
 PAGE_FIELD = "\ufdd8"
@@ -42,8 +44,21 @@ def margins(lines: Iterable[str]) -> list[Block]:
     return [Paragraph(text) for text in dict.fromkeys(texts) if text]
 
 
+def _show_chart_values(package: Package) -> None:
+    """As their number format shows them: 40%, or a date."""
+    for name in filter(_CHART.search, package.archive.namelist()):
+        from freshline_pipelines.parsers.sheets import displayed
+
+        for cache in each(package.edit(name), "numCache"):
+            for value in each(cache, "v"):
+                with suppress(ValueError):
+                    value.text = displayed(float(value.text or ""), cache.findtext("{*}formatCode", ""), False)
+
+
 class Converted:
     def __init__(self, source: Package | bytes, kind: Any, scanner: Scanner) -> None:
+        if isinstance(source, Package):
+            _show_chart_values(source)
         try:
             self._document = anydoc.to_document(source.packed() if isinstance(source, Package) else source, kind)
         except anydoc.EncryptedError:
@@ -77,7 +92,7 @@ class Converted:
         used = (assets[id_] for id_ in dict.fromkeys(self._pictures))
         source = self._source
         pictures = embedded(
-            each.data if isinstance(source, bytes) else source.archive.read(each.origin_part) for each in used
+            one.data if isinstance(source, bytes) else source.archive.read(one.origin_part) for one in used
         )
         if not (sheets := self._scanner.scan_pictures(number, pictures)):
             return []
@@ -86,7 +101,7 @@ class Converted:
         return [block for page in read_sheets(sheets) for block in page]
 
     def _all(self, blocks: Sequence[Any]) -> list[Block]:
-        return [each for block in blocks for each in self._block(block)]
+        return [own for block in blocks for own in self._block(block)]
 
     def _block(self, block: Any) -> Iterator[Block]:
         match block.kind:

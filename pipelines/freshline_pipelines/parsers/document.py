@@ -105,6 +105,10 @@ def flatten(blocks: Sequence[Block]) -> str:
         else:
             text = (f"{block.label} {block.text}" if isinstance(block, Item) else block.text).strip()
         if line and text:
-            line += " " if line[-1] in ".,:;!?" or text[0].islower() else "; "
+            line += (
+                " "
+                if line[-1] in ".,:;!?" or text[0] in ",.(" or (text[0].islower() and isinstance(block, Paragraph))
+                else "; "
+            )
         line += text
     return line

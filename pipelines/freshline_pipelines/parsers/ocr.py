@@ -14,6 +14,7 @@ from freshline_pipelines.parsers.layout.sheet import Sheet, Word
 
 _MIN_CONFIDENCE = 70
 """Of 100, over a page. Another alphabet, or a page upside down, is read as nonsense with less."""
+_MIN_LINE_CONFIDENCE = 45
 _MIN_PIXELS = 1_500
 """Smaller pictures are enlarged."""
 _POINTS = 72 / 300
@@ -29,11 +30,11 @@ class _Found(NamedTuple):
     text: str
 
 
-def recognise(picture: Image.Image) -> Sheet | None:
-    """`None` if nothing can be read with confidence, whichever way the page is turned."""
+def recognise(picture: Image.Image, may_be_turned: bool) -> Sheet | None:
+    """`None` if nothing can be read with confidence."""
     if max(picture.size) < _MIN_PIXELS:
         picture = picture.resize((2 * picture.width, 2 * picture.height), Image.Resampling.LANCZOS)
-    for degrees in (0, 270, 90, 180):
+    for degrees in (0, 270, 90, 180) if may_be_turned else (0,):
         turned = picture.rotate(degrees, expand=True)
         try:
             found = _run(turned)
@@ -78,6 +79,8 @@ def _words(found: Sequence[_Found]) -> Iterator[Word]:
     for line, height in zip(lines, heights, strict=True):
         y = median(each.top + each.height - slant * each.left for each in line) * _POINTS
         size = 1.3 * (height if height > 1.4 * usual else usual) * _POINTS
+        if fmean(each.confidence for each in line) < _MIN_LINE_CONFIDENCE:
+            line = [line[0]._replace(text="[illegible]")]
         for each in line:
             is_unspaced = each.text[0] >= "\u2e80" and not "\uac00" <= each.text[0] <= "\ud7af"
             order += 1

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from io import BytesIO
-from itertools import pairwise
+from itertools import groupby
 
 from PIL import Image, ImageChops, ImageFilter, ImageOps, ImageSequence, ImageStat
 
@@ -14,7 +14,9 @@ _GLANCE_PIXELS = 1_400
 _MIN_PIXELS = 200
 _INK = 28
 """How far, of 255, a stroke's tone is from its surroundings."""
-_PAPER_TONES, _MIN_PAPER = 45, 0.55
+_PAPER, _PHOTOGRAPHED_PAPER = 24, 50
+"""How far the ground's tone varies."""
+_MIN_GROUND = 0.55
 _WORD_STROKES, _LINE_STROKES = 8, 30
 _MANY_LINES = 4
 
@@ -60,20 +62,28 @@ def print_in(picture: Image.Image) -> Print:
     if max(picture.size) < _MIN_PIXELS or not min(picture.size):
         return Print.NONE
     small = picture.reduce(max(round(max(picture.size) / _GLANCE_PIXELS), 1))
-    tone = ImageStat.Stat(small).median[0]
-    if (
-        sum(small.histogram()[max(tone - _PAPER_TONES, 0) : tone + _PAPER_TONES])
-        < _MIN_PAPER * small.width * small.height
-    ):
+    tone, tones = ImageStat.Stat(small).median[0], small.histogram()
+
+    def is_even(within: int) -> bool:
+        return sum(tones[max(tone - within, 0) : tone + within]) > _MIN_GROUND * small.width * small.height
+
+    if not is_even(_PHOTOGRAPHED_PAPER):
         return Print.NONE
     ground = small.filter(ImageFilter.BoxBlur(8))
     ink = ImageChops.subtract(*((ground, small) if tone > 100 else (small, ground))).point(lambda gap: int(gap > _INK))
     profiles = [_strokes(ink), _strokes(ink.transpose(Image.Transpose.TRANSPOSE))]
-    most = max(map(max, profiles))
-    lines = sum(above < _WORD_STROKES <= below for above, below in pairwise(profiles[0][::2]))
-    if most >= _LINE_STROKES or (lines >= _MANY_LINES and most >= 2 * _WORD_STROKES):
+    if is_even(_PAPER) and any(_has_lines(profile, max(small.size)) for profile in profiles):
         return Print.LINES
-    return Print.WORDS if most >= _WORD_STROKES else Print.NONE
+    return Print.WORDS if max(map(max, profiles)) >= _WORD_STROKES else Print.NONE
+
+
+def _has_lines(strokes: Sequence[int], size: int) -> bool:
+    """Busy rows come in thin bands, where a texture's fill a region. A slanted page's bands merge, but are busier."""
+    most = max(strokes)
+    bands = [len(list(rows)) for is_busy, rows in groupby(strokes, lambda count: 3 * count > most) if is_busy]
+    if most < (_LINE_STROKES if len(bands) < _MANY_LINES else _LINE_STROKES / 2):
+        return False
+    return max(bands) < size / 12 or most > 3 * _LINE_STROKES
 
 
 def _strokes(ink: Image.Image) -> list[int]:

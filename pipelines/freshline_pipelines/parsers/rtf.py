@@ -35,7 +35,9 @@ def read(payload: bytes, scanner: Scanner) -> Document:
     source = payload.decode("latin-1")
     if not source.lstrip("\xef\xbb\xbf \r\n").startswith("{\\rtf"):
         raise ParseError("corrupt: the file is not RTF")
-    writer = _Rewriter({number: int(level) - 1 for number, level in _HEADING_STYLE.findall(source)}, dict(_SYMBOL_FONT.findall(source)))
+    writer = _Rewriter(
+        {number: int(level) - 1 for number, level in _HEADING_STYLE.findall(source)}, dict(_SYMBOL_FONT.findall(source))
+    )
     body = "".join(writer.content(_groups(source[source.index("{") :]), _State()))
     margin_text = "".join(rf"\pard\plain {_spelled(_MARGIN_BREAK)}\par {{{each}\par}}" for each in writer.margins)
     converted = Converted(rf"{{{body}\par {margin_text}}}".encode("latin-1"), "rtf", scanner)
@@ -79,7 +81,9 @@ class _Rewriter:
                 yield self._group(part, state)
                 continue
             name, value = word.groups() if word else ("", "")
-            state = state._replace(font=self._symbol_fonts.get(value, "")) if name == "f" else _after(state, name, value)
+            state = (
+                state._replace(font=self._symbol_fonts.get(value, "")) if name == "f" else _after(state, name, value)
+            )
             yield part
             if name == "s" and value in self._heading_levels:
                 yield rf"\outlinelevel{self._heading_levels[value]} "
@@ -95,8 +99,7 @@ class _Rewriter:
             self.margins.append("".join(self.content(group[1:], _State(in_margin=True))))
             return ""
         if name == "shp" and (boxes := list(_named(group, "shptxt"))):
-            texts = ["".join(self.content(each[1:], _State())) for each in boxes]
-            self._boxes += texts
+            self._boxes.extend(["".join(self.content(each[1:], _State())) for each in boxes])
             return ""
         if name in _NOT_TEXT:
             return _source(group)
@@ -121,7 +124,10 @@ def _shown(text: str, state: _State) -> str:
     if state.hidden or state.deleted:
         return ""
     if state.font and text.strip() and not text.startswith("\\tab"):
-        codes = (int(number) % 2**16 if number else int(byte, 16) if byte else ord(plain) for number, byte, plain in _CHARACTER.findall(text))
+        codes = (
+            int(number) % 2**16 if number else int(byte, 16) if byte else ord(plain)
+            for number, byte, plain in _CHARACTER.findall(text)
+        )
         text = "".join(map(_spelled, Look(font=state.font)("".join(map(chr, codes)))))
     return (
         f"{_spelled(state.script.start)}{text}{_spelled(state.script.end)}" if state.script and text.strip() else text

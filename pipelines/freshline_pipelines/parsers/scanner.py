@@ -40,7 +40,7 @@ class Scanner:
         if self._mode == "now":
             from freshline_pipelines.parsers.ocr import recognise
 
-            sheet = recognise(picture())
+            sheet = recognise(picture(), may_be_turned=has_print)
         if (sheet or has_print) and page not in (account := self.read if sheet else self.unread):
             account.append(page)
         return sheet

@@ -5,7 +5,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from statistics import median
 
 from freshline_pipelines.parsers import grid
 from freshline_pipelines.parsers.layout import wrapping
@@ -67,7 +66,11 @@ def _extent(rows: Sequence[Row]) -> int:
         is_foreign = is_alone and (
             line.right > second_column + line.size or line.size > 1.12 * rows[number - 1][0].size
         )
-        if is_foreign or any(each.blocks for each in row) or gap > max(usual * (1.45 if is_alone else 1.9), (2 if is_alone else 3) * line.size):
+        if (
+            is_foreign
+            or any(each.blocks for each in row)
+            or gap > max(usual * (1.45 if is_alone else 1.9), (2 if is_alone else 3) * line.size)
+        ):
             break
         if not is_alone or (wrapping.starts_midway(line) and gap < wrapping.LEADING * line.size):
             end = number + 1
@@ -88,13 +91,16 @@ def _columns(rows: Sequence[Row]) -> list[Interval]:
     users = [
         {n for n, row in enumerate(rows) if any(left <= line.left <= right for line in row)} for left, right in columns
     ]
+    head = next((n for n, row in enumerate(rows[:4]) if any(is_figure(line.text) for line in row[1:]) and n), 1)
     for number in reversed(range(len(columns))):
-        free = [n for n in (number - 1, number + 1) if 0 < n < len(columns) and 0 not in users[n]]
-        if users[number] == {0} and len(free) == 1:
+        free = [n for n in (number + 1, number - 1) if 0 < n < len(columns) and not users[n] & users[number]]
+        if max(users[number]) >= head or not free:
+            continue
+        if head - 1 in users[number] and (len(free) == 1 or len(rows[head - 1]) >= len(rows[head]) - 1 > 1):
             first = min(free[0], number)
             columns[first : first + 2] = [(columns[first][0], columns[first + 1][1])]
             users[first : first + 2] = [users[first] | users[first + 1]]
-        elif users[number] == {0} and free:  # Between two columns that have no heading, it heads both.
+        else:  # It heads a group of columns.
             del columns[number], users[number]
     return columns
 
@@ -158,7 +164,11 @@ def _is_wrapped(above: Sequence[str], cells: Sequence[str], is_tight: bool, in_h
         return False
     midway = [cell[0].islower() or cell[0] == "(" for cell in cells if cell]
     if is_tight:
-        return len(under) < 2 or any(midway) or (in_header and not any(map(is_figure, cells)) and not (above[0] and cells[0]))
+        return (
+            len(under) < 2
+            or any(midway)
+            or (in_header and not any(map(is_figure, cells)) and not (above[0] and cells[0]))
+        )
     is_partial = bool(under) and len(midway) < sum(map(bool, above))
     is_only_one = len(midway) == len(under) == 1 and not cells[0] and " " in above[cells.index(under[0])]
     return (is_partial and all(midway)) or is_only_one or (not any(above[1:]) and cells[0][:1].islower())

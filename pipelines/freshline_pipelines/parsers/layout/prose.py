@@ -61,7 +61,11 @@ class Prose:
         edge, parts = max(line.right for line in lines), []
         for line, following in pairwise(lines):
             is_long = line.right - line.left > _WRAPPED_WIDTH * line.size
-            is_wrapped = is_long and not _FIELD.match(following.text) and (following.y < line.y or wrapping.is_full(line, following, edge))
+            is_wrapped = (
+                is_long
+                and not _FIELD.match(following.text)
+                and (following.y < line.y or wrapping.is_full(line, following, edge))
+            )
             if is_wrapped or wrapping.starts_midway(following) or line.text[-1] in "-\xad":
                 parts.append(self._joiner.end(line.text, following.text))
             else:
@@ -109,5 +113,9 @@ def _continues(group: Sequence[Line], line: Line) -> bool:
         line.left > above.left + 0.7 * line.size and wrapping.ends_sentence(above) and not _MARKER.match(above.text)
     )
     is_restyled = above.bold != line.bold and (is_short or line.bold)
-    is_outdented = bool(BULLET.match(group[0].text)) and line.left < group[0].left + 1 and (is_short or wrapping.ends_sentence(above))
+    is_outdented = (
+        bool(BULLET.match(group[0].text))
+        and line.left < group[0].left + 1
+        and (is_short or wrapping.ends_sentence(above))
+    )
     return line.y - above.y < wrapping.LEADING * line.size and not (is_indented or is_restyled or is_outdented)

@@ -69,13 +69,21 @@ class _Page:
         words = [word for word, style in self._glyphs.words if self._is_seen(word, style)]
         has_print = self._glyphs.is_garbled or self._has_print_besides(words)
         asides = [line.text for line in lines_of(word for word, style in self._glyphs.sideways if style.is_painted)]
-        sheet = Sheet(self._frame.bounds.height, with_marks(words, self._page, self._frame, self._drawings), self._drawings.rules, asides)
-        if has_print is not None and (scanned := scanner.scan(number, lambda: self._without(sheet.words, _OCR_DPI), has_print)):
+        sheet = Sheet(
+            self._frame.bounds.height,
+            with_marks(words, self._page, self._frame, self._drawings),
+            self._drawings.rules,
+            asides,
+        )
+        if has_print is not None and (
+            scanned := scanner.scan(number, lambda: self._without(sheet.words, _OCR_DPI), has_print)
+        ):
             scale = sheet.height / scanned.height
             if scanned.is_turned:  # The page's own words have no place among these.
                 return replace(scanned, asides=[*asides, *(line.text for line in lines_of(sheet.words))])
             sheet.words += (
-                replace(w, left=w.left * scale, right=w.right * scale, y=w.y * scale, size=w.size * scale) for w in scanned.words
+                replace(w, left=w.left * scale, right=w.right * scale, y=w.y * scale, size=w.size * scale)
+                for w in scanned.words
             )
         return sheet
 
@@ -127,7 +135,10 @@ class _Page:
 
         picture = self._picture(dpi)
         scale = picture.width / self._frame.bounds.width
-        blot(picture, ([scale * edge for edge in (w.left - 1, w.y - w.size, w.right + 1, w.y + w.size / 3)] for w in words))
+        blot(
+            picture,
+            ([scale * edge for edge in (w.left - 1, w.y - w.size, w.right + 1, w.y + w.size / 3)] for w in words),
+        )
         return picture
 
     def _picture(self, dpi: int) -> "Image":

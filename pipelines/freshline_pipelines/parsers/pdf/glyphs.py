@@ -176,9 +176,7 @@ class _Reader:
             text = _NO_LETTER.sub("", from_private(text, self._fonts[piece.style.font].decode("latin-1")))
         if size < 1 or not text.strip():
             return None
-        return Word(
-            text, start.real, max(end.right, start.real), start.imag, size, 0, piece.style.bold, piece.glued
-        )
+        return Word(text, start.real, max(end.right, start.real), start.imag, size, 0, piece.style.bold, piece.glued)
 
     def garbled_fonts(self, pieces: list[_Piece]) -> set[int]:
         """A font with no map may still use the usual codes, as old TeX's do. Its words are then real ones."""

@@ -56,12 +56,12 @@ def _value(kind: int, annotation: Any, form: Any) -> str:
         return _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
     if kind != raw.FPDF_ANNOT_WIDGET:
         return ""
-    if not form:  # As when a tool has copied the page without its form.
-        state = _string(raw.FPDFAnnot_GetStringValue, annotation, b"AS")
-        return box(state != "Off") if state else _string(raw.FPDFAnnot_GetStringValue, annotation, b"V")
-    field = raw.FPDFAnnot_GetFormFieldType(form, annotation)
-    if field in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
-        return box(raw.FPDFAnnot_IsChecked(form, annotation))
+    state, value = (_string(raw.FPDFAnnot_GetStringValue, annotation, key) for key in (b"AS", b"V"))
+    field = raw.FPDFAnnot_GetFormFieldType(form, annotation) if form else -1
+    if (state and field < 0) or field in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
+        return box(bool({state, value} - {"", "Off"}))
+    if field < 0:  # As when a tool has copied the page without its form.
+        return value
     if field == raw.FPDF_FORMFIELD_PUSHBUTTON or raw.FPDFAnnot_GetFormFieldFlags(form, annotation) & _PASSWORD:
         return ""
     options = range(raw.FPDFAnnot_GetOptionCount(form, annotation))
@@ -107,14 +107,21 @@ def _strike_through(words: Sequence[Word], strokes: Sequence[Box]) -> None:
 
 def _with_fraction(words: list[Word], bar: Box) -> list[Word]:
     """A short stroke in the middle of a line of text, with something over it and something under it."""
-    near = [w for w in words if -w.size < w.y - bar.top < 1.5 * w.size and bar.left - w.size < w.right and w.left < bar.right + w.size]
+    near = [
+        w
+        for w in words
+        if -w.size < w.y - bar.top < 1.5 * w.size and bar.left - w.size < w.right and w.left < bar.right + w.size
+    ]
     within = [w for w in near if bar.left - 1 < w.left and w.right < bar.right + 1]
     host = next((w for w in near if w not in within and 0.1 < (w.y - bar.top) / w.size < 0.45), None)
     parts = ["".join(w.text for w in within if (w.y < bar.top) == is_over) for is_over in (True, False)]
     if host is None or not all(parts):
         return words
     text = "/".join(part if part.isalnum() else f"({part})" for part in parts)
-    return [*(w for w in words if w not in within), Word(f"({text})", bar.left, bar.right, host.y, host.size, host.order)]
+    return [
+        *(w for w in words if w not in within),
+        Word(f"({text})", bar.left, bar.right, host.y, host.size, host.order),
+    ]
 
 
 def _drawn_boxes(words: Sequence[Word], drawings: Drawings, taken: Sequence[Box]) -> list[Box]:

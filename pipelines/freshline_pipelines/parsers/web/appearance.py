@@ -28,6 +28,11 @@ _UNFOLDS = re.compile(
 _REFERENCES = ("aria-controls", "href", "data-target", "data-bs-target", "data-tab", "onclick")
 _STRUCK_CLASSES = {"line-through", "strikethrough", "strike", "text-decoration-line-through"}
 _HIDDEN_CLASSES = {"d-none", "is-hidden", "hidden"}
+_TABS = (
+    ("[role=tab]", "[role=tabpanel]"),
+    (".tabbed-labels > label", ".tabbed-block"),
+    (".sd-tab-label", ".sd-tab-content"),
+)
 _WHITE = ("white", "#fff", "#ffffff")
 _RESPONSIVE = re.compile(r"\b(?:sm|md|lg|xl)[:-]")
 
@@ -80,14 +85,15 @@ class Appearance:
         has_sheets = any("background" in sheet.text() for sheet in self._page.css("style"))
         return not has_sheets and not self._page.css_first("link, script, [bgcolor], [background], [style*=background]")
 
-    def label(self, attributes: Attributes) -> str:
-        """The name of the tab that opens a panel."""
-        return self._tabs.get(attributes.get("aria-labelledby")) or self._tabs.get(attributes.get("id")) or ""
-
     @cached_property
-    def _tabs(self) -> dict[str | None, str]:
-        tabs = self._page.css("[role=tab]")
-        return {id_: tab.text() for tab in tabs for name in ("id", "aria-controls") if (id_ := tab.attrs.get(name))}
+    def tab_names(self) -> dict[int, str]:
+        """For each panel, by its `mem_id`, the name of the tab that opens it. A tab's own is empty."""
+        names: dict[int, str] = {}
+        for tabs, panels in ((self._page.css(one), self._page.css(other)) for one, other in _TABS):
+            if len(tabs) == len(panels):
+                for tab, panel in zip(tabs, panels, strict=True):
+                    names |= {tab.mem_id: "", panel.mem_id: tab.text().strip()}
+        return names
 
     @cached_property
     def _targets(self) -> set[str]:
@@ -99,6 +105,8 @@ class Appearance:
     def _can_be_shown(self, node: LexborNode, attributes: Attributes) -> bool:
         """Whether it is a tab or a folded section, or the whole page until a script has run."""
         if attributes.get("hidden") == "until-found" or attributes.get("role") in ("tabpanel", "region"):
+            return True
+        if node.mem_id in self.tab_names:
             return True
         if node.tag in ("body", "main") or node.css_first("main, h1") or attributes.get("id") in self._targets:
             return True

@@ -108,16 +108,17 @@ class Flow:
             look = look._replace(struck=True)
         if tag in _BLOCKS:
             self._end_paragraph()
-        role = attributes.get("role")
-        if role == "tabpanel" and (label := self._appearance.label(attributes)):
-            self._add([Paragraph(f"{label.strip()}:")])
-        elif role in ("checkbox", "radio", "switch"):
+        if (name := self._appearance.tab_names.get(node.mem_id)) == "":
+            return
+        if name:
+            self._add([Paragraph(name if name[-1] in "?:" else f"{name}:")])
+        if attributes.get("role") in ("checkbox", "radio", "switch"):
             self._text.append(f" {box(attributes.get('aria-checked') == 'true')} ")
         for child in node.iter(include_text=True):
             self._visit(child, look)
         if tag in _BLOCKS:
             self._end_paragraph()
-        elif tag in _SET_APART:
+        elif tag in _SET_APART or attributes.get("role") == "tab":
             self._text.append(" ")
 
     def _structure(self, node: LexborNode, tag: str, attributes: Attributes, look: Look) -> Iterable[Block] | None:
@@ -195,7 +196,8 @@ def _header_rows(rows: list[LexborNode]) -> int | None:
         if not in_head and not all(cell.tag == "th" for cell in cells):
             is_property = len(cells) == 2 and cells[0].tag == "th"
             has_only_titles = all(len(_cells(above)) < 2 for above in rows[:count])
-            return (0 if is_property else None) if has_only_titles else count
+            if len(_cells(row)) > 1:
+                return (0 if is_property else None) if has_only_titles else count
     return None
 
 

@@ -7,7 +7,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 _MAIN = "main, [role=main]"
 _NAVIGATION = (
     "nav, [role=navigation], [role=search], [role=menu], [role=menubar], .breadcrumb, .breadcrumbs, .navbar, .navbox, "
-    ".headerlink, .hash-link, .mw-editsection, .mw-portlet, .mw-cite-backlink, .skip-link, "
+    ".headerlink, .hash-link, .mw-editsection, .mw-portlet, .mw-cite-backlink, "
+    ".catlinks, .skip-link, "
     "dialog:not([open]), button[class*=copy i], #onetrust-consent-sdk, "
     ":is([id*=cookie i], [class*=cookie i]):is([id*=banner i], [class*=banner i], [id*=consent i], [class*=consent i], "
     "[id*=notice i], [class*=notice i], [role=dialog])"

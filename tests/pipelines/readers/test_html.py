@@ -1,0 +1,96 @@
+import pytest
+
+from tests.pipelines.files import archive
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        (
+            "10<sup>5</sup>, x<sup>n+1</sup>, H<sub>2</sub>O, 1<sup>st</sup>, $9<sup><a>[2]</a></sup>",
+            "10^5, x^(n+1), H₂O, 1st, $9[2]",
+        ),
+        ('10<span style="vertical-align: super">5</span>', "10^5"),
+        ("<style>.was { text-decoration: line-through }</style><b class=was>9</b> <del>8 </del>6", "~~9~~ ~~8~~ 6"),
+        ("<math><mfrac><mi>a</mi><msup><mi>b</mi><mn>2</mn></msup></mfrac></math>", r"$\frac{a}{b^{2}}$"),
+        ("<input type=checkbox checked>Gas <input type=checkbox>Oil", "[x] Gas [ ] Oil"),
+        (
+            "Quay <select><option>North<option selected>South</select><input value=7><input type=hidden value=8>",
+            "Quay South 7",
+        ),
+        (
+            '<img alt=Yes> <svg><title>No</title></svg> <i class=x aria-label=Maybe></i> <img alt="a.png">',
+            "Yes No Maybe",
+        ),
+        ("<ol type=a start=2><li>Two<li value=5>Five<ul><li>Inner</ul></ol>", "- b. Two\n- e. Five\n  - Inner"),
+        ("<ruby>東<rt>とう</rt></ruby>京", "東京"),
+        ('<pre><code class="language-sh">if x\n  <b>y</b></code></pre>', "```sh\nif x\n  y\n```"),
+        ("<p># not a heading", r"\# not a heading"),
+        ('Seen<p style="display:none">No</p><p hidden>No</p><font color=white>No</font>', "Seen"),
+        ("<style>.x{display:none} @media print{.y{display:none}}</style><p class=x>No<p class=y>Seen", "Seen"),
+        ("<details><summary>Dogs?</summary>On a lead.</details>", "Dogs?\n\nOn a lead."),
+        ('<button>Dogs?</button><div style="display:none">On a lead.</div>', "Dogs?\n\nOn a lead."),
+        (
+            "<div role=tablist><a role=tab id=t>Mac</a></div><div role=tabpanel aria-labelledby=t hidden>Brew",
+            "Mac:\n\nBrew",
+        ),
+        (
+            "<p>Wiring</p><aside>Switch off first.</aside><aside><a href=/>Other pages</a></aside>",
+            "Wiring\n\nSwitch off first.",
+        ),
+        ("<div role=alert>Withdrawn.</div><div>Log in</div><main>Wiring</main>", "Withdrawn.\n\nWiring"),
+        (
+            '<div class="top-menu"><a href=/>Home</a></div><div id=cookie-banner>Accept?</div><div class=menu>Soup</div>',
+            "Soup",
+        ),
+        ("<div>" * 1_000 + "Deep", "Deep"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_page_reads_as_it_looks(text, markup, expected):
+    assert text(markup, "a.html") == expected
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("<tr><th>A<th>B<th>C<tr><td rowspan=2>1<td colspan=2>2<tr><td><td>3|4", "A | B | C\n1 | 2 | 2\n1 | | 3\\|4"),
+        (
+            "<tr><th rowspan=2>Quay<th colspan=2>Fee<tr><th>Day<th>Week<tr><td>N<td>1<td>5",
+            "Quay | Fee Day | Fee Week\nN | 1 | 5",
+        ),
+        (
+            "<tr><td>Shift<td>Staff<tr><td>Late<td><table><tr><td>Cook<td>2<tr><td>Mate<td>3</table>",
+            "Shift | Staff\nLate | Cook, 2; Mate, 3",
+        ),
+        ("<tr><td>Day<td>Jobs<tr><td>Mon<td><ul><li>Sweep<li>Paint</ul>", "Day | Jobs\nMon | Sweep; Paint"),
+        ("<tr><td>Part<td hidden>Cost<td>Price<tr><td>Oar<td hidden>3<td>9", "Part | Price\nOar | 9"),
+    ],
+)
+def test_cells_keep_their_columns(text, rows, expected):
+    header, _, *body = text(f"<table>{rows}</table>", "a.html").split("\n")
+    assert "\n".join(line[2:-2] for line in (header, *body)) == expected
+
+
+def test_a_list_of_properties_has_no_header(text):
+    assert text("<table><tr><th>Built<td>1902<tr><th>Length<td>9", "a.html").startswith("| | |\n| --- | --- |\n| Built")
+
+
+def test_a_layout_table_is_prose(text):
+    page = "<table><tr><td colspan=2>News<tr><td><h2>Fees</h2><p>Up.<td><h2>Dates</h2><p>May.</table>"
+    assert text(page, "a.html") == "News\n\n## Fees\n\nUp.\n\n## Dates\n\nMay."
+
+
+def test_a_book_is_read_in_the_order_of_its_spine(parse):
+    chapter = (
+        '<html xmlns="http://www.w3.org/1999/xhtml"><head><title/><link href="s.css"/></head><body>{}</body></html>'
+    )
+    book = {
+        "META-INF/container.xml": '<container><rootfile full-path="b/c.opf"/></container>',
+        "b/c.opf": """<package><metadata><title>Tides</title></metadata><item id="a" href="a%201.xhtml"/>
+            <item id="z" href="z.xhtml"/><item id="s" href="s.css"/><itemref idref="z"/><itemref idref="a"/></package>""",
+        "b/a 1.xhtml": chapter.format('<p>10<span class="up">5</span></p>'),
+        "b/z.xhtml": chapter.format("<h1>First</h1>"),
+        "b/s.css": ".up { vertical-align: super }",
+    }
+    assert parse(archive(book), "a.epub")[:2] == ("Tides", "# First\n\n10^5")

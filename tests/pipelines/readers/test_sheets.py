@@ -1,0 +1,88 @@
+"""The samples are one workbook, saved by LibreOffice."""
+
+from datetime import date
+from pathlib import Path
+
+import openpyxl
+import pytest
+from openpyxl.styles import Font
+
+from freshline_pipelines.parsers import ParseError
+from tests.pipelines.files import saved, workbook
+
+SAMPLES = Path(__file__).parent / "samples"
+
+
+def test_cells_read_as_displayed(text):
+    shown = {
+        "7.5%": (0.075, "0.0%"),
+        "£1,020.50": (1020.5, '"£"#,##0.00'),
+        "00731": (731, "00000"),
+        "26:00": (26 / 24, "[h]:mm"),
+        "Mar-26": (date(2026, 3, 4), "mmm-yy"),
+        "2026-03-04": (date(2026, 3, 4), "mm-dd-yy"),
+        "(12)": (-12, "0;(0)"),
+        "4006381333931": (4006381333931, "General"),
+        "=1+2": ("=1+2", "General"),
+    }
+    book = openpyxl.Workbook()
+    for value, code in shown.values():
+        book.active.append([value])
+        book.active.cell(book.active.max_row, 1).number_format = code
+    assert [line[2:-2] for line in text(saved(book), "a.xlsx").split("\n")[2:] if "---" not in line] == [*shown]
+
+
+def test_merged_hidden_and_struck_cells(text):
+    book = openpyxl.Workbook()
+    sheet = book.active
+    for row in [
+        ["Fees"],
+        ["Quay", "Fee", None, "Cost"],
+        [None, "Day", "Week"],
+        ["N", 1, 5, 0],
+        [None, 2, "ü", 0],
+        ["Old", 3],
+    ]:
+        sheet.append(row)
+    for cells in ("A1:C1", "A2:A3", "B2:C2", "A4:A5"):
+        sheet.merge_cells(cells)
+    sheet.column_dimensions["D"].hidden = sheet.row_dimensions[6].hidden = True
+    sheet["B4"].font, sheet["C5"].font = Font(strike=True), Font(name="Wingdings")
+    assert text(saved(book), "a.xlsx") == (
+        "# Sheet\n\nFees\n\n| Quay | Fee Day | Fee Week |\n| --- | --- | --- |\n| N | ~~1~~ | 5 |\n| N | 2 | ✓ |"
+    )
+
+
+def test_two_tables_on_a_sheet_keep_their_own_headers(text):
+    book = workbook(Both=[["Boat", "Fee"], ["Tern", 9], [], ["Crew", "Age"], ["Ann", 40]])
+    assert text(book, "a.xlsx").endswith("| Tern | 9 |\n\n| Crew | Age |\n| --- | --- |\n| Ann | 40 |")
+
+
+def test_a_stray_cell_far_away_costs_nothing(text):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "Near", "Far"
+    assert "Far" in text(saved(book), "a.xlsx")
+
+
+@pytest.mark.parametrize("name", ["formats.xls", "formats.ods"])
+def test_other_spreadsheets_read_alike(text, name):
+    read = text((SAMPLES / name).read_bytes(), name)
+    assert "| Depot | What | Value |\n| --- | --- | --- |\n| North | 0.0% | 4.5% |" in read
+    assert all(part in read for part in ("| North | 00000 | 00042 |", "£1,250.50", "| 37:30 |", "| ~~struck~~ | 10^5"))
+    assert "hid" not in read
+
+
+def test_an_export_that_only_calls_itself_a_workbook(text):
+    expected = "| A | B |\n| --- | --- |\n| 1 | 2 |"
+    assert text("<table><tr><td>A<td>B<tr><td>1<td>2", "a.xls") == text("A\tB\n1\t2\n", "a.xls") == expected
+
+
+def test_quotes_between_tabs_are_text(text):
+    read = text('id\tnote\n1\t"Slow" sign\n2\t"Wide\n9\tx\n3\t6"\n4\t"a\nb"\n', "a.tsv")
+    assert read.endswith('| 1 | "Slow" sign |\n| 2 | "Wide |\n| 9 | x |\n| 3 | 6" |\n| 4 | a b |')
+
+
+def test_rows_between_two_stray_quotes_are_not_made_one(text):
+    with pytest.raises(ParseError, match="line 2 has a quote"):
+        text('id,note,room\n1,"Slow,Hall\n2,Leak,Loft\n3,6",Shed\n', "a.csv")
+    assert "| 1 | Quay, north wall, Hull | Shed |" in text('id,note,room\n1,"Quay, north\nwall, Hull",Shed\n', "a.csv")
