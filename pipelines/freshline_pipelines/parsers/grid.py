@@ -133,7 +133,7 @@ def _starts_anew(rows: Sequence[Sequence[str]], number: int) -> bool:
     """Words stand in a column that has figures both above the gap and below them, perhaps under a title."""
     is_title = sum(map(bool, rows[number])) == 1
     above = next(filter(any, reversed(rows[max(number - 5, 0) : number])), ())
-    labels, below, *_ = *rows[number + is_title : number + is_title + 2], (), ()
+    labels, below = [*rows[number + is_title : number + is_title + 2], []][:2]
     is_labels = not any(cell[:1].isdigit() for cell in labels) and sum(map(bool, labels)) > 1
     has_figures = any(label and _is_figure(cell) for label, cell in zip(labels, below, strict=False))
     return is_labels and has_figures and any(map(_is_figure, above))

@@ -19,7 +19,7 @@ def read(payload: bytes) -> Document:
     page = _parse(decode(payload))
     title = page.css_first("title:not(svg title)")
     appearance = Appearance(page)
-    return Document(Flow(appearance).blocks(content_of(page)), title=one_line(title and title.text()) or None)
+    return Document(Flow(appearance).blocks(content_of(page)), title=(title and one_line(title.text())) or None)
 
 
 def read_fragment(markup: str, without: str = "", css: str = "") -> list[Block]:

@@ -3,16 +3,15 @@
 import posixpath
 from collections.abc import Iterator
 from io import BytesIO
-from typing import TYPE_CHECKING, Any
+from typing import TypeAlias
 from urllib.parse import unquote
 from zipfile import ZipFile
 
+from lxml import etree
+
 from freshline_pipelines.parsers.parsed import ParseError
 
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
-else:
-    Element = Any
+Element: TypeAlias = etree._Element
 
 MAX_UNPACKED_BYTES = 512 * 2**20
 COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1")
@@ -77,8 +76,6 @@ class Package:
 
     def packed(self) -> bytes:
         """With the edits, uncompressed, and with pictures left empty."""
-        from lxml import etree
-
         with ZipFile(buffer := BytesIO(), "w") as copy:
             for name in dict.fromkeys([*self.archive.namelist(), *self.edited]):
                 if name in self.edited:
@@ -89,8 +86,6 @@ class Package:
 
 
 def parse_xml(source: bytes | str) -> Element:
-    from lxml import etree
-
     return etree.fromstring(source, etree.XMLParser(resolve_entities=False, huge_tree=True, remove_comments=True))
 
 

@@ -51,8 +51,8 @@ def _groups(source: str) -> _Group:
     stack: list[_Group] = [[]]
     for token in _TOKEN.findall(source):
         if token == "{":
-            stack[-1].append(group := [])
-            stack.append(group)
+            stack.append([])
+            stack[-2].append(stack[-1])
         elif token != "}":
             stack[-1].append(token)
         elif len(stack) == 2:

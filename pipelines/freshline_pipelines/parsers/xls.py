@@ -59,4 +59,5 @@ def _text(cell: Any, runs: list[tuple[int, int]] | None, book: Any, looks: list[
     if cell.ctype == xlrd.XL_CELL_ERROR:
         return str(xlrd.error_text_from_code.get(cell.value, "#N/A"))
     code = LOCAL_FORMATS.get(style.format_key) or book.format_map[style.format_key].format_str or "General"
-    return looks[style.font_index](displayed(cell.value, code, bool(book.datemode)))
+    look: Look = looks[style.font_index]
+    return look(displayed(cell.value, code, bool(book.datemode)))

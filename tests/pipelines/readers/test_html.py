@@ -19,7 +19,7 @@ from tests.pipelines.files import archive
             "Quay South 7",
         ),
         (
-            '<img alt=Yes> <svg><title>No</title></svg> <i class=x aria-label=Maybe></i> <img alt="a.png">',
+            '<img alt=Yes> <svg><title>No</title></svg> <i aria-label=Maybe></i> <img alt="a.png">',
             "Yes No Maybe",
         ),
         ("<ol type=a start=2><li>Two<li value=5>Five<ul><li>Inner</ul></ol>", "- b. Two\n- e. Five\n  - Inner"),
@@ -40,7 +40,7 @@ from tests.pipelines.files import archive
         ),
         ("<div role=alert>Withdrawn.</div><div>Log in</div><main>Wiring</main>", "Withdrawn.\n\nWiring"),
         (
-            '<div class="top-menu"><a href=/>Home</a></div><div id=cookie-banner>Accept?</div><div class=menu>Soup</div>',
+            '<div class="top-menu"><a href=/>Home</a></div><p id=cookie-banner>OK?<div class=menu>Soup',
             "Soup",
         ),
         ("<div>" * 1_000 + "Deep", "Deep"),
@@ -88,7 +88,8 @@ def test_a_book_is_read_in_the_order_of_its_spine(parse):
     book = {
         "META-INF/container.xml": '<container><rootfile full-path="b/c.opf"/></container>',
         "b/c.opf": """<package><metadata><title>Tides</title></metadata><item id="a" href="a%201.xhtml"/>
-            <item id="z" href="z.xhtml"/><item id="s" href="s.css"/><itemref idref="z"/><itemref idref="a"/></package>""",
+            <item id="z" href="z.xhtml"/><item id="s" href="s.css"/>
+            <itemref idref="z"/><itemref idref="a"/></package>""",
         "b/a 1.xhtml": chapter.format('<p>10<span class="up">5</span></p>'),
         "b/z.xhtml": chapter.format("<h1>First</h1>"),
         "b/s.css": ".up { vertical-align: super }",

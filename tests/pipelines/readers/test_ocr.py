@@ -69,7 +69,7 @@ def test_the_version_says_whether_scans_can_be_read():
     ids=["stamped scan", "font with no map", "picture"],
 )
 def test_without_tesseract_the_cause_says_what_to_install(parser, without_tesseract, payload, name):
-    with pytest.raises(ParseError, match="^no text.*apt install tesseract-ocr"):
+    with pytest.raises(ParseError, match=r"^no text.*apt install tesseract-ocr"):
         parser.parse(payload, name)
 
 

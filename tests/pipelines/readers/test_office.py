@@ -112,12 +112,14 @@ def test_opendocument_text(text):
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "style", "text")
     )
     content = f"""<office:document-content {names}><office:automatic-styles>
-        <style:style style:name="Up" style:family="text"><style:text-properties style:text-position="super 58%"/></style:style>
+        <style:style style:name="Up" style:family="text">
+        <style:text-properties style:text-position="super 58%"/></style:style>
         <style:style style:name="No" style:family="text"><style:text-properties text:display="none"/></style:style>
         </office:automatic-styles><office:body><office:text><text:h text:outline-level="1">Fees</text:h>
         <text:p>10<text:span text:style-name="Up">5</text:span> for $9<text:note text:id="n" text:note-class="footnote"
         ><text:note-citation>1</text:note-citation><text:note-body><text:p>A year.</text:p></text:note-body></text:note
-        ><text:span text:style-name="No">No</text:span><office:annotation><text:p>No</text:p></office:annotation></text:p>
+        ><text:span text:style-name="No">No</text:span><office:annotation
+        ><text:p>No</text:p></office:annotation></text:p>
         <text:p>More.</text:p></office:text></office:body></office:document-content>"""
     file = archive({"mimetype": "application/vnd.oasis.opendocument.text", "content.xml": content})
     assert text(file, "a.odt") == "# Fees\n\n10^5 for $9[^1]\n\n[^1]: A year.\n\nMore."

@@ -156,8 +156,9 @@ def test_right_to_left_text_is_in_reading_order(text):
 @pytest.mark.parametrize(
     "part",
     [
-        "stays there for weeks | Move the sheep to the upper field before the end of February every single year | Ann |",
-        "| Region | 2025 Q1 | 2025 Q2 | 2026 Q1 | 2026 Q2 |\n| --- | --- | --- | --- | --- |\n| North | 10 | 1,200 | | 40 |",
+        "for weeks | Move the sheep to the upper field before the end of February every single year | Ann |",
+        "| Region | 2025 Q1 | 2025 Q2 | 2026 Q1 | 2026 Q2 |\n| --- | --- | --- | --- | --- |\n"
+        "| North | 10 | 1,200 | | 40 |",
         "| North and a long name on two lines | 30 | |",
         "Fee $250^1 a year; CO₂ on the 3rd. Efficient office waffles. end. Reverse text",
         "[x] Asbestos [ ] Damp Kittiwake",

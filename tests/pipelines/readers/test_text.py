@@ -9,7 +9,8 @@ from freshline_pipelines.parsers import ParseError
 
 
 def test_front_matter_is_metadata_as_it_was_typed(parse):
-    fields = "# Note\ntitle: Fees\ntags: [a, 2]\nland: NO\nzip: 01234\nv: 1.10\nn: 3\ndraft: true\nday: 2026-01-02\nby: {team: x}"
+    fields = "# Note\ntitle: Fees\ntags: [a, 2]\nland: NO\nzip: 01234\n"
+    fields += "v: 1.10\nn: 3\ndraft: true\nday: 2026-01-02\nby: {team: x}"
     parsed = parse(f"---\n{fields}\n---\nText.".encode(), "a.md")
     assert parsed[:2] == ("Fees", "Text.")
     assert parsed.metadata == {
@@ -37,7 +38,8 @@ def test_a_heading_among_its_like_is_no_title(parse):
 
 
 def test_html_in_markdown_reads_as_shown_but_in_code(text):
-    source = "10<sup>5</sup><!-- old --> `<!-- kept -->`\n\n```\n<!-- kept -->\n```\n<table><tr><td>A<td>B<tr><td>1<td>2</table>"
+    source = "10<sup>5</sup><!-- old --> `<!-- kept -->`\n\n```\n<!-- kept -->\n```\n"
+    source += "<table><tr><td>A<td>B<tr><td>1<td>2</table>"
     assert (
         text(source, "a.md") == "10^5 `<!-- kept -->`\n\n```\n<!-- kept -->\n```\n\n| A | B |\n| --- | --- |\n| 1 | 2 |"
     )

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from statistics import median_low
 
 from freshline_pipelines.parsers.document import Block, Paragraph, Table
 from freshline_pipelines.parsers.layout import aligned, columns, margins, ruled

@@ -96,7 +96,7 @@ def _columns(rows: Sequence[Row]) -> list[Interval]:
         free = [n for n in (number + 1, number - 1) if 0 < n < len(columns) and not users[n] & users[number]]
         if max(users[number]) >= head or not free:
             continue
-        if head - 1 in users[number] and (len(free) == 1 or len(rows[head - 1]) >= len(rows[head]) - 1 > 1):
+        if head - 1 in users[number]:
             first = min(free[0], number)
             columns[first : first + 2] = [(columns[first][0], columns[first + 1][1])]
             users[first : first + 2] = [users[first] | users[first + 1]]

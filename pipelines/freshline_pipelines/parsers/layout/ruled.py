@@ -149,7 +149,8 @@ def _cells(words: Sequence[Word], rows: _Axis, columns: _Axis, joiner: Joiner) -
     by_row: defaultdict[int, dict[grid.Span, list[Line]]] = defaultdict(dict)
     for span, own in held.items():
         by_row[span.rows.start][span] = [joined(row) for row in rows_of(lines_of(own))]
-    cells, added = [], 0
+    cells: list[grid.Cell] = []
+    added = 0
     for y in sorted(by_row):
         if _holds_several_rows(by_row[y], is_the_body=y == 1 and len(by_row) <= 3):
             lines = rows_of(line for own in by_row[y].values() for line in own)

@@ -42,7 +42,7 @@ def runs_on(line: Line, following: Line, edge: float) -> bool:
 def english() -> Container[str]:
     from spellchecker import SpellChecker
 
-    return SpellChecker().word_frequency.dictionary
+    return frozenset(SpellChecker().word_frequency.dictionary)
 
 
 class Joiner:

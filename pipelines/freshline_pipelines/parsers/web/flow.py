@@ -94,8 +94,8 @@ class Flow:
         attributes = node.attributes
         if (look := self._appearance.look(node, attributes, look)).hidden:
             return
-        if (text := _shown_as(node, tag, attributes)) is not None:
-            self._text.append(look(text))
+        if (shown := _shown_as(node, tag, attributes)) is not None:
+            self._text.append(look(shown))
         elif (blocks := self._structure(node, tag, attributes, look)) is not None:
             self._add(blocks)
         else:
