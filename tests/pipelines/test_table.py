@@ -58,6 +58,7 @@ SAME_TABLE = {
     "hint.csv": f"sep=;\n{SEMICOLONS}",
     "tabs.tsv": SEMICOLONS.replace(";", "\t"),
     "t.jsonl": json_lines(ROWS),
+    "t.json": json.dumps(ROWS, indent=2, default=str),
     "t.parquet": parquet(ROWS),
     "t.xlsx": files.workbook(
         Notes=[["Read me"]], Films=[["Catalogue"], [], [*ROWS[0]], *([*r.values()] for r in ROWS)]
@@ -192,7 +193,7 @@ def test_composite_keys_duplicates_and_rekeyings(table):
         ("t.csv", "id,title,who\n1,a,b\n2,c", "line 3 is cut short"),
         ("t.jsonl", '{"id": 1}\n{"id": 2', "line 2 is cut short"),
         ("t.jsonl", '{"sku": 1}\n', "no column id"),
-        ("t.jsonl", "[1]\n", "line 1 is not a JSON object"),
+        ("t.jsonl", "[1]\n", "item 1 is not a JSON object"),
         ("t.parquet", parquet(ROWS)[:-9], "cut short"),
         ("t.xlsx", SAME_TABLE["t.xlsx"][:-99], "corrupt"),
         ("t.xlsx", files.workbook(A=[["id"]], B=[["id"]]), "set sheet to one of A, B"),

@@ -29,6 +29,7 @@ _FORMATS: dict[str, Format] = {
     ".tsv": "csv",
     ".txt": "csv",
     ".xlsx": "xlsx",
+    ".json": "jsonl",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".parquet": "parquet",
@@ -111,7 +112,8 @@ class Table(RowConnector[TableSettings]):
         if self.format == "parquet":
             return parts.Parquet(self.path)
         is_utf8 = (self.settings.encoding or "utf-8").lower() in ("utf-8", "utf8")
-        return parts.JsonLines(self.path) if self.format == "jsonl" and is_utf8 else None
+        has_lines = self.format == "jsonl" and (self.settings.format or self.path.suffix.lower() != ".json")
+        return parts.JsonLines(self.path) if has_lines and is_utf8 else None
 
     def _rows(self, payload: bytes) -> tables.Rows:
         settings = self.settings

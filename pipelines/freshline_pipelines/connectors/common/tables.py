@@ -49,8 +49,12 @@ def sheet_rows(payload: bytes, settings: RowSettings, sheet: str | None) -> Rows
 
 
 def json_lines_rows(payload: bytes, settings: RowSettings, encoding: str | None) -> Rows:
-    lines = enumerate(StringIO(_decode(payload, encoding), newline=None), 1)
-    objects = ((f"line {number}", _json(line, number)) for number, line in lines if line.strip())
+    """Or one array of all the rows, as many programs export them."""
+    if (text := _decode(payload, encoding)).lstrip().startswith("["):
+        objects = ((f"item {number}", fields) for number, fields in enumerate(_json(text, "the array"), 1))
+    else:
+        lines = ((f"line {number}", line) for number, line in enumerate(StringIO(text, newline=None), 1))
+        objects = ((place, _json(line, place)) for place, line in lines if line.strip())
     return object_rows(objects, settings)
 
 
@@ -100,11 +104,11 @@ def _decode(payload: bytes, encoding: str | None) -> str:
         raise SourceError(f"encoding: the file cannot be read as {encoding}") from None
 
 
-def _json(line: str, number: int) -> Any:
+def _json(text: str, place: str) -> Any:
     try:
-        return orjson.loads(line)
+        return orjson.loads(text)
     except orjson.JSONDecodeError:
-        raise SourceError(f"line {number} is cut short, or is not one JSON object (no NaN or comments)") from None
+        raise SourceError(f"{place} is cut short, or is not one JSON value (no NaN or comments)") from None
 
 
 def _header(lines: _Lines, mapper: RowMapper, key: list[str]) -> list[str] | None:
