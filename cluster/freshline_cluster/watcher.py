@@ -35,7 +35,7 @@ class Watcher:
         repeat(f"watching {self._name}", partial(self._watch, stop), stop)
 
     def stop(self) -> None:
-        """A scan that is under way ends at its next batch."""
+        """A scan that is under way ends at its next step."""
         self._scanner.stopped.set()
 
     def scan(self, force: bool = False) -> ScanManifest:
@@ -76,10 +76,10 @@ class Watcher:
 
     def takes_a_turn(self, timeout_s: float) -> bool:
         """Whether it is free within the time, or its scan has moved on meanwhile. Nothing is read or written."""
-        steps = self._scanner.connector.steps
+        steps = self._scanner.steps
         if is_free := self._scanning.acquire(timeout=timeout_s):
             self._scanning.release()
-        return is_free or self._scanner.connector.steps > steps
+        return is_free or self._scanner.steps > steps
 
     def _rest_after(self, manifest: ScanManifest) -> None:
         """A source that keeps failing is asked less and less often."""

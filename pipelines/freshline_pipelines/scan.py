@@ -14,7 +14,7 @@ from typing import Any
 from freshline.api.ingest import ScanManifest
 from freshline.clock import SECOND_US, to_datetime, to_us
 from freshline.config import Config
-from freshline.errors import FreshlineError
+from freshline.errors import Conflict, FreshlineError
 from freshline.freshness import scans
 from freshline.ledger import chain
 from freshline.ledger.sources import Policy, change_source, get_source
@@ -32,6 +32,7 @@ _REVISION = "2"
 _TRIES = 3
 _MAX_LISTED_IN_MANIFEST = 1_000
 _MAX_WAIT_S = 86_400
+_GIVEN_UP = "the scan was given up, since the service no longer has the settings that it started with"
 
 
 @dataclass
@@ -53,15 +54,17 @@ class Scanner:
     ) -> None:
         self._ingest, self._ledger, self._name = ingest, ingest.ledger, name
         self._settings, self.connector = config.sources[name], open_connector(name, config)
-        self.connector.spread = spread
+        self.connector.spread, self.connector.step = spread, self._step
         self._tenant, self._lane = self._settings.tenant, lane or partial(on_threads, ingest, 1)
         # A cursor says that nothing has changed, which holds only under the settings that it was made with.
         self._version = self._ledger.opaque(_REVISION, self._settings.model_dump_json(), str(config.base))
         self._rules = rules_of(self._settings.kind, self.connector)
         self.stopped = threading.Event()
-        """Set it to end a scan at its next batch."""
+        """Set it to end a scan at its next step."""
         self.not_before_us = 0
         """Until when the source has asked to be left alone."""
+        self.steps = 0
+        """Rises for as long as a scan gets anywhere."""
 
     def scan(self, *, force: bool = False, after: ScanManifest | None = None) -> ScanManifest:
         """A failure of the source is in the manifest. The counts go on from those of `after`."""
@@ -107,12 +110,18 @@ class Scanner:
 
     def _is_current(self, policy: Policy) -> bool:
         """Asked after a generation is taken: new rules are noted first, and then supersede every earlier one."""
-        return policy.rules in (None, self._rules) and not self.stopped.is_set()
+        return policy.rules in (None, self._rules)
 
     def _require_current(self) -> Policy:
+        self._step()
         if not self._is_current(policy := self._policy()):
-            raise SourceError("the scan was given up: the source's settings are no longer those that it started with")
+            raise Conflict(_GIVEN_UP)
         return policy
+
+    def _step(self) -> None:
+        self.steps += 1
+        if self.stopped.is_set():
+            raise Conflict(_GIVEN_UP)
 
     def _note_wait(self, error: Exception) -> None:
         if isinstance(error, Busy):
@@ -234,7 +243,6 @@ class Scanner:
         with closing(self._lane(scan, items)) as batches:
             for batch in batches:
                 counts += batch
-                self.connector.step()
                 progress.done += batch["done"]
                 for name in ("added", "changed", "quarantined", "rejected"):
                     setattr(progress.manifest, name, getattr(progress.manifest, name) + batch[name])
@@ -259,9 +267,10 @@ class Scanner:
 
 
 def _differing(items: Sequence[Item], known: dict[str, Known]) -> list[tuple[Item, bool]]:
-    """Those to fetch, each with whether it is new. Changes come first: they may be taking access away."""
-    changed = [(item, False) for item in items if item.id in known and known[item.id].fingerprint != item.fingerprint]
-    return changed + [(item, True) for item in items if item.id not in known]
+    """Those to fetch, each with whether it is new. Changes come first, and among them those of access."""
+    changed = [item for item in items if item.id in known and known[item.id].fingerprint != item.fingerprint]
+    changed.sort(key=lambda item: item.allow == known[item.id].allow)
+    return [(item, False) for item in changed] + [(item, True) for item in items if item.id not in known]
 
 
 def _confirmed_us(listing: Listing, started_us: int) -> int:

@@ -85,6 +85,12 @@ def test_a_reload_replaces_only_the_watchers_whose_sources_changed(world, server
     assert not watchers
 
 
+def test_a_watcher_that_is_stopped_leaves_its_listing_at_once(world, server):
+    watcher = watcher_of(world)
+    server.answer = lambda _: watcher.stop() or (200, {"Link": "<?more>; rel=next"}, ROWS)
+    assert ("given up" in watcher.scan().reason, len(server.requests), watcher.scan_if_due()) == (True, 1, None)
+
+
 def test_a_scan_that_is_stuck_takes_no_turn(world, server):
     watcher, release = watcher_of(world), threading.Event()
     server.answer = lambda _: release.wait(10) and ROWS

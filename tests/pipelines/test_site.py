@@ -92,6 +92,26 @@ def test_what_is_neither_a_deletion_nor_an_edit(site, website, reply, monkeypatc
     assert "/help/b" in source.listing.incomplete
 
 
+def test_a_page_that_has_lost_its_links_is_not_deleted(site, website):
+    source = site()
+    website.pages["/help/"] = "<p>Back soon"
+    assert [*map(paths, source.scan())] == [["/help/"], []]
+
+
+def test_a_page_behind_a_redirect_is_kept_when_it_is_barred(site, website, server):
+    website.pages["/old"] = (301, {"Location": "/help/a"}, b"")
+    website.pages["/sitemap.xml"] = Website.sitemap(server.home, ["/old"])
+    source = site("/sitemap.xml")
+    website.pages["/help/a"] = SIGN_IN
+    assert (source.scan(), paths(source.items)) == ((set(), set()), ["/help/a"])
+
+
+@pytest.mark.parametrize(("trust_cache", "age_s"), [(False, 60), (True, 0)])
+def test_the_age_of_pages_counts_and_that_of_robots_txt_does_not(site, website, trust_cache, age_s):
+    website.pages |= {"/robots.txt": (200, {"Age": 999}, b""), "/help/a": (200, {"Age": 60}, b"<p>Apples")}
+    assert site(trust_cache=trust_cache).listing.age_s == age_s
+
+
 def test_a_link_to_a_sign_in_form_holds_nothing_up_and_a_box_in_the_header_is_no_such_form(site, website):
     website.pages |= {"/help/a": f"<header>{SIGN_IN}</header>{links('login')}", "/help/login": SIGN_IN}
     listing = site().listing
@@ -156,6 +176,13 @@ def test_files_encodings_and_aliases(site, website, server):
     assert paths(source.items) == ["/help/", "/help/a", "/help/b", "/help/deep/c", "/help/notes.md", "/help/old"]
     assert source.fetch(f"{server.home}/help/notes.md").filename == "help/notes.md"
     assert source.fetch(f"{server.home}/help/old").payload.decode("utf-8-sig") == "<p>Привет"
+
+
+def test_retry_after_while_fetching_ends_the_scan_and_quarantines_nothing(world, website, server, monkeypatch):
+    monkeypatch.setattr("freshline_pipelines.connectors.site._MAX_KEPT_BYTES", 0)
+    server.answer = lambda r: website(r) if len(server.requests) <= 5 else (503, {"Retry-After": 99}, b"")
+    manifest = world.declare("help", kind="site", url=f"{server.home}/help/", delay=0).scan()
+    assert ("left alone for 99s" in manifest.reason, manifest.quarantined, len(server.requests)) == (True, 0, 6)
 
 
 def test_a_site_without_end_is_cut_off(site, server):

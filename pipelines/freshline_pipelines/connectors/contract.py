@@ -126,6 +126,10 @@ Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
 """A `map` that runs on other workers, and keeps the order."""
 
 
+def _nothing() -> None:
+    pass
+
+
 class Connector(ABC, Generic[S]):
     """Cheap to construct and to pickle: the constructor touches neither disk nor network."""
 
@@ -145,15 +149,13 @@ class Connector(ABC, Generic[S]):
         """For what can be fetched again, such as a clone. An erasure empties it."""
         self.spread: Spread | None = None
         """Set where there are workers to share a large listing."""
-        self.steps = 0
-        """Rises while a scan gets anywhere, which tells a slow source from one that is stuck."""
+        self.step: Callable[[], None] = _nothing
+        """To call now and then in a long listing. It shows that the scan is not stuck, and raises to end it."""
 
     def __getstate__(self) -> dict[str, Any]:
         """Without its cached properties: clients hold secrets, which each worker reads from its own environment."""
-        kind = type(self)
-        return {
-            name: it for name, it in vars(self).items() if not isinstance(getattr(kind, name, None), cached_property)
-        }
+        cached = {name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)}
+        return {name: value for name, value in vars(self).items() if name not in cached} | {"step": _nothing}
 
     @abstractmethod
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
@@ -168,9 +170,6 @@ class Connector(ABC, Generic[S]):
     def fetching(self, items: Sequence[Item]) -> AbstractContextManager[None]:
         """Surrounds the fetching of a batch, for sources that give many items more cheaply than each alone."""
         return nullcontext()
-
-    def step(self) -> None:
-        self.steps += 1
 
     def scope(self) -> object:
         """As JSON. Defaults are left out, so that a setting which a later version adds changes nothing."""

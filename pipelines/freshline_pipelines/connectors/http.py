@@ -1,7 +1,7 @@
 """A JSON API that lists its rows in pages."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from typing import Any, ClassVar, Self
 
@@ -46,8 +46,8 @@ class HttpSettings(RowSettings, WebSettings):
 class _Pages:
     """One pass through the API. A short page proves nothing: servers cap the size that they are asked for."""
 
-    def __init__(self, settings: HttpSettings, session: Session) -> None:
-        self._settings, self._session = settings, session
+    def __init__(self, settings: HttpSettings, session: Session, on_step: Callable[[], None]) -> None:
+        self._settings, self._session, self._on_step = settings, session, on_step
         self._seen: set[str] = set()
         self.totals: set[int] = set()
         self.tokens: list[str] = []
@@ -58,6 +58,7 @@ class _Pages:
 
     def objects(self, reply: Reply) -> Iterator[tuple[str, Any]]:
         while True:
+            self._on_step()
             body, objects = self._read(reply)
             for fields in objects:
                 self.count += 1
@@ -114,7 +115,7 @@ class Http(RowConnector[HttpSettings]):
 
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
         with closing(Session(self.settings, self.settings.url)) as session:
-            pages = _Pages(self.settings, session)
+            pages = _Pages(self.settings, session, self.step)
             if (first := pages.first(cursor)).unchanged:
                 return Listing(unchanged=True, cursor=dict(cursor), age_s=session.age_s)
             listing = list_rows(object_rows(pages.objects(first), self.settings), self.settings, known)

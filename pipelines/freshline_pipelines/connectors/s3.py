@@ -47,6 +47,7 @@ class S3(FileConnector[S3Settings]):
         (bucket, prefix), rules, items, problem = self.settings.place, Rules(self.settings), [], None
         try:
             for page in self._client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix):
+                self.step()
                 if "IsTruncated" not in page or (page["IsTruncated"] and not page.get("NextContinuationToken")):
                     problem = f"cannot list {self.settings.url}: the reply is not a whole listing; check endpoint"
                 for entry in page.get("Contents", []):

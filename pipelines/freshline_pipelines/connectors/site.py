@@ -36,7 +36,7 @@ class Site(FileConnector[SiteSettings]):
         rules, items, kept_bytes = Rules(self.settings), {}, 0
         with closing(Session(self.settings, self.settings.url)) as session:
             walk = Crawl(self.settings.url, session, self._pace, rules, before := self._recall())
-            for url, visit, reply in walk.pages(self.settings.max_pages):
+            for url, visit, reply in walk.pages(known, self.settings.max_pages):
                 self.step()
                 if not rules.wants(path := self.path_of(url)):
                     continue
@@ -50,7 +50,8 @@ class Site(FileConnector[SiteSettings]):
                 items[url] = item
         failures = []
         for url, error in walk.missed.items():
-            if isinstance(error, Gone) or (isinstance(error, Barred) and url not in known):
+            was_there = url in known or walk.redirects.get(url, url) in known
+            if isinstance(error, Gone) or (isinstance(error, Barred) and not was_there):
                 rules.skip(url.partition("?")[0], str(error))
             else:
                 failures.append(f"cannot read {url.partition('?')[0]}: {error}")

@@ -4,7 +4,7 @@ import mimetypes
 import re
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from threading import Lock
 from typing import Literal, NamedTuple
@@ -71,13 +71,15 @@ class Crawl:
     def __init__(self, start: str, session: Session, pace: Pace, rules: Rules, before: Mapping[str, Visit]) -> None:
         self._start = pages.address(httpx.URL(start), "") or httpx.URL(start)
         self._session, self._pace, self._rules, self._before = session, pace, rules, before
-        self._robots = self._read_robots()
+        self._robots, session.age_s = self._read_robots(), 0
         pace.delay_s = max(pace.delay_s, float(self._robots.crawl_delay(AGENT) or 0))
         self._prefix, self._failures = "/", 0
         self.visits: dict[str, Visit] = {}
         self.missed: dict[str, SourceError] = {}
+        self.redirects: dict[str, str] = {}
+        """Where each address that redirects led in the end."""
 
-    def pages(self, limit: int) -> Iterator[Found]:
+    def pages(self, known: Iterable[str], limit: int) -> Iterator[Found]:
         """Raises if the start cannot be read. What else cannot is noted in `missed`."""
         try:
             first = self._visit(self._start, "sitemap" if self._start.path.endswith((".xml", ".gz")) else None, "")
@@ -88,21 +90,24 @@ class Crawl:
             if not self._is_inside(httpx.URL(first.url)):
                 raise SourceError(f"{self._start.host} leads out of {self._prefix}; set url to where the pages are")
         waiting: deque[tuple[str, Kind, str]] = deque()
-        seen, found = {str(self._start), first.url}, first
-        while True:
-            self.visits[found.url] = found.visit
-            if found.visit.kind == "page":
+        seen = {str(self._start), first.url}
+
+        def follow(links: Mapping[str, str], kind: Kind) -> None:
+            for url in sorted(links.keys() - seen):
+                seen.add(url)
+                if kind == "sitemap" or self._is_wanted(url, is_crawl):
+                    waiting.append((url, kind, links[url]))
+
+        # A page that has lost its links is still there, perhaps behind one that is down for maintenance.
+        follow(dict.fromkeys(known if is_crawl else (), ""), "page")
+        found: Found | None = first
+        while found:
+            visit = self.visits[found.url] = found.visit
+            if visit.kind == "page":
                 yield found
-            if is_crawl or found.visit.kind != "page":
-                for url in sorted(found.visit.links.keys() - seen):
-                    seen.add(url)
-                    if found.visit.kind == "index" or self._is_wanted(url, is_crawl):
-                        waiting.append(
-                            (url, "sitemap" if found.visit.kind == "index" else "page", found.visit.links[url])
-                        )
-            if (following := self._next(waiting, limit)) is None:
-                return
-            found = following
+            if is_crawl or visit.kind != "page":
+                follow(visit.links, "sitemap" if visit.kind == "index" else "page")
+            found = self._next(waiting, limit)
 
     def _next(self, waiting: deque[tuple[str, Kind, str]], limit: int) -> Found | None:
         while waiting and self._failures < _MAX_FAILURES:
@@ -144,7 +149,7 @@ class Crawl:
         )
 
     def _visit(self, url: httpx.URL, kind: Kind | None, lastmod: str) -> Found:
-        is_for_good = True
+        asked, is_for_good = str(url), True
         for _ in range(_MAX_REDIRECTS + 1):
             if not self._robots.can_fetch(str(url), AGENT):
                 raise (Gone if is_for_good else Barred)("robots.txt forbids it")
@@ -160,7 +165,7 @@ class Crawl:
             target = pages.address(url, reply.response.headers["location"])
             if target is None or not self._is_inside(target) or self._rules.excludes(path_of(target)):
                 raise (Gone if is_for_good else Barred)("it redirects to what is not part of the source")
-            url = target
+            url, self.redirects[asked] = target, str(target)
         raise Barred("it redirects in a circle")
 
     def _is_as_listed(self, url: httpx.URL, before: Visit, lastmod: str) -> bool:

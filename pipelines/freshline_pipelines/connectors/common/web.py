@@ -54,6 +54,8 @@ class WebSettings(Section):
     headers_env: dict[str, Variable] = Field(default_factory=dict)
     token_env: Variable | None = None
     timeout: Duration = 30
+    trust_cache: bool = False
+    """For a cache that is emptied whenever something is published, so that an old reply is still the right one."""
 
 
 class Reply(NamedTuple):
@@ -129,7 +131,7 @@ class Session:
             if (wait_s := retry_in_s(self._home.host, status, headers.get("retry-after"), attempt)) is None:
                 break
             time.sleep(wait_s)
-        if age := re.match(r"[0-9]+", headers.get("age", "")):
+        if not self._settings.trust_cache and (age := re.match(r"[0-9]+", headers.get("age", ""))):
             self.age_s = max(self.age_s, min(int(age[0][:11]), _MAX_AGE_S))
         return reply
 
