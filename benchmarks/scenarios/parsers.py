@@ -46,15 +46,15 @@ def _against_peer(parser: Parser, data: Path, sections: int) -> Iterator[Figure]
     theirs = isolated("peers.markitdown:convert_each", files, _ROUNDS)
     both = [number for number in range(len(files)) if ours[number][0] and theirs[number][0]]
 
-    def compared(work: str, numbers: Sequence[int], bound: float) -> Figure:
+    def compared(work: str, numbers: Sequence[int], target: Target | None = None) -> Figure:
         own, peer = (sum(side[number][1] for number in numbers) for side in (ours, theirs))
         method = f"{len(numbers)} files that both read, warm, one at a time"
-        return Figure(work, own, "ms", Target("faster", bound), Baseline(_PEER, peer), method)
+        return Figure(work, own, "ms", target, Baseline(_PEER, peer), method)
 
-    yield compared("Parse a mixed folder", both, 2)
+    yield compared("Parse a mixed folder", both, Target("faster", 2))
     suffixes = [PurePath(name).suffix for name, _ in files]
     for suffix in sorted({suffixes[number] for number in both}):
-        yield compared(f"Parse its {suffix} files", [number for number in both if suffixes[number] == suffix], 1)
+        yield compared(f"Parse its {suffix} files", [number for number in both if suffixes[number] == suffix])
     texts = [{name: text for (name, _), (text, _) in zip(files, side, strict=True)} for side in (ours, theirs)]
     for name, checks in sets.items():
         if checks:

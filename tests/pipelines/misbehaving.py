@@ -3,6 +3,8 @@
 import os
 import time
 
+from freshline_pipelines.parsers import child
+
 
 def pid(payload):
     return os.getpid()
@@ -18,3 +20,10 @@ def crash(payload):
 
 def hoard(payload):
     return len(bytearray(2**30))
+
+
+def plod(payload):
+    for _ in range(3):
+        child.allow()
+        time.sleep(0.4)
+    return "done"

@@ -55,6 +55,11 @@ def test_a_hang_times_out_and_holds_up_no_other_file():
             hanging.result()
 
 
+def test_work_that_gets_on_may_outlast_the_limit():
+    with closing(Sandbox(timeout_s=1)) as sandbox:
+        assert sandbox.call(f"{PARSERS}:plod", b"") == "done"
+
+
 def test_an_idle_child_leaves():
     pid = Sandbox(idle_s=0.05).call(f"{PARSERS}:pid", b"")
     assert eventually(lambda: gone(pid))

@@ -1,5 +1,6 @@
 """The process that `sandbox.py` starts."""
 
+import gc
 import json
 import os
 import resource
@@ -16,13 +17,14 @@ from freshline_pipelines.parsers.parsed import ParseError
 _GRACE_S = 5
 
 _parent: Connection | None = None
+_timeout_s = 0.0
 
 
-def allow(seconds: float) -> None:
-    """Starts the time limit anew, for work that is slow by nature and has a limit of its own for each step."""
+def allow(seconds: float = 0) -> None:
+    """Starts the time limit anew, with so many seconds more, for work that is long by nature and is getting on."""
     if _parent:
-        _parent.send_bytes(json.dumps({"allow_s": seconds + _GRACE_S}).encode())
-        _set_alarm(seconds + _GRACE_S)
+        _parent.send_bytes(json.dumps({"allow_s": _timeout_s + seconds}).encode())
+        _set_alarm(_timeout_s + seconds)
 
 
 def _set_alarm(seconds: float) -> None:
@@ -30,10 +32,10 @@ def _set_alarm(seconds: float) -> None:
     signal.setitimer(signal.ITIMER_REAL, seconds + _GRACE_S)
 
 
-def _serve(connection: Connection, timeout_s: float) -> None:
+def _serve(connection: Connection) -> None:
     while True:
         (function, *arguments), payload = json.loads(connection.recv_bytes()), connection.recv_bytes()
-        _set_alarm(timeout_s)
+        _set_alarm(_timeout_s)
         connection.send_bytes(json.dumps(attempt(function, payload, arguments)).encode())
         signal.setitimer(signal.ITIMER_REAL, 0)
 
@@ -61,12 +63,13 @@ def _leave_with_parent() -> None:
 
 
 def main(descriptor: str, timeout_s: str, memory_bytes: str) -> None:
-    global _parent
+    global _parent, _timeout_s
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C in the terminal is not the file's fault.
     Thread(target=_leave_with_parent, daemon=True).start()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A dump would hold the document.
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (int(memory_bytes), int(memory_bytes)))
     sys.setrecursionlimit(10_000)  # Pages that never close their tags nest by the thousand.
-    _parent = Connection(int(descriptor))
-    _serve(_parent, float(timeout_s))
+    gc.set_threshold(100_000)  # Readers make many objects and few cycles.
+    _parent, _timeout_s = Connection(int(descriptor)), float(timeout_s)
+    _serve(_parent)

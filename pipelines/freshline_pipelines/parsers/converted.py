@@ -6,7 +6,7 @@ fields. Each format's module therefore writes those out as plain characters befo
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from html import escape
 from typing import Any
 
 import anydoc
@@ -25,13 +25,17 @@ from freshline_pipelines.parsers.document import (
     picture_text,
 )
 from freshline_pipelines.parsers.looks import from_private, numeral
-from freshline_pipelines.parsers.office import Package, each
+from freshline_pipelines.parsers.office import Package, parse_xml
 from freshline_pipelines.parsers.parsed import ParseError, one_line
 from freshline_pipelines.parsers.scanner import Scanner
 
 _CAPTION_CHARS = 200
 """With no more text than this, a page is there for its pictures."""
 _CHART = re.compile(r"charts/chart\w*\.xml$")
+_PLACEHOLDER = "\ufdda"
+_TITLED_CHART = """<chartSpace xmlns="http://schemas.openxmlformats.org/drawingml/2006/chart"><chart><title><tx><rich>
+<p xmlns="http://schemas.openxmlformats.org/drawingml/2006/main"><r><t>{}</t></r></p>
+</rich></tx></title></chart></chartSpace>"""
 _NUMERALS = {"decimal": "1", "lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 _PAGE_NUMBER = re.compile(r"(?:\b(?:Page|Seite|Página|p\.) *)?\ufdd8(?: *(?:of|von|de|sur|/) *\ufdd8)?", re.IGNORECASE)
 PAGE_FIELD = "\ufdd8"
@@ -44,21 +48,26 @@ def margins(lines: Iterable[str]) -> list[Block]:
     return [Paragraph(text) for text in dict.fromkeys(texts) if text]
 
 
-def _show_chart_values(package: Package) -> None:
-    """As their number format shows them: 40%, or a date."""
-    for name in filter(_CHART.search, package.archive.namelist()):
-        from freshline_pipelines.parsers.sheets import displayed
+def placeholder(part: str) -> str:
+    """A paragraph of just this text stands for a part that is not anydoc's to read."""
+    return f"{_PLACEHOLDER}{part}"
 
-        for cache in each(package.edit(name), "numCache"):
-            for value in each(cache, "v"):
-                with suppress(ValueError):
-                    value.text = displayed(float(value.text or ""), cache.findtext("{*}formatCode", ""), False)
+
+def _take_charts(package: Package) -> Iterator[tuple[str, list[Block]]]:
+    """anydoc leaves out scatter charts, and moves values up into the gaps of a series."""
+    for name in filter(_CHART.search, package.archive.namelist()):
+        from freshline_pipelines.parsers.charts import read_chart
+
+        yield name, list(read_chart(package.xml(name)))
+        package.edited[name] = parse_xml(_TITLED_CHART.format(escape(placeholder(name))))
 
 
 class Converted:
-    def __init__(self, source: Package | bytes, kind: Any, scanner: Scanner) -> None:
-        if isinstance(source, Package):
-            _show_chart_values(source)
+    def __init__(
+        self, source: Package | bytes, kind: Any, scanner: Scanner, parts: Iterable[tuple[str, list[Block]]] = ()
+    ) -> None:
+        charts = _take_charts(source) if isinstance(source, Package) else ()
+        self._parts = {placeholder(name): blocks for name, blocks in (*parts, *charts)}
         try:
             self._document = anydoc.to_document(source.packed() if isinstance(source, Package) else source, kind)
         except anydoc.EncryptedError:
@@ -106,7 +115,7 @@ class Converted:
     def _block(self, block: Any) -> Iterator[Block]:
         match block.kind:
             case "paragraph" if (text := self._text(block.content)).strip():
-                yield Paragraph(text)
+                yield from self._parts.get(text, [Paragraph(text)])
             case "heading":
                 yield Heading(block.level, self._text(block.content))
             case "list":
@@ -133,7 +142,7 @@ class Converted:
             for x, slot in enumerate(row)
             if (cell := slot.cell)
         ]
-        return grid.from_cells(cells, table.header_rows or None)
+        return grid.from_cells(cells, table.header_rows if table.header_rows > 1 else None)
 
     def _text(self, inlines: Sequence[Any]) -> str:
         return "".join(map(self._inline, inlines))

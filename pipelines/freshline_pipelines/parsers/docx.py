@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from importlib import import_module
 
-from freshline_pipelines.parsers.converted import PAGE_FIELD, Converted, margins
-from freshline_pipelines.parsers.document import RAISED, Document, box
+from lxml import etree
+
+from freshline_pipelines.parsers.converted import PAGE_FIELD, Converted, margins, placeholder
+from freshline_pipelines.parsers.document import RAISED, Block, Document, box
 from freshline_pipelines.parsers.looks import PLAIN, SCRIPTS, Look
 from freshline_pipelines.parsers.office import (
     Element,
@@ -17,10 +20,12 @@ from freshline_pipelines.parsers.office import (
     related_id,
     replace_by_text,
 )
+from freshline_pipelines.parsers.parsed import ParseError
 from freshline_pipelines.parsers.scanner import Scanner
 
 _MIN_SHIFT = 5
 """In half points. Less is an adjustment that nobody would read as raised."""
+_IMPORTED = {"htm": "html", "html": "html", "xhtml": "html", "mht": "mail", "txt": "text"}
 _PAGE_INSTRUCTION = re.compile(r"\s*(?:PAGE|NUMPAGES|SECTIONPAGES)\b")
 
 
@@ -30,8 +35,21 @@ def read(payload: bytes, scanner: Scanner) -> Document:
     styles = _Styles([package.xml(name) for name in package.related(main, "styles").values()])
     for name in (main, *package.related(main, "footnotes").values(), *package.related(main, "endnotes").values()):
         _spell_out(package.edit(name), styles)
-    converted = Converted(package, "docx", scanner)
+    converted = Converted(package, "docx", scanner, _imported(package, main))
     return Document([*converted.page(converted.blocks), *margins(_margin_lines(package, main, styles))])
+
+
+def _imported(package: Package, main: str) -> Iterator[tuple[str, list[Block]]]:
+    """Programs that export to Word often embed a web page, or another file, for Word to convert when it opens."""
+    parts = package.related(main, "aFChunk")
+    for chunk in each(package.edit(main), "altChunk"):
+        name = parts[related_id(chunk)]
+        chunk.tag = (namespace := str(chunk.tag).removesuffix("altChunk")) + "p"
+        _become_text(etree.SubElement(etree.SubElement(chunk, f"{namespace}r"), f"{namespace}t"), placeholder(name))
+        module = _IMPORTED.get(name.rpartition(".")[2].lower())
+        if module is None:
+            raise ParseError("corrupt: the file embeds another for Word to convert; open and save it in Word")
+        yield name, list(import_module(f"{__package__}.{module}").read(package.archive.read(name)).blocks)
 
 
 class _Styles:

@@ -1,5 +1,6 @@
 """From the cells of any format to tables: what is merged, what is a title, which rows are the header."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
@@ -9,7 +10,8 @@ from freshline_pipelines.parsers.parsed import ParseError
 
 MAX_CELLS = 10_000_000
 
-_MAX_HEADER_ROWS = 3
+_MAX_HEADER_ROWS, _MAX_TITLE_ROWS = 3, 20
+_AMOUNT = re.compile(r"[£$€¥] ?\d[\d,.]*|\d[\d,]*[.,]\d\d(?: ?€)?")
 _SECTION_CHARS = 500
 
 
@@ -49,26 +51,41 @@ def from_rows(rows: list[list[str]], merged: Iterable[Span] = (), header_rows: i
     `header_rows` is what the file says, if it does.
     """
     counts = [len(row) - row.count("") for row in rows]
-    start = next((number for number, count in enumerate(counts) if count > 1), 0)
     width = max(map(len, rows), default=0)
     check_cells(len(rows) * width)
     for row in rows:
         row += [""] * (width - len(row))
     merged = [span for span in merged if span.rows.start < len(rows) and span.columns.start < width]
+    start = _table_start(rows, counts, merged)
     used = [column for column, cells in enumerate(zip(*rows[start:], strict=True)) if any(cells)]
     if start and _names_columns(rows[start - 1], rows[start], used):
         start -= 1
-    titles = [Paragraph("".join(row)) for row in rows[:start]]
+    titles = [Paragraph(" ".join(row)) for row in rows[:start]]
     for span in merged:
         is_banner = counts[span.rows.start] == 1 and len(used) > 2 and {used[0], used[-1]} <= {*span.columns}
         if span.rows.start >= start and not is_banner:
             _repeat(rows, span)
-    end = start if header_rows == 0 else max(_header_end(rows, start, merged), header_rows or 0)
+    is_headless = header_rows == 0 or (not header_rows and bool(used) and _is_data(rows[start], used))
+    end = start if is_headless else max(_header_end(rows, start, merged), header_rows or 0)
     if end - start > _MAX_HEADER_ROWS or end >= len(rows):
         end = min(end, start + 1)
     header = [" ".join(dict.fromkeys(filter(None, (row[column] for row in rows[start:end])))) for column in used]
     body = [row if len(used) == width else [row[column] for column in used] for row in rows[end:] if any(row)]
     return [*titles, Table(header, body)] if used else []
+
+
+def _table_start(rows: Sequence[Sequence[str]], counts: Sequence[int], merged: Sequence[Span]) -> int:
+    """Above a full row of names, sparse rows are remarks too, such as who exported the file and when."""
+    first = next((number for number, count in enumerate(counts) if count > 1), 0)
+    fullest = max(counts[: first + _MAX_TITLE_ROWS], default=0)
+    names = next((number for number in range(first, len(rows)) if 2 * counts[number] > fullest), first)
+    is_grouped = any(first <= span.rows.start < names for span in merged)
+    return first if names == first or is_grouped or any(map(_is_figure, rows[names])) else names
+
+
+def _is_data(row: Sequence[str], used: Sequence[int]) -> bool:
+    """A column may be named by a year or a size, but hardly by a price."""
+    return len(used) > 1 and bool(row[used[0]]) and any(map(_AMOUNT.fullmatch, row))
 
 
 def _names_columns(above: Sequence[str], row: Sequence[str], used: Sequence[int]) -> bool:

@@ -11,7 +11,7 @@ from freshline_pipelines.parsers.parsed import ParseError
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF")
 _GLANCE_PIXELS = 1_400
-_MIN_PIXELS = 200
+_MIN_PIXELS, _PAGE_PIXELS = 200, 1_000
 _INK = 28
 """How far, of 255, a stroke's tone is from its surroundings."""
 _PAPER, _PHOTOGRAPHED_PAPER = 24, 50
@@ -81,6 +81,8 @@ def _has_lines(strokes: Sequence[int], size: int) -> bool:
     """Busy rows come in thin bands, where a texture's fill a region. A slanted page's bands merge, but are busier."""
     most = max(strokes)
     bands = [len(list(rows)) for is_busy, rows in groupby(strokes, lambda count: 3 * count > most) if is_busy]
+    if size >= _PAGE_PIXELS and most >= _WORD_STROKES and max(bands) < size / 30:
+        return True
     if most < (_LINE_STROKES if len(bands) < _MANY_LINES else _LINE_STROKES / 2):
         return False
     return max(bands) < size / 12 or most > 3 * _LINE_STROKES

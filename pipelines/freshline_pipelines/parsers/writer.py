@@ -114,7 +114,8 @@ def _raised(found: re.Match[str]) -> str:
 
 
 def _lowered(found: re.Match[str]) -> str:
-    return found[1].translate(_SUBSCRIPTS) if found[1].strip().isdecimal() else _script("_", found)
+    is_plain = found[1].strip().isdecimal() or not any(map(str.isalnum, found[1]))
+    return found[1].translate(_SUBSCRIPTS) if is_plain else _script("_", found)
 
 
 def _struck(found: re.Match[str]) -> str:

@@ -1,6 +1,9 @@
 import docx
 import pptx
 import pytest
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from pptx.chart.data import CategoryChartData
@@ -89,6 +92,14 @@ def test_word_numbers_merges_and_margins(text):
     )
 
 
+def test_a_page_that_word_would_import(text):
+    document = docx.Document()
+    page = Part(PackURI("/word/page.html"), "text/html", b"<p>Imported.", document.part.package)
+    link = document.part.relate_to(page, RELATIONSHIP_TYPE.A_F_CHUNK)
+    document.element.body.insert(0, parse_xml(f'<w:altChunk {nsdecls("w", "r")} r:id="{link}"/>'))
+    assert text(saved(document), "a.docx") == "Imported."
+
+
 def test_slides(text):
     deck = pptx.Presentation()
     first, hidden, last = (deck.slides.add_slide(deck.slide_layouts[6]) for _ in range(3))
@@ -99,12 +110,12 @@ def test_slides(text):
     raised.font._element.set("baseline", "30000")
     hidden.element.set("show", "0")
     data = CategoryChartData(number_format="0%")
-    data.categories = ["May", "June"]
-    data.add_series("Full", [0.4, 0.9])
+    data.categories = ["May", "June", "July"]
+    data.add_series("Full", [0.4, None, 0.9])
     last.shapes.add_chart(XL_CHART_TYPE.PIE, 0, 0, Inches(3), Inches(3), data)
     pages = text(saved(deck), "a.pptx").split("\f")
     assert pages[:2] == ["First 10^5\n\nThen\n", "\n"]
-    assert "| May | 40% |\n| June | 90% |" in pages[2]
+    assert "| May | 40% |\n| June | |\n| July | 90% |" in pages[2]
 
 
 def test_opendocument_text(text):

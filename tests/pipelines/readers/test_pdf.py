@@ -114,6 +114,21 @@ def test_text_reads_as_it_looks(page, stream, expected):
     assert page(f"BT /F 10 Tf 72 700 Td {stream} ET") == expected
 
 
+def test_a_tall_initial_starts_its_paragraph(page):
+    lines = printed(98, 700, "he quay was built in stone and"), printed(98, 687, "stands to this day.")
+    assert page(printed(72, 687, "T", 36), *lines) == "The quay was built in stone and stands to this day."
+
+
+def test_a_fraction_stays_in_its_sentence(page):
+    parts = (
+        printed(72, 700, "Add"),
+        printed(94, 705, "3", 8),
+        printed(94, 694, "4", 8),
+        printed(103, 700, "of a litre."),
+    )
+    assert page(*parts, "93 703 m 100 703 l S") == "Add (3/4) of a litre."
+
+
 def test_struck_and_blacked_out_words(page):
     line = (
         printed(72, 700, "Fee") + printed(92, 700, "ten") + printed(110, 700, "six for") + printed(142, 700, "Morgan")

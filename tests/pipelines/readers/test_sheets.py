@@ -58,6 +58,11 @@ def test_two_tables_on_a_sheet_keep_their_own_headers(text):
     assert text(book, "a.xlsx").endswith("| Tern | 9 |\n\n| Crew | Age |\n| --- | --- |\n| Ann | 40 |")
 
 
+def test_remarks_above_a_table_and_prices_are_no_header(text):
+    assert text("By,Ann,,\nA,B,C,D\n1,2,3,4\n", "a.csv").startswith("By Ann\n\n| A | B | C | D |\n| ---")
+    assert text("Tea,2.50\nCake,3.00\n", "a.csv").startswith("| | |\n| --- | --- |\n| Tea | 2.50 |")
+
+
 def test_a_stray_cell_far_away_costs_nothing(text):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "Near", "Far"

@@ -46,11 +46,9 @@ def _lines(sheet: Sheet) -> list[Line]:
 def _carry_header(before: Sequence[Block], after: list[Block]) -> None:
     """A table that goes on over the page starts with figures where a header has none."""
     match before[-1:], after[:1]:
-        case [Table(header, _)], [Table(first, rows)] if len({*header} - {""}) >= len(first) - 1 and len(header) == len(
-            first
-        ):
-            if any(
-                aligned.is_figure(cell) and not aligned.is_figure(name)
-                for name, cell in zip(header, first, strict=True)
-            ):
+        case [Table(header, _)], [Table(first, rows)] if len({*header} - {""}) + 1 >= len(first) == len(header):
+            pairs = zip(header, first, strict=True)
+            if not any(first):
+                after[0] = Table(header, rows)
+            elif any(aligned.is_figure(cell) and not aligned.is_figure(name) for name, cell in pairs):
                 after[0] = Table(header, [first, *rows])

@@ -56,24 +56,24 @@ def leading_table(rows: Sequence[Row], joiner: wrapping.Joiner) -> tuple[Line, i
 
 
 def _extent(rows: Sequence[Row]) -> int:
-    """A table ends before a heading, a line of prose, or a gap much wider than those between its rows."""
-    gaps = [below[0].y - row[0].y for row, below in pairwise(rows)]
-    end, second_column = 1, min((row[1].left for row in rows[:3] if len(row) > 1), default=0)
-    for number, row in enumerate(rows[1:], 1):
-        line, gap = row[0], gaps[number - 1]
-        usual = max(gaps[: number - 1], default=gap)
+    """A table ends before a heading, a line of prose, another table, or a gap much wider than those of its rows."""
+    second_column = min((row[1].left for row in rows[:3] if len(row) > 1), default=0)
+    end, widest_gap = 1, 0.0
+    for number, (above, row) in enumerate(pairwise(rows), 1):
+        line, gap = row[0], row[0].y - above[0].y
         is_alone = len(row) == 1 and line.left < second_column - line.size
-        is_foreign = is_alone and (
-            line.right > second_column + line.size or line.size > 1.12 * rows[number - 1][0].size
-        )
-        if (
-            is_foreign
-            or any(each.blocks for each in row)
-            or gap > max(usual * (1.45 if is_alone else 1.9), (2 if is_alone else 3) * line.size)
-        ):
+        if is_alone:
+            is_foreign = line.right > second_column + line.size or line.size > 1.12 * above[0].size
+        else:
+            earlier = [each for recent in (rows[0], *rows[max(number - 3, 0) : number]) for each in recent]
+            is_in_line = any(one.left < other.right and other.left < one.right for one in row for other in earlier)
+            is_foreign = number > 1 and len(row) > 1 and not is_in_line
+        limit = max((widest_gap or gap) * (1.45 if is_alone else 1.9), (2 if is_alone else 3) * line.size)
+        if is_foreign or gap > limit or any(each.blocks for each in row):
             break
         if not is_alone or (wrapping.starts_midway(line) and gap < wrapping.LEADING * line.size):
             end = number + 1
+        widest_gap = max(widest_gap, gap)
     return end
 
 

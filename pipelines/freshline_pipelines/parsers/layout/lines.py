@@ -39,7 +39,8 @@ Placed = TypeVar("Placed", Word, Line)
 
 
 def lines_of(words: Iterable[Word]) -> list[Line]:
-    baselines = rows_of((word for word in words if not _LEADER.fullmatch(word.text)), _SAME_BASELINE)
+    kept = [word for word in words if not _LEADER.fullmatch(word.text)]
+    baselines = rows_of(_with_initials_joined(kept), _SAME_BASELINE)
     _attach_scripts(baselines)
     runs = [list(_runs(baseline)) for baseline in baselines]
     starts = Counter(round(run[0].left) for own in runs for run in own[1:])
@@ -87,6 +88,21 @@ def _runs(baseline: Sequence[Word]) -> Iterator[list[Word]]:
         run.append(word)
     if run:
         yield run
+
+
+def _with_initials_joined(words: list[Word]) -> list[Word]:
+    """A capital as tall as several lines starts the first of them."""
+    usual = median_low([word.size for word in words] or [0])
+    for initial in [word for word in words if word.size > 2 * usual and len(word.text) == 1 and word.text.isupper()]:
+        beside = [
+            w
+            for w in words
+            if -1 < w.left - initial.right < 1.5 * w.size and w.size < initial.y - w.y < 0.75 * initial.size
+        ]
+        if beside and (first := min(beside, key=attrgetter("y"))).text.islower():
+            words = [word for word in words if word is not initial and word is not first]
+            words.append(replace(first, text=initial.text + first.text, left=initial.left))
+    return words
 
 
 def _cut_at(edges: set[int], run: list[Word]) -> Iterator[list[Word]]:

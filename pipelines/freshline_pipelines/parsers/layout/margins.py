@@ -21,13 +21,15 @@ def without_margins(pages: Sequence[list[Line]], heights: Sequence[float], title
     for number, lines in enumerate(candidates):
         for key in (key for line in lines for key in _keys(line, number)):
             seen[key].add(number)
-    enough = 2 if len(pages) <= 5 else 3
 
     def is_running(line: Line, number: int) -> bool:
         if line.size >= title_size and not line.text.isdecimal():  # A heading, unless it only repeats the one before.
             return number - 1 in seen[next(_keys(line, number))]
+        sightings = (seen[key] for key in _keys(line, number))
         is_number = _PAGE_NUMBER.fullmatch(line.text) or line.text == str(number + 1)
-        return bool(is_number) or any(len(seen[key]) >= enough for key in _keys(line, number))
+        return bool(is_number) or any(
+            len(on) > 2 or on & {number - 2, number - 1, number + 1, number + 2} for on in sightings
+        )
 
     running = {id(line) for number, lines in enumerate(candidates) for line in lines if is_running(line, number)}
     return [[line for line in lines if id(line) not in running] or lines for lines in pages]

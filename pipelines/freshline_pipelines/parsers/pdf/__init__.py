@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pypdfium2
 from pypdfium2 import raw
 
+from freshline_pipelines.parsers import child
 from freshline_pipelines.parsers.document import Document
 from freshline_pipelines.parsers.layout import read_sheets
 from freshline_pipelines.parsers.layout.lines import lines_of
@@ -21,10 +22,12 @@ from freshline_pipelines.parsers.scanner import Scanner
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+_MAX_PAGES, _PAGES_PER_TIME_LIMIT = 20_000, 200
 _GLANCE_DPI, _OCR_DPI = 110, 300
 _MAX_PIXELS = 36_000_000
 _SPARSE_CHARS = 300
 """A page with more text than this between its margins is not a scan."""
+_STAMP_CHARS = 30
 _MIN_PICTURE = 0.02
 """Of the page's area."""
 _MIN_OUTLINED_LETTERS = 12
@@ -38,7 +41,7 @@ def read(payload: bytes, scanner: Scanner) -> Document:
         document.init_forms()
         pages = read_sheets(_sheets(document, scanner))
     if not any(pages) and not scanner.unread:
-        raise ParseError("no text: the pages are empty or hold only pictures")
+        raise ParseError(f"no text: the pages are empty, or {scanner.cause}")
     # Not the title in the file's properties, which is often a template's, or the name that the file once had.
     return Document(pages=pages)
 
@@ -53,7 +56,11 @@ def _open(payload: bytes) -> pypdfium2.PdfDocument:
 
 
 def _sheets(document: pypdfium2.PdfDocument, scanner: Scanner) -> Iterator[Sheet]:
+    if len(document) > _MAX_PAGES:
+        raise ParseError(f"too large: the PDF has more than {_MAX_PAGES:,} pages; split it")
     for number, page in enumerate(document, 1):
+        if number % _PAGES_PER_TIME_LIMIT == 0:
+            child.allow()
         yield _Page(page).sheet(number, scanner)
         page.close()
 
@@ -123,7 +130,7 @@ class _Page:
             lefts, tops, rights, bottoms = zip(*pictures, strict=True)
             glance = self._crop(glance, Box(min(lefts), min(tops), max(rights), max(bottoms)))
         amount = print_in(glance)
-        return True if amount is Print.LINES else False if amount is Print.WORDS and not body else None
+        return True if amount is Print.LINES else False if amount is Print.WORDS and body < _STAMP_CHARS else None
 
     @cached_property
     def _glance(self) -> "Image":

@@ -126,7 +126,8 @@ class _Reader:
             start, *rest = same
             letters = text[start - first : start - first + len(rest) + 1]
             if rest and RIGHT_TO_LEFT.search(letters) and not _LAM_ALEF.fullmatch(letters):
-                letters = "".join(sorted(letters[::-1], key=combining))
+                letters = letters[::-1]
+                letters = "".join(sorted(letters, key=combining))
             yield _Piece(start, start + len(rest), letters, self._style(start), glued=None)
 
     def _origin(self, index: int) -> tuple[float, float]:

@@ -190,14 +190,13 @@ def _cells(row: LexborNode) -> list[LexborNode]:
 
 def _header_rows(rows: list[LexborNode]) -> int | None:
     """0 if each row has its own heading instead, as in a list of properties; `None` if the table does not say."""
+    has_names = False
     for count, row in enumerate(rows):
-        cells = [cell for cell in _cells(row) if cell.tag == "th" or cell.text().strip()]
-        in_head = row.parent is not None and row.parent.tag == "thead"
-        if not in_head and not all(cell.tag == "th" for cell in cells):
-            is_property = len(cells) == 2 and cells[0].tag == "th"
-            has_only_titles = all(len(_cells(above)) < 2 for above in rows[:count])
-            if len(_cells(row)) > 1:
-                return (0 if is_property else None) if has_only_titles else count
+        cells = _cells(row)
+        filled = [cell.tag for cell in cells if cell.tag == "th" or cell.text().strip()]
+        if len(cells) > 1 and "td" in filled and not (row.parent and row.parent.tag == "thead"):
+            return count if has_names else 0 if filled == ["th", "td"] and len(cells) == 2 else None
+        has_names |= len(cells) > 1 and bool(filled)
     return None
 
 
