@@ -1,6 +1,8 @@
 """A million passages, with mixed vectors."""
 
+import random
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import islice
 from statistics import fmean, median
 
@@ -8,11 +10,16 @@ from benchmarks.harness.bench import AMPLE_MS, CORPUS, Bench
 from benchmarks.harness.edits import edit_times_ms, pushing
 from benchmarks.harness.figures import Baseline, Figure, Target
 from benchmarks.harness.load import Load, latency_ms
-from benchmarks.harness.mixed import VISIBLE_ONE_IN, Mixture
+from benchmarks.harness.mixed import TEAMS, VISIBLE_ONE_IN, Mixture
 from benchmarks.harness.service import Service
+from freshline.config import Config
+from freshline.index.compaction import compact
+from freshline.index.manifest import get_catalog
+from freshline.ledger.ledger import Ledger
+from freshline.storage import open_store
 
 _DEPTH = 10
-_RETRIEVER = "freshline:Retriever"
+_GATEWAY = "freshline:Gateway"
 _ROUNDING = 1e-5
 _SEARCH = {"rerank": False, "min_relevance": 0, "budget_ms": AMPLE_MS}
 
@@ -23,7 +30,7 @@ def run(bench: Bench) -> Iterator[Figure]:
     with small.served() as service:
         bench.warmed(service)
         small_edit = Baseline(f"{small.passages:,} passages", _edit_ms(bench, service))
-        small_gb = service.memory_gb(_RETRIEVER)
+        small_gb = service.memory_gb(_GATEWAY)
 
     size = f"{large.passages:,} passages"
     with large.served() as service:
@@ -31,11 +38,45 @@ def run(bench: Bench) -> Iterator[Figure]:
         load, queries = bench.warmed(service)
         for group in VISIBLE_ONE_IN:
             yield from _searches(service, load, large, group, list(islice(queries, bench.size(100, 10))))
+        yield from _callers(load, list(islice(queries, 2 * bench.size(100, 10))), size)
         edit_ms = _edit_ms(bench, service)
         yield Figure(f"Edit sent to returned, p50, {size}", edit_ms, "ms", Target("within", 2), small_edit)
         yield Figure(f"Memory, {size}", service.memory_gb(), "GB", Target("at most", 6), method="PSS of all processes")
-        each = (service.memory_gb(_RETRIEVER) - small_gb) * 1e9 / (large.passages - small.passages)
-        yield Figure("Retriever memory, each passage", each, "bytes", method="from the growth between the two sizes")
+        each = (service.memory_gb(_GATEWAY) - small_gb) * 1e9 / (large.passages - small.passages)
+        yield Figure("Index memory, each passage", each, "bytes", method="from the growth between the two sizes")
+        on_disk = sum(file.stat().st_size for file in service.data.glob("segments/*/*")) / large.passages
+        yield Figure("Segment files, each passage", on_disk, "bytes")
+        yield _rewritten(service, bench.sentences[:60], size)
+
+
+def _callers(load: Load, queries: list[str], size: str) -> Iterator[Figure]:
+    """The two kinds take turns, so that neither has the quieter machine."""
+    rng, same, different = random.Random(0), [], []
+
+    def caller() -> list[str]:
+        return ["group:tenth", *(f"team:{team}" for team in rng.sample(range(TEAMS), 20)), f"user:{rng.random()}"]
+
+    one = caller()
+    for first, second in zip(queries[::2], queries[1::2], strict=True):
+        same += load.in_turn([first], principals=one, **_SEARCH)
+        different += load.in_turn([second], principals=caller(), **_SEARCH)
+    work, method = f"Query p50, {size}, a different caller each time", "each has a group and 20 of 1,000 teams"
+    baseline = Baseline("one caller", latency_ms(same, 50))
+    yield Figure(work, latency_ms(different, 50), "ms", Target("within", 1.15), baseline, method)
+    yield Figure(work, latency_ms(different, 50), "ms", Target("at most", 15), method="the same")
+
+
+def _rewritten(service: Service, texts: list[str], size: str) -> Figure:
+    config = Config(data=service.data)
+    with closing(Ledger.open(config)) as ledger:
+        before = {file.name for file in get_catalog(ledger, "default").files}
+        for text in texts:
+            service.client.upsert(CORPUS, "0", text)
+        after = {file.name for file in compact(ledger, open_store(config), "default").files}
+    method = f"of {len(before)}, counted after a compaction"
+    return Figure(
+        f"Segments rewritten by sixty edits, {size}", len(before - after), "", Target("at most", 1), method=method
+    )
 
 
 def _searches(service: Service, load: Load, mixture: Mixture, group: str, queries: list[str]) -> Iterator[Figure]:

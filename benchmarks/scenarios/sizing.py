@@ -9,7 +9,7 @@ from benchmarks.harness.timing import timed
 from freshline.client import Client
 from freshline.evaluation import Document, load
 
-_DEPLOYMENTS = ("Gateway", "Retriever", "Reranker")
+_DEPLOYMENTS = ("Gateway", "Reranker")
 
 
 def run(bench: Bench) -> Iterator[Figure]:

@@ -1,131 +1,195 @@
-"""Seals the ledger's tail into segment files, drops rows that have ended, and removes files that nothing names."""
+"""The index's only writer: seals the ledger's tail into files, lists the rows that ended, and publishes versions."""
 
 import secrets
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable, Mapping
 
-import sqlalchemy as sa
+import numpy as np
 
-from freshline.api.common import Head
 from freshline.clock import SECOND_US
 from freshline.embedding.choice import read_choice
 from freshline.errors import Conflict, Invalid
 from freshline.index import files, tiers
-from freshline.index.manifest import Entry, Manifest, get_manifest, publish, read_manifest, segment_folder
-from freshline.index.reader import read_segment
-from freshline.index.span import Span
+from freshline.index.manifest import (
+    Catalog,
+    Layout,
+    Manifest,
+    SegmentFile,
+    Stretch,
+    get_catalog,
+    publish,
+    segment_folder,
+)
+from freshline.index.postings import Ints
+from freshline.index.reader import Reader
+from freshline.index.segment import Segment
 from freshline.index.tiers import Tier
+from freshline.layout import Shard
+from freshline.ledger import manifests
+from freshline.ledger.index_rows import Extent
 from freshline.ledger.ledger import Ledger, read_tip
-from freshline.ledger.schema import erasures, passages, versions
 from freshline.storage import Store
 
-_FLOOR_ROWS = 4_096
+_FAN_IN = 4
+_REWRITE_FROM_ENDED_SHARE = 0.3
 _ORPHAN_AGE_US = 3_600 * SECOND_US
 
 Progress = Callable[[int, int], None]
+Plan = Mapping[Shard, list[SegmentFile | Stretch]]
+"""For each shard, the files that it keeps and the stretches that are to be read."""
 
 
-def compact(
-    ledger: Ledger,
-    store: Store,
-    tenant: str,
-    *,
-    alive_at: int = 0,
-    progress: Progress = lambda done, total: None,
-) -> Manifest:
-    """Afterwards no segment holds a row that ended by `alive_at`, or one of an erased document."""
-    stored = store.list(segment_folder(tenant))
-    with ledger.database.read() as connection:
-        manifest, model = read_manifest(connection, tenant), read_choice(connection).active
-        head = read_tip(connection, tenant).position
-        entries = manifest.entries if manifest.model == model else []
-        plan = [
-            Tier(entry.span, entry.rows)
-            if entry.is_in(stored) and entry.span.alive_at >= alive_at and _is_sound(connection, tenant, entry, head)
-            else Tier(entry.span._replace(alive_at=-1), entry.rows)
-            for entry in entries
-        ]
-        plan += tiers.cut(connection, tenant, model, entries[-1].span.through if entries else 0, head)
-    plan = tiers.merge(plan, -1, floor_rows=_FLOOR_ROWS, max_rows=tiers.MAX_SEGMENT_ROWS)
-    kept = {entry.span: entry for entry in entries}
-    wanted = [kept.get(tier.span) or tier.span._replace(alive_at=head) for tier in plan]
-    return _publish(ledger, store, tenant, manifest.model_copy(update={"model": model}), wanted, head, progress)
+def compact(ledger: Ledger, store: Store, tenant: str, progress: Progress = lambda done, total: None) -> Catalog:
+    """Brings every shard up to the head, in the layout that the sources' policies ask for."""
+    return _Compaction(ledger, store, tenant).run(None, progress, anew=False)
 
 
 def rebuild(
     ledger: Ledger, store: Store, tenant: str, up_to: int | None = None, progress: Progress = lambda done, total: None
-) -> Manifest:
+) -> Catalog:
     """Builds every segment anew. Readers take what lies beyond `up_to` from the ledger's tail, as they always do."""
-    with ledger.database.read() as connection:
-        manifest, model = read_manifest(connection, tenant), read_choice(connection).active
-        tip = read_tip(connection, tenant)
-        position = tip.position if up_to is None else up_to
-        if not tip.horizon <= position <= tip.position:
-            raise Invalid(f"position: tenant {tenant} can be rebuilt at {tip.horizon} to {tip.position}")
-        spans: list[Entry | Span] = [tier.span for tier in tiers.cut(connection, tenant, model, 0, position)]
-    return _publish(ledger, store, tenant, manifest.model_copy(update={"model": model}), spans, position, progress)
+    return _Compaction(ledger, store, tenant).run(up_to, progress, anew=True)
+
+
+def remove_erased(ledger: Ledger, store: Store, tenant: str) -> None:
+    """Afterwards no file in the store holds an erased document. Only the files that did are written again."""
+    compaction = _Compaction(ledger, store, tenant)
+    before = compaction.before
+    compaction.publish(before, {shard: list(manifest.files) for shard, manifest in before.shards.items()})
+    collect(ledger, store, tenant, at_once=True)
 
 
 def collect(ledger: Ledger, store: Store, tenant: str, *, at_once: bool = False) -> None:
     """A young unnamed file may belong to a compaction that is still running, so it is spared unless `at_once`."""
     stored = store.list(segment_folder(tenant))
-    named = {entry.name for entry in get_manifest(ledger, tenant).entries}
+    named = {file.name for file in get_catalog(ledger, tenant).files}
     for name, blob in stored.items():
         if name not in named and (at_once or blob.written_us < ledger.clock() - _ORPHAN_AGE_US):
             store.delete(name)
 
 
-def _is_sound(connection: sa.Connection, tenant: str, entry: Entry, head: int) -> bool:
-    """False once it holds an erased document, or so many rows have ended since that it pays to read it again."""
-    span = entry.span
-    holds_erased = sa.exists().where(
-        erasures.c.tenant == tenant, erasures.c.position > span.alive_at, erasures.c.first_position <= span.through
-    )
-    if connection.scalar(sa.select(holds_erased)):
-        return False
-    ended = (
-        sa.select(sa.func.count()).where(table.c.tenant == tenant, table.c.until.between(span.alive_at + 1, head))
-        for table in (passages, versions)
-    )
-    return all(connection.execute(count).scalar_one() <= entry.rows // 2 for count in ended)
+class _Compaction:
+    def __init__(self, ledger: Ledger, store: Store, tenant: str) -> None:
+        self._ledger, self._store, self._tenant = ledger, store, tenant
+        self.before = get_catalog(ledger, tenant)
+        self._written: list[SegmentFile] = []
+
+    def run(self, up_to: int | None, progress: Progress, *, anew: bool) -> Catalog:
+        ledger, tenant, before = self._ledger, self._tenant, self.before
+        ledger.database.refresh_statistics()
+        with ledger.database.read() as connection:
+            tip, model = read_tip(connection, tenant), read_choice(connection).active
+            position = tip.position if up_to is None else up_to
+            if not tip.horizon <= position <= tip.position:
+                raise Invalid(f"position: tenant {tenant} can be rebuilt at {tip.horizon} to {tip.position}")
+            reader = Reader(connection, tenant, model, Layout.wanted(connection, tenant))
+            # Past the horizon, the rows that say what has ended may be gone.
+            is_usable = not anew and before.model == model and before.position >= tip.horizon
+            plan = self._plan(reader, before if is_usable else Catalog(), position)
+        erased_through = before.erased_through if is_usable else tip.position
+        catalog = Catalog(model=model, position=position, erased_through=erased_through, layout=reader.layout)
+        wanted = [(shard, each) for shard, listed in plan.items() for each in listed]
+        made: dict[Shard, list[SegmentFile]] = {shard: [] for shard in plan}
+        for done, (shard, each) in enumerate(wanted, 1):
+            made[shard] += [each] if isinstance(each, SegmentFile) else self._write(self._read(catalog, shard, each))
+            progress(done, len(wanted))
+        return self.publish(catalog, made)
+
+    def publish(self, catalog: Catalog, made: Mapping[Shard, list[SegmentFile]]) -> Catalog:
+        """Takes erased documents out first, and again if another is erased meanwhile."""
+        ledger, before, is_published = self._ledger, self.before, False
+        while not is_published:
+            with ledger.database.read() as connection:
+                erased, erased_through = manifests.erased_after(connection, self._tenant, catalog.erased_through)
+            made = {
+                shard: [kept for file in listed for kept in self._without(erased, catalog, shard, file)]
+                for shard, listed in made.items()
+            }
+            versions = {str(shard): self._next(shard, catalog.position, listed) for shard, listed in made.items()}
+            catalog = Catalog(**dict(catalog) | {"erased_through": erased_through, "manifests": versions})
+            try:
+                is_published = publish(ledger, self._tenant, before, catalog)
+            except Conflict:
+                self._delete(self._written, ())
+                raise
+        # Readers have copies of their own, and one that finds a file gone reads that stretch from the database.
+        self._delete([*before.files, *self._written], catalog.files)
+        return catalog
+
+    def _plan(self, reader: Reader, before: Catalog, position: int) -> Plan:
+        stored, layout = self._store.list(segment_folder(self._tenant)), reader.layout
+        ended = reader.segments(before.shards, Extent(0, before.position, before.position, position))
+        moved_out = {number for number, _ in layout.apart.values()}
+        plan = {}
+        for shard in layout.shards:
+            manifest = before.shards.get(shard)
+            kept, runs = {}, []
+            for file in manifest.files if manifest else ():
+                file = _ending(file, [each for each in ended if each.shard == shard])
+                if file.ended.rows < file.rows:
+                    runs.append(Tier(file.stretch, max(file.versions, file.passages, file.vectors)))
+                is_worth_keeping = file.ended.rows < _REWRITE_FROM_ENDED_SHARE * file.rows
+                if is_worth_keeping and file.is_in(stored) and (shard.source or moved_out.isdisjoint(file.sources)):
+                    kept[file.stretch] = file
+            tail = layout.extent(shard, Stretch(before.position if manifest else 0, position), position)
+            runs += tiers.cut(reader.connection, self._tenant, reader.model, tail)
+            runs = tiers.merge(runs, fan_in=_FAN_IN, floor_rows=1, max_rows=tiers.MAX_SEGMENT_ROWS)
+            plan[shard] = [kept.get(run.stretch, run.stretch) for run in runs]
+        return plan
+
+    def _without(self, erased: Ints, catalog: Catalog, shard: Shard, file: SegmentFile) -> list[SegmentFile]:
+        if not ((file.documents[0] <= erased) & (erased <= file.documents[1])).any():
+            return [file]
+        if (data := file.fetch(self._store)) is None:
+            return self._write(self._read(catalog, shard, file.stretch))
+        segment = files.decode(data, shard, file).erasing(erased)
+        if all(part.alive.all() for part in segment.parts):
+            return [file]
+        return self._write(segment.ending(*file.ended.numbers()).purged())
+
+    def _next(self, shard: Shard, position: int, listed: list[SegmentFile]) -> Manifest:
+        last = self.before.shards.get(shard, Manifest())
+        if last.version and last.files == tuple(listed):
+            return last
+        return Manifest(version=last.version + 1, position=position, files=tuple(listed))
+
+    def _read(self, catalog: Catalog, shard: Shard, stretch: Stretch) -> Segment:
+        with self._ledger.database.read() as connection:
+            reader = Reader(connection, self._tenant, catalog.model, catalog.layout)
+            segment = reader.segment(shard, stretch, catalog.position)
+        return segment.sealed()
+
+    def _write(self, segment: Segment) -> list[SegmentFile]:
+        """Nothing, if it is empty."""
+        if not segment.size:
+            return []
+        data, (after, through) = files.encode(segment), segment.stretch
+        documents = np.concatenate([part.document for part in segment.parts])
+        file = SegmentFile(
+            name=f"{segment_folder(self._tenant)}/{after + 1}-{through}-{secrets.token_hex(6)}.arrow",
+            stretch=segment.stretch,
+            versions=len(segment.versions),
+            passages=len(segment.passages),
+            vectors=len(segment.vectors),
+            documents=(int(documents.min()), int(documents.max())),
+            sources=tuple(np.unique(np.concatenate([part.source for part in segment.parts])).tolist()),
+            size=len(data),
+            crc32=zlib.crc32(data),
+        )
+        self._store.put(file.name, data)
+        self._written.append(file)
+        return [file]
+
+    def _delete(self, unwanted: Iterable[SegmentFile], kept: Iterable[SegmentFile]) -> None:
+        for name in {file.name for file in unwanted} - {file.name for file in kept}:
+            self._store.delete(name)
 
 
-def _publish(
-    ledger: Ledger,
-    store: Store,
-    tenant: str,
-    base: Manifest,
-    wanted: Collection[Entry | Span],
-    position: int,
-    progress: Progress,
-) -> Manifest:
-    assert base.model
-    ledger.database.refresh_statistics()
-    entries: list[Entry] = []
-    for each in wanted:
-        entries.append(each if isinstance(each, Entry) else _seal(ledger, store, tenant, base.model, each))
-        progress(len(entries), len(wanted))
-    head = Head(ledger_id=ledger.id, position=position, hash=ledger.hash_at(tenant, position) or "")
-    manifest = base.model_copy(update={"entries": entries, "head": head})
-    try:
-        publish(ledger, tenant, manifest)
-    except Conflict:
-        _delete(store, set(entries) - set(base.entries))
-        raise
-    # Readers hold their segments in memory, and one that finds a file gone reads that span from the database.
-    _delete(store, set(base.entries) - set(entries))
-    return manifest
-
-
-def _seal(ledger: Ledger, store: Store, tenant: str, model: str, span: Span) -> Entry:
-    with ledger.database.read() as connection:
-        segment = read_segment(connection, tenant, model, span)
-    data = files.encode(segment)
-    name = f"{segment_folder(tenant)}/{span.after + 1}-{span.through}-{secrets.token_hex(4)}.arrow"
-    store.put(name, data)
-    return Entry(name=name, span=span, rows=segment.size, size=len(data), crc32=zlib.crc32(data))
-
-
-def _delete(store: Store, entries: Collection[Entry]) -> None:
-    for entry in entries:
-        store.delete(entry.name)
+def _ending(file: SegmentFile, ended: Iterable[Segment]) -> SegmentFile:
+    """With those of the shard's newly ended rows that began in its stretch."""
+    after, through = file.stretch
+    for segment in ended:
+        versions, passages, vectors = (p.number[(after < p.since) & (p.since <= through)] for p in segment.parts)
+        if rows := len(versions) + len(passages) + len(vectors):
+            file = file.model_copy(update={"ended": file.ended.adding(versions, np.union1d(passages, vectors), rows)})
+    return file

@@ -1,44 +1,57 @@
 """Nearest vectors inside a mask."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain
+
 import numpy as np
 
 from freshline.index.eligibility import Eligible
+from freshline.index.lexical import leading
 from freshline.index.postings import Floats, Ints, locate
 
 _RESCORED_PER_RESULT = 8
+_ASIDE_FROM_ROWS = 5_000
+_scanning = ThreadPoolExecutor(1, "scan")
 
 
-def nearest(eligible: Eligible, query: Floats, count: int) -> Ints:
-    """The numbers of the nearest passages. Where FAISS has only estimates it names more, and the vectors decide."""
-    is_estimated = is_approximate(eligible)
-    wanted = count * _RESCORED_PER_RESULT if is_estimated else count
-    found = [(np.zeros(0, np.int64), np.zeros(0, np.float32))]
-    for part, selection in eligible.vectors:
-        rows, scores = part.nearest(query, selection, wanted)
-        found.append((part.number[rows], scores))
-    numbers, scores = map(np.concatenate, zip(*found, strict=True))
-    numbers = _best(numbers, scores, wanted)
-    return _best(numbers, cosines(eligible, query, numbers), count) if is_estimated else numbers
+class Nearest:
+    """Starts on the large segments in another thread: FAISS needs no interpreter, so BM25 can run meanwhile."""
 
+    def __init__(self, eligible: Eligible, query: Floats, count: int) -> None:
+        self._eligible, self._query, self._count = eligible, query, count
+        self._shards = []
+        for parts in filter(None, eligible.vectors):
+            wanted = count * _RESCORED_PER_RESULT if any(part.is_quantised for part, _ in parts) else count
+            scans = [(part, partial(part.nearest, query, mask, wanted)) for part, mask in parts]
+            begun = [_scanning.submit(scan) if len(part) >= _ASIDE_FROM_ROWS else None for part, scan in scans]
+            self._shards.append((wanted, list(zip(scans, begun, strict=True))))
 
-def _best(numbers: Ints, scores: Floats, count: int) -> Ints:
-    if len(scores) > count:
-        keep = scores >= np.partition(scores, -count)[-count]
-        numbers, scores = numbers[keep], scores[keep]
-    best: Ints = numbers[np.lexsort((numbers, -scores))[:count]]
-    return best
+    def numbers(self) -> Ints:
+        """Of the nearest passages. Where FAISS has only estimates it names more, and the vectors decide.
+
+        Each shard names its own, so the result does not depend on which shards are held together.
+        """
+        named = [np.zeros(0, np.int64)]
+        for wanted, scans in reversed(self._shards):
+            found = []
+            for (part, scan), begun in reversed(scans):  # From the far end, taking over what has not been begun.
+                rows, scores = scan() if begun is None or begun.cancel() else begun.result()
+                found.append((part.number[rows], scores))
+            numbers, scores = map(np.concatenate, zip(*found, strict=True))
+            named.append(numbers[leading(scores, wanted, numbers)])
+        numbers = np.concatenate(named)
+        if len(numbers) > self._count:
+            numbers = numbers[leading(cosines(self._eligible, self._query, numbers), self._count, numbers)]
+        return numbers
 
 
 def cosines(eligible: Eligible, query: Floats, numbers: Ints) -> Floats:
     """NaN for a passage that has no vector yet."""
     scores = np.full(len(numbers), np.nan, np.float32)
-    for part, selection in eligible.vectors:
+    for part, mask in chain.from_iterable(eligible.vectors):
         found, rows = locate(part.number, numbers)
         if len(rows):
-            inside = selection.mask[rows]
+            inside = mask[rows]
             scores[np.flatnonzero(found)[inside]] = part.cosines(query, rows[inside])
     return scores
-
-
-def is_approximate(eligible: Eligible) -> bool:
-    return any(len(part.quantised) for part, _ in eligible.vectors)

@@ -1,54 +1,95 @@
-"""Metadata filters, compiled to labels and tested against a segment's versions."""
-
-from __future__ import annotations
+"""Filters, compiled once and tested against each segment's versions. `api.filters` has checked their form."""
 
 import operator
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
-from freshline import labels
-from freshline.errors import Invalid
+from freshline.api.filters import ordinal
+from freshline.index.fields import SCALES, Texts, spelling
+from freshline.index.postings import Mask
+from freshline.index.segment import Versions
 
-if TYPE_CHECKING:  # The Gateway checks filters too, and has no use for FAISS or SciPy.
-    from freshline.index.postings import Mask, Terms
-    from freshline.index.segment import Versions
+Test = Callable[[Versions], Mask]
 
 _COMPARISONS = {"gte": operator.ge, "gt": operator.gt, "lte": operator.le, "lt": operator.lt}
 
 
-class Filter(NamedTuple):
-    field: str
-    values: Terms | None = None
-    scale: int = 0
-    bounds: tuple[tuple[Callable[[Any, float], Any], float], ...] = ()
-
-    def matches(self, versions: Versions) -> Mask:
-        if self.values is not None:
-            return versions.labels.holding_any(self.values, len(versions))
-        inside = versions.ordinal_field == np.uint64(self.scale)
-        for compare, bound in self.bounds:
-            inside &= compare(versions.ordinal_value, bound)
-        mask = np.zeros(len(versions), bool)
-        mask[versions.ordinal_row[inside]] = True
-        return mask
-
-    def applies(self, versions: Versions) -> Mask:
-        """The versions that have the field at all."""
-        return versions.labels.holding_any(np.array([labels.field_label(self.field)], np.uint64), len(versions))
+def compile_filters(filters: Mapping[str, Any]) -> Test:
+    return _all(
+        [
+            _any([*map(compile_filters, wanted)]) if field == "$or" else _condition(field, wanted)
+            for field, wanted in filters.items()
+        ]
+    )
 
 
-def compile_filters(filters: Mapping[str, Any] | None) -> list[Filter]:
-    return [_compile(field, wanted) for field, wanted in (filters or {}).items()]
+def named_fields(filters: Mapping[str, Any]) -> Iterator[str]:
+    for field, wanted in filters.items():
+        yield from (name for each in wanted for name in named_fields(each)) if field == "$or" else [field]
 
 
-def _compile(field: str, wanted: Any) -> Filter:
+def _all(tests: Sequence[Test]) -> Test:
+    return lambda versions: reduce(operator.iand, (test(versions) for test in tests), np.ones(len(versions), bool))
+
+
+def _any(tests: Sequence[Test]) -> Test:
+    return lambda versions: reduce(operator.ior, (test(versions) for test in tests), np.zeros(len(versions), bool))
+
+
+def _not(test: Test) -> Test:
+    return lambda versions: ~test(versions)
+
+
+def _condition(field: str, wanted: Any) -> Test:
     if not isinstance(wanted, Mapping):
-        values = wanted if isinstance(wanted, list) else [wanted]
-        return Filter(field, np.array([labels.value_label(field, value) for value in values], np.uint64))
-    places = {name: labels.ordinal(field, bound) for name, bound in wanted.items() if bound is not None}
-    scales = {place and place[0] for place in places.values()}
-    if len(scales) != 1 or not (scale := scales.pop()):
-        raise Invalid(f"filters.{field}: a range needs bounds that are all numbers, or all ISO 8601 dates or times")
-    return Filter(field, None, scale, tuple((_COMPARISONS[name], place[1]) for name, place in places.items() if place))
+        return _one_of(field, wanted if isinstance(wanted, list) else [wanted])
+    tests = [_one_of(field, [value]) for value in wanted.get("all", ())]
+    if bounds := {name: place for name in _COMPARISONS if (place := ordinal(wanted.get(name)))}:
+        tests.append(partial(_within, field, bounds))
+    if "not" in wanted:
+        tests.append(_not(_condition(field, wanted["not"])))
+    if "exists" in wanted:
+        exists = partial(_starting_with, field, "")
+        tests.append(exists if wanted["exists"] else _not(exists))
+    if "prefix" in wanted:  # The added letter keeps a space at its end, which says that a word ends there.
+        tests.append(partial(_starting_with, field, spelling(field, wanted["prefix"] + "x")[:-1]))
+    return _all(tests)
+
+
+def _one_of(field: str, wanted: Sequence[Any]) -> Test:
+    if not (texts := sorted({spelling(field, value) for value in wanted})):
+        return _any([])
+    as_arrow = Texts.of(texts).arrow
+
+    def test(versions: Versions) -> Mask:
+        values = versions.fields.between(field, texts[0], texts[-1])
+        if len(texts) == 1:
+            return _holding(versions, values)
+        chosen = pc.is_in(versions.fields.texts.arrow[values], value_set=as_arrow)
+        return _holding(versions, values, np.from_dlpack(chosen.cast("uint8")).view(bool))
+
+    return test
+
+
+def _starting_with(field: str, prefix: str, versions: Versions) -> Mask:
+    return _holding(versions, versions.fields.between(field, prefix, prefix, chars=len(prefix)))
+
+
+def _within(field: str, bounds: Mapping[str, tuple[Any, float]], versions: Versions) -> Mask:
+    fields = versions.fields
+    values = fields.values(field)
+    inside = [
+        (fields.scales[values] == SCALES[scale]) & _COMPARISONS[name](fields.ordinals[values], bound)
+        for name, (scale, bound) in bounds.items()
+    ]
+    return _holding(versions, values, reduce(operator.iand, inside))
+
+
+def _holding(versions: Versions, values: slice, chosen: Mask | None = None) -> Mask:
+    mask, rows = np.zeros(len(versions), bool), versions.fields.holders(values)
+    mask[rows if chosen is None else rows[versions.fields.beside_holders(values, chosen)]] = True
+    return mask

@@ -1,16 +1,18 @@
 """An inverted index as a sparse matrix: a column for each term, a row for each passage or document."""
 
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 
 Mask = NDArray[np.bool_]
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
-Terms = NDArray[np.uint64]
+Hashes = NDArray[np.uint64]
+
+_BITMAP_FROM_ROWS = 256
 
 
 def locate(sorted_keys: NDArray[np.generic], keys: NDArray[np.generic]) -> tuple[Mask, Ints]:
@@ -22,7 +24,22 @@ def locate(sorted_keys: NDArray[np.generic], keys: NDArray[np.generic]) -> tuple
     return found, places[found]
 
 
-def unpack_terms(packed: Terms) -> tuple[Terms, NDArray[np.uint16]]:
+def starts_of(sizes: Any) -> Ints:
+    """Where each of these consecutive runs starts, and where the last ends."""
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+
+def thinned(starts: NDArray[Any], kept: Mask) -> tuple[Mask, Ints]:
+    """Which runs still have an entry once only those in `kept` remain, and where these runs start then."""
+    sizes = np.diff(starts_of(kept)[starts])
+    return sizes > 0, starts_of(sizes[sizes > 0])
+
+
+def renumbered(rows: NDArray[np.int32], kept: Mask) -> NDArray[np.int32]:
+    return (np.cumsum(kept, dtype=np.int32) - 1)[rows]
+
+
+def unpack_terms(packed: Hashes) -> tuple[Hashes, NDArray[np.uint16]]:
     return packed >> np.uint64(16), packed.astype(np.uint16)
 
 
@@ -30,21 +47,29 @@ def unpack_terms(packed: Terms) -> tuple[Terms, NDArray[np.uint16]]:
 class Postings:
     """The arrays of a compressed sparse column matrix, and the sorted term of each column."""
 
-    terms: Terms
+    terms: Hashes
     starts: NDArray[np.int32]
     rows: NDArray[np.int32]
     counts: NDArray[np.uint16]
 
     @classmethod
-    def build(cls, sizes: Ints, terms: Terms, counts: NDArray[np.uint16] | None = None) -> Self:
+    def build(cls, sizes: Ints, terms: Hashes, counts: NDArray[np.uint16] | None = None) -> Self:
         """`terms` holds the first row's `sizes[0]` terms, then the second's, and so on."""
-        vocabulary, columns = np.unique(terms, return_inverse=True)
-        counts = np.ones(len(terms), np.uint16) if counts is None else counts
-        starts = np.concatenate([[0], np.cumsum(sizes)])
-        matrix = scipy.sparse.csr_array((counts, columns, starts), shape=(len(sizes), len(vocabulary))).tocsc()
-        return cls(vocabulary, matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data)
+        order = terms.argsort(kind="stable")
+        terms, rows = terms[order], np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[order]
+        is_first = np.ones(len(terms) + 1, bool)
+        is_first[1:-1] = terms[1:] != terms[:-1]
+        counts = np.ones(len(terms), np.uint16) if counts is None else counts[order]
+        return cls(terms[is_first[:-1]], np.flatnonzero(is_first).astype(np.int32), rows, counts)
 
-    def select(self, terms: Terms) -> tuple[Ints, NDArray[np.int32], NDArray[np.uint16]]:
+    def only(self, kept: Mask) -> "Postings":
+        """With no trace of the other rows."""
+        entries = kept[self.rows]
+        used, starts = thinned(self.starts, entries)
+        rows = renumbered(self.rows[entries], kept)
+        return Postings(self.terms[used], starts.astype(np.int32), rows, self.counts[entries])
+
+    def select(self, terms: Hashes) -> tuple[Ints, NDArray[np.int32], NDArray[np.uint16]]:
         """The postings of these terms, one term's after another: how many each has, their rows and their counts."""
         found, columns = locate(self.terms, terms)
         first, last = self.starts[columns], self.starts[columns + 1]
@@ -53,7 +78,21 @@ class Postings:
         spans = [slice(0, 0), *map(slice, first.tolist(), last.tolist())]
         return sizes, np.concatenate([self.rows[s] for s in spans]), np.concatenate([self.counts[s] for s in spans])
 
-    def holding_any(self, terms: Terms, size: int) -> Mask:
-        mask = np.zeros(size, bool)
-        mask[self.select(terms)[1]] = True
+    def holding_any(self, terms: Hashes, size: int) -> Mask:
+        """A common term, such as a group's grant, is kept as a bitmap from its first use: no larger than its list."""
+        bits, lists = np.zeros((size + 7) // 8, np.uint8), [self.rows[:0]]
+        for column in locate(self.terms, terms)[1].tolist():
+            rows = self.rows[self.starts[column] : self.starts[column + 1]]
+            if len(rows) < max(size // 32, _BITMAP_FROM_ROWS):
+                lists.append(rows)
+                continue
+            if column not in self._bitmaps:
+                self._bitmaps[column] = np.packbits(np.bincount(rows, minlength=size) > 0)
+            bits |= self._bitmaps[column]
+        mask = np.unpackbits(bits, count=size).view(bool)
+        mask[np.concatenate(lists)] = True
         return mask
+
+    @cached_property
+    def _bitmaps(self) -> dict[int, NDArray[np.uint8]]:
+        return {}

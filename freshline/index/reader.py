@@ -1,105 +1,103 @@
-"""Reads segments and the ends of their rows from the database, for catching up, compaction, repair and as-of alike."""
+"""Reads segments from the database, for catching up, compaction, repair, verification and as-of alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import sqlalchemy as sa
 from numpy.typing import DTypeLike, NDArray
 
-from freshline import labels
-from freshline.clock import NEVER
+from freshline.index.fields import Fields
+from freshline.index.manifest import Layout, Stretch
 from freshline.index.postings import Ints, Postings, unpack_terms
-from freshline.index.segment import Passages, Segment, Vectors, Versions, quantise
-from freshline.index.span import Span
-from freshline.ledger.database import of_tenant
+from freshline.index.segment import Codes, Passages, Segment, Vectors, Versions
+from freshline.layout import Shard
+from freshline.ledger.database import Connection
 from freshline.ledger.index_rows import Columns, Extent, read_passages, read_vectors, read_versions
-from freshline.ledger.schema import passages, versions
-
-_after, _through = sa.bindparam("after", type_=sa.BigInteger), sa.bindparam("through", type_=sa.BigInteger)
 
 
-def _within(column: sa.Column[int]) -> sa.ColumnElement[bool]:
-    return sa.and_(column > _after, column <= _through)
+@dataclass(frozen=True)
+class Reader:
+    connection: Connection
+    tenant: str
+    model: str
+    layout: Layout
+
+    def segment(self, shard: Shard, stretch: Stretch, alive_at: int) -> Segment:
+        return _segment(shard, stretch, *self._columns(self.layout.extent(shard, stretch, alive_at)))
+
+    def segments(self, shards: Collection[Shard], extent: Extent) -> list[Segment]:
+        """One for each of the shards that has rows in the extent. All are read at once, since they are few."""
+        if not shards:
+            return []
+        tables, known = self._columns(extent), self.layout.shards
+        places = [self.layout.places(_array(table, "source"), _array(table, "slot")) for table in tables]
+        return [
+            _segment(
+                known[place],
+                Stretch(extent.after, extent.through),
+                *(_taken(table, np.flatnonzero(each == place)) for table, each in zip(tables, places, strict=True)),
+            )
+            for place in np.unique(np.concatenate(places)).tolist()
+            if known[place] in shards
+        ]
+
+    def _columns(self, extent: Extent) -> tuple[Columns, Columns, Columns]:
+        connection, tenant = self.connection, self.tenant
+        return (
+            read_versions(connection, tenant, extent),
+            read_passages(connection, tenant, extent),
+            read_vectors(connection, tenant, self.model, extent),
+        )
 
 
-_ENDED_VERSIONS = sa.select(versions.c.since, versions.c.until).where(of_tenant(versions), _within(versions.c.until))
-_ENDED_PASSAGES = sa.select(passages.c.number, passages.c.until).where(of_tenant(passages), _within(passages.c.until))
+def read_version(connection: Connection, tenant: str, number: int) -> Versions:
+    """That one, whether or not it has ended; or none, if it has been erased or has expired."""
+    return _versions(read_versions(connection, tenant, Extent(number - 1, number, 0)))
 
 
-class _Columns:
-    def __init__(self, lists: Columns) -> None:
-        self.lists = lists
-
-    def array(self, name: str, dtype: DTypeLike = np.int64) -> NDArray[Any]:
-        return np.array(self.lists[name], dtype)
-
-    def place(self, number: str) -> tuple[Ints, NDArray[np.int32], Ints, Ints]:
-        return self.array(number), self.array("document", np.int32), self.array("since"), self.array("until")
+def _taken(columns: Columns, rows: Ints) -> Columns:
+    if len(rows) == len(columns["since"]):
+        return columns
+    places = rows.tolist()
+    return {name: [column[place] for place in places] for name, column in columns.items()}
 
 
-def _ragged(blobs: Sequence[bytes], dtype: DTypeLike) -> tuple[Ints, NDArray[Any]]:
-    sizes = np.fromiter(map(len, blobs), np.int64, len(blobs)) // np.dtype(dtype).itemsize
-    return sizes, np.frombuffer(b"".join(blobs), dtype)
+def _array(columns: Columns, name: str, dtype: DTypeLike = np.int64) -> NDArray[Any]:
+    return np.array(columns[name], dtype)
 
 
-def read_segment(connection: sa.Connection, tenant: str, model: str, span: Span, ended_by: int = NEVER) -> Segment:
-    extent = Extent(*span, ended_by)
-    return Segment(
-        span,
-        _versions(_Columns(read_versions(connection, tenant, extent))),
-        _passages(_Columns(read_passages(connection, tenant, extent))),
-        _vectors(_Columns(read_vectors(connection, tenant, model, extent))),
-    )
+def _ragged(blobs: Sequence[bytes]) -> tuple[Ints, NDArray[np.uint64]]:
+    return np.fromiter(map(len, blobs), np.int64, len(blobs)) // 8, np.frombuffer(b"".join(blobs), np.uint64)
 
 
-def apply_ends(connection: sa.Connection, tenant: str, segments: Iterable[Segment], after: int, through: int) -> None:
-    """Marks the rows that ended in (`after`, `through`]."""
-    bound = {"of": tenant, "after": after, "through": through}
-    ended_versions, ended_passages = (
-        np.array([tuple(row) for row in connection.execute(query, bound)], np.int64).reshape(-1, 2).T
-        for query in (_ENDED_VERSIONS, _ENDED_PASSAGES)
-    )
-    for segment in segments:
-        if ended_versions.size:
-            segment.versions.end(*ended_versions)
-        if ended_passages.size:
-            segment.passages.end(*ended_passages)
-            segment.vectors.end(*ended_passages)
+def _segment(shard: Shard, stretch: Stretch, versions: Columns, passages: Columns, vectors: Columns) -> Segment:
+    return Segment(shard, stretch, _versions(versions), _passages(passages), _vectors(vectors))
 
 
-def _versions(columns: _Columns) -> Versions:
-    described = [labels.metadata_labels(fields) for fields in columns.lists["fields"]]
-    all_labels = [grants + facets for grants, (facets, _) in zip(columns.lists["grants"], described, strict=True)]
-    title_sizes, title_terms = _ragged(columns.lists["name_terms"], np.uint64)
-    ordinal_sizes, ordinals = _ragged([numbers for _, numbers in described], labels.NUMBER)
+def _versions(columns: Columns) -> Versions:
+    wide = ("access_us", "valid_from_us", "valid_until_us", "confirmed_us", "outdated_us", "dated_us", "lead")
+    title_sizes, title_terms = _ragged(columns["name_terms"])
     return Versions(
-        *columns.place("since"),
-        source=columns.array("source", np.int32),
-        access=columns.array("access", np.uint8),
-        served_access=columns.array("served_access", np.uint8),
-        access_us=columns.array("access_us"),
-        valid_from_us=columns.array("valid_from_us"),
-        valid_until_us=columns.array("valid_until_us"),
-        dated_us=columns.array("dated_us"),
-        lead=columns.array("lead"),
-        labels=Postings.build(*_ragged(all_labels, np.uint64)),
+        number=_array(columns, "since"),
+        **{name: _array(columns, name) for name in ("document", "since", *wide)},
+        **{name: _array(columns, name, np.uint8) for name in ("access", "served_access", "failed")},
+        source=_array(columns, "source", np.int32),
+        grants=Postings.build(*_ragged(columns["grants"])),
         titles=Postings.build(title_sizes, *unpack_terms(title_terms)),
-        ordinal_row=np.repeat(np.arange(len(ordinal_sizes), dtype=np.int32), ordinal_sizes),
-        ordinal_field=ordinals["field"].copy(),
-        ordinal_value=ordinals["value"].copy(),
+        fields=Fields.build(columns["fields"]),
     )
 
 
-def _passages(columns: _Columns) -> Passages:
-    sizes, packed = _ragged(columns.lists["terms"], np.uint64)
+def _passages(columns: Columns) -> Passages:
+    sizes, packed = _ragged(columns["terms"])
     postings = Postings.build(sizes, *unpack_terms(packed))
-    length = np.bincount(postings.rows, postings.counts, len(sizes)).astype(np.float32)
-    return Passages(*columns.place("number"), columns.array("identity"), length, postings)
+    length = np.bincount(postings.rows, postings.counts, len(sizes)).clip(max=2**16 - 1).astype(np.uint16)
+    plain = {name: _array(columns, name) for name in ("number", "document", "since", "identity")}
+    return Passages(**plain, source=_array(columns, "source", np.int32), length=length, postings=postings)
 
 
-def _vectors(columns: _Columns) -> Vectors:
-    number, document, since, until = columns.place("number")
-    flat = np.frombuffer(b"".join(columns.lists["vector"]), "<f2")
-    matrix = flat.reshape(len(number), -1 if len(number) else 0)
-    return Vectors(number, document, np.maximum(since, columns.array("position")), until, matrix, quantise(matrix))
+def _vectors(columns: Columns) -> Vectors:
+    number, since = _array(columns, "number"), np.maximum(_array(columns, "since"), _array(columns, "position"))
+    matrix = np.frombuffer(b"".join(columns["vector"]), "<f2").reshape(len(number), -1 if len(number) else 0)
+    return Vectors(number, _array(columns, "document"), _array(columns, "source", np.int32), since, matrix, Codes())

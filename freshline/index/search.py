@@ -8,8 +8,10 @@ import numpy as np
 from freshline.clock import SECOND_US
 from freshline.index import dense
 from freshline.index.eligibility import Eligible
-from freshline.index.lexical import Bm25, Matches, matching
-from freshline.index.postings import Floats, Ints, Mask, Terms, locate
+from freshline.index.lexical import Bm25, Matched, leading
+from freshline.index.postings import Floats, Hashes, Ints, Mask
+
+_DEPTH_PER_NAME = 5
 
 
 class Counts(NamedTuple):
@@ -19,20 +21,25 @@ class Counts(NamedTuple):
     length: float
     """Of them all together."""
     frequency: Ints
-    """How many hold each term."""
+    """How many hold each term, plus how many documents have it in their name; once gathered, `passages` at most."""
+
+    @classmethod
+    def gathered(cls, parts: Sequence["Counts"]) -> "Counts":
+        passages, lengths, frequencies = zip(*parts, strict=True)
+        return cls(sum(passages), sum(lengths), np.minimum(sum(frequencies), sum(passages)))
 
 
 class Probe(NamedTuple):
-    hashes: Terms
+    hashes: Hashes
     worth: Floats
     """Each term's weight times its idf."""
     mean_length: float
     vector: Floats | None
     depth: int
-    """BM25 and the vector search each nominate this many."""
+    """BM25 and the vector search each nominate this many, and documents' names a fifth of it."""
     now_us: int
     numbers: Sequence[int] | None = None
-    """The passages to describe, in place of a search."""
+    """The passages to describe, in place of a search. Those that are not eligible are left out."""
 
 
 class Nominees(NamedTuple):
@@ -51,57 +58,94 @@ class Nominees(NamedTuple):
     """The same for the terms of its document's title and path."""
     name_sizes: Ints
     prior: Floats
+    is_near: Mask
+    is_named: Mask
+    """Whether it was nominated for its vector, and for its document's name."""
+
+    def at(self, places: Ints) -> "Nominees":
+        return Nominees(*(column.take(places, axis=-1) for column in self))  # type: ignore[arg-type]
+
+    @classmethod
+    def gathered(cls, parts: Sequence["Nominees"], probe: Probe) -> "Nominees":
+        """Those that one holder of all the shards would have nominated."""
+        found = cls(*(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True)))
+        found = found.at(found.numbers.argsort())
+        if probe.numbers is not None:
+            return found
+        by_name = probe.worth.astype(np.float64) @ found.held_by_name
+        contests = (
+            (found.lexical > 0, found.lexical, probe.depth, (found.identities, found.numbers)),
+            (found.is_near, found.dense, probe.depth, (found.numbers,)),
+            (found.is_named, by_name, probe.depth // _DEPTH_PER_NAME, (found.documents,)),
+        )
+        winners = [
+            np.flatnonzero(entered)[leading(scores[entered], count, *(tie[entered] for tie in ties))]
+            for entered, scores, count, ties in contests
+        ]
+        return found.at(np.unique(np.concatenate(winners)))
 
 
 class Corpus(Protocol):
     """All that one caller may search at one position, wherever it is held."""
 
-    def counts(self, hashes: Terms) -> Counts: ...
+    def counts(self, hashes: Hashes) -> Counts: ...
 
     def nominees(self, probe: Probe) -> Nominees: ...
 
 
-class LocalCorpus:
+class Search:
+    """The corpus of the shards that are held here."""
+
     def __init__(self, eligible: Eligible) -> None:
         self._eligible = eligible
+        self._matched: Matched | None = None
 
-    def counts(self, hashes: Terms) -> Counts:
-        frequency = np.zeros(len(hashes), np.int64)
-        for _, matches in matching(self._eligible, hashes):
-            frequency += np.diff(matches.terms.searchsorted(np.arange(len(hashes) + 1, dtype=np.int32)))
-        count, mean_length = self._eligible.statistics
-        return Counts(count, count * mean_length, frequency)
+    def counts(self, hashes: Hashes) -> Counts:
+        parts = self._eligible.passages
+        count = sum(int(np.count_nonzero(mask)) for _, mask in parts)
+        length = sum(int((part.length * mask).sum(dtype=np.int64)) for part, mask in parts)
+        return Counts(count, length, self._match(hashes).frequency)
 
     def nominees(self, probe: Probe) -> Nominees:
-        eligible, bm25 = self._eligible, Bm25(self._eligible, probe.hashes, probe.worth, probe.mean_length)
-        numbers = bm25.best(probe.depth) if probe.numbers is None else np.array(probe.numbers, np.int64)
+        eligible, matched = self._eligible, self._match(probe.hashes)
+        nearest = None
         if probe.vector is not None and probe.numbers is None:
-            numbers = np.concatenate([numbers, dense.nearest(eligible, probe.vector, probe.depth)])
-        numbers = np.unique(numbers)
+            nearest = dense.Nearest(eligible, probe.vector, probe.depth)
+        bm25 = Bm25(matched, probe.worth, probe.mean_length)
+        near = named = np.zeros(0, np.int64)
+        if probe.numbers is None:
+            best, named = bm25.best(probe.depth), matched.best_named(probe.worth, probe.depth // _DEPTH_PER_NAME)
+            near = nearest.numbers() if nearest else near
+            numbers = np.unique(np.concatenate([best, near, named]))
+        else:
+            numbers = np.unique(np.array(probe.numbers, np.int64))
         documents, identities, lexical, held = bm25.describe(numbers)
         cosines = np.full(len(numbers), np.nan, np.float32)
         if probe.vector is not None:
             cosines = dense.cosines(eligible, probe.vector, numbers)
-        by_document = _document_signals(eligible, documents, probe.hashes, probe.now_us)
-        versions = eligible.version_of[documents]
-        return Nominees(numbers, documents, versions, identities, lexical, cosines, held, *by_document)
+        versions, *by_document = self._describe(documents, matched, probe.now_us)
+        reasons = np.zeros((2, len(numbers)), bool)
+        reasons[0, numbers.searchsorted(near)] = reasons[1, numbers.searchsorted(named)] = True
+        found = Nominees(numbers, documents, versions, identities, lexical, cosines, held, *by_document, *reasons)  # type: ignore[arg-type]
+        return found if versions.all() else found.at(np.flatnonzero(versions))
 
+    def _match(self, hashes: Hashes) -> Matched:
+        if self._matched is None or not np.array_equal(self._matched.hashes, hashes):
+            self._matched = Matched(self._eligible, hashes)
+        return self._matched
 
-def _document_signals(eligible: Eligible, documents: Ints, hashes: Terms, now_us: int) -> tuple[Mask, Ints, Floats]:
-    """Which of the terms each candidate's title holds, how many it has in all, and the candidate's prior."""
-    wanted, places = np.unique(eligible.version_of[documents], return_inverse=True)
-    held, prior = np.zeros((len(hashes), len(wanted)), bool), np.ones(len(wanted), np.float32)
-    sizes = np.zeros(len(wanted), np.int64)
-    tuned = [source for source in eligible.sources if source.policy.weight != 1 or source.policy.recency_half_life]
-    for versions in (segment.versions for segment in eligible.snapshot.segments):
-        found, rows = locate(versions.number, wanted)
-        if not len(rows):
-            continue
-        columns = np.flatnonzero(found)
-        Matches.of(versions.titles, hashes).mark(held, len(versions), rows, columns)
-        sizes[columns] = versions.title_sizes[rows]
-        for source in tuned:
-            mine = versions.source[rows] == source.number
-            age_s = np.maximum(now_us - versions.dated_us[rows[mine]], 0) / SECOND_US
-            prior[columns[mine]] = source.policy.weight * 0.5 ** (age_s / (source.policy.recency_half_life or np.inf))
-    return held[:, places], sizes[places], prior[places]
+    def _describe(self, documents: Ints, matched: Matched, now_us: int) -> tuple[Ints, Mask, Ints, Floats]:
+        """Each one's eligible version or 0, which of the terms its name holds, how many that has, and its prior."""
+        numbers, sizes = np.zeros((2, len(documents)), np.int64)
+        held, prior = np.zeros((len(matched.hashes), len(documents)), bool), np.ones(len(documents), np.float32)
+        sources = self._eligible.snapshot.sources.values()
+        tuned = [source for source in sources if source.policy.weight != 1 or source.policy.recency_half_life]
+        for (versions, _, _), columns, rows in self._eligible.versions_of(documents):
+            numbers[columns], sizes[columns] = versions.number[rows], versions.title_sizes[rows]
+            matched.names[versions].mark(held, len(versions), rows, columns)
+            for source in tuned:
+                mine = versions.source[rows] == source.number
+                age_s = np.maximum(now_us - versions.dated_us[rows[mine]], 0) / SECOND_US
+                half_life_s = source.policy.recency_half_life or np.inf
+                prior[columns[mine]] = source.policy.weight * 0.5 ** (age_s / half_life_s)
+        return numbers, held, sizes, prior

@@ -1,26 +1,28 @@
-"""A segment: the versions, passages and vectors that appeared in one range of ledger positions.
+"""A segment: the versions, passages and vectors that appeared in one shard over one stretch of the ledger.
 
-Nothing in it changes but `until`, and a row's end is the same fact for every reader: one at an earlier position still
-finds `until` beyond it. So segments are shared between queries, as-of views and the follower without a lock.
+It never changes. Where rows end, a copy with another `alive` shares all else, so queries at different positions
+need no lock.
 """
 
-import threading
-from dataclasses import dataclass
+import copy
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import faiss
 import numpy as np
 from numpy.typing import NDArray
 
 from freshline.clock import NEVER
-from freshline.index.postings import Floats, Ints, Mask, Postings, Terms, locate
-from freshline.index.span import Span
+from freshline.index.fields import Fields
+from freshline.index.manifest import Stretch
+from freshline.index.postings import Floats, Ints, Mask, Postings, locate
+from freshline.layout import Shard
 
 QUANTISE_FROM_ROWS = 20_000
 _GATHER_UP_TO_ROWS = 500
 _TRAINING_ROWS = 4_096
-_ending = threading.Lock()  # Catching up and opening a manifest may both be ending rows.
 
 faiss.omp_set_num_threads(1)  # Queries run side by side; OpenMP's spinning threads would only take their cores.
 
@@ -30,50 +32,69 @@ class Rows:
     """Sorted by `number`."""
 
     number: Ints
-    document: NDArray[np.int32]
+    document: Ints
+    source: NDArray[np.int32]
     since: Ints
-    until: Ints
 
     def __post_init__(self) -> None:
-        self.last_change = int(max(self.since.max(initial=0), self.until.max(where=self.until != NEVER, initial=0)))
-        """No row is known to begin or end after this position."""
+        self.alive = np.ones(len(self), bool)
 
     def __len__(self) -> int:
         return len(self.number)
 
-    def end(self, numbers: Ints, positions: Ints) -> None:
-        found, rows = locate(self.number, numbers)
-        if len(rows):
-            self.until[rows] = positions[found]
-            with _ending:
-                self.last_change = max(self.last_change, int(positions[found].max()))
+    def ending(self, rows: Ints) -> Self:
+        if not len(rows):
+            return self
+        ended = copy.copy(self)
+        ended.alive = self.alive.copy()
+        ended.alive[rows] = False
+        return ended
 
-    def may_hold_any(self, sorted_documents: Ints) -> bool:
-        first, end = sorted_documents.searchsorted(self._document_range)
-        return bool(end > first)
+    def purged(self) -> Self:
+        """With no trace of the rows that have ended."""
+        columns = {each.name: getattr(self, each.name) for each in fields(self)}
+        return replace(self, **{name: self._purged(column) for name, column in columns.items()})
 
-    @cached_property
-    def _document_range(self) -> tuple[int, int]:
-        return int(self.document.min()), int(self.document.max()) + 1
+    def _purged(self, column: Any) -> Any:
+        return column[self.alive] if isinstance(column, np.ndarray) else column.only(self.alive)
 
 
 @dataclass(eq=False)
 class Versions(Rows):
-    """A version's number is the position at which it began."""
+    """At most one for each document. A version's number is the position at which it began."""
 
-    source: NDArray[np.int32]
     access: NDArray[np.uint8]
     served_access: NDArray[np.uint8]
     access_us: Ints
     valid_from_us: Ints
     valid_until_us: Ints
+    confirmed_us: Ints
+    outdated_us: Ints
+    failed: NDArray[np.uint8]
     dated_us: Ints
     lead: Ints
-    labels: Postings
+    grants: Postings
     titles: Postings
-    ordinal_row: NDArray[np.int32]
-    ordinal_field: Terms
-    ordinal_value: NDArray[np.float64]
+    fields: Fields
+
+    def rows_of(self, documents: Ints) -> tuple[Mask, Ints]:
+        """Which of the documents have a version here, and its row."""
+        order, ordered = self.by_document
+        found, places = locate(ordered, documents)
+        return found, order[places]
+
+    def by_source(self, table: NDArray[Any]) -> Any:
+        """Each row's entry in a table by source number, or just the one if they all have the same."""
+        entries = table.take(self.sources, mode="clip")
+        return entries[0] if (entries == entries[0]).all() else table.take(self.source, mode="clip")
+
+    @cached_property
+    def sources(self) -> NDArray[np.int32]:
+        return np.unique(self.source)
+
+    @cached_property
+    def has_text(self) -> Mask:
+        return self.lead > 0
 
     @cached_property
     def title_sizes(self) -> Ints:
@@ -84,12 +105,47 @@ class Versions(Rows):
     def has_windows(self) -> bool:
         return bool((self.valid_from_us != -NEVER).any() or (self.valid_until_us != NEVER).any())
 
+    @cached_property
+    def least_access_us(self) -> int:
+        return int(self.access_us.min())
+
+    @cached_property
+    def by_document(self) -> tuple[Ints, Ints]:
+        order = self.document.argsort(kind="stable")
+        return order, self.document[order]
+
 
 @dataclass(eq=False)
 class Passages(Rows):
     identity: Ints
-    length: Floats
+    length: NDArray[np.uint16]
     postings: Postings
+
+
+@dataclass(frozen=True)
+class Codes:
+    """A serialised FAISS index of 4-bit product codes, or nothing where the vectors are few enough to scan."""
+
+    data: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(0, np.uint8))
+
+    @classmethod
+    def of(cls, matrix: NDArray[np.float16]) -> Self:
+        if len(matrix) < QUANTISE_FROM_ROWS:
+            return cls()
+        dimensions = matrix.shape[1]
+        parts = next(dimensions // width for width in (4, 2, 1) if dimensions % width == 0)
+        index = faiss.index_factory(dimensions, f"PQ{parts}x4fs", faiss.METRIC_INNER_PRODUCT)
+        index.train(matrix[:: max(len(matrix) // _TRAINING_ROWS, 1)].astype(np.float32))
+        for first in range(0, len(matrix), 32_768):
+            index.add(matrix[first : first + 32_768].astype(np.float32))
+        return cls(faiss.serialize_index(index))
+
+    def only(self, kept: Mask) -> "Codes":
+        if not (len(self.data) and kept.any()):
+            return Codes()
+        index = faiss.deserialize_index(self.data)
+        index.remove_ids(np.flatnonzero(~kept))
+        return Codes(faiss.serialize_index(index))
 
 
 @dataclass(eq=False)
@@ -97,69 +153,80 @@ class Vectors(Rows):
     """Numbered by passage. A row begins when both the passage and its vector exist."""
 
     matrix: NDArray[np.float16]
-    quantised: NDArray[np.uint8]
-    """A serialised FAISS index of 4-bit product codes, or empty where the segment is small enough to scan."""
+    codes: Codes
+
+    @property
+    def is_quantised(self) -> bool:
+        return len(self.codes.data) > 0
 
     @cached_property
-    def _index(self) -> Any:
-        if len(self.quantised):
-            return faiss.deserialize_index(self.quantised)
+    def index(self) -> Any:
+        if self.is_quantised:
+            return faiss.deserialize_index(self.codes.data)
         index = faiss.index_factory(self.matrix.shape[1], "SQfp16", faiss.METRIC_INNER_PRODUCT)
         index.add_sa_codes(self.matrix.view(np.uint8))
         return index
-
-    def warm(self) -> None:
-        if len(self):
-            _ = self._index
 
     def cosines(self, query: Floats, rows: Ints) -> Floats:
         """Row by row, so that a score does not depend on which other rows are scored with it."""
         scores: Floats = np.einsum("ij,j->i", self.matrix[rows].astype(np.float32), query)
         return scores
 
-    def nearest(self, query: Floats, selection: "Selection", count: int) -> tuple[Ints, Floats]:
-        """At least the best `count` rows inside the selection, with their scores: estimates, where quantised."""
-        if selection.rows is not None and (len(self.quantised) or len(selection.rows) <= count):
-            return selection.rows, self.cosines(query, selection.rows)
-        inside = faiss.IDSelectorBitmap(len(selection.bitmap), faiss.swig_ptr(selection.bitmap))
-        (scores,), (rows,) = self._index.search(query[None], count, params=faiss.SearchParameters(sel=inside))
+    def nearest(self, query: Floats, mask: Mask, count: int) -> tuple[Ints, Floats]:
+        """At least the best `count` rows inside the mask, with their scores: estimates, where quantised."""
+        if np.count_nonzero(mask) <= (_GATHER_UP_TO_ROWS if self.is_quantised else min(count, _GATHER_UP_TO_ROWS)):
+            rows = np.flatnonzero(mask)
+            return rows, self.cosines(query, rows)
+        bitmap = np.packbits(mask, bitorder="little")
+        inside = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
+        (scores,), (rows,) = self.index.search(query[None], count, params=faiss.SearchParameters(sel=inside))
         return rows[rows >= 0], scores[rows >= 0]
 
 
-class Selection(NamedTuple):
-    """A mask over vectors, in the forms that searching needs."""
-
-    mask: Mask
-    bitmap: NDArray[np.uint8]
-    rows: Ints | None
-    """Set where they are few enough to score one by one."""
-
-    @classmethod
-    def of(cls, mask: Mask) -> "Selection":
-        rows = np.flatnonzero(mask) if np.count_nonzero(mask) <= _GATHER_UP_TO_ROWS else None
-        return cls(mask, np.packbits(mask, bitorder="little"), rows)
-
-
-def quantise(matrix: NDArray[np.float16]) -> NDArray[np.uint8]:
-    if len(matrix) < QUANTISE_FROM_ROWS:
-        return np.zeros(0, np.uint8)
-    dimensions = matrix.shape[1]
-    parts = next(dimensions // width for width in (4, 2, 1) if dimensions % width == 0)
-    index = faiss.index_factory(dimensions, f"PQ{parts}x4fs", faiss.METRIC_INNER_PRODUCT)
-    index.train(matrix[:: len(matrix) // _TRAINING_ROWS].astype(np.float32))
-    for first in range(0, len(matrix), 32_768):
-        index.add(matrix[first : first + 32_768].astype(np.float32))
-    serialised: NDArray[np.uint8] = faiss.serialize_index(index)
-    return serialised
-
-
-@dataclass(frozen=True, eq=False)
-class Segment:
-    span: Span
+class Segment(NamedTuple):
+    shard: Shard
+    stretch: Stretch
     versions: Versions
     passages: Passages
     vectors: Vectors
 
     @property
+    def parts(self) -> tuple[Versions, Passages, Vectors]:
+        return self.versions, self.passages, self.vectors
+
+    @property
     def size(self) -> int:
-        return max(len(self.versions), len(self.passages), len(self.vectors))
+        return max(map(len, self.parts))
+
+    def warm(self) -> None:
+        """Computes what the first query would otherwise wait for."""
+        if len(self.vectors):
+            _ = self.vectors.index
+        if len(versions := self.versions):
+            _ = versions.sources, versions.has_text, versions.has_windows, versions.title_sizes, versions.by_document
+
+    def ending(self, versions: Ints, passages: Ints) -> "Segment":
+        numbers = (versions, passages, passages)
+        return self._ending(locate(part.number, each)[1] for part, each in zip(self.parts, numbers, strict=True))
+
+    def erasing(self, documents: Ints) -> "Segment":
+        if not len(documents):
+            return self
+        return self._ending(np.flatnonzero(np.isin(part.document, documents)) for part in self.parts)
+
+    def begun_by(self, position: int) -> "Segment":
+        if self.stretch.through <= position:
+            return self
+        return self._ending(np.flatnonzero(part.since > position) for part in self.parts)
+
+    def purged(self) -> "Segment":
+        return Segment(self.shard, self.stretch, self.versions.purged(), self.passages.purged(), self.vectors.purged())
+
+    def sealed(self) -> "Segment":
+        """Training takes seconds, so it is for files only."""
+        return self._replace(vectors=replace(self.vectors, codes=Codes.of(self.vectors.matrix)))
+
+    def _ending(self, rows: Iterable[Ints]) -> "Segment":
+        versions, passages, vectors = rows
+        parts = self.versions.ending(versions), self.passages.ending(passages), self.vectors.ending(vectors)
+        return Segment(self.shard, self.stretch, *parts)

@@ -1,70 +1,66 @@
-"""A tenant's index as it stands at one ledger position."""
+"""The shards of a tenant that one replica holds, as they stand at one ledger position."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-import sqlalchemy as sa
-
 from freshline.index import tiers
-from freshline.index.postings import Ints
-from freshline.index.reader import apply_ends, read_segment
+from freshline.index.manifest import Catalog
+from freshline.index.reader import Reader
 from freshline.index.segment import Segment
-from freshline.index.span import Span
-from freshline.ledger.database import of_tenant
+from freshline.layout import Shard
+from freshline.ledger import manifests
+from freshline.ledger.database import Connection
+from freshline.ledger.index_rows import Extent
 from freshline.ledger.ledger import Tip
-from freshline.ledger.schema import erasures
 from freshline.ledger.sources import Source, sources_at
 
 _SURELY_SMALL_EVENTS = 2_000
-_ERASED = sa.select(erasures.c.document).where(
-    of_tenant(erasures), erasures.c.position > sa.bindparam("after"), erasures.c.document.is_not(None)
-)
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     tenant: str
     model: str
-    tip: Tip = field(default_factory=Tip)
+    catalog: Catalog
+    shards: frozenset[Shard]
+    tip: Tip
+    erased_through: int
     segments: tuple[Segment, ...] = ()
+    """Those of the catalog, and then the tail's."""
     sources: Mapping[str, Source] = field(default_factory=dict)
-    erased: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    """Documents that are hidden at every position, though a segment may still hold them."""
 
     @property
     def position(self) -> int:
         return self.tip.position
 
-    def advanced(self, connection: sa.Connection, tip: Tip, *, ends_known: bool = False) -> "Snapshot":
+    @property
+    def edition(self) -> tuple[str, Mapping[str, tuple[int, int]]]:
+        """Replicas that agree on this divide the same rows in the same way, whichever versions they hold."""
+        return self.model, self.catalog.layout.apart
+
+    def reader(self, connection: Connection) -> Reader:
+        return Reader(connection, self.tenant, self.model, self.catalog.layout)
+
+    def advanced(self, connection: Connection, tip: Tip) -> "Snapshot":
         """With the ledger's tail up to `tip`. The work follows what has changed, not the size of the index."""
-        if tip.position <= self.position:
-            return self
-        after = self.segments[-1].span.through if self.segments else 0
-        spans = [Span(after, tip.position, tip.position)] if after < tip.position else []
-        if tip.position - after > _SURELY_SMALL_EVENTS:
-            spans = [tier.span for tier in tiers.cut(connection, self.tenant, self.model, after, tip.position)]
-        if self.segments and not ends_known:
-            apply_ends(connection, self.tenant, self.segments, self.position, tip.position)
-        added = (read_segment(connection, self.tenant, self.model, span) for span in spans)
-        return replace(
-            self,
-            tip=tip,
-            segments=(*self.segments, *added),
-            sources=sources_at(connection, self.tenant, tip.position, self.sources),
-        ).with_erasures(connection, self.position)
+        after, through = self.position, tip.position
+        changes = manifests.changes(
+            connection, self.tenant, after if self.segments else through, through, self.erased_through
+        )
+        segments = [each.ending(changes.versions, changes.passages).erasing(changes.erased) for each in self.segments]
+        stretches = [(after, through)]
+        if self.shards and through - after > _SURELY_SMALL_EVENTS:
+            whole = Extent(after, through, through)
+            stretches = [tier.stretch for tier in tiers.cut(connection, self.tenant, self.model, whole)]
+        for stretch in stretches:
+            segments += self.reader(connection).segments(self.shards, Extent(*stretch, through))
+        sources = sources_at(connection, self.tenant, through, self.sources)
+        return replace(self, tip=tip, erased_through=changes.erased_through, segments=tuple(segments), sources=sources)
 
-    def with_erasures(self, connection: sa.Connection, after: int) -> "Snapshot":
-        erased = connection.scalars(_ERASED, {"of": self.tenant, "after": after}).all()
-        return replace(self, erased=np.union1d(self.erased, erased)) if erased else self
-
-    def rewound(self, connection: sa.Connection, tip: Tip) -> "Snapshot":
-        """At an earlier position: the same segments, and beside each, the rows that it left out as ended since."""
+    def rewound(self, connection: Connection, tip: Tip) -> "Snapshot":
+        """At an earlier position: without the rows that have begun since, and with those that have ended."""
         position = tip.position
-        segments = [segment for segment in self.segments if segment.span.after < position]
-        for after, through, alive_at in [segment.span for segment in segments]:
-            if alive_at > position:
-                span = Span(after, min(through, position), position)
-                segments.append(read_segment(connection, self.tenant, self.model, span, ended_by=alive_at))
+        segments = [each.begun_by(position) for each in self.segments if each.stretch.after < position]
+        segments += self.reader(connection).segments(self.shards, Extent(0, position, position, self.position))
         sources = sources_at(connection, self.tenant, position, self.sources)
         return replace(self, tip=tip, segments=tuple(segments), sources=sources)

@@ -36,6 +36,7 @@ class Query:
     min_relevance: float | None = None
     max_staleness_s: float | None = None
     valid_at_us: int | None = None
+    any_validity: bool = False
     cursor: str | None = None
     context: int = 0
     group_by: str | None = None
@@ -55,7 +56,7 @@ class Pinned(NamedTuple):
     model: str
     dense: bool
     nominees: Sequence[int] | None
-    """The candidates, if a quantised index chose them: compaction trains it anew, so it could choose others."""
+    """The candidates, or `None` for a listing. After a compaction, a quantised index could name others."""
 
 
 @dataclass
@@ -73,9 +74,7 @@ class Retrieval:
     scored: bytes = b""
     """Every candidate as `SCORED`, best first."""
     dense: bool = False
-    approximate: bool = False
     corrected_query: str | None = None
-    has_more: bool = False
     next_cursor: str | None = None
     total: int | None = None
     facets: dict[str, list[FacetValue]] | None = None
@@ -83,5 +82,7 @@ class Retrieval:
     """The version of each shard that was read; 0 for one that has published none."""
     hints: list[str] = field(default_factory=list)
     """Why there may be nothing to show."""
+    warning: str | None = None
+    """What looks wrong with the request, even if there is something to show."""
     degraded: list[str] = field(default_factory=list)
     timings_ms: dict[str, float] = field(default_factory=dict)

@@ -1,47 +1,55 @@
-"""The Retriever's work: catch up with the ledger, mask, search and fetch the leading passages."""
+"""The Retriever's work: catch up with the ledger, mask, search or list, and fetch the leading passages."""
 
-import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-import sqlalchemy as sa
-from cachetools import LRUCache
 
 from freshline import ranking
+from freshline.api.search import VisibleSource, VisibleSources
+from freshline.clock import SECOND_US, maybe_datetime
 from freshline.embedding.choice import get_choice
-from freshline.errors import Invalid, NotFound
+from freshline.errors import NotFound
 from freshline.freshness.standing import SourceRules, standing
-from freshline.index import dense
-from freshline.index.eligibility import Eligible, Scope
-from freshline.index.masks import MaskCache
-from freshline.index.postings import Floats, locate
+from freshline.index.eligibility import Scope
+from freshline.index.filters import named_fields
+from freshline.index.gather import Gathered, Moved
+from freshline.index.holding import Survey
+from freshline.index.listing import Browse
+from freshline.index.postings import Floats
 from freshline.index.replica import Replica
-from freshline.index.search import LocalCorpus
 from freshline.index.snapshot import Snapshot
+from freshline.ledger import manifests
 from freshline.ledger.evidence import hydrate
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.schema import documents
 from freshline.ledger.sources import Source
 from freshline.models import Embedder
 from freshline.query.candidates import Asking, Candidates, find_candidates
+from freshline.query.cursors import cursor_after, key_at_cursor
+from freshline.query.encoding import QueryEncoder
 from freshline.query.messages import Late, Query, Retrieval
-from freshline.query.stopwatch import Cost, Stopwatch
+from freshline.query.stopwatch import Stopwatch
 from freshline.text.terms import query_terms
 
+T = TypeVar("T")
+
 _OUTSIDE_WINDOW = "all matches are outside their validity window; set `valid_at` to ask about another time"
+_DEEPEST = 6_400
+
+
+class _Moment(NamedTuple):
+    now: Snapshot
+    asked: Snapshot
+    """The same, or the earlier one that the query is about."""
 
 
 class Retriever:
     def __init__(self, ledger: Ledger, replica: Replica, embedder: Callable[[str], Embedder]) -> None:
         self._ledger, self._replica, self._embedder = ledger, replica, embedder
-        self._masks = MaskCache()
-        self._vectors: LRUCache[tuple[str, str, str], Floats] = LRUCache(4_096)
-        self._lock = threading.Lock()
-        self._dense_cost = Cost(5)
+        self._encoder = QueryEncoder()
 
     def warm(self, model: str) -> None:
         """Loads what a first query would otherwise spend its budget on."""
@@ -52,138 +60,200 @@ class Retriever:
         embedder.query("What is the first question?")
 
     def retrieve(self, query: Query) -> Retrieval:
-        if self._left_ms(query) <= 0:
+        if self._left_s(query) <= 0:
             raise Late
         watch = Stopwatch({})
-        snapshot = self._snapshot(query)
-        watch.lap("catch_up")
-        eligible = self._masks.get(snapshot, _scope(query))
-        watch.lap("filter")
-        sources = {source.name: _terms(source) for source in eligible.sources}
-        model_version = self._embedder(snapshot.model).info.version
-        found = Retrieval(
-            snapshot.position, snapshot.tip.hash, snapshot.model, model_version, sources, eligible.sees_any
-        )
-        found.languages, found.timings_ms = eligible.languages, watch.laps_ms
-        if query.text is None:
-            self._list(query, eligible, found)
-        elif eligible.statistics[0]:
-            self._search(query, query.text, eligible, found, watch)
-        found.hints += _hints(eligible, is_empty=not (found.hits or found.support))
-        watch.lap("fetch")
-        return found
+        return self._with_moment(query, lambda moment: self._retrieve(query, moment, watch))
 
     def visible(self, query: Query, numbers: list[int]) -> bool:
         """Whether the caller may still see all these documents, as of now."""
-        snapshot = self._replica.follower(query.tenant).current()
         if query.is_past:
-            return not np.isin(numbers, snapshot.erased).any()
-        scope = Scope(query.principals, self._ledger.clock(), query.sources, any_validity=True)
-        return bool(self._masks.get(snapshot, scope).version_of[numbers].all())
+            with self._ledger.database.read() as connection:
+                return not np.isin(numbers, manifests.erased_after(connection, query.tenant, 0)[0]).any()
+        now = Query(query.tenant, None, query.principals, self._ledger.clock(), query.sources, any_validity=True)
+        ids = self._with_moment(
+            now, lambda moment: self._corpus(now, moment).values("$id", np.array(numbers, np.int64))
+        )
+        return ids.keys() >= set(numbers)
 
-    def _snapshot(self, query: Query) -> Snapshot:
+    def sources(self, query: Query) -> VisibleSources:
+        """Those in which the caller may see something."""
+        known, pairs = self._with_moment(
+            query, lambda moment: (moment.asked.sources, self._corpus(query, moment).fields())
+        )
+        fields: dict[int, list[str]] = {}
+        for number, field in sorted(pairs):
+            fields.setdefault(number, []).append(field)
+        return VisibleSources(
+            sources=[
+                VisibleSource(
+                    name=name,
+                    kind=each.policy.kind,
+                    watermark=maybe_datetime(each.watermark_us),
+                    fields=fields[each.number],
+                )
+                for name, each in sorted(known.items())
+                if each.number in fields
+            ]
+        )
+
+    def _with_moment(self, query: Query, work: Callable[[_Moment], T]) -> T:
+        try:
+            return work(self._moment(query))
+        except Moved:
+            self._replica.follower(query.tenant).reopen()
+            return work(self._moment(query))
+
+    def _moment(self, query: Query) -> _Moment:
         follower = self._replica.follower(query.tenant)
+        now = follower.current()
         if query.pinned:
-            return follower.at(query.pinned.position, query.pinned.model)
-        snapshot = follower.current()
+            return _Moment(now, follower.at(now, query.pinned.position, query.pinned.model))
         for name in query.named_sources:
-            if name not in snapshot.sources:
+            if name not in now.sources:
                 raise NotFound(f"sources: there is no source {name!r}")
         if query.is_past:
-            position = self._ledger.position_at(query.tenant, query.now_us)
-            return follower.at(position, get_choice(self._ledger).at(query.now_us))
-        return snapshot
+            position = min(self._ledger.position_at(query.tenant, query.now_us), now.position)
+            return _Moment(now, follower.at(now, position, get_choice(self._ledger).at(query.now_us)))
+        return _Moment(now, now)
 
-    def _search(self, query: Query, text: str, eligible: Eligible, found: Retrieval, watch: Stopwatch) -> None:
+    def _corpus(self, query: Query, moment: _Moment) -> Gathered:
+        scope = Scope(
+            query.principals, query.now_us, query.sources, query.filters, query.valid_at_us, query.any_validity
+        )
+        return self._replica.corpus(*moment, scope, self._left_s(query))
+
+    def _retrieve(self, query: Query, moment: _Moment, watch: Stopwatch) -> Retrieval:
+        watch.lap("catch_up")
+        snapshot, corpus, fields = moment.asked, self._corpus(query, moment), _named_fields(query)
+        survey, access = corpus.survey(fields), corpus.here.eligible.access
+        touched = [
+            source
+            for source in snapshot.sources.values()
+            if source.number in survey.sources or (access.admits[source.number] and access.in_scope[source.number])
+        ]
+        found = Retrieval(
+            snapshot.position,
+            snapshot.tip.hash,
+            snapshot.model,
+            self._embedder(snapshot.model).info.version,
+            {source.name: _rules(source) for source in touched},
+            sees_any=bool(survey.sources),
+            languages=frozenset(source.policy.language for source in touched),
+            shards=survey.shards,
+            timings_ms=watch.laps_ms,
+        )
+        if survey.sources and (unknown := [field for field in fields if field not in survey.fields]):
+            found.warning = (
+                f"no document has the field {', '.join(map(repr, unknown[:10]))}; `GET /v1/sources` lists them"
+            )
+        watch.lap("filter")
+        if query.text is None:
+            self._list(query, corpus, found)
+        elif survey.has_matches:
+            asking = self._asking(query, query.text, survey, found, watch)
+            if (
+                not _is_relevant(self._search(query, corpus, asking, found, watch))
+                and survey.has_matches_outside_window
+            ):
+                unbounded = self._corpus(replace(query, any_validity=True), moment)
+                if _is_relevant(find_candidates(unbounded, asking._replace(numbers=None))):
+                    found.hints.append(_OUTSIDE_WINDOW)
+        found.hints += _hints(found, survey, access.lapsed, access.suspended)
+        watch.lap("fetch")
+        return found
+
+    def _asking(self, query: Query, text: str, survey: Survey, found: Retrieval, watch: Stopwatch) -> Asking:
         embedder = self._embedder(found.model)
-        count = max(ranking.NOMINEES, 2 * query.k)
-        found.dense = query.pinned.dense if query.pinned else self._wants_dense(query, text, eligible, found)
-        embed = partial(self._embed, query.tenant, embedder) if found.dense else None
-        numbers = query.pinned.nominees if query.pinned else None
-        asking = Asking(text, eligible.languages, embedder.info, embed, count, query.now_us, numbers)
-        candidates = find_candidates(LocalCorpus(eligible), asking)
-        watch.lap("lexical")
+        if query.pinned:
+            found.dense = query.pinned.dense
+        elif survey.has_vectors and ranking.reads(embedder.info, text, found.languages):
+            found.dense = self._encoder.cost.fits(self._left_s(query) * 1_000 / 2)
+            found.degraded += [] if found.dense else ["dense"]
+
+        def embed(text: str) -> Floats:
+            watch.lap("lexical")
+            vector = self._encoder.start(query.tenant, embedder, text).result()
+            watch.lap("dense")
+            return vector
+
+        if found.dense:
+            self._encoder.start(query.tenant, embedder, text)
+        depth, numbers = max(ranking.NOMINEES, 2 * query.k), query.pinned.nominees if query.pinned else None
+        return Asking(
+            text, found.languages, embedder.info, embed if found.dense else None, depth, query.now_us, numbers
+        )
+
+    def _search(self, query: Query, corpus: Gathered, asking: Asking, found: Retrieval, watch: Stopwatch) -> Candidates:
+        while True:
+            candidates = find_candidates(corpus, asking)
+            groups = corpus.values(query.group_by, np.unique(candidates.documents)) if query.group_by else {}
+            watch.lap("lexical")
+            is_enough = self._fetch(query, candidates, groups, found)
+            # One value's documents may have taken every place among the nominees.
+            can_deepen = query.group_by and not query.pinned and len(candidates.scored) >= asking.depth < _DEEPEST
+            if is_enough or not can_deepen:
+                break
+            asking = asking._replace(depth=4 * asking.depth)
         found.corrected_query = candidates.corrected_query
-        found.approximate = found.dense and dense.is_approximate(eligible)
         found.support, found.scored = candidates.support, candidates.scored.tobytes()
-        self._fetch(query, eligible, candidates, found)
-        if eligible.has_matches_outside_window and not _is_relevant(candidates):
-            unbounded = self._masks.get(eligible.snapshot, replace(_scope(query), any_validity=True))
-            if _is_relevant(find_candidates(LocalCorpus(unbounded), asking._replace(numbers=None))):
-                found.hints.append(_OUTSIDE_WINDOW)
+        return candidates
 
-    def _wants_dense(self, query: Query, text: str, eligible: Eligible, found: Retrieval) -> bool:
-        if not eligible.vectors or not ranking.reads(self._embedder(found.model).info, text, eligible.languages):
-            return False
-        if not self._dense_cost.fits(self._left_ms(query) / 2):
-            found.degraded.append("dense")
-            return False
-        return True
+    def _fetch(self, query: Query, candidates: Candidates, groups: Mapping[int, list[str]], found: Retrieval) -> bool:
+        """Passages for the reranker, and `k` that the freshness gate will let through. Returns whether it got `k`."""
+        taken: dict[str, int] = {}
+        """The document that stands for each value of `group_by`. One that is withheld stands for none."""
 
-    def _embed(self, tenant: str, embedder: Embedder, text: str) -> Floats:
-        key = (tenant, embedder.info.version, text)
-        with self._lock:
-            vector = self._vectors.get(key)
-        if vector is None:
-            watch = Stopwatch({})
-            vector = embedder.query(text)
-            self._dense_cost.observe(watch.lap("dense"))
-            with self._lock:
-                self._vectors[key] = vector
-        return vector
+        def is_free(document: int) -> bool:
+            return all(taken.get(value, document) == document for value in groups.get(document, ()))
 
-    def _fetch(self, query: Query, eligible: Eligible, candidates: Candidates, found: Retrieval) -> None:
-        """Enough passages for the reranker, and for `k` that the freshness gate will let through."""
-        places = _diversified(candidates, query.max_per_document + query.rerank)
+        places = _diversified(candidates, query.max_per_document + 2 * query.rerank, is_free)
         wanted = max(query.k, ranking.RERANK_DEPTH if query.rerank else 0)
         servable: Counter[int] = Counter()
+        found.hits, found.fused = [], []
         while chunk := list(islice(places, wanted)):
             numbers, fused = candidates.scored["passage"][chunk].tolist(), candidates.scored["fused"][chunk].tolist()
-            pairs = list(zip(numbers, eligible.version_of[candidates.documents[chunk]].tolist(), strict=True))
+            pairs = list(zip(numbers, candidates.versions[chunk].tolist(), strict=True))
             for hit, score in zip(hydrate(self._ledger, query.tenant, pairs), fused, strict=True):
-                if hit:
+                if hit and is_free(hit.document):
                     found.hits.append(hit)
                     found.fused.append(score)
-                    is_withheld = standing(hit, found.sources[hit.source], query.now_us, query.max_staleness_s).withheld
-                    servable[hit.document] += not is_withheld
+                    if not standing(hit, found.sources[hit.source], query.now_us, query.max_staleness_s).withheld:
+                        servable[hit.document] += 1
+                        taken |= dict.fromkeys(groups.get(hit.document, ()), hit.document)
             if sum(min(count, query.max_per_document) for count in servable.values()) >= query.k:
-                return
+                return True
+        return False
 
-    def _list(self, query: Query, eligible: Eligible, found: Retrieval) -> None:
-        """A page of documents in the order of their first arrival, each shown by its first passage."""
-        start = self._after(query) + 1
-        versions = eligible.version_of[start:]
-        versions = versions[np.flatnonzero(versions)[: query.k + 1]]
-        found.has_more, versions = len(versions) > query.k, versions[: query.k]
-        leads = np.zeros(len(versions), np.int64)
-        for segment in eligible.snapshot.segments:
-            present, rows = locate(segment.versions.number, versions)
-            leads[present] = segment.versions.lead[rows]
-        pairs = list(zip(leads.tolist(), versions.tolist(), strict=True))
-        found.hits = [hit for hit in hydrate(self._ledger, query.tenant, pairs) if hit]
+    def _list(self, query: Query, corpus: Gathered, found: Retrieval) -> None:
+        """A page of documents, each shown by its first passage."""
+        after = key_at_cursor(self._ledger, query)
+        page = corpus.page(
+            Browse(query.k + 1, query.sort, after, query.count, query.facets, query.max_staleness_s, query.group_by)
+        )
+        listed = page.listed[: query.k]
+        hits = hydrate(self._ledger, query.tenant, [(each.lead, each.version) for each in listed])
+        found.hits = [hit for hit in hits if hit]
         found.fused = [1.0] * len(found.hits)
-        found.next_cursor = found.hits[-1].key if found.has_more and found.hits else None
+        if len(page.listed) > query.k:
+            found.next_cursor = cursor_after(
+                self._ledger, query.tenant, found.hits[-1].version if found.hits else listed[-1].version
+            )
+        if query.count:
+            found.total = page.total
+        if query.facets:
+            found.facets = {field: tally.most_frequent() for field, tally in page.tallies.items()}
 
-    def _after(self, query: Query) -> int:
-        """A cursor is a document's opaque key: its number would tell how many others exist."""
-        if query.cursor is None:
-            return 0
-        find = sa.select(documents.c.number).where(documents.c.tenant == query.tenant, documents.c.key == query.cursor)
-        with self._ledger.database.read() as connection:
-            number: int | None = connection.scalar(find)
-        if number is None:
-            raise Invalid("cursor: it is not known any more; start the listing again")
-        return number
-
-    def _left_ms(self, query: Query) -> float:
-        return (query.deadline_us - self._ledger.clock()) / 1_000
+    def _left_s(self, query: Query) -> float:
+        return (query.deadline_us - self._ledger.clock()) / SECOND_US
 
 
-def _scope(query: Query) -> Scope:
-    return Scope(query.principals, query.now_us, query.sources, query.filters, query.valid_at_us)
+def _named_fields(query: Query) -> list[str]:
+    ordering = [by.removeprefix("-") for by in query.sort] + ([query.group_by] if query.group_by else [])
+    return list(dict.fromkeys([*named_fields(query.filters or {}), *ordering, *query.facets]))
 
 
-def _terms(source: Source) -> SourceRules:
+def _rules(source: Source) -> SourceRules:
     rules = source.policy.freshness
     is_pushed = source.policy.kind == "push"
     return SourceRules(
@@ -191,11 +261,11 @@ def _terms(source: Source) -> SourceRules:
     )
 
 
-def _diversified(candidates: Candidates, per_document: int) -> Iterator[int]:
+def _diversified(candidates: Candidates, per_document: int, is_wanted: Callable[[int], bool]) -> Iterator[int]:
     taken: Counter[int] = Counter()
     for place, document in enumerate(candidates.documents.tolist()):
         taken[document] += 1
-        if taken[document] <= per_document:
+        if taken[document] <= per_document and is_wanted(document):
             yield place
 
 
@@ -203,15 +273,12 @@ def _is_relevant(candidates: Candidates) -> bool:
     return ranking.relevance(candidates.support, None, None) >= ranking.MIN_RELEVANCE
 
 
-def _hints(eligible: Eligible, is_empty: bool) -> list[str]:
-    hints = []
-    if is_empty and eligible.sees_any:
-        if fields := eligible.unknown_fields():
-            hints.append(f"no document has the field {', '.join(map(repr, fields))}; check the filter's name")
-        elif eligible.has_matches_outside_window:
-            hints.append(_OUTSIDE_WINDOW)
-        elif not eligible.version_of.any():
-            hints.append("no document matches the filters; widen them")
-    for name in eligible.lapsed_sources:
-        hints.append(f"restricted documents of {name} are hidden until a scan or heartbeat confirms their permissions")
-    return hints
+def _hints(found: Retrieval, survey: Survey, lapsed: Sequence[Source], suspended: Sequence[Source]) -> Iterator[str]:
+    if found.warning:
+        yield found.warning
+    elif survey.sources and not survey.has_matches:
+        yield _OUTSIDE_WINDOW if survey.has_matches_outside_window else "no document matches the filters; widen them"
+    for name in (source.name for source in lapsed if source.name in found.sources):
+        yield f"restricted documents of {name} are hidden until a scan or heartbeat confirms their permissions"
+    for source in suspended:
+        yield f"{source.name} is hidden until a scan has applied its new access rules"

@@ -4,10 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from ray import serve
+from ray.serve.config import RequestRouterConfig
 
 from freshline.config import Config, Replicas, load_config, parse_config
 from freshline.ledger.ledger import Ledger
+from freshline_cluster import priority
 from freshline_serve.deployments import Gateway, Reranker, Retriever, Scheduler
+
+_MOST_UNASKED = 16
 
 
 def build(args: dict[str, Any]) -> serve.Application:
@@ -24,7 +28,7 @@ def build(args: dict[str, Any]) -> serve.Application:
 
 
 def application(config: Config, *, on_cluster: bool) -> serve.Application:
-    def deployment(kind: type, replicas: Replicas, target: int, ongoing: int) -> Any:
+    def deployment(kind: type, replicas: Replicas, target: int, ongoing: int, **more: Any) -> Any:
         most = max(replicas.max or (4 * replicas.min if on_cluster else 0), replicas.min)
         scaling = {"min_replicas": replicas.min, "max_replicas": most, "target_ongoing_requests": target}
         size: dict[str, Any] = {"autoscaling_config": scaling} if most > replicas.min else {"num_replicas": most}
@@ -38,14 +42,22 @@ def application(config: Config, *, on_cluster: bool) -> serve.Application:
             health_check_period_s=1,
             logging_config={"enable_access_log": False},  # URLs name documents, and an erasure cannot reach into logs.
             graceful_shutdown_timeout_s=5,
+            **more,
         )
 
-    serving, model = config.serving, config.reranker.model
-    short_cut = not on_cluster and (serving.retrievers.max or 0) <= serving.retrievers.min
-    retriever = deployment(Retriever, serving.retrievers, 4, 256).bind(config, short_cut)
-    reranker = deployment(Reranker, serving.rerankers, 2, 64).bind(model) if model else None
-    scheduler = deployment(Scheduler, Replicas(max=1), 1, 64).bind(config, retriever)
-    gateway: serve.Application = deployment(Gateway, serving.gateways, 16, 2_048).bind(
-        config, retriever, reranker, scheduler, short_cut
+    def following_cores(replicas: Replicas, cores_each: int) -> Replicas:
+        if on_cluster or replicas.model_fields_set & {"min", "max"}:
+            return replicas
+        return replicas.model_copy(update={"min": min(max(priority.cores() // cores_each, 1), _MOST_UNASKED)})
+
+    serving, model, retriever = config.serving, config.reranker.model, None
+    if on_cluster or "retrievers" in serving.model_fields_set:
+        router = RequestRouterConfig(request_router_class="freshline_serve.retrievers:AddressedRouter")  # type: ignore[arg-type]
+        retriever = deployment(Retriever, serving.retrievers, 4, 256, request_router_config=router).bind(config)
+    reranker = deployment(Reranker, following_cores(serving.rerankers, 4), 2, 64).bind(model) if model else None
+    scheduler = deployment(Scheduler, Replicas(max=1), 1, 64).bind(config, bool(retriever))
+    # A Gateway's interpreter keeps one core busy, and its encoder another.
+    gateway: serve.Application = deployment(Gateway, following_cores(serving.gateways, 2), 16, 2_048).bind(
+        config, retriever, reranker, scheduler
     )
     return gateway

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, ParamSpec, TypeVar
 
 from ray.exceptions import RayError
-from ray.serve.exceptions import BackPressureError, RayServeException
+from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError, RayServeException
 
 from freshline.errors import FreshlineError, Overloaded, Unavailable
 from freshline.query.messages import Late
@@ -14,6 +14,10 @@ from freshline_cluster.loops import log_failure
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+
+class Lost(Unavailable):
+    """The replica that was called is gone. Another may do."""
 
 
 def returning_errors(method: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any, T | Exception]]:
@@ -24,12 +28,12 @@ def returning_errors(method: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine
         try:
             return await method(*args, **kwargs)
         except Exception as error:
-            return returnable(method.__qualname__, error)
+            return _returnable(method.__qualname__, error)
 
     return wrapper
 
 
-def returnable(what: str, error: Exception) -> Exception:
+def _returnable(what: str, error: Exception) -> Exception:
     if isinstance(error, FreshlineError | Late):
         return error
     log_failure(what, error)
@@ -47,11 +51,16 @@ async def outcome(method: Any, *arguments: Any) -> Any:
     except BackPressureError:
         raise Overloaded("too many requests are waiting") from None
     except (RayError, RayServeException) as error:
-        raise Unavailable(f"a worker was lost ({type(error).__name__}); try again") from None
-    return unwrapped(result)
-
-
-def unwrapped(result: Any) -> Any:
+        raise Lost(f"a worker was lost ({type(error).__name__}); try again") from None
     if isinstance(result, Exception):
         raise result
     return result
+
+
+async def everywhere(handle: Any, method: str, *arguments: Any, timeout_s: float | None = None) -> list[Any]:
+    """The replies of those of a deployment's replicas that give one."""
+    try:
+        replies = await handle.broadcast(method, *arguments).results_async(timeout_s=timeout_s, return_exceptions=True)
+    except DeploymentUnavailableError:
+        return []
+    return [reply for reply in replies if not isinstance(reply, BaseException)]

@@ -4,9 +4,7 @@ They import what they need as they start: every replica loads this module, and n
 """
 
 import asyncio
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any
 
@@ -19,83 +17,86 @@ from freshline.clock import system_clock
 from freshline.config import Config
 from freshline.query.messages import Query, Retrieval
 from freshline_cluster import priority
-from freshline_cluster.loops import repeat
-from freshline_serve import channel
-from freshline_serve.calls import outcome, returnable, returning_errors
+from freshline_serve.calls import Lost, everywhere, outcome, returning_errors
 
 Handle = DeploymentHandle[Any]
-
-_ATTENTIVE_S = 1
 
 
 @serve.ingress()
 class Gateway:
-    def __init__(
-        self, config: Config, retriever: Handle, reranker: Handle | None, scheduler: Handle, short_cut: bool
-    ) -> None:
+    def __init__(self, config: Config, retriever: Handle | None, reranker: Handle | None, scheduler: Handle) -> None:
         from freshline_serve.service import Service
+        from freshline_serve.stages import Stages
 
         priority.share_the_interpreter()
-        self._service = Service(config, retriever, reranker, scheduler, short_cut)
+        self._stages = Stages(_index(config, retriever), reranker, scheduler)
+        self._service = Service(config, self._stages, scheduler)
 
     def __serve_build_asgi_app__(self) -> Any:
         from freshline_serve.http.app import build_app
 
         return build_app(self._service)
 
+    def __del__(self) -> None:
+        self._stages.index.stop()
+
+    @returning_errors
+    async def retrieve(self, query: Query) -> Retrieval:
+        return await self._stages.retrieve(query)
+
+    @returning_errors
+    async def reconcile(self, tenant: str) -> tuple[int, list[str]]:
+        return await self._stages.index.reconcile(tenant)
+
+
+def _index(config: Config, retriever: Handle | None) -> Any:
+    """Without Retrievers the Gateway holds it, since a call to another process costs as much as a search."""
+    if retriever:
+        from freshline_serve.retrievers import Retrievers
+
+        return Retrievers(retriever, config.serving)
+    from freshline.index.placement import Placement
+    from freshline_serve.holder import Holder
+
+    return Holder(config, Placement())
+
 
 class Retriever:
-    def __init__(self, config: Config, short_cut: bool) -> None:
-        from freshline.embedding.choice import get_choice
-        from freshline.index.replica import Replica
-        from freshline.ledger.ledger import Ledger
-        from freshline.models import Embedder
-        from freshline.query import retrieval
-        from freshline.storage import open_store
+    def __init__(self, config: Config) -> None:
+        from freshline.index.placement import Placement
+        from freshline_serve.holder import Holder
+        from freshline_serve.retrievers import Addressed, Roster
 
         priority.share_the_interpreter()
         priority.lower(priority.RETRIEVAL)
-        ledger, embedder = Ledger.open(config), cache(partial(Embedder, threads=min(priority.cores(), 2)))
-        self._replica = Replica(ledger, open_store(config), embedder)
-        self._retriever = retrieval.Retriever(ledger, self._replica, embedder)
-        # As-of searches and replays can be slow, so they do not take the turns of the others.
-        self._quick, self._slow = threading.Semaphore(min(priority.cores(), 4)), threading.Semaphore(2)
-        self._callers = ThreadPoolExecutor(64)
-        self._retriever.warm(get_choice(ledger).active)
-        self._replica.tend()
-        self._changed_at, self._stop = 0.0, threading.Event()
-        repeat("following the ledger", self._follow, self._stop)
-        if short_cut:
-            channel.listen(channel.private_folder(), self._retrieve)
+        serving, context = config.serving, serve.get_replica_context()
+        self._roster, self._loop = Roster.of(serving.retrievers.min, {}), asyncio.get_running_loop()
+        self._others = cache(lambda: Addressed(serve.get_deployment_handle(context.deployment, context.app_name)))
+        self._holder = Holder(
+            config, Placement("", self._roster.seats, serving.copies, serving.spread_from), self._send
+        )
 
     def __del__(self) -> None:
-        self._stop.set()
+        self._holder.stop()
 
-    async def retrieve(self, query: Query) -> Retrieval | Exception:
-        return await asyncio.wrap_future(self._callers.submit(self._retrieve, query))
-
-    @returning_errors
-    async def visible(self, query: Query, documents: list[int]) -> bool:
-        return await asyncio.wrap_future(self._callers.submit(self._retriever.visible, query, documents))
+    async def present(self) -> tuple[int, str]:
+        context = serve.get_replica_context()
+        return context.rank.rank, context.replica_id.unique_id
 
     @returning_errors
-    async def reconcile(self, tenant: str) -> int:
-        return await asyncio.wrap_future(self._callers.submit(self._replica.reconcile, tenant))
+    async def call(self, roster: Any, member: str, method: str, *arguments: Any) -> Any:
+        """`method` is one of `Holder`'s."""
+        if roster.replicas[member] != serve.get_replica_context().replica_id.unique_id:
+            raise Lost(f"{member} has gone; try again")
+        self._roster, replica = roster, self._holder.replica
+        replica.placement = replica.placement._replace(me=member, members=roster.seats)
+        return await getattr(self._holder, method)(*arguments)
 
-    async def ping(self) -> None:
-        """Answered only by a replica that has opened every index."""
+    def _send(self, member: str, question: Any) -> Future[Any]:
+        async def ask() -> Any:
+            return await self._others().call(self._roster, member, "answer", question)
 
-    def _retrieve(self, query: Query) -> Retrieval | Exception:
-        try:
-            with self._slow if query.is_past or query.pinned else self._quick:
-                return self._retriever.retrieve(query)
-        except Exception as error:
-            return returnable("Retriever.retrieve", error)
-
-    def _follow(self) -> float:
-        if self._replica.tend():
-            self._changed_at = time.monotonic()
-        return 0.05 if time.monotonic() - self._changed_at < _ATTENTIVE_S else 0.2
+        return asyncio.run_coroutine_threadsafe(ask(), self._loop)
 
 
 class Reranker:
@@ -115,9 +116,10 @@ class Reranker:
 
 
 class Scheduler:
-    def __init__(self, config: Config, retriever: Handle) -> None:
+    def __init__(self, config: Config, has_retrievers: bool) -> None:
         from ray.serve.context import _get_global_client
 
+        from freshline.index.due import discard_damaged
         from freshline_cluster import scheduler
         from freshline_cluster.jobs import Jobs, publish_config
         from freshline_serve import reloading
@@ -130,9 +132,17 @@ class Scheduler:
         loop, client = asyncio.get_running_loop(), _get_global_client()
         assert client
 
+        gateway = cache(partial(serve.get_deployment_handle, Gateway.__name__, serve.get_replica_context().app_name))
+
+        async def reconcile(tenant: str) -> list[tuple[int, list[str]]]:
+            if has_retrievers:
+                return [await outcome(gateway().reconcile, tenant)]
+            return await everywhere(gateway(), "reconcile", tenant)
+
         def reconcile_index(tenant: str) -> int:
-            drift: int = asyncio.run_coroutine_threadsafe(outcome(retriever.reconcile, tenant), loop).result()
-            return drift
+            found, context = asyncio.run_coroutine_threadsafe(reconcile(tenant), loop).result(), self._scheduler.context
+            discard_damaged(context.ledger, context.store, tenant, {name for _, damaged in found for name in damaged})
+            return sum(drift for drift, _ in found)
 
         self._scheduler.start(f"http://127.0.0.1:{client.http_config.port}", reconcile_index)
 

@@ -12,23 +12,20 @@ from freshline.storage import open_store
 from freshline.telemetry import export_spans
 from freshline_cluster.owners import Owners
 from freshline_serve import reloading
-from freshline_serve.channel import Channel, private_folder
 from freshline_serve.metrics import Metrics
 from freshline_serve.oidc import SignIn
-from freshline_serve.stages import RemoteStages
+from freshline_serve.stages import Stages
 from freshline_serve.writes import Writes
 
 
 class Service:
-    def __init__(self, config: Config, retriever: Any, reranker: Any, scheduler: Any, short_cut: bool) -> None:
+    def __init__(self, config: Config, stages: Stages, scheduler: Any) -> None:
         export_spans(config)
-        self.retriever, self.scheduler = retriever, scheduler
+        self.stages, self.scheduler = stages, scheduler
         self.ledger, self.store = Ledger.open(config), open_store(config)
         self._stamp, self._following = reloading.stamp(self.ledger), asyncio.Lock()
         self.config = config = reloading.in_force(config)
         model = prepare(config.reranker.model, "reranker") if config.reranker.model else None
-        channel = Channel(private_folder(), config.serving.retrievers.min) if short_cut else None
-        stages = RemoteStages(self.ledger.clock, retriever, reranker, scheduler, channel)
         self.admission = stages.admission
         self._new_searcher = partial(Searcher, self.ledger, stages=stages, reranker=model)
         self.searcher = self._new_searcher(config)

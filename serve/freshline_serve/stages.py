@@ -1,41 +1,36 @@
-"""The Gateway's view of the other deployments."""
+"""The Gateway's view of the stages of a search, wherever they run."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from freshline.clock import Clock
+from freshline.clock import system_clock
 from freshline.query.admission import Admission
 from freshline.query.messages import Query, Retrieval
-from freshline_serve.calls import outcome, unwrapped
-from freshline_serve.channel import Channel, NoAnswer
+from freshline_serve.calls import outcome
+
+if TYPE_CHECKING:
+    from freshline_serve.holder import Holder
+    from freshline_serve.retrievers import Retrievers
 
 
-class RemoteStages:
-    def __init__(self, clock: Clock, retriever: Any, reranker: Any, scheduler: Any, channel: Channel | None) -> None:
-        self._clock, self.admission, self._channel = clock, Admission(), channel
+class Stages:
+    def __init__(self, index: "Holder | Retrievers", reranker: Any, scheduler: Any) -> None:
+        self.index, self.admission = index, Admission()
         # Naming a method makes a new handle, which is not free.
-        self._retrieve, self._visible, self._refetch = retriever.retrieve, retriever.visible, scheduler.refetch
-        self._score = reranker and reranker.score
+        self._refetch, self._score = scheduler.refetch, reranker and reranker.score
 
     async def retrieve(self, query: Query) -> Retrieval:
-        self.admission.enter((query.deadline_us - self._clock()) / 1_000)
+        self.admission.enter((query.deadline_us - system_clock()) / 1_000)
         try:
-            found: Retrieval = await self._ask_retriever(query)
+            found = await self.index.retrieve(query)
         except BaseException:
             self.admission.leave(answered=False)
             raise
         self.admission.leave(answered=True)
         return found
 
-    async def _ask_retriever(self, query: Query) -> Any:
-        if self._channel:
-            with suppress(NoAnswer):  # Serve knows which replicas are left, and waits for one that is starting.
-                return unwrapped(await self._channel.call(query))
-        return await outcome(self._retrieve, query)
-
     async def visible(self, query: Query, documents: list[int]) -> bool:
-        return bool(await outcome(self._visible, query, documents))
+        return await self.index.visible(query, documents)
 
     async def rerank(self, tenant: str, query: str, texts: Sequence[str], deadline_us: int) -> list[float]:
         return list(await outcome(self._score, tenant, query, texts, deadline_us))

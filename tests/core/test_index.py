@@ -1,20 +1,21 @@
 """Searching inside the mask, and the segments behind it."""
 
 import random
-from datetime import timedelta
 
 import bm25s
 import numpy as np
 import pytest
 
-from freshline.audit.answers import full_record, load_answer
-from freshline.audit.verify import verify
 from freshline.errors import NotFound
-from freshline.index import dense, segment, tiers
-from freshline.index.compaction import rebuild
+from freshline.index import dense, segment
 from freshline.index.eligibility import Eligible, Scope
+from freshline.index.holding import Holding
+from freshline.index.postings import Postings
+from freshline.index.search import Probe
+from freshline.ledger.sources import change_source
+from freshline.query.messages import SCORED, Query
 from freshline.ranking import BM25_B, BM25_K1
-from tests.core.world import START, TENANT, World, delete, upsert
+from tests.core.world import TENANT, World, delete, upsert
 
 WORDS = [a + b + c for a in "bdgkmnpt" for b in "aiou" for c in "bgkmpz"]
 
@@ -41,12 +42,11 @@ def test_bm25_matches_bm25s(world):
     reference = bm25s.BM25(k1=BM25_K1, b=BM25_B, method="lucene")
     reference.index([text.split() for text in texts], show_progress=False)
     query = [WORDS[3], WORDS[20], WORDS[90]]
-    record = full_record(world.ledger, load_answer(world.ledger, TENANT, world.search(" ".join(query)).answer_id))
+    found = world.retriever.retrieve(Query(TENANT, " ".join(query), [], world.clock(), k=120))
+    lexical = dict(np.frombuffer(found.scored, SCORED)[["passage", "lexical"]].tolist())
     scores = reference.get_scores(query)
-    assert len(record.candidates) == min(np.count_nonzero(scores), 100)
-    assert [each.lexical for each in record.candidates] == pytest.approx(
-        [scores[int(each.id)] for each in record.candidates]
-    )
+    assert len(found.hits) == np.count_nonzero(scores)
+    assert [lexical[hit.passage] for hit in found.hits] == pytest.approx([scores[int(hit.id)] for hit in found.hits])
 
 
 def test_ranking_depends_on_neither_shards_nor_history_nor_hidden_documents(world):
@@ -61,65 +61,20 @@ def test_ranking_depends_on_neither_shards_nor_history_nor_hidden_documents(worl
         assert ranking(world, query) == ranking(world, query, tenant="other")
 
 
-@pytest.mark.parametrize("share", [1, 0.5, 0.005])
-def test_quantised_search_inside_a_mask_finds_what_exact_search_does(world, monkeypatch, share):
+def test_quantised_search_inside_a_mask_finds_what_exact_search_does(world, monkeypatch):
     monkeypatch.setattr(segment, "QUANTISE_FROM_ROWS", 2_000)
-    texts = prose(4_200)
-    mine = set(range(0, len(texts), round(1 / share)))
-    world.send(*(upsert(str(n), text, allow=["me" if n in mine else "them"]) for n, text in enumerate(texts)))
+    texts, steps = prose(3_000), (1, 2, 200)
+    world.send(*(upsert(str(n), text, allow=[str(s) for s in steps if n % s == 0]) for n, text in enumerate(texts)))
     world.embed()
     world.compact()
-    eligible = Eligible(world.replica.follower(TENANT).current(), Scope(["me"], world.clock()))
-    assert dense.is_approximate(eligible)
-    vectors = world.embedder.passages([texts[n] for n in sorted(mine)]).astype(np.float16).astype(np.float32)
-    for query in map(world.embedder.query, prose(5, seed=1)):
-        nearest = dense.nearest(eligible, query, 100)[:10]
-        assert dense.cosines(eligible, query, nearest) == pytest.approx(np.sort(vectors @ query)[::-1][:10], abs=1e-5)
-
-
-@pytest.mark.parametrize("damage", [lambda data: None, lambda data: data[:100], lambda data: data[:-900] + bytes(900)])
-def test_a_damaged_segment_is_rebuilt_with_the_same_results(world, damage):
-    world.send(*(upsert(str(n), text) for n, text in enumerate(prose(50))))
-    world.embed()
-    (entry,) = world.compact().entries
-    before, damaged = ranking(world, "bab bik"), damage(world.store.get(entry.name))
-    world.store.put(entry.name, damaged) if damaged else world.store.delete(entry.name)
-    assert entry.name in verify(world.ledger, world.store).damage[0]
-    world.restart()
-    assert ranking(world, "bab bik") == before
-    world.compact()
-    assert (verify(world.ledger, world.store).damage, world.embed()) == ([], 0)
-
-
-def test_compaction_keeps_only_what_is_live_and_as_of_reaches_the_rest(world, monkeypatch):
-    monkeypatch.setattr(tiers, "MAX_SEGMENT_ROWS", 15)
-    moments = []
-    for turn in range(12):
-        world.send(*(upsert(str(n), text) for n, text in enumerate(prose(20, seed=turn))))
-        world.embed()
-        moments.append((world.clock.moment(), ranking(world, "bab bag")))
-        manifest = world.compact()
-    world.restart()
-    assert sum(len(each.passages) for each in world.replica.follower(TENANT).current().segments) == 20
-    assert set(world.store.list(f"segments/{TENANT}")) == {entry.name for entry in manifest.entries}
-    assert [ranking(world, "bab bag", as_of=moment) for moment, _ in moments] == [then for _, then in moments]
-
-
-def test_a_rebuild_up_to_a_position_still_serves_what_came_after(world):
-    world.send(upsert("a", "early"), upsert("b", "doomed"))
-    position = world.ledger.tip(TENANT).position
-    world.send(delete("b"), upsert("c", "late"))
-    assert rebuild(world.ledger, world.store, TENANT, position).position == position
-    world.restart()
-    assert world.ids(filters={}) == ["a", "c"]
-
-
-def test_reconciliation_repairs_an_index_that_has_drifted(world):
-    world.send(upsert("a", "pears"), upsert("b", "plums"))
-    world.compact()
-    world.replica.follower(TENANT).current().segments[0].passages.until[0] = 0
-    assert world.replica.reconcile(TENANT) == 1
-    assert (world.ids("pears"), world.replica.reconcile(TENANT)) == (["a"], 0)
+    snapshot = world.replica.follower(TENANT).current()
+    assert any(each.vectors.is_quantised for each in snapshot.segments)
+    for step in steps:
+        eligible = Eligible(snapshot, snapshot.shards, Scope([str(step)], world.clock()))
+        vectors = world.embedder.passages(texts[::step]).astype(np.float16).astype(np.float32)
+        for query in map(world.embedder.query, prose(5, seed=1)):
+            cosines = dense.cosines(eligible, query, dense.Nearest(eligible, query, 100).numbers())
+            assert np.sort(cosines)[-10:] == pytest.approx(np.sort(vectors @ query)[-10:], abs=1e-5)
 
 
 def test_a_better_document_changes_the_answer_even_before_it_has_a_vector(world):
@@ -160,66 +115,6 @@ def test_another_model_is_refused_with_the_command_that_migrates(world, config):
         World(other)
 
 
-class TestListings:
-    @pytest.fixture(autouse=True)
-    def catalogue(self, world):
-        week = {"valid_from": START.isoformat(), "valid_until": (START + timedelta(hours=2)).isoformat()}
-        world.send(
-            upsert(
-                "de",
-                "Film about bees",
-                metadata={"territory": ["DE", "AT"], "year": 2020, "added": "2021-03-01"},
-                **week,
-            ),
-            upsert("fr", "Film about wasps", metadata={"territory": "FR", "year": 2024, "rights": {"hd": True}}),
-            upsert("secret", "Film", metadata={"budget": 9}, allow=["board"]),
-        )
-
-    @pytest.mark.parametrize(
-        ("filters", "ids"),
-        [
-            ({"territory": "AT"}, ["de"]),
-            ({"territory": "AT\N{NO-BREAK SPACE}"}, ["de"]),
-            ({"territory": ["DE", "FR"]}, ["de", "fr"]),
-            ({"territory": []}, []),
-            ({"territory": "DE", "year": 2024}, []),
-            ({"year": "2020"}, ["de"]),
-            ({"year": {"gte": 2020, "lt": 2024}}, ["de"]),
-            ({"added": {"gt": "2021-02-28T23:00:00Z"}}, ["de"]),
-            ({"rights.hd": True}, ["fr"]),
-        ],
-    )
-    def test_filters(self, world, filters, ids):
-        assert world.ids(filters=filters) == sorted(world.ids("film", filters=filters)) == ids
-
-    def test_a_field_that_no_visible_document_has_is_named(self, world):
-        for field in ("teritory", "budget"):
-            assert repr(field) in world.search("film", filters={field: 9}).reason
-
-    def test_a_range_needs_bounds_that_can_be_ordered(self, world):
-        with pytest.raises(ValueError, match=r"filters\.territory"):
-            world.search("film", filters={"territory": {"gte": "DE"}})
-
-    def test_windows_are_half_open_and_close_with_time(self, world):
-        assert world.ids("bees", valid_at=START) == world.ids("bees") == ["de"]
-        assert "validity window" in world.search("bees", valid_at=START + timedelta(hours=2)).reason
-        world.clock.advance(7_200)
-        assert "validity window" in world.search("bees").reason
-        assert "validity window" in world.search(filters={"territory": "DE"}).reason
-
-    def test_paging_reaches_every_document_once_while_they_change(self, world):
-        world.send(*(upsert(f"blank{n}", " ", metadata={"kind": "n"}) for n in range(4)))
-        world.send(*(upsert(f"n{n}", "x", metadata={"kind": "n"}) for n in range(7)))
-        seen, cursor = [], None
-        while True:
-            page = world.search(filters={"kind": "n"}, k=3, cursor=cursor)
-            seen += [each.id for each in page.evidence]
-            world.send(upsert("n0", f"edit {len(seen)}", metadata={"kind": "n"}))
-            if not (cursor := page.next_cursor):
-                break
-        assert seen == [f"n{n}" for n in range(7)]
-
-
 def test_weight_and_recency_reorder_and_add_nothing(world):
     world.source("heavy", weight=3)
     world.send(upsert("light", "pears grow"), upsert("filler", "nothing here"))
@@ -229,3 +124,23 @@ def test_weight_and_recency_reorder_and_add_nothing(world):
     for id, day in (("old", "2029-01-01"), ("new", "2030-03-01"), ("older", "2028-01-01")):
         world.send(upsert(id, "plums fall", changed_at=day), source="news")
     assert world.ids("plums")[0] == "new"
+
+
+def test_a_suspended_source_is_hidden_with_a_hint(world):
+    world.send(upsert("a", "pears"))
+    change_source(world.ledger, TENANT, "kb", lambda policy: policy.model_copy(update={"suspended": True}))
+    found = world.search("pears")
+    assert (found.status, found.evidence) == ("no-authorized-evidence", [])
+    assert "kb is hidden until a scan" in found.reason
+
+
+def test_a_word_that_only_a_name_holds_nominates_its_first_passage(world):
+    world.send(upsert("a", "pears"), upsert("b", "plums"), upsert("c", "figs", allow=["board"]))
+    snapshot = world.replica.follower(TENANT).current()
+    term = np.array([7], np.uint64)
+    (held,) = snapshot.segments
+    held.versions.titles = Postings.build(np.array([0, 1, 1]), term.repeat(2))
+    corpus = Holding(snapshot, snapshot.shards, Scope([], world.clock()))
+    assert corpus.counts(term).frequency.tolist() == [1]
+    found = corpus.nominees(Probe(term, np.ones(1, np.float32), 1, None, 100, 0))
+    assert (found.numbers.tolist(), found.held_by_name.tolist()) == ([held.versions.lead[1]], [[True]])

@@ -9,7 +9,6 @@ from freshline.api.status import ServiceStatus
 from freshline.errors import Unavailable
 from freshline.freshness.status import service_status
 from freshline_cluster.jobs import dashboard_url
-from freshline_serve.calls import outcome
 from freshline_serve.http.common import admit, router
 
 routes = router("operations")
@@ -40,7 +39,7 @@ async def ready(request: Request) -> dict[str, str]:
     try:
         async with asyncio.timeout(_READY_TIMEOUT_S):
             await asyncio.to_thread(service.ledger.check)
-            await outcome(service.retriever.ping)
+            await service.stages.index.ready()
     except TimeoutError:
         raise Unavailable("the database or the Retriever does not answer") from None
     return {"status": "ready"}

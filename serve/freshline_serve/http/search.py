@@ -3,11 +3,14 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
+from typing import Annotated
 
+from fastapi import Query as Parameter
 from fastapi import Request, Response
-from opentelemetry import context, propagate
+from opentelemetry import context, propagate, trace
 
-from freshline.api.search import AnswerResult, SearchRequest, SearchResult
+from freshline.api.common import Principals
+from freshline.api.search import AnswerResult, SearchRequest, SearchResult, VisibleSources
 from freshline.errors import Invalid
 from freshline.query.messages import Query
 from freshline.query.plan import plan
@@ -35,19 +38,35 @@ async def answer(body: SearchRequest, request: Request) -> Response:
     return await _respond(body, request, request.app.state.service.searcher.answer)
 
 
+@routes.get("/v1/sources")
+async def sources(request: Request, principals: Annotated[Principals | None, Parameter()] = None) -> VisibleSources:
+    """The sources in which the caller may see something, with the fields to filter on."""
+    service: Service = request.app.state.service
+    query = plan(
+        request.state.caller,
+        SearchRequest(filters={}, principals=principals, budget_ms=30_000),
+        request.state.arrived_us,
+    )
+    return await service.stages.index.sources(query)
+
+
+def origin_of(request: Request) -> Origin:
+    """With the trace of the span that is open."""
+    request_id = _REQUEST_ID.fullmatch(request.headers.get("x-request-id", ""))
+    trace_id = trace.get_current_span().get_span_context().trace_id
+    return Origin(request.state.caller.token_id, request_id and request_id[0], f"{trace_id:032x}" if trace_id else None)
+
+
 async def _respond(
     body: SearchRequest, request: Request, run: Callable[[Query, Origin, int], Awaitable[SearchResult]]
 ) -> Response:
     service: Service = request.app.state.service
     caller, arrived_us, headers = request.state.caller, request.state.arrived_us, request.headers
     query = plan(caller, body, arrived_us)
-    request_id = _REQUEST_ID.fullmatch(headers.get("x-request-id", ""))
     outer = context.attach(propagate.extract(headers) if "traceparent" in headers else context.get_current())
     try:
         with span("search", k=query.k) as current:
-            trace_id = current.get_span_context().trace_id
-            origin = Origin(caller.token_id, request_id and request_id[0], f"{trace_id:032x}" if trace_id else None)
-            result = await run(query, origin, arrived_us)
+            result = await run(query, origin_of(request), arrived_us)
             current.set_attributes({"status": result.status, "evidence": len(result.evidence)})
     finally:
         context.detach(outer)

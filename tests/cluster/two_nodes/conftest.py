@@ -20,7 +20,7 @@ CONFIG = {
         "notes": corpus.UNWATCHED_FOLDER | {"path": "notes"},
         "films": corpus.TABLE | {"path": "films.jsonl"},
     },
-    "serving": {"retrievers": {"min": 2}},
+    "serving": {"retrievers": {"min": 3, "max": 3}, "spread_from": 100},
 }
 
 

@@ -8,7 +8,7 @@ import psutil
 
 from freshline.embedding.choice import get_choice
 from freshline.freshness.scans import fail_interrupted
-from freshline.index.manifest import get_manifest
+from freshline.index.manifest import get_catalog
 from tests.cluster import corpus
 from tests.running import eventually
 
@@ -98,7 +98,7 @@ def test_reindex_switches_models_while_edits_and_queries_go_on(service, ledger, 
 
         eventually(answers_until_done, timeout_s=400, pause_s=0.5)
     assert outcome(service, job_id) == "succeeded"
-    assert get_manifest(ledger, "default").model == corpus.OTHER_MODEL
+    assert get_catalog(ledger, "default").model == corpus.OTHER_MODEL
     eventually(lambda: api.status("kb")["vectors_pending"] == 0)
     # No word in common, so only the new model's vectors can find it.
     assert api.ids("pet puppy", sources=["kb"], min_relevance=0, rerank=False)[0] == "dogs"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from freshline.index.manifest import get_manifest
+from freshline.index.manifest import get_catalog
 from tests.cluster.servers import outage
 from tests.running import eventually
 
@@ -24,7 +24,7 @@ def test_a_postgresql_restart(service, postgres, traffic):
 
 
 def test_an_s3_outage_is_bridged_from_the_database(service, cluster, ledger, s3, traffic):
-    assert get_manifest(ledger, "default").entries
+    assert get_catalog(ledger, "default").files
     with traffic() as goes_on, outage(s3):
         retrievers = cluster.processes(RETRIEVER)
         assert retrievers
@@ -41,5 +41,5 @@ def test_the_loss_of_a_worker_node(service, cluster, traffic):
         assert cluster.processes("freshline:", worker)
         cluster.kill_node(worker)
         goes_on()
-        eventually(lambda: len(cluster.processes(RETRIEVER, cluster.head)) >= 2, timeout_s=240, pause_s=0.5)
+        eventually(lambda: len(cluster.processes(RETRIEVER, cluster.head)) >= 3, timeout_s=240, pause_s=0.5)
     eventually(lambda: service.root.post("/v1/sources/notes/sync").is_success, timeout_s=240, pause_s=0.5)

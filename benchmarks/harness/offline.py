@@ -1,0 +1,56 @@
+"""A data folder that is filled through the core, with no service and no model: its vectors are random."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.harness.bench import CORPUS, EMBEDDER
+from freshline.clock import system_clock
+from freshline.config import Config, SourceSettings
+from freshline.embedding.choice import adopt_model
+from freshline.embedding.queue import embed_next
+from freshline.index.compaction import compact
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.migrations import upgrade
+from freshline.ledger.sources import Policy, put_source
+from freshline.models import prepare
+from freshline.models.encoders import unit_length
+from freshline.shards.changes import Change, Content
+from freshline.shards.extractor import Extractor
+from freshline.shards.local import LocalCommitter
+from freshline.storage import open_store
+from freshline.text.passages import Splitter
+
+
+class Offline:
+    def __init__(self, config: Config, ledger: Ledger) -> None:
+        self._config, self._ledger, self._rng = config, ledger, np.random.default_rng(0)
+        self._committer = LocalCommitter(ledger, cache(lambda: Extractor(Splitter(EMBEDDER), system_clock)))
+        self._dimensions = prepare(EMBEDDER, "embedder").dimensions
+
+    def fill(self, tenant: str, batches: Iterable[dict[str, Content]]) -> None:
+        """Commits these documents, by id, to the tenant's source `CORPUS`, and compacts it."""
+        ledger, settings = self._ledger, SourceSettings.model_validate({"class": "static"})
+        put_source(ledger, tenant, CORPUS, Policy.of(settings, self._config))
+        for batch in batches:
+            changes = [Change("upsert", id, system_clock(), content=content) for id, content in batch.items()]
+            self._committer.submit(tenant, CORPUS, changes)
+            while embed_next(ledger, EMBEDDER, self._vectors, len(batch)) is not None:
+                pass
+        compact(ledger, open_store(self._config), tenant)
+
+    def _vectors(self, texts: list[str]) -> NDArray[np.float32]:
+        return unit_length(self._rng.standard_normal((len(texts), self._dimensions), np.float32))
+
+
+@contextmanager
+def offline(data: Path) -> Iterator[Offline]:
+    config = Config(data=data)
+    with closing(Ledger.open(config)) as ledger:
+        upgrade(ledger)
+        adopt_model(ledger, config)
+        yield Offline(config, ledger)

@@ -1,0 +1,90 @@
+"""Everything that a query can ask of the shards that one replica holds."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from freshline.index import listing
+from freshline.index.eligibility import Eligible, Scope
+from freshline.index.listing import Browse, Contender, Page
+from freshline.index.postings import Ints
+from freshline.index.search import Search
+from freshline.index.snapshot import Snapshot
+from freshline.layout import Shard
+
+_GLANCE_ROWS = 256
+
+
+class Survey(NamedTuple):
+    """What the mask leaves of some shards."""
+
+    shards: dict[str, int]
+    """The version of each."""
+    sources: set[int]
+    """Those in which the caller may see something."""
+    has_matches: bool
+    has_matches_outside_window: bool
+    has_vectors: bool
+    fields: set[str]
+    """Those of the fields asked about that a visible document has."""
+
+    @classmethod
+    def gathered(cls, parts: Sequence["Survey"]) -> "Survey":
+        shards, sources, matches, outside, vectors, fields = zip(*parts, strict=True)
+        versions = dict(sorted(entry for each in shards for entry in each.items()))
+        return cls(versions, set().union(*sources), any(matches), any(outside), any(vectors), set().union(*fields))
+
+
+class Holding(Search):
+    def __init__(self, snapshot: Snapshot, shards: Collection[Shard], scope: Scope) -> None:
+        self.eligible = Eligible(snapshot, shards, scope)
+        super().__init__(self.eligible)
+        self._shards = shards
+
+    def survey(self, fields: Collection[str]) -> Survey:
+        eligible, sources, known = self.eligible, set[int](), set[str]()
+        for versions, visible, _ in eligible.judged:
+            seen = (
+                versions.sources
+                if len(versions.sources) == 1
+                else np.flatnonzero(np.bincount(versions.source[visible]))
+            )
+            sources.update(seen.tolist())
+            for field in set(fields) - known:
+                rows = versions.fields.holders(versions.fields.values(field, with_null=True))
+                if visible.take(rows[:_GLANCE_ROWS]).any() or visible.take(rows).any():
+                    known.add(field)
+        return Survey(
+            {str(shard): eligible.snapshot.catalog.shards[shard].version for shard in self._shards},
+            sources,
+            any(judged.eligible.any() for judged in eligible.judged),
+            eligible.has_matches_outside_window,
+            eligible.has_vectors,
+            known,
+        )
+
+    def fields(self) -> set[tuple[int, str]]:
+        """Each source's number with each field that a visible document of it has."""
+        found: set[tuple[int, str]] = set()
+        for versions, visible, _ in self.eligible.judged:
+            for field in versions.fields:
+                rows = versions.fields.holders(versions.fields.values(field, with_null=True))
+                sources = np.flatnonzero(np.bincount(versions.source.take(rows[visible.take(rows)])))
+                found.update((source, field) for source in sources.tolist())
+        return found
+
+    def values(self, field: str, documents: Ints) -> dict[int, list[str]]:
+        """By document, for those that are eligible and have any."""
+        found: dict[int, list[str]] = {}
+        for (versions, _, _), _, rows in self.eligible.versions_of(documents):
+            among = np.zeros(len(versions), bool)
+            among[rows] = True
+            found |= {int(versions.document[row]): held for row, held in versions.fields.held_by(field, among).items()}
+        return found
+
+    def page(self, browse: Browse) -> Page:
+        return listing.page(self.eligible, browse)
+
+    def contenders(self, browse: Browse) -> list[Contender]:
+        return listing.contenders(self.eligible, browse)

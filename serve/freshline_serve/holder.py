@@ -1,0 +1,83 @@
+"""The index inside a replica: of the Gateway on one machine, of each Retriever otherwise."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import Any, TypeVar
+
+from freshline.api.search import VisibleSources
+from freshline.config import Config
+from freshline.embedding.choice import get_choice
+from freshline.index.cache import node_folder
+from freshline.index.gather import Question, Send
+from freshline.index.placement import Placement
+from freshline.index.replica import Replica
+from freshline.index.status import Held
+from freshline.ledger.ledger import Ledger
+from freshline.models import Embedder
+from freshline.query.messages import Query, Retrieval
+from freshline.query.retrieval import Retriever
+from freshline.storage import open_store
+from freshline_cluster import priority
+from freshline_cluster.loops import repeat
+
+T = TypeVar("T")
+
+_ATTENTIVE_S = 1
+
+
+class Holder:
+    """Does its work in threads, so that the event loop stays free."""
+
+    def __init__(self, config: Config, placement: Placement, send: Send | None = None) -> None:
+        ledger, embedder = Ledger.open(config), cache(partial(Embedder, threads=min(priority.cores(), 2)))
+        self.replica = Replica(ledger, open_store(config), node_folder(ledger), embedder, send)
+        self.replica.placement = placement
+        self._retriever = Retriever(ledger, self.replica, embedder)
+        self._quick = ThreadPoolExecutor(8 if send else min(priority.cores(), 4), "search")
+        # Looking back, or loading a tenant, can be slow, and does not take the turns of the others.
+        self._slow = ThreadPoolExecutor(4, "slow search")
+        # A search that waits for another replica must not keep that one's questions waiting.
+        self._answering = ThreadPoolExecutor(4, "answer")
+        self._retriever.warm(get_choice(ledger).active)
+        self.replica.catch_up()
+        self._changed_at, self._stop = 0.0, threading.Event()
+        repeat("following the ledger", self._follow, self._stop)
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    async def retrieve(self, query: Query) -> Retrieval:
+        is_quick = not (query.is_past or query.pinned) and self.replica.is_loaded(query.tenant)
+        return await _run(self._quick if is_quick else self._slow, self._retriever.retrieve, query)
+
+    async def visible(self, query: Query, documents: list[int]) -> bool:
+        return await _run(self._slow, self._retriever.visible, query, documents)
+
+    async def sources(self, query: Query) -> VisibleSources:
+        return await _run(self._slow, self._retriever.sources, query)
+
+    async def answer(self, question: Question) -> Any:
+        return await _run(self._answering, self.replica.answer, question)
+
+    async def reconcile(self, tenant: str) -> tuple[int, list[str]]:
+        """How many passages it had wrong, and the files that it has found wanting."""
+        return await _run(self._slow, self.replica.reconcile, tenant), self.replica.held(tenant).damaged
+
+    async def held(self, tenant: str) -> list[Held]:
+        return [self.replica.held(tenant)]
+
+    async def ready(self) -> None:
+        """It is, once it has been made."""
+
+    def _follow(self) -> float:
+        if self.replica.catch_up():
+            self._changed_at = time.monotonic()
+        return 0.05 if time.monotonic() - self._changed_at < _ATTENTIVE_S else 0.2
+
+
+async def _run(threads: ThreadPoolExecutor, work: Callable[..., T], *arguments: Any) -> T:
+    return await asyncio.wrap_future(threads.submit(work, *arguments))

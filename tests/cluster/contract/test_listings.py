@@ -1,0 +1,1 @@
+from tests.core.test_listings import *  # noqa: F403

@@ -1,0 +1,1 @@
+from tests.core.test_segments import *  # noqa: F403
