@@ -8,17 +8,15 @@ from contextlib import contextmanager
 from functools import cache, cached_property
 from typing import Any
 
-import sqlalchemy as sa
 from ray.experimental.internal_kv import _internal_kv_get, _internal_kv_put
 
 from freshline.api.admin import Job
 from freshline.config import Config
-from freshline.embedding.queue import awaiting, queued
+from freshline.embedding.queue import queued, vectors_pending
 from freshline.errors import Conflict, NotFound, Unavailable
-from freshline.freshness.scans import is_running
+from freshline.freshness.scans import is_scanning
+from freshline.ledger.documents import passage_count
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.schema import documents
-from freshline.ledger.sources import source_row
 
 APPLICATION = "freshline"
 
@@ -105,15 +103,11 @@ class Jobs:
         return described
 
     def _progress(self, tenant: str, kind: str, subject: str) -> tuple[str, int, int | None]:
-        passages = sa.select(sa.func.coalesce(sa.func.sum(documents.c.passages), 0))
-        with self._ledger.database.read() as connection:
-            if kind == "reindex":
-                total, left = int(connection.execute(passages).scalar_one()), queued(self._ledger, subject)
-                return "embedding passages", max(total - left, 0), total
-            mine = passages.where(documents.c.tenant == tenant, documents.c.source == subject)
-            total = int(connection.execute(mine).scalar_one())
-            if is_running(source_row(connection, tenant, subject), self._ledger.clock()):
-                return "indexing passages", total, None
-            waiting = awaiting(connection, tenant).subquery()
-            left = connection.execute(sa.select(sa.func.count()).where(waiting.c.source == subject)).scalar_one()
-        return "embedding passages", total - left, total
+        ledger = self._ledger
+        if kind == "reindex":
+            total = passage_count(ledger)
+            return "embedding passages", max(total - queued(ledger, subject), 0), total
+        total = passage_count(ledger, tenant, subject)
+        if is_scanning(ledger, tenant, subject):
+            return "indexing passages", total, None
+        return "embedding passages", total - vectors_pending(ledger, tenant, subject), total

@@ -1,44 +1,57 @@
-"""The actor that serialises one shard's commits: a thin shell around `freshline.shards`."""
+"""The actor that serialises the commits of the shards that it is given: a thin shell around `freshline.shards`."""
 
-from collections.abc import Sequence
+import threading
+import time
+from typing import Any
+
+import ray
 
 from freshline.config import Config
-from freshline.ledger.batching import GroupCommit
-from freshline.shards.extractor import with_extraction
+from freshline.layout import Shard
+from freshline.shards.desk import CAPACITY, Desk
 from freshline.shards.routing import Reply, Request
-from freshline.shards.shard import Fenced, Shard
+from freshline.shards.writer import Prepared, prepare
 from freshline_cluster import priority
 from freshline_cluster.context import Context
+from freshline_cluster.loops import repeat
 
-CONCURRENCY = 32
+LANES = {"content": CAPACITY // 2, "withdrawals": CAPACITY // 2}
+"""Each has threads of its own, so that a delete never waits for one."""
+_REPORT_S = 5
 
 
 class Owner:
-    def __init__(self, config: Config, tenant: str, source: str, shard: int) -> None:
+    def __init__(self, config: Config, name: str) -> None:
         priority.share_the_interpreter()
-        self._context, self._source, self._name = Context(config), source, f"{tenant}/{source}/{shard}"
-        self._shard = Shard(self._context.ledger, tenant, source, shard)
-        self._is_claimed = False
-        self._commits = GroupCommit(self._commit, name=self._name, capacity=CONCURRENCY, group=16)
+        self._context, self._name = Context(config), name
+        self._desk = Desk(self._context.ledger, name)
+        self._handle: Any = ray.get_runtime_context().current_actor
+        self._reported = (0, time.monotonic())
+        repeat("reporting", self._report, threading.Event())
 
     def __repr__(self) -> str:
         return self._name
 
-    def apply(self, request: Request, language: str) -> Reply:
-        """Each caller's thread splits its own text, so a delete does not wait behind a large upsert."""
-        priority.lower(priority.LIVE_INGEST)
-        work = [with_extraction(item, self._context.extractor(), self._source, language) for item in request.work]
-        return self._commits.submit(request._replace(work=work)).result()
-
     def warm(self) -> None:
-        self._context.extractor().extract(self._source, "", None, "Loads the tokenizer.", "en")
+        with self._desk.in_use():
+            self._context.extractor().extract("", "", None, "Loads the tokenizer.", "en")
 
-    def _commit(self, requests: list[Request]) -> Sequence[Reply]:
-        if not self._is_claimed:
-            self._shard.claim()
-            self._is_claimed = True
-        try:
-            return self._shard.apply(requests)
-        except Fenced:
-            self._is_claimed = False  # It takes the shard back only if callers still come to it.
-            raise
+    def prepare(self, tenant: str, request: Request) -> Prepared:
+        with self._desk.in_use():
+            priority.lower(priority.LIVE_INGEST)
+            return prepare(self._context.ledger, tenant, request, self._context.extractor)
+
+    def apply(self, tenant: str, shard: Shard, request: Request | Prepared) -> Reply:
+        with self._desk.in_use():
+            return self._desk.apply(
+                tenant, shard, self.prepare(tenant, request) if isinstance(request, Request) else request
+            )
+
+    def _report(self) -> float:
+        """The dashboard shows its log. An owner ends itself, since only it knows that it is not at work."""
+        if self._desk.is_idle():
+            ray.kill(self._handle)
+        (before, then), self._reported = self._reported, (self._desk.committed, time.monotonic())
+        if self._reported[0] > before:
+            print(f"{(self._reported[0] - before) / (self._reported[1] - then):.1f} commits a second", flush=True)
+        return _REPORT_S

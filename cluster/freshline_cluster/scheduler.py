@@ -11,19 +11,17 @@ from freshline.api.ingest import RetryResult
 from freshline.config import Config
 from freshline.embedding.choice import get_choice
 from freshline.embedding.queue import queued
-from freshline.ledger.sources import source_rows
 from freshline.shards import backlog
 from freshline_cluster import lanes, priority
 from freshline_cluster.context import Context
 from freshline_cluster.embedder import LiveEmbedder
 from freshline_cluster.loops import repeat
 from freshline_cluster.monitor import Monitor
-from freshline_cluster.owners import Reaper
-from freshline_cluster.upkeep import Upkeep
-from freshline_cluster.watcher import Watcher
-from freshline_pipelines.parsers import parser_version
+from freshline_cluster.owners import Owners
+from freshline_cluster.unfinished import Finisher
+from freshline_cluster.upkeep import Upkeep, do_chores_in_own_process
+from freshline_cluster.watcher import Watchers
 
-_SCANS_AT_ONCE = 3
 _LARGE_BACKLOG = 10_000
 
 _Embedder: Any = ray.remote(num_cpus=0, max_restarts=-1)(LiveEmbedder)
@@ -36,34 +34,44 @@ class Scheduler:
         priority.share_the_interpreter()
         self.context = Context(config)
         self.ingest, self._ledger = lanes.live_ingest(self.context), self.context.ledger
-        slots = threading.Semaphore(_SCANS_AT_ONCE)
-        scanned = [name for name, source in config.sources.items() if source.kind != "push"]
-        self.watchers = {name: Watcher(config, self.ingest, name, slots) for name in scanned}
-        self._reaper = Reaper(self._ledger)
-        self._pipelines: dict[tuple[str, str], str] = {}
+        self.owners, self.watchers = Owners(config, self._ledger), Watchers(self.ingest)
         self._stop = threading.Event()
 
     def start(self, url: str, reconcile_index: Callable[[str], int]) -> None:
-        config = self.context.config
+        context, config = self.context, self.context.config
         self._embedder = _Embedder.remote(config)  # It lives for as long as this handle does.
-        for watcher in self.watchers.values():
-            watcher.start(self._stop)
+        self.watchers.follow(config)
         http = httpx.Client(base_url=url, trust_env=False)
         monitor = Monitor(self._ledger, config.monitoring, self.watchers, http, reconcile_index)
+        finisher = Finisher(self.ingest, context.extractor)
+        upkeep = Upkeep(
+            self._ledger,
+            context.store,
+            lambda: context.config.retention,
+            self._purge,
+            lambda chores: do_chores_in_own_process(context.config, chores),
+        )
         loops = {
-            "finishing revisions": self._finish_revisions,
-            "ending idle owners": self._reap,
+            "keeping owners": self._keep_owners,
+            "finishing revisions": finisher.finish_abandoned,
+            "reading files again": finisher.read_outmoded,
+            "reading scans": self._read_scans,
             "embedding the backlog": self._embed_backlog,
             "refreshing statistics": self._refresh_statistics,
-            "upkeep": Upkeep(self.context).step,
+            "upkeep": upkeep.step,
             "canaries": monitor.canaries,
             "reconciliation": monitor.reconciliation,
         }
         for name, step in loops.items():
             repeat(name, step, self._stop)
 
+    def reconfigure(self, config: Config) -> None:
+        self.context.config = config
+        self.watchers.follow(config)
+
     def stop(self) -> None:
         self._stop.set()
+        self.watchers.stop()
 
     def retry(self, tenant: str, source: str, ids: Collection[str] | None, is_scanned: bool) -> RetryResult:
         """What could not be parsed is parsed again from its payload; what could not be read needs a scan."""
@@ -73,22 +81,21 @@ class Scheduler:
             self.watchers[source].scan()
         return RetryResult(retried=len(failed), quarantined=len(backlog.quarantined(self._ledger, tenant, source, ids)))
 
-    def _finish_revisions(self) -> float:
-        priority.lower(priority.LIVE_INGEST)
-        rows = source_rows(self._ledger)
-        for row in rows:
-            source = (row.tenant, row.name)
-            if unfinished := backlog.abandoned(self._ledger, *source):
-                self.ingest.stored(*source, unfinished)
-            pipeline = self.context.extractor().pipeline(row.policy["language"])
-            if self._pipelines.get(source) != pipeline:
-                self.ingest.stored(*source, backlog.outmoded(self._ledger, *source, pipeline, parser_version))
-                self._pipelines[source] = pipeline
-        return 3
-
-    def _reap(self) -> float:
-        self._reaper.reap()
+    def _keep_owners(self) -> float:
+        self.owners.keep_standing()
         return 2
+
+    def _read_scans(self) -> float:
+        priority.lower(priority.BACKGROUND)
+        return 0 if self.ingest.read_next_scan() else 0.5
+
+    def _purge(self, tenant: str) -> None:
+        # Imported here, so that a scheduler which erases nothing does not carry FAISS.
+        from freshline.audit.purge import purge
+        from freshline_cluster.caches import sweep_nodes
+
+        config = self.context.config
+        purge(self._ledger, self.context.store, config.data, tenant, lambda: sweep_nodes(config))
 
     def _refresh_statistics(self) -> float:
         self._ledger.database.refresh_statistics()

@@ -1,102 +1,113 @@
-"""Deciding when compaction, purging and retention are due. They run in a short-lived process at the lowest priority."""
+"""Deciding when purging, compaction and retention are due for each tenant, and keeping its failures to itself."""
 
-import time
-from collections.abc import Callable
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, Literal
 
 import ray
-import sqlalchemy as sa
 
 from freshline.clock import SECOND_US
-from freshline.config import Config
-from freshline.embedding.choice import read_choice
-from freshline.index.manifest import Manifest, read_manifest, segment_folder
-from freshline.ledger.schema import erasures, passages, vectors, versions
+from freshline.config import Config, RetentionConfig
+from freshline.index.due import due
+from freshline.ledger import erasures
+from freshline.ledger.ledger import Ledger
+from freshline.shards.growth import APART_FROM_PASSAGES, grow
+from freshline.storage import Store
 from freshline_cluster import priority
+from freshline_cluster.attempts import Attempts, cause_of
 from freshline_cluster.context import Context
 
-_BUSY_TAIL_ROWS = 20_000
-_QUIET_TAIL_ROWS = 2_000
-_QUIET_S = 3
-_SMALL_TAIL_AGE_US = 600 * SECOND_US
-_FILE_CHECK_S = 10
+Chore = tuple[str, Literal["compaction", "retention"]]
+"""By tenant."""
 
-
-def _upkeep(config: Config, tenants: list[str], expiring: bool) -> None:
-    priority.lower(priority.BACKGROUND)
-    # Imported here, so that the scheduler does not carry FAISS.
-    from freshline.audit.purge import purge
-    from freshline.audit.retention import expire
-    from freshline.index.compaction import collect, compact
-
-    context = Context(config)
-    purge(context.ledger, context.store, config.data)
-    for tenant in tenants:
-        compact(context.ledger, context.store, tenant)
-        collect(context.ledger, context.store, tenant)
-    if expiring:
-        expire(context.ledger, context.store, config.retention)
-
-
-_task: Any = ray.remote(num_cpus=0, max_calls=1, max_retries=0)(_upkeep)
-
-
-class _Every:
-    def __init__(self, period_s: float, first_s: float) -> None:
-        self._period_s, self._due = period_s, time.monotonic() + first_s
-
-    def __call__(self) -> bool:
-        if is_due := time.monotonic() >= self._due:
-            self._due = time.monotonic() + self._period_s
-        return is_due
+_ATTENTIVE_US = 10 * SECOND_US
+"""A tenant is looked at in every step for this long after a commit, and otherwise in its turn."""
+_TURNS_PER_STEP = 20
+_TURN_US = 10 * SECOND_US
+_FIRST_EXPIRY_US = 120 * SECOND_US
 
 
 class Upkeep:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        period_s = min([3_600, *(max(each / 2, 2) for each in dict(context.config.retention).values() if each)])
-        self._is_expiry_due: Callable[[], bool] = _Every(period_s, min(period_s, 120))
-        self._is_file_check_due: Callable[[], bool] = _Every(_FILE_CHECK_S, 0)
-        self._tails: dict[str, tuple[int, float]] = {}
-        """By tenant: the rows beyond its manifest, and when that number last changed."""
-        self._settled: dict[str, int] = {}
+    def __init__(
+        self,
+        ledger: Ledger,
+        store: Store,
+        retention: Callable[[], RetentionConfig],
+        purge: Callable[[str], object],
+        do_chores: Callable[[list[Chore]], Mapping[Chore, str | None]],
+    ) -> None:
+        """`do_chores` gives the cause of each that failed."""
+        self._ledger, self._store, self._retention = ledger, store, retention
+        self._purge, self._do_chores, self._attempts = purge, do_chores, Attempts(ledger)
+        self._turns: deque[str] = deque()
+        self._round_us = 0
+        self._expiry_us = ledger.clock() + min(self._expiry_period_us(), _FIRST_EXPIRY_US)
+        self._sized: dict[str, int] = {}
 
     def step(self) -> float:
-        ledger, check_files = self._context.ledger, self._is_file_check_due()
-        tips = ledger.tips()
-        with ledger.database.read() as connection:
-            purging = connection.scalar(sa.select(sa.exists().where(erasures.c.state == "hidden")))
-            looked = [name for name, tip in tips.items() if check_files or self._settled.get(name) != tip.position]
-            tenants = [name for name in looked if self._is_due(connection, name, tips[name].position, check_files)]
-        if (expiring := self._is_expiry_due()) or purging or tenants:
-            ray.get(_task.remote(self._context.config, tenants, expiring))
-        return 1
+        attempts, tips = self._attempts, self._ledger.tips()
+        for tenant in {erasure.tenant for erasure in erasures.unfinished(self._ledger)}:
+            attempts.run(tenant, "purge", partial(self._purge, tenant))
+        now_us = self._ledger.clock()
+        if not self._turns and abs(now_us - self._round_us) > _TURN_US:
+            self._turns, self._round_us = deque(tips), now_us
+        in_turn = {self._turns.popleft() for _ in range(min(_TURNS_PER_STEP, len(self._turns)))}
+        chores: list[Chore] = [
+            (tenant, "compaction")
+            for tenant, tip in tips.items()
+            if tenant in in_turn or now_us - tip.time_us < _ATTENTIVE_US
+            if attempts.run(tenant, "upkeep", partial(self._needs_compaction, tenant, tip.passages, tenant in in_turn))
+        ]
+        if now_us >= self._expiry_us:
+            self._expiry_us = now_us + self._expiry_period_us()
+            chores += [(tenant, "retention") for tenant in tips]
+        if chores := [chore for chore in chores if attempts.may_run(*chore)]:
+            for chore, cause in self._do_chores(chores).items():
+                attempts.note(*chore, cause)
+        return 0.5
 
-    def _is_due(self, connection: sa.Connection, tenant: str, head: int, check_files: bool) -> bool:
-        manifest, model = read_manifest(connection, tenant), read_choice(connection).active
-        if manifest.entries and (manifest.model != model or (check_files and self._lacks_files(tenant, manifest))):
-            return True
-        rows = _tail_rows(connection, tenant, model, manifest.position)
-        if self._tails.get(tenant, (-1,))[0] != rows:
-            self._tails[tenant] = (rows, time.monotonic())
-        if time.monotonic() - self._tails[tenant][1] < _QUIET_S:
-            return rows >= _BUSY_TAIL_ROWS
-        self._settled[tenant] = head
-        is_old = self._context.ledger.clock() - manifest.time_us > _SMALL_TAIL_AGE_US and not tenant.startswith("_")
-        return rows >= (1 if is_old else _QUIET_TAIL_ROWS)
+    def _needs_compaction(self, tenant: str, passages: int, check_files: bool) -> bool:
+        if passages >= max(APART_FROM_PASSAGES, self._sized.get(tenant, 0) * 1.1):
+            grow(self._ledger, tenant)
+            self._sized[tenant] = passages
+        return due(self._ledger, self._store, tenant, check_files=check_files)
 
-    def _lacks_files(self, tenant: str, manifest: Manifest) -> bool:
-        stored = self._context.store.list(segment_folder(tenant))
-        return not all(entry.is_in(stored) for entry in manifest.entries)
+    def _expiry_period_us(self) -> int:
+        halves_s = (max(each / 2, 2) for each in dict(self._retention()).values() if each)
+        return int(min([3_600, *halves_s]) * SECOND_US)
 
 
-def _tail_rows(connection: sa.Connection, tenant: str, model: str, after: int) -> int:
-    tails = (
-        sa.select(versions.c.since).where(versions.c.tenant == tenant, versions.c.since > after),
-        sa.select(passages.c.since).where(passages.c.tenant == tenant, passages.c.since > after),
-        sa.select(vectors.c.position).where(
-            vectors.c.tenant == tenant, vectors.c.model == model, vectors.c.position > after
-        ),
-    )
-    counts = (sa.select(sa.func.count()).select_from(tail.limit(_BUSY_TAIL_ROWS).subquery()) for tail in tails)
-    return max(connection.execute(count).scalar_one() for count in counts)
+def do_chores(ledger: Ledger, store: Store, retention: RetentionConfig, chores: list[Chore]) -> dict[Chore, str | None]:
+    # Imported here, so that the scheduler does not carry FAISS.
+    from freshline.audit.retention import expire
+    from freshline.index.compaction import collect, compact
+
+    def do(tenant: str, chore: str) -> None:
+        if chore == "retention":
+            expire(ledger, store, retention, tenant)
+        else:
+            compact(ledger, store, tenant)
+            collect(ledger, store, tenant)
+
+    return {chore: cause_of(chore[1], partial(do, *chore)) for chore in chores}
+
+
+def do_chores_in_own_process(config: Config, chores: list[Chore]) -> Mapping[Chore, str | None]:
+    """It has the lowest priority, and gives its memory back when it ends."""
+    try:
+        outcomes: Mapping[Chore, str | None] = ray.get(_task.remote(config, chores))
+    except ray.exceptions.RayError as error:
+        if len(chores) == 1:
+            return {chores[0]: f"its process died ({type(error).__name__})"}
+        return {chore: do_chores_in_own_process(config, [chore])[chore] for chore in chores}
+    return outcomes
+
+
+def _upkeep(config: Config, chores: list[Chore]) -> dict[Chore, str | None]:
+    priority.lower(priority.BACKGROUND)
+    context = Context(config)
+    return do_chores(context.ledger, context.store, config.retention, chores)
+
+
+_task: Any = ray.remote(num_cpus=0, max_calls=1, max_retries=0)(_upkeep)

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from freshline.api.common import Head, Response
 from freshline.api.ingest import ScanManifest
+from freshline.api.shards import ShardStatus
 
 Stage = Literal[
     "undiscovered", "fetch backlog", "parse failure", "embedding backlog", "unpublished", "replica lag", "stale cache"
@@ -17,6 +18,36 @@ class Quarantined(Response):
     id: str
     uri: str | None
     reason: str
+
+
+class Skipped(Response):
+    uri: str
+    reason: str
+
+
+class Progress(Response):
+    stage: Literal["listing", "reading", "embedding"]
+    done: int
+    total: int | None
+    per_second: float | None
+    eta_s: float | None
+
+
+class Throughput(Response):
+    """Over the last minute."""
+
+    parsed_per_s: float = 0
+    committed_per_s: float = 0
+    embedded_per_s: float = 0
+    queries_per_s: float = 0
+
+
+class Failure(Response):
+    """A background task whose last run for this tenant failed."""
+
+    task: str
+    error: str
+    since: datetime
 
 
 class Percentiles(Response):
@@ -79,6 +110,10 @@ class SourceStatus(Response):
     updates_pending: int
     quarantined: list[Quarantined] = Field(description="The first 1,000.")
     quarantined_count: int
+    partly_read: list[Quarantined] = Field(default=[], description="Served, but for the pages named. The first 1,000.")
+    skipped: list[Skipped] = Field(default=[], description="What the last scan passed over. The first 1,000.")
+    skipped_count: int = 0
+    progress: Progress | None = Field(default=None, description="Null at rest.")
     coverage: float | None = Field(description="The share of documents whose newest revision is indexed.")
     watermark: datetime | None
     shard_watermarks: list[datetime | None]
@@ -108,3 +143,6 @@ class ServiceStatus(Response):
     embedding_model: str
     dashboard_url: str | None = None
     sources: dict[str, SourceStatus]
+    throughput: Throughput = Throughput()
+    failures: list[Failure] = []
+    shards: list[ShardStatus] = []

@@ -1,96 +1,141 @@
-"""A backup is a pair of SQLite files, whichever database it came from or goes to. Indexes are left out and rebuilt."""
+"""A backup is a pair of SQLite files, whichever database it came from or goes to, and a list of what they hold.
 
-import secrets
+Indexes are left out and rebuilt.
+"""
+
+import hashlib
 import shutil
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-import sqlalchemy as sa
+import orjson
 
-from freshline.audit.erasure import reapply_copies
+from freshline.audit import erasure
 from freshline.audit.purge import purge
 from freshline.audit.verify import Report, verify
+from freshline.clock import Clock, system_clock, to_datetime
 from freshline.config import Config
-from freshline.errors import Conflict, Invalid
+from freshline.errors import Conflict, FreshlineError, Invalid, Unavailable
 from freshline.index.compaction import collect, rebuild
-from freshline.ledger import schema
-from freshline.ledger.database import Database, insert
-from freshline.ledger.ledger import Ledger
-from freshline.ledger.migrations import upgrade
+from freshline.ledger import copying
+from freshline.ledger.ledger import FILES, Ledger
+from freshline.ledger.migrations import check_whole, format_of, upgrade
+from freshline.ledger.swap import finish_swap, swap, sync
 from freshline.storage import open_store
 
-_LEDGER_TABLES = [table for table in schema.metadata.sorted_tables if table not in schema.ANSWER_TABLES]
-_PAGE_ROWS = {"payloads": 8, "texts": 64}
+CONTENTS = "backup.json"
+_STAGING = "restoring-"
 
 
 def backup(ledger: Ledger, target: Path) -> None:
     """Safe while the service runs. The folder appears only when it is whole."""
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise Conflict(f"{target} exists already; name a new folder")
-    partial = target.with_name(f"{target.name}.{secrets.token_hex(4)}.partial")
-    partial.mkdir(0o700, parents=True)
-    copy = Ledger.open(Config(data=partial))
-    try:
-        upgrade(copy)
-        _copy(ledger, copy)
-        copy.close()
+    with _writing_in(target.parent, f"{target.name}.partial-") as partial:
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise Conflict(f"{target} exists already; name a new folder")
+        with closing(copying.copy(ledger, partial)) as copied:
+            heads = {tenant: str(copied.head(tip)) for tenant, tip in copied.tips().items()}
+            contents = {"format": check_whole(copied)[0], "made_at": to_datetime(ledger.clock()), "heads": heads}
+        for lock in partial.glob("*.lock"):
+            lock.unlink()
+        (partial / CONTENTS).write_bytes(
+            orjson.dumps(contents | {"files": _digests(partial)}, option=orjson.OPT_INDENT_2)
+        )
+        for path in (partial / CONTENTS, partial):
+            sync(path)
         partial.replace(target)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        sync(target.parent)
 
 
-def restore(source: Path, config: Config, *, replace: bool = False) -> Report:
-    """Into a stopped service. It starts a new ledger id, and erasures made since the backup are made again."""
-    if not (source / "ledger.db").is_file() or source.resolve() == config.data.resolve():
+def restore(source: Path, config: Config, *, replace: bool = False, clock: Clock = system_clock) -> Report:
+    """Into a stopped service, where nothing changes until the new copy is whole and verified.
+
+    It starts a new ledger id, and erasures made since the backup are made again.
+    """
+    if not any((source / name).exists() for name in (*FILES, CONTENTS)) or source.resolve() == config.data.resolve():
         raise Invalid(f"{source} is not a backup; make one with `freshline backup`")
-    saved = Ledger.open(Config(data=source))
-    upgrade(saved)
-    if damage := verify(saved, None).damage:
-        raise Conflict(f"the backup is damaged, so nothing was changed: {damage[0]}")
-    ledger, store = _emptied(config, replace), open_store(config)
-    _copy(saved, ledger)
-    saved.close()
-    ledger.put_setting("ledger_id", secrets.token_hex(8))
-    reapply_copies(ledger, store)
-    for tenant in ledger.tips():
-        with ledger.writing(tenant) as transaction:
-            transaction.append("restored", ledger_id=ledger.id)
-        rebuild(ledger, store, tenant)
-        collect(ledger, store, tenant, at_once=True)
-    purge(ledger, store, config.data)
-    try:
+    store = open_store(config)
+    with _writing_in(config.data, _STAGING) as staging:
+        finish_swap(config.data)
+        for leftover in set(config.data.glob(f"{_STAGING}*")) - {staging}:
+            shutil.rmtree(leftover)
+        erased = erasure.saved_copies(store) | _erased_in_use(config, replace)
+        with closing(_staged(source, staging, clock)) as staged:
+            for copy in erased.values():
+                erasure.reapply(staged, copy)
+            staged.begin_anew()
+            if config.storage.database:
+                with closing(Ledger.open(config)) as live:
+                    upgrade(live)
+                    copying.overwrite(live, staged)
+        if not config.storage.database:
+            swap(config.data, staging)
+    with closing(Ledger.open(config, clock)) as ledger:
+        for tenant in ledger.tips():
+            rebuild(ledger, store, tenant)
+            collect(ledger, store, tenant, at_once=True)
+            purge(ledger, store, config.data, tenant)
+        for id, copy in erasure.copies_in(ledger).items():
+            is_lifted = erased.get(id, copy).get("lifted")
+            (erasure.lift if is_lifted else erasure.save_copy)(ledger, store, copy["tenant"], id)
         return verify(ledger, store)
-    finally:
-        ledger.close()
 
 
-def _emptied(config: Config, replace: bool) -> Ledger:
-    ledger = Ledger.open(config)
-    files = [database.file for database in (ledger.database, ledger.answers) if database.file]
-    for file in files if replace else ():  # They may be too damaged to open.
-        for suffix in ("", "-wal", "-shm"):
-            file.with_name(file.name + suffix).unlink(missing_ok=True)
-    upgrade(ledger)
-    if not replace and any(tip.documents for tip in ledger.tips().values()):
-        raise Conflict("this deployment holds documents already; pass --replace to discard them for the backup's")
-    return ledger
+def _staged(source: Path, folder: Path, clock: Clock) -> Ledger:
+    """A copy of the backup in today's format, if it is whole."""
+    try:
+        with copying.untouched(Config(data=source)) as saved:
+            _check_contents(source, format_of(saved.database))
+            saved.clock = clock
+            staged = copying.copy(saved, folder)
+    except (Conflict, OSError) as error:
+        raise Conflict(f"the backup cannot be used, so nothing was changed: {error}") from None
+    upgrade(staged)
+    if damage := verify(staged, None).damage:
+        staged.close()
+        raise Conflict(f"the backup is damaged, so nothing was changed: {damage[0]}")
+    return staged
 
 
-def _copy(source: Ledger, target: Ledger) -> None:
-    # Answers first, so that every position they name is in the ledger's copy.
-    _copy_tables(source.answers, target.answers, schema.ANSWER_TABLES)
-    _copy_tables(source.database, target.database, _LEDGER_TABLES)
+def _check_contents(source: Path, found_format: int) -> None:
+    if found_format == 1 and not (source / CONTENTS).exists():  # That format had no list.
+        return
+    try:
+        listed = dict(orjson.loads((source / CONTENTS).read_bytes())["files"])
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        raise Conflict(f"its {CONTENTS} is missing or damaged") from None
+    for name, digest in _digests(source).items():
+        if listed.get(name) != digest:
+            raise Conflict(f"its {name} is not the file that was saved")
 
 
-def _copy_tables(source: Database, target: Database, tables: Iterable[sa.Table]) -> None:
-    with source.snapshot() as reading, target.write() as writing:
-        for table in tables:
-            writing.execute(table.delete())
-            if table is schema.manifests:
-                continue
-            key = list(table.primary_key.columns)
-            first = page = sa.select(table).order_by(*key).limit(_PAGE_ROWS.get(table.name, 2_000))
-            while rows := [row._asdict() for row in reading.execute(page)]:
-                insert(writing, table, rows)
-                last = (sa.literal(rows[-1][column.name], column.type) for column in key)
-                page = first.where(sa.tuple_(*key) > sa.tuple_(*last))
+def _erased_in_use(config: Config, replace: bool) -> dict[str, dict[str, Any]]:
+    """The erasures of the ledger that is to be replaced. Their copies stand in if it is too damaged to say."""
+    with closing(Ledger.open(config)) as live, suppress(*[FreshlineError] * replace):
+        if not format_of(live.database):
+            return {}
+        if not replace and any(tip.documents for tip in live.tips().values()):
+            raise Conflict("this deployment holds documents already; pass --replace to discard them for the backup's")
+        return erasure.copies_in(live)
+    return {}
+
+
+def _digests(folder: Path) -> dict[str, str]:
+    found = {}
+    for name in FILES:
+        with (folder / name).open("rb") as file:
+            found[name] = f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+    return found
+
+
+@contextmanager
+def _writing_in(parent: Path, prefix: str) -> Iterator[Path]:
+    """A private folder that goes, unless it has been renamed."""
+    try:
+        parent.mkdir(0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=prefix, dir=parent, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+    except OSError as error:
+        raise Unavailable(f"cannot write in {parent}: {error.strerror or error}") from None

@@ -1,34 +1,27 @@
-"""Checks both chains, the content that they vouch for, and the segment files."""
+"""Checks both chains, and that all which decides what is served follows from them."""
 
 import re
-import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import orjson
-import sqlalchemy as sa
 
 from freshline.api.common import Head
-from freshline.errors import Invalid
-from freshline.index.manifest import get_manifest
-from freshline.ledger import answers, chain
-from freshline.ledger.bodies import unpack
-from freshline.ledger.database import Row, stream
+from freshline.audit.vouched import Checker
+from freshline.config import Config
+from freshline.embedding.choice import read_choice
+from freshline.errors import Conflict, Invalid, Unavailable
+from freshline.index.checks import check_segments
+from freshline.index.manifest import get_catalog
+from freshline.ledger import answers, chain, copying, erasures, inspection, proof
+from freshline.ledger.database import Connection
+from freshline.ledger.documents import secrets_of
 from freshline.ledger.ledger import Ledger, read_tip
-from freshline.ledger.schema import (
-    changes,
-    contents,
-    documents,
-    events,
-    heads,
-    passages,
-    payloads,
-    texts,
-)
-from freshline.shards.changes import claims_digest, content_digest, hash_body
-from freshline.shards.extractor import hash_passage
-from freshline.storage import Store
-from freshline.text.passages import indexed_text
+from freshline.ledger.migrations import TooNew
+from freshline.storage import Store, open_store
+
+_ERASURE_STATES = {"erased": "hidden", "purged": "purged", "erasure-lifted": "lifted"}
 
 
 @dataclass
@@ -40,34 +33,74 @@ class Report:
     damage: list[str] = field(default_factory=list)
     """The first fault of each kind in each tenant."""
 
+    def note(self, tenant: str, faults: Iterator[str]) -> None:
+        try:
+            fault = next(faults, None)
+        except (Unavailable, ValueError, TypeError, KeyError, AttributeError) as error:
+            fault = "rows cannot be read" + (f": {error}" if isinstance(error, Unavailable) else "")
+        if fault:
+            self.damage.append(f"tenant {tenant}: {fault.removesuffix('; run `freshline verify`')}")
+
+
+def verify_stored(config: Config, expect_head: str | None = None) -> Report:
+    """Only reads. Files that cannot be opened are damage too."""
+    try:
+        with copying.readable(config) as ledger:
+            return verify(ledger, open_store(config), expect_head)
+    except (Conflict, Unavailable) as error:
+        if config.storage.database or isinstance(error, TooNew):
+            raise
+        return Report(damage=[str(error)])
+
 
 def verify(ledger: Ledger, store: Store | None, expect_head: str | None = None) -> Report:
     report = Report()
     with ledger.database.snapshot() as connection:
-        for tenant in connection.scalars(sa.union(sa.select(heads.c.tenant), sa.select(events.c.tenant))).all():
+        for tenant in inspection.tenants(connection):
             tip = read_tip(connection, tenant)
             report.heads[tenant], report.events = ledger.head(tip), report.events + tip.position
-            for faults in (_events, _changes, _contents, _passages):
-                _note(report, tenant, faults(connection, tenant))
+            checks: list[Callable[[Connection, str], Iterator[str]]] = [_chain, _documents]
+            for check in checks:
+                report.note(tenant, check(connection, tenant))
         if expect_head:
             report.damage += _expected(connection, expect_head)
     for tenant, size in answers.sizes(ledger).items():
         report.answers += size
-        _note(report, tenant, answers.faults(ledger, tenant))
+        report.note(tenant, answers.faults(ledger, tenant))
     for tenant in report.heads if store else ():
         assert store
-        _note(report, tenant, _segments(ledger, store, tenant, report))
+        report.note(tenant, _segments(ledger, store, tenant, report))
     return report
 
 
-def _note(report: Report, tenant: str, faults: Iterator[str]) -> None:
-    if fault := next(faults, None):
-        report.damage.append(f"tenant {tenant}: {fault}")
+@dataclass
+class _Said:
+    """What the events have said of sources, erasures and retention."""
+
+    policies: dict[tuple[str, int], str] = field(default_factory=dict)
+    sources: dict[str, dict[str, Any]] = field(default_factory=dict)
+    erasures: dict[str, dict[str, Any]] = field(default_factory=dict)
+    horizon: int = 0
+
+    def hear(self, position: int, kind: str, source: str, key: str | None, data: str) -> None:
+        if kind in ("policy-changed", "watermark"):
+            body = orjson.loads(data)
+            self.sources.setdefault(source, {"number": len(self.sources), "confirmed_us": None}).update(
+                body, at=position
+            )
+            if kind == "policy-changed":
+                self.policies[source, position] = body["policy"]
+        elif kind in _ERASURE_STATES:
+            body = orjson.loads(data)
+            said = self.erasures.setdefault(body["erasure"], body | {"key": key, "position": position})
+            said["state"] = _ERASURE_STATES[kind]
+        elif kind == "expired":
+            self.horizon = max(self.horizon, orjson.loads(data)["through"])
 
 
-def _events(connection: sa.Connection, tenant: str) -> Iterator[str]:
-    position, link = 0, chain.GENESIS
-    for row in stream(connection, events, tenant, "position"):
+def _chain(connection: Connection, tenant: str) -> Iterator[str]:
+    position, link, said = 0, chain.GENESIS, _Said()
+    for row in inspection.all_events(connection, tenant):
         position += 1
         if row.position != position:
             yield f"the event at position {position} is missing"
@@ -76,70 +109,69 @@ def _events(connection: sa.Connection, tenant: str) -> Iterator[str]:
         )
         if row.hash != link:
             yield f"the event at position {position} does not match its hash"
-    if read_tip(connection, tenant)[:2] != (position, link):
+        said.hear(position, row.kind, row.source, row.document, row.body)
+    tip = read_tip(connection, tenant)
+    if tip[:2] != (position, link):
         yield f"the events end before position {position + 1}, which is not where the head says they do"
+    if tip.horizon != said.horizon:
+        yield "the head claims a retention that no event records"
+    yield from _sources(connection, tenant, said)
+    yield from _erasures(connection, tenant, said)
 
 
-def _changes(connection: sa.Connection, tenant: str) -> Iterator[str]:
-    query = (
-        sa.select(changes, documents.c.salt, events.c.body)
-        .outerjoin(documents, sa.and_(documents.c.tenant == tenant, documents.c.number == changes.c.document))
-        .outerjoin(events, sa.and_(events.c.tenant == tenant, events.c.position == changes.c.position))
-    )
-    for row in stream(connection, changes, tenant, "position", query):
-        if not (row.salt and row.body and claims_digest(row.salt, row._asdict()) in row.body):
-            yield f"the access or change time observed at position {row.position} does not match its digest"
+def _sources(connection: Connection, tenant: str, said: _Said) -> Iterator[str]:
+    kept = {
+        (row.name, row.position): proof.policy_digest(row.policy) for row in inspection.all_policies(connection, tenant)
+    }
+    for (name, position), _ in sorted(kept.items() ^ said.policies.items()):
+        yield f"the policy of {name} from position {position} does not match its digest"
+    stored = {
+        row.name: {
+            "number": row.number,
+            "policy": proof.policy_digest(row.policy),
+            "confirmed_us": row.watermark_us,
+            "at": row.position,
+        }
+        for row in inspection.all_sources(connection, tenant)
+    }
+    for name in sorted(stored.keys() | said.sources.keys()):
+        if stored.get(name) != said.sources.get(name):
+            yield f"the policy or the watermark of {name} is not what its events say"
 
 
-def _contents(connection: sa.Connection, tenant: str) -> Iterator[str]:
-    def at(table: sa.Table) -> sa.ColumnElement[bool]:
-        return sa.and_(table.c.tenant == tenant, table.c.position == contents.c.position)
-
-    query = (
-        sa.select(contents, *documents.c["id", "salt", "served_position"], events.c.body)
-        .add_columns(texts.c.data.label("text"), payloads.c.data.label("payload"))
-        .outerjoin(documents, sa.and_(documents.c.tenant == tenant, documents.c.number == contents.c.document))
-        .outerjoin(events, at(events))
-        .outerjoin(texts, at(texts))
-        .outerjoin(payloads, at(payloads))
-    )
-    for row in stream(connection, contents, tenant, "position", query, page=100):
-        if not _is_intact(row):
-            yield f"the content observed at position {row.position} does not match its digest"
+def _erasures(connection: Connection, tenant: str, said: _Said) -> Iterator[str]:
+    stored = {row.id: row for row in erasures.every(connection) if row.tenant == tenant}
+    for id in sorted(stored.keys() | said.erasures.keys()):
+        row, event, marks = stored.get(id), said.erasures.get(id), erasures.marks_of(connection, tenant, id)
+        if not (row and event) or any(getattr(row, name) != event[name] for name in ("key", "position", "state")):
+            yield f"the erasure {id} is not what its events say"
+        elif row.state != "lifted" and (
+            row.key not in marks or event.get("marks") not in (None, proof.marks_digest(marks))
+        ):
+            yield f"the erasure {id} has lost what keeps its document from returning"
+        elif row.document and secrets_of(connection, tenant, [row.document]):
+            yield f"the erasure {id} names a document that is still there"
 
 
-def _is_intact(row: Row) -> bool:
-    if row.salt is None or row.body is None or (row.position == row.served_position and row.text is None):
-        return False
-    try:
-        text = row.text and unpack(row.text).decode()
-        body = text if row.filename is None else row.payload and unpack(row.payload)
-        vouched = orjson.loads(row.body).get("digest")
-    except (zlib.error, ValueError, TypeError):
-        return False
-    if body is not None and hash_body(body) != row.body_hash:
-        return False
-    return bool(content_digest(row.salt, row.id, row._asdict()) == row.digest == vouched)
-
-
-def _passages(connection: sa.Connection, tenant: str) -> Iterator[str]:
-    query = sa.select(*passages.c["number", "since", "hash", "title", "heading", "text"])
-    for row in stream(connection, passages, tenant, "number", query):
-        if hash_passage(indexed_text(row.title, row.heading, row.text)) != row.hash:
-            yield f"a passage committed at position {row.since} does not match its hash"
+def _documents(connection: Connection, tenant: str) -> Iterator[str]:
+    if position := inspection.first_without_document(connection, tenant):
+        yield f"the document of the event at position {position} is missing"
+    if position := inspection.first_stray(connection, tenant):
+        yield f"a row that began at position {position} belongs to no document"
+    numbers = {row.name: row.number for row in inspection.all_sources(connection, tenant)}
+    checker = Checker(connection, tenant, read_tip(connection, tenant).horizon, numbers)
+    for dossier in inspection.dossiers(connection, tenant, read_choice(connection).ever_used):
+        yield from checker.faults(dossier)
 
 
 def _segments(ledger: Ledger, store: Store, tenant: str, report: Report) -> Iterator[str]:
-    for entry in get_manifest(ledger, tenant).entries:
-        report.segments += 1
-        # A compaction may have replaced it meanwhile.
-        if entry.fetch(store) is None and entry in get_manifest(ledger, tenant).entries:
-            yield f"{entry.name}, from position {entry.span.after + 1}, is missing or damaged; run `freshline rebuild`"
+    report.segments += len(get_catalog(ledger, tenant).files)
+    yield from check_segments(ledger, store, tenant)
 
 
-def _expected(connection: sa.Connection, head: str) -> list[str]:
+def _expected(connection: Connection, head: str) -> list[str]:
     if not (found := re.search(r"[0-9a-f]{64}", head.lower())):
         raise Invalid("--expect-head: expected a hash, or POSITION:HASH as `verify` prints it")
-    if connection.scalar(sa.select(sa.exists().where(events.c.hash == found[0]))):
+    if inspection.has_event(connection, found[0]):
         return []
     return [f"no event has the expected head {head}: the ledger was truncated or rewritten"]

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-import sqlalchemy as sa
-
 from freshline.config import Config
 from freshline.errors import Conflict
+from freshline.ledger.database import Connection
 from freshline.ledger.ledger import Ledger, read_setting
 
 _SETTING = "embedding"
@@ -24,6 +23,10 @@ class Choice(NamedTuple):
     def models(self) -> list[str]:
         return [self.active, self.building] if self.building else [self.active]
 
+    @property
+    def ever_used(self) -> set[str]:
+        return {*self.models, *self.abandoned, *(model for model, _ in self.earlier)}
+
     def at(self, time_us: int) -> str:
         return next((model for model, until_us in self.earlier if time_us < until_us), self.active)
 
@@ -36,7 +39,7 @@ class Choice(NamedTuple):
         return self._replace(building=model, abandoned=(*self.abandoned, *left))
 
 
-def read_choice(connection: sa.Connection) -> Choice:
+def read_choice(connection: Connection) -> Choice:
     return Choice(**read_setting(connection, _SETTING))
 
 

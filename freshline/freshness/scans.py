@@ -1,18 +1,20 @@
 """The ledger's side of a scan: its generation, its lease, what the source held before, and its manifest."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
-
-import sqlalchemy as sa
 
 from freshline.api.ingest import ScanManifest
 from freshline.clock import SECOND_US, maybe_datetime, to_us
 from freshline.freshness.watermarks import advance
-from freshline.ledger.database import Row, among, each_among
+from freshline.ledger import documents
+from freshline.ledger.database import Row
 from freshline.ledger.ledger import Ledger, Transaction
-from freshline.ledger.schema import documents, sources
-from freshline.ledger.sources import as_source, source_row, update_source
+from freshline.ledger.notes import Notes, amend_notes, read_notes
+from freshline.ledger.sources import as_source, note, source_row, source_rows, update_source
 
+held_documents = documents.held_documents
+
+MAX_SKIPPED_NAMED = 1_000
 LEASE_S = 15
 _INTERRUPTED = "the last scan was interrupted before it finished"
 
@@ -29,8 +31,13 @@ def is_running(row: Row, now_us: int) -> bool:
     return bool(row.scanning and now_us < row.scanning["renewed_us"] + LEASE_S * SECOND_US)
 
 
-def last_error(row: Row, now_us: int) -> str | None:
-    return _INTERRUPTED if row.scanning and not is_running(row, now_us) else row.last_error
+def is_scanning(ledger: Ledger, tenant: str, source: str) -> bool:
+    with ledger.database.read() as connection:
+        return is_running(source_row(connection, tenant, source), ledger.clock())
+
+
+def last_error(row: Row, notes: Notes, now_us: int) -> str | None:
+    return _INTERRUPTED if row.scanning and not is_running(row, now_us) else notes.last_error
 
 
 def begin_whole(ledger: Ledger, tenant: str, source: str) -> Generation | None:
@@ -39,8 +46,10 @@ def begin_whole(ledger: Ledger, tenant: str, source: str) -> Generation | None:
         row, now_us = source_row(transaction.connection, tenant, source), ledger.clock()
         if is_running(row, now_us):
             return None
+        if row.scanning:
+            amend_notes(transaction, source, last_error=_INTERRUPTED)
         lease = {"generation": row.generation + 1, "renewed_us": now_us, "listed_us": None}
-        return _next(transaction, row, now_us, scanning=lease, last_error=last_error(row, now_us))
+        return _next(transaction, row, now_us, scanning=lease)
 
 
 def begin_partial(ledger: Ledger, tenant: str, source: str) -> Generation:
@@ -48,9 +57,18 @@ def begin_partial(ledger: Ledger, tenant: str, source: str) -> Generation:
         return _next(transaction, source_row(transaction.connection, tenant, source), ledger.clock())
 
 
+def supersede(ledger: Ledger, tenant: str, source: str) -> Generation:
+    """A generation after which no earlier scan commits anything more, and the next lists everything."""
+    with ledger.writing(tenant) as transaction:
+        row = source_row(transaction.connection, tenant, source)
+        amend_notes(transaction, source, cursor=None)
+        return _next(transaction, row, ledger.clock(), floor=row.generation, scanning=None)
+
+
 def _next(transaction: Transaction, row: Row, now_us: int, **columns: Any) -> Generation:
-    update_source(transaction.connection, row.tenant, row.name, generation=row.generation + 1, **columns)
-    return Generation(row.generation + 1, now_us, row.cursor or {})
+    connection = transaction.connection
+    update_source(connection, row.tenant, row.name, generation=row.generation + 1, **columns)
+    return Generation(row.generation + 1, now_us, read_notes(connection, row.tenant, row.name).cursor or {})
 
 
 def renew(
@@ -62,7 +80,7 @@ def renew(
     done: int = 0,
     total: int | None = None,
 ) -> None:
-    """`listed_us` is since when listed changes have been waiting to be fetched."""
+    """`listed_us` is since when listed changes have been waiting to be fetched; `done` of `total` have been."""
     with ledger.writing(tenant) as transaction:
         scanning = source_row(transaction.connection, tenant, source).scanning
         if scanning and scanning["generation"] == generation:
@@ -78,52 +96,33 @@ def finish(
     cursor: dict[str, Any] | None,
     skipped: Sequence[tuple[str, str]] | None = None,
 ) -> None:
-    """Records the manifest, and fills in its watermark and ledger head. Only a complete scan confirms anything."""
+    """Records the manifest, and fills in its watermark and ledger head. Only a complete scan confirms anything.
+
+    Without `skipped`, the last scan's list stays.
+    """
     with ledger.writing(tenant) as transaction:
-        row = source_row(transaction.connection, tenant, manifest.source)
-        counts = manifest.model_dump(
-            include={"generation", "complete", "listed", "added", "changed", "removed", "checksum"}
-        )
-        transaction.append("scan", manifest.source, started_us=to_us(manifest.started_at), **counts)
+        row, name = source_row(transaction.connection, tenant, manifest.source), manifest.source
+        if manifest.added or manifest.changed or manifest.removed:  # Of the others, the watermark is record enough.
+            counts = manifest.model_dump(
+                include={"generation", "complete", "listed", "added", "changed", "removed", "checksum"}
+            )
+            transaction.append("scan", name, started_us=to_us(manifest.started_at), **counts)
         watermark_us = row.watermark_us
-        columns: dict[str, Any] = {"last_error": manifest.reason, "cursor": cursor}
-        if manifest.complete:
-            watermark_us, columns["watermark_held"] = advance(transaction, as_source(row), confirmed_us)
-            columns["floor"] = max(row.floor, manifest.generation)
+        is_current = manifest.generation > row.floor  # Otherwise what it found was refused as superseded.
+        if manifest.complete and is_current:
+            watermark_us, held = advance(transaction, as_source(row), confirmed_us)
+            update_source(transaction.connection, tenant, name, watermark_held=held, floor=manifest.generation)
         if row.scanning and row.scanning["generation"] == manifest.generation:
-            columns["scanning"] = None
+            update_source(transaction.connection, tenant, name, scanning=None)
         manifest.watermark, manifest.ledger = maybe_datetime(watermark_us), ledger.head(transaction)
-        update_source(
-            transaction.connection, tenant, manifest.source, last_scan=manifest.model_dump(mode="json"), **columns
-        )
+        if is_current:
+            named = {} if skipped is None else {"skipped": skipped[:MAX_SKIPPED_NAMED]}
+            last_scan = manifest.model_dump(mode="json")
+            amend_notes(transaction, name, cursor=cursor, last_scan=last_scan, last_error=manifest.reason, **named)
 
 
 def fail_interrupted(ledger: Ledger) -> None:
     """For a start at which no earlier scan can still be running."""
-    with ledger.database.write() as connection:
-        connection.execute(
-            sources.update().where(sources.c.scanning.is_not(None)).values(scanning=None, last_error=_INTERRUPTED)
-        )
-
-
-def held_documents(
-    ledger: Ledger,
-    tenant: str,
-    source: str,
-    *,
-    locators: Collection[str] | None = None,
-    ids: Collection[str] | None = None,
-) -> list[Row]:
-    """The id, locator, fingerprint and content position of the source's documents that are not deleted."""
-    query = sa.select(*documents.c["id", "locator", "fingerprint", "content_position"]).where(
-        documents.c.tenant == tenant
-    )
-    query = query.where(documents.c.state != "absent")
-    with ledger.database.read() as connection:
-        if ids is not None:
-            keys = (ledger.document_key(tenant, source, id) for id in ids)
-            return each_among(connection, query.where(among(documents.c.key)), keys)
-        query = query.where(documents.c.source == source)
-        if locators is not None:
-            return each_among(connection, query.where(among(documents.c.locator)), locators)
-        return list(connection.execute(query))
+    for row in source_rows(ledger):
+        if row.scanning:
+            note(ledger, row.tenant, row.name, scanning=row.scanning | {"renewed_us": 0})

@@ -4,14 +4,12 @@ import bisect
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
-import sqlalchemy as sa
-
 from freshline.api.ingest import Heartbeat, HeartbeatResult
 from freshline.clock import SECOND_US, maybe_datetime, to_us
 from freshline.errors import Invalid
+from freshline.ledger.documents import has_quarantine
 from freshline.ledger.ledger import Ledger, Transaction
-from freshline.ledger.schema import documents
-from freshline.ledger.sources import Source, as_source, publish_state, source_row, update_source
+from freshline.ledger.sources import Source, as_source, move_watermark, source_row, update_source
 
 _MAX_RUNS = 10_000
 _MAX_WAITING = 100
@@ -58,12 +56,13 @@ class Offsets:
 
 def advance(transaction: Transaction, source: Source, time_us: int) -> tuple[int | None, str | None]:
     """Confirms the source up to `time_us`. Returns the watermark and, if it stays behind, why."""
-    if source.policy.freshness.on_quarantine == "block" and _has_quarantine(transaction, source):
+    if source.policy.freshness.on_quarantine == "block" and has_quarantine(
+        transaction.connection, transaction.tenant, source.name
+    ):
         return source.watermark_us, "a document is quarantined, and the class waits for it; mend or retry it"
     if source.watermark_us is not None and time_us <= source.watermark_us:
         return source.watermark_us, None
-    transaction.append("watermark", source.name, confirmed_us=time_us)
-    publish_state(transaction, source._replace(watermark_us=time_us))
+    move_watermark(transaction, source.name, time_us)
     return time_us, None
 
 
@@ -95,10 +94,3 @@ def _settle(transaction: Transaction, source: Source, offsets: Offsets) -> tuple
     held = held or offsets.hold()
     update_source(transaction.connection, transaction.tenant, source.name, offsets=asdict(offsets), watermark_held=held)
     return watermark_us, held
-
-
-def _has_quarantine(transaction: Transaction, source: Source) -> bool:
-    failed = sa.exists().where(
-        documents.c.tenant == transaction.tenant, documents.c.source == source.name, documents.c.state == "failed"
-    )
-    return bool(transaction.connection.scalar(sa.select(failed)))

@@ -13,11 +13,11 @@ import sqlalchemy as sa
 from freshline.clock import NEVER, SECOND_US
 from freshline.errors import NotFound
 from freshline.ledger import chain
+from freshline.ledger.answer_schema import answer_heads, answers, citations
 from freshline.ledger.batching import GroupCommit
 from freshline.ledger.database import Row, among, each_among, insert, insert_missing, of_tenant, stream
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record, pack, unpack
-from freshline.ledger.schema import answer_heads, answers, citations
 
 _RATE_WINDOW_S = 60
 _EXPIRED_AT_ONCE = 200

@@ -1,7 +1,7 @@
 """Group commit: callers that arrive while one transaction is being made durable share the next."""
 
-import queue
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Generic, TypeVar
@@ -14,24 +14,34 @@ R = TypeVar("R")
 
 class GroupCommit(Generic[T, R]):
     def __init__(self, commit: Callable[[list[T]], Sequence[R]], *, name: str, capacity: int, group: int) -> None:
-        self._commit, self._name, self._group = commit, name, group
-        self._waiting: queue.Queue[tuple[T, Future[R]]] = queue.Queue(capacity)
+        """A group is closed once the weights of its items reach `group`."""
+        self._commit, self._name, self._capacity, self._group = commit, name, capacity, group
+        self._urgent: deque[tuple[T, int, Future[R]]] = deque()
+        self._ordinary: deque[tuple[T, int, Future[R]]] = deque()
+        self._arrival = threading.Condition()
         threading.Thread(target=self._run, name=name, daemon=True).start()
 
-    def submit(self, item: T) -> Future[R]:
+    def submit(self, item: T, weight: int = 1, *, urgent: bool = False) -> Future[R]:
+        """An urgent item goes before all others, and shares its commit with none of them."""
         future: Future[R] = Future()
         future.set_running_or_notify_cancel()  # A caller that gives up cannot take a write back.
-        try:
-            self._waiting.put_nowait((item, future))
-        except queue.Full:
-            raise Overloaded(f"the queue of {self._name} is full") from None
+        with self._arrival:
+            waiting = self._urgent if urgent else self._ordinary
+            if len(waiting) >= self._capacity:
+                raise Overloaded(f"the queue of {self._name} is full")
+            waiting.append((item, weight, future))
+            self._arrival.notify()
         return future
 
     def _run(self) -> None:
         while True:
-            group = [self._waiting.get()]
-            while len(group) < self._group and not self._waiting.empty():
-                group.append(self._waiting.get())
+            group, total = [], 0
+            with self._arrival:
+                waiting = self._arrival.wait_for(lambda: self._urgent or self._ordinary)
+                while waiting and total < self._group:
+                    item, weight, future = waiting.popleft()
+                    group.append((item, future))
+                    total += weight
             self._settle(group)
 
     def _settle(self, group: list[tuple[T, Future[R]]]) -> None:

@@ -1,19 +1,35 @@
 """The bulk of a revision: its text and, for a file, its raw payload."""
 
 import zlib
+from typing import NamedTuple
 
-import sqlalchemy as sa
+from freshline.ledger.database import Connection
+from freshline.ledger.schema import payloads, texts
+from freshline.ledger.sealed import read_sealed
 
-
-def pack(data: bytes) -> bytes:
-    return zlib.compress(data, 1)
-
-
-def unpack(data: bytes) -> bytes:
-    return zlib.decompress(data)
+_COMPRESS_FROM_BYTES = 512
 
 
-def read_body(connection: sa.Connection, table: sa.Table, tenant: str, position: int) -> bytes | None:
-    """From `texts` or `payloads`. `None` if it never had one, or retention has removed it."""
-    data = connection.scalar(sa.select(table.c.data).where(table.c.tenant == tenant, table.c.position == position))
-    return None if data is None else unpack(data)
+class Body(NamedTuple):
+    compressed: bool
+    data: bytes
+
+    @classmethod
+    def of(cls, data: bytes) -> "Body":
+        return cls(True, zlib.compress(data, 1)) if len(data) >= _COMPRESS_FROM_BYTES else cls(False, data)
+
+    def whole(self) -> bytes:
+        return zlib.decompress(self.data) if self.compressed else self.data
+
+
+def read_text(connection: Connection, tenant: str, position: int) -> str | None:
+    """`None` if there never was one, or retention has removed it."""
+    for row in read_sealed(connection, texts, tenant, "position", [position]):
+        return Body(row["compressed"], row["data"]).whole().decode()
+    return None
+
+
+def read_payload(connection: Connection, tenant: str, position: int) -> bytes | None:
+    for row in read_sealed(connection, payloads, tenant, "position", [position]):
+        return Body(row["compressed"], row["data"]).whole()
+    return None

@@ -1,11 +1,11 @@
-"""One SQL layer over SQLite and PostgreSQL. What differs between them, and the translation of their errors, is here."""
+"""What SQLite and PostgreSQL have in common: transactions, the translation of their errors, and bulk statements."""
 
-import fcntl
 import itertools
-import select
-import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,106 +15,69 @@ import sqlalchemy as sa
 from freshline.errors import Unavailable
 
 Row = sa.Row[*tuple[Any, ...]]
+Query = sa.Select[*tuple[Any, ...]]
 Connection = sa.Connection
 """Outside this package it is only passed back in, so that several reads share one."""
 
-_SQLITE_PRAGMAS = (
-    "journal_mode=WAL",
-    "synchronous=FULL",
-    "fullfsync=ON",
-    "secure_delete=ON",
-    "busy_timeout=30000",
-    "journal_size_limit=67108864",
-    "cache_size=-16384",
-)
-_POSTGRES_OPTIONS = {
-    "connect_timeout": 5,
-    "tcp_user_timeout": 30_000,
-    # A writer that stalls while it holds a tenant's head must not stop all the others for good.
-    "options": "-c idle_in_transaction_session_timeout=60000",
-}
-# `relpages` is a table's size when it was last analysed.
-_OUTGROWN = """
-    SELECT oid::regclass::text FROM pg_class WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace
-    AND pg_relation_size(oid) / 8192 > relpages + 8 + least(relpages / 2, 4096)
-"""
 _IN_LIST_LIMIT = 2_000
+_COPY_FROM_ROWS = 16
 
 
-class Database:
-    def __init__(self, url: sa.URL) -> None:
-        self.file = Path(url.database) if url.get_backend_name() == "sqlite" and url.database else None
+class Database(ABC):
+    file: Path | None = None
+    _BEGIN_SNAPSHOT: str
+    _BEGIN_WRITE: str
+
+    def __init__(self, url: sa.URL, **options: Any) -> None:
         self.engine = sa.create_engine(
             url,
             isolation_level="AUTOCOMMIT",  # Reads need no transaction; `write` and `snapshot` begin their own.
-            connect_args={"timeout": 30} if self.file else _POSTGRES_OPTIONS,
             hide_parameters=True,
-            json_serializer=lambda value: orjson.dumps(value).decode(),
+            json_serializer=_json,
             json_deserializer=orjson.loads,
             pool_size=4,
             max_overflow=60,
             pool_use_lifo=True,
+            **options,
         )
-        self._thread_lock = threading.Lock()
-        if self.file:
-            sa.event.listen(self.engine, "connect", _configure_sqlite)
-        else:
-            sa.event.listen(self.engine, "checkout", _discard_if_closed)
-
-    @classmethod
-    def sqlite(cls, file: Path) -> "Database":
-        return cls(sa.URL.create("sqlite", database=str(file)))
-
-    @classmethod
-    def postgres(cls, url: str) -> "Database":
-        return cls(sa.make_url(url).set(drivername="postgresql+psycopg"))
 
     @contextmanager
-    def read(self) -> Iterator[sa.Connection]:
+    def read(self) -> Iterator[Connection]:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, self.engine.dialect.loaded_dbapi.Error) as error:
             # Only the first line: PostgreSQL's further ones may quote a row.
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise Unavailable(f"the database cannot be used: {cause}") from None
 
-    def snapshot(self) -> AbstractContextManager[sa.Connection]:
+    def snapshot(self) -> AbstractContextManager[Connection]:
         """Reads that all see one moment."""
-        return self._transaction("BEGIN" if self.file else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        return self._transaction(self._BEGIN_SNAPSHOT)
 
-    @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
+    def write(self) -> AbstractContextManager[Connection]:
         """A transaction that is durable when the block ends."""
-        with self._sole_writer(), self._transaction("BEGIN IMMEDIATE" if self.file else "BEGIN") as connection:
-            yield connection
+        return self._transaction(self._BEGIN_WRITE)
 
-    def scrub(self, tables: Sequence[sa.Table]) -> None:
-        """Rewrites storage so that it keeps no bytes of deleted rows. Writers wait meanwhile."""
-        with self._sole_writer(), self.read() as connection:
-            if not self.file:
-                connection.exec_driver_sql(f"VACUUM FULL {', '.join(table.name for table in tables)}")
-                return
-            connection.exec_driver_sql("VACUUM")
-            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
-                raise Unavailable("a long read keeps the write-ahead log from being emptied")
+    @abstractmethod
+    def rewrite(self, table: sa.Table) -> None:
+        """Writes a small table anew, so that storage keeps no byte of what it held before."""
 
-    def refresh_statistics(self) -> None:
-        """PostgreSQL takes a tenant or a model that it has no statistics for to have one row, and then joins in
-        quadratic time. Autovacuum comes a minute later at best, which is too late during a backfill."""
-        if not self.file:
-            with self.read() as connection:
-                if tables := connection.exec_driver_sql(_OUTGROWN).scalars().all():
-                    connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {', '.join(tables)}")
+    @abstractmethod
+    def clear(self, connection: Connection, tables: Sequence[sa.Table]) -> None:
+        """Empties tables, within a write."""
+
+    @abstractmethod
+    def refresh_statistics(self) -> None: ...
 
     def close(self) -> None:
         self.engine.dispose()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+    def _transaction(self, begin: str) -> Iterator[Connection]:
         with self.read() as connection:
-            connection.exec_driver_sql(begin)
             try:
+                connection.exec_driver_sql(begin)
                 yield connection
                 connection.exec_driver_sql("COMMIT")
             except BaseException:
@@ -122,29 +85,10 @@ class Database:
                     connection.exec_driver_sql("ROLLBACK")
                 raise
 
-    def _sole_writer(self) -> AbstractContextManager[None]:
-        return self._file_lock(self.file.with_suffix(".lock")) if self.file else nullcontext()
-
-    @contextmanager
-    def _file_lock(self, path: Path) -> Iterator[None]:
-        """SQLite checkpoints inside a commit, after dropping its own write lock, and older versions can corrupt a
-        file that another connection writes just then. This lock spans both, and wakes waiters without polling."""
-        with self._thread_lock, path.open("a") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            yield
-
-
-def _configure_sqlite(connection: Any, _record: object) -> None:
-    for pragma in _SQLITE_PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
-
-
-def _discard_if_closed(connection: Any, _record: object, _proxy: object) -> None:
-    """An idle connection has something to read only once the server has closed it. Looking costs no round trip."""
-    waiting = select.poll()
-    waiting.register(connection.fileno(), select.POLLIN)
-    if waiting.poll(0):
-        raise sa.exc.InvalidatePoolError  # The others are as old as this one.
+    def _refill(self, connection: Connection, table: sa.Table) -> None:
+        rows = [row._asdict() for row in connection.execute(sa.select(table))]
+        self.clear(connection, [table])
+        insert(connection, table, rows)
 
 
 def among(column: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
@@ -152,7 +96,7 @@ def among(column: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
     return column.in_(sa.bindparam("among", expanding=True))
 
 
-def each_among(connection: sa.Connection, statement: sa.Executable, values: Iterable[Any], **bound: Any) -> list[Row]:
+def each_among(connection: Connection, statement: sa.Executable, values: Iterable[Any], **bound: Any) -> list[Row]:
     """Runs the statement for any number of values, a database's limit on parameters notwithstanding."""
     rows: list[Row] = []
     remaining = iter(values)
@@ -163,16 +107,47 @@ def each_among(connection: sa.Connection, statement: sa.Executable, values: Iter
     return rows
 
 
-def insert(connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    if rows:
-        connection.execute(table.insert(), rows)
+def insert(connection: Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """The first row says which columns are given. Keys that are not columns are ignored."""
+    if len(rows) < _COPY_FROM_ROWS or connection.dialect.name == "sqlite":
+        return _insert(connection, table, rows, "")
+    target, _, values = _shape(table, tuple(rows[0]), connection.dialect.name)
+    driver: Any = connection.connection
+    with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row(values(row))
+    return None
 
 
-def insert_missing(connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+def insert_missing(connection: Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
     """Inserts the rows whose primary keys are not there yet."""
+    _insert(connection, table, rows, "ON CONFLICT DO NOTHING")
+
+
+def _insert(connection: Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]], suffix: str) -> None:
+    """Straight to the driver: SQLAlchemy's handling of each row would cost twice what storing it does."""
     if rows:
-        dialect = sa.dialects.sqlite if connection.dialect.name == "sqlite" else sa.dialects.postgresql  # type: ignore[attr-defined]
-        connection.execute(dialect.insert(table).on_conflict_do_nothing(), rows)
+        target, marks, values = _shape(table, tuple(rows[0]), connection.dialect.name)
+        connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({marks}) {suffix}", [*map(values, rows)])
+
+
+@cache
+def _shape(table: sa.Table, keys: tuple[str, ...], dialect: str) -> tuple[str, str, Callable[[Any], tuple[Any, ...]]]:
+    """The table with its columns, a placeholder for each, and the function that takes their values from a row."""
+    names = [name for name in keys if name in table.c]
+    is_json = [isinstance(table.c[name].type, sa.JSON) for name in names]
+    plain = itemgetter(*names)
+
+    def with_json(row: Any) -> tuple[Any, ...]:
+        pairs = zip(plain(row), is_json, strict=True)
+        return tuple(_json(value) if encoded and value is not None else value for value, encoded in pairs)
+
+    columns, marks = ", ".join(f'"{name}"' for name in names), ["?" if dialect == "sqlite" else "%s"] * len(names)
+    return f"{table.name} ({columns})", ", ".join(marks), with_json if any(is_json) else plain
+
+
+def _json(value: Any) -> str:
+    return orjson.dumps(value).decode()
 
 
 def unindexed(column: sa.Column[int]) -> sa.ColumnElement[int]:
@@ -180,22 +155,22 @@ def unindexed(column: sa.Column[int]) -> sa.ColumnElement[int]:
     return column + sa.literal_column("0")
 
 
-def of_tenant(table: sa.Table) -> sa.ColumnElement[bool]:
+def of_tenant(table: sa.FromClause) -> sa.ColumnElement[bool]:
     """Takes the parameter `of`: an UPDATE may not bind one named like a column."""
     return table.c.tenant == sa.bindparam("of")
 
 
-def stream(
-    connection: sa.Connection,
-    table: sa.Table,
-    tenant: str,
-    key: str,
-    query: sa.Select[*tuple[Any, ...]] | None = None,
-    page: int = 2_000,
-) -> Iterator[Row]:
-    """A tenant's rows in the order of an integer key, with one page in memory at a time."""
-    query = (sa.select(table) if query is None else query).where(table.c.tenant == tenant).order_by(table.c[key])
-    last = -1
-    while rows := connection.execute(query.where(table.c[key] > last).limit(page)).all():
-        yield from rows
-        last = getattr(rows[-1], key)
+def pages(
+    connection: Connection, query: Query, key: Sequence[sa.Column[Any]], size: int, **bound: Any
+) -> Iterator[list[Row]]:
+    """The rows in the order of a unique key, with one page in memory at a time."""
+    first = page = query.order_by(*key).limit(size)
+    while rows := list(connection.execute(page, bound)):
+        yield rows
+        last = (sa.literal(rows[-1]._mapping[column], column.type) for column in key)
+        page = first.where(sa.tuple_(*key) > sa.tuple_(*last))
+
+
+def stream(connection: Connection, table: sa.Table, tenant: str, key: str) -> Iterator[Row]:
+    query = sa.select(table).where(table.c.tenant == tenant)
+    return itertools.chain.from_iterable(pages(connection, query, [table.c[key]], 2_000))

@@ -1,13 +1,23 @@
-"""Fetches the text and clocks of the few passages that matter. The index itself holds no text."""
+"""The text and clocks of the few passages that matter. The index itself holds no text."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import sqlalchemy as sa
+import numpy as np
 
-from freshline.ledger.database import among, each_among, of_tenant
+from freshline.ledger.bodies import read_payload, read_text
+from freshline.ledger.database import among, each_among
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.schema import changes, contents, documents, passages, versions
+from freshline.ledger.proof import LAYOUT
+from freshline.ledger.schema import contents, documents, passages, versions
+from freshline.ledger.sealed import Fields, opened, read_sealed, select_sealed
+
+_PASSAGES = select_sealed(passages, *passages.c["number", "identity", "page"]).where(among(passages.c.number))
+_VERSIONS = select_sealed(
+    versions,
+    *versions.c["since", "document", "content", "text", "layout", "confirmed_us", "outdated_us", "failed"],
+    *documents.c["key", "source"],
+).where(among(versions.c.since))
 
 
 class Hit(NamedTuple):
@@ -47,44 +57,75 @@ class Hit(NamedTuple):
     """Its document's, for sealing what quotes it."""
 
 
-def _joined(table: sa.Table, column: str, to: sa.Column[int]) -> tuple[sa.Table, sa.ColumnElement[bool]]:
-    return table, sa.and_(table.c.tenant == versions.c.tenant, table.c[column] == to)
-
-
-_PASSAGES = sa.select(*passages.c["number", "identity", "title", "heading", "page", "text"]).where(
-    of_tenant(passages), among(passages.c.number)
-)
-_VERSIONS = (
-    sa.select(
-        versions.c.since.label("version"),
-        *versions.c["document", "content", "confirmed_us", "outdated_us", "failed"],
-        *documents.c["key", "source", "id"],
-        *changes.c["revision", "revision_label", "changed_at", "observed_us", "indexed_us"],
-        *contents.c["digest", "uri", "metadata", "valid_from_us", "valid_until_us"],
-    )
-    .select_from(versions)
-    # Outer joins keep SQLite from starting anywhere but at the versions asked for.
-    .outerjoin(*_joined(documents, "number", versions.c.document))
-    .outerjoin(*_joined(changes, "position", versions.c.content))
-    .outerjoin(*_joined(contents, "position", versions.c.content))
-    .where(of_tenant(versions), among(versions.c.since))
-)
-_VERSION_FIELDS = list(_VERSIONS.selected_columns.keys())
-
-
 def hydrate(ledger: Ledger, tenant: str, wanted: Sequence[tuple[int, int]]) -> list[Hit | None]:
     """For each (passage, version), its hit, or `None` if it has been erased or has expired."""
+    texts = _passages(ledger, tenant, {pair[0] for pair in wanted})
+    states = _versions(ledger, tenant, {pair[1] for pair in wanted})
+    return [_hit(texts.get(passage), states.get(version)) for passage, version in wanted]
+
+
+def text_of(ledger: Ledger, tenant: str, hit: Hit) -> str | None:
+    """The whole text of the hit's version."""
+    version = _versions(ledger, tenant, {hit.version}).get(hit.version)
     with ledger.database.read() as connection:
-        texts = {row[0]: row for row in each_among(connection, _PASSAGES, {pair[0] for pair in wanted}, of=tenant)}
-        found = each_among(connection, _VERSIONS, {pair[1] for pair in wanted}, of=tenant)
-    states = {row[0]: dict(zip(_VERSION_FIELDS, row, strict=True)) for row in found}
-    hits: list[Hit | None] = []
-    for passage, version in wanted:
-        if passage in texts and version in states and states[version]["digest"] is not None:
-            _, identity, title, heading, page, text = texts[passage]
-            hits.append(
-                Hit(passage, identity=identity, title=title, heading=heading, page=page, text=text, **states[version])
-            )
-        else:
-            hits.append(None)
-    return hits
+        return read_text(connection, tenant, version["text"]) if version else None
+
+
+def original_of(ledger: Ledger, tenant: str, hit: Hit) -> tuple[str, bytes] | None:
+    """The file's name and bytes. `None` for what came as text, and for a payload that is past its retention."""
+    with ledger.database.read() as connection:
+        payload = read_payload(connection, tenant, hit.content)
+        found = read_sealed(connection, contents, tenant, "position", [hit.content])
+    return (found[0]["filename"], payload) if found and payload is not None else None
+
+
+def around(ledger: Ledger, tenant: str, hits: Sequence[Hit], reach: int) -> list[list[Hit]]:
+    """For each hit, itself and up to `reach` passages on either side, in their order."""
+    states, windows = _versions(ledger, tenant, {hit.version for hit in hits}), []
+    for hit in hits:
+        numbers = states[hit.version]["places"]["number"].tolist() if hit.version in states else [hit.passage]
+        place = numbers.index(hit.passage)
+        windows.append(numbers[max(place - reach, 0) : place + reach + 1])
+    texts = _passages(ledger, tenant, {number for window in windows for number in window})
+    return [
+        [each for number in window if (each := _hit(texts.get(number), states.get(hit.version)))]
+        for hit, window in zip(hits, windows, strict=True)
+    ]
+
+
+def _passages(ledger: Ledger, tenant: str, numbers: set[int]) -> dict[int, Fields]:
+    with ledger.database.read() as connection:
+        rows = each_among(connection, _PASSAGES, numbers, of=tenant)
+    return {each["number"]: each for each in opened(passages, rows)}
+
+
+def _versions(ledger: Ledger, tenant: str, numbers: set[int]) -> dict[int, Fields]:
+    with ledger.database.read() as connection:
+        rows = each_among(connection, _VERSIONS, numbers, of=tenant)
+    return {each["since"]: each | {"places": np.frombuffer(each["layout"], LAYOUT)} for each in opened(versions, rows)}
+
+
+def _hit(passage: Fields | None, version: Fields | None) -> Hit | None:
+    if passage is None or version is None:
+        return None
+    places = version["places"]
+    if not len(found := np.flatnonzero(places["number"] == passage["number"])):
+        return None
+    _, start, end = places[found[0]].tolist()
+    return Hit(
+        passage["number"],
+        version["since"],
+        **{name: passage[name] for name in ("identity", "heading", "page", "text")},
+        **{name: version[name] for name in _OF_VERSION},
+        valid_from_us=version["window"][0],
+        valid_until_us=version["window"][1],
+        start=start,
+        end=end,
+        ocr=(passage["page"] or 1) in version["ocr_pages"],
+    )
+
+
+_OF_VERSION = (
+    "document", "content", "key", "source", "id", "revision", "revision_label", "digest", "title", "uri", "path",
+    "metadata", "changed_at", "observed_us", "indexed_us", "confirmed_us", "outdated_us", "failed", "secret",
+)  # fmt: skip

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from freshline.ledger.database import Connection, among, each_among, of_tenant
 from freshline.ledger.schema import documents, erasures, events, passages
+from freshline.ledger.sealed import read_sealed
 
-_NAMES = sa.select(*documents.c["number", "source", "id", "key"]).where(of_tenant(documents), among(documents.c.number))
 _ERASED = sa.select(erasures.c.document, erasures.c.source, sa.null(), erasures.c.key).where(
     of_tenant(erasures), among(erasures.c.document)
 )
@@ -42,13 +42,14 @@ class Later(NamedTuple):
 def names(connection: Connection, tenant: str, numbers: Iterable[int]) -> dict[int, Named]:
     """Leaves out the documents that a restore has lost."""
     wanted = set(numbers)
-    found = {number: Named(*rest) for number, *rest in each_among(connection, _NAMES, wanted, of=tenant)}
+    rows = read_sealed(connection, documents, tenant, "number", wanted)
+    found = {row["number"]: Named(row["source"], row["id"], row["key"]) for row in rows}
     erased = each_among(connection, _ERASED, wanted - set(found), of=tenant)
     return found | {number: Named(*rest) for number, *rest in erased}
 
 
 def number_of(connection: Connection, tenant: str, key: str) -> int | None:
-    return connection.scalar(sa.select(documents.c.number).where(documents.c.tenant == tenant, documents.c.key == key))
+    return connection.execute(sa.select(documents.c.number).where(documents.c.tenant == tenant, documents.c.key == key)).scalar()
 
 
 def kept(connection: Connection, tenant: str, numbers: Iterable[int]) -> dict[int, Kept]:

@@ -1,14 +1,18 @@
 """The rows that segments are built from."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from freshline.clock import NEVER
-from freshline.ledger.database import Connection, of_tenant, unindexed
-from freshline.ledger.schema import changes, contents, documents, passages, vectors, versions
+from freshline.ledger.database import Connection, Row, of_tenant, unindexed
+from freshline.ledger.schema import passages, vectors, versions
+from freshline.ledger.sealed import Fields, select_sealed, unsealed
+from freshline.ledger.sealing import unseal
 
 Columns = Mapping[str, Sequence[Any]]
 
@@ -28,65 +32,103 @@ class Extent(NamedTuple):
 
 def within(table: sa.Table, extent: Extent) -> list[sa.ColumnElement[bool]]:
     """All but where the rows began, for `versions` or `passages`."""
-    until = unindexed(table.c.until)
-    found = [of_tenant(table), until > extent.alive_at, until <= extent.ended_by]
-    if extent.sources is not None:
-        found.append(unindexed(table.c.source).in_(extent.sources))
-    if extent.parts > 1:
-        found.append(table.c.slot % extent.parts == extent.part)
+    return _within(table, _Shape.of(extent), extent._asdict().__getitem__)
+
+
+class _Shape(NamedTuple):
+    """What a statement depends on, beside its parameters."""
+
+    has_ended: bool
+    has_sources: bool
+    has_parts: bool
+
+    @classmethod
+    def of(cls, extent: Extent) -> "_Shape":
+        return cls(extent.ended_by != NEVER, extent.sources is not None, extent.parts > 1)
+
+
+def _parameter(name: str) -> sa.BindParameter[Any]:
+    return sa.bindparam(name, type_=sa.BigInteger, expanding=name == "sources")
+
+
+def _within(table: sa.Table, shape: _Shape, value: Callable[[str], Any] = _parameter) -> list[sa.ColumnElement[bool]]:
+    """Rows that have ended are few, so they are found by their end; others by their start."""
+    until = table.c.until if shape.has_ended else unindexed(table.c.until)
+    found = [of_tenant(table), until > value("alive_at"), until <= value("ended_by")]
+    if shape.has_sources:
+        found.append(unindexed(table.c.source).in_(value("sources")))
+    if shape.has_parts:
+        found.append(table.c.slot % value("parts") == value("part"))
     return found
 
 
-def _began(column: sa.Column[int], extent: Extent) -> sa.ColumnElement[bool]:
-    return column.between(extent.after + 1, extent.through)
+def _began(column: sa.Column[int], shape: _Shape) -> sa.ColumnElement[bool]:
+    start = unindexed(column) if shape.has_ended else column
+    return sa.and_(start > _parameter("after"), start <= _parameter("through"))
 
 
-def _columns(result: sa.Result[*tuple[Any, ...]]) -> dict[str, Sequence[Any]]:
-    names, rows = list(result.keys()), sorted(result.all(), key=lambda row: row[0])
-    return dict(zip(names, zip(*rows, strict=True) if rows else [()] * len(names), strict=True))
+_VERSION = """
+    since until document source slot lead access served_access access_us valid_from_us valid_until_us dated_us
+    confirmed_us outdated_us failed
+""".split()  # noqa: SIM905
+_PLACE = ("number", "document", "source", "slot", "since", "until")
+
+
+@cache
+def _versions(shape: _Shape) -> sa.Executable:
+    query = select_sealed(versions, *versions.c[*_VERSION])
+    return query.where(*_within(versions, shape), _began(versions.c.since, shape))
+
+
+@cache
+def _passages(shape: _Shape) -> sa.Executable:
+    query = select_sealed(passages, *passages.c[*_PLACE, "identity"])
+    return query.where(*_within(passages, shape), _began(passages.c.since, shape))
+
+
+@cache
+def _vectors(shape: _Shape) -> sa.Executable:
+    its_vector = (of_tenant(vectors), vectors.c.model == sa.bindparam("model"), vectors.c.hash == passages.c.hash)
+    pairs = select_sealed(passages, *passages.c[*_PLACE], vectors.c.position, vectors.c.vector)
+    pairs = pairs.join(vectors, sa.and_(*its_vector)).where(*_within(passages, shape))
+    since, position = passages.c.since, vectors.c.position
+    return sa.union_all(
+        pairs.where(_began(since, shape), unindexed(position) < since),
+        pairs.where(_began(position, shape), unindexed(since) < unindexed(position)),
+    )
+
+
+def _rows(connection: Connection, statement: sa.Executable, tenant: str, extent: Extent, **more: Any) -> list[Row]:
+    return sorted(connection.execute(statement, {"of": tenant, **extent._asdict(), **more}), key=itemgetter(0))
+
+
+def _columns(names: Sequence[str], rows: Sequence[Row]) -> dict[str, Sequence[Any]]:
+    return dict(zip(names, zip(*rows, strict=True) if rows else [()] * len(names), strict=False))
 
 
 def read_versions(connection: Connection, tenant: str, extent: Extent) -> Columns:
     """Sorted by `since`, which numbers them. `fields` has the metadata and the built-in fields of each."""
-    plain = "since until document source slot lead access served_access access_us valid_from_us valid_until_us dated_us"
-    query = (
-        sa.select(*versions.c[*plain.split(), "grants"], versions.c.title_terms.label("name_terms"))
-        .add_columns(*documents.c["id", "locator"], *contents.c["title", "filename", "metadata"], changes.c.changed_at)
-        .outerjoin(documents, sa.and_(of_tenant(documents), documents.c.number == versions.c.document))
-        .outerjoin(contents, sa.and_(of_tenant(contents), contents.c.position == versions.c.content))
-        .outerjoin(changes, sa.and_(of_tenant(changes), changes.c.position == versions.c.content))
-        .where(*within(versions, extent), _began(versions.c.since, extent))
-    )
-    columns = _columns(connection.execute(query, {"of": tenant}))
-    names = ("id", "locator", "title", "filename", "metadata", "changed_at")
-    columns["fields"] = [_fields(*row) for row in zip(*map(columns.pop, names), strict=True)]
+    rows = _rows(connection, _versions(_Shape.of(extent)), tenant, extent)
+    inner = [unsealed(row)[1] for row in rows]
+    columns = _columns(_VERSION, rows)
+    columns["grants"], columns["name_terms"] = [each[0] for each in inner], [each[1] for each in inner]
+    columns["fields"] = [_fields(*each[2:7]) for each in inner]
     return columns
 
 
-def _fields(id: str, locator: Any, title: Any, filename: Any, metadata: Any, changed_at: Any) -> dict[str, Any]:
-    kind = PurePosixPath(filename or "").suffix[1:].lower() or None
-    built_in = {"$id": id, "$path": filename and (locator or filename), "$title": title, "$type": kind}
-    built_in["$changed_at"] = changed_at
-    return metadata | {name: value for name, value in built_in.items() if value is not None}
-
-
-_PLACE = passages.c["number", "document", "source", "slot", "since", "until"]
+def _fields(id: str, path: str | None, title: str | None, changed_at: str | None, metadata: Fields) -> Fields:
+    kind = os.path.splitext(path)[1][1:].lower() if path else None  # noqa: PTH122  (A tenth of a path object's cost.)
+    built_in = {"$id": id, "$path": path, "$title": title, "$type": kind, "$changed_at": changed_at}
+    return metadata | {name: value for name, value in built_in.items() if value}
 
 
 def read_passages(connection: Connection, tenant: str, extent: Extent) -> Columns:
     """Sorted by `number`, with `identity` and `terms`."""
-    query = sa.select(*_PLACE, passages.c.identity, passages.c.terms)
-    query = query.where(*within(passages, extent), _began(passages.c.since, extent))
-    return _columns(connection.execute(query, {"of": tenant}))
+    rows = _rows(connection, _passages(_Shape.of(extent)), tenant, extent)
+    return _columns((*_PLACE, "identity"), rows) | {"terms": [unsealed(row)[1][1] for row in rows]}
 
 
 def read_vectors(connection: Connection, tenant: str, model: str, extent: Extent) -> Columns:
     """Passages with their `vector`, and its `position`. A pair begins where the later of its two halves did."""
-    pairs = sa.select(*_PLACE, vectors.c.position, vectors.c.vector).where(
-        *within(passages, extent), of_tenant(vectors), vectors.c.model == model, vectors.c.hash == passages.c.hash
-    )
-    query = sa.union_all(
-        pairs.where(_began(passages.c.since, extent), unindexed(vectors.c.position) < passages.c.since),
-        pairs.where(_began(vectors.c.position, extent), unindexed(passages.c.since) < unindexed(vectors.c.position)),
-    )
-    return _columns(connection.execute(query, {"of": tenant}))
+    rows = _rows(connection, _vectors(_Shape.of(extent)), tenant, extent, model=model)
+    return _columns((*_PLACE, "position"), rows) | {"vector": [unseal(unsealed(row)[1][0], row[-4]) for row in rows]}

@@ -1,6 +1,8 @@
 """Opening the ledger, reading its heads and appending to it."""
 
+import bisect
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -9,12 +11,17 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from freshline.api.common import Head
-from freshline.clock import Clock, system_clock
+from freshline.clock import SECOND_US, Clock, system_clock
 from freshline.config import Config
-from freshline.errors import Invalid
+from freshline.errors import Unavailable
 from freshline.ledger import chain
-from freshline.ledger.database import Database, insert, insert_missing, of_tenant
+from freshline.ledger.database import Connection, Database, insert, insert_missing, of_tenant
+from freshline.ledger.postgres import Postgres
 from freshline.ledger.schema import events, heads, settings
+from freshline.ledger.sqlite import Sqlite
+
+FILES = ("ledger.db", "answers.db")
+_MIN_FREE_BYTES = 2**20
 
 
 class Tip(NamedTuple):
@@ -31,42 +38,57 @@ class Tip(NamedTuple):
 _TIP = sa.select(*(heads.c[name] for name in Tip._fields)).where(of_tenant(heads))
 _LOCK_TIP = _TIP.with_for_update()
 _MOVE_TIP = heads.update().where(of_tenant(heads))
+_TIME = sa.select(events.c.time_us).where(of_tenant(events), events.c.position == sa.bindparam("position"))
 
 
 class Transaction:
     """Holds the lock on one tenant's head. Its events get the next positions and share one commit time."""
 
-    def __init__(self, connection: sa.Connection, tenant: str, tip: Tip, now_us: int) -> None:
+    def __init__(self, connection: Connection, tenant: str, tip: Tip, now_us: int) -> None:
         self.connection = connection
         self.tenant = tenant
-        self.position, self.hash, _, self.documents, self.passages, self.horizon = tip
+        self.position, self._hash, _, self.documents, self.passages, self.horizon = tip
         self.time_us = max(now_us, tip.time_us + 1)  # Rising even if the clock steps back, so a time is one position.
+        self._unlinked: list[tuple[int, str, str | None, str | None, dict[str, Any]]] = []
         self._events: list[dict[str, Any]] = []
 
     def append(self, kind: str, source: str | None = None, document: str | None = None, **body: Any) -> int:
         """`document` is an opaque key, and `body` must hold nothing that an erasure would have to remove."""
         self.position += 1
-        data = chain.canonical(body)
-        self.hash = chain.link(self.hash, self.tenant, self.position, self.time_us, kind, source, document, body=data)
-        self._events.append(
-            {
-                "tenant": self.tenant,
-                "position": self.position,
-                "time_us": self.time_us,
-                "kind": kind,
-                "source": source,
-                "document": document,
-                "body": data.decode(),
-                "hash": self.hash,
-            }
-        )
+        self._unlinked.append((self.position, kind, source, document, body))
         return self.position
 
+    def vouch(self, **digests: Any) -> None:
+        """Adds to the latest event the digests of rows that could be made only once it had its position."""
+        self._unlinked[-1][-1].update(digests)
+
+    @property
+    def hash(self) -> str:
+        tenant, time_us = self.tenant, self.time_us
+        for position, kind, source, document, body in self._unlinked:
+            data = chain.canonical(body)
+            self._hash = chain.link(self._hash, tenant, position, time_us, kind, source, document, body=data)
+            self._events.append(
+                {
+                    "tenant": tenant,
+                    "position": position,
+                    "time_us": time_us,
+                    "kind": kind,
+                    "source": source,
+                    "document": document,
+                    "body": data.decode(),
+                    "hash": self._hash,
+                }
+            )
+        self._unlinked.clear()
+        return self._hash
+
     def flush(self) -> None:
+        tip = Tip(self.position, self.hash, self.time_us, self.documents, self.passages, self.horizon)
         if self._events:
             insert(self.connection, events, self._events)
-            tip = Tip(self.position, self.hash, self.time_us, self.documents, self.passages, self.horizon)
             self.connection.execute(_MOVE_TIP, {"of": self.tenant, **tip._asdict()})
+            self._events = []
 
 
 class Ledger:
@@ -75,15 +97,14 @@ class Ledger:
         self.answers = answers
         """On SQLite a file of its own, so that a query never waits behind ingest."""
         self.clock = clock
+        self._checked_us = 0
 
     @classmethod
     def open(cls, config: Config, clock: Clock = system_clock) -> "Ledger":
         """Connects to a ledger that `migrations.upgrade` has prepared."""
         if url := config.storage.database:
-            if not url.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
-                raise Invalid("storage.database: expected a postgresql:// URL; leave it out to use SQLite")
-            return cls(Database.postgres(url), Database.postgres(url), clock)
-        return cls(Database.sqlite(config.data / "ledger.db"), Database.sqlite(config.data / "answers.db"), clock)
+            return cls(Postgres(url), Postgres(url), clock)
+        return cls(Sqlite(config.data / FILES[0]), Sqlite(config.data / FILES[1]), clock)
 
     def close(self) -> None:
         self.database.close()
@@ -91,7 +112,14 @@ class Ledger:
 
     def check(self) -> None:
         """Raises `Unavailable`, with the cause, unless searches can be answered and recorded."""
+        if abs(self.clock() - self._checked_us) < SECOND_US:
+            return
         self.tip("default")
+        if (file := self.answers.file) and shutil.disk_usage(file.parent).free < _MIN_FREE_BYTES:
+            raise Unavailable(f"the disk that holds {file.parent} is full")
+        with self.answers.write() as connection:
+            write_setting(connection, "probe", secrets.token_hex(2_048))
+        self._checked_us = self.clock()
 
     @contextmanager
     def writing(self, tenant: str) -> Iterator[Transaction]:
@@ -118,9 +146,12 @@ class Ledger:
 
     def position_at(self, tenant: str, time_us: int) -> int:
         """The head as it was at that moment."""
-        query = sa.select(events.c.position).where(events.c.tenant == tenant, events.c.time_us <= time_us)
         with self.database.read() as connection:
-            return connection.scalar(query.order_by(events.c.time_us.desc(), events.c.position.desc()).limit(1)) or 0
+
+            def time_of(position: int) -> int:
+                return connection.scalar(_TIME, {"of": tenant, "position": position}) or 0
+
+            return bisect.bisect_right(range(1, read_tip(connection, tenant).position + 1), time_us, key=time_of)
 
     def hash_at(self, tenant: str, position: int) -> str | None:
         query = sa.select(events.c.hash).where(events.c.tenant == tenant, events.c.position == position)
@@ -142,27 +173,34 @@ class Ledger:
     def document_key(self, tenant: str, source: str, id: str) -> str:
         return self.opaque("id", tenant, source, id)
 
+    def begin_anew(self) -> None:
+        """After a restore, its positions no longer mean what they did in the ledger that went on from the backup."""
+        self.id = secrets.token_hex(8)
+        self.put_setting("ledger_id", self.id)
+        for tenant in self.tips():
+            with self.writing(tenant) as transaction:
+                transaction.append("restored", ledger_id=self.id)
+
     def setting(self, name: str) -> Any:
         with self.database.read() as connection:
             return read_setting(connection, name)
 
     def put_setting(self, name: str, value: Any) -> None:
         with self.database.write() as connection:
-            insert_missing(connection, settings, [{"name": name, "value": value}])
-            connection.execute(settings.update().where(settings.c.name == name).values(value=value))
-
-    def ensure_identity(self) -> None:
-        identity = {"ledger_id": secrets.token_hex(8), "secret": secrets.token_hex(32)}
-        with self.database.write() as connection:
-            insert_missing(connection, settings, [{"name": name, "value": value} for name, value in identity.items()])
+            write_setting(connection, name, value)
 
 
 _SETTING = sa.select(settings.c.value).where(settings.c.name == sa.bindparam("name"))
 
 
-def read_setting(connection: sa.Connection, name: str) -> Any:
+def read_setting(connection: Connection, name: str) -> Any:
     return connection.scalar(_SETTING, {"name": name})
 
 
-def read_tip(connection: sa.Connection, tenant: str) -> Tip:
+def write_setting(connection: Connection, name: str, value: Any) -> None:
+    insert_missing(connection, settings, [{"name": name, "value": value}])
+    connection.execute(settings.update().where(settings.c.name == name).values(value=value))
+
+
+def read_tip(connection: Connection, tenant: str) -> Tip:
     return Tip(*(connection.execute(_TIP, {"of": tenant}).first() or ()))

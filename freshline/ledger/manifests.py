@@ -52,9 +52,9 @@ def _ended(kind: int, table: sa.Table, number: str) -> sa.Select[*tuple[Any, ...
     return sa.select(sa.literal_column(str(kind)), table.c[number], table.c.until).where(*ended)
 
 
-_ERASED = sa.select(sa.literal_column("2", sa.Integer), sa.func.coalesce(erasures.c.document, 0), erasures.c.position).where(
-    of_tenant(erasures), erasures.c.position > sa.bindparam("erased_after", type_=sa.BigInteger)
-)
+_ERASED = sa.select(
+    sa.literal_column("2", sa.Integer), sa.func.coalesce(erasures.c.document, 0), erasures.c.position
+).where(of_tenant(erasures), erasures.c.position > sa.bindparam("erased_after", type_=sa.BigInteger))
 _CHANGES = sa.union_all(_ended(0, versions, "since"), _ended(1, passages, "number"), _ERASED)
 
 

@@ -1,220 +1,203 @@
 """The tables. A change here needs a migration in `migrations/versions`.
 
 Times are microseconds (`_us`). `since` and `until` are a half-open range of ledger positions, with `NEVER` for an
-open end. Only `events` and `answers` are chained, and they hold nothing that an erasure has to remove.
+open end. Only `events` and `answers` are chained. Whatever an erasure has to remove is in a `sealed` column, as the
+list of fields that `_sealed` names; see `sealing`.
 """
 
 from typing import Any
 
 import sqlalchemy as sa
 
+from freshline.clock import NEVER
+from freshline.ledger.columns import Int, Json, key, optional, partial, required
+
 metadata = sa.MetaData()
 
-_Json = sa.JSON(none_as_null=True)
-_Int = sa.BigInteger
+
+def _sealed(name: str, *columns: Any, fields: str) -> sa.Table:
+    """A table of what belongs to documents."""
+    bulk = required(sa.LargeBinary, "sealed")
+    return sa.Table(name, metadata, key("tenant"), *columns, *bulk, info={"sealed": tuple(fields.split())})
 
 
-def _key(name: str, kind: Any = sa.Text) -> sa.Column[Any]:
-    return sa.Column(name, kind, primary_key=True, autoincrement=False)
-
-
-def _required(kind: Any, *names: str) -> list[sa.Column[Any]]:
-    return [sa.Column(name, kind, nullable=False) for name in names]
-
-
-def _optional(kind: Any, *names: str) -> list[sa.Column[Any]]:
-    return [sa.Column(name, kind) for name in names]
-
-
-def _partial(name: str, *columns: str, where: str) -> sa.Index:
-    return sa.Index(name, *columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
-
-
-settings = sa.Table("settings", metadata, _key("name"), *_required(_Json, "value"))
+settings = sa.Table("settings", metadata, key("name"), *required(Json, "value"))
 
 # Locked by every writer. `documents` and `passages` count the numbers given out. Rows that ended at or before
 # `horizon` may have been removed by retention.
 heads = sa.Table(
-    "heads", metadata, _key("tenant"),
-    *_required(sa.Text, "hash"),
-    *_required(_Int, "position", "time_us", "documents", "passages", "horizon"),
+    "heads", metadata, key("tenant"),
+    *required(sa.Text, "hash"),
+    *required(Int, "position", "time_us", "documents", "passages", "horizon"),
 )  # fmt: skip
 
 events = sa.Table(
-    "events", metadata, _key("tenant"), _key("position", _Int),
-    *_required(_Int, "time_us"),
-    *_required(sa.Text, "kind", "body", "hash"),
-    *_optional(sa.Text, "source", "document"),
-    sa.Index("events_by_time", "tenant", "time_us", "position"),
-    sa.Index("events_by_document", "tenant", "document", "position"),
+    "events", metadata, key("tenant"), key("position", Int),
+    *required(Int, "time_us"),
+    *required(sa.Text, "kind", "body", "hash"),
+    *optional(sa.Text, "source", "document"),
+    partial("events_of_documents", "tenant", "document", "position", where="document IS NOT NULL"),
+    partial("events_of_watermarks", "tenant", "source", "position", where="kind = 'watermark'"),
 )  # fmt: skip
 
-# `generation` is the last one handed to a scan; `floor` is that of the last complete scan.
+# `position` is where its policy or watermark last changed. `generation` is the last one handed to a scan; `floor` is
+# that of the last complete scan. `notes` may name documents, so they are sealed, under the source's ring.
 sources = sa.Table(
-    "sources", metadata, _key("tenant"), _key("name"),
-    *_required(_Int, "number", "generation", "floor", "passages_embedded"),
-    *_required(_Json, "policy"),
-    *_optional(_Int, "watermark_us"),
-    *_optional(_Json, "offsets", "cursor", "scanning", "last_scan", "canary", "reconciliation"),
-    *_optional(sa.Text, "watermark_held", "last_error"),
+    "sources", metadata, key("tenant"), key("name"),
+    *required(Int, "number", "position", "generation", "floor", "passages_embedded"),
+    *required(Json, "policy"),
+    *optional(Int, "watermark_us"),
+    *optional(Json, "offsets", "scanning", "canary", "reconciliation"),
+    *optional(sa.Text, "watermark_held"),
+    *optional(sa.LargeBinary, "notes"),
+    sa.Index("sources_by_position", "tenant", "position"),
 )  # fmt: skip
 
-# Each source's policy and watermark from a position on.
-source_states = sa.Table(
-    "source_states", metadata, _key("tenant"), _key("name"), _key("position", _Int),
-    *_required(_Json, "policy"),
-    *_optional(_Int, "watermark_us"),
-)  # fmt: skip
+# Each source's policy from a position on.
+policies = sa.Table("policies", metadata, key("tenant"), key("name"), key("position", Int), *required(Json, "policy"))
 
-owners = sa.Table(
-    "owners", metadata, _key("tenant"), _key("source"), _key("shard", _Int), *_required(_Int, "epoch", "used_us")
+owners = sa.Table("owners", metadata, key("tenant"), key("shard"), *required(Int, "epoch"))
+
+# Background tasks whose last run for a tenant failed.
+failures = sa.Table(
+    "failures", metadata, key("tenant"), key("task"), *required(sa.Text, "error"), *required(Int, "since_us")
+)
+
+keyring = sa.Table("keyring", metadata, key("tenant"), key("ring", Int), *required(sa.LargeBinary, "secret"))
+# PostgreSQL's statistics would keep samples of it.
+sa.event.listen(
+    keyring,
+    "after_create",
+    sa.DDL("ALTER TABLE keyring ALTER secret SET STATISTICS 0").execute_if("postgresql"),  # type: ignore[no-untyped-call]
 )
 
 # The outcomes of recent batches, so that a repeated call is answered without being applied twice.
 receipts = sa.Table(
-    "receipts", metadata, _key("tenant"), _key("request"), *_required(_Int, "time_us"), *_required(_Json, "results")
+    "receipts", metadata, key("tenant"), key("request"), *required(Int, "time_us"), *required(Json, "results")
 )
 
-# One row for each `shards.document.Document`, which explains the columns.
-documents = sa.Table(
-    "documents", metadata, _key("tenant"), _key("key"),
-    *_required(sa.Text, "source", "id", "salt", "state"),
-    *_required(_Int, "number", "first_position", "content_revision", "access_revision", "tombstone_revision"),
-    *_required(_Int, "served_revision", "seen_revision", "hidden_until_revision", "passages"),
-    *_optional(sa.Boolean, "numbered"),
-    *_optional(_Int, "content_position", "served_position", "version"),
-    *_optional(sa.Text, "digest", "served_digest", "locator", "fingerprint", "filename", "parser", "pipeline"),
-    *_optional(_Json, "allow", "served_allow"),
+# One row for each `shards.document.Document`, which explains the fields. `wrapped` is its secret, sealed by its ring.
+documents = _sealed(
+    "documents", key("key"),
+    *required(sa.Text, "source", "state"),
+    *required(Int, "number", "first_position", "content_revision", "access_revision", "tombstone_revision"),
+    *required(Int, "served_revision", "seen_revision", "hidden_until_revision", "passages"),
+    *required(sa.Boolean, "rejected", "partly_read"),
+    *optional(sa.Boolean, "numbered"),
+    *optional(Int, "content_position", "served_position", "version"),
+    *optional(sa.Text, "digest", "served_digest", "located", "parser", "pipeline"),
+    *required(sa.LargeBinary, "wrapped"),
     sa.Index("documents_by_number", "tenant", "number", unique=True),
     sa.Index("documents_by_state", "tenant", "source", "state", "passages"),
-    _partial("documents_by_locator", "tenant", "source", "locator", where="locator IS NOT NULL"),
+    partial("documents_by_location", "tenant", "located", where="located IS NOT NULL"),
+    partial("documents_partly_read", "tenant", "source", where="partly_read"),
+    fields="id locator fingerprint filename allow served_allow body_hash given_title",
 )  # fmt: skip
 
 # The clocks of each applied upsert, delete or change of access, at the position where it was observed.
-# `timed`: the source's change time is exact and credible, so delays are counted from it.
-changes = sa.Table(
-    "changes", metadata, _key("tenant"), _key("position", _Int),
-    *_required(sa.Text, "source", "op", "state"),
-    *_required(_Int, "document", "revision", "observed_us", "confirmed_us"),
-    *_required(sa.Boolean, "timed"),
-    *_optional(sa.Text, "revision_label", "changed_at", "reason"),
-    *_optional(_Int, "changed_us", "extracted_us", "split_us", "indexed_us", "indexed_position"),
-    *_optional(_Int, "served_us", "ended_us"),
-    *_optional(_Json, "allow"),
+# `exact`: the source gave a time and not just a day. `timed`: that is also credible, so delays are counted from it.
+changes = _sealed(
+    "changes", key("position", Int),
+    *required(sa.Text, "source", "op", "state"),
+    *required(Int, "document", "revision", "observed_us", "confirmed_us"),
+    *required(sa.Boolean, "exact", "timed"),
+    *optional(Int, "changed_us", "extracted_us", "split_us", "indexed_us", "indexed_position"),
+    *optional(Int, "served_us", "ended_us"),
     sa.Index("changes_by_document", "tenant", "document"),
     sa.Index("changes_by_time", "tenant", "source", "observed_us"),
     # The null columns are in the key so that SQLite, which goes by the columns matched, prefers this index.
-    _partial(
+    partial(
         "changes_unserved", "tenant", "served_us", "ended_us", "source", where="served_us IS NULL AND ended_us IS NULL"
     ),
+    fields="allow changed_at revision_label reason",
 )  # fmt: skip
 
-# An upsert's erasable content. `until` is where it stopped being either served or awaited.
-contents = sa.Table(
-    "contents", metadata, _key("tenant"), _key("position", _Int),
-    *_required(_Int, "document", "until"),
-    *_required(sa.Text, "digest", "body_hash"),
-    *_optional(sa.Text, "title", "uri", "filename"),
-    *_optional(_Int, "valid_from_us", "valid_until_us"),
-    *_required(_Json, "metadata"),
+# An upsert's content, as the source gave it. `until` is where it stopped being either served or awaited.
+contents = _sealed(
+    "contents", key("position", Int),
+    *required(Int, "document", "until"),
+    *required(sa.Text, "digest"),
+    *optional(Int, "valid_from_us", "valid_until_us"),
     sa.Index("contents_by_document", "tenant", "document"),
-    sa.Index("contents_by_end", "tenant", "until"),
+    partial("contents_ended", "tenant", "until", where=f"until < {NEVER}"),
+    fields="body_hash title uri filename metadata",
 )  # fmt: skip
 
-# Apart from `contents`, so that reading or ending a revision never touches its bulk. Both are compressed.
-texts = sa.Table("texts", metadata, _key("tenant"), _key("position", _Int), *_required(sa.LargeBinary, "data"))
-payloads = sa.Table("payloads", metadata, _key("tenant"), _key("position", _Int), *_required(sa.LargeBinary, "data"))
+# Apart from `contents`, so that reading or ending a revision never touches its bulk. Each is at its content's position,
+# but for a text that a newer parser has read, which is at that event's.
+texts = _sealed("texts", key("position", Int), *required(Int, "document"), fields="compressed data")
+payloads = _sealed("payloads", key("position", Int), *required(Int, "document"), fields="compressed data")
 
-# What a query needs to know about a document over a range of positions; see `shards.versions`.
-versions = sa.Table(
-    "versions", metadata, _key("tenant"), _key("since", _Int),
-    *_required(_Int, "until", "document", "source", "content", "lead", "access", "served_access", "access_us"),
-    *_required(_Int, "valid_from_us", "valid_until_us", "confirmed_us", "outdated_us", "dated_us"),
-    *_required(sa.Boolean, "failed"),
-    *_optional(_Int, "slot"),
-    *_required(sa.LargeBinary, "grants", "facets", "numbers", "title_terms"),
+# All that a query needs to know about a document over a range of positions; see `shards.versions`.
+versions = _sealed(
+    "versions", key("since", Int),
+    *required(Int, "until", "document", "source", "slot", "content", "text", "lead"),
+    *required(Int, "access", "served_access", "access_us"),
+    *required(Int, "valid_from_us", "valid_until_us", "confirmed_us", "outdated_us", "dated_us"),
+    *required(sa.Boolean, "failed"),
+    *required(sa.LargeBinary, "layout"),
     sa.Index("versions_by_end", "tenant", "until"),
     sa.Index("versions_by_document", "tenant", "document"),
+    partial("versions_by_window", "valid_until_us", "since", where=f"valid_until_us < {NEVER}"),
+    fields="""
+        grants name_terms id path title changed_at metadata read_metadata uri window
+        revision revision_label digest observed_us indexed_us ocr_pages body text_hash
+    """,
 )  # fmt: skip
 
-# A passage outlives the revisions that leave it unchanged. `hash` is that of the text embedded.
-passages = sa.Table(
-    "passages", metadata, _key("tenant"), _key("number", _Int),
-    *_required(_Int, "document", "since", "until", "identity"),
-    *_required(sa.LargeBinary, "hash", "terms"),
-    *_optional(_Int, "page", "slot", "source"),
-    *_optional(sa.Text, "title", "heading"),
-    *_required(sa.Text, "text"),
+# A passage outlives the revisions that leave it unchanged. `hash` names its vector.
+passages = _sealed(
+    "passages", key("number", Int),
+    *required(Int, "document", "source", "slot", "since", "until", "identity"),
+    *required(sa.LargeBinary, "hash"),
+    *optional(Int, "page"),
     sa.Index("passages_by_start", "tenant", "since"),
     sa.Index("passages_by_end", "tenant", "until", "number"),
     sa.Index("passages_by_document", "tenant", "document", "until"),
     sa.Index("passages_by_hash", "tenant", "hash", "until"),
+    fields="vector_key terms title heading text",
 )  # fmt: skip
 
+# Sealed under the `vector_key` of the passages that share it.
 vectors = sa.Table(
-    "vectors", metadata, _key("tenant"), _key("model"), _key("hash", sa.LargeBinary),
-    *_required(_Int, "position", "time_us"),
-    *_required(sa.LargeBinary, "vector"),
+    "vectors", metadata, key("tenant"), key("model"), key("hash", sa.LargeBinary),
+    *required(Int, "position", "time_us"),
+    *required(sa.LargeBinary, "vector"),
     sa.Index("vectors_by_position", "tenant", "model", "position"),
 )  # fmt: skip
 
 embedding_queue = sa.Table(
-    "embedding_queue", metadata, _key("tenant"), _key("model"), _key("hash", sa.LargeBinary),
-    *_required(sa.Text, "source"),
-    *_required(_Int, "lane", "queued_us", "leased_until_us"),
+    "embedding_queue", metadata, key("tenant"), key("model"), key("hash", sa.LargeBinary),
+    *required(sa.Text, "source"),
+    *required(Int, "lane", "queued_us", "leased_until_us"),
     sa.Index("embedding_queue_order", "model", "lane", "queued_us"),
 )  # fmt: skip
 
 manifests = sa.Table(
-    "manifests", metadata, _key("tenant"),
-    *_required(_Int, "version", "time_us"),
-    *_required(sa.Text, "model"),
-    *_required(_Json, "body"),
+    "manifests", metadata, key("tenant"), key("shard"),
+    *required(Int, "version", "time_us"),
+    *required(sa.Text, "model"),
+    *required(Json, "body"),
 )  # fmt: skip
 
 erasures = sa.Table(
-    "erasures", metadata, _key("tenant"), _key("id"),
-    *_required(sa.Text, "source", "key", "state", "hash"),
-    *_required(_Int, "position", "hidden_us"),
-    *_optional(_Int, "document", "first_position", "purged_us"),
-    *_required(_Json, "counts"),
+    "erasures", metadata, key("tenant"), key("id"),
+    *required(sa.Text, "source", "key", "state", "hash"),
+    *required(Int, "position", "hidden_us"),
+    *optional(Int, "document", "first_position", "purged_us"),
+    *required(Json, "counts"),
     sa.Index("erasures_by_position", "tenant", "position"),
+    partial("erasures_unfinished", "tenant", where="state = 'hidden'"),
 )  # fmt: skip
 
 # Opaque names (of an id, a path, a file's bytes) that may not be ingested again.
-erasure_marks = sa.Table("erasure_marks", metadata, _key("tenant"), _key("mark"), _key("erasure"))
+erasure_marks = sa.Table("erasure_marks", metadata, key("tenant"), key("mark"), key("erasure"))
 
 tokens = sa.Table(
-    "tokens", metadata, _key("hash"),
-    *_required(sa.Text, "id", "tenant"),
-    *_required(_Json, "roles", "principals"),
-    *_optional(_Json, "sources"),
-    *_required(_Int, "created_us"),
-    *_optional(_Int, "expires_us"),
+    "tokens", metadata, key("hash"),
+    *required(sa.Text, "id", "tenant"),
+    *required(Json, "roles", "principals"),
+    *optional(Json, "sources"),
+    *required(Int, "created_us"),
+    *optional(Int, "expires_us"),
 )  # fmt: skip
-
-# The answer log. Records up to `expired` are past retention, and the chain goes on from `expired_hash`.
-answer_heads = sa.Table(
-    "answer_heads", metadata, _key("tenant"),
-    *_required(_Int, "position", "expired"),
-    *_required(sa.Text, "hash", "expired_hash"),
-)  # fmt: skip
-
-# `asked` holds the query and filters. The body has only their salted digest, so that they can be erased.
-answers = sa.Table(
-    "answers", metadata, _key("tenant"), _key("position", _Int),
-    *_required(sa.Text, "id", "hash"),
-    *_required(_Int, "time_us"),
-    *_optional(sa.LargeBinary, "asked"),
-    *_required(sa.LargeBinary, "body"),
-    sa.Index("answers_by_time", "tenant", "time_us", "position"),
-    sa.Index("answers_by_id", "tenant", "id", unique=True),
-)  # fmt: skip
-
-citations = sa.Table(
-    "citations", metadata, _key("tenant"), _key("document", _Int), _key("position", _Int),
-    sa.Index("citations_by_position", "tenant", "position"),
-    sqlite_with_rowid=False,
-)  # fmt: skip
-
-ANSWER_TABLES = (answer_heads, answers, citations)

@@ -1,16 +1,18 @@
 """Sources: their policies and watermarks, now and at any earlier position."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+import orjson
 import sqlalchemy as sa
 
 from freshline.config import Config, FreshnessClass, SourceSettings
 from freshline.errors import Conflict, NotFound
-from freshline.ledger import chain
-from freshline.ledger.database import Row, insert, of_tenant
+from freshline.ledger import proof
+from freshline.ledger.database import Connection, Row, insert, of_tenant
 from freshline.ledger.ledger import Ledger, Transaction
-from freshline.ledger.schema import source_states, sources
+from freshline.ledger.schema import events, policies, sources
 
 
 class Policy(SourceSettings):
@@ -35,6 +37,10 @@ class Policy(SourceSettings):
         """0 while it shares the tenant's."""
         return max(self.grown, self.shards if self.shards > 1 else 0)
 
+    @property
+    def is_deleted(self) -> bool:
+        return self.retired and not self.declared
+
     def after(self, before: "Policy") -> "Policy":
         """With what the service itself had noted in the policy that this one replaces."""
         return self.model_copy(update={name: getattr(before, name) for name in ("rules", "suspended", "grown")})
@@ -51,29 +57,31 @@ class Source(NamedTuple):
     policy: Policy
     watermark_us: int | None
     position: int = 0
-    """Where this policy and watermark took effect; set only by `sources_at`."""
+    """Where this policy and watermark took effect."""
 
 
 _THIS = sa.and_(of_tenant(sources), sources.c.name == sa.bindparam("source"))
-_ROW = sa.select(sources).where(_THIS)
+_STATE = sources.c["name", "number", "policy", "watermark_us", "position"]
+_ALL_BUT_NOTES = sa.select(*(column for column in sources.c if column.name != "notes"))
+_ROW = _ALL_BUT_NOTES.where(_THIS)
 _UPDATE = sources.update().where(_THIS)
-_earlier = source_states.alias()
-_LATEST = (
-    sa.select(sa.func.max(_earlier.c.position))
-    .where(_earlier.c.tenant == sources.c.tenant, _earlier.c.name == sources.c.name)
-    .where(_earlier.c.position <= sa.bindparam("position"))
-    .correlate(sources)
-    .scalar_subquery()
+_CHANGED = sa.select(*_STATE).where(of_tenant(sources), sources.c.position > sa.bindparam("after"))
+_EARLIER_POLICY = (
+    sa.select(policies.c.position, policies.c.policy)
+    .where(of_tenant(policies), policies.c.name == sa.bindparam("source"), policies.c.position <= sa.bindparam("at"))
+    .order_by(policies.c.position.desc())
+    .limit(1)
 )
-_POSITIONS = sa.select(sources.c.name, sources.c.number, _LATEST).where(of_tenant(sources))
-_STATE = sa.select(source_states.c.policy, source_states.c.watermark_us).where(
-    of_tenant(source_states),
-    source_states.c.name == sa.bindparam("source"),
-    source_states.c.position == sa.bindparam("position"),
+_EARLIER_WATERMARK = (
+    sa.select(events.c.position, events.c.body)
+    .where(of_tenant(events), events.c.source == sa.bindparam("source"), events.c.position <= sa.bindparam("at"))
+    .where(sa.text("kind = 'watermark'"))  # Spelled as in the index.
+    .order_by(events.c.position.desc())
+    .limit(1)
 )
 
 
-def source_row(connection: sa.Connection, tenant: str, name: str) -> Row:
+def source_row(connection: Connection, tenant: str, name: str) -> Row:
     row = connection.execute(_ROW, {"of": tenant, "source": name}).first()
     if row is None:
         raise NotFound(f"there is no source {name!r}; declare it in the configuration, or PUT /v1/sources/{name}")
@@ -81,7 +89,7 @@ def source_row(connection: sa.Connection, tenant: str, name: str) -> Row:
 
 
 def as_source(row: Row) -> Source:
-    return Source(row.name, row.number, Policy.model_validate(row.policy), row.watermark_us)
+    return Source(row.name, row.number, Policy.model_validate(row.policy), row.watermark_us, row.position)
 
 
 def get_source(ledger: Ledger, tenant: str, name: str) -> Source:
@@ -91,26 +99,35 @@ def get_source(ledger: Ledger, tenant: str, name: str) -> Source:
 
 def source_rows(ledger: Ledger, tenant: str | None = None) -> list[Row]:
     """The sources in service, of one tenant or of all."""
-    query = sa.select(sources).order_by(sources.c.tenant, sources.c.name)
+    query = _ALL_BUT_NOTES.order_by(sources.c.tenant, sources.c.name)
     with ledger.database.read() as connection:
         rows = connection.execute(query if tenant is None else query.where(sources.c.tenant == tenant))
         return [row for row in rows if not row.policy["retired"]]
 
 
-def sources_at(connection: sa.Connection, tenant: str, position: int, known: Mapping[str, Source]) -> dict[str, Source]:
-    """The sources in service at a position. Those in `known` that have not changed are not read again."""
-    found = {}
-    for name, number, since in connection.execute(_POSITIONS, {"of": tenant, "position": position}).all():
-        if name in known and known[name].position == since:
-            found[name] = known[name]
-        elif since is not None:
-            policy, watermark_us = connection.execute(_STATE, {"of": tenant, "source": name, "position": since}).one()
-            if not policy["retired"]:
-                found[name] = Source(name, number, Policy.model_validate(policy), watermark_us, since)
+def sources_at(connection: Connection, tenant: str, position: int, known: Mapping[str, Source]) -> dict[str, Source]:
+    """The sources in service at a position. `known` is the same for any other, and spares reading those again."""
+    found, newest = dict(known), max((source.position for source in known.values()), default=0)
+    for row in connection.execute(_CHANGED, {"of": tenant, "after": min(newest, position)}).all():
+        found.pop(row.name, None)
+        source = as_source(row) if row.position <= position else _earlier(connection, tenant, row, position)
+        if source and not source.policy.retired:
+            found[row.name] = source
     return found
 
 
-def update_source(connection: sa.Connection, tenant: str, name: str, **columns: Any) -> None:
+def _earlier(connection: Connection, tenant: str, row: Row, position: int) -> Source | None:
+    bound = {"of": tenant, "source": row.name, "at": position}
+    if not (policy := connection.execute(_EARLIER_POLICY, bound).first()):
+        return None
+    moved_at, body = connection.execute(_EARLIER_WATERMARK, bound).first() or (0, "{}")
+    watermark_us = orjson.loads(body).get("confirmed_us")
+    return Source(
+        row.name, row.number, Policy.model_validate(policy.policy), watermark_us, max(policy.position, moved_at)
+    )
+
+
+def update_source(connection: Connection, tenant: str, name: str, **columns: Any) -> None:
     connection.execute(_UPDATE, {"of": tenant, "source": name, **columns})
 
 
@@ -120,12 +137,9 @@ def note(ledger: Ledger, tenant: str, name: str, **columns: Any) -> None:
         update_source(connection, tenant, name, **columns)
 
 
-def publish_state(transaction: Transaction, source: Source) -> None:
-    """Makes this policy and watermark hold from the transaction's latest event on."""
-    state = {"policy": source.policy.model_dump(), "watermark_us": source.watermark_us}
-    update_source(transaction.connection, transaction.tenant, source.name, **state)
-    key = {"tenant": transaction.tenant, "name": source.name, "position": transaction.position}
-    insert(transaction.connection, source_states, [key | state])
+def move_watermark(transaction: Transaction, name: str, time_us: int) -> None:
+    position = transaction.append("watermark", name, confirmed_us=time_us)
+    update_source(transaction.connection, transaction.tenant, name, watermark_us=time_us, position=position)
 
 
 def put_source(ledger: Ledger, tenant: str, name: str, policy: Policy) -> None:
@@ -139,7 +153,7 @@ def change_source(ledger: Ledger, tenant: str, name: str, change: Callable[[Poli
         connection = transaction.connection
         if connection.execute(_ROW, {"of": tenant, "source": name}).first() is None:
             number = connection.scalar(sa.select(sa.func.count()).where(sources.c.tenant == tenant))
-            counters = {"number": number, "generation": 0, "floor": 0, "passages_embedded": 0}
+            counters = {"number": number, "position": 0, "generation": 0, "floor": 0, "passages_embedded": 0}
             insert(connection, sources, [{"tenant": tenant, "name": name, "policy": {}, **counters}])
         row = source_row(connection, tenant, name)
         before = Policy.model_validate(row.policy) if row.policy else None
@@ -148,18 +162,32 @@ def change_source(ledger: Ledger, tenant: str, name: str, change: Callable[[Poli
             policy = policy.model_copy(update={"grown": 1})
         if policy == before:
             return policy
-        if row.policy and (row.policy["kind"] == "push") != (policy.kind == "push"):
-            raise Conflict(
-                f"sources.{name}: it holds {row.policy['kind']} data, whose revisions do not compare with "
-                f"those of a {policy.kind} source; choose another name"
-            )
-        transaction.append("policy-changed", name, policy=chain.keyed_digest("policy", policy.model_dump()))
-        publish_state(transaction, Source(name, row.number, policy, row.watermark_us))
+        _check_kind(name, before, policy.kind)
+        stored = policy.model_dump()
+        position = transaction.append("policy-changed", name, policy=proof.policy_digest(stored))
+        update_source(connection, tenant, name, policy=stored, position=position)
+        insert(connection, policies, [{"tenant": tenant, "name": name, "position": position, "policy": stored}])
     return policy
+
+
+def _check_kind(name: str, before: Policy | None, kind: str) -> None:
+    if before and (before.kind == "push") != (kind == "push"):
+        raise Conflict(
+            f"sources.{name}: it holds {before.kind} data, whose revisions do not compare with "
+            f"those of a {kind} source; choose another name"
+        )
+
+
+def check_declarable(ledger: Ledger, config: Config) -> None:
+    """Before anything is written, so that a file which is refused changes nothing."""
+    for name, source in config.sources.items():
+        with suppress(NotFound):
+            _check_kind(name, get_source(ledger, source.tenant, name).policy, source.kind)
 
 
 def declare_sources(ledger: Ledger, config: Config) -> None:
     """Makes the ledger's policies follow the configuration file."""
+    check_declarable(ledger, config)
     wanted = {}
     for row in source_rows(ledger):
         policy = Policy.model_validate(row.policy)

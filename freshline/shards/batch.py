@@ -1,134 +1,136 @@
 """Applies work to distinct documents inside one transaction: each verdict becomes events and rows."""
 
-import secrets
+import os
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import datetime
 from typing import Any
 
-from freshline.audit.marks import erased_marks, marks_of
 from freshline.clock import NEVER, SECOND_US, to_us
 from freshline.embedding.queue import Lane
 from freshline.layout import slot_of
-from freshline.ledger import schema
-from freshline.ledger.bodies import pack
+from freshline.ledger import proof
+from freshline.ledger.buffer import Buffers
+from freshline.ledger.documents import located
 from freshline.ledger.ledger import Ledger, Transaction
+from freshline.ledger.sealing import new_secret
 from freshline.ledger.sources import Source
 from freshline.shards import versions
-from freshline.shards.buffer import Buffer
-from freshline.shards.changes import (
-    Change,
-    Content,
-    Extracted,
-    Extraction,
-    Result,
-    Work,
-    claims_digest,
-    clean,
-    content_digest,
-)
-from freshline.shards.document import NONE, Document, Verdict, judge
+from freshline.shards.changes import Change, Content, Extracted, Extraction, Result, Work
+from freshline.shards.document import NONE, Document, Verdict, judge, rejection
+from freshline.shards.gate import Gate
 from freshline.shards.passages import PassageWriter
+from freshline.text.terms import name_terms
 
-_COLUMNS = [field.name for field in fields(Document)]
+_FIELDS = [field.name for field in fields(Document)]
 _LIVE_LANE_DOCUMENTS = 32
-_ERASED = "this document was erased; an admin can lift the erasure"
+_MAX_PAGES_NAMED = 50
 
 
 class Batch:
-    def __init__(self, ledger: Ledger, transaction: Transaction, source: Source, floor: int, work: list[Work]) -> None:
+    def __init__(
+        self, ledger: Ledger, transaction: Transaction, source: Source, floor: int, work: Mapping[str, Work]
+    ) -> None:
+        """`work` goes by the documents' keys."""
         self._ledger, self._transaction, self._source, self._floor = ledger, transaction, source, floor
-        self._work = {ledger.document_key(transaction.tenant, source.name, item.id): item for item in work}
-        tables = (schema.documents, schema.changes, schema.contents, schema.texts, schema.payloads, schema.versions)
-        self._buffers = [Buffer(transaction, table) for table in tables]
-        self._documents, self._changes, self._contents, self._texts, self._payloads, self._versions = self._buffers
+        self._work, self._gate = work, Gate(ledger, transaction, source, work)
+        self._buffers = buffers = Buffers(transaction)
+        self._changes, self._contents, self._versions = buffers.changes, buffers.contents, buffers.versions
 
-        self._documents.load(self._work)
-        known = self._documents.rows
-        self._versions.load(row["version"] for row in known.values() if row["version"])
-        awaited = [item.position for item in work if isinstance(item, Extracted)]
-        for buffer in (self._changes, self._contents, self._texts):
-            buffer.load(awaited)
-        self._passages = PassageWriter(transaction, [row["number"] for row in known.values() if row["passages"]])
-        self._marks = {key: self._marks_of(item, key not in known) for key, item in self._work.items()}
-        self._erased = erased_marks(transaction, [mark for marks in self._marks.values() for mark in marks])
+        buffers.documents.load(work)
+        known = buffers.documents.rows.values()
+        self._versions.load(row["version"] for row in known if row["version"])
+        awaited = [item.position for item in work.values() if isinstance(item, Extracted)]
+        self._changes.load(awaited)
+        self._contents.load(awaited)
+        live = buffers.live_passages(row["number"] for row in known if row["passages"])
+        self._passages = PassageWriter(transaction, source, buffers.passages, live)
         self._version: versions.Version | None = None
         """The version that the document in hand will have, or `None` if it will not be served."""
 
     def apply(self) -> list[Result]:
         results = [self._apply(key, item) for key, item in self._work.items()]
-        for buffer in self._buffers:
-            buffer.save()
-        self._passages.save(self._source.name, Lane.LIVE if len(results) <= _LIVE_LANE_DOCUMENTS else Lane.BACKFILL)
+        self._buffers.save()
+        self._passages.enqueue(Lane.LIVE if len(results) <= _LIVE_LANE_DOCUMENTS else Lane.BACKFILL)
         return results
 
-    def _marks_of(self, item: Work, is_new: bool) -> list[str]:
-        locator = body_hash = None
-        if is_new and isinstance(item, Change):
-            locator = item.sighting.locator if item.sighting else None
-            body_hash = item.content.row["body_hash"] if item.content and item.content.payload else None
-        return marks_of(self._ledger, self._transaction.tenant, self._source.name, item.id, locator, body_hash)
-
-    def _apply(self, key: str, item: Work) -> Result:
-        if not self._erased.isdisjoint(self._marks[key]):
-            return Result("rejected", reason=_ERASED)
-        row = self._documents.rows.get(key)
-        if row is None and isinstance(item, Extracted):
-            return Result("superseded")
-        document = self._new_document(key, item.id) if row is None else Document(**{n: row[n] for n in _COLUMNS})
+    def _apply(self, key: str, offered: Work) -> Result:
+        documents, start = self._buffers.documents, self._transaction.position
+        row = documents.rows.get(key)
+        item = self._gate.admit(key, offered, row)
+        if isinstance(item, Result):
+            return item
+        if row is None:
+            document = Document(
+                key, self._source.name, item.id, new_secret(), self._transaction.documents + 1, start + 1
+            )
+        else:
+            document = Document(*(row[name] for name in _FIELDS))
         before = self._versions.rows.get(document.version)
         self._version = before and dict(before)
-        start = self._transaction.position
 
         result = self._observe(document, item) if isinstance(item, Change) else self._finish(document, item)
 
         if self._transaction.position > start:
             self._publish(document, before)
         if row is not None:
-            self._documents.update(key, **vars(document))
+            documents.update(key, **vars(document))
         elif self._transaction.position > start:
             self._transaction.documents += 1
-            self._documents.add(vars(document))
+            documents.add(vars(document))
         return result
-
-    def _new_document(self, key: str, id: str) -> Document:
-        number, position = self._transaction.documents + 1, self._transaction.position + 1
-        return Document(key, self._source.name, id, secrets.token_hex(16), number, position)
 
     def _append(self, kind: str, document: Document, **body: Any) -> int:
         return self._transaction.append(kind, document.source, document.key, **body)
 
     def _observe(self, document: Document, change: Change) -> Result:
-        content = change.content
-        digest = content_digest(document.salt, document.id, content.row) if content else None
+        if reason := rejection(document, change):
+            change = _as_failure(change, reason)
+        digest = proof.content_digest(document.secret, document.id, change.content.row) if change.content else None
         verdict = judge(document, change, digest, self._floor)
         if verdict.hides:
             document.hidden_until_revision = max(document.hidden_until_revision, change.revision or 0)
             self._append("hidden", document, revision=change.revision)
-        if verdict.outcome in ("rejected", "conflict"):
-            reason = f"{verdict.reason}; the document is hidden until its access is set" if verdict.hides else None
-            return Result(verdict.outcome, verdict.revision, reason or verdict.reason)
-        assert verdict.revision is not None
+        is_refused = verdict.outcome in ("rejected", "conflict")
+        if not is_refused:
+            self._note_arrival(document, change, verdict)
+        quarantined = self._take(document, change, verdict, digest)
+        if is_refused:
+            hidden = "; the document is hidden until its access is set" if verdict.hides else ""
+            return Result(verdict.outcome, change.revision, f"{verdict.reason}{hidden}")
+        is_awaited = change.op == "upsert" and document.state == "pending" and verdict.outcome != "superseded"
+        return Result(
+            verdict.outcome, verdict.revision, None, quarantined, document.content_position if is_awaited else None
+        )
+
+    def _note_arrival(self, document: Document, change: Change, verdict: Verdict) -> None:
         document.numbered = change.revision is not None
         if verdict.outcome == "superseded":
             self._append("superseded", document, revision=verdict.revision, op=change.op)
         elif change.sighting and change.revision:
-            document.seen_revision = change.revision
-            document.locator, document.fingerprint = change.sighting.locator, change.sighting.fingerprint
+            _, locator, document.fingerprint = change.sighting
+            document.seen_revision, document.locator = change.revision, locator
+            document.located = locator and located(self._ledger, self._transaction.tenant, document.source, locator)
 
+    def _take(self, document: Document, change: Change, verdict: Verdict, digest: str | None) -> str | None:
+        """The registers that the verdict gives. Returns why the content is quarantined, if it is."""
+        content, revision = change.content if verdict.content else None, verdict.revision or 0
+        is_moved = content is not None and _is_moved(document, content)
         # In this order, so that the outdated text remembers the access it had, and is committed under the new one.
-        if verdict.content and content:
-            self._take_content(document, change, content, digest, verdict.revision)
+        if content:
+            self._take_content(document, change, content, digest, revision)
+        if verdict.withholds and document.is_outdated and document.served_allow != []:
+            document.served_allow = []
+            self._append("hidden", document, revision=change.revision)
         if verdict.access:
-            self._take_access(document, change, verdict, verdict.revision)
+            self._take_access(document, change, verdict, revision)
         if verdict.tombstone:
-            self._take_tombstone(document, change, verdict.revision)
-        quarantined = None
-        if verdict.content and change.extraction:
-            quarantined = self._commit(document, change.extraction)
-        awaits = document.content_position if change.op == "upsert" and document.state == "pending" else None
-        is_current = verdict.outcome != "superseded"
-        return Result(verdict.outcome, verdict.revision, None, quarantined, awaits if is_current else None)
+            self._take_tombstone(document, change, revision)
+        if content and change.extraction:
+            return self._commit(document, change.extraction)
+        if is_moved:
+            self._commit_moved(document)
+        return None
 
     def _take_content(
         self, document: Document, change: Change, content: Content, digest: str | None, revision: int
@@ -138,19 +140,23 @@ class Batch:
         if not document.is_outdated:
             document.served_allow = document.allow
         document.content_revision, document.content_position, document.digest = revision, position, digest
-        document.state, document.filename = "pending", content.row["filename"]
-        place = {"position": position, "document": document.number, "until": NEVER, "digest": digest}
-        self._contents.add(content.row | place)
-        if content.payload is not None:
-            self._payloads.add({"position": position, "data": pack(content.payload)})
-        if content.text is not None:
-            self._texts.add({"position": position, "data": pack(clean(content.text).encode())})
+        document.state, document.rejected, document.partly_read = "pending", bool(change.malformed), False
+        document.body_hash, document.filename = content.row["body_hash"], content.row["filename"]
+        document.given_title = content.row["title"]
+        if change.malformed:
+            document.fingerprint = None  # So that the next scan reads it again.
+        place = {"position": position, "document": document.number, "secret": document.secret}
+        self._contents.add(content.row, **place, until=NEVER, digest=digest)
+        if content.body:
+            (self._buffers.payloads if content.text is None else self._buffers.texts).add(
+                content.body._asdict(), **place
+            )
         if self._version:
             versions.outdate(self._version, content.row, change.observed_us, self._source.watermark_us)
 
     def _take_access(self, document: Document, change: Change, verdict: Verdict, revision: int) -> None:
         document.access_revision, document.allow = revision, change.claims["allow"]
-        if revision >= document.hidden_until_revision or not document.numbered:
+        if revision >= document.hidden_until_revision or document.numbered is False:
             document.hidden_until_revision = NONE
         if not verdict.content:  # Otherwise it is part of the upsert's own record.
             position = self._record("access-changed", document, change, revision)
@@ -169,10 +175,10 @@ class Batch:
         self._changes.update(position, **self._indexed(position))
         if is_deleted:
             self._abandon_awaited(document, position)
-            document.state = "absent"
+            document.state, document.partly_read = "absent", False
         if document.served_position is not None:
             self._contents.update(document.served_position, until=position)
-            self._passages.end(document.number, position)
+            self._passages.end(document, position)
             document.served_revision, document.served_position, document.served_digest = NONE, None, None
             document.passages, self._version = 0, None
 
@@ -193,57 +199,85 @@ class Batch:
 
     def _commit(self, document: Document, extraction: Extraction) -> str | None:
         """Serves the newest content, or quarantines it and returns the cause."""
-        observed, revision = document.content_position, document.content_revision
-        is_analysed_alike = document.pipeline == extraction.pipeline
+        observed, document.parser = document.content_position, extraction.parser
         if extraction.failure:
-            self._append("quarantined" if extraction.parser else "failed", document, revision=revision, of=observed)
+            kind = "quarantined" if extraction.parser else "failed"
+            self._append(kind, document, revision=document.content_revision, of=observed)
             self._changes.update(observed, state="failed", reason=extraction.failure)
             document.state = "failed"
             if self._version:
                 self._version["failed"] = True
             return extraction.failure
 
-        body = {"revision": revision, "of": observed, "digest": document.digest, "parser": extraction.parser}
-        if document.state == "indexed":
-            position = self._append("reprocessed", document, **body)
-        else:
-            corrects = {"previous_digest": document.served_digest, "replaces": document.served_position}
-            position = self._append("committed", document, **body, **corrects)
-            milestones = {"extracted_us": extraction.extracted_us, "split_us": extraction.split_us, "reason": None}
-            self._changes.update(observed, **milestones, **self._indexed(position))
-            if document.served_position is not None:
-                self._contents.update(document.served_position, until=position)
-        if extraction.parser:
-            self._store_parsed_text(observed, extraction.text)
-        if not is_analysed_alike:
-            self._passages.end(document.number, position)
-        lead = self._passages.replace(document.number, extraction, position, self._source.number, slot_of(document.key))
-        change = self._changes.rows[observed]
-        access_us = max(change["confirmed_us"], self._version["access_us"] if self._version else 0)
-        self._version = versions.of_content(self._contents.rows[observed], change, lead, extraction.title_terms)
-        self._version["access_us"] = access_us
-        document.state, document.passages = "indexed", len(extraction.pieces)
-        document.served_revision, document.served_position, document.served_digest = revision, observed, document.digest
-        document.parser, document.pipeline = extraction.parser, extraction.pipeline
+        earlier = self._version if document.state == "indexed" else None
+        position = self._append_commit(document, extraction.extracted_us, extraction.split_us)
+        self._changes.update(observed, reason=_unread(extraction))
+        text = observed
+        if earlier and earlier["text_hash"] == extraction.hashes["text_hash"]:
+            text = earlier["text"]
+        elif extraction.body:  # A text that is read anew goes beside the old, which earlier versions still show.
+            text = position if earlier else observed
+            self._buffers.texts.add(
+                extraction.body._asdict(), position=text, document=document.number, secret=document.secret
+            )
+        if document.pipeline != extraction.pipeline:
+            self._passages.end(document, position)
+        reading = self._passages.replace(document, extraction, position) | extraction.hashes
+        reading |= {"text": text, "title": extraction.title, "read_metadata": dict(extraction.metadata)}
+        reading["ocr_pages"] = list(extraction.ocr_pages)
+        document.passages, document.pipeline = len(extraction.pieces), extraction.pipeline
+        document.partly_read = bool(extraction.unread_pages)
+        self._serve(document, reading, extraction.title_terms)
         return None
 
-    def _store_parsed_text(self, position: int | None, text: str) -> None:
-        if position in self._texts.rows:
-            self._texts.update(position, data=pack(text.encode()))
-        else:
-            self._texts.add({"position": position, "data": pack(text.encode())})
+    def _commit_moved(self, document: Document) -> None:
+        """The bytes are those already served, so what was read from them stands."""
+        assert self._version
+        now_us = self._transaction.time_us
+        self._append_commit(document, now_us, now_us)
+        self._serve(document, {name: self._version[name] for name in versions.READING})
+
+    def _append_commit(self, document: Document, extracted_us: int, split_us: int | None) -> int:
+        observed = document.content_position
+        body = {
+            "revision": document.content_revision,
+            "of": observed,
+            "digest": document.digest,
+            "parser": document.parser,
+        }
+        if document.state == "indexed":
+            return self._append("reprocessed", document, **body)
+        corrects = {"previous_digest": document.served_digest, "replaces": document.served_position}
+        position = self._append("committed", document, **body, **corrects)
+        self._changes.update(observed, extracted_us=extracted_us, split_us=split_us, **self._indexed(position))
+        if document.served_position is not None:
+            self._contents.update(document.served_position, until=position)
+        return position
+
+    def _serve(self, document: Document, reading: dict[str, Any], terms_by_id: bytes = b"") -> None:
+        observed, path = document.content_position, versions.path_of(document)
+        change = self._changes.rows[observed]
+        access_us = max(change["confirmed_us"], self._version["access_us"] if self._version else 0)
+        self._version = versions.of_content(document, self._contents.rows[observed], change, reading)
+        if path not in (None, document.id) or not terms_by_id:
+            terms_by_id = name_terms(reading["title"], path or document.id, self._source.policy.language).tobytes()
+        self._version |= {"access_us": access_us, "name_terms": terms_by_id}
+        document.state, document.served_position = "indexed", observed
+        document.served_revision, document.served_digest = document.content_revision, document.digest
 
     def _publish(self, document: Document, before: Mapping[str, Any] | None) -> None:
         version = self._version and self._version | versions.access_of(document)
         if version == before:
             return
-        position = self._transaction.position
+        position, digest = self._transaction.position, None
         if before:
             self._versions.update(document.version, until=position)
         document.version = position if version else None
         if version:
-            place = {"since": position, "until": NEVER, "document": document.number, "source": self._source.number}
-            self._versions.add(version | place | {"slot": slot_of(document.key)})
+            place = {"document": document.number, "source": self._source.number, "slot": slot_of(document.key)}
+            added = self._versions.add(version, **place, since=position, until=NEVER, secret=document.secret)
+            digest = proof.version_digest(added)
+        self._transaction.vouch(version=digest)
 
     def _indexed(self, position: int) -> dict[str, Any]:
         return {"state": "indexed", "indexed_position": position, "indexed_us": self._transaction.time_us}
@@ -254,7 +288,7 @@ class Batch:
         body |= {
             "revision": revision,
             "observed_us": change.observed_us,
-            "claims": claims_digest(document.salt, claims),
+            "claims": proof.claims_digest(document.secret, claims),
         }
         position = self._append(kind, document, **body)
         self._changes.add(
@@ -263,10 +297,12 @@ class Batch:
                 "position": position,
                 "source": document.source,
                 "document": document.number,
-                "op": change.op,
+                "secret": document.secret,
+                "op": "upsert" if kind == "observed" else change.op,
                 "revision": revision,
                 "state": "pending",
                 "changed_us": changed_at and to_us(changed_at),
+                "exact": isinstance(changed_at, datetime),
                 "timed": isinstance(changed_at, datetime) and self._is_credible(change, to_us(changed_at)),
                 "observed_us": change.observed_us,
                 "confirmed_us": _confirmed_us(change),
@@ -285,3 +321,27 @@ class Batch:
 
 def _confirmed_us(change: Change) -> int:
     return change.sighting.confirmed_us if change.sighting else change.observed_us
+
+
+def _as_failure(change: Change, reason: str) -> Change:
+    """A rejected upsert or delete, as the revision that could not be indexed."""
+    if change.op == "access":
+        return change
+    content = Content(unreadable=reason, uri=change.content.uri if change.content else None)
+    extraction = Extraction("", change.observed_us, failure=f"rejected: {reason}")
+    return replace(change, content=content, extraction=extraction, malformed=reason)
+
+
+def _is_moved(document: Document, content: Content) -> bool:
+    """Whether a parser would find in this file just what is served."""
+    if document.state != "indexed" or content.payload is None or not (document.filename and content.filename):
+        return False
+    kinds = {os.path.splitext(name)[1] for name in (document.filename, content.filename)}  # noqa: PTH122
+    is_same = (document.body_hash, document.given_title) == (content.row["body_hash"], content.row["title"])
+    return is_same and len(kinds) == 1 and not document.partly_read
+
+
+def _unread(extraction: Extraction) -> str | None:
+    pages = extraction.unread_pages
+    named = ", ".join(map(str, pages[:_MAX_PAGES_NAMED])) + (" and more" if len(pages) > _MAX_PAGES_NAMED else "")
+    return f"{'pages' if len(pages) > 1 else 'page'} {named} could not be read" if pages else None

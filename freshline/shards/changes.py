@@ -1,7 +1,5 @@
 """What is sent to a shard, and what comes back."""
 
-import hashlib
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -10,27 +8,13 @@ from typing import Any, NamedTuple, Protocol
 
 from freshline.api.ingest import Op, Outcome
 from freshline.clock import to_us
-from freshline.ledger import chain
+from freshline.ledger import proof
+from freshline.ledger.bodies import Body
 
 
 def clean(text: str) -> str:
     """One spelling of line ends, and no NUL, which PostgreSQL cannot store."""
     return text.replace("\r\n", "\n").replace("\0", "\ufffd")
-
-
-def hash_body(body: str | bytes) -> str:
-    return hashlib.sha256(unicodedata.normalize("NFC", body).encode() if isinstance(body, str) else body).hexdigest()
-
-
-def content_digest(salt: str, id: str, content: Mapping[str, Any]) -> str:
-    """Over a `contents` row: what the source said, before any parser added to it."""
-    fields = ("body_hash", "title", "uri", "metadata", "valid_from_us", "valid_until_us")
-    return chain.keyed_digest(salt, [id, *(content[name] for name in fields)])
-
-
-def claims_digest(salt: str, change: Mapping[str, Any]) -> str:
-    """Over a `changes` row: what the source said about access and time."""
-    return chain.keyed_digest(salt, [change[name] for name in ("allow", "changed_at", "revision_label")])
 
 
 @dataclass(frozen=True)
@@ -51,7 +35,7 @@ class Content:
     def row(self) -> dict[str, Any]:
         body = self.payload if self.text is None else clean(self.text)
         return {
-            "body_hash": hash_body(self.unreadable or "" if body is None else body),
+            "body_hash": proof.hash_body(self.unreadable or "" if body is None else body),
             "title": self.title and clean(self.title),
             "uri": self.uri and clean(self.uri),
             "filename": self.filename and clean(self.filename),
@@ -59,6 +43,12 @@ class Content:
             "valid_from_us": self.valid_from and to_us(self.valid_from),
             "valid_until_us": self.valid_until and to_us(self.valid_until),
         }
+
+    @cached_property
+    def body(self) -> Body | None:
+        """The payload or the text, ready to store."""
+        data = self.payload if self.text is None else clean(self.text).encode()
+        return None if data is None else Body.of(data)
 
 
 class Piece(NamedTuple):
@@ -88,10 +78,41 @@ class Extraction:
     text: str = ""
     pieces: Sequence[Piece] = ()
     title_terms: bytes = b""
+    """Those of its title and id."""
     metadata: Mapping[str, Any] = field(default_factory=dict)
     """What a file says of itself. The source's own metadata comes first."""
     ocr_pages: Sequence[int] = ()
     unread_pages: Sequence[int] = ()
+
+    @cached_property
+    def passages(self) -> list[dict[str, Any]]:
+        """As rows, but for what only a commit can give them."""
+        return [
+            {
+                "identity": identity,
+                "hash": proof.vector_name(key),
+                "page": page,
+                "vector_key": key,
+                "terms": terms,
+                "title": self.title,
+                "heading": heading,
+                "text": text,
+            }
+            for identity, key, heading, page, text, terms, _, _ in self.pieces
+        ]
+
+    @cached_property
+    def hashes(self) -> dict[str, bytes]:
+        """What a version has to say of its text and passages."""
+        return {
+            "body": proof.body_hash(map(proof.passage_hash, self.passages)),
+            "text_hash": proof.text_hash(self.text),
+        }
+
+    @cached_property
+    def body(self) -> Body | None:
+        """A parser's text, ready to store."""
+        return Body.of(self.text.encode()) if self.parser else None
 
 
 class Sighting(NamedTuple):
@@ -116,11 +137,13 @@ class Change:
     offset: int | None = None
     sighting: Sighting | None = None
     malformed: str | None = None
-    """Why this access event cannot be applied. Its document is then hidden."""
+    """Why this event is rejected. It still tells that what is served is out of date."""
+    doubts_access: bool = False
+    """It is rejected, and may have meant to say who can see the document."""
     extraction: Extraction | None = None
     """With it the revision is observed and committed at once; without, it waits for `Extracted`."""
 
-    @property
+    @cached_property
     def claims(self) -> dict[str, Any]:
         return {
             "allow": None if self.allow is None else sorted(set(self.allow)),

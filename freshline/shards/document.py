@@ -17,7 +17,7 @@ class Document:
     key: str
     source: str
     id: str
-    salt: str
+    secret: bytes
     number: int
     first_position: int
     numbered: bool | None = None
@@ -25,12 +25,18 @@ class Document:
     seen_revision: int = NONE
     """The latest scan that read it, changed or not."""
     locator: str | None = None
+    located: str | None = None
+    """An opaque name for the locator, by which the document can be found."""
     fingerprint: str | None = None
 
     content_revision: int = NONE
     content_position: int | None = None
     digest: str | None = None
+    body_hash: str | None = None
     filename: str | None = None
+    given_title: str | None = None
+    rejected: bool = False
+    """The newest content stands for an event that was rejected, so its revision may be sent again."""
     state: Literal["absent", "pending", "indexed", "failed"] = "absent"
     """Of the newest content."""
 
@@ -52,6 +58,7 @@ class Document:
     passages: int = 0
     parser: str | None = None
     pipeline: str | None = None
+    partly_read: bool = False
 
     @property
     def is_outdated(self) -> bool:
@@ -68,19 +75,18 @@ class Verdict(NamedTuple):
     access: bool = False
     tombstone: bool = False
     hides: bool = False
+    withholds: bool = False
+    """No one sees the text that is served until newer content is."""
 
 
 def judge(document: Document, change: Change, digest: str | None, floor: int) -> Verdict:
     """`floor` is the generation of the source's last complete scan."""
-    if reason := change.malformed or _mixes_orders(document, change):
-        is_old = document.numbered and change.revision is not None and change.revision < document.access_revision
-        return Verdict("rejected", change.revision, reason, hides=change.op == "access" and not is_old)
+    if reason := rejection(document, change):
+        return _judge_rejected(document, change, digest, floor, reason)
     if change.revision is None:
-        latest = max(document.content_revision, document.access_revision, document.tombstone_revision, 0)
-        return _judge_state(document, change, digest, latest + 1)
+        return _judge_state(document, change, digest, _next_revision(document))
     if change.sighting:
-        # A later scan has read the source since, so whatever this one read may be out of date.
-        if change.revision <= floor or change.revision < document.seen_revision:
+        if _is_overtaken(document, change.revision, floor):
             return Verdict("superseded", change.revision)
         return _judge_state(document, change, digest, change.revision)
     if change.op == "delete":
@@ -88,6 +94,45 @@ def judge(document: Document, change: Change, digest: str | None, floor: int) ->
     if change.op == "access":
         return _judge_access(document, change, change.revision)
     return _judge_upsert(document, change, digest, change.revision)
+
+
+def rejection(document: Document, change: Change) -> str | None:
+    return change.malformed or _mixes_orders(document, change)
+
+
+def _next_revision(document: Document) -> int:
+    return max(document.content_revision, document.access_revision, document.tombstone_revision, 0) + 1
+
+
+def _is_overtaken(document: Document, generation: int, floor: int) -> bool:
+    """A later scan has read the source since, so whatever this one read may be out of date."""
+    return generation <= floor or generation < document.seen_revision
+
+
+def _judge_rejected(document: Document, change: Change, digest: str | None, floor: int, reason: str) -> Verdict:
+    """Unless it is known to be old, it hides its document if it is about access, and is a failed revision if not."""
+    revision = change.revision if document.numbered is not False else _next_revision(document)
+    if change.op == "access":
+        is_old = document.numbered and revision is not None and revision < document.access_revision
+        return Verdict("rejected", change.revision, reason, hides=not is_old)
+    is_deleted = document.state == "absent" and (change.op == "delete" or document.tombstone_revision != NONE)
+    is_news = digest != document.digest or document.state == "absent"
+    if revision is None:  # It has no place in the order, so it takes none from the events that do.
+        withholds = change.doubts_access or change.allow is not None
+        revision = max(document.content_revision, 0)
+        return Verdict("rejected", revision, reason, content=is_news and not is_deleted, withholds=withholds)
+    if change.sighting and _is_overtaken(document, revision, floor):
+        return Verdict("rejected", revision, reason)
+    wins_tie = change.op == "delete" or document.rejected
+    is_newest = revision > document.tombstone_revision and revision + wins_tie > document.content_revision
+    content = is_newest and not (is_deleted and change.op == "delete")
+    verdict = Verdict(
+        "rejected", revision, reason, content=content and is_news, withholds=content and change.doubts_access
+    )
+    if change.sighting:
+        return verdict._replace(access=change.claims["allow"] != document.allow)
+    access = verdict if change.allow is None else _judge_access(document, change, revision)
+    return verdict._replace(access=access.access, hides=access.hides)
 
 
 def _mixes_orders(document: Document, change: Change) -> str | None:
@@ -129,18 +174,22 @@ def _judge_access(document: Document, change: Change, revision: int) -> Verdict:
         return Verdict("applied" if wins else "superseded", revision, access=wins)
     if change.claims["allow"] == document.allow:
         return Verdict("duplicate", revision)
+    if document.rejected and revision == document.content_revision and change.op == "upsert":
+        return Verdict("applied", revision, access=True)
     return Verdict("conflict", revision, "this revision was sent before with another `allow`", hides=True)
 
 
 def _judge_upsert(document: Document, change: Change, digest: str | None, revision: int) -> Verdict:
-    repeats = revision == document.content_revision
+    repeats = revision == document.content_revision and not document.rejected
     if repeats and digest != document.digest:
-        return Verdict("conflict", revision, "this revision was sent before with other content")
+        differs = change.allow is not None and change.claims["allow"] != document.allow
+        hides = differs and revision >= document.access_revision
+        return Verdict("conflict", revision, "this revision was sent before with other content", hides=hides)
     access = False
     if change.allow is not None:
         verdict = _judge_access(document, change, revision)
         if verdict.outcome == "conflict":
-            return verdict._replace(hides=False)
+            return verdict
         access = verdict.access
     if revision < document.content_revision or revision <= document.tombstone_revision:
         return Verdict("superseded", revision, access=access)

@@ -4,13 +4,15 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from freshline.api.common import Counter, DocumentId
+from freshline.api.common import Counter, DocumentId, Principals
 from freshline.api.ingest import Attributes, Event, EventResult, Op
 from freshline.errors import describe
 from freshline.shards.changes import Change, Content, Result
 
 _ID: TypeAdapter[str] = TypeAdapter(DocumentId)
 _REVISION: TypeAdapter[int] = TypeAdapter(Counter)
+_OP: TypeAdapter[Op] = TypeAdapter(Op)
+_ALLOW: TypeAdapter[list[str]] = TypeAdapter(Principals)
 
 
 def change_of(op: Op, event: Attributes, observed_us: int, **body: Any) -> Change:
@@ -30,15 +32,19 @@ def change_of(op: Op, event: Attributes, observed_us: int, **body: Any) -> Chang
 
 
 def read_event(raw: Any, observed_us: int) -> Change | EventResult:
-    """The change to apply, or the rejection."""
+    """The change to apply, or the rejection of an event that names no document."""
     try:
         event = Event.model_validate(raw)
     except ValidationError as error:
         reason, fields = describe(error.errors()), raw if isinstance(raw, dict) else {}
         id, revision = _valid(_ID, fields.get("id")), _valid(_REVISION, fields.get("revision"))
-        if id is not None and fields.get("op") == "access":  # Never skipped: its document is hidden instead.
-            return Change("access", id, observed_us, revision, malformed=reason)
-        return EventResult(id=id, revision=revision, outcome="rejected", reason=reason)
+        if id is None:
+            return EventResult(id=id, revision=revision, outcome="rejected", reason=reason)
+        op: Op = _valid(_OP, fields.get("op")) or "upsert"
+        allow = _valid(_ALLOW, fields.get("allow"))
+        doubts = (allow is None and fields.get("allow") is not None) or not fields.keys() <= Event.model_fields.keys()
+        allow = allow if op == "upsert" else None
+        return Change(op, id, observed_us, revision, allow=allow, malformed=reason, doubts_access=doubts)
     return change_of(event.op, event, observed_us, text=event.text)
 
 

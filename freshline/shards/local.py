@@ -5,24 +5,27 @@ from collections.abc import Callable, Sequence
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import get_source
 from freshline.shards.changes import Result, Work
-from freshline.shards.extractor import Extractor, with_extraction
+from freshline.shards.extractor import Extractor
 from freshline.shards.routing import Request, route
-from freshline.shards.shard import Shard
+from freshline.shards.writer import Writer, prepare
+
+
+def _no_text() -> Extractor:
+    raise TypeError("an upsert needs an extractor")
 
 
 class LocalCommitter:
     """A `Committer`. It takes each shard from its owner, which takes it back with its next request."""
 
-    def __init__(self, ledger: Ledger, extractor: Callable[[], Extractor]) -> None:
+    def __init__(self, ledger: Ledger, extractor: Callable[[], Extractor] = _no_text) -> None:
         self._ledger, self._extractor = ledger, extractor
 
     def submit(self, tenant: str, source: str, work: Sequence[Work]) -> list[Result]:
-        policy = get_source(self._ledger, tenant, source).policy
+        ledger, policy = self._ledger, get_source(self._ledger, tenant, source).policy
         results: dict[int, Result] = {}
-        for index, requests in route(work, policy.shards).items():
-            shard = Shard(self._ledger, tenant, source, index)
-            shard.claim()
+        for shard, requests in route(ledger, tenant, source, policy, work).items():
             for places in requests:
-                items = [with_extraction(work[place], self._extractor(), source, policy.language) for place in places]
-                results.update(zip(places, shard.apply([Request(items)])[0].results, strict=True))
+                request = Request(source, policy.language, [work[place] for place in places])
+                (reply,) = Writer(ledger, tenant, shard).apply([prepare(ledger, tenant, request, self._extractor)])
+                results.update(zip(places, reply.results, strict=True))
         return [results[place] for place in range(len(work))]

@@ -1,52 +1,43 @@
 """Keeps a document's stored passages in step with its text, touching only those that differ."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from typing import Any
 
-import sqlalchemy as sa
+import numpy as np
 
 from freshline.clock import NEVER
 from freshline.embedding.queue import Lane, enqueue
-from freshline.ledger.database import among, each_among, of_tenant
+from freshline.layout import slot_of
+from freshline.ledger.buffer import Buffer
 from freshline.ledger.ledger import Transaction
-from freshline.ledger.schema import passages
-from freshline.shards.buffer import Buffer
+from freshline.ledger.proof import LAYOUT
+from freshline.ledger.sources import Source
 from freshline.shards.changes import Extraction
-
-_LIVE = sa.select(passages.c.document, passages.c.identity, passages.c.number).where(
-    of_tenant(passages), among(passages.c.document), passages.c.until == NEVER
-)
+from freshline.shards.document import Document
 
 
 class PassageWriter:
-    def __init__(self, transaction: Transaction, documents: Iterable[int]) -> None:
-        self._transaction = transaction
-        self._buffer = Buffer(transaction, passages)
-        self._live: defaultdict[int, dict[int, int]] = defaultdict(dict)
-        for document, identity, number in each_among(transaction.connection, _LIVE, documents, of=transaction.tenant):
-            self._live[document][identity] = number
+    def __init__(
+        self, transaction: Transaction, source: Source, buffer: Buffer, live: defaultdict[int, dict[int, int]]
+    ) -> None:
+        self._transaction, self._source, self._buffer, self._live = transaction, source, buffer, live
 
-    def replace(self, document: int, extraction: Extraction, position: int, source: int, slot: int) -> int:
-        """Returns the number of the first passage, or 0 if there is none."""
-        numbers = []
-        for piece in extraction.pieces:
-            number = self._live[document].pop(piece.identity, None)
+    def replace(self, document: Document, extraction: Extraction, position: int) -> dict[str, Any]:
+        """Returns the version's `layout`, and its `lead`: the first passage, which a listing shows, or 0."""
+        live, places = self._live[document.number], []
+        place = {"document": document.number, "source": self._source.number, "slot": slot_of(document.key)}
+        for piece, passage in zip(extraction.pieces, extraction.passages, strict=True):
+            number = live.pop(piece.identity, None)
             if number is None:
                 self._transaction.passages = number = self._transaction.passages + 1
-                place = {"number": number, "document": document, "since": position, "until": NEVER}
-                self._buffer.add(
-                    dict(list(piece._asdict().items())[:6])
-                    | place
-                    | {"title": extraction.title, "source": source, "slot": slot}
-                )
-            numbers.append(number)
+                self._buffer.add(passage, **place, number=number, since=position, until=NEVER, secret=document.secret)
+            places.append((number, piece.start, piece.end))
         self.end(document, position)
-        return numbers[0] if numbers else 0
+        return {"layout": np.array(places, LAYOUT).tobytes(), "lead": places[0][0] if places else 0}
 
-    def end(self, document: int, position: int) -> None:
-        for number in self._live.pop(document, {}).values():
+    def end(self, document: Document, position: int) -> None:
+        for number in self._live.pop(document.number, {}).values():
             self._buffer.update(number, until=position)
 
-    def save(self, source: str, lane: Lane) -> None:
-        self._buffer.save()
-        enqueue(self._transaction, source, lane, {row["hash"] for row in self._buffer.rows.values()})
+    def enqueue(self, lane: Lane) -> None:
+        enqueue(self._transaction, self._source.name, lane, {row["hash"] for row in self._buffer.added.values()})

@@ -1,22 +1,30 @@
 """Divides work among a source's shards, in requests small enough that no transaction holds up the others for long."""
 
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from freshline.api.common import Head
+from freshline.layout import Shard, shard_of
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.sources import Policy
 from freshline.shards.changes import Change, Result, Work
 
 T = TypeVar("T")
 
-_MAX_REQUEST_ITEMS = 200
+MAX_REQUEST_ITEMS = 250
 _MAX_REQUEST_BYTES = 2**18
 
 
 class Request(NamedTuple):
+    source: str
+    language: str
     work: Sequence[Work]
     id: str | None = None
     """Given again, it returns the first outcome. Events without a revision need that to be safe to repeat."""
+
+    @property
+    def only_withdraws(self) -> bool:
+        return all(isinstance(item, Change) and item.op != "upsert" for item in self.work)
 
 
 class Reply(NamedTuple):
@@ -24,15 +32,15 @@ class Reply(NamedTuple):
     head: Head
 
 
-def shard_of(id: str, shards: int) -> int:
-    return zlib.crc32(id.encode()) % shards
-
-
-def route(work: Sequence[Work], shards: int) -> dict[int, list[list[int]]]:
+def route(
+    ledger: Ledger, tenant: str, source: str, policy: Policy, work: Sequence[Work]
+) -> dict[Shard, list[list[int]]]:
     """For each shard, its requests in order, as places in `work`."""
-    by_shard: dict[int, list[int]] = {}
+    by_shard: dict[Shard, list[int]] = {}
+    count = policy.own_shards
     for place, item in enumerate(work):
-        by_shard.setdefault(shard_of(item.id, shards), []).append(place)
+        key = ledger.document_key(tenant, source, item.id) if count > 1 else "0"
+        by_shard.setdefault(shard_of(source, count, key), []).append(place)
     return {shard: list(batches(places, lambda place: _size(work[place]))) for shard, places in by_shard.items()}
 
 
@@ -40,7 +48,7 @@ def batches(items: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
     batch: list[T] = []
     total = 0
     for item in items:
-        if batch and (len(batch) == _MAX_REQUEST_ITEMS or total + size(item) > _MAX_REQUEST_BYTES):
+        if batch and (len(batch) == MAX_REQUEST_ITEMS or total + size(item) > _MAX_REQUEST_BYTES):
             yield batch
             batch, total = [], 0
         batch.append(item)

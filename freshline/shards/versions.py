@@ -9,24 +9,41 @@ from freshline.shards.document import NONE, Document
 
 Version = dict[str, Any]
 
+READING = ("text", "lead", "layout", "body", "text_hash", "title", "read_metadata", "ocr_pages")
+"""The fields that follow from a revision's bytes alone, which a rename leaves as they are."""
 
-def of_content(content: Mapping[str, Any], change: Mapping[str, Any], lead: int, title_terms: bytes) -> Version:
-    """For content that has just been indexed. `lead` is its first passage, which a listing shows."""
-    facets, numbers = labels.metadata_labels(content["metadata"])
+
+def of_content(
+    document: Document, content: Mapping[str, Any], change: Mapping[str, Any], reading: Mapping[str, Any]
+) -> Version:
+    """For content that has just been indexed."""
     valid_from_us, valid_until_us = _window(content)
     return {
+        **reading,
         "content": content["position"],
-        "lead": lead,
+        "id": document.id,
+        "path": path_of(document),
+        "uri": content["uri"],
+        "digest": content["digest"],
+        "metadata": {**reading["read_metadata"], **content["metadata"]},
+        "window": [content["valid_from_us"], content["valid_until_us"]],
         "valid_from_us": valid_from_us,
         "valid_until_us": valid_until_us,
+        "revision": change["revision"],
+        "revision_label": change["revision_label"],
+        "changed_at": change["changed_at"],
+        "observed_us": change["observed_us"],
+        "indexed_us": change["indexed_us"],
         "confirmed_us": change["confirmed_us"],
         "dated_us": change["confirmed_us"] if change["changed_us"] is None else change["changed_us"],
         "outdated_us": NEVER,
         "failed": False,
-        "facets": facets,
-        "numbers": numbers,
-        "title_terms": title_terms,
     }
+
+
+def path_of(document: Document) -> str | None:
+    """Only a file has one."""
+    return (document.locator or document.filename) if document.filename else None
 
 
 def outdate(version: Version, newer: Mapping[str, Any], observed_us: int, watermark_us: int | None) -> None:

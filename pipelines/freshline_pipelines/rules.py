@@ -85,7 +85,7 @@ class _Rules:
 
     def _commit(self, changes: list[Change]) -> None:
         if changes:
-            LocalCommitter(self._ledger, lambda: None).submit(*self._source, changes)
+            LocalCommitter(self._ledger).submit(*self._source, changes)
 
 
 def _leaves_to_default(change: Change) -> bool:

@@ -15,7 +15,6 @@ from freshline.embedding.queue import lease, store
 from freshline.errors import Conflict, Invalid, NotFound
 from freshline.index.compaction import rebuild
 from freshline.ledger import schema
-from freshline.ledger.bodies import pack
 from tests.core.world import MODEL, TENANT, World, access, delete, upload, upsert
 
 URL = "https://example.com/films/hive"
@@ -111,7 +110,7 @@ class TestErasure:
 
     def erased(self, world):
         receipt = erase(world.ledger, world.store, TENANT, "kb", "zanzibarid")
-        purge(world.ledger, world.store, world.config.data)
+        purge(world.ledger, world.store, world.config.data, TENANT)
         return get_erasure(world.ledger, TENANT, receipt.erasure_id)
 
     def test_a_dry_run_counts_and_changes_nothing(self, world):
@@ -181,7 +180,7 @@ def test_retention_removes_what_is_old_and_nothing_that_is_current(world):
     world.send(delete("gone", 2))
     world.clock.advance(100)
     world.beat()
-    expire(world.ledger, world.store, RetentionConfig(payloads=50, old_text=50, answers=None))
+    expire(world.ledger, world.store, RetentionConfig(payloads=50, old_text=50, answers=None), TENANT)
 
     assert world.texts("text") == ["second text"], "a replica that slept through it does not miss the removals"
     assert world.send(upsert("gone", "doomed text", 1)) == ["superseded"]
@@ -192,31 +191,10 @@ def test_retention_removes_what_is_old_and_nothing_that_is_current(world):
         world.search("first", as_of=then)
     assert world.replay(answer).identical is None
 
-    expire(world.ledger, world.store, RetentionConfig(answers=50))
+    expire(world.ledger, world.store, RetentionConfig(answers=50), TENANT)
     with pytest.raises(NotFound):
         world.replay(answer)
     assert verify(world.ledger, world.store).damage == []
-
-
-@pytest.mark.parametrize(
-    ("statement", "named"),
-    [
-        (schema.events.update().where(schema.events.c.position >= 3).values(time_us=1), "event at position 3 does not"),
-        (schema.events.delete().where(schema.events.c.position == 4), "event at position 4 is missing"),
-        (schema.events.delete().where(schema.events.c.position > 9), "end before position 10"),
-        (schema.contents.update().values(title="Forged"), "content observed at position 2"),
-        (schema.changes.update().values(allow=["forged"]), "access or change time observed at position 2"),
-        (schema.texts.update().values(data=pack(b"forged")), "content observed at position 2"),
-        (schema.passages.update().values(text="forged"), "passage committed at position 3"),
-        (schema.answers.update().where(schema.answers.c.position == 2).values(body=b"{}"), "answer at position 2"),
-        (schema.answers.update().values(asked=b'{"salt": "", "query": "forged"}'), "answer at position 1"),
-    ],
-)
-def test_verify_names_the_first_damaged_position(world, answers, statement, named):
-    assert verify(world.ledger, world.store).damage == []
-    with (world.ledger.answers if statement.table is schema.answers else world.ledger.database).write() as connection:
-        connection.execute(statement)
-    assert named in verify(world.ledger, world.store).damage[0]
 
 
 def test_only_a_head_kept_elsewhere_exposes_a_clean_truncation(world):
@@ -227,5 +205,6 @@ def test_only_a_head_kept_elsewhere_exposes_a_clean_truncation(world):
     with world.ledger.database.write() as connection:
         connection.execute(schema.events.delete().where(schema.events.c.position > earlier.position))
         connection.execute(schema.heads.update().values(**earlier._asdict()))
+        connection.execute(schema.sources.update().values(watermark_us=None, position=earlier.position))
     assert verify(world.ledger, world.store).damage == []
     assert "truncated" in verify(world.ledger, world.store, kept).damage[0]

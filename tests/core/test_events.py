@@ -3,24 +3,18 @@
 import pytest
 
 from freshline.errors import Unavailable
+from freshline.layout import SHARED
 from freshline.ledger.ledger import Transaction
 from freshline.shards.backlog import abandoned
 from freshline.shards.changes import Change, Content
-from freshline.shards.extractor import with_extraction
 from freshline.shards.routing import Request
-from freshline.shards.shard import Fenced, Shard
+from freshline.shards.writer import Fenced, Writer, prepare
 from tests.core.world import TENANT, access, delete, upload, upsert
 
 
 def test_outcomes(world):
     events = [upsert("a", "two", 2), upsert("a", "two", 2), upsert("a", "other", 2), upsert("a", "one", 1)]
-    assert world.send(*events, upsert("a", "unnumbered")) == [
-        "applied",
-        "duplicate",
-        "conflict",
-        "superseded",
-        "rejected",
-    ]
+    assert world.send(*events) == ["applied", "duplicate", "conflict", "superseded"]
     assert world.texts(filters={}) == ["two"]
 
 
@@ -113,7 +107,7 @@ def test_deleting_and_adding_again_leaves_only_the_last_text(world):
 
 
 def test_only_new_text_is_embedded(world):
-    first, second = "## One\n\nAbout pears.\n\n## Two\n\nAbout plums.", "## One\n\nAbout pears.\n\n## Two\n\nOr figs."
+    first, second = "About pears.\fAbout plums.", "About pears.\fOr figs."
     world.send(upsert("a", first))
     assert world.embed() == 2
     world.send(upsert("a", second))
@@ -122,23 +116,25 @@ def test_only_new_text_is_embedded(world):
     assert (world.embed(), world.status().passages_embedded) == (0, 3)
 
 
+def prepared(world, change, id=None):
+    return [prepare(world.ledger, TENANT, Request("kb", "en", [change], id), lambda: world.extractor)]
+
+
 def test_a_repeated_request_is_not_applied_twice(world):
-    shard = Shard(world.ledger, TENANT, "kb", 0)
-    shard.claim()
-    write = with_extraction(Change("upsert", "a", 1, content=Content("text")), world.extractor, "kb", "en")
-    (first,) = shard.apply([Request([write], "once")])
-    shard.apply([Request([Change("delete", "a", 2)], "other")])
-    assert shard.apply([Request([write], "once")])[0].results == first.results
+    writer, write = Writer(world.ledger, TENANT, SHARED), Change("upsert", "a", 1, content=Content("text"))
+    (first,) = writer.apply(prepared(world, write, "once"))
+    writer.apply(prepared(world, Change("delete", "a", 2), "other"))
+    assert writer.apply(prepared(world, write, "once"))[0].results == first.results
     assert world.ids(filters={}) == []
 
 
 def test_a_paused_owner_is_fenced_by_a_newer_one(world):
-    world.send(upsert("a", "one"))
-    paused = world.shards.pop((TENANT, "kb", 0))
-    prepared = with_extraction(Change("upsert", "a", 1, content=Content("stale")), world.extractor, "kb", "en")
+    paused = Writer(world.ledger, TENANT, SHARED)
+    paused.apply(prepared(world, Change("upsert", "a", 1, content=Content("one"))))
+    stale = prepared(world, Change("upsert", "a", 2, content=Content("stale")))
     world.send(delete("a"))
     with pytest.raises(Fenced):
-        paused.apply([Request([prepared])])
+        paused.apply(stale)
     assert world.ids(filters={}) == []
 
 

@@ -1,5 +1,6 @@
 """A failure at each step of storage leaves nothing half done."""
 
+import secrets
 from contextlib import suppress
 
 import pytest
@@ -11,7 +12,7 @@ from freshline.audit.erasure import erase
 from freshline.audit.purge import purge
 from freshline.audit.verify import verify
 from freshline.errors import Conflict, Unavailable
-from freshline.ledger import schema
+from freshline.ledger import answer_schema, schema
 from freshline.ledger.migrations import upgrade
 from tests.core.world import TENANT, access, delete, upsert
 
@@ -87,7 +88,7 @@ def test_derived_work_can_fail_anywhere_and_be_done_again(world, failing, work):
     actions = {
         "embed": world.embed,
         "compact": world.compact,
-        "purge": lambda: purge(world.ledger, world.store, world.config.data),
+        "purge": lambda: purge(world.ledger, world.store, world.config.data, TENANT),
         "search": lambda: served(world),
     }
 
@@ -113,14 +114,14 @@ def test_a_full_disk_refuses_writes_and_answers_and_loses_nothing(world):
     with pytest.raises(Unavailable, match="full"):
         world.send(upsert("a", " ".join(map(str, range(50_000)))))
     with pytest.raises(Unavailable, match="full"):
-        world.search("text " * 3_000)
+        world.search(secrets.token_hex(9_000))
     limit["pages"] = 2**30
     assert (served(world), verify(world.ledger, world.store).damage) == (["old text"], [])
 
 
 def test_the_migrations_make_the_schema(world):
     with world.ledger.database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), [schema.metadata, answer_schema.metadata]) == []
 
 
 def test_data_of_a_newer_format_is_refused(world):

@@ -18,7 +18,7 @@ def event(id, revision):
     """Each revision of a document is one fixed event, as at a real source."""
     kind = (revision * 7 + ord(id)) % 6
     allow = ALLOWS[(revision + ord(id)) % 4]
-    text = f"## Same\n\nword stays\n\n## Changes\n\nword {revision % 3}"
+    text = f"word stays\fword {revision % 3}"
     if kind < 4:
         return upsert(id, text, revision, **({"allow": allow} if kind % 2 else {}))
     return delete(id, revision) if kind == 4 else access(id, allow, revision)
@@ -70,7 +70,7 @@ def test_the_index_agrees_with_the_model(world):
 
         @rule()
         def follow(self):
-            world.replica.tend()
+            world.replica.catch_up()
 
         @rule()
         def restart(self):

@@ -22,7 +22,7 @@ from freshline.index.compaction import compact
 from freshline.index.replica import Replica
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.migrations import upgrade
-from freshline.ledger.sources import Policy, declare_sources, get_source, put_source
+from freshline.ledger.sources import Policy, declare_sources, put_source
 from freshline.ledger.tokens import Caller
 from freshline.models import prepare
 from freshline.query.plan import plan
@@ -32,9 +32,8 @@ from freshline.query.searcher import Searcher
 from freshline.shards.backlog import Unfinished
 from freshline.shards.changes import Change, Content
 from freshline.shards.events import read_event, result_of
-from freshline.shards.extractor import Extractor, with_extraction
-from freshline.shards.routing import Request, route
-from freshline.shards.shard import Shard
+from freshline.shards.extractor import Extractor
+from freshline.shards.local import LocalCommitter
 from freshline.storage import open_store
 from freshline.text.passages import Splitter
 from freshline_pipelines.ingest import Ingest
@@ -116,8 +115,7 @@ class World:
 
     def restart(self):
         """Forgets all that is not in storage."""
-        self.shards = {}
-        self.replica = Replica(self.ledger, self.store, lambda model: None)
+        self.replica = Replica(self.ledger, self.store, self.config.data / "cache")
         self.retriever = Retriever(self.ledger, self.replica, lambda model: self.embedder)
 
     def source(self, name="kb", tenant=TENANT, rules=None, **settings):
@@ -131,16 +129,7 @@ class World:
         return Scanner(self.ingest, self.config, name)
 
     def submit(self, tenant, source, work):
-        policy, results = get_source(self.ledger, tenant, source).policy, {}
-        for index, requests in route(work, policy.shards).items():
-            if (tenant, source, index) not in self.shards:
-                self.shards[tenant, source, index] = Shard(self.ledger, tenant, source, index)
-                self.shards[tenant, source, index].claim()
-            for places in requests:
-                items = [with_extraction(work[place], self.extractor, source, policy.language) for place in places]
-                (reply,) = self.shards[tenant, source, index].apply([Request(items)])
-                results.update(zip(places, reply.results, strict=True))
-        return [results[place] for place in range(len(work))]
+        return LocalCommitter(self.ledger, lambda: self.extractor).submit(tenant, source, work)
 
     def send(self, *events, source="kb", tenant=TENANT):
         """The outcome of each."""
@@ -157,7 +146,7 @@ class World:
 
     def compact(self):
         manifest = compact(self.ledger, self.store, TENANT)
-        self.replica.tend()
+        self.replica.catch_up()
         return manifest
 
     def search(self, query=None, principals=(), tenant=TENANT, answer=False, **fields):

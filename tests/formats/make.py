@@ -52,7 +52,9 @@ def fill(service):
     api.call("POST", "/v1/sources/handbook/sync", wait="embedded")
     api.send(
         "kb",
-        upsert("de", "Bee film, 4 euros.\n\n## Cast\n\nA swarm.", 1, metadata={"territory": "DE", "year": 2020}, **film),
+        upsert(
+            "de", "Bee film, 4 euros.\n\n## Cast\n\nA swarm.", 1, metadata={"territory": "DE", "year": 2020}, **film
+        ),
         upsert("fr", "Bee film, 5 euros.", 1, metadata={"territory": "FR"}, valid_until="2100-01-01T00:00:00Z", **film),
         upsert("preview", "Bee film preview.", 1, allow=["press"], offset=1),
         upsert("hidden", "A memo about wasps.", 1),
@@ -73,7 +75,9 @@ def fill(service):
     ]
     api.send(
         "kb",
-        upsert("de", "Bee film, 3 euros.\n\n## Cast\n\nA swarm.", 2, metadata={"territory": "DE", "year": 2020}, **film),
+        upsert(
+            "de", "Bee film, 3 euros.\n\n## Cast\n\nA swarm.", 2, metadata={"territory": "DE", "year": 2020}, **film
+        ),
         {"op": "delete", "id": "fr", "revision": 2},
         {"op": "access", "id": "preview", "revision": 2, "allow": ["studio"]},
         {"op": "access", "id": "hidden", "revision": 2, "allow": "not a list"},

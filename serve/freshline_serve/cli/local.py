@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from rich.progress import TaskID
 
     from freshline.audit.verify import Report
-    from freshline.ledger.ledger import Ledger
     from freshline_cluster.launcher import Runtime
 
 
@@ -82,8 +81,9 @@ def _models(args: Namespace) -> int:
 
 def _prepare_models(config: Config, embedder: str) -> list[str]:
     from freshline.models import Kind, prepare
+    from freshline.query.judges import judges_of
 
-    wanted: list[tuple[str | None, Kind]] = [(embedder, "embedder"), (config.reranker.model, "reranker")]
+    wanted: list[tuple[str | None, Kind]] = [(embedder, "embedder"), *judges_of(config.reranker).values()]
     lines = []
     for name, kind in wanted:
         if name:
@@ -98,25 +98,19 @@ def _prepare_models(config: Config, embedder: str) -> list[str]:
     return lines
 
 
-def _existing(args: Namespace) -> tuple[Config, "Ledger"]:
-    from freshline.ledger.ledger import Ledger
-    from freshline.ledger.migrations import upgrade
-
+def _existing(args: Namespace) -> Config:
     config = load_config(args.config, data=args.data)
-    if not config.storage.database and not (config.data / "ledger.db").is_file():
+    if not config.storage.database and not any(config.data.glob("*.db")):
         raise NotFound(f"there is no ledger in {config.data}; name the data folder with --data")
-    ledger = Ledger.open(config)
-    upgrade(ledger)
-    return config, ledger
+    return config
 
 
 def _verify(args: Namespace) -> int:
-    from freshline.audit.verify import verify
-    from freshline.storage import open_store
+    from freshline.audit.verify import verify_stored
 
-    config, ledger = _existing(args)
+    config = _existing(args)
     with working("Verifying"):
-        report = verify(ledger, open_store(config), args.expect_head)
+        report = verify_stored(config, args.expect_head)
     if args.json:
         print(orjson.dumps(asdict(report), default=dict, option=orjson.OPT_INDENT_2).decode())
     else:
@@ -139,9 +133,13 @@ def _rebuild(args: Namespace) -> int:
     from rich.progress import Progress
 
     from freshline.index.compaction import rebuild
+    from freshline.ledger.ledger import Ledger
+    from freshline.ledger.migrations import upgrade
     from freshline.storage import open_store
 
-    config, ledger = _existing(args)
+    config = _existing(args)
+    ledger = Ledger.open(config)
+    upgrade(ledger)
     tenants = [args.tenant or "default"] if args.tenant or args.up_to is not None else list(ledger.tips())
     if missing := set(tenants) - set(ledger.tips()):
         raise NotFound(f"--tenant: there is no tenant {missing.pop()!r}")
@@ -152,17 +150,17 @@ def _rebuild(args: Namespace) -> int:
             def advance(done: int, total: int, task: "TaskID" = task) -> None:
                 bar.update(task, completed=done, total=total)
 
-            manifest = rebuild(ledger, open_store(config), tenant, args.up_to, advance)
+            catalog = rebuild(ledger, open_store(config), tenant, args.up_to, advance)
         if not tenant.startswith("_"):
-            say(f"{tenant}: {count(len(manifest.entries), 'segment')} up to position {manifest.position}")
+            say(f"{tenant}: {count(len(catalog.files), 'segment')} up to position {catalog.position}")
     return 0
 
 
 def _backup(args: Namespace) -> int:
     from freshline.audit.backup import backup
+    from freshline.ledger.copying import untouched
 
-    _, ledger = _existing(args)
-    with working("Copying"):
+    with untouched(_existing(args)) as ledger, working("Copying"):
         backup(ledger, args.target)
     say(f"saved to {args.target}")
     return 0

@@ -1,12 +1,45 @@
-"""Format 2."""
+"""Format 2: what an erasure must remove is sealed, versions are vouched for, and the index goes by shards.
+
+The new tables are made from `schema`, as are the seals and digests. Before one of those changes, copy it here.
+"""
 
 import sqlalchemy as sa
-from alembic import op
+from alembic import context, op
+
+from freshline.ledger import schema
+from freshline.ledger.migrations import answer_log_2, rows_2
 
 revision = "2"
 down_revision = "1"
 
+_CONVERTED = (
+    "sources", "documents", "changes", "contents", "texts", "payloads", "versions", "passages", "vectors",
+    "embedding_queue",
+)  # fmt: skip
+_NEW = ("policies", "keyring", "failures", "owners", "manifests")
+_NEW_INDEXES = ("events_of_documents", "events_of_watermarks", "erasures_unfinished")
+
 
 def upgrade() -> None:
-    for table, column in (("versions", "slot"), ("passages", "slot"), ("passages", "source")):
-        op.add_column(table, sa.Column(column, sa.BigInteger))
+    """Old tables are dropped whole: to delete rows would leave their bytes behind."""
+    connection, tables = op.get_bind(), schema.metadata.tables
+    for name in ("owners", "manifests"):
+        op.drop_table(name)
+    for name in _CONVERTED:
+        op.rename_table(name, f"old_{name}")
+        connection.execute(sa.schema.CreateTable(tables[name]))
+    for name in _NEW:
+        tables[name].create(connection)
+    old = sa.MetaData()
+    old.reflect(connection, only=["source_states", *(f"old_{name}" for name in _CONVERTED)])
+
+    rows_2.convert(connection, {name.removeprefix("old_"): table for name, table in old.tables.items()})
+
+    old.drop_all(connection, checkfirst=False)
+    for name in ("events_by_time", "events_by_document"):
+        op.drop_index(name)
+    for table in tables.values():
+        for index in table.indexes:
+            if table.name in _CONVERTED or index.name in _NEW_INDEXES:
+                index.create(connection)
+    answer_log_2.upgrade(connection, context.config.attributes["ledger"])

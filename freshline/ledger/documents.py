@@ -1,0 +1,166 @@
+"""Questions about a source's documents as they stand."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from freshline.ledger.bodies import read_payload, read_text
+from freshline.ledger.database import Connection, Query, among, each_among, of_tenant
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.schema import changes, contents, documents
+from freshline.ledger.sealed import Fields, opened, read_sealed, select_sealed, unsealed
+
+_OF_SOURCE = sa.and_(of_tenant(documents), documents.c.source == sa.bindparam("source"))
+_state = documents.c.state
+_LIVE = _state.in_(["pending", "indexed", "failed"])
+_NAMED = select_sealed(
+    documents, *documents.c["state", "content_position", "content_revision", "numbered", "parser", "pipeline"]
+)
+_SECRETS = select_sealed(documents, documents.c.number).where(among(documents.c.number))
+_OBSERVED_US = (
+    sa.select(changes.c.observed_us)
+    .where(of_tenant(changes), changes.c.position == documents.c.content_position)
+    .scalar_subquery()
+)
+_COUNTS = sa.select(
+    sa.func.count().filter(sa.or_(_state == "indexed", documents.c.passages > 0)),
+    *(sa.func.count().filter(_state == state) for state in ("indexed", "pending", "failed")),
+    sa.func.coalesce(sa.func.sum(documents.c.passages), 0),
+).where(_OF_SOURCE)
+
+
+class Held(NamedTuple):
+    """A document that is not deleted."""
+
+    id: str
+    locator: str
+    """Held documents are a scan's, which gives each one."""
+    fingerprint: str | None
+    content_position: int
+    allow: list[str] | None
+
+
+class Counts(NamedTuple):
+    served: int
+    indexed: int
+    pending: int
+    failed: int
+    passages: int
+
+
+class Flawed(NamedTuple):
+    id: str
+    uri: str | None
+    reason: str
+
+
+def secrets_of(connection: Connection, tenant: str, numbers: Iterable[int]) -> dict[int, bytes]:
+    """Of those that have not been erased."""
+    return {row.number: unsealed(row)[0] for row in each_among(connection, _SECRETS, set(numbers), of=tenant)}
+
+
+def held_documents(
+    ledger: Ledger,
+    tenant: str,
+    source: str,
+    *,
+    locators: Collection[str] | None = None,
+    ids: Collection[str] | None = None,
+) -> list[Held]:
+    """All of the source's, or just those at these locators or with these ids."""
+    with ledger.database.read() as connection:
+        if ids is not None:
+            keys = (ledger.document_key(tenant, source, id) for id in ids)
+            rows = each_among(connection, _NAMED.where(_LIVE, among(documents.c.key)), keys, of=tenant)
+        elif locators is not None:
+            places = (located(ledger, tenant, source, locator) for locator in locators)
+            rows = each_among(connection, _NAMED.where(_LIVE, among(documents.c.located)), places, of=tenant)
+        else:
+            rows = list(connection.execute(_NAMED.where(_OF_SOURCE, _LIVE), {"of": tenant, "source": source}))
+    return [Held(*(each[name] for name in Held._fields)) for each in opened(documents, rows)]
+
+
+def located(ledger: Ledger, tenant: str, source: str, locator: str) -> str:
+    return ledger.opaque("locator", tenant, source, locator)
+
+
+def _named(ledger: Ledger, tenant: str, source: str, query: Query) -> list[Fields]:
+    with ledger.database.read() as connection:
+        return list(opened(documents, connection.execute(query.where(_OF_SOURCE), {"of": tenant, "source": source})))
+
+
+def pending_documents(ledger: Ledger, tenant: str, source: str, observed_by_us: int) -> list[Fields]:
+    return _named(ledger, tenant, source, _NAMED.where(_state == "pending", observed_by_us >= _OBSERVED_US))
+
+
+def failed_documents(ledger: Ledger, tenant: str, source: str) -> list[Fields]:
+    return _named(ledger, tenant, source, _NAMED.where(_state == "failed"))
+
+
+def live_documents(ledger: Ledger, tenant: str, source: str, limit: int) -> list[Fields]:
+    return _named(ledger, tenant, source, _NAMED.where(_LIVE).limit(limit))
+
+
+def processed_otherwise(ledger: Ledger, tenant: str, source: str, pipeline: str) -> list[Fields]:
+    """Those that another pipeline has indexed, that a parser has read, or that have failed."""
+    is_doubtful = sa.or_(documents.c.pipeline != pipeline, documents.c.parser.is_not(None), _state == "failed")
+    return _named(ledger, tenant, source, _NAMED.where(_state.in_(["indexed", "failed"]), is_doubtful))
+
+
+def sources_with_pending(ledger: Ledger) -> list[tuple[str, str]]:
+    """By tenant and name."""
+    waiting = (changes.c.served_us.is_(None), changes.c.ended_us.is_(None), changes.c.state == "pending")
+    with ledger.database.read() as connection:
+        rows = connection.execute(sa.select(changes.c.tenant, changes.c.source).where(*waiting).distinct())
+        return [(tenant, source) for tenant, source in rows]
+
+
+def stored_body(ledger: Ledger, tenant: str, position: int) -> tuple[Fields, bytes | str | None] | None:
+    """A revision's content, with its payload or its text."""
+    with ledger.database.read() as connection:
+        for content in read_sealed(connection, contents, tenant, "position", [position]):
+            return content, (read_payload if content["filename"] else read_text)(connection, tenant, position)
+    return None
+
+
+def counts(connection: Connection, tenant: str, source: str) -> Counts:
+    return Counts(*map(int, connection.execute(_COUNTS, {"of": tenant, "source": source}).one()))
+
+
+def passage_count(ledger: Ledger, tenant: str | None = None, source: str | None = None) -> int:
+    query = sa.select(sa.func.coalesce(sa.func.sum(documents.c.passages), 0))
+    for column, value in ((documents.c.tenant, tenant), (documents.c.source, source)):
+        query = query if value is None else query.where(column == value)
+    with ledger.database.read() as connection:
+        return int(connection.execute(query).scalar_one())
+
+
+def pending_since(connection: Connection, tenant: str, source: str) -> list[tuple[str, int]]:
+    """The key of each document whose newest revision waits to be parsed, and when that was observed."""
+    query = sa.select(documents.c.key, _OBSERVED_US).where(_OF_SOURCE, _state == "pending")
+    return [(key, at_us) for key, at_us in connection.execute(query, {"of": tenant, "source": source})]
+
+
+def has_quarantine(connection: Connection, tenant: str, source: str) -> bool:
+    failed = sa.select(sa.exists().where(_OF_SOURCE, _state == "failed"))
+    return bool(connection.scalar(failed, {"of": tenant, "source": source}))
+
+
+def quarantined(connection: Connection, tenant: str, source: str, limit: int) -> list[Flawed]:
+    return _flawed(connection, tenant, source, _NAMED.where(_state == "failed").limit(limit))
+
+
+def partly_read(connection: Connection, tenant: str, source: str, limit: int) -> list[Flawed]:
+    return _flawed(connection, tenant, source, _NAMED.where(sa.text("partly_read")).limit(limit))
+
+
+def _flawed(connection: Connection, tenant: str, source: str, query: Query) -> list[Flawed]:
+    rows = connection.execute(query.where(_OF_SOURCE), {"of": tenant, "source": source})
+    ids = {each["content_position"]: each["id"] for each in opened(documents, rows)}
+    uris = {each["position"]: each["uri"] for each in read_sealed(connection, contents, tenant, "position", ids)}
+    return [
+        Flawed(ids[change["position"]], uris.get(change["position"]), change["reason"])
+        for change in read_sealed(connection, changes, tenant, "position", ids)
+        if change["reason"]
+    ]

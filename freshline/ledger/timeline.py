@@ -1,0 +1,53 @@
+"""One document's events, and the erasable rows behind them."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from freshline.ledger.database import Connection, Row, among, each_among, of_tenant
+from freshline.ledger.schema import changes, contents, events, passages, vectors, versions
+from freshline.ledger.sealed import Fields, opened, read_sealed, select_sealed
+
+
+class Embedded(NamedTuple):
+    """A passage's range, and when it got its vector."""
+
+    since: int
+    until: int
+    time_us: int | None
+
+
+def events_before(connection: Connection, tenant: str, key: str, before: int, limit: int) -> list[Row]:
+    """Newest first, back to the last erasure, which leaves nothing but itself."""
+    its = (events.c.tenant == tenant, events.c.document == key)
+    erased = connection.scalar(sa.select(sa.func.max(events.c.position)).where(*its, events.c.kind == "erased"))
+    page = sa.select(events).where(*its, events.c.kind != "adopted", events.c.position.between(erased or 0, before - 1))
+    return list(connection.execute(page.order_by(events.c.position.desc()).limit(limit)))
+
+
+def observed(
+    connection: Connection, tenant: str, positions: Collection[int]
+) -> tuple[dict[int, Fields], dict[int, Fields]]:
+    """The changes and the contents that were observed at these positions."""
+    found_changes, found_contents = (
+        {each["position"]: each for each in read_sealed(connection, table, tenant, "position", positions)}
+        for table in (changes, contents)
+    )
+    return found_changes, found_contents
+
+
+def versions_around(connection: Connection, tenant: str, positions: Collection[int]) -> list[Fields]:
+    """Those that began or ended at these positions."""
+    queries = (select_sealed(versions).where(among(column)) for column in versions.c["since", "until"])
+    return [each for query in queries for each in opened(versions, each_among(connection, query, positions, of=tenant))]
+
+
+def embedded(connection: Connection, tenant: str, model: str, document: int, alive_at: int) -> list[Embedded]:
+    its_vector = sa.and_(of_tenant(vectors), vectors.c.model == model, vectors.c.hash == passages.c.hash)
+    query = (
+        sa.select(passages.c.since, passages.c.until, vectors.c.time_us)
+        .outerjoin(vectors, its_vector)
+        .where(of_tenant(passages), passages.c.document == document, passages.c.until > alive_at)
+    )
+    return [Embedded(*row) for row in connection.execute(query, {"of": tenant})]

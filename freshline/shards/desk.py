@@ -1,0 +1,69 @@
+"""What an owner does, free of Ray: it queues the requests for its shards, and knows when it has nothing left to do."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from cachetools import LRUCache
+
+from freshline.clock import SECOND_US
+from freshline.layout import Shard
+from freshline.ledger.batching import GroupCommit
+from freshline.ledger.ledger import Ledger
+from freshline.shards.routing import MAX_REQUEST_ITEMS, Reply
+from freshline.shards.writer import Prepared, Writer
+
+CAPACITY = 64
+IDLE_US = 600 * SECOND_US
+_REMEMBERED_SHARDS = 4_096
+
+
+class _Waiting(NamedTuple):
+    tenant: str
+    shard: Shard
+    prepared: Prepared
+
+
+class Desk:
+    def __init__(self, ledger: Ledger, name: str) -> None:
+        self._ledger = ledger
+        self._writers: LRUCache[tuple[str, Shard], Writer] = LRUCache(_REMEMBERED_SHARDS)
+        self._commits = GroupCommit(self._commit, name=name, capacity=CAPACITY, group=2 * MAX_REQUEST_ITEMS)
+        self._lock = threading.Lock()
+        self._callers, self._used_us = 0, ledger.clock()
+        self.committed = 0
+        """How many changes, in all."""
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        with self._lock:
+            self._callers += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._callers, self._used_us = self._callers - 1, self._ledger.clock()
+
+    def is_idle(self) -> bool:
+        with self._lock:
+            return not self._callers and self._ledger.clock() - self._used_us > IDLE_US
+
+    def apply(self, tenant: str, shard: Shard, prepared: Prepared) -> Reply:
+        waiting, urgent = _Waiting(tenant, shard, prepared), prepared.request.only_withdraws
+        reply = self._commits.submit(waiting, len(prepared.keys), urgent=urgent).result()
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def _commit(self, group: list[_Waiting]) -> list[Reply | Exception]:
+        replies: dict[int, Reply | Exception] = {}
+        for key in dict.fromkeys(each[:2] for each in group):
+            places = [place for place, each in enumerate(group) if each[:2] == key]
+            writer = self._writers[key] = self._writers.get(key) or Writer(self._ledger, *key)
+            try:
+                replies.update(zip(places, writer.apply([group[place].prepared for place in places]), strict=True))
+                self.committed += sum(len(group[place].prepared.keys) for place in places)
+            except Exception as error:  # One shard's failure is no other's.
+                replies |= dict.fromkeys(places, error)
+        return [replies[place] for place in range(len(group))]

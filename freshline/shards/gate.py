@@ -1,0 +1,67 @@
+"""The one gate through which all work enters the ledger, whoever sends it. It keeps out what was erased."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from freshline.ledger import erasures
+from freshline.ledger.documents import located
+from freshline.ledger.ledger import Ledger, Transaction
+from freshline.ledger.sealed import Fields
+from freshline.ledger.sources import Source
+from freshline.shards.changes import Change, Extracted, Result, Work
+
+_ERASED = "this document was erased; an admin can lift the erasure"
+_ERASED_CONTENT = "its content is that of a document which was erased; an admin can lift the erasure"
+
+
+def body_mark(ledger: Ledger, tenant: str, body_hash: str) -> str:
+    return ledger.opaque("body", tenant, body_hash)
+
+
+class _Marks(NamedTuple):
+    """The opaque names under which an erasure may have forbidden a change, beside its document's key."""
+
+    place: tuple[str, ...] = ()
+    body: tuple[str, ...] = ()
+
+
+class Gate:
+    def __init__(self, ledger: Ledger, transaction: Transaction, source: Source, work: Mapping[str, Work]) -> None:
+        connection, tenant = transaction.connection, transaction.tenant
+        self._source = source
+        self._marks: dict[str, _Marks] = {}
+        if erasures.has_marks(connection, tenant):
+            self._marks = {key: _marks_of(ledger, tenant, source.name, item) for key, item in work.items()}
+        offered = (mark for key, marks in self._marks.items() for mark in (key, *marks.place, *marks.body))
+        self._erased = erasures.marked(connection, tenant, offered)
+
+    def admit(self, key: str, item: Work, document: Fields | None) -> Work | Result:
+        """The work to do, or the outcome of work that is to leave no trace."""
+        place, body = self._marks.get(key) or _Marks()
+        if key in self._erased or (document is None and not self._erased.isdisjoint(place)):
+            return Result("rejected", reason=_ERASED)
+        if isinstance(item, Extracted):
+            return item if document else Result("superseded")
+        if self._source.policy.is_deleted and item.op != "delete":
+            return Result("rejected", reason=f"the source {self._source.name} was deleted")
+        if item.content is None or self._erased.isdisjoint(body):
+            return item
+        if document is None or document["state"] == "absent":
+            return Result("rejected", reason=_ERASED_CONTENT)
+        # A twin that had those bytes before the erasure is a document of its own.
+        return (
+            item if document["body_hash"] == item.content.row["body_hash"] else replace(item, malformed=_ERASED_CONTENT)
+        )
+
+
+def _marks_of(ledger: Ledger, tenant: str, source: str, item: Work) -> _Marks:
+    if not isinstance(item, Change):
+        return _Marks()
+    locator = item.sighting and item.sighting.locator
+    place = (located(ledger, tenant, source, locator),) if locator else ()
+    if item.content is None:
+        return _Marks(place)
+    body_hash = item.content.row["body_hash"]
+    # Erasures of format 1 marked bytes within their source, and a mark cannot be worked out again.
+    return _Marks(place, (body_mark(ledger, tenant, body_hash), ledger.opaque("body", tenant, source, body_hash)))

@@ -1,0 +1,102 @@
+"""The writer of one shard. It keeps no state but its epoch, so a crash loses nothing."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from freshline.errors import Unavailable
+from freshline.freshness.watermarks import receive_offsets
+from freshline.layout import Shard
+from freshline.ledger import ownership
+from freshline.ledger.ledger import Ledger, Transaction
+from freshline.ledger.sources import as_source, source_row
+from freshline.shards.batch import Batch
+from freshline.shards.changes import Change, Result, Work
+from freshline.shards.extractor import Extractor, with_extraction
+from freshline.shards.routing import Reply, Request
+from freshline.telemetry import span
+
+
+class Fenced(Unavailable):
+    """Another owner has claimed the shard. Nothing was written."""
+
+
+class Prepared(NamedTuple):
+    """A request for which all is done that needs no lock."""
+
+    request: Request
+    keys: list[str]
+
+
+def prepare(ledger: Ledger, tenant: str, request: Request, extractor: Callable[[], Extractor]) -> Prepared:
+    work = []
+    for item in request.work:
+        if isinstance(item, Change) and item.content:
+            _ = item.content.row, item.content.body  # Each of these is computed once, and kept.
+            item = with_extraction(item, extractor(), request.source, request.language)
+        if item.extraction:
+            _ = item.extraction.hashes, item.extraction.body
+        work.append(item)
+    keys = [ledger.document_key(tenant, request.source, item.id) for item in work]
+    return Prepared(request._replace(work=work), keys)
+
+
+class Writer:
+    def __init__(self, ledger: Ledger, tenant: str, shard: Shard) -> None:
+        self._ledger, self._tenant, self._shard = ledger, tenant, str(shard)
+        self._epoch: int | None = None
+
+    def apply(self, requests: Sequence[Prepared]) -> list[Reply]:
+        """All in one transaction. The first claims the shard; a writer that was fenced takes it back with its next."""
+        with (
+            span("index", shard=self._shard, events=sum(len(each.keys) for each in requests)) as current,
+            self._ledger.writing(self._tenant) as transaction,
+        ):
+            epoch = self._epoch or ownership.claim(transaction, self._shard)
+            if epoch != ownership.epoch_of(transaction, self._shard):
+                self._epoch = None
+                raise Fenced(f"the shard {self._shard} has a newer owner")
+            results = [self._apply_once(transaction, each) for each in requests]
+            current.set_attribute("ledger.position", transaction.position)
+        self._epoch = epoch
+        return [Reply(each, self._ledger.head(transaction)) for each in results]
+
+    def _apply_once(self, transaction: Transaction, prepared: Prepared) -> list[Result]:
+        if prepared.request.id is None:
+            return self._apply(transaction, prepared)
+        name = self._ledger.opaque("request", prepared.request.source, self._shard, prepared.request.id)
+        if (stored := ownership.read_receipt(transaction, name)) is not None:
+            return [Result(*result) for result in stored]
+        results = self._apply(transaction, prepared)
+        ownership.keep_receipt(transaction, name, [list(result) for result in results])
+        return results
+
+    def _apply(self, transaction: Transaction, prepared: Prepared) -> list[Result]:
+        work, keys = prepared.request.work, prepared.keys
+        row = source_row(transaction.connection, self._tenant, prepared.request.source)
+        source = as_source(row)
+        results: dict[int, Result] = {}
+        for places in _rounds(work):
+            batch = Batch(self._ledger, transaction, source, row.floor, {keys[place]: work[place] for place in places})
+            results.update(zip(places, batch.apply(), strict=True))
+        # A rejected event is still missing, so its offset stays a gap.
+        offsets = [
+            item.offset
+            for place, item in enumerate(work)
+            if isinstance(item, Change) and item.offset is not None and results[place].outcome != "rejected"
+        ]
+        if offsets:
+            receive_offsets(transaction, source.name, offsets)
+        return [results[place] for place in range(len(work))]
+
+
+def _rounds(work: Sequence[Work]) -> list[list[int]]:
+    """Places in `work`, grouped so that no round names a document twice and each document keeps its order."""
+    rounds: list[list[int]] = []
+    seen: Counter[str] = Counter()
+    for place, item in enumerate(work):
+        if seen[item.id] == len(rounds):
+            rounds.append([])
+        rounds[seen[item.id]].append(place)
+        seen[item.id] += 1
+    return rounds
