@@ -12,7 +12,7 @@ MAX_CELLS = 10_000_000
 
 _MAX_HEADER_ROWS, _MAX_TITLE_ROWS = 3, 20
 _AMOUNT = re.compile(r"[£$€¥] ?\d[\d,.]*|\d[\d,]*[.,]\d\d(?: ?€)?")
-_SECTION_CHARS = 500
+_MAX_LAYOUT_ROWS, _LABEL_WORDS = 6, 5
 
 
 class Span(NamedTuple):
@@ -117,17 +117,25 @@ def _is_layout(cells: Sequence[Cell], has_header: bool) -> bool:
     columns, rows = {cell.span.columns.start for cell in cells}, {cell.span.rows.start for cell in cells}
     if len(columns) < 2:
         return True
-    if has_header:
+    if has_header or len(rows) > _MAX_LAYOUT_ROWS:
         return False
-    sections = (cell.blocks for cell in cells if len(cell.blocks) > 1 or len(rows) == 1)
-    return any(_is_section(blocks, len(rows)) for blocks in sections)
+    if len(rows) == 1:
+        return any(not _is_label(cell.blocks) for cell in cells)
+    # Sections, or paragraphs where a header would have names.
+    top = [cell for cell in cells if cell.span.rows.start == min(rows)]
+    return any(map(_has_heading, cells)) or any(map(_has_paragraphs, top if len(top) > 1 else cells))
 
 
-def _is_section(blocks: Sequence[Block], rows: int) -> bool:
-    if rows == 1:
-        return len(blocks) > 1 or not isinstance(blocks[0], Paragraph) or len(blocks[0].text.split()) > 5
-    has_heading = any(isinstance(block, Heading) for block in blocks)
-    return rows <= 5 and (has_heading or (rows <= 3 and len(flatten(blocks)) > _SECTION_CHARS))
+def _is_label(blocks: Sequence[Block]) -> bool:
+    return len(blocks) == 1 and isinstance(blocks[0], Paragraph) and len(blocks[0].text.split()) <= _LABEL_WORDS
+
+
+def _has_heading(cell: Cell) -> bool:
+    return len(cell.blocks) > 1 and any(isinstance(block, Heading) for block in cell.blocks)
+
+
+def _has_paragraphs(cell: Cell) -> bool:
+    return sum(isinstance(block, Paragraph) and block.text.rstrip().endswith(".") for block in cell.blocks) > 1
 
 
 def stacked(rows: list[list[str]], merged: Sequence[Span] = ()) -> Iterator[Block]:

@@ -16,7 +16,10 @@ _SOFT_BREAK = re.compile(r"(?<!^--) \n", re.MULTILINE)
 
 
 def read(payload: bytes) -> Document:
-    return _message(message_from_bytes(payload.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=policy.default))
+    message = message_from_bytes(payload.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=policy.default)
+    if b"\0" in payload and not message.keys():
+        raise ParseError("binary: the file is not an email")
+    return _message(message)
 
 
 def letter(subject: str, headers: Mapping[str, Any], body: Sequence[Block], attachments: Sequence[str]) -> Document:

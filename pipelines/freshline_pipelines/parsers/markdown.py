@@ -52,7 +52,8 @@ def _html_as_markdown(found: re.Match[str]) -> str:
 
 _without_html = outside_code(
     r"(?P<data>\]\(data:[^)\s]*+\)?)"
-    r"|(?:<!--|<(?P<tag>(?:sup|sub|del|s|strike)(?=>)|(?<![^\n]<)(?:table|script|style)(?=[\s>])))"
+    r"|(?:<!--|(?<!\n {4})(?<!\n\t)<(?P<tag>(?:sup|sub|del|s|strike)(?=>)|(?:table|script|style)(?=[\s>])"
+    r"|(?:div|span|p)(?=\s[^<>]{0,200}?(?:display: ?none|\bhidden>))))"
     r".*?(?:(?P<end>(?(tag)</(?P=tag)>|-->))|\Z)",
     _html_as_markdown,
 )

@@ -8,8 +8,13 @@ from freshline_pipelines.parsers.parsed import tidy
 from freshline_pipelines.parsers.text import decode
 
 _EXPRESSION = r"\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\}"
-_TAG = rf"""</?(?:[A-Z][\w.]*+|div|span|details|summary|p)(?:[\s/](?:"[^"]*+"|'[^']*+'|{_EXPRESSION}|[^<>"'{{])*+)?>"""
-_MODULE = r"^(?:import\s[^\n]*?(?:[\"']|\{$)|export\s+(?:const|let|default|function|async|\{|\*)).*?(?:\n\n|\Z)"
+_TAG = (
+    rf"""</?(?:[A-Z][\w.]*+|div|span|details|summary|p|a)(?:[\s/](?:"[^"]*+"|'[^']*+'|{_EXPRESSION}|[^<>"'{{])*+)?>"""
+)
+_MODULE = (
+    r"""^import\s(?:[^;"']{1,2000}?\sfrom\s+)?["'][^"'\n]*["'];?[ \t]*$"""
+    r"|^export\s+(?:const|let|default|function|async|\{|\*).*?(?:\n\n|\Z)"
+)
 _LABEL = re.compile(r"""\s(?:label|title|summary|caption|alt|description|question|name)=\{?(["'])(.*?)\1""")
 
 

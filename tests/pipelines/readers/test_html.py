@@ -25,6 +25,7 @@ from tests.pipelines.files import archive
         ("<ol type=a start=2><li>Two<li value=5>Five<ul><li>Inner</ul></ol>", "- b. Two\n- e. Five\n  - Inner"),
         ("<ruby>東<rt>とう</rt></ruby>京", "東京"),
         ('<pre><code class="language-sh">if x\n  <b>y</b></code></pre>', "```sh\nif x\n  y\n```"),
+        ("<h2>Fees<a href=#fees>#</a></h2>", "## Fees"),
         ("<p># not a heading", r"\# not a heading"),
         ('Seen<p style="display:none">No</p><p hidden>No</p><font color=white>No</font>', "Seen"),
         ("<style>.x{display:none} @media print{.y{display:none}}</style><p class=x>No<p class=y>Seen", "Seen"),
@@ -79,6 +80,11 @@ def test_a_list_of_properties_has_no_header(text):
 def test_a_layout_table_is_prose(text):
     page = "<table><tr><td colspan=2>News<tr><td><h2>Fees</h2><p>Up.<td><h2>Dates</h2><p>May.</table>"
     assert text(page, "a.html") == "News\n\n## Fees\n\nUp.\n\n## Dates\n\nMay."
+
+
+def test_a_letter_beside_a_menu_is_prose(text):
+    page = "<table><tr><td colspan=2>Club<tr><td>Home<td><p>We race in May.<p>Bring a coat.</table>"
+    assert text(page, "a.html") == "Club\n\nHome\n\nWe race in May.\n\nBring a coat."
 
 
 def test_a_book_is_read_in_the_order_of_its_spine(parse):

@@ -65,9 +65,7 @@ def _extent(rows: Sequence[Row]) -> int:
         if is_alone:
             is_foreign = line.right > second_column + line.size or line.size > 1.12 * above[0].size
         else:
-            earlier = [each for recent in (rows[0], *rows[max(number - 3, 0) : number]) for each in recent]
-            is_in_line = any(one.left < other.right and other.left < one.right for one in row for other in earlier)
-            is_foreign = number > 1 and len(row) > 1 and not is_in_line
+            is_foreign = len(row) > 1 and not _is_in_line(row, [rows[0], *rows[max(number - 3, 1) : number]])
         limit = max((widest_gap or gap) * (1.45 if is_alone else 1.9), (2 if is_alone else 3) * line.size)
         if is_foreign or gap > limit or any(each.blocks for each in row):
             break
@@ -75,6 +73,14 @@ def _extent(rows: Sequence[Row]) -> int:
             end = number + 1
         widest_gap = max(widest_gap, gap)
     return end
+
+
+def _is_in_line(row: Row, above: Sequence[Row]) -> bool:
+    """Just under the headings, which may be set otherwise than their columns, cells need only be near."""
+    earlier = [(line.left, line.right) for recent in above for line in recent]
+    if sum(len(recent) > 1 for recent in above) < 3:
+        return row[0].left < max(right for _, right in earlier)
+    return any(line.left < right and left < line.right for line in row for left, right in earlier)
 
 
 def _columns(rows: Sequence[Row]) -> list[Interval]:

@@ -42,18 +42,12 @@ _BLOCKS = {
     *("dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup", "hr", "legend", "li", "main"),
     *("nav", "p", "section", "summary", "td", "th", "tr"),
 }
-_SET_APART = {"button", "label", "option"}
+_SET_APART = {"button", "label", "option", "textarea"}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_LIST_STYLES = {
-    "lower-alpha": "a",
-    "lower-latin": "a",
-    "upper-alpha": "A",
-    "upper-latin": "A",
-    "lower-roman": "i",
-    "upper-roman": "I",
-}
+_LIST_STYLE = re.compile(r"(lower|upper)-?(alpha|latin|roman)")
 _TICK_ICON = re.compile(r"\b(?:fa|bi|icon|glyphicon)-(?:(check|ok|tick)|times|xmark|x|close|remove|cross)(?:-|\b)")
 _LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-([\w+#]+)")
+_ANCHORS = {*"#¶§🔗↩"}
 _MAX_SPAN = 1_000
 
 
@@ -140,8 +134,10 @@ class Flow:
         return None
 
     def _list(self, node: LexborNode, attributes: Attributes, look: Look) -> Iterator[Block]:
-        stated = self._appearance.style(node, attributes).get("list-style", "")
-        style = _LIST_STYLES.get(stated.partition(" ")[0]) or attributes.get("type") or "1"
+        style = attributes.get("type") or "1"
+        if named := _LIST_STYLE.search(f"{self._appearance.style(node, attributes)} {attributes.get('class')}"):
+            style = "i" if named[2] == "roman" else "a"
+            style = style.upper() if named[1] == "upper" else style
         step = -1 if "reversed" in attributes else 1
         number = _number(attributes.get("start"), 1 if step > 0 else sum(each.tag == "li" for each in node.iter()))
         for child in node.iter(include_text=True):
@@ -214,6 +210,8 @@ def _shown_as(node: LexborNode, tag: str, attributes: Attributes) -> str | None:
             return formula(latex(node))
         case "script":
             return formula(node.text()) if (attributes.get("type") or "").startswith("math/tex") else ""
+        case "a" if (attributes.get("href") or "").startswith("#") and node.text(strip=True) in _ANCHORS:
+            return ""
         case "input":
             return _input(attributes)
         case "select":
@@ -237,7 +235,9 @@ def _icon(node: LexborNode, attributes: Attributes) -> str | None:
 def _input(attributes: Attributes) -> str:
     kind = (attributes.get("type") or "text").lower()
     if kind in ("checkbox", "radio"):
-        is_a_switch = re.search(r"tab|toggle", f"{attributes.get('name')} {attributes.get('class')}")
+        is_a_switch = re.search(
+            r"(?<![a-z])tab(?:s|bed)?(?![a-z])|toggle", f"{attributes.get('name')} {attributes.get('class')}"
+        )
         return "" if is_a_switch else f" {box('checked' in attributes)} "
     is_shown = kind not in ("hidden", "password", "submit", "reset", "button", "image", "search")
     return f" {attributes.get('value') or ''} " if is_shown else ""

@@ -8,7 +8,7 @@ _MAIN = "main, [role=main]"
 _NAVIGATION = (
     "nav, [role=navigation], [role=search], [role=menu], [role=menubar], .breadcrumb, .breadcrumbs, .navbar, .navbox, "
     ".headerlink, .hash-link, .mw-editsection, .mw-portlet, .mw-cite-backlink, "
-    ".catlinks, .skip-link, "
+    ".catlinks, .linenos, .skip-link, "
     "dialog:not([open]), button[class*=copy i], #onetrust-consent-sdk, "
     ":is([id*=cookie i], [class*=cookie i]):is([id*=banner i], [class*=banner i], [id*=consent i], [class*=consent i], "
     "[id*=notice i], [class*=notice i], [role=dialog])"
