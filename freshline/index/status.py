@@ -1,6 +1,6 @@
 """Each shard's version, and where it is served."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from freshline.api.shards import ShardStatus
@@ -18,7 +18,10 @@ class Held(NamedTuple):
     failure: str | None
 
 
-def shard_statuses(ledger: Ledger, tenant: str, replicas: Sequence[Held]) -> list[ShardStatus]:
+def shard_statuses(
+    ledger: Ledger, tenant: str, replicas: Sequence[Held], may_use: Callable[[str], bool] = bool
+) -> list[ShardStatus]:
+    """Of the shared shard, and of the sources that `may_use` admits."""
     return [
         ShardStatus(
             name=str(shard),
@@ -30,6 +33,7 @@ def shard_statuses(ledger: Ledger, tenant: str, replicas: Sequence[Held]) -> lis
             error=next(filter(None, (_error(held, manifest) for held in replicas)), None),
         )
         for shard, manifest in get_catalog(ledger, tenant).shards.items()
+        if shard.source is None or may_use(shard.source)
     ]
 
 

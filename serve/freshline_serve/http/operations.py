@@ -2,12 +2,14 @@
 
 import asyncio
 
+from anyio import from_thread
 from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
 
 from freshline.api.status import ServiceStatus
 from freshline.errors import Unavailable
 from freshline.freshness.status import service_status
+from freshline.index.status import shard_statuses
 from freshline_cluster.jobs import dashboard_url
 from freshline_serve.http.common import admit, router
 
@@ -21,6 +23,8 @@ def status(request: Request) -> ServiceStatus:
     """Each source's counts, watermark, delays, objectives and canary, and the stage that is late."""
     service, caller = admit(request, "operator")
     found = service_status(service.ledger, caller, service.config.monitoring.objective_window)
+    held = from_thread.run(service.stages.index.held, caller.tenant)
+    found.shards = shard_statuses(service.ledger, caller.tenant, held, caller.may_use)
     found.dashboard_url = dashboard_url()
     return found
 
