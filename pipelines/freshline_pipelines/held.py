@@ -22,7 +22,8 @@ class Held(Mapping[str, Known]):
     @cached_property
     def all(self) -> dict[str, Known]:
         return {
-            row.id: Known(row.id, row.locator or row.id, row.fingerprint or "", _allow(row)) for row in self._load()
+            row.id: Known(row.id, row.locator or row.id, row.fingerprint or "", _as_allow(row.allow))
+            for row in self._load()
         }
 
     def __getitem__(self, id: str) -> Known:
@@ -41,6 +42,5 @@ class Held(Mapping[str, Known]):
         return self.all.items()
 
 
-def _allow(row: Any) -> Allow:
-    allow = getattr(row, "allow", None)
-    return None if allow is None else tuple(allow)
+def _as_allow(principals: Sequence[str] | None) -> Allow:
+    return None if principals is None else tuple(principals)
