@@ -1,12 +1,18 @@
 """Long work as it goes: its stage, how much is done, the rate and the time left."""
 
+import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from freshline.client import Client
+from freshline.errors import FreshlineError
 from freshline_serve.cli.output import console, one_line, span
 
 Advance = Callable[[str, int, int | None], None]
 """Takes the stage, how much of it is done, and its total if that is known."""
+
+_POLL_S = 1
 
 
 def pace(done: int, total: int | None, per_second: float | None, left_s: float | None) -> str:
@@ -41,3 +47,23 @@ def progress_bar(stage: str) -> Iterator[Advance]:
             bar.update(task.id, pace=pace(done, total, task.speed, task.time_remaining))
 
         yield advance
+
+
+@contextmanager
+def following(client: Client, source: str) -> Iterator[None]:
+    """Shows the source's progress while the block runs, if the token may see the status."""
+
+    def follow() -> None:
+        with suppress(FreshlineError):
+            while not ended.wait(_POLL_S):
+                if (status := client.status().sources.get(source)) and (work := status.progress):
+                    advance(f"{source}: {work.stage}", work.done, work.total)
+
+    ended = threading.Event()
+    with progress_bar(f"Scanning {source}") as advance:
+        if sys.stderr.isatty():
+            threading.Thread(target=follow, daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()

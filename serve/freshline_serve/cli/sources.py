@@ -9,6 +9,7 @@ from freshline.api.search import VisibleSources
 from freshline.client import Client
 from freshline_serve.cli.options import Commands, add_client_command
 from freshline_serve.cli.output import count, report, say, table, when, working
+from freshline_serve.cli.progress import following
 
 _COUNTS = ("added", "changed", "removed", "unchanged", "skipped", "quarantined", "rejected")
 
@@ -36,7 +37,7 @@ def _sources(client: Client, args: Namespace) -> int:
 
 
 def _sync(client: Client, args: Namespace) -> int:
-    with working(f"Scanning {args.source}"):
+    with following(client, args.source):
         manifest = client.sync(args.source, wait=args.wait, force=args.force)
     report(manifest, args.json, _show_manifest)
     return 0 if manifest.complete else 1

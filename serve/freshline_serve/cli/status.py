@@ -8,8 +8,9 @@ from freshline.client import Client
 from freshline.errors import NotFound
 from freshline_serve.cli.options import Commands, add_client_command
 from freshline_serve.cli.output import Part, count, say, show_json, span, table, when
+from freshline_serve.cli.progress import pace
 
-_QUARANTINED_SHOWN = 5
+_DOCUMENTS_SHOWN = 5
 
 
 def add_commands(commands: Commands) -> None:
@@ -30,7 +31,17 @@ def _status(client: Client, args: Namespace) -> int:
         _show(status, in_detail=bool(args.sources))
     if args.check:
         client.check_ready()
-    return int(args.check and not all(source.healthy for source in status.sources.values()))
+    is_well = all(source.healthy for source in status.sources.values()) and not any(_faults(status))
+    return int(args.check and not is_well)
+
+
+def _faults(status: ServiceStatus) -> Iterator[str]:
+    """Those that are no one source's."""
+    for failure in status.failures:
+        yield f"{failure.task} has failed since {when(failure.since)}: {failure.error}"
+    for shard in status.shards:
+        if shard.error:
+            yield f"shard {shard.name}: {shard.error}"
 
 
 def _show(status: ServiceStatus, *, in_detail: bool) -> None:
@@ -40,11 +51,15 @@ def _show(status: ServiceStatus, *, in_detail: bool) -> None:
     else:
         say("There are no sources yet.")
     for name, source in status.sources.items():
-        for remark in _remarks(name, source, None if in_detail else _QUARANTINED_SHOWN):
+        for remark in _remarks(name, source, None if in_detail else _DOCUMENTS_SHOWN):
             say((f"{name}: ", "bold"), remark)
         if in_detail:
             _show_delays(name, source)
+    for fault in _faults(status):
+        say((fault, "red"))
     say()
+    if rates := [f"{rate:,.1f} {name.removesuffix('_per_s')}" for name, rate in status.throughput if rate]:
+        say((f"each second, over the last minute: {', '.join(rates)}", "dim"))
     say((f"tenant {status.tenant} · ledger head {status.ledger}", "dim"))
     if status.dashboard_url:
         say((f"Ray dashboard {status.dashboard_url}", "dim"))
@@ -76,7 +91,9 @@ def _state(source: SourceStatus) -> Part:
     return (", ".join(fault for fault, present in faults.items() if present), "bold red")
 
 
-def _remarks(name: str, source: SourceStatus, most_quarantined: int | None) -> Iterator[Part]:
+def _remarks(name: str, source: SourceStatus, most: int | None) -> Iterator[Part]:
+    if work := source.progress:
+        yield (f"{work.stage} {pace(work.done, work.total, work.per_second, work.eta_s)}", "cyan")
     if source.last_error:
         yield (source.last_error, "red")
     if source.watermark_held:
@@ -92,8 +109,13 @@ def _remarks(name: str, source: SourceStatus, most_quarantined: int | None) -> I
             f"{count(source.quarantined_count, 'document')} quarantined; to try again: freshline retry {name}",
             "yellow",
         )
-    for document in source.quarantined[:most_quarantined]:
-        yield f"  {document.id}: {document.reason}"
+    yield from (f"  {document.id}: {document.reason}" for document in source.quarantined[:most])
+    if source.partly_read:
+        yield (f"{count(len(source.partly_read), 'document')} read only in part", "yellow")
+    yield from (f"  {document.id}: {document.reason}" for document in source.partly_read[:most])
+    if source.skipped_count:
+        yield f"{source.skipped_count:,} skipped" + (f"; to see why: freshline status {name}" if most else "")
+    yield from (f"  {each.uri}: {each.reason}" for each in ([] if most else source.skipped))
 
 
 def _show_delays(name: str, source: SourceStatus) -> None:

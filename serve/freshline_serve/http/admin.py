@@ -5,12 +5,23 @@ from functools import partial
 
 from fastapi import Request
 
-from freshline.api.admin import Job, NewToken, ReindexRequest, Reloaded, SourceInfo, TokenInfo, TokenList, TokenRequest
+from freshline.api.admin import (
+    DeletedSource,
+    Job,
+    NewToken,
+    ReindexRequest,
+    Reloaded,
+    SourceInfo,
+    TokenInfo,
+    TokenList,
+    TokenRequest,
+)
 from freshline.config import SourceSettings
 from freshline.errors import Conflict, NotFound
 from freshline.ledger import tokens
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Policy, change_source, get_source
+from freshline.shards import removal
 from freshline.text.languages import check_language
 from freshline_serve.calls import outcome
 from freshline_serve.http.common import SourceName, admit, router
@@ -64,6 +75,14 @@ async def put_push_source(source: SourceName, request: Request, body: SourceSett
     queue = service.writes.withdrawals if may_revoke else service.writes.settings
     policy = await queue.run(partial(change_source, service.ledger, caller.tenant, source, change))
     return SourceInfo(source=source, **policy.model_dump())
+
+
+@routes.delete("/v1/sources/{source}")
+async def delete_source(source: SourceName, request: Request) -> DeletedSource:
+    """Deletes every document of a push source, or of one that has left the configuration file. History stays."""
+    service, caller = admit(request, "admin", source)
+    delete = partial(removal.delete_source, service.ledger, service.owners, caller.tenant, source)
+    return DeletedSource(source=source, documents=await service.writes.withdrawals.run(delete))
 
 
 @routes.post("/v1/sources/{source}/backfill")
