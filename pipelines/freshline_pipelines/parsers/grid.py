@@ -51,7 +51,9 @@ def from_rows(rows: list[list[str]], merged: Iterable[Span] = (), header_rows: i
     `header_rows` is what the file says, if it does.
     """
     counts = [len(row) - row.count("") for row in rows]
-    width = max(map(len, rows), default=0)
+    if not any(counts):
+        return []
+    width = max(map(len, rows))
     check_cells(len(rows) * width)
     for row in rows:
         row += [""] * (width - len(row))
@@ -65,19 +67,19 @@ def from_rows(rows: list[list[str]], merged: Iterable[Span] = (), header_rows: i
         is_banner = counts[span.rows.start] == 1 and len(used) > 2 and {used[0], used[-1]} <= {*span.columns}
         if span.rows.start >= start and not is_banner:
             _repeat(rows, span)
-    is_headless = header_rows == 0 or (not header_rows and bool(used) and _is_data(rows[start], used))
+    is_headless = header_rows == 0 or (not header_rows and _is_data(rows[start], used))
     end = start if is_headless else max(_header_end(rows, start, merged), header_rows or 0)
     if end - start > _MAX_HEADER_ROWS or end >= len(rows):
         end = min(end, start + 1)
     header = [" ".join(dict.fromkeys(filter(None, (row[column] for row in rows[start:end])))) for column in used]
     body = [row if len(used) == width else [row[column] for column in used] for row in rows[end:] if any(row)]
-    return [*titles, Table(header, body)] if used else []
+    return [*titles, Table(header, body)]
 
 
 def _table_start(rows: Sequence[Sequence[str]], counts: Sequence[int], merged: Sequence[Span]) -> int:
     """Above a full row of names, sparse rows are remarks too, such as who exported the file and when."""
     first = next((number for number, count in enumerate(counts) if count > 1), 0)
-    fullest = max(counts[: first + _MAX_TITLE_ROWS], default=0)
+    fullest = max(counts[: first + _MAX_TITLE_ROWS])
     names = next((number for number in range(first, len(rows)) if 2 * counts[number] > fullest), first)
     is_grouped = any(first <= span.rows.start < names for span in merged)
     return first if names == first or is_grouped or any(map(_is_figure, rows[names])) else names
@@ -94,10 +96,10 @@ def _names_columns(above: Sequence[str], row: Sequence[str], used: Sequence[int]
 
 
 def _repeat(rows: list[list[str]], span: Span) -> None:
-    first, text = span.columns.start, rows[span.rows.start][span.columns.start]
-    count = min(len(span.columns), len(rows[0]) - first)
+    """Where spans overlap, as HTML lets them, no cell loses its own text."""
+    text, columns = rows[span.rows.start][span.columns.start], slice(span.columns.start, span.columns.stop)
     for row in rows[span.rows.start : span.rows.stop]:
-        row[first : first + count] = [text] * count
+        row[columns] = [cell or text for cell in row[columns]]
 
 
 def _header_end(rows: Sequence[Sequence[str]], start: int, merged: Sequence[Span]) -> int:

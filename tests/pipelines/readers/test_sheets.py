@@ -1,5 +1,6 @@
 """The samples are one workbook, saved by LibreOffice."""
 
+import random
 from datetime import date
 from pathlib import Path
 
@@ -91,3 +92,21 @@ def test_rows_between_two_stray_quotes_are_not_made_one(text):
     with pytest.raises(ParseError, match="line 2 has a quote"):
         text('id,note,room\n1,"Slow,Hall\n2,Leak,Loft\n3,6",Shed\n', "a.csv")
     assert "| 1 | Quay, north wall, Hull | Shed |" in text('id,note,room\n1,"Quay, north\nwall, Hull",Shed\n', "a.csv")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_cell_is_lost_however_a_table_is_merged(text, seed):
+    pick = random.Random(seed).choice
+    tables = [[[pick(["", f"t{t}r{y}c{x}."]) for x in range(pick(range(5)))] for y in range(5)] for t in range(40)]
+
+    def cell(value):
+        return f"<{pick(['td', 'td', 'th'])} rowspan={pick([1, 1, 2, 0])} colspan={pick([1, 1, 2, 3])}>{value}"
+
+    page = "".join(f"<table>{''.join('<tr>' + ''.join(map(cell, row)) for row in rows)}</table>" for rows in tables)
+    every_row = [row for rows in tables for row in rows]
+    for read in (text(page, "a.html"), text("\n".join(map(",".join, every_row)), "a.csv")):
+        assert all(value in read for row in every_row for value in row)
+
+
+def test_blank_lines_alone_are_no_table(text):
+    assert text("\n\n\n", "a.csv") == ""
