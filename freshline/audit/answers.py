@@ -13,6 +13,7 @@ from freshline.ledger.evidence import hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record, Shown
 from freshline.ledger.sources import sources_at
+from freshline.query.documents import whole
 from freshline.query.gate import Ranked, as_evidence, as_withheld, passage_id
 from freshline.text.terms import normalise
 
@@ -75,6 +76,8 @@ def full_record(ledger: Ledger, record: Record) -> AnswerRecord:
 
 def _ranked(ledger: Ledger, record: Record, shown: list[Shown]) -> list[Ranked]:
     hits = hydrate(ledger, record.tenant, [(each.passage, each.version) for each in shown])
+    if record.is_whole_document:
+        hits = [hit and whole(ledger, record.tenant, hit) for hit in hits]
     return [Ranked(hit, each.score, Standing(*each.standing)) for each, hit in zip(shown, hits, strict=True) if hit]
 
 

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from freshline.api.audit import Replay
-from freshline.ledger import fates
+from freshline.ledger import answers, fates
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
 from freshline.query.gate import as_evidence
@@ -54,7 +54,7 @@ def _inputs(
         "the query, part of which was redacted": asked and asked["redacted"],
         "the text of that time, which is past its retention period": is_expired,
         "a document that it found, which was erased": not served <= set(kept) and not is_expired,
-        "that part of the ledger, which a restore left out": ledger.hash_at(tenant, position) != body["ledger"]["hash"],
+        "that part of the ledger, which a restore left out": not answers.has_what_it_read(ledger, record),
         f"the reranker {versions.get('reranker')}": body["depth"] and versions["reranker_digest"] != reranker,
     }
     doubts = {

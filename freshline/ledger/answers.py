@@ -2,7 +2,7 @@
 
 import itertools
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -12,12 +12,14 @@ import sqlalchemy as sa
 
 from freshline.clock import NEVER, SECOND_US
 from freshline.errors import NotFound
-from freshline.ledger import chain
+from freshline.ledger import chain, feed
 from freshline.ledger.answer_schema import answer_heads, answers, citations
 from freshline.ledger.batching import GroupCommit
-from freshline.ledger.database import Row, among, each_among, insert, insert_missing, of_tenant, stream
+from freshline.ledger.database import Connection, Row, among, each_among, insert, insert_missing, of_tenant, stream
+from freshline.ledger.documents import secrets_of
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record, pack, unpack
+from freshline.ledger.sealing import Damaged, joint, seal, unseal
 
 _RATE_WINDOW_S = 60
 _EXPIRED_AT_ONCE = 200
@@ -35,10 +37,10 @@ class AnswerLog:
         self._database = ledger.answers
         self._commits = GroupCommit(self._write, name="answers", capacity=4_096, group=256)
 
-    def append(self, record: Record) -> Future[None]:
-        """Resolves once the record is durable."""
+    def append(self, record: Record, shown: Iterable[bytes]) -> Future[None]:
+        """Resolves once the record is durable. `shown` are the secrets of its documents."""
         asked = (record.asked or {}) | {"salt": secrets.token_urlsafe(12)}
-        row = {"asked": pack(asked), "body": pack(record.body | {"asked": _digest(asked)})}
+        row = {"asked": seal(joint(shown), pack(asked)), "body": pack(record.body | {"asked": _digest(asked)})}
         return self._commits.submit((record, row))
 
     def _write(self, entries: list[tuple[Record, dict[str, bytes]]]) -> list[None]:
@@ -49,7 +51,7 @@ class AnswerLog:
         return [None] * len(entries)
 
 
-def _append(connection: sa.Connection, tenant: str, entries: Iterable[tuple[Record, dict[str, bytes]]]) -> None:
+def _append(connection: Connection, tenant: str, entries: Iterable[tuple[Record, dict[str, bytes]]]) -> None:
     head = connection.execute(_LOCK_HEAD, {"of": tenant}).first()
     if head is None:
         start = {"position": 0, "hash": chain.GENESIS, "expired": 0, "expired_hash": chain.GENESIS}
@@ -60,12 +62,24 @@ def _append(connection: sa.Connection, tenant: str, entries: Iterable[tuple[Reco
     for record, row in entries:
         position += 1
         link = chain.link(link, tenant, position, record.id, record.time_us, body=row["body"])
-        place = {"tenant": tenant, "position": position}
-        rows.append(place | row | {"id": record.id, "time_us": record.time_us, "hash": link})
-        cited += [place | {"document": document} for document in {each.document for each in record.cited}]
+        columns, its_citations = derived_rows(record, position)
+        rows.append(row | columns | {"hash": link})
+        cited += its_citations
     insert(connection, answers, rows)
     insert(connection, citations, cited)
     connection.execute(_MOVE_HEAD, {"of": tenant, "position": position, "hash": link})
+
+
+def derived_rows(record: Record, position: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The columns of `answers`, and the rows of `citations`, that follow from a record's body."""
+    place, settings = {"tenant": record.tenant, "position": position}, record.settings
+    is_watched = bool(record.cited) and not settings["is_past"]
+    cited = [
+        place | {"document": document, "passage": passage, "version": version, "watched": is_watched}
+        for document, passage, version in record.citations
+    ]
+    read = {"read_position": record.position, "read_us": settings["now_us"]}
+    return place | {"id": record.id, "time_us": record.time_us} | (read if is_watched else dict.fromkeys(read)), cited
 
 
 def _digest(asked: dict[str, Any]) -> str:
@@ -77,8 +91,19 @@ def record_of(row: Row) -> Record:
     return Record.read(row.tenant, row.id, row.time_us, row.body)
 
 
-def _opened(ledger: Ledger, rows: Sequence[Row]) -> list[Record]:
-    return [replace(record_of(row), asked=row.asked and unpack(row.asked)) for row in rows]
+def secret_of(connection: Connection, record: Record) -> bytes | None:
+    """What `asked` is sealed under, unless an erasure has destroyed a part of it."""
+    found = secrets_of(connection, record.tenant, record.documents)
+    return joint(found.values()) if len(found) == len(record.documents) else None
+
+
+def _opened(ledger: Ledger, row: Row) -> Record:
+    record = record_of(row)
+    with ledger.database.read() as connection:
+        secret = secret_of(connection, record)
+    with suppress(Damaged):  # For `faults` to name.
+        return replace(record, asked=unpack(unseal(secret, row.asked)) if secret and row.asked else None)
+    return record
 
 
 def load(ledger: Ledger, tenant: str, answer_id: str) -> Record:
@@ -86,7 +111,7 @@ def load(ledger: Ledger, tenant: str, answer_id: str) -> Record:
         rows = connection.execute(sa.select(answers).where(answers.c.tenant == tenant, answers.c.id == answer_id)).all()
     if not rows:
         raise absent()
-    return _opened(ledger, rows)[0]
+    return _opened(ledger, rows[0])
 
 
 def absent() -> NotFound:
@@ -97,15 +122,19 @@ def newest(
     ledger: Ledger, tenant: str, citing: int | None, period_us: range, before: int | None, limit: int
 ) -> tuple[list[Record], int | None]:
     """A page of all records, or of those that cite one document; and where the next page starts."""
+    mine, position = answers.c.tenant == tenant, answers.c.position
     in_period = answers.c.time_us.between(period_us.start, period_us.stop - 1)
-    query, position = sa.select(answers).where(answers.c.tenant == tenant, in_period), answers.c.position
-    if citing is not None:
-        its = sa.select(citations.c.position).where(citations.c.tenant == tenant, citations.c.document == citing)
-        query = query.where(position.in_(its))
-    query = query.where(position < (before or NEVER)).order_by(position.desc()).limit(limit + 1)
+    if citing is None:
+        wanted = sa.and_(in_period, position < (before or NEVER))
+    else:
+        its = (citations.c.tenant == tenant, citations.c.document == citing, citations.c.position < (before or NEVER))
+        is_in_period = sa.exists().where(mine, position == citations.c.position, in_period).correlate(citations)
+        cited = sa.select(citations.c.position).where(*its, is_in_period).distinct()
+        wanted = position.in_(cited.order_by(citations.c.position.desc()).limit(limit + 1))
+    query = sa.select(answers).where(mine, wanted).order_by(position.desc()).limit(limit + 1)
     with ledger.answers.read() as connection:
         rows = connection.execute(query).all()
-    return _opened(ledger, rows[:limit]), rows[limit - 1].position if len(rows) > limit else None
+    return [_opened(ledger, row) for row in rows[:limit]], rows[limit - 1].position if len(rows) > limit else None
 
 
 def sizes(ledger: Ledger) -> dict[str, int]:
@@ -145,15 +174,25 @@ def faults(ledger: Ledger, tenant: str) -> Iterator[str]:
 
 
 def _is_as_asked(ledger: Ledger, row: Row) -> bool:
+    """Only an erasure may have made it unreadable, or a restore of a ledger that ends before it."""
     try:
-        (record,) = _opened(ledger, [row])
-        return record.asked is None or bool(_digest(record.asked) == record.body["asked"])
+        record = _opened(ledger, row)
+        if record.asked is not None:
+            return bool(_digest(record.asked) == record.body["asked"])
     except (ValueError, KeyError):
         return False
+    with ledger.database.read() as connection:
+        return secret_of(connection, record) is None or not has_what_it_read(ledger, record)
+
+
+def has_what_it_read(ledger: Ledger, record: Record) -> bool:
+    """Not if a restore has left that part of the ledger out. The record's numbers may then name other documents."""
+    return record.position is None or ledger.hash_at(record.tenant, record.position) == record.body["ledger"]["hash"]
 
 
 def expire(ledger: Ledger, tenant: str, before_us: int) -> None:
     """Only ever the start of the chain, whose last hash is kept so that the rest still verifies."""
+    feed.expire(ledger, tenant, before_us)
     first = sa.select(answers).where(answers.c.tenant == tenant).order_by(answers.c.position).limit(_EXPIRED_AT_ONCE)
     while True:
         with ledger.answers.read() as connection:

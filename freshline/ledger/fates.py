@@ -7,7 +7,7 @@ import orjson
 import sqlalchemy as sa
 
 from freshline.ledger.database import Connection, among, each_among, of_tenant
-from freshline.ledger.schema import documents, erasures, events, passages
+from freshline.ledger.schema import contents, documents, erasures, events, passages
 from freshline.ledger.sealed import read_sealed
 
 _ERASED = sa.select(erasures.c.document, erasures.c.source, sa.null(), erasures.c.key).where(
@@ -49,12 +49,22 @@ def names(connection: Connection, tenant: str, numbers: Iterable[int]) -> dict[i
 
 
 def number_of(connection: Connection, tenant: str, key: str) -> int | None:
-    return connection.execute(sa.select(documents.c.number).where(documents.c.tenant == tenant, documents.c.key == key)).scalar()
+    return connection.execute(
+        sa.select(documents.c.number).where(documents.c.tenant == tenant, documents.c.key == key)
+    ).scalar()
 
 
 def kept(connection: Connection, tenant: str, numbers: Iterable[int]) -> dict[int, Kept]:
     """Those of the passages that have neither been erased nor expired."""
     return {number: Kept(*rest) for number, *rest in each_among(connection, _PASSAGES, set(numbers), of=tenant)}
+
+
+def have_same_bytes(connection: Connection, tenant: str, content: int, other: int) -> bool:
+    """Of two revisions, by the positions at which they were observed."""
+    if content == other:
+        return True
+    hashes = [each["body_hash"] for each in read_sealed(connection, contents, tenant, "position", [content, other])]
+    return len(hashes) == 2 and hashes[0] == hashes[1]
 
 
 def later_events(

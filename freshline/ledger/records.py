@@ -99,6 +99,11 @@ class Record:
         return self.served if places is None else [self.served[place] for place in places]
 
     @property
+    def citations(self) -> set[tuple[int, int, int]]:
+        """The document, passage and version of each. Passage 0 stands for a document that was read whole."""
+        return {(each.document, 0 if self.is_whole_document else each.passage, each.version) for each in self.cited}
+
+    @property
     def documents(self) -> list[int]:
         """Those under whose secrets `asked` is sealed."""
         return sorted({each.document for each in (*self.served, *self.withheld)})

@@ -11,6 +11,7 @@ from freshline.errors import Unavailable
 from freshline.ledger.answers import AnswerLog
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
+from freshline.query.context import contexts_of
 from freshline.query.gate import as_evidence, as_withheld
 from freshline.query.record import Kind, Origin, asked_in, body_of, code_digest
 from freshline.query.run import Run
@@ -33,7 +34,8 @@ class Responder:
         answer_id = f"{arrived_us:013x}{secrets.token_hex(8)}"
         body = body_of(run, "answer" if shape is AnswerResult else kind, origin, self._ledger.id)
         watch = Stopwatch(run.timings_ms)
-        durable = self._log.append(Record(query.tenant, answer_id, now_us, body, asked_in(run, self._redactions)))
+        record = Record(query.tenant, answer_id, now_us, body, asked_in(run, self._redactions))
+        durable = self._log.append(record, (each.hit.secret for each in (*decision.served, *decision.withheld)))
         watermarks = {name: rules.watermark_us for name, rules in found.sources.items()} if found else {}
         result = shape(  # While the disk is at work.
             status=decision.status,
@@ -51,6 +53,11 @@ class Responder:
             result.total, result.facets = found.total, found.facets
         if isinstance(result, AnswerResult):
             result.answer = run.answer
+        if query.context and decision.served:
+            hits = [each.hit for each in decision.served]
+            contexts = await asyncio.to_thread(contexts_of, self._ledger, query.tenant, hits, query.context)
+            for evidence, context in zip(result.evidence, contexts, strict=True):
+                evidence.context = context
         left_s = (query.deadline_us - self._ledger.clock()) / SECOND_US
         try:
             async with asyncio.timeout(min(max(left_s, _SHORTEST_WAIT_S), _LONGEST_WAIT_S)):

@@ -10,7 +10,7 @@ from freshline.audit.answers import find_answers, full_record, load_answer
 from freshline.audit.erasure import erase
 from freshline.errors import Unavailable
 from freshline.index import dense
-from freshline.ledger import answers
+from freshline.ledger import answer_schema, answers
 from tests.core.world import TENANT, upsert
 
 
@@ -41,8 +41,8 @@ def test_a_search_keeps_under_2000_bytes_in_all_and_still_replays(world, questio
 
 def test_replay_does_not_ask_the_vector_index_for_candidates(world, questions, monkeypatch):
     found = [world.search(each, k=50, min_relevance=0) for each in questions[:5]]
-    nearest = dense.nearest
-    monkeypatch.setattr(dense, "nearest", lambda *arguments: nearest(*arguments)[::3])  # As if quantised anew.
+    numbers = dense.Nearest.numbers
+    monkeypatch.setattr(dense.Nearest, "numbers", lambda self: numbers(self)[::3])  # As if quantised anew.
     assert [world.search(each, k=50, min_relevance=0).evidence for each in questions[:5]] != [e.evidence for e in found]
     assert [world.replay(each).identical for each in found] == [True] * 5
 
@@ -116,6 +116,19 @@ class TestAnAnswersRecord:
         assert (record.answer, record.evidence) == (given.answer, given.evidence)
         assert [(each.id, each.passage_id) for each in record.citations] == [("leave", given.evidence[0].passage_id)]
         assert [len(find_answers(world.ledger, TENANT, ("kb", id)).answers) for id in ("leave", "office")] == [1, 0]
+
+    @pytest.mark.parametrize("erased", ["leave", "office"])
+    def test_erasing_any_document_that_was_shown_takes_the_query_and_the_answer(self, world, given, erased):
+        erase(world.ledger, world.store, TENANT, "kb", erased)
+        record = self.record(world, given)
+        assert (record.query, record.normalised_query, record.answer) == (None, None, None)
+        assert list(answers.faults(world.ledger, TENANT)) == []
+
+    @pytest.mark.parametrize("forged", [None, b"", b"forged"])
+    def test_nothing_but_an_erasure_may_take_them(self, world, given, forged):
+        with world.ledger.answers.write() as connection:
+            connection.execute(answer_schema.answers.update().values(asked=forged))
+        assert list(answers.faults(world.ledger, TENANT)) == ["the answer at position 1 does not match its hash"]
 
 
 def test_the_rate_of_queries_is_that_of_the_last_minute(world):

@@ -1,0 +1,169 @@
+"""The feed of outdated answers. It follows the ledger from behind, so a commit does no work for it.
+
+Each change is judged by the state that it left, not by today's: the feed is the same however late it is made.
+"""
+
+import heapq
+import re
+import time
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from freshline.api.audit import ChangeKind, CitationChange, OutdatedAnswer, OutdatedPage
+from freshline.audit.edits import Revisions
+from freshline.clock import NEVER, to_datetime
+from freshline.errors import Invalid
+from freshline.ledger import fates, feed, states
+from freshline.ledger.database import Connection
+from freshline.ledger.evidence import hydrate
+from freshline.ledger.feed import Entry, Finding, Progress
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.records import Record
+from freshline.ledger.sources import Policy
+from freshline.ledger.states import State
+
+_STEP_ENDS = 2_000
+_FINDINGS_AT_ONCE = 500
+_CATCH_UP_S = 2
+
+
+class _Turn(NamedTuple):
+    """Something that happened to a document. It concerns the searches that read the ledger before `position`."""
+
+    time_us: int
+    position: int
+    document: int
+    before: State | None = None
+    """The state that it ended, if it is an event of the document's own."""
+    lapsed: State | None = None
+
+
+def page(ledger: Ledger, tenant: str, cursor: str | None, limit: int) -> OutdatedPage:
+    """Catches up first, so that a caller finds the effect of a write that it has just made."""
+    parts = re.fullmatch(r"([0-9a-f]{16})-(\d{1,18})", cursor or f"{ledger.id}-0")
+    if parts is None:
+        raise Invalid("cursor: expected a `next_cursor` of this feed")
+    after = int(parts[2]) if parts[1] == ledger.id else 0  # A restored ledger numbers its feed anew.
+    give_up = time.monotonic() + _CATCH_UP_S
+    while not advance(ledger, tenant) and time.monotonic() < give_up:
+        pass
+    entries = feed.entries(ledger, tenant, after, limit)
+    last = entries[-1].number if entries else after
+    return OutdatedPage(answers=named(ledger, tenant, entries), next_cursor=f"{ledger.id}-{last}")
+
+
+def named(ledger: Ledger, tenant: str, entries: list[Entry]) -> list[OutdatedAnswer]:
+    """Ids are looked up as the feed is read, so an erasure finds none in it."""
+    with ledger.database.read() as connection:
+        names = fates.names(connection, tenant, (change[0] for entry in entries for change in entry.changes))
+    return [
+        OutdatedAnswer(
+            answer_id=entry.answer_id,
+            at=to_datetime(entry.time_us),
+            changes=[
+                CitationChange(source=source, id=names[number].id if number in names else None, change=change)
+                for number, source, change in entry.changes
+            ],
+        )
+        for entry in entries
+    ]
+
+
+def advance(ledger: Ledger, tenant: str) -> bool:
+    """One bounded step, which is safe to repeat or to run twice at once. Returns whether it reached the present."""
+    stored, start = feed.resume(ledger, tenant)
+    now_us, head = ledger.clock(), ledger.tip(tenant).position
+    reached, findings = start, list[Finding]()
+    if start.position != NEVER:  # Otherwise nothing has been cited yet.
+        with ledger.database.read() as connection:
+            reached, findings = _Step(ledger, connection, tenant).run(start, head, now_us)
+    if findings or reached[:2] != stored[:2]:
+        feed.publish(ledger, tenant, findings, reached)
+    return reached.position >= head
+
+
+class _Step:
+    def __init__(self, ledger: Ledger, connection: Connection, tenant: str) -> None:
+        self._ledger, self._connection, self._tenant = ledger, connection, tenant
+        self._revisions = Revisions(ledger, tenant)
+
+    def run(self, start: Progress, head: int, now_us: int) -> tuple[Progress, list[Finding]]:
+        """Returns how far it got, and the findings that it has not published on the way."""
+        connection, tenant, after = self._connection, self._tenant, min(start.position, head)
+        ends = states.ended(connection, tenant, after, head, _STEP_ENDS)
+        through = ends[-1].until if len(ends) == _STEP_ENDS else head
+        through_us = now_us if through == head else states.time_at(connection, tenant, through)
+        # A commit's time is earlier than the moment it shows, so its windows may have ended before the last step.
+        after_us = min(start.time_us, (ends and ends[0].ended_us) or NEVER)
+        turns = [_Turn(state.ended_us or 0, state.until, state.document, before=state) for state in ends]
+        turns += [_Turn(*each) for each in states.erased(connection, tenant, after, through)]
+        turns = sorted([*self._watched(turns), *self._of_policies(after, through)], key=lambda turn: turn[:3])
+        findings: list[Finding] = []
+        for turn in heapq.merge(turns, self._lapses(after_us, through_us), key=lambda turn: turn.time_us):
+            for finding in self._judge(turn):
+                findings.append(finding)
+                if len(findings) == _FINDINGS_AT_ONCE:
+                    feed.publish(self._ledger, tenant, findings)
+                    findings = []
+        return Progress(start.answers, through, max(through_us, after_us)), findings
+
+    def _watched(self, turns: list[_Turn]) -> list[_Turn]:
+        watched = feed.watched_among(self._ledger, self._tenant, (turn.document for turn in turns))
+        return [turn for turn in turns if turn.document in watched]
+
+    def _lapses(self, after_us: int, through_us: int) -> Iterator[_Turn]:
+        for lapsed in states.lapsed(self._connection, self._tenant, after_us, through_us):
+            yield from self._watched([_Turn(s.valid_until_us, s.until, s.document, lapsed=s) for s in lapsed])
+
+    def _of_policies(self, after: int, through: int) -> Iterator[_Turn]:
+        """A source's default access has changed, or the source was retired: a turn for each of its cited documents."""
+        connection, tenant = self._connection, self._tenant
+        watched = cache(lambda: fates.names(connection, tenant, feed.watched_documents(self._ledger, tenant)))
+        for position, source in states.policy_changes(connection, tenant, after, through):
+            before, now = (states.policy_at(connection, tenant, source, at) for at in (position - 1, position))
+            if before and now and (now.allow, now.retired) != (before.allow, before.retired):
+                time_us = states.time_at(connection, tenant, position)
+                yield from (_Turn(time_us, position, number) for number, it in watched().items() if it.source == source)
+
+    def _judge(self, turn: _Turn) -> Iterator[Finding]:
+        connection, tenant, document = self._connection, self._tenant, turn.document
+        state = turn.lapsed or states.state_at(connection, tenant, document, turn.position)
+        is_new = state and turn.before and state.content != turn.before.content
+        edited = self._edited(turn, state) if state and is_new else set()
+        # Records are only read where they can matter: a much cited document is mostly edited elsewhere.
+        only = (
+            sorted({each[0] for each in edited}) if state and turn.before and state.terms == turn.before.terms else None
+        )
+        if only == []:
+            return
+        source = fates.names(connection, tenant, [document])[document].source
+        policy = None if turn.lapsed else states.policy_at(connection, tenant, source, turn.position)
+        for position, record in feed.watchers(self._ledger, tenant, document, turn.position, only):
+            if (record.position or 0) < turn.position and (change := _change(record, turn, state, policy, edited)):
+                yield Finding(turn.time_us, position, record.id, document, source, change)
+
+    def _edited(self, turn: _Turn, state: State) -> set[tuple[int, int]]:
+        """Those of the watched passages, each with its version, that the new state no longer holds."""
+        pairs = feed.watched_passages(self._ledger, self._tenant, turn.document, turn.position)
+        kept = fates.kept(self._connection, self._tenant, (passage for passage, _ in pairs))
+        pairs = [pair for pair in pairs if pair[0] not in kept or kept[pair[0]].until <= turn.position]
+        wanted = [(passage or state.lead, version) for passage, version in pairs]
+        now, *cited = hydrate(self._ledger, self._tenant, [(state.lead, state.since), *wanted])
+        return {
+            pair
+            for pair, then in zip(pairs, cited, strict=True)
+            if now is None or self._revisions.differ(then, now, whole=not pair[0])
+        }
+
+
+def _change(
+    record: Record, turn: _Turn, state: State | None, policy: Policy | None, edited: set[tuple[int, int]]
+) -> ChangeKind | None:
+    settings = record.settings
+    if state is None or not (turn.lapsed or (policy and state.admits(policy, settings["principals"]))):
+        return "withdrawn"
+    valid_at_us = settings["valid_at_us"]
+    if not state.is_valid(max(turn.time_us, settings["now_us"]) if valid_at_us is None else valid_at_us):
+        return "expired"
+    return "edited" if any((passage, version) in edited for _, passage, version in record.citations) else None

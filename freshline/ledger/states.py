@@ -1,0 +1,129 @@
+"""A document as queries saw it over a range of positions, for following single documents without an index."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from freshline import labels
+from freshline.clock import NEVER
+from freshline.ledger.database import Connection, Query, of_tenant, pages, unindexed
+from freshline.ledger.schema import erasures, events, policies, versions
+from freshline.ledger.sealed import opened, select_sealed
+from freshline.ledger.sources import Policy
+
+_PAGE = 2_000
+
+
+class State(NamedTuple):
+    """A row of `versions`."""
+
+    since: int
+    until: int
+    document: int
+    content: int
+    lead: int
+    access: int
+    served_access: int
+    grants: bytes
+    valid_from_us: int
+    valid_until_us: int
+    ended_us: int | None
+
+    def admits(self, policy: Policy, principals: Collection[str]) -> bool:
+        """The index's rule of access, for one document."""
+        by_default = policy.allow is None or not set(principals).isdisjoint(policy.allow)
+        grants = set(np.frombuffer(self.grants, np.uint64).tolist())
+
+        def passes(register: str, mode: int) -> bool:
+            if mode == labels.LISTED:
+                return not grants.isdisjoint(labels.grant_labels(register, principals).tolist())
+            return mode == labels.UNSET or by_default
+
+        is_shown = self.lead > 0 and not policy.retired
+        return is_shown and passes("access", self.access) and passes("served_access", self.served_access)
+
+    def is_valid(self, at_us: int) -> bool:
+        return self.valid_from_us <= at_us < self.valid_until_us
+
+    @property
+    def terms(self) -> tuple[object, ...]:
+        """All that decides to whom and when it is served."""
+        return self.lead > 0, self.access, self.served_access, self.grants, self.valid_from_us, self.valid_until_us
+
+
+_ENDED_US = (
+    sa.select(events.c.time_us).where(of_tenant(events), events.c.position == versions.c.until).scalar_subquery()
+)
+_STATES = select_sealed(
+    versions, *(column for column in versions.c if column.name in State._fields), _ENDED_US.label("ended_us")
+)
+_AT = _STATES.where(
+    versions.c.document == sa.bindparam("document"),
+    unindexed(versions.c.since) <= sa.bindparam("position"),
+    unindexed(versions.c.until) > sa.bindparam("position"),
+)
+_HAS_WINDOW = versions.c.valid_until_us < sa.literal_column(str(NEVER))
+"""Spelled as in the partial index."""
+
+
+def _read(connection: Connection, tenant: str, query: Query, **bound: int) -> list[State]:
+    rows = opened(versions, connection.execute(query, {"of": tenant, **bound}).all())
+    return [State(*(row[name] for name in State._fields)) for row in rows]
+
+
+def state_at(connection: Connection, tenant: str, document: int, position: int) -> State | None:
+    return next(iter(_read(connection, tenant, _AT, document=document, position=position)), None)
+
+
+def last_reading(connection: Connection, tenant: str, document: int, content: int) -> State | None:
+    """The last state that served this content."""
+    its = _STATES.where(versions.c.document == document, versions.c.content == content)
+    return next(iter(_read(connection, tenant, its.order_by(unindexed(versions.c.since).desc()).limit(1))), None)
+
+
+def ended(connection: Connection, tenant: str, after: int, through: int, limit: int) -> list[State]:
+    """The first states that ended between two positions."""
+    query = _STATES.where(versions.c.until.between(after + 1, through))
+    return _read(connection, tenant, query.order_by(versions.c.until).limit(limit))
+
+
+def lapsed(connection: Connection, tenant: str, after_us: int, through_us: int) -> Iterator[list[State]]:
+    """Pages of the states whose validity ran out while they held, in that order."""
+    key = versions.c["valid_until_us", "since"]
+    mine = versions.c.tenant + "" == tenant  # Not by a tenant's index, which would read all of its versions.
+    due = sa.select(*key).where(mine, _HAS_WINDOW, versions.c.valid_until_us.between(after_us + 1, through_us))
+    for page in pages(connection, due, list(key), _PAGE):
+        found = _read(connection, tenant, _STATES.where(versions.c.since.in_([row.since for row in page])))
+        held = (each for each in found if (each.ended_us or NEVER) > each.valid_until_us)
+        yield sorted(held, key=lambda each: each.valid_until_us)
+
+
+def tenants_lapsing(connection: Connection, after_us: int, through_us: int) -> set[str]:
+    query = sa.select(versions.c.tenant).where(_HAS_WINDOW, versions.c.valid_until_us.between(after_us + 1, through_us))
+    return set(connection.scalars(query.distinct()))
+
+
+def erased(connection: Connection, tenant: str, after: int, through: int) -> list[tuple[int, int, int]]:
+    """The time, position and document of each erasure between two positions. It leaves no state behind."""
+    between = (erasures.c.tenant == tenant, erasures.c.position.between(after + 1, through))
+    query = sa.select(*erasures.c["hidden_us", "position", "document"]).where(*between, erasures.c.document > 0)
+    return [tuple(row) for row in connection.execute(query)]
+
+
+def policy_changes(connection: Connection, tenant: str, after: int, through: int) -> list[tuple[int, str]]:
+    """The position and source of each."""
+    between = (policies.c.tenant == tenant, policies.c.position.between(after + 1, through))
+    return [tuple(row) for row in connection.execute(sa.select(*policies.c["position", "name"]).where(*between))]
+
+
+def policy_at(connection: Connection, tenant: str, source: str, position: int) -> Policy | None:
+    its = (policies.c.tenant == tenant, policies.c.name == source, policies.c.position <= position)
+    found = connection.scalar(sa.select(policies.c.policy).where(*its).order_by(policies.c.position.desc()).limit(1))
+    return Policy.model_validate(found) if found else None
+
+
+def time_at(connection: Connection, tenant: str, position: int) -> int:
+    query = sa.select(events.c.time_us).where(events.c.tenant == tenant, events.c.position == position)
+    return connection.scalar(query) or 0

@@ -1,0 +1,80 @@
+"""Reading one document. It is a listing of one id, so access, validity, freshness and the log apply as for a search."""
+
+import asyncio
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from freshline.api.documents import DocumentResult
+from freshline.api.search import SearchRequest, SearchResult
+from freshline.errors import Conflict, NotFound, Unavailable
+from freshline.ledger.documents import stored_body
+from freshline.ledger.evidence import Hit, text_of
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.tokens import Caller
+from freshline.query.messages import Query
+from freshline.query.plan import plan
+from freshline.query.record import Origin
+from freshline.query.run import Run
+from freshline.query.searcher import Searcher
+
+_BUDGET_MS = 10_000
+_ABSENT = "there is no document with that id that this caller may see"
+
+
+class Original(NamedTuple):
+    answer_id: str
+    name: str
+    data: bytes
+    is_stale: bool
+
+
+def plan_reading(caller: Caller, source: str, id: str, arrived_us: int, **fields: Any) -> Query:
+    """`fields` are those of a search, such as `as_of`. A source that does not exist is one more absent document."""
+    request = SearchRequest(sources=[source], filters={"$id": id}, k=1, budget_ms=_BUDGET_MS, **fields)
+    return replace(plan(caller, request, arrived_us), named_sources=())
+
+
+def whole(ledger: Ledger, tenant: str, hit: Hit) -> Hit | None:
+    """The hit with all of its document's text, unless that is gone."""
+    text = text_of(ledger, tenant, hit)
+    return None if text is None else hit._replace(text=text, heading=None, page=None, start=0, end=len(text))
+
+
+async def read_document(
+    ledger: Ledger, searcher: Searcher, query: Query, origin: Origin, arrived_us: int
+) -> DocumentResult:
+    run = await searcher.run(query, arrived_us)
+    if served := run.decision.served:
+        if (hit := await asyncio.to_thread(whole, ledger, query.tenant, served[0].hit)) is None:
+            raise NotFound(_ABSENT)
+        served[0] = served[0]._replace(hit=hit)
+    result = await _recorded(searcher, run, origin, arrived_us)
+    return DocumentResult(**dict(result), document=result.evidence[0] if result.evidence else None)
+
+
+async def read_original(ledger: Ledger, searcher: Searcher, query: Query, origin: Origin, arrived_us: int) -> Original:
+    run = await searcher.run(query, arrived_us)
+    file = None
+    if served := run.decision.served:
+        file = await asyncio.to_thread(_file, ledger, query.tenant, served[0].hit)
+    result = await _recorded(searcher, run, origin, arrived_us)
+    if file is None:
+        raise (Conflict if result.withheld else Unavailable)(result.reason)
+    return Original(result.answer_id, *file, is_stale=result.evidence[0].freshness.state == "stale")
+
+
+def _file(ledger: Ledger, tenant: str, hit: Hit) -> tuple[str, bytes]:
+    """Text that came without a file stands for its own."""
+    content, body = stored_body(ledger, tenant, hit.content) or ({}, None)
+    if body is None:
+        raise NotFound("that revision's file is past its retention period (retention.payloads)")
+    if isinstance(body, str):
+        return f"{hit.id.removesuffix('.txt')}.txt", body.encode()
+    return hit.path or content["filename"], body
+
+
+async def _recorded(searcher: Searcher, run: Run, origin: Origin, arrived_us: int) -> SearchResult:
+    result = await searcher.responder.respond(SearchResult, run, origin, arrived_us, "document")
+    if result.status in ("no-authorized-evidence", "no-relevant-evidence"):
+        raise NotFound(_ABSENT)
+    return result
