@@ -1,26 +1,42 @@
-"""The canary: a document goes through the real path, over HTTP, in a tenant that no user can name."""
+"""A source's canary: a document is written through that source's lane and searched for over HTTP.
+
+It is kept in a tenant that no user can name, so it never shows in results, counts or history.
+"""
 
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 
+from freshline.api.ingest import Op
 from freshline.api.status import Canary, Stage
 from freshline.clock import SECOND_US, to_datetime
 from freshline.config import BUILT_IN_CLASSES
+from freshline.errors import FreshlineError
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Policy, put_source
 from freshline.ledger.tokens import Caller, discard_token, store_token
+from freshline.shards.changes import Change, Content, Work
+from freshline.shards.routing import Reply
+from freshline_cluster.owners import PROBE_SOURCE, PROBE_TENANT
 
-TENANT = "_canary"
-SOURCE = "canary"
+TIMEOUT_S = 30
 _KEEPS, _LOSES = "canary:keeps", "canary:loses"
-_TIMEOUT_S = 30
-_ID = secrets.token_hex(8)
-"""Of this process's document: two clusters may share the ledger."""
+_PROCESS = secrets.token_hex(8)
+"""Part of a document's id: two clusters may share the ledger."""
+
+
+class Lane(NamedTuple):
+    """The way that one source's changes take into the ledger."""
+
+    name: str
+    commit: Callable[[Sequence[Work], float], Reply]
+    """Through the source's owner, within a number of seconds."""
+    takes_a_turn: Callable[[], bool] = lambda: True
+    """Whether its scans move on, if it is scanned."""
 
 
 class _Failed(Exception):
@@ -29,11 +45,11 @@ class _Failed(Exception):
         self.stage = stage
 
 
-def run_canary(ledger: Ledger, http: httpx.Client) -> Canary:
-    put_source(ledger, TENANT, SOURCE, Policy(class_="static", freshness=BUILT_IN_CLASSES["static"]))
+def run_canary(ledger: Ledger, http: httpx.Client, lane: Lane) -> Canary:
+    put_source(ledger, PROBE_TENANT, PROBE_SOURCE, Policy(class_="static", freshness=BUILT_IN_CLASSES["static"]))
     at = to_datetime(ledger.clock())
     with _token(ledger) as token:
-        probe = _Probe(http, token)
+        probe = _Probe(ledger, http, token, lane)
         try:
             probe.run()
         except _Failed as failure:
@@ -44,7 +60,7 @@ def run_canary(ledger: Ledger, http: httpx.Client) -> Canary:
 @contextmanager
 def _token(ledger: Ledger) -> Iterator[str]:
     caller = Caller(
-        secrets.token_hex(8), TENANT, ["writer", "delegate", "auditor"], [], None, ledger.clock() + 3_600 * SECOND_US
+        secrets.token_hex(8), PROBE_TENANT, ["delegate", "auditor"], [], None, ledger.clock() + 3_600 * SECOND_US
     )
     try:
         yield store_token(ledger, caller)
@@ -53,40 +69,45 @@ def _token(ledger: Ledger) -> Iterator[str]:
 
 
 class _Probe:
-    def __init__(self, http: httpx.Client, token: str) -> None:
-        self._http, self._headers = http, {"Authorization": f"Bearer {token}"}
+    def __init__(self, ledger: Ledger, http: httpx.Client, token: str, lane: Lane) -> None:
+        self._clock, self._http, self._lane = ledger.clock, http, lane
+        self._id, self._headers = f"{lane.name}-{_PROCESS}", {"Authorization": f"Bearer {token}"}
         self.seconds: dict[str, float] = {}
 
     def run(self) -> None:
         """Each search repeats an earlier one word for word, so that a cache which kept too much would show."""
+        if not self._lane.takes_a_turn():
+            raise _Failed("fetch backlog", "the source's scan is stuck, so a change could not get through")
         old, new = (f"The canary sings {secrets.token_hex(8)}." for _ in range(2))
-        upsert = {"op": "upsert", "allow": [_KEEPS, _LOSES], "metadata": {"id": _ID}}
-        self._step("update", upsert | {"text": old}, {_LOSES: old})
-        self._step("update", upsert | {"text": new}, {_LOSES: new})
-        self._step("revoke", {"op": "access", "allow": [_KEEPS]}, {_LOSES: None, _KEEPS: new})
-        self._step("delete", {"op": "delete"}, {_KEEPS: None})
+        for text in (old, new):
+            self._step("update", "upsert", {_LOSES: text}, content=Content(text), allow=[_KEEPS, _LOSES])
+        self._step("revoke", "access", {_LOSES: None, _KEEPS: new}, allow=[_KEEPS])
+        self._step("delete", "delete", {_KEEPS: None})
 
-    def _step(self, name: str, event: dict[str, Any], expected: dict[str, str | None]) -> None:
+    def _step(self, name: str, op: Op, expected: dict[str, str | None], **fields: Any) -> None:
         started = time.monotonic()
-        written = self._call("unpublished", f"sources/{SOURCE}/events", {"events": [event | {"id": _ID}]})
-        if written["results"][0]["outcome"] != "applied":
+        try:
+            written = self._lane.commit([Change(op, self._id, self._clock(), **fields)], TIMEOUT_S)
+        except FreshlineError as error:
+            raise _Failed("unpublished", f"the {name} was not committed: {error}") from None
+        if written.results[0].outcome != "applied":
             raise _Failed("unpublished", f"the {name} was not applied")
         for principal, text in expected.items():
-            search = {"query": "canary", "filters": {"id": _ID}, "principals": [principal], "min_relevance": 0}
-            found = self._call("replica lag", "search", search | {"budget_ms": _TIMEOUT_S * 500})
+            search = {"query": "canary", "filters": {"$id": self._id}, "principals": [principal], "min_relevance": 0}
+            found = self._call("search", search | {"rerank": False, "budget_ms": TIMEOUT_S * 500})
             if found["status"] == "budget-exceeded":
                 raise _Failed("replica lag", "no Retriever answered in time")
             if [each["text"] for each in found["evidence"]] != ([text] if text else []):
-                seen = self._call("replica lag", f"answers/{found['answer_id']}")["ledger"]["position"]
-                stage: Stage = "replica lag" if seen < written["ledger"]["position"] else "stale cache"
+                seen = self._call(f"answers/{found['answer_id']}")["ledger"]["position"]
+                stage: Stage = "replica lag" if seen < written.head.position else "stale cache"
                 raise _Failed(stage, f"a search did not show the {name} that was acknowledged before it")
         self.seconds[name] = round(time.monotonic() - started, 3)
 
-    def _call(self, stage: Stage, path: str, body: dict[str, Any] | None = None) -> Any:
+    def _call(self, path: str, body: dict[str, Any] | None = None) -> Any:
         try:
             method = "POST" if body else "GET"
-            response = self._http.request(method, f"/v1/{path}", json=body, headers=self._headers, timeout=_TIMEOUT_S)
+            response = self._http.request(method, f"/v1/{path}", json=body, headers=self._headers, timeout=TIMEOUT_S)
             return response.raise_for_status().json()
         except httpx.HTTPError as error:
             cause = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else type(error).__name__
-            raise _Failed(stage, f"/v1/{path} failed ({cause})") from None
+            raise _Failed("replica lag", f"/v1/{path} failed ({cause})") from None

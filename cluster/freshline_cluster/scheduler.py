@@ -8,6 +8,7 @@ import httpx
 import ray
 
 from freshline.api.ingest import RetryResult
+from freshline.audit.served import Retrieve
 from freshline.config import Config
 from freshline.embedding.choice import get_choice
 from freshline.embedding.queue import queued
@@ -15,6 +16,7 @@ from freshline.shards import backlog
 from freshline_cluster import lanes, priority
 from freshline_cluster.context import Context
 from freshline_cluster.embedder import LiveEmbedder
+from freshline_cluster.following import Following
 from freshline_cluster.loops import repeat
 from freshline_cluster.monitor import Monitor
 from freshline_cluster.owners import Owners
@@ -37,12 +39,12 @@ class Scheduler:
         self.owners, self.watchers = Owners(config, self._ledger), Watchers(self.ingest)
         self._stop = threading.Event()
 
-    def start(self, url: str, reconcile_index: Callable[[str], int]) -> None:
+    def start(self, url: str, reconcile_index: Callable[[str], int], retrieve: Retrieve | None = None) -> None:
         context, config = self.context, self.context.config
         self._embedder = _Embedder.remote(config)  # It lives for as long as this handle does.
         self.watchers.follow(config)
         http = httpx.Client(base_url=url, trust_env=False)
-        monitor = Monitor(self._ledger, config.monitoring, self.watchers, http, reconcile_index)
+        monitor = Monitor(self._ledger, lambda: context.config, self.watchers, http, self.owners.probe, reconcile_index)
         finisher = Finisher(self.ingest, context.extractor)
         upkeep = Upkeep(
             self._ledger,
@@ -59,8 +61,8 @@ class Scheduler:
             "embedding the backlog": self._embed_backlog,
             "refreshing statistics": self._refresh_statistics,
             "upkeep": upkeep.step,
-            "canaries": monitor.canaries,
-            "reconciliation": monitor.reconciliation,
+            **monitor.loops(),
+            **(Following(self._ledger, lambda: context.config, retrieve).loops() if retrieve else {}),
         }
         for name, step in loops.items():
             repeat(name, step, self._stop)

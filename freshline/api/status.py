@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from freshline.api.audit import WebhookStatus
 from freshline.api.common import Head, Response
 from freshline.api.ingest import ScanManifest
 from freshline.api.shards import ShardStatus
@@ -146,3 +147,4 @@ class ServiceStatus(Response):
     throughput: Throughput = Throughput()
     failures: list[Failure] = []
     shards: list[ShardStatus] = []
+    webhooks: list[WebhookStatus] = []

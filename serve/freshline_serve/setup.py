@@ -4,6 +4,7 @@ import os
 import secrets
 from pathlib import Path
 
+from freshline.audit.webhooks import key_of
 from freshline.config import Config
 from freshline.embedding.choice import adopt_model
 from freshline.errors import Invalid, describe
@@ -29,6 +30,8 @@ def check(config: Config, *, for_cluster: bool) -> None:
         elif source.model_extra:
             unknown = [{"loc": [key], "type": "extra_forbidden"} for key in source.model_extra]
             raise Invalid(f"{describe(unknown, ('sources', name))} for a push source; is `kind` missing?")
+    for hook in config.webhooks:
+        key_of(hook)
     open_store(config)
     if for_cluster and not config.storage.database:
         raise Invalid("storage.database: a cluster needs PostgreSQL; SQLite's locks do not reach across nodes")

@@ -123,7 +123,7 @@ def test_a_failed_revision_leaves_the_old_one_stale_and_counts_against_the_objec
         patch.setattr("freshline_pipelines.parsers.Parser.parse", lambda *_: broken())
         upload(world, "a", b"new policy", 2)()
     world.beat()
-    world.replica.catch_up()
+    world.serve()
     status, failed = world.status(), history(world.ledger, TENANT, "kb", "a").events[-1]
     assert world.search("policy").status == "stale-evidence"
     assert (status.coverage, status.slo.state, status.healthy) == (0, "breached", False)
@@ -156,7 +156,7 @@ def test_the_worked_example(world):
     at(11, 40)
     finish()
     at(12)
-    world.replica.catch_up()
+    world.serve()
     clocks, delays = history(world.ledger, TENANT, "kb", "a").events[-1].clocks, world.status().delays
     three = pytest.approx((480, 220, 20), abs=0.05)
     assert (clocks.detection_s, clocks.processing_s, clocks.visibility_s) == three
@@ -218,7 +218,7 @@ def test_the_stage_that_is_broken_is_the_one_named(world, broken_stage):
     if broken_stage != "embedding backlog":
         world.embed()
     if broken_stage != "replica lag":
-        world.replica.catch_up()
+        world.serve()
     if broken_stage == "fetch backlog":
         generation = scans.begin_whole(world.ledger, TENANT, "kb")
         scans.renew(world.ledger, TENANT, "kb", generation.number, world.clock())

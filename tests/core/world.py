@@ -12,6 +12,7 @@ from freshline.api.ingest import Heartbeat
 from freshline.api.search import SearchRequest
 from freshline.audit.answers import load_answer
 from freshline.audit.replay import replay
+from freshline.audit.served import observe
 from freshline.clock import SECOND_US, to_datetime, to_us
 from freshline.config import EmbeddingConfig, FreshnessClass, SourceConfig
 from freshline.embedding.choice import adopt_model
@@ -148,6 +149,10 @@ class World:
         manifest = compact(self.ledger, self.store, TENANT)
         self.replica.catch_up()
         return manifest
+
+    def serve(self):
+        """Stamps the fourth clock, as the Scheduler does."""
+        assert observe(self.ledger, TENANT, self.retriever.retrieve)
 
     def search(self, query=None, principals=(), tenant=TENANT, answer=False, **fields):
         caller, arrived_us = Caller("test", tenant, ["admin"], list(principals), None), self.clock()
