@@ -43,8 +43,7 @@ class Ingest:
     ) -> None:
         self.ledger, self.committer, self._extractor, self._ocr = ledger, committer, extractor, ocr
         self._clock: Clock = ledger.clock
-        # A parser's processes inherit the priority of the thread that starts them, so OCR has its own.
-        self._parser, self._ocr_parser = Parser(ocr=ocr), Parser(ocr=ocr)
+        self._parser = Parser(ocr=ocr)
         self._awaiting_ocr: dict[tuple[str, str, str], int] = {}
         """The position of each document's latest scan, by tenant, source and id, in order of arrival."""
 
@@ -143,9 +142,9 @@ class Ingest:
     def _extract(self, source: str, id: str, content: Content, language: str, wait_for_ocr: bool) -> Extraction:
         if content.payload is None or content.filename is None:
             return self._extractor().extract(source, id, content.title, content.text or "", language)
-        version, parser = self.parser_version(content.filename), self._ocr_parser if wait_for_ocr else self._parser
+        version = self.parser_version(content.filename)
         try:
-            parsed = parser.parse(content.payload, content.filename, wait_for_ocr)
+            parsed = self._parser.parse(content.payload, content.filename, wait_for_ocr)
         except ParseError as error:
             return self._extractor().failure(str(error), language, version)
         split = self._extractor().extract(source, id, content.title or parsed.title, parsed.text, language, version)

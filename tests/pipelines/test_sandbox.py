@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -32,6 +33,14 @@ def test_the_child_outlives_the_thread_that_started_it_but_not_close(sandbox):
     assert sandbox.call(f"{PARSERS}:pid", b"") == pid
     sandbox.close()
     assert gone(pid)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only on Linux has a thread its own priority")
+def test_live_work_gets_no_child_of_background_work(sandbox):
+    with ThreadPoolExecutor(1, initializer=os.nice, initargs=[1]) as background:
+        pid = background.submit(sandbox.call, f"{PARSERS}:pid", b"").result()
+        assert sandbox.call(f"{PARSERS}:pid", b"") != pid
+        assert background.submit(sandbox.call, f"{PARSERS}:pid", b"").result() == pid
 
 
 def test_a_crash_costs_one_file(sandbox):

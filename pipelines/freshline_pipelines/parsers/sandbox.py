@@ -19,11 +19,16 @@ IDLE_S = 300.0
 _PROGRAM = f"import sys, {__package__}.child as child; child.main(*sys.argv[1:])"
 
 
+def _priority() -> int:
+    """The calling thread's, which a child inherits for good. So live and background work do not share children."""
+    return os.getpriority(os.PRIO_PROCESS, 0)
+
+
 class _Child:
     """A plain subprocess, since Ray's workers can neither fork safely nor be imported again by `spawn`."""
 
     def __init__(self, timeout_s: float, memory_bytes: int) -> None:
-        self._timeout_s = timeout_s
+        self._timeout_s, self.priority = timeout_s, _priority()
         ours, theirs = socket.socketpair()
         with theirs:
             arguments = map(str, (theirs.fileno(), timeout_s, memory_bytes))
@@ -84,8 +89,8 @@ class Sandbox:
 
     def _take(self) -> _Child:
         with self._lock:
-            while self._idle:
-                child, timer = self._idle.popitem()
+            for child in [child for child in reversed(self._idle) if child.priority == _priority()]:
+                timer = self._idle.pop(child)
                 timer.cancel()
                 if child.process.poll() is None:
                     return child
