@@ -75,6 +75,7 @@ class CitationFate(Response):
 class AnswerSummary(Response):
     answer_id: str
     generated_at: datetime
+    kind: Literal["search", "answer", "listing", "document"] = "search"
     query: str | None
     status: Status
     citations: list[CitationFate] = Field(

@@ -91,6 +91,7 @@ def _summary(connection: Connection, record: Record) -> AnswerSummary:
     return AnswerSummary(
         answer_id=record.id,
         generated_at=to_datetime(record.time_us),
+        kind=record.body["kind"],
         query=record.asked["query"] if record.asked else None,
         status=record.body["status"],
         citations=[_fate(connection, record, each, names.get(each.document), kept.get(each.passage)) for each in cited],

@@ -39,7 +39,7 @@ class _Turn(NamedTuple):
     lapsed: State | None = None
 
 
-def page(ledger: Ledger, tenant: str, cursor: str | None, limit: int) -> OutdatedPage:
+def page(ledger: Ledger, tenant: str, cursor: str | None, limit: int, newest: bool = False) -> OutdatedPage:
     """Catches up first, so that a caller finds the effect of a write that it has just made."""
     parts = re.fullmatch(r"([0-9a-f]{16})-(\d{1,18})", cursor or f"{ledger.id}-0")
     if parts is None:
@@ -48,7 +48,7 @@ def page(ledger: Ledger, tenant: str, cursor: str | None, limit: int) -> Outdate
     give_up = time.monotonic() + _CATCH_UP_S
     while not advance(ledger, tenant) and time.monotonic() < give_up:
         pass
-    entries = feed.entries(ledger, tenant, after, limit)
+    entries = feed.entries(ledger, tenant, after, limit, backwards=newest)
     last = entries[-1].number if entries else after
     return OutdatedPage(answers=named(ledger, tenant, entries), next_cursor=f"{ledger.id}-{last}")
 

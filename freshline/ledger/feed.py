@@ -149,10 +149,12 @@ def _unreported(connection: Connection, tenant: str, findings: Sequence[Finding]
         yield from sorted(by_position[position] for position in watched)
 
 
-def entries(ledger: Ledger, tenant: str, after: int, limit: int) -> list[Entry]:
+def entries(ledger: Ledger, tenant: str, after: int, limit: int, *, backwards: bool = False) -> list[Entry]:
+    number = outdated.c.number
+    beyond, order = (number < (after or NEVER), number.desc()) if backwards else (number > after, number.asc())
     query = sa.select(*outdated.c["number", "answer", "time_us", "changes"]).where(outdated.c.tenant == tenant)
     with ledger.answers.read() as connection:
-        rows = connection.execute(query.where(outdated.c.number > after).order_by(outdated.c.number).limit(limit))
+        rows = connection.execute(query.where(beyond).order_by(order).limit(limit))
         return [Entry(*row) for row in rows]
 
 

@@ -129,8 +129,9 @@ class Record:
 def _from_format_1(body: dict[str, Any]) -> dict[str, Any]:
     scored = list(struct.iter_unpack("<qfff", base64.b64decode(body.get("candidates", ""))))
     reranked = dict(body.get("reranked", ()))
+    is_listing = body["served"] and not scored
     return body | {
-        "kind": "answer" if body["versions"]["generator"] else "search",
+        "kind": "answer" if body["versions"]["generator"] else "listing" if is_listing else "search",
         **{part: [[each[name] for name in Shown._fields] for each in body[part]] for part in ("served", "withheld")},
         "cited": None,
         "sources": list(body.get("sources", ())),

@@ -16,7 +16,7 @@ from freshline.query.gate import Ranked
 from freshline.query.messages import SCORED, Query, Retrieval
 from freshline.query.run import Run
 
-Kind = Literal["search", "answer", "document"]
+Kind = Literal["search", "answer", "listing", "document"]
 
 REDACTED = "[redacted]"
 _NOT_SETTINGS = ("tenant", "text", "filters", "cursor", "named_sources", "deadline_us", "pinned")

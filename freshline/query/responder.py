@@ -29,10 +29,11 @@ class Responder:
         self._ledger, self._redactions, self._log = ledger, config.redact, AnswerLog(ledger)
         code_digest()  # Of the code that was loaded, and not of an upgrade that is installed later.
 
-    async def respond(self, shape: type[R], run: Run, origin: Origin, arrived_us: int, kind: Kind = "search") -> R:
+    async def respond(self, shape: type[R], run: Run, origin: Origin, arrived_us: int, kind: Kind | None = None) -> R:
         query, found, decision, now_us = run.query, run.found, run.decision, self._ledger.clock()
         answer_id = f"{arrived_us:013x}{secrets.token_hex(8)}"
-        body = body_of(run, "answer" if shape is AnswerResult else kind, origin, self._ledger.id)
+        kind = kind or ("answer" if shape is AnswerResult else "search" if query.text else "listing")
+        body = body_of(run, kind, origin, self._ledger.id)
         watch = Stopwatch(run.timings_ms)
         record = Record(query.tenant, answer_id, now_us, body, asked_in(run, self._redactions))
         durable = self._log.append(record, (each.hit.secret for each in (*decision.served, *decision.withheld)))

@@ -21,7 +21,7 @@ from freshline_cluster import monitor
 from freshline_cluster.following import Following
 from freshline_cluster.owners import PROBE_SOURCE, PROBE_TENANT
 from freshline_serve.metrics import evidence_ages
-from tests.core.world import TENANT, access, delete, upsert
+from tests.core.world import TENANT, World, access, delete, upsert
 
 SECRET = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"
 HOOK = WebhookConfig(url="https://user:password@app.test/outdated?key=private", secret_env="HOOK_SECRET")
@@ -159,11 +159,13 @@ class TestWebhooks:
 
 
 class TestCanaries:
-    def monitor(self, world, watchers=(), stuck=()):
+    def monitor(self, world, watchers=(), stuck=(), search=World.search):
         def gateway(request):
             if request.url.path == "/readyz":
                 return httpx.Response(200)
-            found = world.search(tenant=PROBE_TENANT, **json.loads(request.content))
+            if request.method == "GET":
+                return httpx.Response(200, json={"ledger": {"position": world.ledger.tip(PROBE_TENANT).position}})
+            found = search(world, tenant=PROBE_TENANT, **json.loads(request.content))
             return httpx.Response(200, content=found.model_dump_json())
 
         def probe(_tenant, source, work, _timeout_s):
@@ -195,6 +197,16 @@ class TestCanaries:
         }  # fmt: skip
         assert set(results["kb"]["seconds"]) == {"update", "revoke", "delete"}
         assert (world.ledger.tip(TENANT), world.status().documents) == (head, 0)
+
+    def test_a_cache_that_keeps_too_much_is_named(self, world):
+        results = []
+
+        def caching(world, **request):
+            results.append(world.search(**request))
+            return results[0]
+
+        until(lambda: self.results(world), self.monitor(world, search=caching).canaries)
+        assert self.results(world)["kb"]["late_stage"] == "stale cache"
 
     def test_many_sources_take_turns_within_an_allowance(self, world, monkeypatch):
         monkeypatch.setattr(monitor, "CANARIES_PER_INTERVAL", 2)
