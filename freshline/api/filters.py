@@ -13,8 +13,10 @@ MAX_FIELD_CHARS = 1_024
 MAX_CONDITIONS = 1_000
 MAX_VALUES = 20_000
 MAX_DEPTH = 8
+MAX_WORDS = 32
+"""Of `contains`, each of which reads all of a field's values."""
 
-_OPERATORS = (*BOUNDS, "not", "all", "exists", "prefix")
+_OPERATORS = (*BOUNDS, "not", "all", "exists", "prefix", "contains")
 _DECIMAL = re.compile(r"-?\d{1,18}(\.\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -46,7 +48,7 @@ class _Check:
     """Counts a list before it looks inside, so that an oversized filter costs next to nothing."""
 
     def __init__(self) -> None:
-        self._conditions = self._values = 0
+        self._conditions = self._values = self._words = 0
 
     def filters(self, filters: object, place: Place, depth: int) -> None:
         if not isinstance(filters, dict):
@@ -85,8 +87,12 @@ class _Check:
             self._scalars(given["all"], (*place, "all"))
         if not isinstance(given.get("exists", True), bool):
             _refuse((*place, "exists"), "expected true or false")
-        if not isinstance(given.get("prefix", ""), str):
-            _refuse((*place, "prefix"), "expected a text")
+        for name in ("prefix", "contains"):
+            if not isinstance(given.get(name, ""), str):
+                _refuse((*place, name), "expected a text")
+        self._words += len(given.get("contains", "").split(maxsplit=MAX_WORDS))
+        if self._words > MAX_WORDS or len(given.get("contains", "")) > MAX_FIELD_CHARS:
+            _refuse((*place, "contains"), f"more than {MAX_WORDS} words in all, or {MAX_FIELD_CHARS:,} characters")
 
     def _scalars(self, wanted: object, place: Place) -> None:
         values = wanted if isinstance(wanted, list) else [wanted]
@@ -117,8 +123,8 @@ Filters = Annotated[
     AfterValidator(_checked),
     Field(
         description="Every field must match: a value, a list of which any will do, or an object of the operators "
-        "`gte`, `gt`, `lte`, `lt`, `not`, `all`, `exists` and `prefix`. `$or` takes a list of filters. Beside the "
-        f"metadata there are the fields {', '.join(f'`{name}`' for name in BUILT_IN_FIELDS)}."
+        "`gte`, `gt`, `lte`, `lt`, `not`, `all`, `exists`, `prefix` and `contains`. `$or` takes a list of filters. "
+        f"Beside the metadata there are the fields {', '.join(f'`{name}`' for name in BUILT_IN_FIELDS)}."
     ),
 ]
 FieldName = Annotated[str, Field(min_length=1, max_length=MAX_FIELD_CHARS)]

@@ -57,6 +57,8 @@ def _condition(field: str, wanted: Any) -> Test:
         tests.append(exists if wanted["exists"] else _not(exists))
     if "prefix" in wanted:  # The added letter keeps a space at its end, which says that a word ends there.
         tests.append(partial(_starting_with, field, spelling(field, wanted["prefix"] + "x")[:-1]))
+    if "contains" in wanted:
+        tests.append(partial(_containing, field, spelling(field, wanted["contains"]).split()))
     return _all(tests)
 
 
@@ -69,14 +71,24 @@ def _one_of(field: str, wanted: Sequence[Any]) -> Test:
         values = versions.fields.between(field, texts[0], texts[-1])
         if len(texts) == 1:
             return _holding(versions, values)
-        chosen = pc.is_in(versions.fields.texts.arrow[values], value_set=as_arrow)
-        return _holding(versions, values, np.from_dlpack(chosen.cast("uint8")).view(bool))
+        return _holding(versions, values, _as_mask(pc.is_in(versions.fields.texts.arrow[values], value_set=as_arrow)))
 
     return test
 
 
 def _starting_with(field: str, prefix: str, versions: Versions) -> Mask:
     return _holding(versions, versions.fields.between(field, prefix, prefix, chars=len(prefix)))
+
+
+def _containing(field: str, words: Sequence[str], versions: Versions) -> Mask:
+    values = versions.fields.values(field)
+    texts = versions.fields.texts.arrow[values]
+    found = (_as_mask(pc.match_substring(texts, word, ignore_case=True)) for word in words)
+    return _holding(versions, values, reduce(operator.iand, found, np.ones(len(texts), bool)))
+
+
+def _as_mask(booleans: Any) -> Mask:
+    return np.from_dlpack(booleans.cast("uint8")).view(bool)
 
 
 def _within(field: str, bounds: Mapping[str, tuple[Any, float]], versions: Versions) -> Mask:

@@ -21,6 +21,8 @@ from freshline_serve.calls import Lost, everywhere, outcome, returning_errors
 
 Handle = DeploymentHandle[Any]
 
+_RETRIEVE_TIMEOUT_S = 120
+
 
 @serve.ingress()
 class Gateway:
@@ -144,7 +146,14 @@ class Scheduler:
             discard_damaged(context.ledger, context.store, tenant, {name for _, damaged in found for name in damaged})
             return sum(drift for drift, _ in found)
 
-        self._scheduler.start(f"http://127.0.0.1:{client.http_config.port}", reconcile_index)
+        def retrieve(query: Query) -> Retrieval:
+            async def ask() -> Any:
+                return await outcome(gateway().retrieve, query)
+
+            found: Retrieval = asyncio.run_coroutine_threadsafe(ask(), loop).result(_RETRIEVE_TIMEOUT_S)
+            return found
+
+        self._scheduler.start(f"http://127.0.0.1:{client.http_config.port}", reconcile_index, retrieve)
 
     def __del__(self) -> None:
         self._scheduler.stop()

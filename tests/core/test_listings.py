@@ -55,6 +55,7 @@ def fits(held, wanted):
         "all": lambda operand: set(operand) <= set(held),
         "exists": lambda operand: bool(held) == operand,
         "prefix": lambda operand: any(value.startswith(operand) for value in held),
+        "contains": lambda operand: any(all(w in value.lower() for w in operand.lower().split()) for value in held),
         "gte": lambda operand: any(value >= operand for value in held),
         "lt": lambda operand: any(value < operand for value in held),
     }
@@ -75,6 +76,7 @@ def some_filters(rng, depth=0):
         ("country", {"all": rng.sample(COUNTRIES, 2)}),
         ("country", {"prefix": rng.choice(["New", "New ", "C", ""])}),
         ("country", {"exists": rng.random() < 0.5}),
+        ("country", {"contains": rng.choice(["LAND new", "CÔTE", "e", "d'i.", ""])}),
         ("year", {"gte": 1999, "lt": rng.choice([2020, 2021])}),
         ("year", {"exists": rng.random() < 0.5}),
         ("added", {"gte": "2021-02-01"}),

@@ -8,8 +8,8 @@ from typing import Annotated
 from fastapi import Query as Parameter
 from fastapi import Request, Response
 from opentelemetry import context, propagate, trace
+from pydantic import AfterValidator, Field
 
-from freshline.api.common import Principals
 from freshline.api.search import AnswerResult, SearchRequest, SearchResult, VisibleSources
 from freshline.errors import Invalid
 from freshline.query.messages import Query
@@ -22,6 +22,13 @@ from freshline_serve.service import Service
 routes = router("search")
 
 _REQUEST_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
+_SOURCES_BUDGET_MS = 30_000
+
+PrincipalsInUrl = Annotated[
+    list[Annotated[str, Field(max_length=512)]] | None,
+    Parameter(max_length=10_000, description="For a delegate. An empty value stands for none at all."),
+    AfterValidator(lambda given: given and [*filter(None, given)]),
+]
 
 
 @routes.post("/v1/search", response_model=SearchResult)
@@ -39,15 +46,11 @@ async def answer(body: SearchRequest, request: Request) -> Response:
 
 
 @routes.get("/v1/sources")
-async def sources(request: Request, principals: Annotated[Principals | None, Parameter()] = None) -> VisibleSources:
+async def sources(request: Request, principals: PrincipalsInUrl = None) -> VisibleSources:
     """The sources in which the caller may see something, with the fields to filter on."""
     service: Service = request.app.state.service
-    query = plan(
-        request.state.caller,
-        SearchRequest(filters={}, principals=principals, budget_ms=30_000),
-        request.state.arrived_us,
-    )
-    return await service.stages.index.sources(query)
+    asked = SearchRequest(filters={}, principals=principals, budget_ms=_SOURCES_BUDGET_MS)
+    return await service.stages.index.sources(plan(request.state.caller, asked, request.state.arrived_us))
 
 
 def origin_of(request: Request) -> Origin:
