@@ -49,13 +49,13 @@ class Section(BaseModel):
 
 
 class EmbeddingConfig(Section):
-    model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    model: str = "ibm-granite/granite-embedding-30m-english"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     workers: Literal["auto"] | Annotated[int, Field(ge=1, le=1024)] = "auto"
 
 
 class RerankerConfig(Section):
-    model: str | None = "cross-encoder/ms-marco-TinyBERT-L2-v2"
+    model: str | None = "cross-encoder/ms-marco-MiniLM-L6-v2"
     """`null` turns off the other two as well."""
     strong_model: str | None = "mixedbread-ai/mxbai-rerank-xsmall-v1"
     """Scores the first few again, when the budget allows."""

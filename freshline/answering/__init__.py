@@ -1,6 +1,7 @@
 """From evidence to a short answer in which every claim carries its citation and its date."""
 
-from freshline.answering.extractive import extract_answer
+from freshline.answering.checks import unnamed
+from freshline.answering.extractive import Quoter
 from freshline.answering.generator import Generator
 
-__all__ = ["Generator", "extract_answer"]
+__all__ = ["Generator", "Quoter", "unnamed"]

@@ -1,73 +1,122 @@
-"""Answers by quoting the sentences that cover most of the question. It needs no model."""
+"""Answers by quoting one block of the evidence, or finds that none answers.
 
-from itertools import groupby, pairwise
+One quotation from one passage can never set the figures of two subjects side by side.
+"""
+
+from bisect import bisect
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from freshline.answering.sentences import sentences
+from freshline.answering.blocks import Block, blocks
+from freshline.answering.checks import all_of, figures, lacking, subjects, terms_of
+from freshline.answering.quoting import place_of, quotation, shared_path
+from freshline.answering.verdict import Grounds, is_answer
 from freshline.answering.wording import Claim, compose
 from freshline.api.search import Answer, Evidence
+from freshline.models import Reading
+from freshline.ranking.fusion import strength_of
 from freshline.text.languages import guess_language
-from freshline.text.terms import passage_terms, query_terms
+from freshline.text.terms import query_terms, word_sequence
 
 _PASSAGES_READ = 3
-_MAX_SENTENCES = 3
-_RANK_DISCOUNT = 0.7
-"""For each place down the evidence: the ranker knows more about a passage than shared words can tell."""
-_CONTEXT_WEIGHT = 0.25
-"""Of the match of the sentence before, which often names what this one calls "it"."""
-_MIN_SHARE_OF_BEST = 0.5
+_ROWS_READ = 3
+_MARGIN_WEIGHT = 0.02
+"""Of the reader's margin, beside a passage's strength in the ranking: it settles close calls."""
+_MARGINS = (-15, 10)
+_MARKED_WEIGHT = 0.3
+_PHRASE_WEIGHT = 0.5
+_OWN_WEIGHT = 0.25
+_COMPLETE = 0.9
 
 
-class _Sentence(NamedTuple):
-    rank: int
-    place: int
-    text: str
+class _Candidate(NamedTuple):
+    number: int
+    """The passage's place in the evidence, from 1."""
+    passage: Evidence
+    blocks: list[Block]
+    share: NDArray[np.float64]
+    """How much of the question each block holds, together with the passage's title and headings."""
+    match: NDArray[np.float64]
+    """The same, and more for words of its own and for those in the question's order."""
+
+    @property
+    def shown(self) -> list[int]:
+        """The blocks that the reader is given: of a table, only the likeliest rows."""
+        rows = [place for place in np.argsort(-self.match, kind="stable") if self.blocks[place].kind == "row"]
+        return [place for place in range(len(self.blocks)) if place not in rows[_ROWS_READ:]]
+
+    @property
+    def lines(self) -> list[str]:
+        label = ". ".join(filter(None, dict.fromkeys([self.passage.title, self.passage.location.heading])))
+        return [f"{label}. " if label else "", *(f"{self.blocks[place].wording} " for place in self.shown)]
+
+    def block_at(self, offset: int) -> int | None:
+        line = bisect(list(accumulate(map(len, self.lines))), offset)
+        return self.shown[line - 1] if 0 < line <= len(self.shown) else None
 
 
-def extract_answer(question: str, evidence: list[Evidence]) -> Answer:
-    """`evidence` is best first, and not empty."""
-    candidates = [
-        _Sentence(rank, place, text)
-        for rank, passage in enumerate(evidence[:_PASSAGES_READ])
-        for place, text in enumerate(sentences(passage.text) or [passage.title or passage.id])
-    ]
-    chosen = _choose(candidates, _scores(question, candidates))
-    claims = [Claim(_quotation(list(group)), (rank + 1,)) for rank, group in groupby(chosen, lambda each: each.rank)]
-    return compose(question, claims, evidence, "extractive", quoted=True)
+class Quoter:
+    """`evidence` is best first, and not empty. Only the passages that name most of the question's subjects compete."""
+
+    def __init__(self, question: str, evidence: Sequence[Evidence]) -> None:
+        self._question, self._evidence = question, evidence
+        wanted = subjects(question)
+        named = [len(wanted) - len(lacking(all_of(passage), wanted)) for passage in evidence]
+        numbers = [number for number, count in enumerate(named, 1) if count == max(named)][:_PASSAGES_READ]
+        self._candidates = _candidates(question, {number: evidence[number - 1] for number in numbers})
+
+    @property
+    def texts(self) -> list[str]:
+        """What the reader should read."""
+        return ["".join(candidate.lines).rstrip() for candidate in self._candidates]
+
+    def answer(
+        self, readings: Sequence[Reading] = (), reranked: Mapping[int, float] | None = None, *, insist: bool = False
+    ) -> Answer | None:
+        """`readings` are of the first `texts`; `reranked` has scaled scores, by place in the evidence."""
+        unread: tuple[_Candidate, Reading | None] = (self._candidates[0], None)
+        candidate, reading = max(zip(self._candidates, readings, strict=False), key=_merit, default=unread)
+        merit = candidate.match.copy()
+        if reading and (marked := candidate.block_at(reading.start)) is not None:
+            merit[marked] += _MARKED_WEIGHT * (candidate.blocks[marked].kind != "row")
+        best = np.flatnonzero(merit == merit.max()).tolist()
+        block, share = candidate.blocks[best[0]], float(candidate.share[best[0]])
+        row = f"{block.wording} {candidate.lines[0]}" if block.kind == "row" else None
+        row_share = share if row and figures(self._question) <= figures(row) else 0
+        grounds = Grounds((reranked or {}).get(candidate.number), reading.margin if reading else None, row_share)
+        if not (insist or is_answer(self._question, grounds)):
+            return None
+        text = quotation(candidate.blocks, best, is_enough=reading.margin > 0 if reading else share >= _COMPLETE)
+        claim = Claim(text, (candidate.number,), place_of(candidate.passage, block))
+        return compose(self._question, [claim], self._evidence, "extractive", quoted=True)
 
 
-def _scores(question: str, candidates: list[_Sentence]) -> NDArray[np.float64]:
-    """How much of the question each sentence holds. A word that few of them hold counts for more."""
+def _merit(read: tuple[_Candidate, Reading]) -> float:
+    candidate, reading = read
+    return float(strength_of(candidate.passage.score) + _MARGIN_WEIGHT * np.clip(reading.margin, *_MARGINS))
+
+
+def _candidates(question: str, passages: dict[int, Evidence]) -> list[_Candidate]:
     language = guess_language(question)
-    query = query_terms(question, [language])
-    terms = [passage_terms(candidate.text, language) >> np.uint64(16) for candidate in candidates]
-    held = np.array([(query.hashes[:, None] == each).any(axis=1) for each in terms])
-    match = held @ (query.weights * np.log1p(len(candidates) / (held.sum(axis=0) + 0.5)))
-    context = np.where([candidate.place > 0 for candidate in candidates], np.roll(match, 1), 0)
-    discount = _RANK_DISCOUNT ** np.array([candidate.rank for candidate in candidates])
-    scores: NDArray[np.float64] = (match + _CONTEXT_WEIGHT * context) * discount
-    return scores
+    query, phrases = query_terms(question, [language]), set(pairwise(word_sequence(question, language)))
 
+    def held(*texts: str | None) -> NDArray[np.bool_]:
+        return np.isin(query.hashes, terms_of(" ".join(filter(None, texts)), language))
 
-def _choose(candidates: list[_Sentence], scores: NDArray[np.float64]) -> list[_Sentence]:
-    """The best few, in reading order. With no word in common, that is the start of the best passage."""
-    best: dict[str, _Sentence] = {}
-    for index in np.argsort(-scores, kind="stable"):
-        candidate = candidates[index]
-        if len(best) == _MAX_SENTENCES or scores[index] < _MIN_SHARE_OF_BEST * scores.max():
-            break
-        if scores[index] > 0 or candidate.rank == 0:
-            best.setdefault(candidate.text, candidate)
-    return sorted(best.values())
-
-
-def _quotation(chosen: list[_Sentence]) -> str:
-    """Sentences of one passage, with a mark where some are left out between them."""
-    text = chosen[0].text
-    for before, sentence in pairwise(chosen):
-        adjoining = "" if before.text.endswith(("。", "！", "？")) else " "
-        text += (adjoining if sentence.place == before.place + 1 else " … ") + sentence.text
-    return text
+    parted = [blocks(each.text) or [Block("sentence", each.text or each.id, None)] for each in passages.values()]
+    owned = [np.array([held(block.heading, block.wording) for block in each]) for each in parted]
+    every = np.concatenate(owned)
+    # A word that few blocks hold counts for more. A code that none holds was only a way to write its words.
+    worth = query.weights * np.log1p(len(every) / (every.sum(axis=0) + 0.5)) * ((query.words >= 0) | every.any(axis=0))
+    worth /= worth.sum() or 1
+    candidates = []
+    for (number, passage), parts, own in zip(passages.items(), parted, owned, strict=True):
+        share = (own | held(passage.title, passage.id, *shared_path(passage))) @ worth
+        in_order = np.array([len(phrases.intersection(pairwise(word_sequence(each.text, language)))) for each in parts])
+        match = share + _OWN_WEIGHT * own @ worth + _PHRASE_WEIGHT * in_order / max(len(phrases), 1)
+        candidates.append(_Candidate(number, passage, parts, share, match))
+    return candidates

@@ -8,7 +8,7 @@ import httpx
 import orjson
 from cachetools import TTLCache
 
-from freshline.answering.prompt import cited_claims, messages
+from freshline.answering.prompt import is_refusal, messages, supported_claims
 from freshline.answering.wording import Claim, compose
 from freshline.api.search import Answer, Evidence
 from freshline.config import GeneratorConfig
@@ -24,22 +24,25 @@ class Generator:
     """For use from one event loop."""
 
     def __init__(self, config: GeneratorConfig) -> None:
-        self._config = config
+        self._config, self.name = config, config.model
         self._http = httpx.AsyncClient(timeout=None)  # One deadline covers the whole exchange instead.
         self._cache: TTLCache[bytes, list[Claim]] = TTLCache(_CACHED_REPLIES, _CACHE_S)
 
-    async def generate(self, tenant: str, question: str, evidence: list[Evidence], policy_version: str) -> Answer:
-        """Raises `Unavailable` if the model fails, is late or cites nothing that it was given."""
+    async def generate(
+        self, tenant: str, question: str, evidence: list[Evidence], policy_version: str
+    ) -> Answer | None:
+        """`None` if the model refuses. Raises `Unavailable` if it fails, is late or makes no claim that holds."""
         evidence = evidence[:_PASSAGES_SENT]
         prompt = messages(question, evidence)
         identities = [(each.source, each.id, each.revision, each.digest, each.passage_id) for each in evidence]
         key = hashlib.sha256(orjson.dumps([tenant, policy_version, identities, prompt])).digest()
-        if not (claims := self._cache.get(key)):
-            claims = list(cited_claims(await self._complete(prompt), len(evidence)))
-            if not claims:
-                raise Unavailable("the generator's reply made no claim that cites the evidence")
+        if (claims := self._cache.get(key)) is None:
+            reply = await self._complete(prompt)
+            claims = list(supported_claims(reply, question, evidence))
+            if not claims and not is_refusal(reply):
+                raise Unavailable("the generator's reply made no claim that cites evidence which supports it")
             self._cache[key] = claims
-        return compose(question, claims, evidence, self._config.model, quoted=False)
+        return compose(question, claims, evidence, self.name, quoted=False) if claims else None
 
     async def aclose(self) -> None:
         await self._http.aclose()

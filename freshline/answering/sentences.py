@@ -17,11 +17,12 @@ _LIST_MARK = re.compile(r"^(?:[-*+#]+|\d{1,3}[.)]) ")
 
 def sentences(text: str) -> list[str]:
     """Each on one line, without its list mark."""
-    lines = (_LIST_MARK.sub("", " ".join(piece.split())) for piece in _pieces(text))
+    lines = (_LIST_MARK.sub("", " ".join(piece.split())) for piece in pieces(text))
     return [line for line in lines if line]
 
 
-def _pieces(text: str) -> Iterator[str]:
+def pieces(text: str) -> Iterator[str]:
+    """The sentences as they are written."""
     start = 0
     for boundary in _BOUNDARY.finditer(text):
         end = boundary.end()

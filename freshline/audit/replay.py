@@ -23,10 +23,10 @@ async def replay(ledger: Ledger, searcher: Searcher, record: Record) -> Replay:
     if missing or query is None:
         return Replay(identical=None, missing=missing)
     if dense:  # Only the Retriever knows which build of the model it runs.
-        found = await searcher._stages.retrieve(replace(query, k=1, rerank=False))
+        found = await searcher.stages.retrieve(replace(query, k=1, rerank=False))
         if found.model_version != versions["embedder_digest"]:
             return Replay(identical=None, missing=[f"the embedder {versions['embedder']} as it was then"])
-    decision = await searcher.replay(query, body["depth"], dict(body["refetched"]))
+    decision = await searcher.replay(query, body["depth"], dict(body["refetched"]), body.get("strong_depth", 0))
     # An answer can be refused after its search has found evidence. The search is what is replayed.
     then = ("evidence-ready" if record.served else body["status"], [each[:2] for each in record.served])
     same = then == (decision.status, [(each.hit.passage, each.hit.version) for each in decision.served])
@@ -48,7 +48,7 @@ def _inputs(
         kept = fates.kept(connection, tenant, (*record.candidates, *served))
         has_erasure = fates.has_lost_documents(connection, tenant, position)
     is_expired = position < ledger.tip(tenant).horizon
-    reranker = searcher.reranker and searcher.reranker.version
+    reranker = (model := searcher.panel.models.get("reranker")) and model.version
     missing = {
         "the query, which was erased with a document that it found": asked is None,
         "the query, part of which was redacted": asked and asked["redacted"],

@@ -25,7 +25,8 @@ class Reader:
         self._run = OnnxRuntime(folder, self.info.max_tokens, threads)
 
     def read(self, question: str, text: str) -> Reading:
-        return _read(self._run, self._run.tokenise([(question, text)])[0])
+        asked = f"{question[:1].upper()}{question[1:].rstrip(' ?.')}?"  # As the questions that it learnt from.
+        return _read(self._run, self._run.tokenise([(asked, text)])[0])
 
 
 class Margins(Runtime):

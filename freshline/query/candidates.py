@@ -7,10 +7,11 @@ import numpy as np
 
 from freshline import ranking
 from freshline.index.postings import Floats, Ints
-from freshline.index.search import Corpus, Probe
+from freshline.index.search import Corpus, Counts, Probe
 from freshline.models import ModelInfo
 from freshline.query.messages import SCORED
-from freshline.text.terms import query_terms
+from freshline.text import spelling
+from freshline.text.terms import QueryTerms, query_terms
 
 
 class Candidates(NamedTuple):
@@ -35,30 +36,56 @@ class Asking(NamedTuple):
     """The candidates, where a replay takes them from the record."""
 
 
+def warm() -> None:
+    """Loads what a first query would otherwise spend its budget on."""
+    for text in ("Was ist die erste Frage?", "第一個問題", "What is the first question?"):
+        query_terms(text, ["en"])
+    spelling.dictionary("en")
+
+
 def find_candidates(corpus: Corpus, asking: Asking) -> Candidates:
-    text, embedder = asking.text, asking.embedder
-    terms = query_terms(text, asking.languages)
-    counts = corpus.counts(terms.hashes)
-    idf = np.log1p((counts.passages - counts.frequency + 0.5) / (counts.frequency + 0.5))
+    text, terms, counts = _spelled(corpus, asking)
+    frequency = np.minimum(counts.frequency, counts.passages)
+    idf = np.log1p((counts.passages - frequency + 0.5) / (frequency + 0.5))
     worth, mean_length = (terms.weights * idf).astype(np.float32), max(counts.length, 1) / max(counts.passages, 1)
     vector = asking.embed(text) if asking.embed else None
     found = corpus.nominees(
         Probe(terms.hashes, worth, mean_length, vector, asking.depth, asking.now_us, asking.numbers)
     )
+    held = found.held | found.held_by_name
     signals = ranking.Signals(
-        lexical=found.lexical,
+        lexical=found.lexical + worth @ (held & ~found.held) / (1 + ranking.BM25_K1),
         dense=found.dense,
-        identifiers=found.held[terms.identifiers].sum(axis=0),
-        coverage=terms.coverage(idf, found.held),
+        identifiers=held[terms.identifiers].sum(axis=0),
+        coverage=terms.coverage(idf, held),
         title=terms.coverage(idf, found.held_by_name),
-        named=found.held_by_name.sum(axis=0) >= np.maximum(found.name_sizes, 1),
         prior=found.prior,
         passages=counts.passages,
-        ideal_lexical=float(terms.weights @ idf),
+        ideal_lexical=float(worth[(terms.words >= 0) | (frequency > 0)].sum()),
     )
     scored = np.zeros(len(found.numbers), SCORED)
-    scored["passage"], scored["lexical"], scored["dense"] = found.numbers, signals.lexical, signals.dense
-    scored["fused"] = ranking.fuse(text, signals, embedder)
+    scored["passage"], scored["lexical"], scored["dense"] = found.numbers, found.lexical, found.dense
+    scored["fused"] = ranking.fuse(text, signals, asking.embedder)
     order = np.lexsort((found.identities, -scored["fused"]))
-    support = ranking.support(text, signals, embedder)
-    return Candidates(scored[order], found.documents[order], found.versions[order], support)
+    weak = frozenset(found.numbers[ranking.weak(text, signals, asking.embedder)].tolist())
+    support = ranking.support(text, signals, asking.embedder)._replace(weak=weak)
+    corrected = None if text == asking.text else text
+    return Candidates(scored[order], found.documents[order], found.versions[order], support, corrected)
+
+
+def _spelled(corpus: Corpus, asking: Asking) -> tuple[str, QueryTerms, Counts]:
+    """The query with its misspellings corrected. One whose terms all occur costs nothing more."""
+    text, languages = asking.text, asking.languages
+    terms = query_terms(text, languages)
+    counts = corpus.counts(terms.hashes)
+    absent = set(terms.hashes[counts.frequency == 0].tolist())
+
+    def is_known(word: str) -> bool:
+        return not absent.issuperset(query_terms(word, languages).hashes.tolist())
+
+    if absent:
+        text = spelling.correct(text, languages, is_known, lambda hashes: corpus.counts(hashes).frequency)
+    if text != asking.text:
+        terms = query_terms(text, languages)
+        counts = corpus.counts(terms.hashes)
+    return text, terms, counts

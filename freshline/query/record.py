@@ -75,6 +75,7 @@ def body_of(run: Run, kind: Kind, origin: Origin, ledger_id: str) -> dict[str, A
             "sources": list(found.sources),
             "shards": found.shards,
             "depth": len(run.reranked),
+            "strong_depth": sum(len(opinion.logits) for opinion in run.opinions[1:]),
             "refetched": list(run.refetched.items()),
             **_candidates(found, run.reranked),
         }

@@ -27,12 +27,11 @@ from freshline.ledger.evidence import hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Source
 from freshline.models import Embedder
-from freshline.query.candidates import Asking, Candidates, find_candidates
+from freshline.query.candidates import Asking, Candidates, find_candidates, warm
 from freshline.query.cursors import cursor_after, key_at_cursor
 from freshline.query.encoding import QueryEncoder
 from freshline.query.messages import Late, Query, Retrieval
 from freshline.query.stopwatch import Stopwatch
-from freshline.text.terms import query_terms
 
 T = TypeVar("T")
 
@@ -54,9 +53,7 @@ class Retriever:
     def warm(self, model: str) -> None:
         """Loads what a first query would otherwise spend its budget on."""
         embedder = self._embedder(model)
-        for text in ("Was ist die erste Frage?", "第一個問題", "What is the first question?"):
-            ranking.reads(embedder.info, text)
-            query_terms(text, ["en"])
+        warm()
         embedder.query("What is the first question?")
 
     def retrieve(self, query: Query) -> Retrieval:
@@ -270,7 +267,7 @@ def _diversified(candidates: Candidates, per_document: int, is_wanted: Callable[
 
 
 def _is_relevant(candidates: Candidates) -> bool:
-    return ranking.relevance(candidates.support, None, None) >= ranking.MIN_RELEVANCE
+    return ranking.relevance(candidates.support) >= ranking.MIN_RELEVANCE
 
 
 def _hints(found: Retrieval, survey: Survey, lapsed: Sequence[Source], suspended: Sequence[Source]) -> Iterator[str]:

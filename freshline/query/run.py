@@ -1,11 +1,13 @@
 """One search as it passes through the stages: all that its response and its record are made from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from freshline.api.search import Answer
-from freshline.models import ModelInfo
+from freshline.models import ModelInfo, Reading
 from freshline.query.gate import Decision
 from freshline.query.messages import Query, Retrieval
+from freshline.ranking import Opinion
 
 
 @dataclass
@@ -13,13 +15,28 @@ class Run:
     query: Query
     decision: Decision
     found: Retrieval | None = None
-    reranked: list[float] = field(default_factory=list)
+    opinions: list[Opinion] = field(default_factory=list)
+    """The reranker's, then the strong one's, as far as there was time."""
     refetched: dict[int, int] = field(default_factory=dict)
     degraded: list[str] = field(default_factory=list)
     timings_ms: dict[str, float] = field(default_factory=dict)
+    readings: list[Reading] = field(default_factory=list)
     generator: str | None = None
     answer: Answer | None = None
-    reranker: ModelInfo | None = None
+
+    @property
+    def question(self) -> str:
+        """As it was searched."""
+        return (self.found and self.found.corrected_query) or self.query.text or ""
+
+    @property
+    def reranker(self) -> ModelInfo | None:
+        return self.opinions[0].model if self.opinions else None
+
+    @property
+    def reranked(self) -> Sequence[float]:
+        """The reranker's scores of the first hits."""
+        return self.opinions[0].logits if self.opinions else []
 
     @property
     def stages(self) -> list[str]:
@@ -31,6 +48,7 @@ class Run:
             "rerank": self.reranked,
             "refetch": self.refetched,
             "freshness": found,
+            "reading": self.readings,
             "generation": self.generator,
         }
         return [stage for stage, did in ran.items() if did]

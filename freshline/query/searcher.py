@@ -2,44 +2,43 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable
 from dataclasses import replace
+from statistics import fmean
 from typing import Protocol, TypeVar
 
-from freshline import ranking
-from freshline.answering import Generator, extract_answer
+from freshline.answering import Generator, Quoter, unnamed
 from freshline.api.search import Answer, AnswerResult, Evidence, SearchResult
-from freshline.clock import NEVER, SECOND_US
+from freshline.clock import SECOND_US
 from freshline.config import Config
-from freshline.errors import Overloaded, Unavailable
+from freshline.errors import Unavailable
 from freshline.ledger.ledger import Ledger
-from freshline.models import ModelInfo
+from freshline.models import ModelInfo, prepare
 from freshline.query.gate import Decision, as_evidence, decide
+from freshline.query.judges import judges_of
 from freshline.query.messages import SCORED, Late, Query, Retrieval
 from freshline.query.record import Origin
+from freshline.query.reranking import Judging, Panel
 from freshline.query.responder import Responder
 from freshline.query.run import Run
 from freshline.query.stopwatch import Stopwatch
 from freshline.telemetry import span
-from freshline.text.passages import indexed_text
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _OUT_OF_TIME = "the budget ran out before the index could be searched; raise `budget_ms` or try again"
-_RERANK_MARGIN_US = 6_000
-"""For the scores' way back."""
-_RERANK_PAUSE_US = SECOND_US
+_READING_US = SECOND_US
+"""What reranking leaves for the reader, or half of the time if there is less."""
 
 
-class Stages(Protocol):
+class Stages(Judging, Protocol):
     """The stages that run elsewhere. Each raises `Unavailable` if it cannot be reached."""
 
     async def retrieve(self, query: Query) -> Retrieval: ...
 
     async def visible(self, query: Query, documents: list[int]) -> bool: ...
-
-    async def rerank(self, tenant: str, query: str, texts: Sequence[str], deadline_us: int) -> list[float]: ...
 
     async def refetch(self, source: str, ids: list[str]) -> dict[int, int]:
         """When the connector found each of these unchanged, by content position."""
@@ -47,84 +46,67 @@ class Stages(Protocol):
 
 class Searcher:
     def __init__(self, ledger: Ledger, config: Config, stages: Stages, reranker: ModelInfo | None) -> None:
-        self._ledger, self._stages, self.reranker = ledger, stages, reranker
+        """Without a `reranker`, nothing is asked of the Reranker's other models either."""
+        self._ledger, self.stages, self.responder = ledger, stages, Responder(ledger, config)
+        models = {role: prepare(*model) for role, model in judges_of(config.reranker).items() if reranker}
+        self.panel = Panel(stages, models, ledger.clock)
         self._generator = Generator(config.generator) if config.generator else None
-        self._responder = Responder(ledger, config)
-        self._rerank_timeouts = self._rerank_after_us = 0
 
     async def search(self, query: Query, origin: Origin, arrived_us: int) -> SearchResult:
-        run = await self._run(query, arrived_us)
-        return await self._responder.respond(SearchResult, run, origin, arrived_us)
+        return await self.responder.respond(SearchResult, await self.run(query, arrived_us), origin, arrived_us)
 
     async def answer(self, query: Query, origin: Origin, arrived_us: int) -> AnswerResult:
-        run = await self._run(query, arrived_us)
-        evidence = [*map(as_evidence, run.decision.served)]
-        answer = await self._generate(run, evidence) if evidence else None
-        if self._generator and evidence and not await self._is_still_visible(run):
-            # Access was lost while the model wrote. Its text may draw on that document, so all of it is dropped.
-            waited_us = self._ledger.clock() - arrived_us
-            later = replace(query, now_us=query.now_us + waited_us, deadline_us=query.deadline_us + waited_us)
-            run, answer = await self._run(later, arrived_us + waited_us), None
-            run.degraded.append("generation")
-            evidence = [*map(as_evidence, run.decision.served)]
-        if evidence and not answer:
-            watch = Stopwatch(run.timings_ms)
-            with span("generation", generator="extractive", evidence=len(evidence)):
-                answer = extract_answer(query.text or "", evidence)
-            watch.lap("generation")
-        run.answer, run.generator = answer, answer.generator if answer else None
-        return await self._responder.respond(AnswerResult, run, origin, arrived_us)
+        run = await self.run(query, arrived_us, answering=True)
+        return await self.responder.respond(AnswerResult, run, origin, arrived_us)
 
-    async def replay(self, query: Query, depth: int, refetched: dict[int, int]) -> Decision:
+    async def run(self, query: Query, arrived_us: int, answering: bool = False) -> Run:
+        """All but the response and its record."""
+        run = await self._search(query, arrived_us, answering)
+        if not answering or not _may_be_answered(run):
+            return run
+        deadline_us = query.deadline_us
+        if self._generator:
+            started_us = self._ledger.clock()
+            is_settled = await self._generate(run, self._generator)
+            now_us = self._ledger.clock()
+            deadline_us += now_us - started_us  # Generation is outside the budget.
+            if not await self.stages.visible(query, [each.hit.document for each in run.decision.served]):
+                # Access was lost while the model wrote. Its text may draw on that document, so all of it is dropped.
+                waited_us = now_us - arrived_us
+                later = replace(query, now_us=query.now_us + waited_us, deadline_us=query.deadline_us + waited_us)
+                run, deadline_us = await self._search(later, now_us, answering), later.deadline_us
+                run.degraded.append("generation")
+                is_settled = not _may_be_answered(run)
+            if is_settled:
+                return run
+        await self._quote(run, deadline_us)
+        return run
+
+    async def replay(self, query: Query, depth: int, refetched: dict[int, int], strong_depth: int = 0) -> Decision:
         """The recorded stages again, with no deadline and no record."""
-        found = await self._stages.retrieve(query)
-        reranked = await self._scores(query, found, depth, NEVER) if depth else []
-        return decide(query, found, reranked, self.reranker, refetched)
+        found = await self.stages.retrieve(query)
+        opinions = await self.panel.replay(query, found, {"reranker": depth, "strong": strong_depth})
+        return decide(query, found, opinions, refetched)
 
-    async def _run(self, query: Query, arrived_us: int) -> Run:
-        run = Run(query, Decision("budget-exceeded", _OUT_OF_TIME), reranker=self.reranker)
+    async def _search(self, query: Query, arrived_us: int, answering: bool) -> Run:
+        run = Run(query, Decision("budget-exceeded", _OUT_OF_TIME))
         try:
             with span("lexical retrieval") as current:
-                found = run.found = await self._by_deadline(query, self._stages.retrieve(query))
+                found = run.found = await self._by_deadline(query, self.stages.retrieve(query))
                 if current.is_recording():
                     current.set_attributes(_attributes(found))
         except (TimeoutError, Late):
             return run
-        elapsed_ms = (self._ledger.clock() - arrived_us) / 1_000
-        run.timings_ms = {"queue": round(max(elapsed_ms - sum(found.timings_ms.values()), 0), 3), **found.timings_ms}
+        now_us = self._ledger.clock()
+        queue_ms = max((now_us - arrived_us) / 1_000 - sum(found.timings_ms.values()), 0)
+        run.timings_ms = {"queue": round(queue_ms, 3), **found.timings_ms}
         run.degraded += found.degraded
-        await self._rerank(run, found)
-        run.decision = decide(query, found, run.reranked, self.reranker, {})
+        will_read = answering and not self._generator and "reader" in self.panel.models
+        kept_us = min(_READING_US, (query.deadline_us - now_us) // 2) if will_read else 0
+        await self.panel.rerank(run, found, query.deadline_us - kept_us)
+        run.decision = decide(query, found, run.opinions, {})
         await self._refetch(run, found)
         return run
-
-    async def _rerank(self, run: Run, found: Retrieval) -> None:
-        query, now_us = run.query, self._ledger.clock()
-        if not (query.rerank and query.text and found.hits and self.reranker):
-            return
-        if not ranking.reads(self.reranker, query.text, found.languages):
-            return
-        depth = min(len(found.hits), ranking.RERANK_DEPTH)
-        if self._rerank_after_us <= now_us < query.deadline_us - 2 * _RERANK_MARGIN_US:
-            watch = Stopwatch(run.timings_ms)
-            try:
-                scores = self._scores(query, found, depth, query.deadline_us - _RERANK_MARGIN_US)
-                run.reranked, self._rerank_timeouts = await self._by_deadline(query, scores), 0
-            except (TimeoutError, Unavailable, Overloaded):
-                # A reranker that has hung or died should not cost every query its whole budget.
-                self._rerank_timeouts += 1
-                if self._rerank_timeouts >= 3:
-                    self._rerank_after_us = self._ledger.clock() + _RERANK_PAUSE_US
-            watch.lap("rerank")
-        if len(run.reranked) < depth:
-            run.degraded.append("rerank")
-
-    async def _scores(self, query: Query, found: Retrieval, depth: int, deadline_us: int) -> list[float]:
-        texts = [indexed_text(hit.title, hit.heading, hit.text) for hit in found.hits[:depth]]
-        with span("reranking", candidates=depth) as current:
-            scores = await self._stages.rerank(query.tenant, query.text or "", texts, deadline_us)
-            current.set_attribute("scored", len(scores))
-        return scores
 
     async def _refetch(self, run: Run, found: Retrieval) -> None:
         wanted: dict[str, list[str]] = {}
@@ -135,36 +117,77 @@ class Searcher:
         if not wanted:
             return
         watch = Stopwatch(run.timings_ms)
-        asked = (self._by_deadline(run.query, self._stages.refetch(source, ids)) for source, ids in wanted.items())
+        asked = (self._by_deadline(run.query, self.stages.refetch(source, ids)) for source, ids in wanted.items())
         for confirmed in await asyncio.gather(*asked, return_exceptions=True):
             if isinstance(confirmed, dict):
                 run.refetched |= confirmed
             elif "refetch" not in run.degraded:
                 run.degraded.append("refetch")
-        run.decision = decide(run.query, found, run.reranked, self.reranker, run.refetched)
+        run.decision = decide(run.query, found, run.opinions, run.refetched)
         watch.lap("refetch")
 
-    async def _generate(self, run: Run, evidence: list[Evidence]) -> Answer | None:
-        if self._generator is None or run.found is None:
-            return None
-        watch = Stopwatch(run.timings_ms)
+    async def _generate(self, run: Run, generator: Generator) -> bool:
+        """Whether the model answered or refused, rather than failed."""
+        assert run.found
+        watch, evidence = Stopwatch(run.timings_ms), _evidence(run)
         policy = repr([terms[2:] for terms in run.found.sources.values()])
         try:
             with span("generation", generator="model", evidence=len(evidence)):
-                return await self._generator.generate(run.query.tenant, run.query.text or "", evidence, policy)
+                answer = await generator.generate(run.query.tenant, run.question, evidence, policy)
         except Unavailable as error:
             log.warning("answering by extraction, since %s", error)
             run.degraded.append("generation")
-            return None
+            return False
         finally:
             watch.lap("generation")
+        _settle(run, answer, generator.name, "the language model found no answer in it")
+        return True
 
-    async def _is_still_visible(self, run: Run) -> bool:
-        return await self._stages.visible(run.query, [each.hit.document for each in run.decision.served])
+    async def _quote(self, run: Run, deadline_us: int) -> None:
+        assert run.found
+        watch = Stopwatch(run.timings_ms)
+        quoter = Quoter(run.question, _evidence(run))
+        watch.lap("generation")
+        run.readings = await self.panel.read(run, run.found, quoter.texts, deadline_us)
+        with span("generation", generator="extractive", evidence=len(run.decision.served)):
+            answer = quoter.answer(run.readings, _endorsements(run), insist=run.query.min_relevance == 0)
+        _settle(run, answer, "extractive", "it does not answer the question")
 
     async def _by_deadline(self, query: Query, stage: Awaitable[T]) -> T:
         async with asyncio.timeout((query.deadline_us - self._ledger.clock()) / SECOND_US):
             return await stage
+
+
+def _evidence(run: Run) -> list[Evidence]:
+    return [*map(as_evidence, run.decision.served)]
+
+
+def _endorsements(run: Run) -> dict[int, float]:
+    """The mean of the rerankers' scaled scores, by place in the evidence."""
+    assert run.found
+    numbers = {each.hit.passage: number for number, each in enumerate(run.decision.served, 1)}
+    scores: defaultdict[int, list[float]] = defaultdict(list)
+    for opinion in run.opinions:
+        for place, scaled in zip(opinion.places, opinion.scaled, strict=True):
+            scores[numbers.get(run.found.hits[place].passage, 0)].append(scaled)
+    return {number: fmean(each) for number, each in scores.items() if number}
+
+
+def _may_be_answered(run: Run) -> bool:
+    """Refuses what no model need be asked about."""
+    if not run.decision.served:
+        return False
+    if subject := run.query.min_relevance != 0 and unnamed(run.question, _evidence(run)):
+        _settle(run, None, None, f"it does not mention {subject}")
+    return not subject
+
+
+def _settle(run: Run, answer: Answer | None, generator: str | None, cause: str) -> None:
+    """A refusal keeps the evidence, which the caller may still want to read."""
+    run.answer, run.generator = answer, generator
+    if answer is None:
+        run.decision.status = "no-relevant-evidence"
+        run.decision.reason = f"the evidence is on the subject, but {cause}"
 
 
 def _attributes(found: Retrieval) -> dict[str, int | float]:

@@ -1,10 +1,10 @@
 """Pure functions from the index's signals to an order, and to a judgement of whether anything is relevant."""
 
-from freshline.ranking.fusion import RERANK_DEPTH, blend, fuse
+from freshline.ranking.fusion import QUICK_RERANK_DEPTH, RERANK_DEPTH, STRONG_DEPTH, Opinion, blend, fuse, weak
 from freshline.ranking.relevance import MIN_RELEVANCE, Support, reads, relevance, support
 from freshline.ranking.signals import BM25_B, BM25_K1, NOMINEES, Signals
 
-VERSION = "1"
+VERSION = "2"
 """Recorded with every answer. Raise it with any change that can alter a score."""
 
 __all__ = [
@@ -12,8 +12,11 @@ __all__ = [
     "BM25_K1",
     "MIN_RELEVANCE",
     "NOMINEES",
+    "QUICK_RERANK_DEPTH",
     "RERANK_DEPTH",
+    "STRONG_DEPTH",
     "VERSION",
+    "Opinion",
     "Signals",
     "Support",
     "blend",
@@ -21,4 +24,5 @@ __all__ = [
     "reads",
     "relevance",
     "support",
+    "weak",
 ]

@@ -5,6 +5,7 @@ reaches by chance. So 1 is borderline, and relevance is half the evidence.
 """
 
 import math
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -18,22 +19,25 @@ MIN_RELEVANCE = 0.5
 _CERTAIN = 2.0
 
 # The bars in a large corpus. Similarity and reranker scores are on their model's calibrated scale.
-_WORDING_BAR = 0.53
-_CHINESE_WORDING_BAR = 0.59  # Single characters match by chance more often than words do.
-_UNREAD_WORDING_BAR = 0.45  # Unfitted languages: where no vector will ever make up for a miss, lean towards answering.
-_SIMILARITY_BAR = 0.8
-_JOINT_BAR = 1.12
-_RERANK_BAR = 0.8
-_RERANK_WEIGHT = 0.25
-_NAMED_BONUS = 0.5
-"""Words alone miss a paraphrase, but a query that names the best match's document is on a subject that is covered."""
+_WORDING_BAR = 0.38
+_CHINESE_WORDING_BAR = 0.35
+_UNREAD_WORDING_BAR = 0.33  # Unfitted languages: where no vector will ever make up for a miss, lean towards answering.
+_JOINT_BAR = 0.78
+_WORDING_WEIGHT = 0.65
+_RERANK_BAR = 0.3
+_RERANK_WEIGHT = 0.35
+_OWN_CASE = re.compile(r"\b(?:I|i(?=['’ ])|[Mm][ye]|[Oo]ur|[Ww]e)\b")
+_OWN_CASE_BAR = 0.65
+"""The share of the bar for a question about the asker's own case, which is seldom put in the documents' words."""
 
 
 class Support(NamedTuple):
-    joint: float
-    """The best evidence from a passage's words and meaning together, which a reranker may raise or lower."""
-    floor: float
-    """Evidence that stands whatever a reranker says: all the query's words, an identifier, or a close paraphrase."""
+    evidence: float
+    """The best from a passage's words and meaning together, which a reranker may raise or lower."""
+    is_exact: bool = False
+    """A passage holds all of the query's words or an identifier, which stands whatever a reranker says."""
+    weak: frozenset[int] = frozenset()
+    """The numbers of the passages that would only pad the list."""
 
 
 def reads(model: ModelInfo, text: str, languages: Collection[str] = ()) -> bool:
@@ -42,18 +46,20 @@ def reads(model: ModelInfo, text: str, languages: Collection[str] = ()) -> bool:
     return model.calibration.multilingual or guess_language(text, default) in model.calibration.languages
 
 
+def is_own_case(query: str) -> bool:
+    return bool(_OWN_CASE.search(query))
+
+
 def support(query: str, signals: Signals, embedder: ModelInfo) -> Support:
     if len(signals.coverage) == 0:
-        return Support(0.0, 0.0)
+        return Support(0.0)
     # The best match by chance grows with the logarithm of the corpus: from nothing in words, from halfway in meaning.
     size = math.log1p(min(max(signals.passages, 1), LARGE_CORPUS)) / math.log1p(LARGE_CORPUS)
-    crowding = 0.55 + 0.45 * size
     words, similarity = wording(query, signals), embedder.calibration.scale(signals.dense)
-    by_words = words / (_wording_bar(query, embedder) * size) + _NAMED_BONUS * (signals.named & (words == words.max()))
-    joint = np.where(np.isnan(similarity), by_words, (words + similarity) / (_JOINT_BAR * crowding))
-    exact = signals.coverage.max() > 0.999 or signals.identifiers.any()
-    paraphrase = np.nan_to_num(similarity).max() / (_SIMILARITY_BAR * crowding)
-    return Support(float(joint.max()), _CERTAIN if exact else float(paraphrase))
+    by_words = words / (_wording_bar(query, embedder) * size)
+    joint = (_WORDING_WEIGHT * words + similarity) / (_JOINT_BAR * (0.55 + 0.45 * size))
+    evidence = np.where(np.isnan(similarity), by_words, joint / (_OWN_CASE_BAR if is_own_case(query) else 1))
+    return Support(float(evidence.max()), bool(signals.coverage.max() > 0.999 or signals.identifiers.any()))
 
 
 def _wording_bar(query: str, embedder: ModelInfo) -> float:
@@ -62,9 +68,9 @@ def _wording_bar(query: str, embedder: ModelInfo) -> float:
     return _WORDING_BAR if reads(embedder, query) else _UNREAD_WORDING_BAR
 
 
-def relevance(support: Support, best_rerank: float | None, reranker: ModelInfo | None) -> float:
-    """From 0 to 1, on one scale for every model, with or without vectors and reranking."""
-    joint = support.joint
-    if reranker and best_rerank is not None:
-        joint += _RERANK_WEIGHT * (max(reranker.calibration.scale(best_rerank), 0) - _RERANK_BAR)
-    return min(max(joint, support.floor, 0) / _CERTAIN, 1)
+def relevance(support: Support, best_rerank: float | None = None) -> float:
+    """From 0 to 1, on one scale for every model, with or without vectors and reranking, whose score is a scaled one."""
+    evidence = _CERTAIN if support.is_exact else support.evidence
+    if best_rerank is not None and not support.is_exact:
+        evidence += _RERANK_WEIGHT * (best_rerank - _RERANK_BAR)
+    return min(max(evidence, 0) / _CERTAIN, 1)

@@ -109,6 +109,12 @@ def word_terms(words: Sequence[str], language: str) -> NDArray[np.uint64]:
     return np.fromiter(map(_word_hasher(language).__wrapped__, words), np.uint64, len(words))
 
 
+def word_sequence(text: str, language: str) -> list[int]:
+    """The terms of its words in order, without function words."""
+    words = _tokenise(normalise(text))[0]
+    return [*map(_word_hasher(language), (word for word in words if word not in ENGLISH_FUNCTION_WORDS))]
+
+
 def query_terms(text: str, languages: Collection[str]) -> QueryTerms:
     """The union of the query's terms in each of the languages."""
     cased = _fold(text)

@@ -54,7 +54,9 @@ def application(config: Config, *, on_cluster: bool) -> serve.Application:
     if on_cluster or "retrievers" in serving.model_fields_set:
         router = RequestRouterConfig(request_router_class="freshline_serve.retrievers:AddressedRouter")  # type: ignore[arg-type]
         retriever = deployment(Retriever, serving.retrievers, 4, 256, request_router_config=router).bind(config)
-    reranker = deployment(Reranker, following_cores(serving.rerankers, 4), 2, 64).bind(model) if model else None
+    reranker = (
+        deployment(Reranker, following_cores(serving.rerankers, 4), 2, 64).bind(config.reranker) if model else None
+    )
     scheduler = deployment(Scheduler, Replicas(max=1), 1, 64).bind(config, bool(retriever))
     # A Gateway's interpreter keeps one core busy, and its encoder another.
     gateway: serve.Application = deployment(Gateway, following_cores(serving.gateways, 2), 16, 2_048).bind(

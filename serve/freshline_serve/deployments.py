@@ -14,7 +14,7 @@ from ray.serve.handle import DeploymentHandle
 from freshline.api.admin import Job, Reloaded
 from freshline.api.ingest import RetryResult, ScanManifest
 from freshline.clock import system_clock
-from freshline.config import Config
+from freshline.config import Config, RerankerConfig
 from freshline.query.messages import Query, Retrieval
 from freshline_cluster import priority
 from freshline_serve.calls import Lost, everywhere, outcome, returning_errors
@@ -102,19 +102,16 @@ class Retriever:
 
 
 class Reranker:
-    def __init__(self, model: str) -> None:
-        from freshline import models
-        from freshline.query.reranking import PairScorer
+    def __init__(self, config: RerankerConfig) -> None:
+        from freshline.query.judges import Judges
 
         priority.lower(priority.RERANKING)
-        self._model = models.Reranker(model)
-        self._model.score("warm", "up")
-        self._scorer = PairScorer(self._model, system_clock, min(priority.cores(), 4))
+        self._judges = Judges(config, system_clock, min(priority.cores(), 4))
         self._callers = ThreadPoolExecutor(64)
 
     @returning_errors
-    async def score(self, tenant: str, query: str, texts: list[str], deadline_us: int) -> list[float]:
-        return await asyncio.wrap_future(self._callers.submit(self._scorer.score, tenant, query, texts, deadline_us))
+    async def judge(self, case: Any) -> list[Any]:
+        return await asyncio.wrap_future(self._callers.submit(self._judges.judge, case))
 
 
 class Scheduler:

@@ -1,10 +1,10 @@
 """The Gateway's view of the stages of a search, wherever they run."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from freshline.clock import system_clock
 from freshline.query.admission import Admission
+from freshline.query.judges import Case
 from freshline.query.messages import Query, Retrieval
 from freshline_serve.calls import outcome
 
@@ -17,7 +17,7 @@ class Stages:
     def __init__(self, index: "Holder | Retrievers", reranker: Any, scheduler: Any) -> None:
         self.index, self.admission = index, Admission()
         # Naming a method makes a new handle, which is not free.
-        self._refetch, self._score = scheduler.refetch, reranker and reranker.score
+        self._refetch, self._judge = scheduler.refetch, reranker and reranker.judge
 
     async def retrieve(self, query: Query) -> Retrieval:
         self.admission.enter((query.deadline_us - system_clock()) / 1_000)
@@ -32,8 +32,8 @@ class Stages:
     async def visible(self, query: Query, documents: list[int]) -> bool:
         return await self.index.visible(query, documents)
 
-    async def rerank(self, tenant: str, query: str, texts: Sequence[str], deadline_us: int) -> list[float]:
-        return list(await outcome(self._score, tenant, query, texts, deadline_us))
+    async def judge(self, case: Case) -> list[Any]:
+        return list(await outcome(self._judge, case))
 
     async def refetch(self, source: str, ids: list[str]) -> dict[int, int]:
         return dict(await outcome(self._refetch, source, ids))

@@ -4,69 +4,63 @@ import asyncio
 
 import pytest
 
-from freshline.answering import extract_answer
+from freshline.answering import Quoter
 from freshline.audit.answers import load_answer
-from freshline.config import RerankerConfig
 from freshline.errors import Overloaded, Unavailable
-from freshline.models import Reranker
 from freshline.query.admission import Admission
-from freshline.query.reranking import PairScorer
+from tests.core.judged import give_models
 from tests.core.world import TENANT, access, upsert
 
 
-@pytest.fixture(scope="module")
-def reranker():
-    return Reranker(RerankerConfig().model)
-
-
 @pytest.fixture
-def scorer(world, reranker):
+def judges(world):
+    judges = give_models(world)
     world.send(*(upsert(str(n), f"Refunds take {n} days.") for n in range(12)))
     world.embed()
-    scorer = PairScorer(reranker, world.clock, 1)
-
-    async def rerank(*arguments):
-        return scorer.score(*arguments)
-
-    world.searcher.reranker, world.rerank = reranker.info, rerank
-    return scorer
+    return judges
 
 
-def test_a_reranked_answer_replays(world, scorer):
-    found = world.search("how long do refunds take")
+@pytest.mark.parametrize(("budget_ms", "depths"), [(500, [8]), (1_000, [12]), (5_000, [12, 8])])
+def test_the_budget_sets_how_much_is_reranked_and_a_replay_does_the_same(world, judges, budget_ms, depths):
+    cases, judge = [], world.judge
+    world.judge = lambda case: cases.append(len(case.texts)) or judge(case)
+    found = world.search("how long do refunds take", budget_ms=budget_ms)
     assert (found.degraded, "rerank" in found.timings_ms, world.replay(found).identical) == ([], True, True)
+    assert cases == depths * 2
 
 
-def test_reranking_stops_at_the_deadline_and_replay_stops_there_too(world, scorer, reranker, monkeypatch):
-    score = reranker.score
-    monkeypatch.setattr(reranker, "score", lambda *pair: world.clock.advance(20) or score(*pair))
-    found = world.search("how long do refunds take")
+def test_reranking_stops_at_the_deadline_and_replay_stops_there_too(world, judges, monkeypatch):
+    score = judges.models["reranker"]
+    monkeypatch.setitem(judges.models, "reranker", lambda *pair: world.clock.advance(20) or score(*pair))
+    found = world.search("how many days do refunds take")
     assert (found.status, found.degraded) == ("evidence-ready", ["rerank"])
     assert load_answer(world.ledger, TENANT, found.answer_id).body["depth"] == 3
     assert world.replay(found).identical
 
 
 @pytest.mark.parametrize("fault", ["hangs", "dies"])
-def test_a_broken_reranker_degrades_the_answer_and_is_soon_left_alone(world, scorer, fault):
+def test_a_broken_reranker_degrades_the_answer_and_is_soon_left_alone(world, judges, fault):
     calls = []
 
-    async def rerank(*_):
+    async def judge(_):
         calls.append(1)
         if fault == "dies":
             raise Unavailable("lost")
         await asyncio.sleep(3_600)
 
-    world.rerank = rerank
+    world.judge = judge
     for _ in range(5):
         found = world.search("refunds", budget_ms=150)
         assert (found.status, "rerank" in found.degraded) == ("evidence-ready", True)
     assert len(calls) == 3
+    found = world.search("refunds", budget_ms=150, answer=True)
+    assert (found.degraded, "Refunds take" in found.answer.text) == (["rerank", "reading"], True)
 
 
 @pytest.mark.parametrize(
     ("waited_s", "status", "degraded"), [(59.945, "evidence-ready", ["dense"]), (60, "budget-exceeded", [])]
 )
-def test_then_the_dense_stage_gives_way_and_then_the_search(world, scorer, monkeypatch, waited_s, status, degraded):
+def test_then_the_dense_stage_gives_way_and_then_the_search(world, judges, monkeypatch, waited_s, status, degraded):
     retrieve = world.retriever.retrieve
     monkeypatch.setattr(world.retriever, "retrieve", lambda query: world.clock.advance(waited_s) or retrieve(query))
     found = world.search("refunds", rerank=False)
@@ -84,9 +78,11 @@ def test_a_search_that_could_only_miss_its_deadline_is_refused_at_once():
 
 def test_access_that_is_lost_during_generation_is_not_served(world):
     class Revoking:
+        name = "revoking"
+
         async def generate(self, tenant, question, evidence, policy):
             world.send(access("secret", []))
-            return extract_answer(question, evidence)
+            return Quoter(question, evidence).answer()
 
     world.send(upsert("secret", "The launch date is in May."), upsert("open", "The launch needs a date."))
     world.searcher._generator = Revoking()

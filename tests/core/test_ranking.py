@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from freshline import ranking
 from freshline.config import EmbeddingConfig, RerankerConfig
 from freshline.models import Calibration, Embedder, ModelInfo, Reranker
-from freshline.ranking import MIN_RELEVANCE, Signals, blend, fuse, reads, relevance, support
+from freshline.ranking import MIN_RELEVANCE, Opinion, Signals, blend, fuse, reads, relevance, support, weak
 from freshline.text.terms import passage_terms, query_terms
 
 ENGLISH = ModelInfo("english", "embedder", "1", 8, 256, "onnx", 1, Calibration(0, 0.6, ("en",), multilingual=False))
@@ -20,7 +20,7 @@ seeded = settings(derandomize=True, max_examples=100, deadline=None, database=No
 def signals(lexical, dense, **others):
     lexical = np.array(lexical, np.float32)
     zeros = np.zeros(len(lexical))
-    fields = {"identifiers": zeros, "coverage": lexical / 10, "title": zeros, "named": zeros > 0, "prior": zeros + 1}
+    fields = {"identifiers": zeros, "coverage": lexical / 10, "title": zeros, "prior": zeros + 1}
     fields |= {name: np.array(values) for name, values in others.items()}
     return Signals(lexical, np.array(dense, np.float32), ideal_lexical=10, **fields)
 
@@ -51,13 +51,29 @@ def test_the_scale_of_a_model_does_not_matter():
     narrow = replace(ENGLISH, calibration=Calibration(0.7, 0.85, ("en",), multilingual=False))
     wide, squeezed = signals([3, 1], [0.2, 0.6]), signals([3, 1], [0.75, 0.85])
     assert fuse("query", squeezed, narrow) == pytest.approx(fuse("query", wide, ENGLISH), abs=1e-5)
-    assert support("query", squeezed, narrow) == pytest.approx(support("query", wide, ENGLISH), abs=1e-5)
+    assert support("query", squeezed, narrow).evidence == pytest.approx(support("query", wide, ENGLISH).evidence, 1e-4)
 
 
-def test_the_reranker_settles_close_calls_only():
-    fused = np.array([0.7, 0.41, 0.4, 0.39])
-    assert np.argsort(-blend(fused, np.array([-9.0, -9, 9]))).tolist() == [0, 2, 1, 3]
-    assert np.array_equal(blend(fused, np.array([])), fused)
+def blended(fused, *logits, starts=None, headed=None):
+    opinions = [Opinion(ENGLISH, range(len(each)), each) for each in logits if len(each)]
+    return blend(fused, starts or [0] * len(fused), headed or [False] * len(fused), opinions)
+
+
+def test_a_reranker_reorders_but_never_drops_a_passage_below_those_that_it_did_not_reach():
+    assert np.argsort(-blended([0.5, 0.45, 0.44, 0.43], [-9, -9, 0.6])).tolist() == [2, 0, 1, 3]
+    assert np.argsort(-blended([0.75, 0.3], [0, 0.6])).tolist() == [0, 1]
+
+
+def test_the_opening_of_a_document_and_an_identifier_in_a_heading_settle_ties():
+    assert blended([0.5, 0.5], starts=[9_000, 0]).argmax() == 1
+    assert blended([0.5, 0.5], headed=[False, True]).argmax() == 1
+
+
+def test_a_far_weaker_match_is_weak_unless_it_holds_all_the_words_or_an_identifier():
+    candidates = signals(
+        [8, 6, 1, 1, 1], [0.6, 0.4, 0, 0, 0], coverage=[1, 0.6, 0.1, 1, 0.1], identifiers=[0, 0, 0, 0, 1]
+    )
+    assert weak("query", candidates, ENGLISH).tolist() == [False, False, True, False, False]
 
 
 candidate = st.tuples(st.floats(0, 10), st.floats(-1, 1) | st.just(NAN), st.integers(0, 1), st.floats(0, 10))
@@ -71,24 +87,16 @@ def test_scores_are_bounded_and_identifiers_stay_first(rows, logits):
     fused = fuse("query", candidates, ENGLISH)
     assert ((fused >= 0) & (fused <= 1)).all()
     best_first = np.argsort(-fused)
-    final = best_first[np.argsort(-blend(fused[best_first], np.array(logits[: len(rows)])))]
+    read = logits[: len(rows)]
+    final = best_first[np.argsort(-blended(fused[best_first], read, read))]
     assert candidates.identifiers[final].tolist() == sorted(identifiers, reverse=True)
-    assert 0 <= relevance(support("query", candidates, ENGLISH), max(logits, default=None), ENGLISH) <= 1
-
-
-def test_without_vectors_naming_the_best_match_makes_up_for_few_words_in_common():
-    def is_relevant(named):
-        weak = signals([2.5, 2], [NAN, NAN], named=named)
-        return relevance(support("query", weak, ENGLISH), None, None) >= MIN_RELEVANCE
-
-    assert is_relevant([True, False])
-    assert not is_relevant([False, True])
+    assert 0 <= relevance(support("query", candidates, ENGLISH), max(logits, default=None)) <= 1
 
 
 def test_no_candidates():
     assert len(fuse("query", signals([], []), ENGLISH)) == 0
     nothing = pickle.loads(pickle.dumps(support("query", signals([], []), ENGLISH)))
-    assert relevance(nothing, None, None) == 0
+    assert relevance(nothing) == 0
 
 
 def test_reads():
@@ -141,7 +149,10 @@ def search(models, corpus, query, vectors, rerank):
     )
     found = replace(found, ideal_lexical=terms.weights @ idf, passages=len(corpus))
     best = max(reranker.score(query, text) for text in corpus) if rerank and reads(reranker.info, query) else None
-    if relevance(support(query, found, embedder.info), best, reranker.info) < MIN_RELEVANCE:
+    if (
+        relevance(support(query, found, embedder.info), best and max(reranker.info.calibration.scale(best), 0))
+        < MIN_RELEVANCE
+    ):
         return None
     return int(np.argmax(fuse(query, found, embedder.info)))
 

@@ -42,7 +42,7 @@ async def answer(body: SearchRequest, request: Request) -> Response:
     """A search, with a short answer in which each claim is cited and dated."""
     if body.is_listing:
         raise Invalid("query: an answer needs a question")
-    return await _respond(body, request, request.app.state.service.searcher.answer)
+    return await _respond(body, request, request.app.state.service.searcher.answer, answering=True)
 
 
 @routes.get("/v1/sources")
@@ -61,11 +61,14 @@ def origin_of(request: Request) -> Origin:
 
 
 async def _respond(
-    body: SearchRequest, request: Request, run: Callable[[Query, Origin, int], Awaitable[SearchResult]]
+    body: SearchRequest,
+    request: Request,
+    run: Callable[[Query, Origin, int], Awaitable[SearchResult]],
+    answering: bool = False,
 ) -> Response:
     service: Service = request.app.state.service
     caller, arrived_us, headers = request.state.caller, request.state.arrived_us, request.headers
-    query = plan(caller, body, arrived_us)
+    query = plan(caller, body, arrived_us, answering)
     outer = context.attach(propagate.extract(headers) if "traceparent" in headers else context.get_current())
     try:
         with span("search", k=query.k) as current:
