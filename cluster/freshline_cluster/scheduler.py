@@ -39,7 +39,7 @@ class Scheduler:
         self.owners, self.watchers = Owners(config, self._ledger), Watchers(self.ingest)
         self._stop = threading.Event()
 
-    def start(self, url: str, reconcile_index: Callable[[str], int], retrieve: Retrieve | None = None) -> None:
+    def start(self, url: str, reconcile_index: Callable[[str], int], retrieve: Retrieve) -> None:
         context, config = self.context, self.context.config
         self._embedder = _Embedder.remote(config)  # It lives for as long as this handle does.
         self.watchers.follow(config)
@@ -62,7 +62,7 @@ class Scheduler:
             "refreshing statistics": self._refresh_statistics,
             "upkeep": upkeep.step,
             **monitor.loops(),
-            **(Following(self._ledger, lambda: context.config, retrieve).loops() if retrieve else {}),
+            **Following(self._ledger, lambda: context.config, retrieve).loops(),
         }
         for name, step in loops.items():
             repeat(name, step, self._stop)

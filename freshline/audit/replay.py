@@ -9,7 +9,7 @@ from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
 from freshline.query.gate import as_evidence
 from freshline.query.messages import Pinned
-from freshline.query.record import code_digest, query_of
+from freshline.query.record import RERANKERS, code_digest, query_of
 from freshline.query.searcher import Searcher
 
 
@@ -26,7 +26,8 @@ async def replay(ledger: Ledger, searcher: Searcher, record: Record) -> Replay:
         found = await searcher.stages.retrieve(replace(query, k=1, rerank=False))
         if found.model_version != versions["embedder_digest"]:
             return Replay(identical=None, missing=[f"the embedder {versions['embedder']} as it was then"])
-    decision = await searcher.replay(query, body["depth"], dict(body["refetched"]), body.get("strong_depth", 0))
+    depth, strong_depth = (body["depths"].get(role, 0) for role in RERANKERS)
+    decision = await searcher.replay(query, depth, dict(body["refetched"]), strong_depth)
     # An answer can be refused after its search has found evidence. The search is what is replayed.
     then = ("evidence-ready" if record.served else body["status"], [each[:2] for each in record.served])
     same = then == (decision.status, [(each.hit.passage, each.hit.version) for each in decision.served])
@@ -48,19 +49,21 @@ def _inputs(
         kept = fates.kept(connection, tenant, (*record.candidates, *served))
         has_erasure = fates.has_lost_documents(connection, tenant, position)
     is_expired = position < ledger.tip(tenant).horizon
-    reranker = (model := searcher.panel.models.get("reranker")) and model.version
+    digests = {role: model.version for role, model in searcher.panel.models.items()}
+    is_same_code = versions.get("code") == code_digest()
     missing = {
         "the query, which was erased with a document that it found": asked is None,
         "the query, part of which was redacted": asked and asked["redacted"],
         "the text of that time, which is past its retention period": is_expired,
         "a document that it found, which was erased": not served <= set(kept) and not is_expired,
         "that part of the ledger, which a restore left out": not answers.has_what_it_read(ledger, record),
-        f"the reranker {versions.get('reranker')}": body["depth"] and versions["reranker_digest"] != reranker,
+        **{
+            f"the reranker {versions[role]}": versions[f"{role}_digest"] != digests.get(role) for role in body["depths"]
+        },
     }
     doubts = {
         "an erased document, which counted in the ranking": has_erasure,
-        f"the code that gave it, with version {versions['ranker']} of the ranking": versions.get("code")
-        != code_digest(),
+        f"the code that gave it, with version {versions['ranker']} of the ranking": not is_same_code,
     }
     nominees = [number for number in record.candidates if number in kept] if "lexical" in body["stages"] else None
     return [name for name, gone in missing.items() if gone], [name for name, gone in doubts.items() if gone], nominees

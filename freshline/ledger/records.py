@@ -22,17 +22,17 @@ _COMMON = (
     b'"id":"","revision":1,"passage_id":"","confirmed_at":""}],"holds_as_of":"","generator":"extractive"},'
     b'{"query":"What is the ","filters":null,"cursor":null,"redacted":false,"salt":"'
     b"no-relevant-evidence no-authorized-evidence stale-evidence: the best evidence is stale: it was last confirmed "
-    b' ago, and the limit is ; send a heartbeat; run `freshline sync "generation" "refetch" "group:" "user:"'
+    b' ago, and the limit is ; send a heartbeat; run `freshline sync "reading" "generation" "group:" "user:" listing'
     b'{"kind":"search","token_id":"root","request_id":null,"trace_id":null,"settings":{"principals":[],"now_us":17'
     b',"sources":null,"k":8,"max_per_document":2,"rerank":true,"min_relevance":null,"max_staleness_s":null,'
     b'"valid_at_us":null,"any_validity":false,"context":0,"group_by":null,"sort":[],"count":false,"facets":[],'
-    b'"is_past":false},"status":"evidence-ready","reason":null,'
-    b'"stages":["filter","lexical","dense","rerank","freshness"],'
-    b'"degraded":[],"timings_ms":{"queue":0.,"catch_up":0.,"filter":0.,"lexical":,"dense":,"fetch":0.,"rerank":},'
-    b'"served":[[,"docs",1,0.,false,null,false]],[,"withheld":[],"cited":null,"versions":{"ranker":"","code":"",'
-    b'"generator":null,"embedder":"sentence-transformers/all-MiniLM-L6-v2","embedder_digest":"","reranker":'
-    b'"cross-encoder/ms-marco-MiniLM-L6-v2","reranker_digest":""},"ledger":{"ledger_id":"","position":,"hash":""},'
-    b'"sources":["docs"],"shards":{"shared":},"depth":10,"refetched":[],"leaders":[[,null],[,"gaps":[,"asked":"'
+    b'"is_past":false},"status":"evidence-ready","reason":null,"stages":["filter","lexical","dense","rerank",'
+    b'"freshness"],"degraded":[],"timings_ms":{"queue":0.,"catch_up":0.,"filter":0.,"lexical":,"dense":,"fetch":0.,'
+    b'"rerank":},"served":[[,"docs",1,0.,false,null,false]],[,"withheld":[],"cited":null,"versions":{"ranker":"",'
+    b'"code":"","generator":null,"embedder":"ibm-granite/granite-embedding-30m-english","embedder_digest":"",'
+    b'"reranker":"cross-encoder/ms-marco-MiniLM-L6-v2","reranker_digest":"","strong":"mixedbread-ai/mxbai-rerank-'
+    b'xsmall-v1","strong_digest":""},"ledger":{"ledger_id":"","position":,"hash":""},"sources":["docs"],"shards":'
+    b'{"shared":},"depths":{"reranker":,"strong":},"refetched":[],"leaders":[[,null],[,"gaps":[,"asked":"'
 )
 _FORMAT_2 = b"\x02"
 
@@ -135,7 +135,7 @@ def _from_format_1(body: dict[str, Any]) -> dict[str, Any]:
         **{part: [[each[name] for name in Shown._fields] for each in body[part]] for part in ("served", "withheld")},
         "cited": None,
         "sources": list(body.get("sources", ())),
-        "depth": len(reranked),
+        "depths": {"reranker": len(reranked)} if reranked else {},
         "leaders": [[*each, reranked.get(each[0])] for each in scored],
         "gaps": gaps_of([each[0] for each in scored]),
     }

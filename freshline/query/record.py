@@ -13,11 +13,14 @@ import numpy as np
 from freshline import ranking
 from freshline.ledger.records import LEADERS, Record, gaps_of
 from freshline.query.gate import Ranked
+from freshline.query.judges import Role
 from freshline.query.messages import SCORED, Query, Retrieval
 from freshline.query.run import Run
 
 Kind = Literal["search", "answer", "listing", "document"]
 
+RERANKERS: tuple[Role, ...] = ("reranker", "strong")
+"""In the order of a run's opinions."""
 REDACTED = "[redacted]"
 _NOT_SETTINGS = ("tenant", "text", "filters", "cursor", "named_sources", "deadline_us", "pinned")
 _SETTINGS = [field.name for field in fields(Query) if field.name not in _NOT_SETTINGS]
@@ -68,14 +71,14 @@ def body_of(run: Run, kind: Kind, origin: Origin, ledger_id: str) -> dict[str, A
     }
     if found:
         body["versions"] |= {"embedder": found.model, "embedder_digest": found.model_version}
-        if (reranker := run.reranker) and run.reranked:
-            body["versions"] |= {"reranker": reranker.name, "reranker_digest": reranker.version}
+        opinions = dict(zip(RERANKERS, run.opinions, strict=False))
+        for role, opinion in opinions.items():
+            body["versions"] |= {role: opinion.model.name, f"{role}_digest": opinion.model.version}
         body |= {
             "ledger": {"ledger_id": ledger_id, "position": found.position, "hash": found.hash},
             "sources": list(found.sources),
             "shards": found.shards,
-            "depth": len(run.reranked),
-            "strong_depth": sum(len(opinion.logits) for opinion in run.opinions[1:]),
+            "depths": {role: len(opinion.logits) for role, opinion in opinions.items()},
             "refetched": list(run.refetched.items()),
             **_candidates(found, run.reranked),
         }

@@ -1,5 +1,6 @@
 """What the answer log keeps, what that costs, and replay from it."""
 
+import base64
 import dataclasses
 import random
 import threading
@@ -11,6 +12,7 @@ from freshline.audit.erasure import erase
 from freshline.errors import Unavailable
 from freshline.index import dense
 from freshline.ledger import answer_schema, answers
+from freshline.ledger.records import unpack
 from tests.core.world import TENANT, upsert
 
 
@@ -137,3 +139,10 @@ def test_the_rate_of_queries_is_that_of_the_last_minute(world):
     assert answers.queries_per_s(world.ledger, TENANT) == 0.1
     world.clock.advance(61)
     assert answers.queries_per_s(world.ledger, TENANT) == 0
+
+
+def test_bytes_that_were_written_in_format_2_still_read_the_same():
+    written = base64.b64decode("AqtWIrJCADmVcBECNd8wFmGDUi0A")
+    assert unpack(written) == {
+        "answer": {"text": "When last observed at "}, "kind": "search", "token_id": "root", "gaps": [1], "asked": "",
+    }  # fmt: skip

@@ -34,7 +34,7 @@ def test_reranking_stops_at_the_deadline_and_replay_stops_there_too(world, judge
     monkeypatch.setitem(judges.models, "reranker", lambda *pair: world.clock.advance(20) or score(*pair))
     found = world.search("how many days do refunds take")
     assert (found.status, found.degraded) == ("evidence-ready", ["rerank"])
-    assert load_answer(world.ledger, TENANT, found.answer_id).body["depth"] == 3
+    assert load_answer(world.ledger, TENANT, found.answer_id).body["depths"]["reranker"] == 3
     assert world.replay(found).identical
 
 
