@@ -1,13 +1,22 @@
-"""History, answer records, replay and erasure. The plain functions among these run in FastAPI's threads."""
+"""History, answer records, replay, outdated answers and erasure. The plain functions run in FastAPI's threads."""
 
 import asyncio
 from typing import Annotated
 
 from fastapi import Query, Request
 
-from freshline.api.audit import AnswerPage, AnswerRecord, Erasure, ErasureRequest, History, Replay
+from freshline.api.audit import (
+    AnswerCheck,
+    AnswerPage,
+    AnswerRecord,
+    Erasure,
+    ErasureRequest,
+    History,
+    OutdatedPage,
+    Replay,
+)
 from freshline.api.common import Moment
-from freshline.audit import answers, erasure, history, replay
+from freshline.audit import answers, check, erasure, history, outdated, replay
 from freshline.errors import Invalid
 from freshline.ledger.records import Record
 from freshline_serve.http.common import SourceName, admit, router
@@ -58,6 +67,26 @@ async def replay_answer(answer_id: str, request: Request) -> Replay:
     """Computes the response again from the ledger as it stood."""
     service = request.app.state.service
     return await replay.replay(service.ledger, service.searcher, await asyncio.to_thread(_load, request, answer_id))
+
+
+@routes.post("/v1/answers/{answer_id}/check")
+async def check_answer(answer_id: str, request: Request) -> AnswerCheck:
+    """Whether a response still holds, for the token that asked for it or an auditor."""
+    service = request.app.state.service
+    return await check.check(service.ledger, service.searcher, request.state.caller, answer_id)
+
+
+@routes.get("/v1/outdated")
+def outdated_answers(
+    request: Request,
+    cursor: Annotated[str | None, Query(max_length=64)] = None,
+    limit: Limit = 100,
+    newest: bool = False,
+) -> OutdatedPage:
+    """The answers whose citations have changed, in that order; with `newest`, backwards, to browse them."""
+    service, caller = admit(request, "auditor")
+    caller.require_all_sources()
+    return outdated.page(service.ledger, caller.tenant, cursor, limit, newest)
 
 
 @routes.post("/v1/erasures")

@@ -1,0 +1,183 @@
+"""Whether an answer still holds. All that it looks at passes the index's mask, as the one who asked."""
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+from freshline.api.admin import Role
+from freshline.api.audit import AnswerCheck, ChangeKind, CitationChange
+from freshline.audit.edits import Revisions
+from freshline.clock import SECOND_US
+from freshline.errors import Invalid, Unavailable
+from freshline.freshness.standing import Standing, standing
+from freshline.ledger import answers, fates
+from freshline.ledger.evidence import Hit, hydrate
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.records import Record
+from freshline.ledger.tokens import Caller
+from freshline.query.messages import Late, Pinned, Query
+from freshline.query.record import query_of
+from freshline.query.run import Run
+from freshline.query.searcher import Searcher
+
+_BUDGET_US = 20 * SECOND_US
+
+Listed = dict[int, tuple[Hit, Standing]]
+"""By document."""
+
+
+async def check(ledger: Ledger, searcher: Searcher, caller: Caller, answer_id: str) -> AnswerCheck:
+    record = await asyncio.to_thread(answers.load, ledger, caller.tenant, answer_id)
+    if record.body["token_id"] != caller.token_id:
+        if not _has(caller, "auditor"):
+            raise answers.absent()
+        caller.require_sources(record.body.get("sources", ()))
+    try:
+        return await _Check(ledger, searcher, record, _scope(caller, record)).run()
+    except Late:
+        raise Unavailable("the answer could not be checked in time; try again") from None
+
+
+def _has(caller: Caller, role: Role) -> bool:
+    return not {role, "admin"}.isdisjoint(caller.roles)
+
+
+def _scope(caller: Caller, record: Record) -> dict[str, Any]:
+    """As it was asked, but no wider than this caller could ask now: a person's groups change."""
+    principals, sources = record.settings["principals"], record.settings["sources"]
+    if record.body["token_id"] == caller.token_id and not _has(caller, "delegate"):
+        principals = caller.principals
+    if caller.sources is not None:
+        sources = [name for name in caller.sources if sources is None or name in sources]
+    return {"principals": principals, "sources": sources}
+
+
+class _Check:
+    def __init__(self, ledger: Ledger, searcher: Searcher, record: Record, scope: dict[str, Any]) -> None:
+        self._ledger, self._searcher, self._record = ledger, searcher, record
+        self._revisions, self._now_us = Revisions(ledger, record.tenant), ledger.clock()
+        settings = record.settings
+        moment: dict[str, Any] = {"now_us": self._now_us, "deadline_us": self._now_us + _BUDGET_US}
+        self._question = query_of(record, **scope, **moment)
+        limits = {name: settings[name] for name in ("valid_at_us", "max_staleness_s")}
+        filters = self._question.filters if self._question else None
+        self._listing = Query(record.tenant, None, filters=filters, **scope, **moment, **limits)
+
+    async def run(self) -> AnswerCheck:
+        record = self._record
+        names, cited = await asyncio.to_thread(self._cited)
+        if record.settings["is_past"]:  # The past does not change, unless it is erased.
+            changes: dict[int, ChangeKind] = {e.document: "withdrawn" for e in record.cited if e.document not in names}
+            listed: Listed = {}
+        else:
+            listed = await self._listed(self._listing, list(names.values()))
+            changes = await asyncio.to_thread(self._edits, cited, listed)
+            changes |= await self._absences(names, listed)
+        sources = {each.document: each.source for each in record.cited}
+        found = [
+            CitationChange(source=source, id=names[number][1] if number in names else None, change=changes[number])
+            for number, source in sources.items()
+            if number in changes
+        ]
+        is_confirmed = not any(stands.cause or stands.update_pending for _, stands in listed.values())
+        if not (found or record.settings["is_past"] or (record.is_whole_document and listed)):
+            found, is_asked_again = await self._better([hit for hit in cited if hit])
+            is_confirmed &= is_asked_again
+        return AnswerCheck(state="outdated" if found else "current" if is_confirmed else "unconfirmed", changes=found)
+
+    def _cited(self) -> tuple[dict[int, tuple[str, str]], list[Hit | None]]:
+        """The source and id of each cited document that is left, and each passage as it was cited."""
+        ledger, record = self._ledger, self._record
+        if not answers.has_what_it_read(ledger, record):
+            return {}, [None] * len(record.cited)
+        with ledger.database.read() as connection:
+            named = fates.names(connection, record.tenant, (each.document for each in record.cited))
+        names = {number: (source, id) for number, (source, id, _) in named.items() if id is not None}
+        return names, hydrate(ledger, record.tenant, [each[:2] for each in record.cited])
+
+    async def _listed(self, listing: Query, names: list[tuple[str, str]]) -> Listed:
+        if not names:
+            return {}
+        sources = [
+            name for name in {source for source, _ in names} if listing.sources is None or name in listing.sources
+        ]
+        ids = sorted({id for _, id in names})
+        filters = {**(listing.filters or {}), "$id": ids}
+        found = await self._searcher.stages.retrieve(
+            replace(listing, sources=sources, filters=filters, k=max(len(ids) * len(sources), 1))
+        )
+        return {
+            hit.document: (hit, standing(hit, found.sources[hit.source], self._now_us, listing.max_staleness_s))
+            for hit in found.hits
+            if (hit.source, hit.id) in names
+        }
+
+    def _edits(self, cited: list[Hit | None], listed: Listed) -> dict[int, ChangeKind]:
+        return {
+            shown.document: "edited"
+            for shown, then in zip(self._record.cited, cited, strict=True)
+            if shown.document in listed
+            and self._revisions.differ(then, listed[shown.document][0], whole=self._record.is_whole_document)
+        }
+
+    async def _absences(self, names: dict[int, tuple[str, str]], listed: Listed) -> dict[int, ChangeKind]:
+        """Why the listing lacks the others. What the caller may not see is `withdrawn`, whatever else befell it."""
+        absent = {each.document for each in self._record.cited} - set(listed)
+        wanted = [names[number] for number in absent if number in names]
+        unfiltered = replace(self._listing, filters=None)
+        visible = await self._listed(replace(unfiltered, any_validity=True), wanted)
+        valid = await self._listed(unfiltered, wanted) if visible else {}
+        # One that is visible and valid has been edited out of the query's filters.
+        return {each: "edited" if each in valid else "expired" if each in visible else "withdrawn" for each in absent}
+
+    async def _better(self, cited: list[Hit]) -> tuple[list[CitationChange], bool]:
+        """The evidence that the question has gained, and whether that could be established."""
+        record, query = self._record, self._question
+        if query is None:
+            return [], False
+        run = await self._ask(query)
+        hits = [each.hit for each in run.decision.served]
+        if cited:
+            gained = await self._gained(_ahead_of(cited, hits) if query.text else hits)
+        elif record.body["kind"] == "answer" and hits:
+            is_as_before = [hit.passage for hit in hits] == [each.passage for each in record.served]
+            again = run if is_as_before else await self._ask(query, answering=True)
+            numbers = [each.number for each in again.answer.citations] if again.answer else []
+            gained = [again.decision.served[number - 1].hit for number in numbers]
+        else:
+            gained = hits[:1]
+        change: ChangeKind = "outranked" if cited else "answerable"
+        names = dict.fromkeys((hit.source, hit.id) for hit in gained)
+        changes = [CitationChange(source=source, id=id, change=change) for source, id in names]
+        return changes, run.decision.status != "stale-evidence"
+
+    async def _ask(self, query: Query, answering: bool = False) -> Run:
+        run = await self._searcher.run(query, self._now_us, answering)
+        if run.found is None:
+            raise Late
+        return run
+
+    async def _gained(self, hits: list[Hit]) -> list[Hit]:
+        """Those whose text the search could not have served then. A mere change of order is the ranking's noise."""
+        record = self._record
+        shown = {each.passage for each in record.served}
+        if not (hits := [hit for hit in hits if hit.passage not in shown]):
+            return []
+        pinned = Pinned(record.position or 0, record.body["versions"]["embedder"], False, None)
+        then = replace(self._listing, pinned=pinned, **{n: record.settings[n] for n in ("now_us", "principals")})
+        try:
+            listed = await self._listed(then, [(hit.source, hit.id) for hit in hits])
+        except Invalid:  # That time is past its retention period.
+            return hits
+        servable = set(listed) - {each.document for each in record.withheld}
+        return await asyncio.to_thread(
+            lambda: [h for h in hits if h.document not in servable or self._revisions.differ(h, listed[h.document][0])]
+        )
+
+
+def _ahead_of(cited: list[Hit], hits: list[Hit]) -> list[Hit]:
+    """The hits that come before the first that has a cited passage's text, however it is split now."""
+    for place, hit in enumerate(hits):
+        if any(each.document == hit.document and (each.text in hit.text or hit.text in each.text) for each in cited):
+            return hits[:place]
+    return hits

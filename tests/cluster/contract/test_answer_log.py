@@ -1,0 +1,1 @@
+from tests.core.test_answer_log import *  # noqa: F403

@@ -1,0 +1,1 @@
+from tests.core.test_following import *  # noqa: F403

@@ -1,0 +1,1 @@
+from tests.core.test_outdated import *  # noqa: F403

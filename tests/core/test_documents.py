@@ -1,0 +1,97 @@
+"""Whole documents, their files, and the passages around a piece of evidence."""
+
+import asyncio
+from datetime import timedelta
+from email.message import Message
+
+import pytest
+
+from freshline.audit.answers import find_answers, full_record, load_answer
+from freshline.audit.erasure import erase
+from freshline.errors import Conflict, Forbidden, NotFound
+from freshline.ledger.tokens import Caller
+from freshline.query.documents import plan_reading, read_document, read_original
+from freshline.query.record import Origin
+from freshline_serve.http.attachments import attachment
+from tests.core.test_outdated import HANDBOOK, checked, feed
+from tests.core.world import TENANT, delete, upload, upsert
+
+
+def read(world, id, how=read_document, source="kb", roles=("admin",), **fields):
+    arrived_us = world.clock()
+    query = plan_reading(Caller("test", TENANT, list(roles), [], None), source, id, arrived_us, **fields)
+    return asyncio.run(how(world.ledger, world.searcher, query, Origin("test"), arrived_us))
+
+
+def test_a_document_is_read_whole_now_and_as_of_a_time_and_is_recorded(world):
+    upload(world, "a b", HANDBOOK.encode())()
+    world.send(upsert("a  b", "Another."))
+    first, then = read(world, "a b"), world.clock.moment()
+    assert (first.status, first.document.text) == ("evidence-ready", HANDBOOK)
+    assert full_record(world.ledger, load_answer(world.ledger, TENANT, first.answer_id)).evidence == [first.document]
+    assert (checked(world, first), world.replay(first).identical) == (("current",), True)
+
+    upload(world, "a b", HANDBOOK.replace("annex", "depot").encode())()
+    assert "depot" in read(world, "a b").document.text
+    assert read(world, "a b", as_of=then).document.text == HANDBOOK
+    assert read(world, "a b", read_original, as_of=then)[1:] == ("a.txt", HANDBOOK.encode(), False)
+    assert len(find_answers(world.ledger, TENANT, ("kb", "a b")).answers) == 4
+    assert (checked(world, first)[0], feed(world)) == ("outdated", [(first.answer_id, ("a b", "edited"))])
+
+
+@pytest.mark.parametrize("how", [read_document, read_original])
+def test_whatever_keeps_a_document_from_the_caller_is_the_same_404(world, how):
+    ended = world.clock.moment() - timedelta(days=1)
+    ids = ("hidden", "deleted", "erased", "ended", "absent")
+    world.send(upsert("hidden", "x", allow=["hr"]), upsert("deleted", "x"), upsert("erased", "x"))
+    world.send(upsert("ended", "x", valid_until=ended), delete("deleted"))
+    erase(world.ledger, world.store, TENANT, "kb", "erased")
+    causes = set()
+    for source, id in [*(("kb", id) for id in ids), ("nowhere", "hidden")]:
+        with pytest.raises(NotFound) as refusal:
+            read(world, id, how, source)
+        causes.add(str(refusal.value))
+    assert len(causes) == 1
+    assert read(world, "hidden", how, principals=["hr"]).answer_id
+    assert read(world, "ended", how, valid_at=ended - timedelta(days=1)).answer_id
+    for fields in ({"principals": ["hr"]}, {"as_of": world.clock.moment()}):
+        with pytest.raises(Forbidden):
+            read(world, "hidden", how, roles=["reader"], **fields)
+
+
+def test_a_stale_document_is_withheld_or_labelled_as_its_class_says(world):
+    world.source(rules={"max_staleness": 60})
+    world.send(upsert("a", "Old news."))
+    world.clock.advance(61)
+    found = read(world, "a")
+    assert (found.status, found.document) == ("stale-evidence", None)
+    with pytest.raises(Conflict, match="stale"):
+        read(world, "a", read_original)
+    world.source(rules={"max_staleness": 60, "on_stale": "label"})
+    assert read(world, "a").document.freshness.state == "stale"
+    assert read(world, "a", read_original)[2:] == (b"Old news.", True)
+
+
+def test_context_adds_the_passages_on_either_side(world):
+    sections = [f"# Part {word}\n\n" + f"The {word} section goes on about the {word}. " * 12 for word in "pqrst"]
+    world.send(upsert("a", "\n\n".join(each.strip() for each in sections).replace("The r section", "The zebra", 1)))
+    plain, wider = (world.search("zebra", k=1, min_relevance=0, context=n).evidence[0] for n in (0, 1))
+    assert (plain.context, wider.text) == (None, plain.text)
+    assert [f"the {word}." in wider.context for word in "pqrst"] == [False, True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        ("pay/bands 2026.pdf", "bands 2026.pdf"),
+        ("..\\..\\évaluation 年.docx", "évaluation 年.docx"),
+        ('a"; filename="b.exe\r\nSet-Cookie: c=d', 'a"; filename="b.exeSet-Cookie: c=d'),
+        ("invoice\u202efdp.exe", "invoicefdp.exe"),
+        ("folder/..", "document"),
+    ],
+)
+def test_an_attachments_name_is_safe_in_a_header(path, name):
+    header, message = attachment(path), Message()
+    message["content-disposition"] = header
+    assert (header.isascii(), header.isprintable(), header.count('"')) == (True, True, 2)
+    assert message.get_params(header="content-disposition")[-1][1][2].encode("latin-1").decode() == name
