@@ -90,8 +90,9 @@ def _staged(source: Path, folder: Path, clock: Clock) -> Ledger:
             _check_contents(source, format_of(saved.database))
             saved.clock = clock
             staged = copying.copy(saved, folder)
-    except (Conflict, OSError) as error:
-        raise Conflict(f"the backup cannot be used, so nothing was changed: {error}") from None
+    except (Conflict, Unavailable, OSError) as error:
+        kind = Unavailable if isinstance(error, Unavailable) else Conflict
+        raise kind(f"the backup cannot be copied, so nothing was changed: {error}") from None
     upgrade(staged)
     if damage := verify(staged, None).damage:
         staged.close()

@@ -1,0 +1,138 @@
+"""What runs by itself, on the test's clock."""
+
+import pytest
+
+from freshline.audit.erasure import erase, get_erasure
+from freshline.audit.purge import purge
+from freshline.config import RetentionConfig
+from freshline.freshness import scans
+from freshline.freshness.status import service_status
+from freshline.index.manifest import get_catalog
+from freshline.ledger.sources import get_source
+from freshline.ledger.tokens import Caller
+from freshline.shards import growth
+from freshline.shards.desk import Desk
+from freshline_cluster import upkeep
+from freshline_cluster.unfinished import Finisher
+from tests.core.world import TENANT, upload, upsert
+
+
+class Watched(upkeep.Upkeep):
+    def __init__(self, world, **retention):
+        self.world, self.done, self.retention = world, [], RetentionConfig(**retention)
+
+        def do_chores(chores):
+            self.done += chores
+            return upkeep.do_chores(world.ledger, world.store, self.retention, chores)
+
+        def purge_tenant(tenant):
+            purge(world.ledger, world.store, world.config.data, tenant)
+
+        super().__init__(world.ledger, world.store, lambda: self.retention, purge_tenant, do_chores)
+
+    def after(self, seconds):
+        """The chores of one step."""
+        self.world.clock.advance(seconds)
+        self.done = []
+        self.step()
+        return self.done
+
+
+def status(world, tenant=TENANT):
+    return service_status(world.ledger, Caller("test", tenant, ["admin"], [], None), 60)
+
+
+def test_a_small_tail_is_sealed_once_it_is_old_and_a_lost_file_is_written_again(world):
+    world.send(upsert("a", "one"))
+    world.compact()
+    world.send(upsert("b", "two"))
+    keeper, compaction = Watched(world), (TENANT, "compaction")
+    assert [compaction in keeper.after(seconds) for seconds in (0, 60, 600, 11)] == [False, False, True, False]
+    world.store.delete(get_catalog(world.ledger, TENANT).files[0].name)
+    assert [compaction in keeper.after(11) for _ in range(2)] == [True, False]
+
+
+def test_retention_runs_twice_in_its_shortest_period(world):
+    keeper = Watched(world, answers=100)
+    assert [(TENANT, "retention") in keeper.after(seconds) for seconds in (40, 20, 40, 20)] == [False, True] * 2
+
+
+def test_an_erasure_is_purged_in_the_next_step(world):
+    world.send(upsert("a", "secret"))
+    receipt = erase(world.ledger, world.store, TENANT, "kb", "a")
+    Watched(world).after(0)
+    assert get_erasure(world.ledger, TENANT, receipt.erasure_id).state == "purged"
+
+
+def test_a_tenant_that_fails_is_alone_in_it_and_its_status_says_so(world, monkeypatch):
+    def put(name, data, put=world.store.put):
+        if "/broken/" in name:
+            raise KeyError("a quote from a document")
+        put(name, data)
+
+    for tenant in ("broken", "sound"):
+        world.source(tenant=tenant)
+        world.send(upsert("a", "text"), tenant=tenant)
+    keeper = Watched(world)
+    with monkeypatch.context() as patch:
+        patch.setattr(world.store, "put", put)
+        keeper.after(11)
+    (failure,) = status(world, "broken").failures
+    assert (failure.task, failure.error) == ("compaction", "an unexpected KeyError; see the log")
+    assert (status(world, "sound").failures, len(get_catalog(world.ledger, "sound").files)) == ([], 1)
+    Watched(world).after(11)
+    assert status(world, "broken").failures == []
+
+
+def test_a_source_that_grows_gets_shards_of_its_own(world, monkeypatch):
+    for module in (growth, upkeep):
+        monkeypatch.setattr(module, "APART_FROM_PASSAGES", 4)
+    monkeypatch.setattr(growth, "PASSAGES_PER_SHARD", 8)
+    keeper, seen = Watched(world), []
+    for count in (3, 5, 9, 17):
+        world.send(*(upsert(str(n), f"text {n}") for n in range(count)))
+        keeper.after(1)
+        seen.append((get_source(world.ledger, TENANT, "kb").policy.own_shards, len(world.ids(filters={}, k=50))))
+    assert seen == [(0, 3), (1, 5), (2, 9), (4, 17)]
+    assert len(get_catalog(world.ledger, TENANT).shards) >= 4
+
+
+def test_an_owner_that_is_at_work_is_never_idle(world):
+    desk = Desk(world.ledger, "owner")
+    with desk.in_use():
+        world.clock.advance(3_600)
+        assert not desk.is_idle()
+    assert not desk.is_idle()
+    world.clock.advance(601)
+    assert desk.is_idle()
+
+
+def test_a_revision_is_finished_once_its_parser_seems_dead(world, monkeypatch):
+    monkeypatch.setattr("freshline_cluster.priority.lower", lambda _: None)
+    upload(world, "a", b"kept safe")
+    finisher = Finisher(world.ingest, lambda: world.extractor)
+    for seconds, served in ((1, []), (10, ["kept safe"])):
+        world.clock.advance(seconds)
+        finisher.finish_abandoned()
+        assert world.texts(filters={}) == served
+
+
+def test_the_status_shows_how_far_a_load_is(world):
+    generation = scans.begin_whole(world.ledger, TENANT, "kb")
+    listed_us = world.clock()
+    world.clock.advance(10)
+    world.send(*(upsert(str(n), f"text {n}") for n in range(30)))
+    scans.renew(world.ledger, TENANT, "kb", generation.number, listed_us, 30, 90)
+    reading = world.status().progress
+    assert (reading.stage, reading.done, reading.total) == ("reading", 30, 90)
+    assert (reading.per_second, reading.eta_s) == pytest.approx((3, 20), rel=0.05)
+    scans.fail_interrupted(world.ledger)
+    assert world.status().progress.model_dump(include={"stage", "done", "total"}) == {
+        "stage": "embedding",
+        "done": 0,
+        "total": 30,
+    }
+    world.embed()
+    assert (world.status().progress, status(world).throughput.embedded_per_s) == (None, 0.5)
+    world.clock.advance(61)
+    assert status(world).throughput.committed_per_s == 0

@@ -1,0 +1,112 @@
+"""Whatever decides what is served follows from the chain, even against someone who has the database's secrets."""
+
+from contextlib import nullcontext
+
+import pytest
+import sqlalchemy as sa
+
+from freshline.audit.erasure import erase
+from freshline.audit.verify import verify, verify_stored
+from freshline.clock import NEVER
+from freshline.ledger import proof, schema
+from freshline.ledger.answer_schema import answers
+from freshline.ledger.sealed import opened, sealed, select_sealed
+from freshline.ledger.sealing import seal
+from tests.core.world import TENANT, access, delete, upload, upsert
+
+
+@pytest.fixture(autouse=True)
+def filled(world):
+    world.send(upsert("a", "Four euros.", 1, allow=["hr"], metadata={"land": "DE"}), upsert("b", "Gone soon.", 1))
+    world.send(upsert("a", "Three euros.", 2), delete("b", 2), upsert("c", "Open.", 1), access("c", ["x"], 2))
+    world.send(upsert("d", "Erased.", 1))
+    upload(world, "e", b"A file.")()
+    erase(world.ledger, world.store, TENANT, "kb", "d")
+    world.embed()
+    world.beat()
+    world.search("euros", ["hr"])
+    world.search("file")
+    assert verify(world.ledger, world.store).damage == []
+
+
+def forge(table, **fields):
+    """Seals other values into every row, as one who has read the keyring could."""
+
+    def run(connection):
+        key = table.primary_key.columns[1]
+        for row in list(opened(table, connection.execute(select_sealed(table), {"of": TENANT}))):
+            connection.execute(table.update().where(key == row[key.name]).values(sealed=sealed(table, row | fields)))
+
+    return run
+
+
+def forge_vectors(connection):
+    for row in list(opened(schema.passages, connection.execute(select_sealed(schema.passages), {"of": TENANT}))):
+        forged = seal(row["vector_key"], bytes(768))
+        connection.execute(schema.vectors.update().where(schema.vectors.c.hash == row["hash"]).values(vector=forged))
+
+
+events, versions, passages = schema.events, schema.versions, schema.passages
+TAMPERING = {
+    "an event's time": (
+        events.update().where(events.c.position >= 3).values(time_us=1),
+        "event at position 3 does not",
+    ),
+    "a lost event": (events.delete().where(events.c.position == 4), "event at position 4 is missing"),
+    "the last events": (events.delete().where(events.c.position > 9), "end before position 10"),
+    "a title": (forge(schema.contents, title="Forged"), "content observed at position 2"),
+    "a claim of access": (forge(schema.changes, allow=["forged"]), "access or change time observed at position 2"),
+    "a text": (forge(schema.texts, compressed=False, data=b"Forged."), "content observed at position 2"),
+    "a payload": (forge(schema.payloads, compressed=False, data=b"Forged."), "content observed at position"),
+    "a version's access": (versions.update().values(access=2), "version that began at position 3"),
+    "its grants": (forge(versions, grants=b""), "version that began at position 3"),
+    "its metadata": (forge(versions, metadata={"land": "FR"}), "version that began at position 3"),
+    "its confirmation": (versions.update().values(confirmed_us=NEVER), "version that began at position 3"),
+    "its end": (versions.update().where(versions.c.since == 5).values(until=NEVER), "version that began at position 5"),
+    "a lost version": (versions.delete().where(versions.c.since == 5), "version that began at position 5"),
+    "a passage's end": (passages.update().values(until=NEVER), "passage committed at position 3"),
+    "a passage": (forge(passages, text="Forged."), "passage committed at position 3"),
+    "its terms": (forge(passages, terms=b""), "passage committed at position 3"),
+    "its vector's name": (passages.update().values(hash=proof.vector_name(b"")), "passage committed at position 3"),
+    "a vector": (forge_vectors, "a vector added at position"),
+    "a document's access": (forge(schema.documents, allow=None), "does not match its version"),
+    "a lost document": (schema.documents.delete().where(schema.documents.c.number == 2), "position 4 is missing"),
+    "a seal": (passages.update().values(sealed=b"noise"), "rows cannot be read"),
+    "a watermark": (schema.sources.update().values(watermark_us=NEVER), "watermark of kb"),
+    "a policy": (schema.sources.update().values(policy={"retired": False}), "policy or the watermark of kb"),
+    "an earlier policy": (schema.policies.update().values(policy={}), "policy of kb from position 1"),
+    "the horizon": (schema.heads.update().values(horizon=9), "a retention that no event records"),
+    "an erasure's marks": (schema.erasure_marks.delete(), "keeps its document from returning"),
+    "an erasure": (schema.erasures.update().values(document=1), "names a document that is still there"),
+}
+
+
+def test_verify_names_what_was_tampered_with(world):
+    """Each in a transaction that verify then reads, and that is rolled back."""
+    database = world.ledger.database
+    for what, (tamper, named) in TAMPERING.items():
+        with pytest.MonkeyPatch.context() as patch, database.read() as connection:
+            connection.exec_driver_sql("BEGIN")
+            connection.execute(tamper) if isinstance(tamper, sa.Executable) else tamper(connection)
+            patch.setattr(database, "snapshot", lambda connection=connection: nullcontext(connection))
+            damage = verify(world.ledger, None).damage
+            connection.exec_driver_sql("ROLLBACK")
+        assert any(named in each for each in damage), (what, damage)
+
+
+@pytest.mark.parametrize("column", ["body", "asked"])
+def test_verify_names_a_forged_answer(world, column):
+    with world.ledger.answers.write() as connection:
+        connection.execute(answers.update().where(answers.c.position == 2).values({column: b'{"salt": ""}'}))
+    assert "answer at position 2" in verify(world.ledger, world.store).damage[0]
+
+
+@pytest.mark.parametrize("name", ["ledger.db", "answers.db"])
+@pytest.mark.parametrize("size", [0, 5_000])
+def test_a_truncated_file_is_damage(world, name, size):
+    if not world.ledger.database.file:
+        pytest.skip("PostgreSQL has no such file")
+    world.ledger.close()
+    with (world.config.data / name).open("r+b") as file:
+        file.truncate(size)
+    assert verify_stored(world.config).damage

@@ -1,0 +1,132 @@
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from freshline.audit.backup import backup, restore
+from freshline.audit.erasure import erase
+from freshline.audit.purge import purge
+from freshline.audit.verify import verify_stored
+from freshline.config import Config
+from freshline.errors import Conflict
+from freshline.ledger import answer_schema, schema
+from freshline.ledger.copying import untouched
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.migrations import upgrade
+from tests.core.files import contents_of, holding
+from tests.core.world import TENANT, World
+from tests.formats import unpack
+from tests.formats.checks import assert_whole
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return Config(base=tmp_path, data=tmp_path / "data"), *unpack("1/folder.tar.xz", tmp_path)
+
+
+def test_a_data_folder_opens_whole(saved):
+    config, replies, clock = saved
+    world = World(config, clock)
+    assert_whole(world, replies)
+    for database in (world.ledger.database, world.ledger.answers):
+        with database.read() as connection:
+            assert (
+                compare_metadata(MigrationContext.configure(connection), [schema.metadata, answer_schema.metadata])
+                == []
+            )
+
+
+def test_a_backup_restores_whole(saved, tmp_path):
+    _, replies, clock = saved
+    config = Config(base=tmp_path, data=tmp_path / "elsewhere")
+    assert restore(tmp_path / "backup", config, clock=clock).damage == []
+    assert_whole(World(config, clock), replies)
+
+
+def test_verify_and_backup_read_it_as_it_is(saved, tmp_path):
+    config, replies, clock = saved
+    before = contents_of(config.data)
+    assert verify_stored(config, replies["status"]["ledger"]["hash"]).damage == []
+    with untouched(config) as ledger:
+        backup(ledger, tmp_path / "second")
+    assert contents_of(config.data) == before
+    assert restore(tmp_path / "second", config, replace=True, clock=clock).damage == []
+    assert_whole(World(config, clock), replies)
+
+
+def test_what_it_held_in_the_clear_can_be_erased(saved):
+    config, _, clock = saved
+    assert holding(config.data, b"swarm") and holding(config.data, b"bee film")
+    world = World(config, clock)
+    erase(world.ledger, world.store, TENANT, "kb", "de")
+    purge(world.ledger, world.store, config.data, TENANT)
+    assert holding(config.data, b"swarm") == holding(config.data, b"bee film") == []
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE versions SET access = 2, grants = x'' WHERE access = 1",
+        f"UPDATE versions SET until = {2**63 - 1} WHERE document = (SELECT number FROM documents WHERE id = 'fr')",
+        f"UPDATE passages SET until = {2**63 - 1}",
+        "UPDATE passages SET text = 'Forged.'",
+        "DELETE FROM versions WHERE document = (SELECT number FROM documents WHERE id = 'de')",
+    ],
+)
+def test_rows_that_were_tampered_with_are_not_vouched_for(saved, statement):
+    config, *_ = saved
+    with closing(sqlite3.connect(config.data / "ledger.db")) as database, database:
+        database.execute(statement)
+    assert verify_stored(config).damage
+
+
+_KILLED = """
+import os, pathlib, sys
+import sqlalchemy as sa
+from freshline.config import Config
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.migrations import upgrade
+
+for folder in pathlib.Path(sys.argv[1]).iterdir():
+    if child := os.fork():
+        os.waitpid(child, 0)
+        continue
+    steps = iter(range(int(folder.name)))
+    sa.event.listen(sa.Engine, "before_cursor_execute", lambda *_: next(steps, None) is None and os.kill(os.getpid(), 9))
+    upgrade(Ledger.open(Config(data=folder)))
+    os._exit(0)
+"""
+
+
+def test_a_migration_survives_a_kill_at_any_step(saved, tmp_path):
+    config, replies, clock = saved
+    statements = []
+    with closing(Ledger.open(Config(data=shutil.copytree(config.data, tmp_path / "counted")))) as ledger:
+        for database in (ledger.database, ledger.answers):
+            sa.event.listen(database.engine, "before_cursor_execute", lambda *step: statements.append(step[2]))
+        upgrade(ledger)
+    # Between a BEGIN and its COMMIT every step is alike, so a few stand for the others.
+    commits = [step + after for step, statement in enumerate(statements) if statement == "COMMIT" for after in (0, 1)]
+    steps = {*commits, *range(0, len(statements), len(statements) // 4)}
+    folders = [shutil.copytree(config.data, tmp_path / "killed" / str(step)) for step in steps]
+    subprocess.run([sys.executable, "-c", _KILLED, tmp_path / "killed"], check=True)
+    for folder in folders:
+        assert_whole(World(Config(data=folder), clock), replies)
+
+
+@pytest.mark.parametrize("file", ["ledger.db", "answers.db"])
+def test_data_of_a_newer_format_is_refused_untouched(saved, file):
+    config, *_ = saved
+    for name in ("ledger.db", "answers.db"):
+        with closing(sqlite3.connect(config.data / name)) as database, database:
+            database.execute("UPDATE alembic_version SET version_num = ?", ["999" if name == file else "1"])
+    before = contents_of(config.data)
+    with closing(Ledger.open(config)) as ledger, pytest.raises(Conflict, match="format 999"):
+        upgrade(ledger)
+    assert contents_of(config.data) == before
