@@ -14,5 +14,9 @@ NAMES = (
     "operations",
     "connectors",
     "parsers",
+    "renames",
+    "backfill",
+    "listings",
+    "tenants",
     "scale",
 )

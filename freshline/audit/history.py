@@ -36,8 +36,8 @@ def history(ledger: Ledger, tenant: str, source: str, id: str, before: int | Non
 
 
 def _clocks(change: Fields, embedded_us: int | None, skew_s: float) -> Clocks:
-    """A date without a time gives no detection delay: the day is too coarse for it."""
-    changed_us = change["changed_us"] if change["exact"] else None
+    """A date without a time gives no detection delay, nor does the old date of a file that a scan first meets."""
+    changed_us = change["changed_us"] if change["timed"] else None
     marks = (changed_us, change["observed_us"], change["indexed_us"], change["served_us"])
     delays = [None if a is None or b is None else (b - a) / SECOND_US for a, b in pairwise(marks)]
     stages = ("extracted", "split", "indexed", "served")

@@ -80,7 +80,7 @@ class Checker:
             yield f"the document first seen at position {document.first_position} does not match its version"
 
     def _passages(self, dossier: Dossier) -> Iterator[str]:
-        stored = {each["number"]: each for each in dossier.passages}
+        stored = {each["number"]: each for each in sorted(dossier.passages, key=lambda each: each["number"])}
         hashes = {number: proof.passage_hash(passage) for number, passage in stored.items()}
         listed: dict[int, tuple[int, Fields]] = {}
         """Where each passage's first version began, and its last version."""

@@ -64,6 +64,10 @@ class Database(ABC):
         """Writes a small table anew, so that storage keeps no byte of what it held before."""
 
     @abstractmethod
+    def forget_dropped(self) -> None:
+        """Removes what storage still has of tables that were dropped."""
+
+    @abstractmethod
     def clear(self, connection: Connection, tables: Sequence[sa.Table]) -> None:
         """Empties tables, within a write."""
 

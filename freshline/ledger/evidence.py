@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from freshline.ledger.bodies import read_payload, read_text
-from freshline.ledger.database import among, each_among
+from freshline.ledger.bodies import read_text
+from freshline.ledger.database import Connection, among, each_among
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.proof import LAYOUT
-from freshline.ledger.schema import contents, documents, passages, versions
-from freshline.ledger.sealed import Fields, opened, read_sealed, select_sealed
+from freshline.ledger.schema import documents, passages, versions
+from freshline.ledger.sealed import Fields, opened, select_sealed
 
 _PASSAGES = select_sealed(passages, *passages.c["number", "identity", "page"]).where(among(passages.c.number))
 _VERSIONS = select_sealed(
@@ -59,49 +59,41 @@ class Hit(NamedTuple):
 
 def hydrate(ledger: Ledger, tenant: str, wanted: Sequence[tuple[int, int]]) -> list[Hit | None]:
     """For each (passage, version), its hit, or `None` if it has been erased or has expired."""
-    texts = _passages(ledger, tenant, {pair[0] for pair in wanted})
-    states = _versions(ledger, tenant, {pair[1] for pair in wanted})
+    with ledger.database.read() as connection:
+        texts = _passages(connection, tenant, {pair[0] for pair in wanted})
+        states = _versions(connection, tenant, {pair[1] for pair in wanted})
     return [_hit(texts.get(passage), states.get(version)) for passage, version in wanted]
 
 
 def text_of(ledger: Ledger, tenant: str, hit: Hit) -> str | None:
     """The whole text of the hit's version."""
-    version = _versions(ledger, tenant, {hit.version}).get(hit.version)
     with ledger.database.read() as connection:
+        version = _versions(connection, tenant, {hit.version}).get(hit.version)
         return read_text(connection, tenant, version["text"]) if version else None
-
-
-def original_of(ledger: Ledger, tenant: str, hit: Hit) -> tuple[str, bytes] | None:
-    """The file's name and bytes. `None` for what came as text, and for a payload that is past its retention."""
-    with ledger.database.read() as connection:
-        payload = read_payload(connection, tenant, hit.content)
-        found = read_sealed(connection, contents, tenant, "position", [hit.content])
-    return (found[0]["filename"], payload) if found and payload is not None else None
 
 
 def around(ledger: Ledger, tenant: str, hits: Sequence[Hit], reach: int) -> list[list[Hit]]:
     """For each hit, itself and up to `reach` passages on either side, in their order."""
-    states, windows = _versions(ledger, tenant, {hit.version for hit in hits}), []
-    for hit in hits:
-        numbers = states[hit.version]["places"]["number"].tolist() if hit.version in states else [hit.passage]
-        place = numbers.index(hit.passage)
-        windows.append(numbers[max(place - reach, 0) : place + reach + 1])
-    texts = _passages(ledger, tenant, {number for window in windows for number in window})
+    with ledger.database.read() as connection:
+        states, windows = _versions(connection, tenant, {hit.version for hit in hits}), []
+        for hit in hits:
+            numbers = states[hit.version]["places"]["number"].tolist() if hit.version in states else [hit.passage]
+            place = numbers.index(hit.passage)
+            windows.append(numbers[max(place - reach, 0) : place + reach + 1])
+        texts = _passages(connection, tenant, {number for window in windows for number in window})
     return [
         [each for number in window if (each := _hit(texts.get(number), states.get(hit.version)))]
         for hit, window in zip(hits, windows, strict=True)
     ]
 
 
-def _passages(ledger: Ledger, tenant: str, numbers: set[int]) -> dict[int, Fields]:
-    with ledger.database.read() as connection:
-        rows = each_among(connection, _PASSAGES, numbers, of=tenant)
+def _passages(connection: Connection, tenant: str, numbers: set[int]) -> dict[int, Fields]:
+    rows = each_among(connection, _PASSAGES, numbers, of=tenant)
     return {each["number"]: each for each in opened(passages, rows)}
 
 
-def _versions(ledger: Ledger, tenant: str, numbers: set[int]) -> dict[int, Fields]:
-    with ledger.database.read() as connection:
-        rows = each_among(connection, _VERSIONS, numbers, of=tenant)
+def _versions(connection: Connection, tenant: str, numbers: set[int]) -> dict[int, Fields]:
+    rows = each_among(connection, _VERSIONS, numbers, of=tenant)
     return {each["since"]: each | {"places": np.frombuffer(each["layout"], LAYOUT)} for each in opened(versions, rows)}
 
 

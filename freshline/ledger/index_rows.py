@@ -89,8 +89,9 @@ def _passages(shape: _Shape) -> sa.Executable:
 @cache
 def _vectors(shape: _Shape) -> sa.Executable:
     its_vector = (of_tenant(vectors), vectors.c.model == sa.bindparam("model"), vectors.c.hash == passages.c.hash)
-    pairs = select_sealed(passages, *passages.c[*_PLACE], vectors.c.position, vectors.c.vector)
-    pairs = pairs.join(vectors, sa.and_(*its_vector)).where(*_within(passages, shape))
+    joined = passages.join(vectors, sa.and_(*its_vector))  # Before the outer joins, or SQLite cannot start at a vector.
+    pairs = select_sealed(passages, *passages.c[*_PLACE], vectors.c.position, vectors.c.vector, joined=joined)
+    pairs = pairs.where(*_within(passages, shape))
     since, position = passages.c.since, vectors.c.position
     return sa.union_all(
         pairs.where(_began(since, shape), unindexed(position) < since),

@@ -44,6 +44,11 @@ class Postgres(Database):
             )
             self._refill(connection, table)
 
+    def forget_dropped(self) -> None:
+        """Their files went with them, but dead rows of the statistics hold samples."""
+        with self.read() as connection:
+            connection.exec_driver_sql("VACUUM (FULL, SKIP_LOCKED) pg_statistic")
+
     def clear(self, connection: Connection, tables: Sequence[sa.Table]) -> None:
         connection.exec_driver_sql(f"TRUNCATE {', '.join(table.name for table in tables)}")
 

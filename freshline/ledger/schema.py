@@ -38,6 +38,7 @@ events = sa.Table(
     *optional(sa.Text, "source", "document"),
     partial("events_of_documents", "tenant", "document", "position", where="document IS NOT NULL"),
     partial("events_of_watermarks", "tenant", "source", "position", where="kind = 'watermark'"),
+    sqlite_with_rowid=False,
 )  # fmt: skip
 
 # `position` is where its policy or watermark last changed. `generation` is the last one handed to a scan; `floor` is

@@ -16,11 +16,11 @@ Fields = dict[str, Any]
 _unwrapped = lru_cache(256)(unseal)  # A document's rows come together.
 
 
-def select_sealed(table: sa.Table, *columns: Any) -> Query:
+def select_sealed(table: sa.Table, *columns: Any, joined: sa.FromClause | None = None) -> Query:
     """A tenant's rows, by default whole, for `opened`. One statement reads them and their secrets."""
     plain = columns or [column for column in table.c if column.name != "sealed"]
     query = sa.select(*plain, table.c.sealed, documents.c.wrapped.label("wrapping"), keyring.c.secret).select_from(
-        table
+        table if joined is None else joined
     )
     # Outer joins keep SQLite from starting anywhere but at the rows asked for.
     if table is not documents:

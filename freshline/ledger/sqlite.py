@@ -58,6 +58,9 @@ class Sqlite(Database):
         """`secure_delete` zeroes the pages that are freed. Their earlier images are then only in the log."""
         with self.write() as connection:
             self._refill(connection, table)
+        self.forget_dropped()
+
+    def forget_dropped(self) -> None:
         with self._sole_writer(), self.read() as connection:
             connection.exec_driver_sql(f"PRAGMA busy_timeout={_CHECKPOINT_PATIENCE_MS}")
             try:

@@ -7,7 +7,6 @@ from freshline.audit.answers import find_answers, full_record, load_answer
 from freshline.audit.backup import backup, restore
 from freshline.audit.erasure import erase, get_erasure, lift
 from freshline.audit.history import history
-from freshline.audit.purge import purge
 from freshline.audit.retention import expire
 from freshline.audit.verify import verify
 from freshline.config import Config, RetentionConfig
@@ -110,7 +109,7 @@ class TestErasure:
 
     def erased(self, world):
         receipt = erase(world.ledger, world.store, TENANT, "kb", "zanzibarid")
-        purge(world.ledger, world.store, world.config.data, TENANT)
+        world.purge()
         return get_erasure(world.ledger, TENANT, receipt.erasure_id)
 
     def test_a_dry_run_counts_and_changes_nothing(self, world):

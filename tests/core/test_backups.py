@@ -10,7 +10,6 @@ import pytest
 
 from freshline.audit.backup import backup, restore
 from freshline.audit.erasure import erase, get_erasure, lift
-from freshline.audit.purge import purge
 from freshline.config import Config
 from freshline.errors import Conflict, Unavailable
 from freshline.ledger import copying
@@ -105,7 +104,7 @@ def test_a_target_that_cannot_be_written_is_named(world, tmp_path, monkeypatch):
 @pytest.mark.parametrize("copies_are_lost", [False, True])
 def test_lifting_an_erasure_never_revives_the_old_text(world, saved, copies_are_lost):
     receipt = erase(world.ledger, world.store, TENANT, "kb", "a")
-    purge(world.ledger, world.store, world.config.data, TENANT)
+    world.purge()
     lift(world.ledger, world.store, TENANT, receipt.erasure_id)
     world.ledger.close()
     for name in world.store.list("erasures") if copies_are_lost else ():

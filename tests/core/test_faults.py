@@ -9,7 +9,6 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from freshline.audit.erasure import erase
-from freshline.audit.purge import purge
 from freshline.audit.verify import verify
 from freshline.errors import Conflict, Unavailable
 from freshline.ledger import answer_schema, schema
@@ -88,7 +87,7 @@ def test_derived_work_can_fail_anywhere_and_be_done_again(world, failing, work):
     actions = {
         "embed": world.embed,
         "compact": world.compact,
-        "purge": lambda: purge(world.ledger, world.store, world.config.data, TENANT),
+        "purge": world.purge,
         "search": lambda: served(world),
     }
 

@@ -14,7 +14,7 @@ from freshline.errors import Conflict, Unavailable
 from freshline.ledger.batching import GroupCommit
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.migrations import upgrade
-from freshline.ledger.sources import change_source, get_source
+from freshline.ledger.sources import change_source, get_source, move_watermark
 from freshline_pipelines.parsers import Parser
 from tests.core.world import TENANT, upsert
 
@@ -65,8 +65,13 @@ def test_an_unchanged_scan_keeps_under_200_bytes(world, data, tmp_path):
     (tmp_path / "docs").mkdir()
     (tmp_path / "docs" / "a.md").write_text("text")
     scanner = world.declare("handbook", kind="folder", path="docs")
-    sizes = [size() for _ in range(700) if scanner.scan().complete]
-    assert (sizes[-1] - sizes[100]) / 600 < 200
+    scanner.scan()
+    before, position = size(), world.ledger.tip(TENANT).position
+    assert (scanner.scan().complete, world.ledger.tip(TENANT).position, size()) == (True, position + 1, before)
+    with world.ledger.writing(TENANT) as transaction:  # That one event, often enough for pages to average out.
+        for _ in range(3_000):
+            move_watermark(transaction, "handbook", world.clock())
+    assert (size() - before) / 3_000 < 200
 
 
 def test_a_key_of_any_length_can_be_scanned(world, tmp_path):

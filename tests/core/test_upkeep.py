@@ -3,7 +3,6 @@
 import pytest
 
 from freshline.audit.erasure import erase, get_erasure
-from freshline.audit.purge import purge
 from freshline.config import RetentionConfig
 from freshline.freshness import scans
 from freshline.freshness.status import service_status
@@ -25,10 +24,7 @@ class Watched(upkeep.Upkeep):
             self.done += chores
             return upkeep.do_chores(world.ledger, world.store, self.retention, chores)
 
-        def purge_tenant(tenant):
-            purge(world.ledger, world.store, world.config.data, tenant)
-
-        super().__init__(world.ledger, world.store, lambda: self.retention, purge_tenant, do_chores)
+        super().__init__(world.ledger, world.store, lambda: self.retention, world.purge, do_chores)
 
     def after(self, seconds):
         """The chores of one step."""

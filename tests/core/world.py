@@ -11,6 +11,7 @@ import numpy as np
 from freshline.api.ingest import Heartbeat
 from freshline.api.search import SearchRequest
 from freshline.audit.answers import load_answer
+from freshline.audit.purge import purge
 from freshline.audit.replay import replay
 from freshline.audit.served import observe
 from freshline.clock import SECOND_US, to_datetime, to_us
@@ -19,6 +20,7 @@ from freshline.embedding.choice import adopt_model
 from freshline.embedding.queue import embed_next
 from freshline.freshness.status import service_status
 from freshline.freshness.watermarks import heartbeat
+from freshline.index.cache import sweep
 from freshline.index.compaction import compact
 from freshline.index.replica import Replica
 from freshline.ledger.ledger import Ledger
@@ -153,6 +155,9 @@ class World:
     def serve(self):
         """Stamps the fourth clock, as the Scheduler does."""
         assert observe(self.ledger, TENANT, self.retriever.retrieve)
+
+    def purge(self, tenant=TENANT):
+        purge(self.ledger, self.store, self.config.data, tenant, lambda: sweep(self.ledger, self.config.data / "cache"))
 
     def search(self, query=None, principals=(), tenant=TENANT, answer=False, **fields):
         caller, arrived_us = Caller("test", tenant, ["admin"], list(principals), None), self.clock()

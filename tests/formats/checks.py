@@ -57,7 +57,7 @@ def assert_whole(world, replies):
     (hit,) = hydrate(ledger, TENANT, [shown[:2]])
     assert text_of(ledger, TENANT, hit)[hit.start : hit.end] == hit.text
 
-    late = [upsert("fr", "Late.", 1), upsert("secret", "Again.", 2), upsert("de", "Bee film, free.", 3)]
+    late = [upsert("fr", "Late.", 2), upsert("secret", "Again.", 2), upsert("de", "Bee film, free.", 3)]
     assert world.send(*late) == ["superseded", "rejected", "applied"]
     world.compact()
     assert verify(ledger, world.store, replies["status"]["ledger"]["hash"]).damage == []

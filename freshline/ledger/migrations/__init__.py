@@ -1,13 +1,14 @@
 """Brings a database to the current format. The format version is the number of the latest migration."""
 
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 
-from freshline.errors import Conflict
+from freshline.errors import Conflict, Unavailable
 from freshline.ledger import answer_schema, schema
 from freshline.ledger.database import Connection, Database, insert_missing
 from freshline.ledger.ledger import Ledger
@@ -25,10 +26,14 @@ def upgrade(ledger: Ledger) -> None:
     """Each database moves in one transaction, so a kill leaves it in its old format, and the next start goes on."""
     if ledger.database.file:
         finish_swap(ledger.database.file.parent)
-    check_whole(ledger)
+    formats = check_whole(ledger)
     migrate(ledger.database, FORMAT_VERSION)
     with ledger.database.read() as connection:
         migrate(ledger.answers, FORMAT_VERSION, connection)
+    for database, found in zip((ledger.database, ledger.answers), formats, strict=True):
+        if database.file or 0 < found < FORMAT_VERSION:  # A kill may have come just after a file's migration.
+            with suppress(Unavailable):
+                database.forget_dropped()
     identity = {"ledger_id": secrets.token_hex(8), "secret": secrets.token_hex(32)}
     with ledger.database.write() as connection:
         insert_missing(connection, schema.settings, [{"name": name, "value": identity[name]} for name in identity])
@@ -71,9 +76,6 @@ def migrate(database: Database, target: int, ledger: Connection | None = None) -
             for metadata in (schema.metadata, answer_schema.metadata):
                 metadata.create_all(connection, checkfirst=False)
             command.stamp(config, str(target))
-    if found and not database.file:  # Its dead rows hold samples of the tables that are gone.
-        with database.read() as connection:
-            connection.exec_driver_sql("VACUUM (FULL, SKIP_LOCKED) pg_statistic")
 
 
 def _format(connection: Connection) -> int:

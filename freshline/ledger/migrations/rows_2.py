@@ -58,7 +58,7 @@ class _Tenant:
             self._convert_bodies(name)
 
     def _rows(self, name: str, column: str = "tenant", values: Any = None) -> list[Fields]:
-        table = self._old.get(name, schema.events)
+        table = self._old[name]
         query = sa.select(table).where(table.c.tenant == self._tenant, among(table.c[column]))
         return [row._asdict() for row in each_among(self._connection, query, values or [self._tenant])]
 
@@ -68,13 +68,17 @@ class _Tenant:
         is_change = sa.exists().where(
             events.c.tenant == self._tenant, events.c.position == states.c.position, events.c.kind == "policy-changed"
         )
-        policies = self._connection.execute(sa.select(states).where(mine, is_change))
-        insert(self._connection, schema.policies, [row._asdict() for row in policies])
+        changed = self._connection.execute(sa.select(states).where(mine, is_change).order_by(states.c.position))
+        policies = [row._asdict() for row in changed]
+        insert(self._connection, schema.policies, policies)
+        vouched = {row["name"]: row["policy"] for row in policies}
         for name, row in self._sources.items():
             position = self._connection.scalar(
                 sa.select(sa.func.max(states.c.position)).where(mine, states.c.name == name)
             )
-            insert(self._connection, schema.sources, [row | {"position": position or 0}])
+            # Each move of the watermark wrote the policy again, with 900.0 where the digest has 900.
+            policy = vouched[name] if vouched.get(name) == row["policy"] else row["policy"]
+            insert(self._connection, schema.sources, [row | {"position": position or 0, "policy": policy}])
             amend_notes(self._transaction, name, **{each: row[each] for each in ("cursor", "last_scan", "last_error")})
 
     def _convert_documents(self, documents: list[Fields]) -> None:

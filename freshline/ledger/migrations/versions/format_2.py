@@ -14,10 +14,9 @@ down_revision = "1"
 
 _CONVERTED = (
     "sources", "documents", "changes", "contents", "texts", "payloads", "versions", "passages", "vectors",
-    "embedding_queue",
+    "embedding_queue", "events",
 )  # fmt: skip
 _NEW = ("policies", "keyring", "failures", "owners", "manifests")
-_NEW_INDEXES = ("events_of_documents", "events_of_watermarks", "erasures_unfinished")
 
 
 def upgrade() -> None:
@@ -33,13 +32,13 @@ def upgrade() -> None:
     old = sa.MetaData()
     old.reflect(connection, only=["source_states", *(f"old_{name}" for name in _CONVERTED)])
 
+    events = old.tables["old_events"]
+    connection.execute(schema.events.insert().from_select(events.c.keys(), sa.select(events)))
     rows_2.convert(connection, {name.removeprefix("old_"): table for name, table in old.tables.items()})
 
     old.drop_all(connection, checkfirst=False)
-    for name in ("events_by_time", "events_by_document"):
-        op.drop_index(name)
     for table in tables.values():
         for index in table.indexes:
-            if table.name in _CONVERTED or index.name in _NEW_INDEXES:
+            if table.name in _CONVERTED or index.name == "erasures_unfinished":
                 index.create(connection)
     answer_log_2.upgrade(connection, context.config.attributes["ledger"])

@@ -1,0 +1,1 @@
+from tests.core.test_backups import *  # noqa: F403

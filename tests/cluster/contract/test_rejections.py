@@ -1,0 +1,1 @@
+from tests.core.test_rejections import *  # noqa: F403

@@ -1,0 +1,1 @@
+from tests.core.test_storage import *  # noqa: F403

@@ -1,0 +1,1 @@
+from tests.core.test_verify import *  # noqa: F403
