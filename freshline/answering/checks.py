@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from freshline.answering.sentences import sentences
 from freshline.api.search import Evidence
-from freshline.text.codes import written_identifiers
+from freshline.text.codes import proper_names, written_identifiers
 from freshline.text.languages import guess_language
 from freshline.text.terms import normalise, passage_terms, query_terms
 
 _VERSION = re.compile(r"(?<![\w.$€£])[vV]?(\d++(?:\.\d++)++)(?![\w%])")
 _CODE = re.compile(r"(?<![\w.-])(?:[A-Za-z]++-?\d++[A-Za-z]*+|\d{3,}+[a-z])(?![\w.-])", re.ASCII)
-_NAME = re.compile(r"(?<=[\w,] )[A-Z][A-Za-z]++(?![\w-])")
 _WORD = re.compile(r"[a-z]+")
 _FIGURE = re.compile(r"\d++(?:[.,:]\d++)*+")
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
@@ -46,9 +45,7 @@ def all_of(passage: Evidence) -> str:
 def subjects(question: str) -> list[str]:
     """What the question names exactly: settings, versions, codes and, where capitals mean that, proper names."""
     settings = [each.rpartition(".")[2] for each in written_identifiers(question) if not _VERSION.search(each)]
-    names = _NAME.findall(question) if guess_language(question) == "en" else []
-    is_title_case = 2 * len(names) >= len(question.split())
-    found = [*settings, *_VERSION.findall(question), *_CODE.findall(question), *([] if is_title_case else names)]
+    found = [*settings, *_VERSION.findall(question), *_CODE.findall(question), *proper_names(question)]
     return list(dict.fromkeys(found))[:_MAX_SUBJECTS]
 
 

@@ -1,8 +1,18 @@
 """Measures a running service on a labelled collection."""
 
 from freshline.evaluation.collection import Collection, Document, Question, read_collection
-from freshline.evaluation.loading import load, private_client
+from freshline.evaluation.loading import load, load_collection, private_client
 from freshline.evaluation.report import Report
 from freshline.evaluation.trials import evaluate
 
-__all__ = ["Collection", "Document", "Question", "Report", "evaluate", "load", "private_client", "read_collection"]
+__all__ = [
+    "Collection",
+    "Document",
+    "Question",
+    "Report",
+    "evaluate",
+    "load",
+    "load_collection",
+    "private_client",
+    "read_collection",
+]

@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -30,6 +30,8 @@ def private_client(root: Client, collection: Collection) -> Iterator[Client]:
     digest = hashlib.sha256()
     for document in collection.documents.values():
         digest.update(document.model_dump_json().encode())
+    for id, file in collection.files.items():
+        digest.update(id.encode(errors="replace") + hashlib.sha256(file.read_bytes()).digest())
     tenant, expires_at = f"eval-{digest.hexdigest()[:12]}", datetime.now(UTC) + _TOKEN_LIFE
     try:
         token = root.create_token(["admin"], tenant=tenant, expires_at=expires_at)
@@ -47,6 +49,18 @@ def load(
 ) -> None:
     """Returns once every passage has its vector. Loading the same documents again changes nothing."""
     send(client, source, documents, language, progress)
+    wait_until_embedded(client, source, progress)
+
+
+def load_collection(
+    client: Client, source: str, collection: Collection, language: str = "en", progress: Progress = unwatched
+) -> None:
+    """The same for a collection's texts and files. A file that cannot be read stays out, as it would in a folder."""
+    send(client, source, list(collection.documents.values()), language, progress)
+    for done, (id, file) in enumerate(collection.files.items(), 1):
+        with suppress(Invalid):
+            client.upload(source, file, id=id, revision=1)
+        progress("Loading files", done, len(collection.files))
     wait_until_embedded(client, source, progress)
 
 

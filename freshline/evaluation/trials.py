@@ -1,14 +1,15 @@
-"""Asks each question once, and notes what came back."""
+"""Asks each question, and notes what came back."""
 
 import time
-from collections.abc import Iterable
 from typing import Unpack
 
 from freshline.client import Client
 from freshline.client.reading import SearchOptions
 from freshline.evaluation.collection import Collection, Question
 from freshline.evaluation.loading import Progress, unwatched
-from freshline.evaluation.report import NDCG_DEPTH, Report, Trial, summarise
+from freshline.evaluation.report import NDCG_DEPTH, RECALL_DEPTHS, Report, Trial, summarise
+
+_AMPLE_MS = 10_000
 
 
 def evaluate(
@@ -18,7 +19,7 @@ def evaluate(
     progress: Progress = unwatched,
     **options: Unpack[SearchOptions],
 ) -> Report:
-    """One question at a time. The client needs the roles `reader` and `auditor`."""
+    """One question at a time."""
     trials: list[Trial] = []
     for question in collection.questions:
         trials.append(_ask(client, collection, question, {**options, "sources": [source]}))
@@ -29,24 +30,27 @@ def evaluate(
 def _ask(client: Client, collection: Collection, question: Question, options: SearchOptions) -> Trial:
     # Some collections hold each query as a document too. As in BEIR, finding that one counts for nothing.
     itself = {question.id} & collection.documents.keys() - question.gains.keys()
-    options = {**options, "k": NDCG_DEPTH + len(itself), "max_per_document": 1}
+    # Where only documents are judged, a second passage of one would take the place of another.
+    shown: SearchOptions = {"k": NDCG_DEPTH + len(itself), "max_per_document": None if question.evidence else 1}
+    deep: SearchOptions = {"k": max(RECALL_DEPTHS), "max_per_document": 1, "rerank": False, "min_relevance": 0}
     started = time.perf_counter()
+    found = client.search(question.text, **options | shown)
+    searched = time.perf_counter()
     result = client.answer(question.text, **options)
-    latency_ms = (time.perf_counter() - started) * 1_000
-
-    def distinct(ids: Iterable[str | None]) -> list[str]:
-        return [id for id in dict.fromkeys(ids) if id is not None and id not in itself]
-
+    answered = time.perf_counter()
+    candidates = client.search(question.text, **options | deep | {"budget_ms": _AMPLE_MS}).evidence
     citations = result.answer.citations if result.answer else []
     newest = max((citation.confirmed_at for citation in citations), default=None)
     return Trial(
-        gains=question.gains if collection.is_answerable(question) else {},
-        status=result.status,
-        candidates=distinct(candidate.id for candidate in client.answer_record(result.answer_id).candidates),
-        evidence=distinct(evidence.id for evidence in result.evidence),
-        cited=distinct(citation.id for citation in citations),
-        degraded=bool(result.degraded),
-        latency_ms=latency_ms,
-        queue_ms=result.timings_ms.get("queue"),
+        question=question if collection.is_answerable(question) else question._replace(gains={}),
+        status=found.status,
+        candidates=[each.id for each in candidates if each.id not in itself],
+        passages=[(each.id, each.text) for each in found.evidence if each.id not in itself],
+        answer=result.answer.text if result.answer else None,
+        cited=list(dict.fromkeys(each.id for each in citations if each.id not in itself)),
+        degraded=bool(found.degraded or result.degraded),
+        latency_ms=(searched - started) * 1_000,
+        answer_latency_ms=(answered - searched) * 1_000,
+        queue_ms=found.timings_ms.get("queue"),
         citation_age_s=(result.generated_at - newest).total_seconds() if newest else None,
     )

@@ -1,6 +1,7 @@
 """From a corpus to candidates in fused order."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from freshline.index.search import Corpus, Counts, Probe
 from freshline.models import ModelInfo
 from freshline.query.messages import SCORED
 from freshline.text import spelling
+from freshline.text.codes import proper_names
 from freshline.text.terms import QueryTerms, query_terms
 
 
@@ -62,6 +64,7 @@ def find_candidates(corpus: Corpus, asking: Asking) -> Candidates:
         prior=found.prior,
         passages=counts.passages,
         ideal_lexical=float(worth[(terms.words >= 0) | (frequency > 0)].sum()),
+        names_a_stranger=not all(_is_known(terms, counts, asking.languages, name) for name in proper_names(text)),
     )
     scored = np.zeros(len(found.numbers), SCORED)
     scored["passage"], scored["lexical"], scored["dense"] = found.numbers, found.lexical, found.dense
@@ -78,14 +81,15 @@ def _spelled(corpus: Corpus, asking: Asking) -> tuple[str, QueryTerms, Counts]:
     text, languages = asking.text, asking.languages
     terms = query_terms(text, languages)
     counts = corpus.counts(terms.hashes)
-    absent = set(terms.hashes[counts.frequency == 0].tolist())
-
-    def is_known(word: str) -> bool:
-        return not absent.issuperset(query_terms(word, languages).hashes.tolist())
-
-    if absent:
+    if not counts.frequency.all():
+        is_known = partial(_is_known, terms, counts, languages)
         text = spelling.correct(text, languages, is_known, lambda hashes: corpus.counts(hashes).frequency)
     if text != asking.text:
         terms = query_terms(text, languages)
         counts = corpus.counts(terms.hashes)
     return text, terms, counts
+
+
+def _is_known(terms: QueryTerms, counts: Counts, languages: Collection[str], word: str) -> bool:
+    """Of a word of the query. A function word, which has no term there, is known."""
+    return not np.isin(query_terms(word, languages).hashes, terms.hashes[counts.frequency == 0]).all()

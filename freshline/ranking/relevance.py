@@ -22,14 +22,16 @@ _CERTAIN = 2.0
 _WORDING_BAR = 0.38
 _CHINESE_WORDING_BAR = 0.35
 _UNREAD_WORDING_BAR = 0.33  # Unfitted languages: where no vector will ever make up for a miss, lean towards answering.
-_JOINT_BAR = 0.8
+_JOINT_BAR = 0.74
 _MULTILINGUAL_BAR = 1.0  # Such models find all texts of one kind more alike.
 _CHINESE_SIMILARITY_BAR = 1.2  # The more so in Chinese, where words tell better. This is for asking across languages.
 _WORDING_WEIGHT = 0.65
-_RERANK_BAR = 0.22
-_RERANK_WEIGHT = 0.45
+_RERANK_BAR = 0.1
+_RERANK_WEIGHT = 0.3
+_STRANGER_BAR = 1.25
+"""The multiple of the bar for a question about someone or something that no document names."""
 _OWN_CASE = re.compile(r"\b(?:I|i(?=['’ ])|[Mm][ye]|[Oo]ur|[Ww]e)\b")
-_OWN_CASE_BAR = 0.65
+_OWN_CASE_BAR = 0.7
 """The share of the bar for a question about the asker's own case, which is seldom put in the documents' words."""
 
 
@@ -66,6 +68,7 @@ def support(query: str, signals: Signals, embedder: ModelInfo) -> Support:
         bar = _MULTILINGUAL_BAR if embedder.calibration.multilingual else _JOINT_BAR
         with_vectors = (_WORDING_WEIGHT * words + similarity) / (bar * crowding)
         with_vectors /= _OWN_CASE_BAR if is_own_case(query) else 1
+        with_vectors /= _STRANGER_BAR if signals.names_a_stranger else 1
     evidence = np.where(np.isnan(similarity), by_words, with_vectors)
     return Support(float(evidence.max()), bool(signals.coverage.max() > 0.999 or signals.identifiers.any()))
 

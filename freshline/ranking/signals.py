@@ -39,6 +39,8 @@ class Signals:
     """The sum of weight times idf over the query's terms, absent words included: the bound of `lexical`."""
     passages: int = LARGE_CORPUS
     """How many passages the caller may see in scope: BM25's N. Among few, a weak match is less likely to be chance."""
+    names_a_stranger: bool = False
+    """The query has a proper name that none of them holds."""
 
 
 def wording(query: str, signals: Signals) -> Scores:

@@ -6,7 +6,7 @@ Each becomes one term beside its parts, spelled the same way however it was join
 import re
 from functools import lru_cache
 
-from freshline.text.languages import ENGLISH_FUNCTION_WORDS
+from freshline.text.languages import ENGLISH_FUNCTION_WORDS, guess_language
 
 _JOINED = re.compile(r"(?<![a-z0-9])(?=[a-z]{0,40}+(?:[0-9_]|[.-][a-z0-9]))[a-z0-9]++(?:(?:_++|[.-])[a-z0-9]++)*+")
 _SEGMENT = re.compile(r"(?<![a-z0-9])(?:\d++(?:\.\d++)++|[a-z][a-z0-9]*+(?:(?:_++|-)[a-z0-9]++(?!\.\d))++)")
@@ -25,6 +25,7 @@ _IDENTIFIER = re.compile(
     )""",
     re.VERBOSE,
 )
+_NAME = re.compile(r"(?<=[\w,] )[A-Z][A-Za-z]++(?![\w-])")
 _HYPHENATED = re.compile(r"[a-z]++-[a-z]++")
 _MAX_BARE_WORDS = 2
 
@@ -45,6 +46,12 @@ def codes(text: str) -> list[str]:
 def written_identifiers(query: str) -> list[str]:
     """The stretches of a query that are shaped like identifiers."""
     return _IDENTIFIER.findall(query)
+
+
+def proper_names(query: str) -> list[str]:
+    """The words with a capital inside an English sentence, unless most words have one."""
+    names = _NAME.findall(query) if guess_language(query) == "en" else []
+    return names if 2 * len(names) < len(query.split()) else []
 
 
 def identifiers(query: str) -> set[str]:

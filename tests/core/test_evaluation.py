@@ -1,17 +1,18 @@
 import math
+import re
 from pathlib import Path
 
 import pytest
 
 from freshline.errors import Invalid
-from freshline.evaluation import read_collection
+from freshline.evaluation import Question, read_collection
 from freshline.evaluation.report import Spread, Trial, ndcg, summarise
 
 CORPUS = '{"_id": "a", "title": "Café", "text": "Open at nine."}\n{"_id": 7, "text": "Shut on Sundays."}\n'
 QUERIES = '{"_id": "q1", "text": "opening"}\n{"_id": "q2", "text": "parking"}\n{"_id": "q3", "text": "unjudged"}\n'
 QRELS = "query-id\tcorpus-id\tscore\nq1\ta\t2\nq1\t7\t1\nq2\ta\t0\n"
 FILES = {"corpus.jsonl": CORPUS, "queries.jsonl": QUERIES, "qrels/test.tsv": QRELS}
-QUESTIONS = [("q1", "opening", {"a": 2, "7": 1}), ("q2", "parking", {})]
+QUESTIONS = [Question("q1", "opening", {"a": 2, "7": 1}), Question("q2", "parking", {})]
 
 
 def write(folder: Path, files: dict[str, str], encoding: str = "utf-8", newline: str = "\n") -> Path:
@@ -44,7 +45,7 @@ def test_judgements_in_other_forms(tmp_path: Path, qrels: str) -> None:
 def test_a_split_has_files_of_its_own_and_never_falls_back_to_the_test_judgements(tmp_path: Path) -> None:
     train = {"queries.train.jsonl": '{"_id": "t", "text": "hours"}', "qrels.train.tsv": "t\ta\t1", "qrels.tsv": QRELS}
     write(tmp_path, FILES | train)
-    assert read_collection(tmp_path, "train").questions == [("t", "hours", {"a": 1})]
+    assert read_collection(tmp_path, "train").questions == [Question("t", "hours", {"a": 1})]
     with pytest.raises(Invalid, match=r"has no qrels/dev\.tsv"):
         read_collection(tmp_path, "dev")
 
@@ -81,13 +82,62 @@ def test_ndcg_discounts_by_rank_and_stops_at_ten() -> None:
     assert ndcg([*"0123456789"], dict.fromkeys("0123456789ab", 1)) == 1
 
 
+def asked(*ids, **patterns):
+    return Question("q", "?", dict.fromkeys(ids, 1), **{name: re.compile(each) for name, each in patterns.items()})
+
+
+def test_ones_own_questions_go_with_a_folder_of_files(tmp_path: Path) -> None:
+    (tmp_path / "docs/pay").mkdir(parents=True)
+    for name in ("pay/bands.md", ".DS_Store"):
+        (tmp_path / "docs" / name).write_text("Band A.")
+    lines = [
+        '{"question": "bands", "documents": ["pay/bands.md"], "answer": "A"}',
+        '{"question": "x", "documents": []}',
+    ]
+    (tmp_path / "questions.jsonl").write_text("\n".join(lines))
+    collection = read_collection(tmp_path)
+    assert list(collection.files) == ["pay/bands.md"]
+    assert collection.questions[0] == Question("1", "bands", {"pay/bands.md": 1}, None, re.compile("A"))
+    assert [*map(collection.is_answerable, collection.questions)] == [True, False]
+    (tmp_path / "questions.jsonl").write_text('{"question": "x", "documents": [], "evidence": "("}')
+    with pytest.raises(Invalid, match="line 1: evidence"):
+        read_collection(tmp_path)
+
+
+def test_passages_and_answers_are_judged_by_their_patterns_and_failures_are_listed() -> None:
+    def trial(passages, answer, ids="a"):
+        question = asked(*ids, evidence="needle", answer="42")
+        return Trial(question, "evidence-ready", [], passages, answer, ["a"], False, 1, 1, 1, 1)
+
+    report = summarise(
+        [
+            trial([("a", "needle")], "42"),
+            trial([("x", "needle"), ("a", "hay " * 498 + "needle")], "41"),
+            trial([("a", "hay " * 500 + "needle")], "42" * 500),
+            trial([("a", "hay")], None),
+            trial([("a", "needle")], "42", ids=""),
+        ]
+    )
+    assert report.right_passage.model_dump() == {"first": 0.5, "in_top_3": 0.75, "in_500_words": 0.5}
+    assert (report.answers.right, report.answers.wrong, report.answers.refused) == (0.25, 0.5, 0.25)
+    assert report.answers.unanswerable_refused == 0
+    assert [(failure.faults, failure.rank) for failure in report.failures] == [
+        (["not-first", "wrong-answer"], 2),
+        (["wrong-answer"], 1),
+        (["not-found", "refused"], None),
+        (["answered"], None),
+    ]
+
+
 def test_each_measure_counts_the_questions_that_bear_on_it() -> None:
     report = summarise(
         [
-            Trial({"a": 1}, "evidence-ready", ["x", "a"], ["a", "x"], ["a", "x"], False, 10, 1, 60),
-            Trial({"b": 1}, "stale-evidence", ["b"], [], [], False, 20, 2, None),
-            Trial({}, "evidence-ready", ["x"], ["x"], ["x"], True, 30, 3, 120),
-            Trial({}, "budget-exceeded", [], [], [], False, 400, None, None),
+            Trial(
+                asked("a"), "evidence-ready", ["x", "a"], [("a", ""), ("x", "")], "", ["a", "x"], False, 10, 9, 1, 60
+            ),
+            Trial(asked("b"), "stale-evidence", ["b"], [], None, [], False, 20, 9, 2, None),
+            Trial(asked(), "evidence-ready", ["x"], [("x", "")], "", ["x"], True, 30, 9, 3, 120),
+            Trial(asked(), "budget-exceeded", [], [], None, [], False, 400, 9, None, None),
         ]
     )
     assert report.candidate_recall == {1: 0.5, 10: 1, 100: 1}
@@ -102,5 +152,5 @@ def test_each_measure_counts_the_questions_that_bear_on_it() -> None:
 
 
 def test_a_measure_without_questions_is_null() -> None:
-    report = summarise([Trial({"a": 1}, "no-relevant-evidence", [], [], [], False, 5, 1, None)])
+    report = summarise([Trial(asked("a"), "no-relevant-evidence", [], [], None, [], False, 5, 5, 1, None)])
     assert (report.citation_precision, report.abstention_unanswerable.rate, report.newest_citation_age_s) == (None,) * 3

@@ -9,18 +9,21 @@ from pathlib import Path
 
 from freshline.client import Client
 from freshline.client.reading import SearchOptions
-from freshline.evaluation import Report, evaluate, load, private_client, read_collection
+from freshline.evaluation import Report, evaluate, load_collection, private_client, read_collection
 from freshline.evaluation.loading import Progress
 from freshline.evaluation.report import Abstention, Spread
 from freshline_serve.cli.options import Commands, add_client_command
-from freshline_serve.cli.output import console, report, span, table
+from freshline_serve.cli.output import console, report, say, span, table
 
 _SOURCE = "corpus"
+_FAILURES_SHOWN = 50
 
 
 def add_commands(subparsers: Commands) -> None:
     parser = add_client_command(subparsers, "eval", "measure quality and speed on a labelled collection", _eval)
-    parser.add_argument("folder", type=Path, metavar="FOLDER", help="corpus.jsonl, queries.jsonl and qrels, as in BEIR")
+    parser.add_argument(
+        "folder", type=Path, metavar="FOLDER", help="questions.jsonl, with docs/ or corpus.jsonl; or BEIR's files"
+    )
     parser.add_argument("--split", default="test", help="which judgements to use (default: test)")
     parser.add_argument("--every", type=_positive, default=1, metavar="N", help="ask one question in N")
     corpus = parser.add_mutually_exclusive_group()
@@ -46,7 +49,7 @@ def _eval(client: Client, args: Namespace) -> int:
             result = evaluate(client, args.source, collection, progress, **options)
         else:
             with private_client(client, collection) as private:
-                load(private, _SOURCE, list(collection.documents.values()), args.language, progress)
+                load_collection(private, _SOURCE, collection, args.language, progress)
                 result = evaluate(private, _SOURCE, collection, progress, **options)
     report(result, args.json, _show)
     return 0
@@ -73,15 +76,31 @@ def _show(result: Report) -> None:
         ("Questions", f"{result.questions:,}"),
         *((f"Candidate recall@{depth}", _score(value)) for depth, value in result.candidate_recall.items()),
         ("nDCG@10", _score(result.ndcg_at_10)),
+        ("Right passage first", _score(result.right_passage.first)),
+        ("Right passage in the top 3", _score(result.right_passage.in_top_3)),
+        ("Right passage in 500 words", _score(result.right_passage.in_500_words)),
+        ("Answers right", _score(result.answers.right)),
+        ("Answers wrong", _score(result.answers.wrong)),
+        ("Answers refused", _score(result.answers.refused)),
+        ("Unanswerable refused", _score(result.answers.unanswerable_refused)),
         ("Citation precision", _score(result.citation_precision)),
         ("Abstained, answerable", _abstention(result.abstention_answerable)),
         ("Abstained, unanswerable", _abstention(result.abstention_unanswerable)),
         ("Degraded", f"{result.degraded_rate:.1%}"),
         ("Latency", _spread(result.latency_ms, "{:.1f}ms".format)),
+        ("Latency of answers", _spread(result.answer_latency_ms, "{:.1f}ms".format)),
         ("Queue delay", _spread(result.queue_ms, "{:.1f}ms".format)),
         ("Age of the newest citation", _spread(result.newest_citation_age_s, span)),
     ]
     table(("", ""), rows)
+    if shown := result.failures[:_FAILURES_SHOWN]:
+        say()
+        table(
+            ("Failed", "Question", "Right passage", "First document"),
+            [(", ".join(each.faults), each.question, str(each.rank or "-"), each.first or "-") for each in shown],
+        )
+    if len(result.failures) > len(shown):
+        say(f"and {len(result.failures) - len(shown):,} more; --json lists them all, with their answers")
 
 
 def _score(value: float | None) -> str:
