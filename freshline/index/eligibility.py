@@ -107,6 +107,12 @@ class Eligible:
         return [each for segment in self._segments for each in self._select(segment.shard, segment.passages)]
 
     @cached_property
+    def totals(self) -> tuple[int, int]:
+        """The number of eligible passages, and their length together."""
+        count = sum(int(np.count_nonzero(mask)) for _, mask in self.passages)
+        return count, sum(int((part.length * mask).sum(dtype=np.int64)) for part, mask in self.passages)
+
+    @cached_property
     def vectors(self) -> list[list[tuple[Vectors, Mask]]]:
         """Shard by shard."""
         found: dict[Shard, list[tuple[Vectors, Mask]]] = {}

@@ -38,8 +38,7 @@ class Survey(NamedTuple):
 
 class Holding(Search):
     def __init__(self, snapshot: Snapshot, shards: Collection[Shard], scope: Scope) -> None:
-        self.eligible = Eligible(snapshot, shards, scope)
-        super().__init__(self.eligible)
+        super().__init__(Eligible(snapshot, shards, scope))
         self._shards = shards
 
     def survey(self, fields: Collection[str]) -> Survey:

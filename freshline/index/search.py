@@ -21,12 +21,12 @@ class Counts(NamedTuple):
     length: float
     """Of them all together."""
     frequency: Ints
-    """How many hold each term, plus how many documents have it in their name; once gathered, `passages` at most."""
+    """How many hold each term, plus how many documents have it in their name."""
 
     @classmethod
     def gathered(cls, parts: Sequence["Counts"]) -> "Counts":
         passages, lengths, frequencies = zip(*parts, strict=True)
-        return cls(sum(passages), sum(lengths), np.minimum(sum(frequencies), sum(passages)))
+        return cls(sum(passages), sum(lengths), sum(frequencies))
 
 
 class Probe(NamedTuple):
@@ -56,7 +56,6 @@ class Nominees(NamedTuple):
     """By term and passage."""
     held_by_name: Mask
     """The same for the terms of its document's title and path."""
-    name_sizes: Ints
     prior: Floats
     is_near: Mask
     is_named: Mask
@@ -97,17 +96,14 @@ class Search:
     """The corpus of the shards that are held here."""
 
     def __init__(self, eligible: Eligible) -> None:
-        self._eligible = eligible
+        self.eligible = eligible
         self._matched: Matched | None = None
 
     def counts(self, hashes: Hashes) -> Counts:
-        parts = self._eligible.passages
-        count = sum(int(np.count_nonzero(mask)) for _, mask in parts)
-        length = sum(int((part.length * mask).sum(dtype=np.int64)) for part, mask in parts)
-        return Counts(count, length, self._match(hashes).frequency)
+        return Counts(*self.eligible.totals, self._match(hashes).frequency)
 
     def nominees(self, probe: Probe) -> Nominees:
-        eligible, matched = self._eligible, self._match(probe.hashes)
+        eligible, matched = self.eligible, self._match(probe.hashes)
         nearest = None
         if probe.vector is not None and probe.numbers is None:
             nearest = dense.Nearest(eligible, probe.vector, probe.depth)
@@ -123,29 +119,29 @@ class Search:
         cosines = np.full(len(numbers), np.nan, np.float32)
         if probe.vector is not None:
             cosines = dense.cosines(eligible, probe.vector, numbers)
-        versions, *by_document = self._describe(documents, matched, probe.now_us)
+        versions, by_name, prior = self._describe(documents, matched, probe.now_us)
         reasons = np.zeros((2, len(numbers)), bool)
         reasons[0, numbers.searchsorted(near)] = reasons[1, numbers.searchsorted(named)] = True
-        found = Nominees(numbers, documents, versions, identities, lexical, cosines, held, *by_document, *reasons)  # type: ignore[arg-type]
+        found = Nominees(numbers, documents, versions, identities, lexical, cosines, held, by_name, prior, *reasons)
         return found if versions.all() else found.at(np.flatnonzero(versions))
 
     def _match(self, hashes: Hashes) -> Matched:
         if self._matched is None or not np.array_equal(self._matched.hashes, hashes):
-            self._matched = Matched(self._eligible, hashes)
+            self._matched = Matched(self.eligible, hashes)
         return self._matched
 
-    def _describe(self, documents: Ints, matched: Matched, now_us: int) -> tuple[Ints, Mask, Ints, Floats]:
-        """Each one's eligible version or 0, which of the terms its name holds, how many that has, and its prior."""
-        numbers, sizes = np.zeros((2, len(documents)), np.int64)
+    def _describe(self, documents: Ints, matched: Matched, now_us: int) -> tuple[Ints, Mask, Floats]:
+        """Each one's eligible version or 0, which of the terms its name holds, and its prior."""
+        numbers = np.zeros(len(documents), np.int64)
         held, prior = np.zeros((len(matched.hashes), len(documents)), bool), np.ones(len(documents), np.float32)
-        sources = self._eligible.snapshot.sources.values()
+        sources = self.eligible.snapshot.sources.values()
         tuned = [source for source in sources if source.policy.weight != 1 or source.policy.recency_half_life]
-        for (versions, _, _), columns, rows in self._eligible.versions_of(documents):
-            numbers[columns], sizes[columns] = versions.number[rows], versions.title_sizes[rows]
+        for (versions, _, _), columns, rows in self.eligible.versions_of(documents):
+            numbers[columns] = versions.number[rows]
             matched.names[versions].mark(held, len(versions), rows, columns)
             for source in tuned:
                 mine = versions.source[rows] == source.number
                 age_s = np.maximum(now_us - versions.dated_us[rows[mine]], 0) / SECOND_US
                 half_life_s = source.policy.recency_half_life or np.inf
                 prior[columns[mine]] = source.policy.weight * 0.5 ** (age_s / half_life_s)
-        return numbers, held, sizes, prior
+        return numbers, held, prior

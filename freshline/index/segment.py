@@ -97,11 +97,6 @@ class Versions(Rows):
         return self.lead > 0
 
     @cached_property
-    def title_sizes(self) -> Ints:
-        """How many distinct terms each title has."""
-        return np.bincount(self.titles.rows, minlength=len(self))
-
-    @cached_property
     def has_windows(self) -> bool:
         return bool((self.valid_from_us != -NEVER).any() or (self.valid_until_us != NEVER).any())
 
@@ -203,7 +198,7 @@ class Segment(NamedTuple):
         if len(self.vectors):
             _ = self.vectors.index
         if len(versions := self.versions):
-            _ = versions.sources, versions.has_text, versions.has_windows, versions.title_sizes, versions.by_document
+            _ = versions.sources, versions.has_text, versions.has_windows, versions.by_document
 
     def ending(self, versions: Ints, passages: Ints) -> "Segment":
         numbers = (versions, passages, passages)

@@ -1,9 +1,7 @@
 """The Retriever's work: catch up with the ledger, mask, search or list, and fetch the leading passages."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -13,24 +11,23 @@ from freshline.api.search import VisibleSource, VisibleSources
 from freshline.clock import SECOND_US, maybe_datetime
 from freshline.embedding.choice import get_choice
 from freshline.errors import NotFound
-from freshline.freshness.standing import SourceRules, standing
+from freshline.freshness.standing import SourceRules
 from freshline.index.eligibility import Scope
 from freshline.index.filters import named_fields
 from freshline.index.gather import Gathered, Moved
 from freshline.index.holding import Survey
-from freshline.index.listing import Browse
 from freshline.index.postings import Floats
 from freshline.index.replica import Replica
 from freshline.index.snapshot import Snapshot
 from freshline.ledger import manifests
-from freshline.ledger.evidence import hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Source
 from freshline.models import Embedder
 from freshline.query.candidates import Asking, Candidates, find_candidates, warm
-from freshline.query.cursors import cursor_after, key_at_cursor
 from freshline.query.encoding import QueryEncoder
+from freshline.query.fetching import fetch
 from freshline.query.messages import Late, Query, Retrieval
+from freshline.query.pages import list_page
 from freshline.query.stopwatch import Stopwatch
 
 T = TypeVar("T")
@@ -146,7 +143,7 @@ class Retriever:
             )
         watch.lap("filter")
         if query.text is None:
-            self._list(query, corpus, found)
+            list_page(self._ledger, query, corpus, found)
         elif survey.has_matches:
             asking = self._asking(query, query.text, survey, found, watch)
             if (
@@ -186,7 +183,7 @@ class Retriever:
             candidates = find_candidates(corpus, asking)
             groups = corpus.values(query.group_by, np.unique(candidates.documents)) if query.group_by else {}
             watch.lap("lexical")
-            is_enough = self._fetch(query, candidates, groups, found)
+            is_enough = fetch(self._ledger, query, candidates, groups, found)
             # One value's documents may have taken every place among the nominees.
             can_deepen = query.group_by and not query.pinned and len(candidates.scored) >= asking.depth < _DEEPEST
             if is_enough or not can_deepen:
@@ -195,51 +192,6 @@ class Retriever:
         found.corrected_query = candidates.corrected_query
         found.support, found.scored = candidates.support, candidates.scored.tobytes()
         return candidates
-
-    def _fetch(self, query: Query, candidates: Candidates, groups: Mapping[int, list[str]], found: Retrieval) -> bool:
-        """Passages for the reranker, and `k` that the freshness gate will let through. Returns whether it got `k`."""
-        taken: dict[str, int] = {}
-        """The document that stands for each value of `group_by`. One that is withheld stands for none."""
-
-        def is_free(document: int) -> bool:
-            return all(taken.get(value, document) == document for value in groups.get(document, ()))
-
-        places = _diversified(candidates, query.max_per_document + 2 * query.rerank, is_free)
-        wanted = max(query.k, ranking.RERANK_DEPTH if query.rerank else 0)
-        servable: Counter[int] = Counter()
-        found.hits, found.fused = [], []
-        while chunk := list(islice(places, wanted)):
-            numbers, fused = candidates.scored["passage"][chunk].tolist(), candidates.scored["fused"][chunk].tolist()
-            pairs = list(zip(numbers, candidates.versions[chunk].tolist(), strict=True))
-            for hit, score in zip(hydrate(self._ledger, query.tenant, pairs), fused, strict=True):
-                if hit and is_free(hit.document):
-                    found.hits.append(hit)
-                    found.fused.append(score)
-                    if not standing(hit, found.sources[hit.source], query.now_us, query.max_staleness_s).withheld:
-                        servable[hit.document] += 1
-                        taken |= dict.fromkeys(groups.get(hit.document, ()), hit.document)
-            if sum(min(count, query.max_per_document) for count in servable.values()) >= query.k:
-                return True
-        return False
-
-    def _list(self, query: Query, corpus: Gathered, found: Retrieval) -> None:
-        """A page of documents, each shown by its first passage."""
-        after = key_at_cursor(self._ledger, query)
-        page = corpus.page(
-            Browse(query.k + 1, query.sort, after, query.count, query.facets, query.max_staleness_s, query.group_by)
-        )
-        listed = page.listed[: query.k]
-        hits = hydrate(self._ledger, query.tenant, [(each.lead, each.version) for each in listed])
-        found.hits = [hit for hit in hits if hit]
-        found.fused = [1.0] * len(found.hits)
-        if len(page.listed) > query.k:
-            found.next_cursor = cursor_after(
-                self._ledger, query.tenant, found.hits[-1].version if found.hits else listed[-1].version
-            )
-        if query.count:
-            found.total = page.total
-        if query.facets:
-            found.facets = {field: tally.most_frequent() for field, tally in page.tallies.items()}
 
     def _left_s(self, query: Query) -> float:
         return (query.deadline_us - self._ledger.clock()) / SECOND_US
@@ -256,14 +208,6 @@ def _rules(source: Source) -> SourceRules:
     return SourceRules(
         source.position, source.watermark_us, rules.objective, rules.max_staleness, rules.on_stale, is_pushed
     )
-
-
-def _diversified(candidates: Candidates, per_document: int, is_wanted: Callable[[int], bool]) -> Iterator[int]:
-    taken: Counter[int] = Counter()
-    for place, document in enumerate(candidates.documents.tolist()):
-        taken[document] += 1
-        if taken[document] <= per_document and is_wanted(document):
-            yield place
 
 
 def _is_relevant(candidates: Candidates) -> bool:
