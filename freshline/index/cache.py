@@ -8,6 +8,7 @@ import os
 import secrets
 import shutil
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,7 +32,8 @@ def mapped(folder: Path, store: Store, tenant: str, file: SegmentFile) -> mmap.m
     """The file, checked as it is copied from the store. `None` if it is missing or damaged there."""
     path = _folder_of(folder, tenant) / Path(file.name).name
     with suppress(OSError, ValueError):
-        if len(found := _map(path)) == file.size:
+        # Copies are not synced, so one from before the machine started may not be whole.
+        if path.stat().st_mtime > time.time() - time.monotonic() and len(found := _map(path)) == file.size:
             return found
     if (data := file.fetch(store)) is None:
         return None
@@ -39,10 +41,7 @@ def mapped(folder: Path, store: Store, tenant: str, file: SegmentFile) -> mmap.m
     try:
         folder.mkdir(0o700, exist_ok=True)
         path.parent.mkdir(exist_ok=True)
-        with draft.open("wb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
+        draft.write_bytes(data)
         return _map(draft.replace(path))
     except OSError:  # With a full disk it is held in memory.
         with suppress(OSError):

@@ -1,5 +1,6 @@
 """The fields of a segment's documents: for each, its values in the order of their text, and who holds each value."""
 
+import math
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -165,4 +166,4 @@ def _leaves(fields: Mapping[str, Any], within: str) -> Iterator[tuple[str, Any]]
             elif isinstance(value, list):
                 waiting += value or [None]
             else:
-                yield within + name, value
+                yield f"{within}{name}", None if isinstance(value, float) and not math.isfinite(value) else value

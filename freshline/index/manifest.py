@@ -3,6 +3,7 @@
 import base64
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
@@ -155,11 +156,16 @@ def segment_folder(tenant: str) -> str:
 
 
 def read_catalog(connection: Connection, tenant: str) -> Catalog:
+    """An empty one in place of one that is of another format or not whole, so that the index is built again."""
     rows = manifests.read(connection, tenant)
-    if (root := rows.pop(manifests.CATALOG, None)) is None or root.body.get("format") != FORMAT:
-        return Catalog(version=root.version if root else 0)
-    shards = {name: Manifest(version=row.version, **row.body) for name, row in rows.items()}
-    return Catalog(version=root.version, time_us=root.time_us, model=root.model, manifests=shards, **root.body)
+    if (root := rows.pop(manifests.CATALOG, None)) is None:
+        return Catalog()
+    with suppress(LookupError, TypeError, ValueError):
+        shards = {name: Manifest(version=row.version, **row.body) for name, row in rows.items()}
+        catalog = Catalog(version=root.version, time_us=root.time_us, model=root.model, manifests=shards, **root.body)
+        if root.body["format"] == FORMAT and shards.keys() == {*map(str, catalog.shards)}:
+            return catalog
+    return Catalog(version=root.version)
 
 
 def get_catalog(ledger: Ledger, tenant: str) -> Catalog:

@@ -161,6 +161,15 @@ def test_a_file_that_passes_its_checksum_and_contradicts_the_ledger_is_found(wor
         assert fault in faults(world)[0]
 
 
+def test_a_catalog_that_lacks_a_shard_is_not_trusted(world):
+    world.source(shards=2)
+    fill(world, 10)
+    compact(world.ledger, world.store, TENANT)
+    before = get_catalog(world.ledger, TENANT)
+    publish(world.ledger, TENANT, before, before.model_copy(update={"manifests": {"shared": before.shards[SHARED]}}))
+    assert (len(world.ids(filters={}, k=20)), due(world.ledger, world.store, TENANT)) == (10, True)
+
+
 def test_a_replicas_own_drift_is_mended_and_removes_no_file(world):
     world.send(upsert("a", "pears"), upsert("b", "plums"))
     catalog = world.compact()
