@@ -30,5 +30,5 @@ def test_faults(reads, fault):
 def test_a_mix_of_two_revisions():
     history = History()
     history.logs["a"] = Log(STATES, [0, 10, 20, 30, 40], [0, 15, 25, 35, 45])
-    history.reads = [Read(21, 22, "a", "red", 2, (text_of(1).split("\n\n")[1], text_of(2).split("\n\n")[3]))]
+    history.reads = [Read(21, 22, "a", "red", 2, (text_of("a", 1).split("\f")[0], text_of("a", 2).split("\f")[1]))]
     assert list(check(history)) == ["mixed"]

@@ -116,6 +116,10 @@ class World:
         self.searcher = Searcher(self.ledger, config, self, None)
         self.restart()
 
+    def reopen(self):
+        """After its storage has been replaced."""
+        World.__init__(self, self.config, self.clock)
+
     def restart(self):
         """Forgets all that is not in storage."""
         self.replica = Replica(self.ledger, self.store, self.config.data / "cache")
@@ -171,8 +175,8 @@ class World:
     def texts(self, query=None, principals=(), **fields):
         return [each.text for each in self.search(query, principals, **fields).evidence]
 
-    def replay(self, result):
-        return asyncio.run(replay(self.ledger, self.searcher, load_answer(self.ledger, TENANT, result.answer_id)))
+    def replay(self, result, tenant=TENANT):
+        return asyncio.run(replay(self.ledger, self.searcher, load_answer(self.ledger, tenant, result.answer_id)))
 
     def status(self, source="kb"):
         return service_status(self.ledger, Caller("test", TENANT, ["admin"], [], None), 86_400).sources[source]

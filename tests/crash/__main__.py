@@ -1,31 +1,54 @@
 import argparse
+import os
 import random
 import signal
 import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
+import yaml
 
 from tests.crash.history import FAULTS, check
+from tests.crash.without_guard.sitecustomize import GUARDS
 from tests.crash.workload import Workload
 from tests.running import Service
 
-VICTIMS = {"Owner": 52, "Retriever": 16, "Gateway": 8, "Reranker": 6, "Scheduler": 6, "LiveEmbedder": 6, "service": 6}
-GUARDS = Path(__file__).parent / "without_guard"
+VICTIMS = {"Owner": 48, "Retriever": 16, "Gateway": 8, "Reranker": 6, "Scheduler": 8, "LiveEmbedder": 6, "service": 8}
+_REBUILD_SHARE = 0.1
 
 
-def kill(service, victim, rng):
+def configure(service, reader):
+    """Only `reader` may see the memos. There are enough that a scan would take a while to find that out."""
+    memos = {"kind": "folder", "path": "memos", "access": {"**": [reader]}}
+    config = {"serving": {"retrievers": {"min": 2}}, "monitoring": {"canary_interval": None}}
+    service.config_file.write_text(yaml.safe_dump(config | {"sources": {"memos": memos}}))
+
+
+def restart(service, history, rng):
+    """With other access to the memos, and half of the time from a backup of what the kill left."""
+    for process in [psutil.Process(service.process.pid), *service.processes()]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    service.stop(signal.SIGKILL)
+    before = yaml.safe_load(service.config_file.read_text())["sources"]["memos"]["access"]["**"]
+    configure(service, f"reader-{rng.getrandbits(32)}")
+    if rng.random() < 0.5:
+        saved = service.folder / f"backup-{rng.getrandbits(32)}"
+        for command in (["backup", saved], ["restore", "--replace", saved]):
+            done = service.run(*command)
+            assert done.returncode == 0, done.stdout + done.stderr
+    service.start()
+    history.found["leaked"] += bool(service.root.ids(filters={}, sources=["memos"], principals=before))
+
+
+def kill(service, victim, history, rng):
     """Only ever this service's own processes, by their ids."""
     if victim == "service":
-        for process in [psutil.Process(service.process.pid), *service.processes()]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        service.stop(signal.SIGKILL)
-        service.start()
+        restart(service, history, rng)
         return True
     if running := service.processes(victim if victim in ("Owner", "LiveEmbedder") else f"freshline:{victim}"):
         with suppress(psutil.NoSuchProcess):
@@ -46,21 +69,29 @@ def main():
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--minutes", type=float, default=20, help="give up after this long")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--without", choices=["catch-up", "revision-order", "access"], help="remove a guard")
+    parser.add_argument("--without", choices=GUARDS, help="remove a guard")
     args = parser.parse_args()
     rng, deadline, kills = random.Random(args.seed), time.monotonic() + args.minutes * 60, Counter()
-    broken = {"PYTHONPATH": str(GUARDS), "WITHOUT_GUARD": args.without} if args.without else {}
-    config = {"serving": {"retrievers": {"min": 2}}, "monitoring": {"canary_interval": None}}
+    path = os.pathsep.join(filter(None, [str(Path(__file__).parent / "without_guard"), os.environ.get("PYTHONPATH")]))
+    broken = {"PYTHONPATH": path, "WITHOUT_GUARD": args.without} if args.without else {}
 
-    with tempfile.TemporaryDirectory() as folder, Service(Path(folder), config, environment=broken) as service:
-        with Workload([service.root], seed=args.seed) as workload:
+    with ExitStack() as stack:
+        service = Service(Path(stack.enter_context(tempfile.TemporaryDirectory())), {}, environment=broken)
+        (service.folder / "memos").mkdir()
+        for number in range(300):
+            (service.folder / "memos" / f"{number}.md").write_text(f"Memo {number}.")
+        configure(service, "reader")
+        stack.enter_context(service)
+        with Workload([service.root], seed=args.seed, edges=True) as workload:
             while kills.total() < args.kills and time.monotonic() < deadline:
                 wait_for_progress(workload.history, deadline)
                 victim = rng.choices(list(VICTIMS), list(VICTIMS.values()))[0]
-                kills[victim] += kill(service, victim, rng)
+                kills[victim] += kill(service, victim, workload.history, rng)
+                if rng.random() < _REBUILD_SHARE:  # So that answers are replayed on another index than gave them.
+                    service.run("rebuild")
                 print(f"\r{kills.total()} kills, {workload.history.writes} writes", end="", file=sys.stderr)
             wait_for_progress(workload.history, deadline + 120)
-        history = workload.audit()
+        history = workload.audit(replays=500)
         verified = service.run("verify")
 
     faults = check(history)

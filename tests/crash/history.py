@@ -10,13 +10,15 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-FAULTS = ("lost", "went back", "returned after delete", "leaked", "mixed", "unrecorded")
+FAULTS = ("lost", "went back", "returned after delete", "leaked", "mixed", "unrecorded", "replayed otherwise")
 
 
 class State(NamedTuple):
     content: int | None
-    """The revision of its text; `None` while it is deleted."""
+    """The revision of its text; `None` while it is deleted, or is stale since its newest revision failed."""
     allow: tuple[str, ...]
+    cause: str = "delete"
+    """Why it has no text: `delete`, `rejection`, `failed parse` or `erasure`."""
 
 
 class Read(NamedTuple):
@@ -36,26 +38,28 @@ class Log:
     states: list[State] = field(default_factory=lambda: [State(None, ())])
     sent: list[float] = field(default_factory=lambda: [0.0])
     acknowledged: list[float] = field(default_factory=lambda: [0.0])
+    erased: int = 0
+    """The revision at which it was last erased, with all before it."""
 
 
 @dataclass
 class History:
     logs: defaultdict[str, Log] = field(default_factory=lambda: defaultdict(Log))
     reads: list[Read] = field(default_factory=list)
-    missing_events: int = 0
-    missing_answers: int = 0
+    found: Counter = field(default_factory=Counter)
+    """Faults that were seen directly, and not in the reads."""
 
     @property
     def writes(self):
         return sum(len(log.acknowledged) - 1 for log in self.logs.values())
 
 
-def text_of(revision):
-    return "\n\n".join(f"## Part {part}\n\nThe beacon shows revision {revision} in part {part}." for part in "AB")
+def text_of(id, revision):
+    return "\f".join(f"The beacon {id} shows revision {revision} on page {page}." for page in "AB")
 
 
 def check(history: History) -> Counter:
-    faults = Counter({"lost": history.missing_events, "unrecorded": history.missing_answers})
+    faults = history.found.copy()
     newest_seen = defaultdict(list)  # By document: (when a read ended, the newest revision returned by then).
     for read in sorted(history.reads, key=lambda each: each.ended):
         seen = newest_seen[read.id]

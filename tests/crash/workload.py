@@ -15,8 +15,9 @@ DOCUMENTS_PER_WRITER = 6
 class Workload:
     """Runs for the length of a `with` block, against one or more services on the same ledger."""
 
-    def __init__(self, apis, source="beacons", *, writers=2, readers=2, seed=0, pause_s=0.02):
-        self.history = History()
+    def __init__(self, apis, source="beacons", *, writers=2, readers=2, seed=0, pause_s=0.02, edges=False):
+        """With `edges`, some events are rejected, some files cannot be parsed, and some documents are erased."""
+        self.history, self._causes = History(), ["delete", *(["rejection", "failed parse", "erasure"] * edges)]
         self._apis, self._source, self._pause_s = apis, source, pause_s
         self._stop, self._errors = threading.Event(), []
         self._ids = [[f"w{writer}-{n}" for n in range(DOCUMENTS_PER_WRITER)] for writer in range(writers)]
@@ -39,16 +40,18 @@ class Workload:
         if self._errors:
             raise self._errors[0]
 
-    def audit(self):
+    def audit(self, replays=30):
         """Once the service is whole again: reads everything, and looks for every acknowledgement in the records."""
         rng, history = random.Random(0), self.history
         for id, log in list(history.logs.items()):
             for principal in PRINCIPALS:
                 self._until_answered(lambda id=id, principal=principal: self._search(id, principal, rng))
             recorded = self._recorded_revisions(id) if len(log.acknowledged) > 1 else set()
-            history.missing_events += len(set(range(1, len(log.acknowledged))) - recorded)
-        for read in rng.sample(history.reads, min(len(history.reads), 500)):
-            history.missing_answers += self._apis[0].get(f"/v1/answers/{read.answer_id}").status_code == 404
+            history.found["lost"] += len(set(range(log.erased + 1, len(log.acknowledged))) - recorded)
+        for read in rng.sample(history.reads, min(len(history.reads), replays)):
+            replayed = self._apis[0].post(f"/v1/answers/{read.answer_id}/replay")
+            history.found["unrecorded"] += replayed.status_code == 404
+            history.found["replayed otherwise"] += replayed.json().get("identical") is False
         return history
 
     def _recorded_revisions(self, id):
@@ -70,19 +73,40 @@ class Workload:
     def _write(self, id, rng):
         log = self.history.logs[id]
         revision, last = len(log.states), log.states[-1]
-        if revision > 2 and rng.random() < 0.25:  # A late repeat of an old event, which must change nothing.
-            old = rng.randrange(1, revision - 1)
-            self._post(rng, "events", {"events": [_event(id, old, log.states[old - 1], log.states[old])]})
+        if revision > log.erased + 2 and rng.random() < 0.25:  # A late repeat of an old event must change nothing.
+            old = rng.randrange(log.erased + 1, revision - 1)
+            self._send(rng, id, old, log.states[old - 1], log.states[old])
             return
         allow = tuple(rng.sample(PRINCIPALS, rng.choice([1, 1, 2])))
-        choices = [State(revision, allow)] * 2 + [State(last.content, allow), State(None, last.allow)] * bool(
-            last.content
-        )
+        choices = [State(revision, allow)] * 2
+        if last.content:
+            choices += [State(last.content, allow), State(None, last.allow, rng.choice(self._causes))]
         log.states.append(state := rng.choice(choices))
         log.sent.append(time.monotonic())
-        reply = self._until_answered(lambda: self._post(rng, "events", {"events": [_event(id, revision, last, state)]}))
-        assert reply["results"][0]["outcome"] in ("applied", "duplicate"), reply
+        if state.cause == "erasure":
+            self._erase(rng, id, log)
+            return
+        reply = self._until_answered(lambda: self._send(rng, id, revision, last, state))
+        expected = ("rejected",) if state.cause == "rejection" else ("applied", "duplicate")
+        assert reply["results"][0]["outcome"] in expected, reply
         log.acknowledged.append(time.monotonic())
+
+    def _send(self, rng, id, revision, before, after):
+        if after.cause == "failed parse":
+            file = ("beacon.txt", bytes(range(256)) * 8 + id.encode())
+            return self._call(
+                rng, f"sources/{self._source}/files", files={"file": file}, data={"id": id, "revision": revision}
+            )
+        return self._call(rng, f"sources/{self._source}/events", json={"events": [_event(id, revision, before, after)]})
+
+    def _erase(self, rng, id, log):
+        """Until it is lifted, the document's last text must be refused."""
+        receipt = self._until_answered(lambda: self._call(rng, "erasures", json={"source": self._source, "id": id}))
+        log.acknowledged.append(time.monotonic())
+        log.erased, path = len(log.states) - 1, f"erasures/{receipt['erasure_id']}"
+        self._until_answered(lambda: self._send(rng, id, log.states[-2].content, log.states[0], log.states[-2]))
+        self._until_answered(lambda: (self._call(rng, path, "GET") or {}).get("state") == "purged" or None)
+        self._until_answered(lambda: self._call(rng, path, "DELETE"))
 
     def _read(self, id, rng):
         self._search(id, rng.choice(PRINCIPALS), rng)
@@ -90,7 +114,9 @@ class Workload:
     def _search(self, id, principal, rng):
         started = time.monotonic()
         search = {"query": "beacon", "filters": {"id": id}, "principals": [principal], "sources": [self._source]}
-        found = self._post(rng, None, search | {"min_relevance": 0, "rerank": rng.random() < 0.2, "budget_ms": 2_000})
+        found = self._call(
+            rng, "search", json=search | {"min_relevance": 0, "rerank": rng.random() < 0.2, "budget_ms": 2_000}
+        )
         if found is None or found["status"] == "budget-exceeded":
             return None
         evidence = found["evidence"]
@@ -98,11 +124,10 @@ class Workload:
         self.history.reads.append(Read(started, time.monotonic(), id, principal, revision, texts, found["answer_id"]))
         return found
 
-    def _post(self, rng, action, body):
+    def _call(self, rng, path, method="POST", **body):
         """`None` if the service is down or busy."""
         try:
-            path = f"/v1/sources/{self._source}/{action}" if action else "/v1/search"
-            response = rng.choice(self._apis).post(path, json=body, timeout=30)
+            response = rng.choice(self._apis).request(method, f"/v1/{path}", **body, timeout=30)
         except httpx.TransportError:
             return None
         assert response.status_code not in (400, 401, 403, 409, 422), response.text
@@ -118,8 +143,10 @@ class Workload:
 
 def _event(id, revision, before, after):
     event = {"id": id, "revision": revision}
+    if after.cause == "rejection":
+        return event | {"op": "upsert", "text": "Never served.", "title": "too long " * 300}
     if after.content is None:
         return event | {"op": "delete"}
     if after.content == before.content:
         return event | {"op": "access", "allow": after.allow}
-    return event | {"op": "upsert", "allow": after.allow, "text": text_of(revision), "metadata": {"id": id}}
+    return event | {"op": "upsert", "allow": after.allow, "text": text_of(id, revision), "metadata": {"id": id}}

@@ -9,13 +9,13 @@ from freshline.ledger.tokens import authenticate
 from tests.core.world import TENANT, upsert
 from tests.formats.make import PRINCIPALS
 
-_CHANGES_WITH_TIME = ("staleness_s", "score", "served_at", "visibility_s", "ledger_id", "fate", "later")
+_WORKED_OUT_ANEW = ("staleness_s", "score", "served_at", "visibility_s", "detection_s", "ledger_id", "fate", "later")
 
 
 def assert_holds(found, saved, path=""):
     """`found` may say more."""
     if isinstance(saved, dict):
-        for name in saved.keys() - set(_CHANGES_WITH_TIME):
+        for name in saved.keys() - set(_WORKED_OUT_ANEW):
             assert_holds(found[name], saved[name], f"{path}.{name}")
     elif isinstance(saved, list):
         assert len(found) == len(saved), path
@@ -31,9 +31,11 @@ def assert_whole(world, replies):
         found = [world.search(filters={}, k=100, principals=each, **fields).evidence for each in PRINCIPALS]
         kept = [[each for each in page if "zanzibar" not in each["text"]] for page in saved]
         assert_holds([[each.model_dump(mode="json") for each in page] for page in found], kept)
-    assert world.ids("How much is the bee film?")[0] == "de"
+    asked = world.search("How much is the bee film?")
+    record = full_record(ledger, load_answer(ledger, TENANT, asked.answer_id))
+    assert (asked.evidence[0].id, record.versions["embedder"]) == ("de", replies["status"]["embedding_model"])
+    assert all(each.dense is not None for each in record.candidates), "the vectors are there"
     assert world.texts(filters={}, tenant="other") == ["Another tenant's note."]
-    assert world.embed() == 0, "the vectors are there"
 
     for saved in replies["histories"]:
         assert_holds(history(ledger, TENANT, saved["source"], saved["id"]).model_dump(mode="json"), saved)
