@@ -8,6 +8,7 @@ from freshline.api.documents import DocumentResult
 from freshline.api.search import AnswerResult, SearchResult, VisibleSource, VisibleSources
 from freshline.api.status import ServiceStatus
 from freshline.client.flow import Call, Flow, encode, fetch, given, path
+from freshline.errors import Invalid
 
 
 class SearchOptions(TypedDict, total=False):
@@ -45,23 +46,28 @@ def answer(query: str, **options: Unpack[SearchOptions]) -> Flow[AnswerResult]:
     return fetch(AnswerResult, Call("POST", "/v1/answer", encode(given(query=query, **options))))
 
 
+class DocumentOptions(TypedDict, total=False):
+    """As in a search."""
+
+    as_of: datetime | str | None
+    valid_at: datetime | str | None
+    max_staleness_s: float | None
+    principals: Sequence[str] | None
+
+
 def sources() -> Flow[list[VisibleSource]]:
     """The sources in which this token may see something, with the fields to filter on."""
     return (yield from fetch(VisibleSources, Call("GET", "/v1/sources"))).sources
 
 
-def document(
-    source: str, id: str, *, as_of: datetime | str | None = None, principals: Sequence[str] | None = None
-) -> Flow[DocumentResult]:
+def document(source: str, id: str, **options: Unpack[DocumentOptions]) -> Flow[DocumentResult]:
     """A whole document. `document` is None if it is stale; one that is absent or forbidden raises `NotFound`."""
-    return fetch(DocumentResult, _reading("document", source, id, as_of, principals))
+    return fetch(DocumentResult, _reading("document", source, id, options))
 
 
-def original(
-    source: str, id: str, *, as_of: datetime | str | None = None, principals: Sequence[str] | None = None
-) -> Flow[bytes]:
+def original(source: str, id: str, **options: Unpack[DocumentOptions]) -> Flow[bytes]:
     """The file as it was read. One that is stale raises `Conflict`."""
-    response = yield _reading("original", source, id, as_of, principals)
+    response = yield _reading("original", source, id, options)
     return bytes(response.content)
 
 
@@ -81,8 +87,11 @@ def metrics() -> Flow[str]:
     return str(response.text)
 
 
-def _reading(what: str, source: str, id: str, as_of: datetime | str | None, principals: Sequence[str] | None) -> Call:
-    if principals is not None and not principals:
-        principals = [""]  # An empty list would vanish from the URL, and the token's own principals would apply.
-    query = given(id=id, as_of=as_of, principals=principals)
+def _reading(what: str, source: str, id: str, options: DocumentOptions) -> Call:
+    # The service ignores a parameter that it does not know, and a misspelt `principals` would read as someone else.
+    if unknown := options.keys() - DocumentOptions.__optional_keys__:
+        raise Invalid(f"{min(unknown)}: unknown option")
+    query = given(id=id, **options)
+    if "principals" in query:  # An empty list would vanish from the URL, to the same effect.
+        query["principals"] = query["principals"] or [""]
     return Call("GET", path("/v1/sources/{}/{}", source, what), query=query)

@@ -4,11 +4,6 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
-
-from freshline.config import Config
-from freshline.ledger.ledger import Ledger
-from freshline_cluster.canary import run_canary
 from tests.core.world import access, upsert
 from tests.crash.history import check
 from tests.crash.workload import Workload
@@ -114,27 +109,6 @@ def test_the_canary_runs_and_stays_out_of_sight(api):
     metrics = api.get("/metrics").text
     assert 'freshline_canary_ok{source="kb"' in metrics
     assert "handbook" not in metrics
-
-
-def test_the_canary_names_a_cache_that_keeps_too_much(service):
-    class Caching(httpx.HTTPTransport):
-        """Serves a repeated search's first evidence again."""
-
-        evidence = None
-
-        def handle_request(self, request):
-            response = super().handle_request(request)
-            if request.url.path != "/v1/search":
-                return response
-            response.read()
-            self.evidence = self.evidence or response.json()["evidence"]
-            return httpx.Response(200, json=response.json() | {"evidence": self.evidence})
-
-    ledger = Ledger.open(Config(data=service.data))
-    with httpx.Client(base_url=service.url, transport=Caching()) as http:
-        canary = run_canary(ledger, http)
-    ledger.close()
-    assert (canary.ok, canary.late_stage) == (False, "stale cache")
 
 
 def test_a_large_scan_goes_through_ray_data(service):

@@ -42,6 +42,10 @@ def _faults(status: ServiceStatus) -> Iterator[str]:
     for shard in status.shards:
         if shard.error:
             yield f"shard {shard.name}: {shard.error}"
+    for hook in status.webhooks:
+        if hook.last_error:
+            waiting = count(hook.pending, "answer")
+            yield f"webhook {hook.receiver} has failed since {when(hook.failing_since)}, {waiting} waiting: {hook.last_error}"
 
 
 def _show(status: ServiceStatus, *, in_detail: bool) -> None:

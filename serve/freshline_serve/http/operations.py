@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
 
 from freshline.api.status import ServiceStatus
+from freshline.audit import webhooks
 from freshline.errors import Unavailable
 from freshline.freshness.status import service_status
 from freshline.index.status import shard_statuses
@@ -25,6 +26,7 @@ def status(request: Request) -> ServiceStatus:
     found = service_status(service.ledger, caller, service.config.monitoring.objective_window)
     held = from_thread.run(service.stages.index.held, caller.tenant)
     found.shards = shard_statuses(service.ledger, caller.tenant, held, caller.may_use)
+    found.webhooks = webhooks.statuses(service.ledger, service.config.webhooks, caller.tenant)
     found.dashboard_url = dashboard_url()
     return found
 
