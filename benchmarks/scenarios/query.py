@@ -14,6 +14,8 @@ from freshline.evaluation.report import ndcg, percentile
 
 _CLIENTS = 16
 _TEN_DOCUMENTS = {"k": 10, "max_per_document": 1, "min_relevance": 0, "budget_ms": AMPLE_MS}
+_TWENTY_RERANKED_MS = 1_000
+"""A budget that has 20 passages reranked, and by the first model alone."""
 _INT8 = "LanceDB with our encoder"
 
 
@@ -25,8 +27,10 @@ def run(bench: Bench) -> Iterator[Figure]:
         plain = load.in_turn(texts, rerank=False, **_TEN_DOCUMENTS)
         rate = _rate(*load.closed(queries, _CLIENTS, seconds, rerank=False, **_TEN_DOCUMENTS))
     with bench.loaded() as service:  # A new one, which has none of these questions' vectors cached.
-        reranked = bench.warmed(service)[0].in_turn(texts, **_TEN_DOCUMENTS)
+        reranked = bench.warmed(service)[0].in_turn(texts, **_TEN_DOCUMENTS | {"budget_ms": _TWENTY_RERANKED_MS})
         memory_gb = service.memory_gb()
+    with bench.loaded() as service:
+        by_default = bench.warmed(service)[0].in_turn(texts, **_TEN_DOCUMENTS | {"budget_ms": None})
     yield Figure("Memory while searching", memory_gb, "GB", Target("at most", 3.5), method="PSS of all processes")
 
     peer, rates = isolated("peers.lance:compare", Rows.of(bench), texts, bench.sentences, _CLIENTS, seconds)
@@ -34,7 +38,9 @@ def run(bench: Bench) -> Iterator[Figure]:
     yield from _latencies("Query", plain, "LanceDB", peer["torch"], Target("faster", 4), method)
     yield from _latencies("Query", plain, _INT8, peer["int8"], Target("faster", 1.5), "the same")
     method = "the peer reranks its top 20 with the same model"
-    yield from _latencies("Reranked query", reranked, "LanceDB", peer["reranked"], Target("faster", 10), method)
+    yield from _latencies("Reranked query", reranked, "LanceDB", peer["reranked"], Target("faster", 3), method)
+    work, method = "Reranked query at the default budget", "we rerank fewer passages; the peer still reranks 20"
+    yield from _latencies(work, by_default, "LanceDB", peer["reranked"], Target("faster", 10), method)
     yield _quality("nDCG@10", questions, plain, peer["torch"])
     yield _quality("nDCG@10, reranked", questions, reranked, peer["reranked"])
     work = f"Queries, {_CLIENTS} clients"
