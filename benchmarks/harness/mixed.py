@@ -1,11 +1,11 @@
 """A corpus of any size, loaded through the core without the model.
 
-A passage is three real sentences, and its vector is the mean of their real vectors. Its heading is its number.
+A passage is three real sentences, and its vector is the mean of their real vectors. It starts with its number.
 """
 
 import multiprocessing
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,23 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.harness.bench import CORPUS, EMBEDDER, Bench, isolated
+from benchmarks.harness.offline import offline
 from benchmarks.harness.service import Service, freshline_up
 from freshline.client import Client
 from freshline.clock import system_clock
-from freshline.config import Config, SourceSettings
-from freshline.embedding.choice import adopt_model
-from freshline.embedding.queue import embed_next
-from freshline.index.compaction import compact
-from freshline.ledger.ledger import Ledger
-from freshline.ledger.migrations import upgrade
-from freshline.ledger.sources import Policy, put_source
 from freshline.models import Embedder
 from freshline.models.encoders import unit_length
 from freshline.shards.changes import Change, Content, Work
 from freshline.shards.extractor import Extractor, with_extraction
-from freshline.shards.routing import Request
-from freshline.shards.shard import Shard
-from freshline.storage import open_store
 from freshline.text.passages import Splitter
 
 PASSAGES_PER_DOCUMENT = 10
@@ -66,17 +57,15 @@ class Mixture:
             with Client(service.url, token) as client:
                 yield replace(service, token=token, client=client)
 
-    def best_cosines(self, queries: Sequence[str], group: str, count: int) -> NDArray[np.float32]:
-        """Exact search of what a group may see: a row of the highest cosines for each query."""
+    def nearest(self, queries: Sequence[str], group: str, count: int) -> list[set[int]]:
+        """Exact search of what a group may see: for each query, the ledger's numbers for the best passages."""
         embedder = Embedder(EMBEDDER)
         vectors = np.array([embedder.query(query) for query in queries])
         numbers = np.arange(self.passages)
         visible = numbers[numbers // PASSAGES_PER_DOCUMENT % VISIBLE_ONE_IN[group] == 0]
-        best = np.empty((len(queries), 0), np.float32)
-        for first in range(0, len(visible), _EXACT_BATCH_ROWS):
-            cosines = vectors @ self._vectors(visible[first : first + _EXACT_BATCH_ROWS]).T
-            best = np.sort(np.hstack([best, cosines]))[:, -count:]
-        return best
+        batches = np.split(visible, range(_EXACT_BATCH_ROWS, len(visible), _EXACT_BATCH_ROWS))
+        cosines = np.hstack([vectors @ self._vectors(batch).T for batch in batches])
+        return [set((visible[np.argpartition(-row, min(count, len(row)) - 1)[:count]] + 1).tolist()) for row in cosines]
 
     def _vectors(self, numbers: NDArray[np.int64]) -> NDArray[np.float32]:
         """Rounded as the ledger stores them."""
@@ -86,18 +75,8 @@ class Mixture:
         return self._vectors(np.array([int(text.partition("\n")[0]) for text in texts]))
 
     def _load(self, data: Path) -> None:
-        config = Config(data=data)
-        with closing(Ledger.open(config)) as ledger, multiprocessing.get_context("spawn").Pool(1) as splitter:
-            upgrade(ledger)
-            adopt_model(ledger, config)
-            put_source(ledger, _TENANT, CORPUS, Policy.of(SourceSettings.model_validate({"class": "static"}), config))
-            shard = Shard(ledger, _TENANT, CORPUS, 0)
-            shard.claim()
-            for work in splitter.imap(_extracted, self._batches()):
-                shard.apply([Request(work)])
-                while embed_next(ledger, EMBEDDER, self._embed, _BATCH_DOCUMENTS * PASSAGES_PER_DOCUMENT) is not None:
-                    pass
-            compact(ledger, open_store(config), _TENANT)
+        with offline(data) as core, multiprocessing.get_context("spawn").Pool(1) as splitter:
+            core.commit(_TENANT, splitter.imap(_extracted, self._batches()), self._embed)
 
     def _batches(self) -> Iterator[list[Change]]:
         for first in range(0, self.documents, _BATCH_DOCUMENTS):
@@ -105,8 +84,8 @@ class Mixture:
 
     def _change(self, document: int) -> Change:
         numbers = range(document * PASSAGES_PER_DOCUMENT, (document + 1) * PASSAGES_PER_DOCUMENT)
-        sections = (f"## {n}\n\n{' '.join(self._sentences[pick] for pick in self._picks[n])}" for n in numbers)
-        content = Content("\n\n".join(sections), metadata={"year": 2000 + document % 25, "shelf": f"s{document % 40}"})
+        sections = (f"{n}\n{' '.join(self._sentences[pick] for pick in self._picks[n])}" for n in numbers)
+        content = Content("\f".join(sections), metadata={"year": 2000 + document % 25, "shelf": f"s{document % 40}"})
         groups = [group for group, one_in in VISIBLE_ONE_IN.items() if document % one_in == 0]
         allow = [*groups, f"team:{document % TEAMS}"]
         return Change("upsert", str(document), system_clock(), content=content, allow=allow)

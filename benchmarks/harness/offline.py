@@ -1,6 +1,6 @@
-"""A data folder that is filled through the core, with no service and no model: its vectors are random."""
+"""A data folder that is filled through the core, with no service and no model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
@@ -12,18 +12,20 @@ from benchmarks.harness.bench import CORPUS, EMBEDDER
 from freshline.clock import system_clock
 from freshline.config import Config, SourceSettings
 from freshline.embedding.choice import adopt_model
-from freshline.embedding.queue import embed_next
+from freshline.embedding.queue import Embed, embed_next
 from freshline.index.compaction import compact
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.migrations import upgrade
 from freshline.ledger.sources import Policy, put_source
 from freshline.models import prepare
 from freshline.models.encoders import unit_length
-from freshline.shards.changes import Change, Content
+from freshline.shards.changes import Change, Content, Work
 from freshline.shards.extractor import Extractor
 from freshline.shards.local import LocalCommitter
 from freshline.storage import open_store
 from freshline.text.passages import Splitter
+
+_LEASE = 5_000
 
 
 class Offline:
@@ -33,13 +35,16 @@ class Offline:
         self._dimensions = prepare(EMBEDDER, "embedder").dimensions
 
     def fill(self, tenant: str, batches: Iterable[dict[str, Content]]) -> None:
-        """Commits these documents, by id, to the tenant's source `CORPUS`, and compacts it."""
+        """Commits these documents, by id, to the tenant's source `CORPUS`, with random vectors."""
+        upserts = ([Change("upsert", id, system_clock(), content=batch[id]) for id in batch] for batch in batches)
+        self.commit(tenant, upserts, self._vectors)
+
+    def commit(self, tenant: str, batches: Iterable[Sequence[Work]], embed: Embed) -> None:
         ledger, settings = self._ledger, SourceSettings.model_validate({"class": "static"})
         put_source(ledger, tenant, CORPUS, Policy.of(settings, self._config))
         for batch in batches:
-            changes = [Change("upsert", id, system_clock(), content=content) for id, content in batch.items()]
-            self._committer.submit(tenant, CORPUS, changes)
-            while embed_next(ledger, EMBEDDER, self._vectors, len(batch)) is not None:
+            self._committer.submit(tenant, CORPUS, batch)
+            while embed_next(ledger, EMBEDDER, embed, _LEASE) is not None:
                 pass
         compact(ledger, open_store(self._config), tenant)
 

@@ -17,7 +17,7 @@ import yaml
 from benchmarks.harness.timing import wait_until
 from freshline.client import Client
 from freshline.client.discovery import live_url
-from freshline_cluster.launcher.processes import mark_of, marked
+from freshline_cluster.launcher.processes import processes_of
 
 FRESHLINE = (sys.executable, "-m", "freshline_serve.cli")
 
@@ -33,13 +33,8 @@ class Server:
     ready_s: float
 
     def processes(self, title: str = "") -> list[psutil.Process]:
-        """The child and all that it started, including any that left its tree; or those whose title holds `title`."""
-        child, found = psutil.Process(self.pid), []
-        for process in {child, *child.children(recursive=True), *marked(mark_of(self.data))}:
-            with suppress(psutil.NoSuchProcess):
-                if title in " ".join(process.cmdline()):
-                    found.append(process)
-        return found
+        """Ray's processes whose title holds `title`; without one, all of them and the child."""
+        return [*processes_of(self.data, title), *([] if title else [psutil.Process(self.pid)])]
 
     def memory_gb(self, title: str = "") -> float:
         """PSS, so that a shared page counts once."""
@@ -71,25 +66,29 @@ class Service(Server):
 
 
 @contextmanager
-def freshline_up(data: Path, sources: Mapping[str, Any] | None = None) -> Iterator[Service]:
-    """With the default configuration, apart from the sources."""
+def freshline_up(data: Path, sources: Mapping[str, Any] | None = None, code: Path | None = None) -> Iterator[Service]:
+    """With the default configuration, apart from the sources. `code` is a checkout to run instead of this one."""
     data.mkdir(parents=True, exist_ok=True)
     config = data.with_name(f"{data.name}.yaml")
     config.write_text(yaml.safe_dump({"sources": dict(sources or {})}))
-    with serving([*FRESHLINE, "up", f"--config={config}", f"--data={data}", "--port=0"], data) as server:
+    with serving([*FRESHLINE, "up", f"--config={config}", f"--data={data}", "--port=0"], data, code) as server:
         token = (data / "admin.token").read_text().strip()
         with Client(server.url, token) as client:
             yield Service(**vars(server), token=token, client=client)
 
 
 @contextmanager
-def serving(command: Sequence[str], data: Path) -> Iterator[Server]:
+def serving(command: Sequence[str], data: Path, code: Path | None = None) -> Iterator[Server]:
     """Runs a command that announces its URL in `data`, from the moment at which it is ready."""
     log = data.with_name(f"{data.name}.log")
     os.sync()  # Or the server's commits would wait for whatever the scenario has just written.
     started = time.perf_counter()
     with log.open("wb") as output:
-        child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        path = code and os.pathsep.join(str(code / part) for part in ("", "pipelines", "cluster", "serve"))
+        environment = os.environ | ({"PYTHONPATH": path} if path else {})
+        child = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=code, env=environment
+        )
     try:
         wait_until(lambda: child.poll() is not None or _is_ready(data), "the server to start", _START_S)
         if not (url := live_url(data)):

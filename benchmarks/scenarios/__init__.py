@@ -14,6 +14,8 @@ NAMES = (
     "operations",
     "connectors",
     "parsers",
+    "writes",
+    "crowding",
     "renames",
     "backfill",
     "listings",

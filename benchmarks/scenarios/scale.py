@@ -12,15 +12,16 @@ from benchmarks.harness.figures import Baseline, Figure, Target
 from benchmarks.harness.load import Load, latency_ms
 from benchmarks.harness.mixed import TEAMS, VISIBLE_ONE_IN, Mixture
 from benchmarks.harness.service import Service
+from benchmarks.harness.timing import timed
 from freshline.config import Config
 from freshline.index.compaction import compact
 from freshline.index.manifest import get_catalog
+from freshline.ledger import answers
 from freshline.ledger.ledger import Ledger
 from freshline.storage import open_store
 
 _DEPTH = 10
 _GATEWAY = "freshline:Gateway"
-_ROUNDING = 1e-5
 _SEARCH = {"rerank": False, "min_relevance": 0, "budget_ms": AMPLE_MS}
 
 
@@ -31,6 +32,7 @@ def run(bench: Bench) -> Iterator[Figure]:
         bench.warmed(service)
         small_edit = Baseline(f"{small.passages:,} passages", _edit_ms(bench, service))
         small_gb = service.memory_gb(_GATEWAY)
+        small_erasure = Baseline(f"{small.passages:,} passages", _erasure_s(service))
 
     size = f"{large.passages:,} passages"
     with large.served() as service:
@@ -47,6 +49,7 @@ def run(bench: Bench) -> Iterator[Figure]:
         on_disk = sum(file.stat().st_size for file in service.data.glob("segments/*/*")) / large.passages
         yield Figure("Segment files, each passage", on_disk, "bytes")
         yield _rewritten(service, bench.sentences[:60], size)
+        yield Figure(f"An erasure until purged, {size}", _erasure_s(service), "s", None, small_erasure)
 
 
 def _callers(load: Load, queries: list[str], size: str) -> Iterator[Figure]:
@@ -85,13 +88,17 @@ def _searches(service: Service, load: Load, mixture: Mixture, group: str, querie
     method = "no reranking; a passage is three real sentences, and its vector the mean of theirs"
     yield Figure(f"Query p50, {scope}", latency_ms(replies, 50), "ms", Target("at most", 30), method=method)
 
-    recalls = []
-    for reply, exact in zip(replies, mixture.best_cosines(queries, group, _DEPTH), strict=True):
-        candidates = service.client.answer_record(reply.result()["answer_id"]).candidates
-        found = sum(each.dense is not None and each.dense >= exact.min() - _ROUNDING for each in candidates)
-        recalls.append(min(found / len(exact), 1))
+    with closing(Ledger.open(Config(data=service.data))) as ledger:
+        found = [answers.load(ledger, "default", reply.result()["answer_id"]).candidates for reply in replies]
+    exact = mixture.nearest(queries, group, _DEPTH)
+    recalls = [len(best.intersection(candidates)) / len(best) for best, candidates in zip(exact, found, strict=True)]
     method = f"the exact {_DEPTH} nearest that are among the candidates, over {len(queries)} queries"
     yield Figure(f"Recall@{_DEPTH}, {scope}", fmean(recalls), "", Target("at least", 0.98), method=method)
+
+
+def _erasure_s(service: Service) -> float:
+    client = service.client
+    return timed(lambda: client.wait_until_purged(str(client.erase(CORPUS, "7").erasure_id)))[1]
 
 
 def _edit_ms(bench: Bench, service: Service) -> float:

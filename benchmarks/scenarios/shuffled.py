@@ -7,16 +7,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import sqlalchemy as sa
-
 from benchmarks.harness.bench import AMPLE_MS, Bench
 from benchmarks.harness.figures import Figure, Target
 from benchmarks.harness.history import read_history
 from benchmarks.harness.service import Service, freshline_up
-from freshline.config import Config
-from freshline.ledger.bodies import unpack
-from freshline.ledger.ledger import Ledger
-from freshline.ledger.schema import documents, texts
 
 _REPEATED_SHARE = 0.25
 
@@ -52,10 +46,6 @@ def _final_state(folder: Path) -> dict[str, tuple[str, str]]:
 
 
 def _held(service: Service) -> dict[str, tuple[str | None, str]]:
-    """Paths as a listing gives them, and whole texts from the ledger, since the API gives only passages."""
     listed = service.client.search(filters={}, k=1_000, budget_ms=AMPLE_MS).evidence
-    uris = {each.id: each.uri for each in listed}
-    its_text = sa.and_(texts.c.tenant == documents.c.tenant, texts.c.position == documents.c.served_position)
-    served = sa.select(documents.c.id, texts.c.data).join(texts, its_text).where(documents.c.source == "history")
-    with Ledger.open(Config(data=service.data)).database.read() as connection:
-        return {id: (uris.get(id), hashlib.sha256(unpack(data)).hexdigest()) for id, data in connection.execute(served)}
+    opened = (service.client.document("history", each.id).document for each in listed)
+    return {each.id: (each.uri, hashlib.sha256(each.text.encode()).hexdigest()) for each in opened if each}

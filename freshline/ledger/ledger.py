@@ -22,6 +22,8 @@ from freshline.ledger.sqlite import Sqlite
 
 FILES = ("ledger.db", "answers.db")
 _MIN_FREE_BYTES = 2**20
+_LEDGER_LOG_PAGES = 8_192
+"""A load writes the same pages of its indexes again and again."""
 
 
 class Tip(NamedTuple):
@@ -104,7 +106,7 @@ class Ledger:
         """Connects to a ledger that `migrations.upgrade` has prepared."""
         if url := config.storage.database:
             return cls(Postgres(url), Postgres(url), clock)
-        return cls(Sqlite(config.data / FILES[0]), Sqlite(config.data / FILES[1]), clock)
+        return cls(Sqlite(config.data / FILES[0], log_pages=_LEDGER_LOG_PAGES), Sqlite(config.data / FILES[1]), clock)
 
     def close(self) -> None:
         self.database.close()

@@ -24,7 +24,6 @@ _PRAGMAS = (
     "synchronous=FULL",
     "fullfsync=ON",
     "secure_delete=ON",
-    "wal_autocheckpoint=8192",  # A load writes the same pages of its indexes again and again.
     "journal_size_limit=67108864",
     "cache_size=-32768",
 )
@@ -35,9 +34,10 @@ class Sqlite(Database):
     file: Path
     _BEGIN_SNAPSHOT, _BEGIN_WRITE = "BEGIN", "BEGIN IMMEDIATE"
 
-    def __init__(self, file: Path, mode: Mode = "write") -> None:
+    def __init__(self, file: Path, mode: Mode = "write", log_pages: int = 1_000) -> None:
+        """The log is copied into the file, within a commit, once it has `log_pages`."""
         super().__init__(sa.URL.create("sqlite", database=str(file)), creator=self._connect)
-        self.file, self._mode = file, mode
+        self.file, self._mode, self._log_pages = file, mode, log_pages
         self._opened: dict[str, int] = {}
         """The inode of each file that the connections hold."""
         self._thread_lock = threading.Lock()
@@ -85,7 +85,7 @@ class Sqlite(Database):
         uri = f"{self.file.absolute().as_uri()}?{_URI_OPTIONS[self._mode]}"
         connection = sqlite3.connect(uri, _BUSY_TIMEOUT_MS / 1_000, check_same_thread=False, uri=True)
         if self._mode == "write":
-            for pragma in _PRAGMAS:
+            for pragma in (*_PRAGMAS, f"wal_autocheckpoint={self._log_pages}"):
                 connection.execute(f"PRAGMA {pragma}")
             connection.execute("PRAGMA schema_version").close()  # A read opens the log.
             self._opened = self._opened or {name: _inode(name) for name in (f"{self.file}", f"{self.file}-wal")}

@@ -117,8 +117,10 @@ def test_the_index_agrees_with_the_model(world, tmp_path):
             self.learn(default_allow=allow)
 
         @precondition(lambda self: self.known.sent)
-        @rule(data=st.data(), lifted=st.booleans())
-        def erase(self, data, lifted):
+        @rule(data=st.data(), lifted=st.booleans(), after_backup=st.booleans())
+        def erase(self, data, lifted, after_backup):
+            if is_undone := after_backup and not self.saved:
+                self.back_up()
             id = data.draw(st.sampled_from(sorted({id for id, _ in self.known.sent})))
             self.erasures[id] = erase(world.ledger, world.store, self.tenant, "kb", id).erasure_id
             self.known, self.answers = self.known.without(id), []
@@ -127,6 +129,8 @@ def test_the_index_agrees_with_the_model(world, tmp_path):
             if lifted:
                 world.purge(self.tenant)
                 lift(world.ledger, world.store, self.tenant, self.erasures.pop(id))
+            if is_undone:
+                self.restore()
 
         @precondition(lambda self: self.known.sent and not self.saved)
         @rule()
