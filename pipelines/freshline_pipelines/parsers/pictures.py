@@ -1,13 +1,13 @@
 """Opens pictures, and tells at a glance whether one shows print."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from enum import Enum, auto
 from io import BytesIO
 from itertools import groupby
 
 from PIL import Image, ImageChops, ImageFilter, ImageOps, ImageSequence, ImageStat
 
 from freshline_pipelines.parsers.parsed import ParseError
+from freshline_pipelines.parsers.scanner import Print
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF")
 _GLANCE_PIXELS = 1_400
@@ -19,13 +19,6 @@ _PAPER, _PHOTOGRAPHED_PAPER = 24, 50
 _MIN_GROUND = 0.55
 _WORD_STROKES, _LINE_STROKES = 8, 30
 _MANY_LINES = 4
-
-
-class Print(Enum):
-    NONE = auto()
-    WORDS = auto()
-    """No more than a logo has."""
-    LINES = auto()
 
 
 def frames(payload: bytes) -> Iterator[Image.Image]:

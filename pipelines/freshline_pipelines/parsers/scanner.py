@@ -1,6 +1,7 @@
 """Decides what becomes of a page that is only a picture, and keeps account of those pages."""
 
 from collections.abc import Callable, Iterable
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Literal
 
 from freshline_pipelines.parsers.parsed import NeedsOcr
@@ -12,13 +13,21 @@ if TYPE_CHECKING:
 
 Mode = Literal["now", "later", "missing", "off"]
 
-_CAUSES = {
-    "missing": "the file is scanned, or its fonts hide their letters; install Tesseract for OCR "
-    "(apt install tesseract-ocr, or brew install tesseract) and restart",
-    "off": "the file is scanned, or its fonts hide their letters, and OCR is off; set ocr: auto and install Tesseract",
-    "now": "the file is scanned, or its fonts hide their letters, and OCR could not read it; if it is legible, "
-    "install Tesseract's data for its language (such as tesseract-ocr-rus) and restart",
+_REMEDIES = {
+    "missing": "install Tesseract for OCR (apt install tesseract-ocr, or brew install tesseract) and restart",
+    "off": "OCR is off, so set ocr: auto and install Tesseract",
+    "now": "OCR could not read it, so if it is legible, install Tesseract's data for its language "
+    "(such as tesseract-ocr-rus) and restart",
 }
+
+
+class Print(Enum):
+    """How much print a picture seems to show."""
+
+    NONE = auto()
+    WORDS = auto()
+    """No more than a logo has. It is worth a try, and no loss if nothing is read."""
+    LINES = auto()
 
 
 class Scanner:
@@ -30,28 +39,25 @@ class Scanner:
     @property
     def cause(self) -> str:
         """Why pages are unread."""
-        return _CAUSES[self._mode]
+        return f"the file is scanned, or its fonts hide their letters; {_REMEDIES[self._mode]}"
 
-    def scan(self, page: int, picture: Callable[[], "Image"], has_print: bool = True) -> "Sheet | None":
-        """Without `has_print` the picture may well be a logo, and it is no loss if nothing is read."""
+    def scan(self, page: int, picture: Callable[[], "Image"], amount: Print) -> "Sheet | None":
+        if amount is Print.NONE:
+            return None
         if self._mode == "later":
             raise NeedsOcr
         sheet = None
         if self._mode == "now":
             from freshline_pipelines.parsers.ocr import recognise
 
-            sheet = recognise(picture(), may_be_turned=has_print)
-        if (sheet or has_print) and page not in (account := self.read if sheet else self.unread):
+            sheet = recognise(picture(), may_be_turned=amount is Print.LINES)
+        account = self.read if sheet else self.unread
+        if (sheet or amount is Print.LINES) and page not in account:
             account.append(page)
         return sheet
 
     def scan_pictures(self, page: int, pictures: Iterable["Image"]) -> list["Sheet"]:
         """Reads those that look like print, and passes over photographs and icons."""
-        from freshline_pipelines.parsers.pictures import Print, print_in
+        from freshline_pipelines.parsers.pictures import print_in
 
-        sheets = (
-            self.scan(page, picture.copy, amount is Print.LINES)
-            for picture in pictures
-            if (amount := print_in(picture)) is not Print.NONE
-        )
-        return list(filter(None, sheets))
+        return list(filter(None, (self.scan(page, picture.copy, print_in(picture)) for picture in pictures)))

@@ -1,7 +1,7 @@
 """What is printed on a page. Coordinates are in points, from the top left, with the text upright."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from freshline_pipelines.parsers.document import Block
@@ -22,6 +22,9 @@ class Word:
     bold: bool = False
     glued: bool | None = None
     """Whether it follows what was drawn before it without a space. With `None` the distance decides."""
+
+    def scaled(self, by: float) -> "Word":
+        return replace(self, left=self.left * by, right=self.right * by, y=self.y * by, size=self.size * by)
 
 
 class Box(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import pypdfium2
@@ -17,7 +17,7 @@ from freshline_pipelines.parsers.parsed import ParseError
 from freshline_pipelines.parsers.pdf.drawings import read_drawings
 from freshline_pipelines.parsers.pdf.glyphs import Style, read_glyphs
 from freshline_pipelines.parsers.pdf.marks import with_marks
-from freshline_pipelines.parsers.scanner import Scanner
+from freshline_pipelines.parsers.scanner import Print, Scanner
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -74,25 +74,15 @@ class _Page:
 
     def sheet(self, number: int, scanner: Scanner) -> Sheet:
         words = [word for word, style in self._glyphs.words if self._is_seen(word, style)]
-        has_print = self._glyphs.is_garbled or self._has_print_besides(words)
+        amount = Print.LINES if self._glyphs.is_garbled else self._print_besides(words)
+        words = with_marks(words, self._page, self._frame, self._drawings)
         asides = [line.text for line in lines_of(word for word, style in self._glyphs.sideways if style.is_painted)]
-        sheet = Sheet(
-            self._frame.bounds.height,
-            with_marks(words, self._page, self._frame, self._drawings),
-            self._drawings.rules,
-            asides,
-        )
-        if has_print is not None and (
-            scanned := scanner.scan(number, lambda: self._without(sheet.words, _OCR_DPI), has_print)
-        ):
-            scale = sheet.height / scanned.height
+        height = self._frame.bounds.height
+        if scanned := scanner.scan(number, partial(self._without, words, _OCR_DPI), amount):
             if scanned.is_turned:  # The page's own words have no place among these.
-                return replace(scanned, asides=[*asides, *(line.text for line in lines_of(sheet.words))])
-            sheet.words += (
-                replace(w, left=w.left * scale, right=w.right * scale, y=w.y * scale, size=w.size * scale)
-                for w in scanned.words
-            )
-        return sheet
+                return replace(scanned, asides=[*asides, *(line.text for line in lines_of(words))])
+            words += (word.scaled(height / scanned.height) for word in scanned.words)
+        return Sheet(height, words, self._drawings.rules, asides)
 
     def _is_seen(self, word: Word, style: Style) -> bool:
         """Text that is not painted counts over a picture, whose OCR it is. Text the colour of its ground does not."""
@@ -112,8 +102,8 @@ class _Page:
             (box, lightness) for box, lightness in reversed(self._drawings.fills) if min(box.width, box.height) > 5
         ][:200]
 
-    def _has_print_besides(self, words: Sequence[Word]) -> bool | None:
-        """Whether a picture shows lines of print that the page lacks as text. False for only a few words."""
+    def _print_besides(self, words: Sequence[Word]) -> Print:
+        """What the page's pictures and outlines show, if it has so little text that they may be its content."""
         page, pictures = self._frame.bounds, self._drawings.pictures
         body = sum(len(word.text) for word in words if 0.1 < word.y / page.height < 0.9)
         has_picture = sum(box.width * box.height for box in pictures) > _MIN_PICTURE * page.width * page.height
@@ -122,15 +112,15 @@ class _Page:
         )
         has_ocr = 2 * sum(not style.is_painted for _, style in self._glyphs.words) > len(words) > 0
         if body > _SPARSE_CHARS or has_ocr or not (has_picture or has_outlines):
-            return None
-        from freshline_pipelines.parsers.pictures import Print, print_in
+            return Print.NONE
+        from freshline_pipelines.parsers.pictures import print_in
 
         glance = self._without(words, _GLANCE_DPI)
         if has_picture:
             lefts, tops, rights, bottoms = zip(*pictures, strict=True)
             glance = self._crop(glance, Box(min(lefts), min(tops), max(rights), max(bottoms)))
         amount = print_in(glance)
-        return True if amount is Print.LINES else False if amount is Print.WORDS and body < _STAMP_CHARS else None
+        return Print.NONE if amount is Print.WORDS and body > _STAMP_CHARS else amount
 
     @cached_property
     def _glance(self) -> "Image":

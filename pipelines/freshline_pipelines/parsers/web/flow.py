@@ -15,13 +15,11 @@ from freshline_pipelines.parsers.document import (
     Paragraph,
     box,
     flatten,
-    formula,
     list_item,
-    picture_text,
 )
 from freshline_pipelines.parsers.looks import PLAIN, Look, numeral
 from freshline_pipelines.parsers.web.appearance import Appearance, Attributes
-from freshline_pipelines.parsers.web.mathml import latex
+from freshline_pipelines.parsers.web.widgets import shown_as
 
 _UNSEEN = {
     "-comment",
@@ -45,9 +43,7 @@ _BLOCKS = {
 _SET_APART = {"button", "label", "option", "textarea"}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _LIST_STYLE = re.compile(r"(lower|upper)-?(alpha|latin|roman)")
-_TICK_ICON = re.compile(r"\b(?:fa|bi|icon|glyphicon)-(?:(check|ok|tick)|times|xmark|x|close|remove|cross)(?:-|\b)")
 _LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-([\w+#]+)")
-_ANCHORS = {*"#¶§🔗↩"}
 _MAX_SPAN = 1_000
 
 
@@ -88,7 +84,7 @@ class Flow:
         attributes = node.attributes
         if (look := self._appearance.look(node, attributes, look)).hidden:
             return
-        if (shown := _shown_as(node, tag, attributes)) is not None:
+        if (shown := shown_as(node, tag, attributes)) is not None:
             self._text.append(look(shown))
         elif (blocks := self._structure(node, tag, attributes, look)) is not None:
             self._add(blocks)
@@ -194,53 +190,6 @@ def _header_rows(rows: list[LexborNode]) -> int | None:
             return count if has_names else 0 if filled == ["th", "td"] and len(cells) == 2 else None
         has_names |= len(cells) > 1 and bool(filled)
     return None
-
-
-def _shown_as(node: LexborNode, tag: str, attributes: Attributes) -> str | None:
-    """The text of an element that does not show its children, if it is one."""
-    match tag:
-        case "br":
-            return "\n"
-        case "img":
-            return picture_text(attributes.get("alt") or attributes.get("aria-label"))
-        case "svg":
-            texts = " ".join(each.text() for each in node.css("title, text"))
-            return picture_text(attributes.get("aria-label") or texts)
-        case "math":
-            return formula(latex(node))
-        case "script":
-            return formula(node.text()) if (attributes.get("type") or "").startswith("math/tex") else ""
-        case "a" if (attributes.get("href") or "").startswith("#") and node.text(strip=True) in _ANCHORS:
-            return ""
-        case "input":
-            return _input(attributes)
-        case "select":
-            return "".join(f" {option.text()} " for option in node.css("option[selected]"))
-        case "i" | "span" if attributes:
-            return _icon(node, attributes)
-    return None
-
-
-def _icon(node: LexborNode, attributes: Attributes) -> str | None:
-    names, label = attributes.get("class") or "", attributes.get("aria-label")
-    if names == "katex-html":  # It repeats the MathML beside it.
-        return ""
-    if node.first_child is not None:
-        return f" {label} " if label and attributes.get("role") == "img" else None
-    tick = attributes.get("aria-hidden") != "true" or node.next is None
-    found = _TICK_ICON.search(names) if tick else None
-    return picture_text(label or attributes.get("title") or (found and ("✓" if found[1] else "✗")))
-
-
-def _input(attributes: Attributes) -> str:
-    kind = (attributes.get("type") or "text").lower()
-    if kind in ("checkbox", "radio"):
-        is_a_switch = re.search(
-            r"(?<![a-z])tab(?:s|bed)?(?![a-z])|toggle", f"{attributes.get('name')} {attributes.get('class')}"
-        )
-        return "" if is_a_switch else f" {box('checked' in attributes)} "
-    is_shown = kind not in ("hidden", "password", "submit", "reset", "button", "image", "search")
-    return f" {attributes.get('value') or ''} " if is_shown else ""
 
 
 def _number(text: str | None, default: int) -> int:
