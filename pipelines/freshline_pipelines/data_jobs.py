@@ -56,7 +56,7 @@ class _Stage:
 
 
 class ListRows(_Stage):
-    pass
+    """A task is a part of a large table."""
 
 
 class ParseAndCommit(_Stage):
@@ -98,9 +98,8 @@ def list_parts(source: str, list_part: Callable[[Any], Any], parts: Sequence[Any
 
 
 def ingest_items(make_ingest: Callable[[], Ingest], scan: Pass, items: Items, workers: int) -> Counts:
-    for _, counts in _results(
-        f"scan {scan.source}", in_batches(items), ParseAndCommit, (make_ingest, scan), Pool(workers)
-    ):
+    tasks, arguments = in_batches(items), (make_ingest, scan)
+    for _, counts in _results(f"scan {scan.source}", tasks, ParseAndCommit, arguments, Pool(workers)):
         yield counts
 
 
@@ -108,15 +107,13 @@ def embed_backlog(ledger: Ledger, make_ledger: Callable[[], Ledger], model: str,
     """Returns once what was queued at the start has vectors. Workers lease from the queue, so nothing passes through
     the driver, and a job that is started again finds only what is left."""
     started_us, stride = ledger.clock(), STRIDES[pool.device]
-    total = queued(ledger, model, started_us)
+    total, arguments = queued(ledger, model, started_us), (make_ledger, model, pool.device)
     while left := queued(ledger, model, started_us):
         turns = math.ceil(unleased(ledger, model, started_us) / (stride.passages * stride.leases))
         if not turns:  # Whoever holds the leases will store the vectors, or has died and will lose them.
             time.sleep(0.2)
             continue
-        for _, stored in _results(
-            f"embed {model}", range(turns), EmbedAndStore, (make_ledger, model, pool.device), pool
-        ):
+        for _, stored in _results(f"embed {model}", range(turns), EmbedAndStore, arguments, pool):
             left -= stored
             report(total - max(left, 1), total)
     report(total, total)

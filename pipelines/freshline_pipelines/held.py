@@ -5,14 +5,16 @@ from functools import cached_property
 from typing import Any, Self
 
 from freshline.freshness import scans
+from freshline.ledger import documents
 from freshline.ledger.ledger import Ledger
+from freshline.shards.changes import Change, Sighting
 from freshline_pipelines.connectors.contract import Allow, Known
 
 
 class Held(Mapping[str, Known]):
     """The source's documents by id, read when first needed."""
 
-    def __init__(self, load: Callable[[], Sequence[Any]]) -> None:
+    def __init__(self, load: Callable[[], Sequence[documents.Held]]) -> None:
         self._load = load
 
     @classmethod
@@ -44,3 +46,9 @@ class Held(Mapping[str, Known]):
 
 def _as_allow(principals: Sequence[str] | None) -> Allow:
     return None if principals is None else tuple(principals)
+
+
+def access_change(document: Known, allow: Allow, generation: int, now_us: int, confirmed_us: int) -> Change:
+    """Without reading the document. It is left with a fingerprint that no listing has, so a scan has the last word."""
+    sighting = Sighting(confirmed_us, document.locator, document.fingerprint and f"{document.fingerprint}?")
+    return Change("access", document.id, now_us, generation, allow=allow, sighting=sighting)

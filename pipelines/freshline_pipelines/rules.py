@@ -17,7 +17,7 @@ from freshline.shards.local import LocalCommitter
 from freshline_pipelines.connectors import open_connector
 from freshline_pipelines.connectors.common.settings import digest
 from freshline_pipelines.connectors.contract import Connector
-from freshline_pipelines.held import Held
+from freshline_pipelines.held import Held, access_change
 
 
 def rules_of(kind: str, connector: Connector[Any]) -> str:
@@ -80,9 +80,7 @@ class _Rules:
             if id_ not in permitted:
                 yield Change("delete", id_, now_us, revision, sighting=Sighting(confirmed_us))
             elif permitted[id_] != document.allow:
-                # With a fingerprint that no listing has, so that the next scan has the last word.
-                sighting = Sighting(confirmed_us, document.locator, document.fingerprint and f"{document.fingerprint}?")
-                yield Change("access", id_, now_us, revision, allow=permitted[id_], sighting=sighting)
+                yield access_change(document, permitted[id_], revision, now_us, confirmed_us)
 
     def _commit(self, changes: list[Change]) -> None:
         if changes:

@@ -22,7 +22,7 @@ from freshline.shards.changes import Change, Sighting
 from freshline_pipelines.connectors import open_connector
 from freshline_pipelines.connectors.contract import Busy, Item, Known, Listing, SourceError, Spread
 from freshline_pipelines.fetching import Items, Lane, explained, on_threads
-from freshline_pipelines.held import Held
+from freshline_pipelines.held import Held, access_change
 from freshline_pipelines.ingest import Ingest, Pass
 from freshline_pipelines.rules import rules_of
 
@@ -195,6 +195,8 @@ class Scanner:
             progress.listed_us, progress.skipped = self._ledger.clock(), listing.skipped
             if listing.removes and not listing.incomplete:  # Removals go first.
                 self._remove(scan, manifest, listing, known.all, may_remove)
+            if listing.hides and manifest.reason:
+                self._hide_absent(scan, listing, known.all)
             self._fetch(scan, progress, listing, known.all, sample)
         manifest.unchanged = max(manifest.listed - manifest.added - manifest.changed - manifest.rejected, 0)
 
@@ -217,6 +219,12 @@ class Scanner:
         ]
         results = self._ingest.committer.submit(self._tenant, self._name, deletes)
         manifest.removed += sum(result.outcome == "applied" for result in results)
+
+    def _hide_absent(self, scan: Pass, listing: Listing, known: dict[str, Known]) -> None:
+        listed, now_us = {item.id for item in listing.items}, self._ledger.clock()
+        absent = (document for id, document in known.items() if id not in listed and document.allow != ())
+        changes = [access_change(document, (), scan.generation, now_us, scan.confirmed_us) for document in absent]
+        self._ingest.committer.submit(self._tenant, self._name, changes)
 
     def _fetch(self, scan: Pass, progress: _Progress, listing: Listing, known: dict[str, Known], sample: int) -> None:
         manifest, differing = progress.manifest, _differing(listing.items, known)

@@ -72,6 +72,15 @@ def test_what_cannot_be_read_lets_no_one_in(source, wiki, broken, hidden):
     assert "hidden" in source.listing.incomplete
 
 
+def test_pages_that_the_token_no_longer_sees_are_hidden_while_their_removal_is_held(world, source, wiki):
+    wiki.attachments, scanner = {}, world.declare("wiki", **source.settings)
+    scanner.scan()
+    pages, wiki.pages = wiki.pages, {}
+    assert ("held" in scanner.scan().reason, world.ids("text", ["group:staff"], min_relevance=0)) == (True, [])
+    wiki.pages = pages
+    assert (scanner.scan().complete, len(world.ids("text", ["group:staff"], min_relevance=0))) == (True, 3)
+
+
 def test_an_unchanged_scan_fetches_no_body(source, server):
     source.scan()
     assert not any("body-format" in request.query or "download" in request.path for request in server.requests)

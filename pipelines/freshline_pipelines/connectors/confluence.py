@@ -25,6 +25,7 @@ from freshline_pipelines.connectors.contract import (
     Record,
     SourceError,
     Vanished,
+    unless_busy,
 )
 from freshline_pipelines.parsers import supported
 
@@ -59,7 +60,7 @@ class Confluence(Connector[ConfluenceSettings]):
         return super().scope(), self._has_default
 
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
-        api, listing = Api(self.settings, self.step), Listing()
+        api, listing = Api(self.settings, self.step), Listing(hides=True)
         readers, pages = Readers(api), dict[str, _Content]()
         with closing(api.session), _as_described():
             spaces = {
@@ -73,9 +74,11 @@ class Confluence(Connector[ConfluenceSettings]):
                 readers.learn(key, found)
                 viewers = None if self._has_default else readers.of_space(spaces[key])
                 pages |= {page["id"]: self._item(page, key, readers.of_page(page["id"], viewers)) for page in found}
-            items = {**pages, **{item.id: item for item in self._attachments(api, pages, listing)}}
+            items = dict(pages)
+            with unless_busy() as failures:
+                items |= {item.id: item for item in self._attachments(api, pages, listing)}
         listing.items, listing.age_s = [*items.values()], api.session.age_s
-        listing.incomplete = listing.incomplete or readers.problem
+        listing.incomplete = listing.incomplete or readers.problem or next(map(str, failures), None)
         return listing
 
     def fetch(self, item: Item) -> Record:

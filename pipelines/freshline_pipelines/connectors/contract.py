@@ -104,6 +104,8 @@ class Listing:
     """The source is just as it was when `cursor` was returned, so `items` is left empty."""
     removes: bool = True
     """False where absence does not mean deletion, as in a feed."""
+    hides: bool = False
+    """True where absence may mean that access was taken away. What is absent and cannot be removed yet is hidden."""
     snapshot_at: datetime | None = None
     """The time that an export states for itself; it confirms the source as of then, not as of the scan."""
     age_s: float = 0

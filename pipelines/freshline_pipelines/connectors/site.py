@@ -12,9 +12,10 @@ import orjson
 from pydantic import BeforeValidator, Field
 
 from freshline.clock import Duration
-from freshline_pipelines.connectors.common import crawl
-from freshline_pipelines.connectors.common.crawl import Barred, Crawl, Gone, Pace, Visit
+from freshline_pipelines.connectors.common import visits
+from freshline_pipelines.connectors.common.crawl import Crawl, Pace
 from freshline_pipelines.connectors.common.files import FileConnector, PathSettings, Rules, version_of
+from freshline_pipelines.connectors.common.visits import Barred, Gone, Visit
 from freshline_pipelines.connectors.common.web import Reply, Session, Url, WebSettings, http_date
 from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, Vanished, unless_busy
 
@@ -66,18 +67,18 @@ class Site(FileConnector[SiteSettings]):
         self._pace.wait()
         with unless_busy():
             reply = self._session.request(item.locator, {})
-            if crawl.read(reply, "page").version == version_of(item):
+            if visits.read(reply, "page").version == version_of(item):
                 return self._record(item.locator, reply)
             self._memory.unlink(missing_ok=True)  # The server may have called a page unchanged that was not.
         raise Vanished
 
     def path_of(self, locator: str) -> str:
-        return crawl.path_of(httpx.URL(locator))
+        return visits.path_of(httpx.URL(locator))
 
     def _record(self, url: str, reply: Reply) -> Record:
         return Record(
-            payload=crawl.payload_of(reply),
-            filename=crawl.filename_of(reply),
+            payload=visits.payload_of(reply),
+            filename=visits.filename_of(reply),
             uri=url,
             changed_at=http_date(reply.response.headers.get("last-modified", "")),
             metadata=self.settings.metadata,
@@ -88,9 +89,9 @@ class Site(FileConnector[SiteSettings]):
             return {url: Visit(*fields) for url, fields in orjson.loads(self._memory.read_bytes()).items()}
         return {}
 
-    def _remember(self, visits: Mapping[str, Visit]) -> None:
+    def _remember(self, made: Mapping[str, Visit]) -> None:
         self.scratch.mkdir(0o700, parents=True, exist_ok=True)
-        self._memory.write_bytes(orjson.dumps({url: [*visit] for url, visit in visits.items()}))
+        self._memory.write_bytes(orjson.dumps({url: [*visit] for url, visit in made.items()}))
 
     @property
     def _memory(self) -> Path:

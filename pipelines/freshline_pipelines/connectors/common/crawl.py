@@ -1,44 +1,26 @@
 """One pass over a website, from a sitemap or from a page. It asks for nothing off the site or against robots.txt."""
 
 import mimetypes
-import re
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from threading import Lock
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import httpx
 from protego import Protego
 
 from freshline_pipelines.connectors.common import pages
 from freshline_pipelines.connectors.common.files import Rules
-from freshline_pipelines.connectors.common.settings import digest
+from freshline_pipelines.connectors.common.visits import Barred, Gone, Kind, Visit, folder_of, path_of, read
 from freshline_pipelines.connectors.common.web import Reply, Session
 from freshline_pipelines.connectors.contract import SourceError, unless_busy
-from freshline_pipelines.parsers import supported
 
 AGENT = "freshline"
 _MAX_REDIRECTS = 5
 _MAX_FAILURES = 10
 _FOR_GOOD = (301, 308)
-_UNWANTED = re.compile(r"(?<!:)(?<!: )\b(noindex|nofollow|none)\b", re.IGNORECASE)
-
-Kind = Literal["page", "sitemap", "index"]
-
-
-class Visit(NamedTuple):
-    """What an address held, without its text. It stands in for a reply that says nothing has changed."""
-
-    kind: Kind
-    version: str = ""
-    """Empty unless it is a document."""
-    links: Mapping[str, str] = {}
-    """Each with its `lastmod`, if it comes from a sitemap."""
-    conditions: Mapping[str, str] = {}
-    lastmod: str = ""
-    size: int = 0
 
 
 class Found(NamedTuple):
@@ -46,14 +28,6 @@ class Found(NamedTuple):
     visit: Visit
     reply: Reply | None
     """`None` if it is as it was."""
-
-
-class Gone(SourceError):
-    """There is no document at the address, and one that was there is deleted."""
-
-
-class Barred(SourceError):
-    """We are not let in, which says nothing about what is there."""
 
 
 class Pace:
@@ -86,7 +60,7 @@ class Crawl:
         except (Gone, Barred) as error:
             raise SourceError(f"cannot read {self._start.host}{self._start.path}: {error}") from None
         if is_crawl := first.visit.kind == "page":
-            self._prefix = _folder(self._start.path)
+            self._prefix = folder_of(self._start.path)
             if not self._is_inside(httpx.URL(first.url)):
                 raise SourceError(f"{self._start.host} leads out of {self._prefix}; set url to where the pages are")
         waiting: deque[tuple[str, Kind, str]] = deque()
@@ -184,58 +158,6 @@ class Crawl:
         if (status := reply.response.status_code) >= 500 or status == httpx.codes.TOO_MANY_REQUESTS:
             raise SourceError(f"{self._start.host} answered for robots.txt with status {status}")
         return Protego.parse(reply.body[: 2**20].decode("utf-8-sig", "replace") if reply.response.is_success else "")
-
-
-def read(reply: Reply, kind: Kind | None) -> Visit:
-    """`kind` is what it should be, if that is known."""
-    response, status = reply.response, reply.response.status_code
-    if status != httpx.codes.OK:
-        failure = Gone if status in (404, 410) else SourceError if status >= 500 or status in (408, 429) else Barred
-        raise failure(f"the server answered with status {status}")
-    if kind == "sitemap" or (kind is None and pages.is_sitemap(reply.body)):
-        sitemap = pages.read_sitemap(reply.body, response.url)
-        return Visit("index" if sitemap.is_index else "sitemap", "", sitemap.entries, reply.conditions)
-    page = pages.Page(digest(reply.body), [], False, "")
-    if (filename := filename_of(reply)).endswith(".html"):
-        page = pages.read_page(payload_of(reply), response.url)
-    elif not supported(filename):
-        raise Gone("unsupported type")
-    if page.is_sign_in:
-        raise Barred("it is a sign-in form")
-    refused = {word.lower() for word in _UNWANTED.findall(f"{page.robots},{response.headers.get('x-robots-tag', '')}")}
-    links = {} if refused & {"nofollow", "none"} else dict.fromkeys(page.links, "")
-    version = "" if refused & {"noindex", "none"} else page.version
-    return Visit("page", version, links, reply.conditions, size=len(reply.body))
-
-
-def path_of(url: httpx.URL) -> str:
-    """`/pay` and `/pay/` are both `pay/index.html`, so that the rules for `pay/**` cover them."""
-    return (url.path if _folder(url.path) != f"{url.path.rstrip('/')}/" else f"{_folder(url.path)}index.html").lstrip(
-        "/"
-    )
-
-
-def filename_of(reply: Reply) -> str:
-    """With the suffix of the type that the server states, unless that is a vague one."""
-    path = path_of(reply.response.url)
-    stated = reply.response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if stated in ("", "text/plain", "application/octet-stream") and supported(path):
-        return path
-    suffix = (
-        ".html" if stated in ("", "application/xhtml+xml") else mimetypes.guess_extension(stated, strict=False) or ""
-    )
-    return path if path.endswith(suffix) else path + suffix
-
-
-def payload_of(reply: Reply) -> bytes:
-    is_text = reply.response.headers.get("content-type", "").lower().startswith("text/")
-    return pages.with_stated_encoding(reply.body, reply.response) if is_text else reply.body
-
-
-def _folder(path: str) -> str:
-    """A last step with a suffix is a file. `/v1.2` has none."""
-    head, _, last = path.rpartition("/")
-    return f"{head}/" if not last or re.search(r"\.[A-Za-z]\w*$", last) else f"{path}/"
 
 
 def _settled(lastmod: str) -> str:

@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 _MAX_FAILURES = 10
 _KINDS = ("user", "group")
+_EXPAND = [f"restrictions.{kind}" for kind in _KINDS]
+_VIEW = {"key": "read", "targetType": "space"}
 
 
 class WikiSettings(WebSettings):
@@ -30,11 +32,8 @@ class Api:
         basic = None
         if settings.email and settings.token_env:
             basic = f"Basic {b64encode(f'{settings.email}:{secret(settings.token_env)}'.encode()).decode()}"
-        self.session, self.root, self._on_step = (
-            Session(settings, settings.url, basic),
-            settings.url.rstrip("/"),
-            on_step,
-        )
+        self.session = Session(settings, settings.url, basic)
+        self.root, self._on_step = settings.url.rstrip("/"), on_step
 
     def get(self, path: str, **parameters: Any) -> Json:
         self._on_step()
@@ -88,11 +87,9 @@ class Readers:
     def learn(self, key: str, pages: Iterable[Json]) -> None:
         """A search gives restrictions in bulk. Its index lags, so what it leaves out is asked for singly."""
         self._parents |= {page["id"]: _parent(page) for page in pages}
-        expand = ",".join(f"restrictions.read.restrictions.{kind}" for kind in _KINDS)
+        cql, expand = f'type=page and space="{key}"', ",".join(f"restrictions.read.{each}" for each in _EXPAND)
         with unless_busy(), suppress(KeyError):
-            for found in self._api.all(
-                "/rest/api/content/search", cql=f'type=page and space="{key}"', expand=expand, limit=100
-            ):
+            for found in self._api.all("/rest/api/content/search", cql=cql, expand=expand, limit=100):
                 lists = found["restrictions"]["read"]["restrictions"]
                 if not any(_is_full(lists[kind]) for kind in _KINDS):
                     self._restrictions[found["id"]] = self._level(lists)
@@ -102,9 +99,7 @@ class Readers:
 
         def read() -> Level:
             grants = self._api.all(f"/api/v2/spaces/{id_}/permissions", limit=250)
-            viewers = (
-                each["principal"] for each in grants if each["operation"] == {"key": "read", "targetType": "space"}
-            )
+            viewers = (each["principal"] for each in grants if each["operation"] == _VIEW)
             return frozenset(Party(each["type"], each["id"]) for each in viewers if each["type"] in _KINDS)
 
         return self._or_no_one(read, frozenset())
@@ -146,17 +141,12 @@ class Readers:
 
     def _restriction(self, id_: str) -> Level:
         """Empty if there is none."""
+        path = f"/rest/api/content/{id_}/restriction/byOperation/read"
         level, start = frozenset[Party](), 0
         while id_ not in self._restrictions:
-            path, expand = (
-                f"/rest/api/content/{id_}/restriction/byOperation/read",
-                "restrictions.user,restrictions.group",
-            )
-            lists = self._ask().get(path, expand=expand, start=start, limit=200)["restrictions"]
-            more, full = (
-                self._level(lists) - level,
-                [len(lists[kind]["results"]) for kind in _KINDS if _is_full(lists[kind])],
-            )
+            lists = self._ask().get(path, expand=",".join(_EXPAND), start=start, limit=200)["restrictions"]
+            more = self._level(lists) - level
+            full = [len(lists[kind]["results"]) for kind in _KINDS if _is_full(lists[kind])]
             level, start = level | more, start + min(full, default=0)
             if not (more and full):
                 self._restrictions[id_] = level
