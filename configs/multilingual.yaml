@@ -7,7 +7,7 @@
 embedding:
   model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
 
-# The default reranker reads only English, and would push down a passage that answers in another language.
+# The default rerankers and reading model read only English, and would push down or refuse a passage in another language.
 reranker:
   model: null
 

@@ -49,6 +49,13 @@ def hybrid(rows: Rows, queries: list[str]) -> Searches:
         return _in_turn(_fused(table, _torch_encoder()), queries)
 
 
+def with_and_without_reranker(rows: Rows, queries: list[str]) -> dict[str, Searches]:
+    with _table(rows) as table:
+        encode = _torch_encoder()
+        searches = {"LangChain and LanceDB": _fused(table, encode), "the same, reranked": _reranked(table, encode)}
+        return {name: _in_turn(search, queries) for name, search in searches.items()}
+
+
 def compare(
     rows: Rows, questions: list[str], queries: list[str], clients: int, seconds: float
 ) -> tuple[dict[str, Searches], dict[str, float]]:

@@ -20,7 +20,7 @@ from freshline.api.search import Answer, Evidence
 from freshline.models import Reading
 from freshline.ranking.fusion import strength_of
 from freshline.text.languages import guess_language
-from freshline.text.terms import query_terms, word_sequence
+from freshline.text.terms import query_terms, with_telling_names, word_sequence
 
 _PASSAGES_READ = 3
 _ROWS_READ = 3
@@ -37,6 +37,8 @@ class _Candidate(NamedTuple):
     number: int
     """The passage's place in the evidence, from 1."""
     passage: Evidence
+    label: str
+    """What the reader is told of where it is from."""
     blocks: list[Block]
     share: NDArray[np.float64]
     """How much of the question each block holds, together with the passage's title and headings."""
@@ -51,8 +53,7 @@ class _Candidate(NamedTuple):
 
     @property
     def lines(self) -> list[str]:
-        label = ". ".join(filter(None, dict.fromkeys([self.passage.title, self.passage.location.heading])))
-        return [f"{label}. " if label else "", *(f"{self.blocks[place].wording} " for place in self.shown)]
+        return [self.label, *(f"{self.blocks[place].wording} " for place in self.shown)]
 
     def block_at(self, offset: int) -> int | None:
         line = bisect(list(accumulate(map(len, self.lines))), offset)
@@ -85,7 +86,7 @@ class Quoter:
             merit[marked] += _MARKED_WEIGHT * (candidate.blocks[marked].kind != "row")
         best = np.flatnonzero(merit == merit.max()).tolist()
         block, share = candidate.blocks[best[0]], float(candidate.share[best[0]])
-        row = f"{block.wording} {candidate.lines[0]}" if block.kind == "row" else None
+        row = f"{block.wording} {candidate.label}" if block.kind == "row" else None
         row_share = share if row and figures(self._question) <= figures(row) else 0
         grounds = Grounds((reranked or {}).get(candidate.number), reading.margin if reading else None, row_share)
         if not (insist or is_answer(self._question, grounds)):
@@ -115,8 +116,10 @@ def _candidates(question: str, passages: dict[int, Evidence]) -> list[_Candidate
     worth /= worth.sum() or 1
     candidates = []
     for (number, passage), parts, own in zip(passages.items(), parted, owned, strict=True):
-        share = (own | held(passage.title, passage.id, *shared_path(passage))) @ worth
+        share = (own | held(passage.title, passage.uri or passage.id, *shared_path(passage))) @ worth
         in_order = np.array([len(phrases.intersection(pairwise(word_sequence(each.text, language)))) for each in parts])
         match = share + _OWN_WEIGHT * own @ worth + _PHRASE_WEIGHT * in_order / max(len(phrases), 1)
-        candidates.append(_Candidate(number, passage, parts, share, match))
+        label = "".join(f"{name}. " for name in dict.fromkeys([passage.title, passage.location.heading]) if name)
+        label = with_telling_names(label + passage.text, passage.uri or passage.id, question).removesuffix(passage.text)
+        candidates.append(_Candidate(number, passage, label, parts, share, match))
     return candidates

@@ -1,7 +1,8 @@
 """Measures a model on a few written probes, so that one relevance threshold means the same for every model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.resources import files
+from itertools import accumulate
 
 import numpy as np
 import yaml
@@ -26,20 +27,28 @@ def load_probes() -> dict[str, list[tuple[str, str]]]:
 
 
 def calibrate(score: Scorer) -> Calibration:
-    scores = {name: _score_pairs(score, pairs) for name, pairs in load_probes().items()}
-    typical = scores.pop("typical")
-    languages = tuple(code for code, (own, others) in scores.items() if np.mean(own[:, None] > others) >= _READS)
-    own, others = scores[languages[0]] if languages and "en" not in languages else typical
-    unrelated, related = float(others.mean()), float(own.mean())
+    probes = load_probes()
+    typical = probes.pop("typical")
+    languages = tuple(code for code, pairs in probes.items() if _reads(score, pairs))
+    own, others = zip(
+        *_rows(score, probes[languages[0]] if languages and "en" not in languages else typical), strict=True
+    )
+    unrelated, related = float(np.mean(others)), float(np.mean(own))
     if not related > unrelated:
         raise Invalid("it does not score answers above unrelated passages")
     # A model that reads none of these was presumably chosen for a language that is not probed.
-    return Calibration(unrelated, related, languages, multilingual=not languages or len(languages) > len(scores) / 2)
+    return Calibration(unrelated, related, languages, multilingual=not languages or len(languages) > len(probes) / 2)
 
 
-def _score_pairs(score: Scorer, pairs: list[tuple[str, str]]) -> tuple[Rows, Rows]:
+def _reads(score: Scorer, pairs: list[tuple[str, str]]) -> bool:
+    """Stops at the query that settles it: a large model takes long over a language that it cannot read."""
+    losses = accumulate(int(np.sum(own <= others)) for own, others in _rows(score, pairs))
+    return all(lost <= (1 - _READS) * len(pairs) * (_GROUP - 1) for lost in losses)
+
+
+def _rows(score: Scorer, pairs: list[tuple[str, str]]) -> Iterator[tuple[float, Rows]]:
     """For each query, the score of its answer, and those of the other passages in its group."""
-    groups = [pairs[start : start + _GROUP] for start in range(0, len(pairs), _GROUP)]
-    tables = np.stack([score([query for query, _ in group], [text for _, text in group]) for group in groups])
-    own = np.eye(_GROUP, dtype=bool)
-    return tables[:, own].ravel(), tables[:, ~own].reshape(len(pairs), -1)
+    for number, (query, _) in enumerate(pairs):
+        place = number % _GROUP
+        (row,) = score([query], [text for _, text in pairs[number - place : number - place + _GROUP]])
+        yield row[place], np.delete(row, place)

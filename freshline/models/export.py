@@ -4,6 +4,7 @@ import hashlib
 import re
 import sys
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -116,8 +117,12 @@ def _convert(model: Any, kind: Kind, prompts: _Prompts, folder: Path) -> tuple[R
 
 
 def _scorer(run: Runtime, kind: Kind, prompts: _Prompts) -> Scorer:
+    @lru_cache(maxsize=1)
+    def vectors(*texts: str) -> Any:
+        return unit_length(run(texts, prompts.passage))
+
     def cosines(queries: Sequence[str], texts: Sequence[str]) -> Any:
-        return unit_length(run(queries, prompts.query)) @ unit_length(run(texts, prompts.passage)).T
+        return unit_length(run(queries, prompts.query)) @ vectors(*texts).T
 
     def logits(queries: Sequence[str], texts: Sequence[str]) -> Any:
         return run([(query, text) for query in queries for text in texts], prompts.query).reshape(len(queries), -1)

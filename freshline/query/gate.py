@@ -104,7 +104,7 @@ def as_evidence(ranked: Ranked) -> Evidence:
         revision_label=hit.revision_label,
         digest=hit.digest,
         passage_id=passage_id(hit.identity),
-        title=hit.title or file_name(hit.uri),
+        title=hit.title or _file_name(hit.uri),
         uri=hit.uri,
         location=Location(heading=hit.heading, page=hit.page, start=hit.start, end=hit.end),
         text=hit.text,
@@ -140,5 +140,5 @@ def passage_id(identity: int) -> str:
     return f"{identity:016x}"
 
 
-def file_name(uri: str | None) -> str | None:
+def _file_name(uri: str | None) -> str | None:
     return unquote(PurePosixPath(uri).name) if uri and uri.startswith(("file:", "s3:", "git")) else None

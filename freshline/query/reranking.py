@@ -10,7 +10,7 @@ from freshline import ranking
 from freshline.clock import NEVER, SECOND_US, Clock
 from freshline.errors import Overloaded, Unavailable
 from freshline.models import ModelInfo, Reading
-from freshline.query.gate import file_name, scores_of
+from freshline.query.gate import scores_of
 from freshline.query.judges import Case, Role
 from freshline.query.messages import Query, Retrieval
 from freshline.query.run import Run
@@ -18,6 +18,7 @@ from freshline.query.stopwatch import Stopwatch
 from freshline.ranking import Opinion
 from freshline.telemetry import span
 from freshline.text.passages import indexed_text
+from freshline.text.terms import with_telling_names
 
 # The time that must be left for the reranker to read all its candidates, and for the strong one to begin.
 _DEEP_US = 700_000
@@ -107,6 +108,8 @@ def _leaders(query: Query, found: Retrieval, opinions: Sequence[Opinion], depth:
 
 
 def _case(role: Role, query: Query, found: Retrieval, places: list[int], deadline_us: int) -> Case:
-    hits = [found.hits[place] for place in places]
-    texts = [indexed_text(hit.title or file_name(hit.uri), hit.heading, hit.text) for hit in hits]
-    return Case(role, query.tenant, found.corrected_query or query.text or "", texts, deadline_us)
+    hits, asked = [found.hits[place] for place in places], found.corrected_query or query.text or ""
+    texts = [
+        with_telling_names(indexed_text(hit.title, hit.heading, hit.text), hit.path or hit.id, asked) for hit in hits
+    ]
+    return Case(role, query.tenant, asked, texts, deadline_us)

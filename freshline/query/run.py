@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from freshline.api.search import Answer
-from freshline.models import ModelInfo, Reading
+from freshline.models import Reading
 from freshline.query.gate import Decision
 from freshline.query.messages import Query, Retrieval
 from freshline.ranking import Opinion
@@ -28,10 +28,6 @@ class Run:
     def question(self) -> str:
         """As it was searched."""
         return (self.found and self.found.corrected_query) or self.query.text or ""
-
-    @property
-    def reranker(self) -> ModelInfo | None:
-        return self.opinions[0].model if self.opinions else None
 
     @property
     def reranked(self) -> Sequence[float]:

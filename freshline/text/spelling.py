@@ -38,12 +38,15 @@ def correct(query: str, languages: Collection[str], is_known: Callable[[str], bo
         may_be_name = typed != word and (typed != typed.capitalize() or (match.start() > 0 and len(word) < _LONG_WORD))
         if may_be_name and not query.isupper():
             return typed
-        if word not in corrections and len(corrections) < _MAX_CORRECTED and not is_known(word):
-            corrections[word] = _correction(word, languages, frequency)
-        better = corrections.get(word) or typed
-        return better.upper() if typed.isupper() else better.capitalize() if typed.istitle() else better
+        if word not in corrections and len(corrections) < _MAX_CORRECTED:
+            if not is_known(word):
+                corrections[word] = _correction(word, languages, frequency)
+            elif same_stem := _respelling(word, languages):
+                return _cased(same_stem, typed)
+        return _cased(corrections.get(word) or typed, typed)
 
-    return _WORD.sub(corrected, query)
+    respelled = _WORD.sub(corrected, query)
+    return respelled if any(corrections.values()) else query
 
 
 @cache
@@ -53,6 +56,21 @@ def dictionary(language: str) -> Mapping[str, int]:
 
     language = "en" if language in ("ja", "ko", "th", "zh", "none") else language
     return SpellChecker(language).word_frequency.dictionary if language in SpellChecker.languages() else {}
+
+
+def _cased(word: str, typed: str) -> str:
+    return word.upper() if typed.isupper() else word.capitalize() if typed.istitle() else word
+
+
+def _respelling(word: str, languages: Collection[str]) -> str | None:
+    """For a slip that stemming forgives, as in `submiting`. It is mended only along with one that it does not."""
+    for language in sorted(languages):
+        if (words := dictionary(language)) and word not in words:
+            real = sorted({slip for slip in _slips(word) if slip in words}, key=lambda slip: (-words[slip], slip))
+            own, *terms = word_terms([word, *real], language)
+            if own in terms:
+                return real[terms.index(own)]
+    return None
 
 
 def _correction(word: str, languages: Collection[str], frequency: Frequency) -> str | None:

@@ -100,8 +100,19 @@ def passage_terms(text: str, language: str) -> NDArray[np.uint64]:
 
 def name_terms(title: str | None, path: str, language: str) -> NDArray[np.uint64]:
     """The same for what a document is called: its title, its file's name and the nearest folders."""
-    names = _SUFFIX.sub("", unquote(path)).split("/")[-1 - _NAMED_FOLDERS :]
-    return passage_terms("\n".join([title or "", *names]), language)
+    return passage_terms("\n".join([title or "", *_names(path)]), language)
+
+
+def with_telling_names(text: str, path: str, query: str) -> str:
+    """The text as a model should read it: after the names in its path that hold a word of the query which it lacks."""
+    wanted = set(word_sequence(query, "en"))
+    telling = {name: words for name in _names(path) if (words := wanted.intersection(word_sequence(name, "en")))}
+    held = set(word_sequence(text, "en")) if telling else set()
+    return "".join(f"{name}. " for name, words in telling.items() if not words <= held) + text
+
+
+def _names(path: str) -> list[str]:
+    return _SUFFIX.sub("", unquote(path)).split("/")[-1 - _NAMED_FOLDERS :]
 
 
 def word_terms(words: Sequence[str], language: str) -> NDArray[np.uint64]:

@@ -13,6 +13,8 @@ from freshline.answering.sentences import sentences
 from freshline.api.search import Answer, Evidence, Freshness, Location
 from freshline.config import GeneratorConfig
 from freshline.errors import Unavailable
+from freshline.query.searcher import Searcher
+from tests.core.world import upsert
 
 REFUNDS = "We sell boots. Orders ship from Leeds. Refunds are paid within 30 days. Gift cards never expire."
 KEY = "sk-not-for-messages"
@@ -242,3 +244,46 @@ def test_a_reply_is_reused_only_for_the_same_tenant_question_evidence_and_policy
     ]
     model.ask(*calls)
     assert len(model.requests) == len(calls)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "NO_ANSWER",
+        "The evidence does not say how long refunds take.",
+        "The passages don't mention refunds for boots [1].",
+        "I cannot answer that.",
+        "Die Belege beantworten die Frage nicht.",
+        "证据中没有提及退款。",
+    ],
+)
+def test_a_refusal_stands(model: Model, reply: str) -> None:
+    model.reply = reply
+    assert model.answer([passage(REFUNDS)]) is None
+
+
+@pytest.mark.parametrize(
+    "unsupported",
+    [
+        "Refunds took 60 days [1].",
+        "Refunds were paid in gold bars [1].",
+        "Orders shipped from York [1].",
+        "Gift cards expire [1].",
+        "Orders did not ship from Leeds [1].",
+        "Parking was free [1].",
+    ],
+)
+def test_a_sentence_that_its_citation_does_not_support_is_dropped(model: Model, unsupported: str) -> None:
+    model.reply = f"{unsupported} Refunds were paid within 30 days [1]."
+    answer = model.answer([passage(REFUNDS), passage("Parking is free.")])
+    assert answer.text.endswith("2026-09-01: Refunds were paid within 30 days. [1]")
+    assert "\n" not in answer.text
+
+
+def test_a_models_refusal_is_not_replaced_by_a_quotation(model: Model, world) -> None:
+    model.reply = "NO_ANSWER"
+    generator = GeneratorConfig(url=f"http://127.0.0.1:{model.server_port}", model="tiny")
+    world.searcher = Searcher(world.ledger, world.config.model_copy(update={"generator": generator}), world, None)
+    world.send(upsert("refunds", REFUNDS))
+    found = world.search("refunds", answer=True)
+    assert (found.status, found.answer, len(found.evidence), found.degraded) == ("no-relevant-evidence", None, 1, [])

@@ -38,7 +38,7 @@ def test_the_default_models_run_as_onnx_and_read_only_english(embedder, reranker
         assert info.agreement > 0.99
         assert (info.calibration.languages, info.calibration.multilingual) == (("en",), False)
         assert pickle.loads(pickle.dumps(info)) == info
-    assert (embedder.info.dimensions, embedder.info.max_tokens) == (384, 256)
+    assert (embedder.info.dimensions, embedder.info.max_tokens) == (384, 512)
 
 
 def test_vectors_have_unit_length_and_follow_meaning(embedder):
