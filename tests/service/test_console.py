@@ -1,33 +1,48 @@
 """The console in headless Chromium, against the real service."""
 
 import re
-import shutil
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from freshline import Client
+from tests.service.browsing import assert_accessible, chromium, follow, press, search, shows, sign_in, visit
 
+ZONE = "Asia/Tokyo"
 REFUNDS = "Refunds are given within 30 days of purchase."
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
-OFFLINE = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
+FILLER = " ".join(["The quay 🚢 is swept each morning before the gates open."] * 30)
+GUIDE = f"""# Guide
+
+## Quays
+
+{FILLER}
+
+## Fares
+
+| Ticket | Price |
+|---|--:|
+| Bicycle | 7 euros |
+
+- Children ride free
+- Seniors pay half
+
+```
+fare --ticket bicycle
+```
+
+## Cleaning
+
+{FILLER}
+"""
 
 
 @pytest.fixture(scope="module")
 def browser():
-    executable = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if executable is None:
-        pytest.skip("Chromium is not on PATH")
-    expect.set_options(timeout=30_000)
-    # Playwright adds the flags that turn off background networking and component updates.
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=OFFLINE)
+    with chromium() as running:
+        yield running
 
 
 @pytest.fixture
@@ -40,8 +55,8 @@ def client(service, api):
 def visitor(browser, client, api):
     """A page at the sign-in form. It must end with no script error, no breach of policy and no stray request."""
     with client.confirming("kb"):
-        client.upsert("kb", "refunds", REFUNDS, title="Refunds", revision=1, uri="https://example.com/refunds")
-    page = browser.new_page(timezone_id="Asia/Tokyo")
+        client.upsert("kb", "refunds", REFUNDS, title="Refunds", revision=1, changed_at="2020-03-01")
+    page = browser.new_page(timezone_id=ZONE)
     messages, requests = [], []
     page.on("pageerror", lambda error: messages.append(str(error)))
     page.on("console", lambda message: messages.append(message.text))
@@ -50,7 +65,8 @@ def visitor(browser, client, api):
     yield page
     page.close()
     assert [message for message in messages if "the server responded with a status of 4" not in message] == []
-    assert all(url.startswith(client.url) and api.token not in url for url in requests)
+    ours = re.compile(rf"{re.escape(client.url)}/($|console/|v1/)")
+    assert [url for url in requests if not ours.match(url) or api.token in url] == []
 
 
 @pytest.fixture
@@ -60,18 +76,8 @@ def page(visitor, api):
     return visitor
 
 
-def sign_in(page, token):
-    page.get_by_label("Token").fill(token)
-    page.keyboard.press("Enter")
-
-
-def search(page, query, button="Search"):
-    page.get_by_label("Query").fill(query)
-    page.get_by_role("button", name=button, exact=True).click()
-
-
-def follow(page, name):
-    page.get_by_role("main").get_by_role("link", name=name).first.click()
+def marked(page):
+    return "".join(page.locator("mark.cited").all_text_contents())
 
 
 def test_the_page_is_served_under_a_strict_policy(service):
@@ -82,92 +88,257 @@ def test_the_page_is_served_under_a_strict_policy(service):
     assert service.root.get("/", headers={"If-None-Match": response.headers["etag"]}).status_code == 304
 
 
-def test_a_reader_signs_in_sees_only_search_and_is_signed_out_by_revocation(visitor, client):
+def test_each_role_is_offered_only_what_it_may_use(visitor, client):
     sign_in(visitor, "wrong")
-    expect(visitor.get_by_role("alert")).to_contain_text("unknown or revoked")
-    reader = client.create_token(["reader"])
-    sign_in(visitor, reader.token)
-    expect(visitor.get_by_role("navigation").get_by_role("link")).to_have_text(["Search"])
-    expect(visitor.get_by_label("As of")).to_have_count(0)
-    client.revoke_token(reader.id)
-    search(visitor, "refunds")
+    expect(visitor.get_by_label("Token")).to_have_accessible_description(re.compile("unknown or revoked"))
+    refused = []
+    visitor.on("response", lambda response: response.ok or response.status == 304 or refused.append(response.url))
+    for role, sources, tabs in (
+        ("auditor", None, ["Answers", "Outdated", "History"]),
+        ("auditor", ["kb"], ["History"]),
+        ("operator", None, ["Sources"]),
+        ("writer", None, ["Manage"]),
+        ("reader", None, ["Search", "Browse"]),
+    ):
+        token = client.create_token([role], sources=sources)
+        sign_in(visitor, token.token)
+        expect(visitor.get_by_role("navigation").get_by_role("link")).to_have_text(tabs)
+        visit(visitor, "document", source="kb", id="refunds")
+        shows(visitor, "30 days" if role in ("auditor", "reader") else "needs the reader role")
+        expect(visitor.get_by_label("As of")).to_have_count(int(role == "auditor"))
+        expect(visitor.get_by_text("Erase")).to_have_count(0)
+        if role != "reader":
+            press(visitor, "Sign out")
+    assert refused == []
+    client.revoke_token(token.id)
+    visit(visitor, "browse")
     expect(visitor.get_by_label("Token")).to_be_focused()
     assert visitor.evaluate("sessionStorage.length + localStorage.length") == 0
 
 
-def test_from_a_question_to_its_replay_by_keyboard(page):
-    page.keyboard.type("When are refunds given?")
+def test_a_citation_opens_its_document_at_the_passage_by_keyboard(page, client):
+    client.upload("kb", "guide.md", GUIDE.encode())
+    page.keyboard.type("What is the price of a bicycle ticket?")
     for key in ("Tab", "Tab", "Enter"):
         page.keyboard.press(key)
-    expect(page.locator(".answer")).to_contain_text("30 days")
-    expect(page.get_by_role("article")).to_contain_text(re.compile("fresh.*kb/refunds.*Revision1.*Confirmed20"))
-    page.get_by_role("button", name="Evidence 1").press("Enter")
-    expect(page.get_by_role("article")).to_be_focused()
-    page.keyboard.press("/")
-    expect(page.get_by_label("Query")).to_be_focused()
-    page.get_by_role("link", name="Open its record").press("Enter")
-    expect(page.get_by_role("group", name="Candidates")).to_contain_text("kb/refunds")
-    page.get_by_role("button", name="Replay").press("Enter")
-    expect(page.get_by_role("status")).to_contain_text("Identical")
+    expect(page.locator(".answer")).to_contain_text(re.compile(r"GMT\+9.*7 euros", re.S))
+    expect(page.get_by_role("article").first.get_by_text("Digest")).to_be_hidden()
+    assert_accessible(page)
+
+    page.get_by_role("link", name="Citation 1").press("Enter")
+    expect(page.locator("mark.cited").first).to_be_focused()
+    passage, cited_at = marked(page), datetime.now(UTC)
+    assert "7 euros" in passage
+    assert passage.count("swept") < 30
+    for selector, text in (("td", "7 euros"), ("li", "Seniors pay half"), ("pre", "fare --ticket bicycle")):
+        expect(page.get_by_role("article").locator(selector).last).to_have_text(text)
+    assert_accessible(page)
+    with page.expect_download() as download:
+        press(page, "Download the original")
+    assert (download.value.suggested_filename, download.value.path().read_bytes()) == ("guide.md", GUIDE.encode())
+
+    client.upload("kb", "guide.md", GUIDE.replace("# Guide", "# Guide\n\nA new 🚢 preface.").encode())
+    page.reload()
+    shows(page, "preface")
+    assert marked(page) == passage
+    client.upload("kb", "guide.md", GUIDE.replace("7 euros", "9 euros").encode())
+    page.reload()
+    shows(page, "The cited text is not here")
+    assert marked(page) == ""
+    page.goto(f"{page.url}&as_of={cited_at:%Y-%m-%dT%H:%M:%S.%fZ}")
+    shows(page, "7 euros")
+    assert marked(page) == passage
 
 
-def test_an_abstention_explains_itself(page):
-    search(page, "volcanic eruptions on Jupiter's moons")
-    expect(page.get_by_role("heading", name="Nothing relevant was found")).to_be_visible()
-    expect(page.get_by_role("article")).to_have_count(0)
+@pytest.mark.parametrize(
+    ("text", "passage", "expected"),
+    [
+        ("One. Two **bold**. Three.", "Two **bold**.", "Two bold."),
+        ("a\r\nb\r\nc", "b", "b"),
+        ("1. a\n2. b\n3. c", "2. b", "b"),
+        ("| h |\n|---|\n| a |\n| b |\n| c |", "| b |", "b"),
+        ("```py\na\nb\nc\n```", "b", "b"),
+        ("x\n\n# T\n\n[^1]: Ibid.\n\ny", "# T\n\n[^1]: Ibid.", "T[^1]: Ibid."),
+    ],
+)
+def test_exactly_the_passage_is_marked(bench, text, passage, expected):
+    script = """async ([text, passage]) => {
+        const { layOut } = await import("/console/text/layout.js");
+        return [...layOut(text, { passage }).querySelectorAll(".cited")].map((mark) => mark.textContent).join("");
+    }"""
+    start = text.index(passage)
+    assert bench.evaluate(script, [text, [start, start + len(passage)]]).strip() == expected
 
 
-def test_the_time_control_is_in_utc_wherever_the_browser_is(page, client):
+def test_a_long_table_keeps_its_header_and_every_row_across_parts(bench):
+    script = """async () => {
+        const { partsOf, leadIn } = await import("/console/text/parts.js");
+        const text = "# Sheet\\n\\n| n |\\n|---|\\n" + "| row |\\n".repeat(50_000);
+        return partsOf(text).map((part) => [leadIn(text, part[0]), text.slice(...part).match(/row/g).length]);
+    }"""
+    leads, rows = zip(*bench.evaluate(script), strict=True)
+    assert (leads, sum(rows)) == (("", "| n |\n|---|\n", "| n |\n|---|\n"), 50_000)
+
+
+@pytest.fixture(scope="module")
+def bench(browser, service):
+    """A page in which to call the console's modules."""
+    page = browser.new_page()
+    page.goto(service.url)
+    yield page
+    page.close()
+
+
+def test_browsing_by_facets_filters_order_pages_and_title(page, api):
+    films = [
+        {"title": f"Film {number:02}", "metadata": {"year": 1990 + number, "country": ["France", "Peru"][number % 2]}}
+        for number in range(30)
+    ]
+    api.call("PUT", "/v1/sources/films")
+    api.send("films", *({"op": "upsert", "id": f"f{n}", "text": "A film.", **film} for n, film in enumerate(films)))
+    titles = page.locator("tbody td:first-child a")
+    visit(page, "browse")
+    shows(page, "31 documents")
+    page.get_by_text("Sources: All").click()
+    page.get_by_role("checkbox", name="films").check()
+    press(page, "Show")
+    shows(page, "30 documents")
+    follow(page, "year")
+    expect(page.get_by_role("columnheader", name="year")).to_have_attribute("aria-sort", "ascending")
+    follow(page, "year")
+    expect(titles.first).to_have_text("Film 29")
+    follow(page, "Next")
+    expect(titles).to_have_text([f"Film 0{number}" for number in (4, 3, 2, 1, 0)])
+    page.go_back()
+    follow(page, "Peru 15")
+    shows(page, "15 documents")
+    expect(page.get_by_role("link", name="France 15")).to_be_visible()
+
+    press(page, "Add a filter")
+    added = page.get_by_role("group", name="Filter").nth(1)
+    added.get_by_label("Field").select_option("year")
+    added.get_by_label("Operator").select_option(label="is at least")
+    added.get_by_label("Value").fill("soon")
+    press(page, "Show")
+    expect(page.locator("[data-field=filters] .problem")).to_contain_text("year: A range needs")
+    added.get_by_label("Value").fill("2016")
+    press(page, "Show")
+    page.reload()
+    expect(titles).to_have_text(["Film 29", "Film 27"])
+    assert_accessible(page)
+
+    visit(page, "browse", title="07 FILM")
+    expect(titles).to_have_text(["Film 07"])
+    follow(page, "History")
+    shows(page, re.compile("Changed at sourceunknown"))
+
+
+def test_times_are_in_the_viewers_zone_and_an_address_holds_the_moment(page, client):
     # The control counts whole seconds, so the edit has to fall after the next one.
     then = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=1)
     page.wait_for_function("(moment) => Date.now() > new Date(moment)", arg=then.isoformat())
-    client.upsert("kb", "refunds", REFUNDS.replace("30", "14"), revision=2)
-    page.get_by_label("As of").fill(f"{then:%Y-%m-%dT%H:%M:%S}".removesuffix(":00"))
+    client.upsert("kb", "refunds", REFUNDS.replace("30", "14"), revision=2, changed_at="2021-06-01T20:00:00Z")
+    page.get_by_label("As of").fill(f"{then.astimezone(ZoneInfo(ZONE)):%Y-%m-%dT%H:%M:%S}".removesuffix(":00"))
     search(page, "refunds")
     expect(page.get_by_role("article")).to_contain_text("30 days")
-    page.get_by_role("button", name="Now").click()
+    assert f"as_of={then:%Y-%m-%dT%H}" in page.url
+    press(page, "Now")
     expect(page.get_by_role("article")).to_contain_text("14 days")
-
-
-def test_a_timeline_shows_diffs_and_leads_to_the_answers_that_cited_it(page, client):
-    search(page, "refunds")
-    expect(page.get_by_role("article")).to_be_visible()
-    client.upsert("kb", "refunds", REFUNDS.replace("30", "14"), title="Refunds", revision=2)
     follow(page, "History")
-    expect(page.locator("del", has_text="30 days")).to_be_visible()
-    expect(page.locator("ins", has_text="14 days")).to_be_visible()
+    shows(
+        page, re.compile(r"source2021-06-02 05:00:00 GMT\+9Observed.*Seen by a query.*source2020-03-01Observed", re.S)
+    )
+    visit(page, "search", q="refunds", as_of="2999-01-01T00:00:00Z")
+    expect(page.get_by_label("As of")).to_have_accessible_description("Is in the future.")
+
+
+def test_an_outdated_answer_shows_then_and_now(page, client):
+    search(page, "volcanic eruptions on Jupiter's moons")
+    shows(page, "Nothing relevant was found")
+    search(page, "When are refunds given?", "Answer")
+    shows(page, "30 days")
+    client.upsert("kb", "refunds", f"Tickets are personal.\n\n{REFUNDS.replace('30', '14')}", revision=2)
+    visit(page, "outdated")
+    expect(page.locator("del")).to_have_text("30")
+    expect(page.locator("ins")).to_have_text("14")
+    shows(page, re.compile("Answer at.*30 days.*Answer today.*14 days", re.S))
+    assert_accessible(page)
+    follow(page, "Open its record")
+    shows(page, "It no longer holds")
+    press(page, "Replay")
+    expect(page.get_by_role("status")).to_contain_text("Identical")
+    follow(page, "History")
+    expect(page.locator(".diff del")).to_contain_text("30 days")
     follow(page, "Answers that cited it")
-    expect(page.locator(".fates")).to_contain_text("corrected")
+    expect(page.locator(".fates").last).to_contain_text("corrected")
 
 
-def test_sources_show_delays_and_quarantine(page, client):
+def test_an_operator_finds_the_fault_and_its_remedy(page, client):
     client.upload("kb", "broken.pdf", b"not a PDF")
-    page.get_by_role("link", name="Sources").click()
-    expect(page.locator(".source")).to_contain_text("late: parse failure")
-    expect(page.get_by_role("img", name=re.compile("budget"))).to_have_count(3)
-    expect(page.get_by_role("link", name="Ray dashboard")).to_have_attribute("href", client.status().dashboard_url)
-    page.get_by_text("1 document in quarantine").click()
-    page.get_by_role("button", name="Retry quarantined").click()
+    visit(page, "sources")
+    expect(page.get_by_role("row", name="kb")).to_contain_text("late: parse failure")
+    expect(page.get_by_role("img", name=re.compile("peak"))).to_have_count(4)
+    dashboard = f"{client.status().dashboard_url}/#/serve"
+    expect(page.get_by_role("link", name="Replicas")).to_have_attribute("href", dashboard)
+    follow(page, "kb")
+    expect(page.get_by_role("row", name="broken.pdf")).to_contain_text("save it again")
+    press(page, "Retry them")
     expect(page.get_by_role("status")).to_contain_text("1 still quarantined")
-    expect(page.get_by_role("cell", name="broken.pdf")).to_be_visible()
+    assert_accessible(page)
+    visit(page, "shards")
+    expect(page.get_by_role("rowgroup").last).to_contain_text(client.status().shards[0].name)
+
+
+def test_what_cannot_be_undone_waits_for_a_confirmation(page, api):
+    visit(page, "manage")
+    expect(page.get_by_role("button", name="Reload")).to_have_count(0)
+    press(page, "Create")
+    secret = {"Authorization": f"Bearer {page.locator('.secret').text_content()}"}
+    revoke = f"Revoke {api.get('/v1/tokens/self', headers=secret).json()['id']}"
+    press(page, revoke)
+    expect(page.get_by_role("button", name="Cancel")).to_be_focused()
+    page.keyboard.press("Escape")
+    assert api.get("/v1/tokens/self", headers=secret).status_code == 200
+    press(page, revoke)
+    press(page, "Revoke")
+    shows(page, "Revoked")
+    assert api.get("/v1/tokens/self", headers=secret).status_code == 401
+    assert_accessible(page)
+
+    visit(page, "document", source="kb", id="refunds")
+    follow(page, "Erase it")
+    press(page, "Erase…")
+    assert api.ids("refunds") == ["refunds"]
+    press(page, "Erase")
+    shows(page, "Erasure receipt")
+    assert api.ids("refunds") == []
 
 
 def test_on_every_page_documents_stay_text_and_fit_a_narrow_dark_screen(page, client):
-    def check(text=MARKUP):
-        expect(page.get_by_role("main")).to_contain_text(text)
-        expect(page.locator("main img, main b, a[href^=javascript]")).to_have_count(0)
+    def check(sign):
+        shows(page, sign)
+        shows(page, MARKUP)
+        expect(page.locator("main :is(img, b, iframe, [src], a:not([href^='#/']))")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 
     page.set_viewport_size({"width": 360, "height": 740})
     page.emulate_media(color_scheme="dark")
-    for text in ("Ferries", f"Ferries {MARKUP} {'w' * 200}"):
-        client.upsert("kb", MARKUP, text, title=MARKUP, uri="javascript:alert(1)")
-    search(page, f"ferries {MARKUP}", "Answer")
-    check()
-    for link, sign in (("History", "Digest"), ("Answers that cited it", "current"), ("ferries", "Fused")):
+    loading = f"![a picture]({client.url}/pixel) [a link](javascript:alert(1)) <{client.url}/link> <iframe src=/frame>"
+    text = f"Ferries {MARKUP} {'w' * 200} sail daily. {loading}"
+    client.upsert("kb", MARKUP, text, title=MARKUP, uri="javascript:alert(1)", metadata={MARKUP: MARKUP})
+    search(page, f"ferries {MARKUP}")
+    check("Details")
+    client.upsert("kb", MARKUP, text.replace("daily", "weekly"), title=MARKUP, metadata={MARKUP: MARKUP})
+    for link, sign in (
+        (MARKUP, "[picture: a picture]"),
+        ("History", "Seen by a query"),
+        ("Answers that cited it", "corrected"),
+        ("ferries", "Fused"),
+    ):
         follow(page, link)
         check(sign)
-        check()
-    page.get_by_role("link", name="Sources").click()
-    check("Watermark")
+    assert_accessible(page)
+    for view, sign in (("outdated", "weekly"), ("browse", "2 documents")):
+        visit(page, view)
+        check(sign)
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(14, 20, 19)"

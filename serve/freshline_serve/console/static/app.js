@@ -1,22 +1,39 @@
 // Sign-in, and which page is shown. A view takes the address's fields and the caller, and returns its elements.
 
 import { identify, session } from "./api.js";
+import { Caller } from "./caller.js";
 import { fill, h } from "./dom.js";
 import { failure, notice } from "./parts/common.js";
 import { current, href } from "./routes.js";
 import { answersView } from "./views/answers.js";
+import { browseView } from "./views/browse.js";
+import { documentView } from "./views/document.js";
+import { eraseView, erasureView } from "./views/erasure.js";
 import { historyView } from "./views/history.js";
+import { manageView } from "./views/manage.js";
+import { outdatedView } from "./views/outdated.js";
 import { recordView } from "./views/record.js";
 import { searchView } from "./views/search.js";
+import { shardsView } from "./views/shards.js";
 import { signInView } from "./views/sign-in.js";
+import { sourceView } from "./views/source.js";
 import { sourcesView } from "./views/sources.js";
 
+// A page takes any one of its `roles`. `everywhere` rules out a token that is limited to some sources.
 const PAGES = new Map([
-  ["search", { title: "Search", role: "reader", view: searchView }],
-  ["sources", { title: "Sources", role: "operator", view: sourcesView }],
-  ["history", { title: "History", role: "auditor", view: historyView }],
-  ["answers", { title: "Answers", role: "auditor", view: answersView }],
-  ["record", { title: "Answer record", role: "auditor", view: recordView, under: "answers" }],
+  ["search", { title: "Search", roles: ["reader"], view: searchView }],
+  ["browse", { title: "Browse", roles: ["reader"], view: browseView }],
+  ["document", { title: "Document", roles: ["reader", "auditor"], view: documentView, under: "browse" }],
+  ["answers", { title: "Answers", roles: ["auditor"], everywhere: true, view: answersView }],
+  ["record", { title: "Answer record", roles: ["auditor"], view: recordView, under: "answers" }],
+  ["outdated", { title: "Outdated", roles: ["auditor"], everywhere: true, view: outdatedView }],
+  ["history", { title: "History", roles: ["auditor"], view: historyView }],
+  ["sources", { title: "Sources", roles: ["operator"], view: sourcesView }],
+  ["source", { title: "Source", roles: ["operator"], view: sourceView, under: "sources" }],
+  ["shards", { title: "Shards", roles: ["operator"], view: shardsView, under: "sources" }],
+  ["manage", { title: "Manage", roles: ["writer"], view: manageView }],
+  ["erase", { title: "Erase", roles: ["admin"], view: eraseView, under: "manage" }],
+  ["erasure", { title: "Erasure receipt", roles: ["admin"], view: erasureView, under: "manage" }],
 ]);
 
 const main = document.querySelector("main");
@@ -30,8 +47,7 @@ async function start() {
   fill(account);
   if (!session.token) return show("Sign in", signInView());
   try {
-    const info = await identify(session.token);
-    caller = { ...info, can: (role) => info.roles.some((held) => grants(held, role)) };
+    caller = new Caller(await identify(session.token));
   } catch (error) {
     if (session.token) show("Not available", failure(error));
     return;
@@ -44,26 +60,34 @@ async function start() {
   route();
 }
 
-function grants(held, role) {
-  return held === role || held === "admin" || (held === "delegate" && role === "reader");
+function admits({ roles, everywhere }) {
+  return roles.some((role) => (everywhere ? caller.canEverywhere(role) : caller.can(role)));
 }
 
 function route() {
   if (!caller) return;
   const { page, fields } = current();
-  const tabs = [...PAGES].filter(([, { role, under }]) => caller.can(role) && !under);
+  const tabs = [...PAGES].filter(([, each]) => admits(each) && !each.under);
   const name = PAGES.has(page) ? page : (tabs[0]?.[0] ?? "search");
-  const { title, role, view, under = name } = PAGES.get(name);
-  fill(
-    nav,
-    tabs.map(([key, tab]) => h("a", { href: href(key), "aria-current": key === under && "page" }, tab.title)),
-  );
-  if (caller.can(role)) show(title, view(fields, caller));
-  else show(title, notice("warn", `This page needs the ${role} role`, "Sign in with a token that has it."));
+  const chosen = PAGES.get(name);
+  const tab = ([key, { title }]) =>
+    h("a", { href: href(key), "aria-current": key === (chosen.under ?? name) && "page" }, title);
+  fill(nav, tabs.map(tab));
+  try {
+    show(chosen.title, admits(chosen) ? chosen.view(fields, caller) : refusal(chosen));
+  } catch (error) {
+    show(chosen.title, [h("h1", chosen.title), failure(error)]);
+  }
+}
+
+function refusal({ title, roles, everywhere }) {
+  const needs = `This page needs the ${roles[0]} role${everywhere ? ", for all sources" : ""}`;
+  return [h("h1", title), notice("warn", needs, "Sign in with a token that has it.")];
 }
 
 function show(title, content) {
   document.title = `${title} · Freshline`;
+  document.querySelector("dialog")?.close();
   fill(main, content);
   scrollTo(0, 0);
   (main.querySelector("[data-focus]") ?? main).focus({ preventScroll: true });
@@ -71,7 +95,7 @@ function show(title, content) {
 
 function focusQuery(event) {
   const query = main.querySelector("[type=search]");
-  if (event.key !== "/" || !query || event.target.matches("input")) return;
+  if (event.key !== "/" || !query || event.target.matches("input, select")) return;
   event.preventDefault();
   query.select();
   query.focus();

@@ -16,9 +16,13 @@ export function h(selector, ...children) {
 }
 
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter(isPresent));
+  element.replaceChildren();
+  for (const child of children.flat(Infinity).filter(isPresent)) element.append(child);
   return element;
 }
+
+let lastId = 0;
+export const newId = () => `element-${++lastId}`;
 
 function isPresent(value) {
   return value !== null && value !== undefined && value !== false;

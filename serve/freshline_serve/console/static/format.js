@@ -1,5 +1,13 @@
-// Numbers and times, for people. Every time is shown in UTC, as the ledger keeps it.
+// Numbers and times, for people. Times are in the viewer's zone, and name it.
 
+const ZONE = new Intl.DateTimeFormat("en", { timeZoneName: "short" });
+const FIELD_LABELS = new Map([
+  ["$id", "Id"],
+  ["$path", "Path"],
+  ["$title", "Title"],
+  ["$type", "File type"],
+  ["$changed_at", "Changed at source"],
+]);
 const UNITS = [
   ["d", 86400],
   ["h", 3600],
@@ -7,15 +15,18 @@ const UNITS = [
 ];
 
 export function span(seconds) {
-  if (seconds === null) return "–";
+  if (seconds === null) return "unknown";
   const size = Math.abs(seconds);
   if (size < 1) return `${rounded(seconds * 1000)} ms`;
   const [unit, length] = UNITS.find(([, length]) => size >= 2 * length) ?? ["s", 1];
   return `${rounded(seconds / length)} ${unit}`;
 }
 
+/** A date without a time is nobody's midnight, so it stays as it is. */
 export function stamp(moment) {
-  return `${new Date(moment).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+  if (!moment.includes(":")) return moment;
+  const zone = ZONE.formatToParts(new Date(moment)).find(({ type }) => type === "timeZoneName").value;
+  return `${toField(moment).replace("T", " ")} ${zone}`;
 }
 
 export function secondsBetween(earlier, later) {
@@ -27,12 +38,19 @@ export function label(name) {
   return sentence(name.replaceAll(/[_-]/g, " "));
 }
 
+export const fieldLabel = (name) => FIELD_LABELS.get(name) ?? name;
+
 export function sentence(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
-export function count(number, noun) {
-  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const figure = (number) => number.toLocaleString("en", { maximumFractionDigits: number < 10 ? 2 : 0 });
+export const count = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+/** A value from a document's metadata. */
+export function shown(value) {
+  if (Array.isArray(value)) return value.map(shown).join(", ");
+  return value !== null && typeof value === "object" ? JSON.stringify(value) : String(value ?? "");
 }
 
 /** Rounded down, so that 100% means all. */
@@ -40,13 +58,10 @@ export function percent(share) {
   return share === null ? "–" : `${Math.floor(share * 1000) / 10}%`;
 }
 
-/** A `datetime-local` field's value, which has no zone, as an RFC 3339 time in UTC. */
-export function fromField(value) {
-  return value ? new Date(`${value}Z`).toISOString() : undefined;
-}
-
+/** The viewer's wall clock at that moment, as a `datetime-local` field takes it. */
 export function toField(moment) {
-  return new Date(moment).toISOString().slice(0, 19);
+  const date = new Date(moment);
+  return new Date(date - date.getTimezoneOffset() * 60_000).toJSON()?.slice(0, 19);
 }
 
 function rounded(number) {

@@ -8,8 +8,9 @@ export function href(page, fields = {}) {
 }
 
 export function current() {
-  const [page, query] = location.hash.replace(/^#\/?/, "").split("?");
-  return { page, fields: Object.fromEntries(new URLSearchParams(query)) };
+  const [, page, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)/s);
+  const given = [...new URLSearchParams(query)].filter(([, value]) => value);
+  return { page, fields: Object.fromEntries(given) };
 }
 
 /** Going to the present address shows the page afresh. */
@@ -17,4 +18,20 @@ export function go(page, fields) {
   const before = location.href;
   location.hash = href(page, fields);
   if (location.href === before) dispatchEvent(new Event("hashchange"));
+}
+
+/** Several values in one field. A comma inside a principal, as in `group:cn=staff,ou=uk`, does not end it. */
+export const packed = (values) => values.join(", ");
+
+export function unpacked(text) {
+  return text?.trim() ? text.split(/,\s+|,(?=[\w-]+:|$)/).flatMap((item) => item.trim() || []) : undefined;
+}
+
+/** A list that may hold any text travels as JSON. */
+export function parsedList(text = "[]") {
+  try {
+    return [...JSON.parse(text)];
+  } catch {
+    throw new Error("This address is damaged. It may have been cut short when it was copied.");
+  }
 }

@@ -1,12 +1,26 @@
 // Small pieces that several views use. A tone is one of "good", "warn", "bad" and "plain".
 
 import { fill, h } from "../dom.js";
-import { stamp } from "../format.js";
-import { go, href } from "../routes.js";
+import { sentence, stamp } from "../format.js";
+import { href } from "../routes.js";
 
 export const badge = (tone, text) => h(`span.badge.${tone}`, text);
-export const time = (moment) => (moment ? h("time", { datetime: moment, title: moment }, stamp(moment)) : "never");
-export const failure = (error) => h("div", { role: "alert" }, notice("bad", "That did not work", error.message));
+export const link = (page, fields, ...content) => h("a", { href: href(page, fields) }, content);
+export const empty = (title, remark) => h("div.empty", h("h2", title), remark && h("p", remark));
+export const meter = (share) => h("span.meter", h("i", { style: { width: `${100 * share}%` } }));
+
+export function time(moment, otherwise = "unknown") {
+  return moment ? h("time", { datetime: moment, title: moment }, stamp(moment)) : otherwise;
+}
+
+export function failure(error) {
+  return h("div", { role: "alert" }, notice("bad", "That did not work", plainly(error.message)));
+}
+
+/** One of the service's messages as a sentence. */
+export function plainly(message) {
+  return sentence(message.replaceAll("`", "")).replace(/(?<![.?!])$/, ".");
+}
 
 export function notice(tone, title, ...paragraphs) {
   return h(
@@ -17,59 +31,40 @@ export function notice(tone, title, ...paragraphs) {
 }
 
 export function pageHead(title, subtitle, ...actions) {
-  return h("div.page-head", h("div", h("h1", title), h("p.muted", subtitle)), actions);
+  return h("div.page-head", h("div", h("h1", { dir: "auto" }, title), h("p.muted", subtitle)), h("div.links", actions));
 }
 
 export function panel(title, ...content) {
   return h("section.card", h("h2.label", title), content);
 }
 
+/** What most people do not need, until they ask. */
+export function folded(summary, ...content) {
+  return h("details.folded", h("summary", summary), h("div.stack", content));
+}
+
 /** Names and values. Pairs without a value are left out. */
 export function facts(pairs, style = "rows") {
-  const known = pairs.filter(([, value]) => (value ?? "") !== "");
+  const known = pairs.filter(([, value]) => ![null, undefined, false, ""].includes(value));
   return h(
     `dl.facts.${style}`,
     known.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
   );
 }
 
-export function field(label, attributes) {
-  return h("label.field", h("span", label), h("input", { autocomplete: "off", spellcheck: "false", ...attributes }));
-}
-
-export function timeField(label, name, value) {
-  return field(`${label} (UTC)`, { type: "datetime-local", step: "1", name, value, max: "9999-12-31T23:59:59" });
-}
-
-/** A form whose fields become the address of a page, so that Back and bookmarks work. */
-export function pageForm(page, ...content) {
-  const onsubmit = (event) => {
-    event.preventDefault();
-    go(page, Object.fromEntries(new FormData(event.target, event.submitter)));
-  };
-  return h("form.card.page-form", { onsubmit }, content);
-}
-
 /** A place for what `render` makes of a response. If the user has left by then, it is filled unseen. */
-export function awaiting(response, render) {
+export function awaiting(response, render, onError = failure) {
   const place = h("div.stack", { "aria-busy": "true" }, h("div.card.loading", h("span.unseen", "Loading")));
   response
     .then(render)
-    .catch(failure)
-    .then((content) => fill(place, content).removeAttribute("aria-busy"));
+    .catch(onError)
+    .then((content) => {
+      fill(place, content).removeAttribute("aria-busy");
+      const target = place.querySelector("[data-focus]");
+      target?.focus({ preventScroll: true });
+      target?.scrollIntoView({ block: "center" });
+    });
   return place;
-}
-
-/** A button that shows, in `outcome`, what its work returns. */
-export function action(label, outcome, work, attributes = {}) {
-  const onclick = async ({ currentTarget: button }) => {
-    // Not `disabled`, which would take the keyboard's focus away.
-    if (button.ariaDisabled) return;
-    button.ariaDisabled = "true";
-    fill(outcome, await work().catch(failure));
-    button.ariaDisabled = null;
-  };
-  return h("button", { type: "button", onclick, ...attributes }, label);
 }
 
 /** An address comes from a document, so only the web's own schemes become links. */
@@ -77,28 +72,6 @@ export function outsideLink(url, text) {
   return /^https?:\/\//i.test(url ?? "") && h("a", { href: url, target: "_blank", rel: "noreferrer" }, text, " ↗");
 }
 
-export function documentLink({ source, id }) {
-  return id === null
-    ? h("span.muted", "an erased document")
-    : h("a", { href: href("history", { source, id }) }, `${source}/${id}`);
-}
-
-export function table(label, headings, rows) {
-  const head = h(
-    "thead",
-    h(
-      "tr",
-      headings.map((heading) => h("th", { scope: "col" }, heading)),
-    ),
-  );
-  const body = h(
-    "tbody",
-    rows.map((cells) =>
-      h(
-        "tr",
-        cells.map((cell) => h("td", cell)),
-      ),
-    ),
-  );
-  return h("div.scroller", { tabindex: "0", role: "group", "aria-label": label }, h("table", head, body));
+export function historyLink({ source, id }) {
+  return id === null ? h("span.muted", "an erased document") : link("history", { source, id }, `${source}/${id}`);
 }

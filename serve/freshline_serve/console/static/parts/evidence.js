@@ -1,9 +1,12 @@
-// A response: its evidence or its abstention, and what it rests on.
+// A response's answer, and its evidence or its abstention.
 
 import { h } from "../dom.js";
-import { label, secondsBetween, sentence, span } from "../format.js";
+import { count, span, stamp } from "../format.js";
 import { href } from "../routes.js";
-import { badge, facts, notice, outsideLink, panel, time } from "./common.js";
+import { layOut } from "../text/layout.js";
+import { passageName } from "../text/passages.js";
+import { highlighter } from "../text/words.js";
+import { badge, facts, folded, link, notice, outsideLink, panel, plainly, time } from "./common.js";
 
 const ABSTENTIONS = {
   "stale-evidence": ["The best evidence is too stale to serve", "Weaker passages are not passed off in its place."],
@@ -11,93 +14,119 @@ const ABSTENTIONS = {
   "no-relevant-evidence": ["Nothing relevant was found"],
   "budget-exceeded": ["The search ran out of time"],
 };
+const STATUSES = {
+  "evidence-ready": "found",
+  "stale-evidence": "too stale",
+  "no-authorized-evidence": "nothing allowed",
+  "no-relevant-evidence": "nothing relevant",
+  "budget-exceeded": "out of time",
+};
+const DATING = /(?<=last observed at )(\d\d:\d\d) UTC on (\d{4}-\d\d-\d\d)/g;
 
-export function statusBadge(status) {
-  return badge(status === "evidence-ready" ? "good" : "warn", status);
+export const titleOf = (item) => item.title ?? item.id;
+export const statusBadge = (status) => badge(status === "evidence-ready" ? "good" : "warn", STATUSES[status] ?? status);
+
+/** The address of a document, at a passage. `from` has the query, and the viewpoint to keep. */
+export function passageHref(item, from) {
+  return href("document", { source: item.source, id: item.id, passage: passageName(item), ...from });
 }
 
-export function findings(response, query, caller) {
+export function findings(response, from, caller) {
+  const decorate = highlighter(response.corrected_query ?? from.q);
   return [
-    response.status !== "evidence-ready" && abstention(response),
-    response.evidence.map((item, index) => evidenceCard(item, index + 1, response.generated_at, query, caller)),
-    response.withheld?.length > 0 && panel("Withheld as stale", facts(response.withheld.map(withheld))),
+    abstention(response),
+    response.evidence.map((item, index) => evidenceCard(item, index + 1, decorate, from, caller)),
+    withheld(response),
   ];
 }
 
-export function watermarksPanel(watermarks, now) {
-  const age = (moment) => (moment ? `${span(Math.max(0, secondsBetween(moment, now)))} earlier` : "never");
-  const rows = Object.entries(watermarks).map(([source, moment]) => [
-    source,
-    h("span", { title: moment }, age(moment)),
-  ]);
-  return rows.length > 0 && panel("Sources complete as of", facts(rows));
-}
-
-export function timingsPanel(timings) {
-  const longest = Math.max(...Object.values(timings));
-  const bar = ([stage, ms]) => [
-    h("span.muted", label(stage)),
-    h("span.meter", h("i", { style: { width: `${(100 * ms) / longest}%` } })),
-    h("span", span(ms / 1000)),
-  ];
-  return longest > 0 && panel("Time spent", h("div.timings", Object.entries(timings).map(bar)));
-}
-
-function abstention({ status, reason }) {
+export function abstention({ status, reason }) {
+  if (status === "evidence-ready") return reason && notice("plain", "Please note", plainly(reason));
   const [title, remark] = ABSTENTIONS[status] ?? [status];
-  return notice("warn", title, reason && `${sentence(reason)}.`, remark);
+  return notice("warn", title, reason && plainly(reason), remark);
 }
 
-function withheld(item) {
-  return [`${item.source}/${item.id}`, `last confirmed ${span(item.staleness_s)} earlier`];
-}
-
-function evidenceCard(item, number, generatedAt, query, caller) {
-  const { freshness, location } = item;
-  const title = item.title ?? item.id;
-  const place = [location.heading !== title && location.heading, location.page && `page ${location.page}`];
-  return h(
-    "article.card.evidence",
-    { id: `evidence-${number}`, tabindex: "-1" },
-    h(
-      "header",
-      h("span.number", number),
-      h(
-        "h2",
-        { dir: "auto" },
-        title,
-        place.filter(Boolean).map((part) => h("span.muted", ` › ${part}`)),
-      ),
-      freshness.update_pending && badge("warn", "update pending"),
-      badge(freshness.state === "fresh" ? "good" : "bad", `${freshness.state} · ${span(freshness.staleness_s)}`),
-    ),
-    h("p.passage", { dir: "auto" }, highlighted(item.text, query)),
-    h(
-      "footer",
-      facts(provenance(item, generatedAt), "columns"),
-      h(
-        "div.links",
-        outsideLink(item.uri, "Open"),
-        caller.can("auditor") && h("a", { href: href("history", { source: item.source, id: item.id }) }, "History"),
-      ),
-    ),
+export function withheld({ withheld }) {
+  const row = (item) => [`${item.source}/${item.id}`, `last confirmed ${span(item.staleness_s)} earlier`];
+  return (
+    withheld.length > 0 && panel(`${count(withheld.length, "document")} withheld as stale`, facts(withheld.map(row)))
   );
 }
 
-function provenance(item, generatedAt) {
+/** Each `[n]` opens the document at the passage that it cites. */
+export function answerText({ answer, evidence }, from) {
+  const marker = (part) => {
+    const cited = answer.citations.find(({ number }) => part === `[${number}]`);
+    const same = (item) => ["source", "id", "passage_id"].every((key) => item[key] === cited[key]);
+    const item = cited && evidence.find(same);
+    if (!item) return part;
+    const name = `Citation ${cited.number}: ${titleOf(item)}`;
+    return h("a.number", { href: passageHref(item, from), "aria-label": name, title: name }, cited.number);
+  };
+  const text = answer.text.replace(DATING, (_, clock, day) => stamp(`${day}T${clock}Z`).replace(/:00 /, " "));
+  return h("p.passage", { dir: "auto" }, text.split(/(\[\d+\])/).map(marker));
+}
+
+export function answerCard(response, from) {
+  const { answer } = response;
+  if (!answer) return null;
+  const maker = answer.generator === "extractive" ? "quoted" : `written by ${answer.generator}`;
+  return h(
+    "section.card.answer",
+    h("h2.label", "Answer"),
+    answerText(response, from),
+    h("p.muted.small", "Known to hold as of ", time(answer.holds_as_of), ` · ${maker}`),
+  );
+}
+
+export function freshnessBadges({ freshness, ocr }) {
   return [
-    ["Source", `${item.source}/${item.id}`],
-    ["Revision", item.revision_label ?? item.revision],
-    ["Confirmed", time(item.freshness.confirmed_at)],
-    ["Generated", time(generatedAt)],
-    ["Valid until", item.valid_until && time(item.valid_until)],
+    ocr && badge("plain", "read from a scan"),
+    freshness.update_pending && badge("warn", "update pending"),
+    badge(freshness.state === "fresh" ? "good" : "bad", `${freshness.state} · ${span(freshness.staleness_s)}`),
   ];
 }
 
-/** Marks the query's longer words. It is a reading aid, and says nothing about how the passage was ranked. */
-function highlighted(text, query) {
-  const words = query?.match(/[\p{L}\p{N}]{4,}/gu)?.slice(0, 32);
-  if (!words) return text;
-  const pattern = new RegExp(`(?<![\\p{L}\\p{N}])((?:${words.join("|")})\\p{L}{0,3})(?!\\p{L})`, "giu");
-  return text.split(pattern).map((part, index) => (index % 2 ? h("mark", part) : part));
+export function timesOf({ freshness, valid_from, valid_until }) {
+  return [
+    ["Changed at source", time(freshness.changed_at)],
+    ["Observed", time(freshness.observed_at)],
+    ["Searchable", time(freshness.indexed_at)],
+    ["Last confirmed", time(freshness.confirmed_at)],
+    ["Valid from", time(valid_from, null)],
+    ["Valid until", time(valid_until, null)],
+  ];
+}
+
+export function identityOf(item) {
+  return [
+    ["Id", item.id],
+    ["Revision", item.revision_label ?? item.revision],
+    ["Digest", h("code", item.digest)],
+  ];
+}
+
+function evidenceCard(item, number, decorate, from, caller) {
+  const { source, id, location } = item;
+  const place = [source, location.heading !== item.title && location.heading, location.page && `page ${location.page}`];
+  return h(
+    "article.card.evidence",
+    h(
+      "header",
+      h("span.number", number),
+      h("h2", { dir: "auto" }, h("a", { href: passageHref(item, from) }, decorate(titleOf(item)))),
+      freshnessBadges(item),
+    ),
+    h("p.muted.small", place.filter(Boolean).join(" › ")),
+    layOut(item.text, { name: id, decorate }),
+    h(
+      "footer",
+      folded("Details", facts([...timesOf(item), ...identityOf(item)], "columns")),
+      h(
+        "div.links",
+        outsideLink(item.uri, "At its source"),
+        caller.can("auditor") && link("history", { source, id }, "History"),
+      ),
+    ),
+  );
 }

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { secondsBetween, span } from "../format.js";
-import { badge, documentLink } from "./common.js";
+import { badge, historyLink } from "./common.js";
 
 const TONES = { current: "good", corrected: "warn", "access-changed": "warn", deleted: "bad", erased: "bad" };
 
@@ -15,7 +15,7 @@ export function fates({ citations, generated_at }) {
     h(
       "li",
       badge(TONES[cited.fate], cited.fate),
-      documentLink(cited),
+      historyLink(cited),
       h("span.muted", [`revision ${cited.revision}`, ...cited.later.map(sequel)].join(" · ")),
     );
   return revisions.size > 0 && h("ul.fates", [...revisions.values()].map(item));

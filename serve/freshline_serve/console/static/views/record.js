@@ -1,33 +1,57 @@
-import { get, post } from "../api.js";
+import { get, path, post } from "../api.js";
 import { h } from "../dom.js";
 import { count, label } from "../format.js";
-import { action, awaiting, documentLink, facts, notice, pageHead, panel, table, time } from "../parts/common.js";
-import { findings, statusBadge, timingsPanel, watermarksPanel } from "../parts/evidence.js";
+import { awaiting, facts, folded, historyLink, notice, pageHead, panel, time } from "../parts/common.js";
+import { answerCard, findings, statusBadge } from "../parts/evidence.js";
 import { fates } from "../parts/fates.js";
+import { action, outcomePlace } from "../parts/forms.js";
+import { headline } from "../parts/records.js";
+import { table } from "../parts/tables.js";
+import { seenIn, thenAndNow } from "../parts/then-and-now.js";
+import { timingsPanel, watermarksPanel } from "../parts/workings.js";
+
+const MAX_SHOWN_CHARS = 6000;
 
 export function recordView({ id = "" }, caller) {
-  const path = `answers/${encodeURIComponent(id)}`;
-  const verdict = h("div.outcome", { role: "status" });
-  const replay = action("Replay", verdict, () => post(`${path}/replay`).then(judge), { class: "primary" });
-  return awaiting(get(path), (record) => [
-    pageHead(record.query || "(no query on record)", ["Answer ", h("code", record.answer_id)], replay),
-    verdict,
-    h(
-      "div.split",
+  const verdict = outcomePlace();
+  const replay = action("Replay", verdict, () => post(path`answers/${id}/replay`).then(judge));
+  return awaiting(get(path`answers/${id}`), (record) => {
+    const from = seenIn(record, caller);
+    // The record of a reading holds the whole document.
+    const evidence = record.evidence.map((item) => (item.text.length > MAX_SHOWN_CHARS ? opening(item) : item));
+    return [
+      pageHead(headline(record), ["Asked at ", time(record.generated_at)], replay),
+      verdict,
+      awaiting(post(path`answers/${id}/check`), (check) => standing(check, record, caller)),
       h(
-        "div.stack",
-        record.citations.length > 0 && panel("Since this answer", fates(record)),
-        findings(record, record.query, caller),
-        record.candidates.length > 0 && candidates(record),
+        "div.split",
+        h(
+          "div.stack",
+          answerCard(record, from),
+          record.citations.length > 0 && panel("Since this answer", fates(record)),
+          findings({ ...record, evidence }, from, caller),
+          record.candidates.length > 0 && candidates(record),
+        ),
+        h(
+          "div.stack",
+          particulars(record),
+          watermarksPanel(record.watermarks, record.now),
+          timingsPanel(record.timings_ms),
+        ),
       ),
-      h(
-        "aside.stack",
-        particulars(record),
-        watermarksPanel(record.watermarks, record.now),
-        timingsPanel(record.timings_ms),
-      ),
-    ),
-  ]);
+    ];
+  });
+}
+
+function opening(item) {
+  return { ...item, text: `${item.text.slice(0, MAX_SHOWN_CHARS)}…`, location: {} };
+}
+
+function standing({ state, changes }, record, caller) {
+  if (state === "current") return notice("good", "It still holds");
+  if (state === "unconfirmed")
+    return notice("warn", "It is unconfirmed", "Nothing is known to have changed, but a source is stale.");
+  return h("section.card", h("h2", "It no longer holds"), thenAndNow(record, changes, caller));
 }
 
 function judge({ identical, missing, evidence }) {
@@ -42,7 +66,7 @@ function candidates(record) {
   const places = new Map(record.evidence.map(({ passage_id }, index) => [passage_id, index + 1]));
   const row = (item) => [
     places.has(item.passage_id) ? h("span.number", places.get(item.passage_id)) : "",
-    documentLink(item),
+    historyLink(item),
     ...[item.lexical, item.dense, item.fused, item.rerank].map((score) => score?.toFixed(3) ?? "–"),
   ];
   const headings = ["Cited", "Document", "BM25", "Dense", "Fused", "Rerank"];
@@ -51,20 +75,28 @@ function candidates(record) {
 
 function particulars(record) {
   const code = (value) => value && h("code", value);
+  const shards = Object.entries(record.shards).map(([name, version]) => `${name} v${version}`);
   return panel(
     "Record",
     facts([
       ["Status", statusBadge(record.status)],
-      ["Generated", time(record.generated_at)],
-      ["As of", record.request.as_of && time(record.request.as_of)],
-      ["Token", code(record.token_id)],
+      ["As of", record.request.is_past && time(record.now)],
+      ["Asked by", record.person],
       ["Principals", record.principals.join(", ")],
-      ["Position", record.ledger?.position],
-      ["Stages", record.stages.join(", ")],
       ["Skipped", record.degraded.join(", ")],
-      ["Request", code(record.request_id)],
-      ["Trace", code(record.trace_id)],
-      ...Object.entries(record.versions).map(([name, version]) => [label(name), version]),
     ]),
+    folded(
+      "Details",
+      facts([
+        ["Answer", code(record.answer_id)],
+        ["Token", code(record.token_id)],
+        ["Position", record.ledger?.position],
+        ["Shards", shards.join(", ")],
+        ["Stages", record.stages.join(", ")],
+        ["Request", code(record.request_id)],
+        ["Trace", code(record.trace_id)],
+        ...Object.entries(record.versions).map(([name, version]) => [label(name), version]),
+      ]),
+    ),
   );
 }

@@ -1,127 +1,100 @@
-import { get, post } from "../api.js";
-import { fill, h } from "../dom.js";
-import { count, percent, secondsBetween, span } from "../format.js";
-import { action, awaiting, badge, failure, outsideLink, pageHead, table, time } from "../parts/common.js";
-import { delaysChart } from "../parts/delays.js";
+import { h } from "../dom.js";
+import { count, figure, label } from "../format.js";
+import { empty, link, notice, outsideLink, pageHead, panel, plainly, time } from "../parts/common.js";
+import { checkbox, field, pageForm } from "../parts/forms.js";
+import { faultsOf, health, load, watermarkAge } from "../parts/health.js";
+import { live } from "../parts/live.js";
+import { paged, table } from "../parts/tables.js";
+import { throughputCharts } from "../parts/throughput.js";
 
-const REFRESH_MS = 5000;
+const LOADS_SHOWN = 5;
+const DASHBOARD_PAGES = { Replicas: "serve", "Shard owners": "actors", Jobs: "jobs" };
+const LOOPBACK = /^(127\.|localhost$|\[::1\]$)/;
 
-export function sourcesView(_, caller) {
-  const outcome = h("div.outcome", { role: "status" });
-  const page = awaiting(get("status"), render);
-
-  function render(status) {
-    const sources = Object.entries(status.sources);
-    const subtitle = [
-      `${count(sources.length, "source")} · ledger at ${status.ledger.position} · `,
-      time(status.generated_at),
-    ];
-    return [
-      pageHead("Sources", subtitle, outsideLink(status.dashboard_url, "Ray dashboard")),
-      outcome,
-      sources.map(([name, source]) => sourceCard(name, source, status.generated_at, controls(name, source))),
-      sources.length === 0 &&
-        h("div.empty", h("h2", "No sources yet"), h("p", "Declare one in the configuration file.")),
-    ];
-  }
-
-  function controls(name, source) {
-    const button = (label, verb, describe) => {
-      const work = async () => {
-        const result = await post(`sources/${name}/${verb}`, {});
-        await refresh();
-        return h("p.notice.plain", `${name}: ${describe(result)}`);
-      };
-      return action(label, outcome, work, { id: `${verb}-${name}` });
-    };
-    return (
-      caller.can("writer") && [
-        source.quarantined_count > 0 && button("Retry quarantined", "retry", describeRetry),
-        source.kind !== "push" && button("Scan now", "sync", describeScan),
-      ]
-    );
-  }
-
-  /** Keeps what the user has opened and focused. */
-  async function refresh() {
-    const content = await get("status").then(render, failure);
-    const opened = [...page.querySelectorAll("details[open]")].map(({ id }) => id);
-    const focused = document.activeElement.id;
-    fill(page, content);
-    for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
-    document.getElementById(focused)?.focus({ preventScroll: true });
-  }
-
-  const timer = setInterval(() => {
-    const inUse = !getSelection().isCollapsed || page.querySelector(":focus-visible:not([id]), [aria-disabled]");
-    if (!page.isConnected) clearInterval(timer);
-    else if (!document.hidden && !inUse) refresh();
-  }, REFRESH_MS);
-  return page;
+export function sourcesView(fields) {
+  const form = pageForm(
+    "sources",
+    h(
+      "div.fields",
+      field("Name", { type: "search", name: "name", value: fields.name, placeholder: "any" }),
+      checkbox("Only those that need attention", { name: "troubled", checked: Boolean(fields.troubled) }),
+      h("button", "Show"),
+    ),
+  );
+  const [overview] = live((status) => [
+    status.failures.map(({ task, error, since }) =>
+      notice("bad", `${label(task)} is failing`, plainly(error), ["Since ", time(since)]),
+    ),
+    throughputCharts(status),
+    loads(status),
+    list(status, fields),
+    status.webhooks?.length > 0 && webhooks(status.webhooks),
+    status.dashboard_url && dashboard(new URL(status.dashboard_url)),
+    h("p.muted.small", "As of ", time(status.generated_at), ` · ledger at ${figure(status.ledger.position)}`),
+  ]);
+  return [
+    pageHead("Sources", "How fresh each is. Those that need attention come first.", link("shards", {}, "Shards")),
+    form,
+    overview,
+  ];
 }
 
-function describeRetry({ retried, quarantined }) {
-  return `retried ${count(retried, "document")}; ${quarantined} still quarantined.`;
-}
-
-function describeScan({ complete, reason, listed, added, changed, removed }) {
-  return complete ? `${listed} listed, ${added} added, ${changed} changed, ${removed} removed.` : reason;
-}
-
-function sourceCard(name, source, now, controls) {
-  const problems = [source.last_error, source.watermark_held, source.canary?.error].filter(Boolean);
-  return h(
-    "section.card.source",
-    h("header", h("h2", name), health(source), h("span.muted", description(source)), h("div.links", controls)),
-    problems.map((problem) => h("p.problem", problem)),
-    h("div.source-body", h("dl.tiles", tiles(source, now)), delaysChart(source.delays)),
-    source.quarantined_count > 0 && quarantine(name, source),
+function loads({ sources }) {
+  const loading = Object.entries(sources).filter(([, { progress }]) => progress?.total);
+  const rows = loading
+    .slice(0, LOADS_SHOWN)
+    .map(([name, { progress }]) => h("div", link("source", { name }, name), load(progress)));
+  const rest = loading.length - rows.length;
+  return (
+    rows.length > 0 && panel("Loading", rows, rest > 0 && h("p.muted.small", `And ${count(rest, "other source")}.`))
   );
 }
 
-function description({ kind, class: freshnessClass, documents, passages }) {
-  return [kind, freshnessClass, count(documents, "document"), count(passages, "passage")].join(" · ");
-}
-
-function health({ late_stage, stale, last_error, slo, scanning }) {
-  const breached = slo.state === "breached" || slo.access.state === "breached";
-  const faults = [
-    stale && "stale",
-    late_stage && `late: ${late_stage}`,
-    last_error && "failing",
-    breached && "objective breached",
+function list({ sources }, fields) {
+  const all = Object.entries(sources);
+  if (all.length === 0) return empty("No sources yet", "Declare one in the configuration file.");
+  const isWell = ([, source]) => faultsOf(source).length === 0;
+  const wanted = fields.name?.trim().toLowerCase() ?? "";
+  const matching = all
+    .filter((each) => each[0].toLowerCase().includes(wanted) && !(fields.troubled && isWell(each)))
+    .toSorted((a, b) => isWell(a) - isWell(b) || a[0].localeCompare(b[0], "en", { numeric: true }));
+  if (matching.length === 0) return empty("No source matches");
+  const row = ([name, source]) => [
+    link("source", { name }, name),
+    health(source),
+    source.kind,
+    figure(source.documents),
+    watermarkAge(source),
+    figure(source.quarantined_count),
+    figure(source.skipped_count),
   ];
-  const badges = faults.filter(Boolean).map((fault) => badge("bad", fault));
-  return badges.length ? badges : badge("good", scanning ? "scanning" : "healthy");
+  const headings = ["Source", "State", "Kind", "Documents", "Confirmed", "Quarantined", "Skipped"];
+  const rows = paged("sources", fields, matching, (part) => table("Sources", headings, part.map(row)));
+  return h("section.card.listing", h("h2", count(matching.length, "source")), rows);
 }
 
-function tiles({ staleness_s, max_staleness_s, stale, slo, coverage, vectors_pending, canary }, now) {
-  const tile = (name, value, detail, bad) =>
-    h("div", h("dt", name), h(bad ? "dd.bad" : "dd", value), h("dd.small", detail));
-  const limit = max_staleness_s === null ? "never stale" : `stale after ${span(max_staleness_s)}`;
-  const canaryAge = canary ? `${span(secondsBetween(canary.at, now))} ago` : "not run yet";
-  return [
-    tile("Watermark", staleness_s === null ? "none" : `${span(staleness_s)} ago`, limit, stale),
-    tile("Served within (p99)", span(slo.p99), `objective ${span(slo.budget_s)}`, slo.state === "breached"),
-    tile(
-      "Coverage",
-      percent(coverage),
-      `${count(vectors_pending, "vector")} pending`,
-      coverage !== null && coverage < 1,
-    ),
-    tile("Canary", canary ? (canary.ok ? "passed" : "failed") : "–", canaryAge, canary && !canary.ok),
+function webhooks(hooks) {
+  const row = ({ receiver, pending, delivered_at, failing_since, last_error }) => [
+    receiver,
+    figure(pending),
+    time(delivered_at, "never"),
+    failing_since && h("span.problem", plainly(last_error ?? "failing"), " Since ", time(failing_since)),
   ];
+  return panel("Webhooks", table("Webhooks", ["Receiver", "Pending", "Last delivery", "Problem"], hooks.map(row)));
 }
 
-function quarantine(name, { quarantined, quarantined_count }) {
-  return h(
-    "details",
-    { id: `quarantine-${name}` },
-    h("summary", { id: `quarantined-${name}` }, `${count(quarantined_count, "document")} in quarantine`),
-    table(
-      "Quarantined documents",
-      ["Document", "Reason"],
-      quarantined.map(({ id, reason }) => [id, reason]),
+/** A private cluster's dashboard listens only on its own machine, where a link from elsewhere would not lead. */
+function dashboard({ origin, hostname, port }) {
+  const isElsewhere = LOOPBACK.test(hostname) && !LOOPBACK.test(location.hostname);
+  const tunnel = h("code", `ssh -L ${port}:${hostname}:${port} ${location.hostname}`);
+  return panel(
+    "Ray dashboard",
+    h(
+      "p.row.small",
+      Object.entries(DASHBOARD_PAGES).map(([name, page]) => outsideLink(`${origin}/#/${page}`, name)),
     ),
+    isElsewhere &&
+      h("p.muted.small", "It listens only on the service's machine. To reach it from here, first run ", tunnel),
+    h("p.muted.small", "If it asks for a token, that is in ", h("code", "ray.token"), " in the service's data folder."),
   );
 }

@@ -1,0 +1,57 @@
+// Conditions, as people build them, and the filters that the API takes. A condition is [field, operator, value].
+
+import { fieldLabel } from "./format.js";
+import { parsedList } from "./routes.js";
+
+export const BUILT_IN = ["$title", "$path", "$type", "$changed_at", "$id"];
+
+const OPERATORS = {
+  is: "is",
+  not: "is not",
+  contains: "contains",
+  prefix: "starts with",
+  gte: "is at least",
+  lte: "is at most",
+  present: "has a value",
+  absent: "has no value",
+};
+const DAY_OPERATORS = { gte: "on or after", lte: "on or before", present: "is known", absent: "is unknown" };
+const DAY_EDGES = { gte: "T00:00:00", lte: "T23:59:59.999" };
+
+// The service takes 32 words of `contains` in all.
+const TITLE_WORDS = 8;
+
+export const isDay = (field) => field === "$changed_at";
+export const operatorsOf = (field) => (isDay(field) ? DAY_OPERATORS : OPERATORS);
+export const takesValue = (operator) => operator !== "present" && operator !== "absent";
+
+export const packConditions = (conditions) => (conditions.length ? JSON.stringify(conditions) : "");
+
+export function unpackConditions(text) {
+  return parsedList(text).map(([field, operator, value]) => [String(field), String(operator), String(value ?? "")]);
+}
+
+/** All conditions must hold, but of several `is` on one field any will do. `title` is looked for in titles and names. */
+export function filtersOf(conditions, title) {
+  const [operators, values] = [Object.create(null), Object.create(null)];
+  for (const [field, operator, value] of conditions) {
+    if (operator === "is") (values[field] ??= []).push(value);
+    else if (operator === "not") ((operators[field] ??= {}).not ??= []).push(value);
+    else {
+      const [name, operand] = takesValue(operator) ? [operator, value] : ["exists", operator === "present"];
+      if (name in (operators[field] ??= {})) throw new Error(`filters: ${fieldLabel(field)} has two such conditions`);
+      operators[field][name] = isDay(field) && name in DAY_EDGES ? new Date(value + DAY_EDGES[name]).toJSON() : operand;
+    }
+  }
+  if (title) values.$or = ["$title", "$path", "$id"].map((field) => ({ [field]: { contains: longestWords(title) } }));
+  // A field takes values or operators, so the values stand apart, as the one branch of an `$or`.
+  return Object.keys(values).length ? { ...operators, $or: [values] } : operators;
+}
+
+function longestWords(text) {
+  return text
+    .split(/\s+/)
+    .toSorted((a, b) => b.length - a.length)
+    .slice(0, TITLE_WORDS)
+    .join(" ");
+}

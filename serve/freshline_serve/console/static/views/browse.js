@@ -1,0 +1,132 @@
+import { ask } from "../api.js";
+import { h } from "../dom.js";
+import { unpackConditions } from "../filters.js";
+import { count, fieldLabel, figure, shown } from "../format.js";
+import { awaiting, badge, empty, link, plainly, time } from "../parts/common.js";
+import { abstention, titleOf, withheld } from "../parts/evidence.js";
+import { chosenIn, facetPanels } from "../parts/facets.js";
+import { besideFields, hidden, input, pageForm } from "../parts/forms.js";
+import { picker } from "../parts/picker.js";
+import { fieldsOf, lookingBack, scopeControls, scopeOf, viewpoint } from "../parts/scope.js";
+import { pager, table } from "../parts/tables.js";
+import { parsedList, unpacked } from "../routes.js";
+import { highlighter } from "../text/words.js";
+
+const PAGE_ROWS = 25;
+const MAX_FACETS = 20;
+const COLUMNS_AT_FIRST = 3;
+const SHORT_VALUE = 40;
+
+export function browseView(fields, caller) {
+  const catalogue = caller.catalogue(unpacked(fields.principals));
+  const names = catalogue.then((sources) => fieldsOf(sources, unpacked(fields.sources)));
+  const title = { type: "search", name: "title", value: fields.title, "data-focus": true, "aria-label": "Title" };
+  const columns = { label: "Columns", name: "columns", none: "Automatic", pack: JSON.stringify };
+  const form = pageForm(
+    "browse",
+    h("div.query", input({ ...title, placeholder: "Find a document by its title" }), h("button.primary", "Show")),
+    scopeControls(
+      fields,
+      caller,
+      catalogue,
+      picker({ ...columns, chosen: parsedList(fields.columns), options: names }),
+    ),
+    hidden("sort", fields.sort),
+  );
+  const render = ([response, all]) => listing(response, all, fields, caller);
+  const loaded = names.then(async (all) => [await load(fields, all), all]);
+  return [h("h1.unseen", "Browse"), form, awaiting(loaded, render, besideFields(form))];
+}
+
+/** A facet in which something is chosen is counted without that choice, so that its other values stay on offer. */
+async function load(fields, names) {
+  const conditions = unpackConditions(fields.where);
+  const filtered = conditions.map(([name]) => name).filter((name) => names.includes(name));
+  const facets = [...new Set(["$type", ...filtered, ...names])].slice(0, MAX_FACETS);
+  const page = { k: PAGE_ROWS, sort: [fields.sort ?? "$title"], cursor: trailOf(fields).at(-1), count: true, facets };
+  const widened = (name) => {
+    const chosen = chosenIn(conditions, name);
+    const others = conditions.filter((each) => !chosen.includes(each));
+    return chosen.length ? ask("search", { ...scopeOf(fields, others), k: 1, facets: [name] }) : [];
+  };
+  const responses = await Promise.all([ask("search", { ...scopeOf(fields), ...page }), ...facets.flatMap(widened)]);
+  return { ...responses[0], facets: Object.assign({}, ...responses.map((each) => each.facets)) };
+}
+
+/** The cursors of the pages up to this one. */
+const trailOf = (fields) => fields.pages?.split("-") ?? [];
+
+function listing(response, names, fields, caller) {
+  const { evidence, total, next_cursor, status, reason } = response;
+  const { pages, ...firstPage } = fields;
+  const facets = facetPanels(response.facets, total, unpackConditions(fields.where), firstPage);
+  let content = abstention(response);
+  if (status === "no-relevant-evidence") content = empty("No document matches", reason && plainly(reason));
+  if (evidence.length > 0) {
+    const columns = fields.columns ? parsedList(fields.columns) : usefulColumns(evidence, names);
+    // Sorting and turning pages keep the columns, which would otherwise follow the rows.
+    const address = { ...firstPage, columns: JSON.stringify(columns) };
+    const trail = trailOf(fields);
+    const to = (cursors) => ({ ...address, pages: cursors.join("-") });
+    const first = trail.length * PAGE_ROWS;
+    const position = `${figure(first + 1)}–${figure(first + evidence.length)}`;
+    const [previous, next] = [pages && to(trail.slice(0, -1)), next_cursor && to([...trail, next_cursor])];
+    content = [
+      content,
+      h(
+        "section.card.listing",
+        h("h2", { "aria-live": "polite" }, count(total, "document")),
+        documents(evidence, columns, address, caller),
+        (previous || next) && pager("browse", position, previous, next),
+      ),
+    ];
+  }
+  const results = h("div.stack", lookingBack(response.as_of), content, withheld(response));
+  return facets ? h("div.split", results, h("div", facets)) : results;
+}
+
+/** The fields that most of these documents have, and in which they differ briefly. */
+function usefulColumns(evidence, names) {
+  const worth = (name) => {
+    const values = evidence
+      .map((item) => shown(valueOf(item, name)))
+      .filter((value, row) => value !== evidence[row].title);
+    const short = values.filter((value) => value && value.length <= SHORT_VALUE);
+    return short.length * (new Set(short).size > 1 ? 1 : 0.5);
+  };
+  const ranked = names.map((name) => [name, worth(name)]).filter(([, value]) => value >= evidence.length / 4);
+  return ranked
+    .toSorted((a, b) => b[1] - a[1])
+    .slice(0, COLUMNS_AT_FIRST)
+    .map(([name]) => name);
+}
+
+/** `a.b` reaches into an object, and into each object of a list. */
+function valueOf({ metadata }, name) {
+  if (Object.hasOwn(metadata, name)) return metadata[name];
+  const step = (values, key) => values.flatMap((value) => (value && Object.hasOwn(value, key) ? value[key] : []));
+  return name.split(".").reduce(step, [metadata]);
+}
+
+function documents(evidence, columns, address, caller) {
+  const sorted = address.sort ?? "$title";
+  const heading = (name) => {
+    const order = (sorted === name && "ascending") || (sorted === `-${name}` && "descending");
+    const sort = order === "ascending" ? `-${name}` : name;
+    return h("th", { scope: "col", "aria-sort": order }, link("browse", { ...address, sort }, fieldLabel(name)));
+  };
+  const decorate = highlighter(address.title);
+  const audits = caller.can("auditor");
+  const row = (item) => [
+    h(
+      "div",
+      link("document", { source: item.source, id: item.id, ...viewpoint(address) }, decorate(titleOf(item))),
+      h("div.muted.row", item.source, item.freshness.state === "stale" && badge("bad", "stale")),
+    ),
+    ...columns.map((name) => h("span.clipped", shown(valueOf(item, name)))),
+    time(item.freshness.changed_at),
+    ...(audits ? [link("history", { source: item.source, id: item.id }, "History")] : []),
+  ];
+  const headings = [...["$title", ...columns, "$changed_at"].map(heading), ...(audits ? ["Timeline"] : [])];
+  return table("Documents", headings, evidence.map(row));
+}
