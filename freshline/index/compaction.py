@@ -32,6 +32,7 @@ from freshline.storage import Store
 
 _FAN_IN = 4
 _REWRITE_FROM_ENDED_SHARE = 0.3
+_ENDS_STEP_POSITIONS = 10_000
 _ORPHAN_AGE_US = 3_600 * SECOND_US
 
 Progress = Callable[[int, int], None]
@@ -118,20 +119,18 @@ class _Compaction:
 
     def _plan(self, reader: Reader, before: Catalog, position: int) -> Plan:
         stored, layout = self._store.list(segment_folder(self._tenant)), reader.layout
-        ended = reader.segments(before.shards, Extent(0, before.position, before.position, position))
+        listed = _with_ends(reader, before, position)
         moved_out = {number for number, _ in layout.apart.values()}
         plan = {}
         for shard in layout.shards:
-            manifest = before.shards.get(shard)
             kept, runs = {}, []
-            for file in manifest.files if manifest else ():
-                file = _ending(file, [each for each in ended if each.shard == shard])
+            for file in listed.get(shard, ()):
                 if file.ended.rows < file.rows:
                     runs.append(Tier(file.stretch, max(file.versions, file.passages, file.vectors)))
                 is_worth_keeping = file.ended.rows < _REWRITE_FROM_ENDED_SHARE * file.rows
                 if is_worth_keeping and file.is_in(stored) and (shard.source or moved_out.isdisjoint(file.sources)):
                     kept[file.stretch] = file
-            tail = layout.extent(shard, Stretch(before.position if manifest else 0, position), position)
+            tail = layout.extent(shard, Stretch(before.position if shard in listed else 0, position), position)
             runs += tiers.cut(reader.connection, self._tenant, reader.model, tail)
             runs = tiers.merge(runs, fan_in=_FAN_IN, floor_rows=1, max_rows=tiers.MAX_SEGMENT_ROWS)
             plan[shard] = [kept.get(run.stretch, run.stretch) for run in runs]
@@ -185,11 +184,19 @@ class _Compaction:
             self._store.delete(name)
 
 
-def _ending(file: SegmentFile, ended: Iterable[Segment]) -> SegmentFile:
-    """With those of the shard's newly ended rows that began in its stretch."""
+def _with_ends(reader: Reader, before: Catalog, position: int) -> dict[Shard, list[SegmentFile]]:
+    """Each shard's files, with their rows that have ended since. In steps, as a whole source may have been deleted."""
+    listed = {shard: list(manifest.files) for shard, manifest in before.shards.items()}
+    for after in range(before.position, position if before.files else 0, _ENDS_STEP_POSITIONS):
+        extent = Extent(0, before.position, after, min(after + _ENDS_STEP_POSITIONS, position))
+        for ended in reader.segments(listed, extent):
+            listed[ended.shard] = [_ending(file, ended) for file in listed[ended.shard]]
+    return listed
+
+
+def _ending(file: SegmentFile, ended: Segment) -> SegmentFile:
     after, through = file.stretch
-    for segment in ended:
-        versions, passages, vectors = (p.number[(after < p.since) & (p.since <= through)] for p in segment.parts)
-        if rows := len(versions) + len(passages) + len(vectors):
-            file = file.model_copy(update={"ended": file.ended.adding(versions, np.union1d(passages, vectors), rows)})
+    versions, passages, vectors = (part.number[(after < part.since) & (part.since <= through)] for part in ended.parts)
+    if rows := len(versions) + len(passages) + len(vectors):
+        return file.model_copy(update={"ended": file.ended.adding(versions, np.union1d(passages, vectors), rows)})
     return file

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
 from pathlib import Path
 
@@ -51,7 +51,7 @@ class Follower:
         self._ledger, self._store, self._folder, self._tenant = ledger, store, folder, tenant
         self._assigned, self._load_model = assigned, load_model
         self._advancing, self._reshaping, self._rewinding = threading.Lock(), threading.RLock(), threading.Lock()
-        self._past: LRUCache[tuple[int, str, int, frozenset[Shard]], Snapshot] = LRUCache(4)
+        self._past: LRUCache[Hashable, Snapshot] = LRUCache(4)
         self._opened: dict[str, Segment] = {}
         self._asked: dict[Shard, float] = {}
         self.damaged: set[str] = set()
@@ -79,7 +79,7 @@ class Follower:
             return now
         if position < now.tip.horizon:
             raise Expired("as_of: the text of that time is past its retention period (retention.old_text)")
-        key = (position, model, now.erased_through, now.shards)
+        key = (position, model, now.erased_through, now.catalog.version, now.shards)
         with self._rewinding:
             if (past := self._past.get(key)) is None:
                 tip = now.tip._replace(position=position, hash=self._ledger.hash_at(self._tenant, position) or "")
@@ -142,8 +142,8 @@ class Follower:
         position = snapshot.position
         with self._ledger.database.snapshot() as connection:
             erased, _ = manifests.erased_after(connection, self._tenant, snapshot.erased_through)
-            layout = snapshot.catalog.layout.model_copy(
-                update={"sources": Layout.wanted(connection, self._tenant).sources}
+            layout = Layout(
+                apart=snapshot.catalog.layout.apart, sources=Layout.wanted(connection, self._tenant).sources
             )
             for shard in snapshot.shards:
                 extent = layout.extent(shard, Stretch(0, position), position)

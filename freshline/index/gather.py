@@ -48,9 +48,14 @@ Send = Callable[[str, Question], Future[Any]]
 """To a member. The future raises `Unavailable` if it cannot be reached."""
 
 
+def nowhere(member: str, _: Question) -> Future[Any]:
+    """For a replica that is alone."""
+    raise Unavailable(f"{member} cannot be reached")
+
+
 class Gathered:
     def __init__(
-        self, view: View, snapshot: Snapshot, elsewhere: Mapping[Shard, Sequence[str]], send: Send | None, left_s: float
+        self, view: View, snapshot: Snapshot, elsewhere: Mapping[Shard, Sequence[str]], send: Send, left_s: float
     ) -> None:
         """`elsewhere` has the holders of each shard that the snapshot lacks."""
         self._view, self._send, self._until = view, send, time.monotonic() + left_s
@@ -106,11 +111,10 @@ class Gathered:
     ) -> list[tuple[str, list[Shard], Future[Any]]]:
         shares: dict[str, list[Shard]] = {}
         for shard in shards:
-            if not (self._send and self._holders[shard]):
+            if not self._holders[shard]:
                 raise Unavailable("a shard cannot be reached on any of its Retrievers; try again")
             shares.setdefault(self._holders[shard][0], []).append(shard)
         return [
             (member, share, self._send(member, Question(self._view, frozenset(share), method, arguments)))
             for member, share in shares.items()
-            if self._send
         ]

@@ -15,7 +15,7 @@ from freshline.errors import FreshlineError
 from freshline.index import cache
 from freshline.index.eligibility import Scope
 from freshline.index.follower import Follower
-from freshline.index.gather import Gathered, Moved, Question, Send, View
+from freshline.index.gather import Gathered, Moved, Question, Send, View, nowhere
 from freshline.index.holding import Holding
 from freshline.index.manifest import Catalog, read_catalog
 from freshline.index.placement import Placement
@@ -43,7 +43,7 @@ class Replica:
         store: Store,
         folder: Path,
         load_model: Callable[[str], object] = str,
-        send: Send | None = None,
+        send: Send = nowhere,
     ) -> None:
         self._ledger, self._store, self._folder, self._load_model, self._send = ledger, store, folder, load_model, send
         self.placement = Placement()

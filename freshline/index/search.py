@@ -26,7 +26,7 @@ class Counts(NamedTuple):
     @classmethod
     def gathered(cls, parts: Sequence["Counts"]) -> "Counts":
         passages, lengths, frequencies = zip(*parts, strict=True)
-        return cls(sum(passages), sum(lengths), sum(frequencies))
+        return cls(sum(passages), sum(lengths), np.sum(frequencies, axis=0))
 
 
 class Probe(NamedTuple):

@@ -57,7 +57,7 @@ def application(config: Config, *, on_cluster: bool) -> serve.Application:
     reranker = (
         deployment(Reranker, following_cores(serving.rerankers, 4), 2, 64).bind(config.reranker) if model else None
     )
-    scheduler = deployment(Scheduler, Replicas(max=1), 1, 64).bind(config, bool(retriever))
+    scheduler = deployment(Scheduler, Replicas(max=1), 1, 64).bind(config)
     # A Gateway's interpreter keeps one core busy, and its encoder another.
     gateway: serve.Application = deployment(Gateway, following_cores(serving.gateways, 2), 16, 2_048).bind(
         config, retriever, reranker, scheduler

@@ -17,7 +17,7 @@ from freshline.clock import system_clock
 from freshline.config import Config, RerankerConfig
 from freshline.query.messages import Query, Retrieval
 from freshline_cluster import priority
-from freshline_serve.calls import Lost, everywhere, outcome, returning_errors
+from freshline_serve.calls import Lost, outcome, returning_errors
 
 Handle = DeploymentHandle[Any]
 
@@ -115,7 +115,7 @@ class Reranker:
 
 
 class Scheduler:
-    def __init__(self, config: Config, has_retrievers: bool) -> None:
+    def __init__(self, config: Config) -> None:
         from ray.serve.context import _get_global_client
 
         from freshline.index.due import discard_damaged
@@ -130,26 +130,20 @@ class Scheduler:
         self._callers = ThreadPoolExecutor(64)
         loop, client = asyncio.get_running_loop(), _get_global_client()
         assert client
-
         gateway = cache(partial(serve.get_deployment_handle, Gateway.__name__, serve.get_replica_context().app_name))
 
-        async def reconcile(tenant: str) -> list[tuple[int, list[str]]]:
-            if has_retrievers:
-                return [await outcome(gateway().reconcile, tenant)]
-            return await everywhere(gateway(), "reconcile", tenant)
+        def ask_gateway(method: str, argument: object, timeout_s: float | None = None) -> Any:
+            async def ask() -> Any:
+                return await outcome(getattr(gateway(), method), argument)
+
+            return asyncio.run_coroutine_threadsafe(ask(), loop).result(timeout_s)
 
         def reconcile_index(tenant: str) -> int:
-            found, context = asyncio.run_coroutine_threadsafe(reconcile(tenant), loop).result(), self._scheduler.context
-            discard_damaged(context.ledger, context.store, tenant, {name for _, damaged in found for name in damaged})
-            return sum(drift for drift, _ in found)
+            drift, damaged = ask_gateway("reconcile", tenant)
+            discard_damaged(self._scheduler.context.ledger, self._scheduler.context.store, tenant, damaged)
+            return int(drift)
 
-        def retrieve(query: Query) -> Retrieval:
-            async def ask() -> Any:
-                return await outcome(gateway().retrieve, query)
-
-            found: Retrieval = asyncio.run_coroutine_threadsafe(ask(), loop).result(_RETRIEVE_TIMEOUT_S)
-            return found
-
+        retrieve = partial(ask_gateway, "retrieve", timeout_s=_RETRIEVE_TIMEOUT_S)
         self._scheduler.start(f"http://127.0.0.1:{client.http_config.port}", reconcile_index, retrieve)
 
     def __del__(self) -> None:

@@ -12,7 +12,7 @@ from freshline.api.search import VisibleSources
 from freshline.config import Config
 from freshline.embedding.choice import get_choice
 from freshline.index.cache import node_folder
-from freshline.index.gather import Question, Send
+from freshline.index.gather import Question, Send, nowhere
 from freshline.index.placement import Placement
 from freshline.index.replica import Replica
 from freshline.index.status import Held
@@ -32,12 +32,12 @@ _ATTENTIVE_S = 1
 class Holder:
     """Does its work in threads, so that the event loop stays free."""
 
-    def __init__(self, config: Config, placement: Placement, send: Send | None = None) -> None:
+    def __init__(self, config: Config, placement: Placement, send: Send = nowhere) -> None:
         ledger, embedder = Ledger.open(config), cache(partial(Embedder, threads=min(priority.cores(), 2)))
         self.replica = Replica(ledger, open_store(config), node_folder(ledger), embedder, send)
         self.replica.placement = placement
         self._retriever = Retriever(ledger, self.replica, embedder)
-        self._quick = ThreadPoolExecutor(8 if send else min(priority.cores(), 4), "search")
+        self._quick = ThreadPoolExecutor(8 if placement.members else min(priority.cores(), 4), "search")
         # Looking back, or loading a tenant, can be slow, and does not take the turns of the others.
         self._slow = ThreadPoolExecutor(4, "slow search")
         # A search that waits for another replica must not keep that one's questions waiting.
