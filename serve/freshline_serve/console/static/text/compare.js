@@ -13,19 +13,20 @@ export function counterpart(passage, text) {
   if (text.includes(passage)) return passage;
   const spare = new Map();
   const wanted = passage.match(WORD) ?? [];
-  for (const word of wanted) spare.set(word, (spare.get(word) ?? 0) + 1);
+  const adjust = (word, by) => spare.set(word, (spare.get(word) ?? 0) + by).get(word);
+  for (const word of wanted) adjust(word, 1);
   // A window a little longer than the passage slides along, and counts the passage's words that it holds.
   const size = Math.ceil(wanted.length * 1.25);
   let [held, shared, seen, best] = [[], 0, 0, { shared: 0 }];
   for (const { 0: word, index } of text.matchAll(WORD)) {
     seen++;
-    if (held[0]?.seen <= seen - size) {
-      const left = held.shift().word;
-      if (spare.set(left, spare.get(left) + 1).get(left) > 0) shared--;
-    }
     if (!spare.has(word)) continue;
     held.push({ word, index, seen });
-    if (spare.set(word, spare.get(word) - 1).get(word) >= 0) shared++;
+    if (adjust(word, -1) >= 0) shared++;
+    // It lets go of a word that is too far back, or that it holds again further on.
+    while (held[0].seen <= seen - size || spare.get(held[0].word) < 0) {
+      if (adjust(held.shift().word, 1) > 0) shared--;
+    }
     const length = index - held[0].index;
     if (shared > best.shared || (shared === best.shared && length < best.length)) {
       best = { shared, length, start: held[0].index, end: index + word.length };
