@@ -1,9 +1,10 @@
 """One scenario a file. Each has `run(bench)`, which yields its figures."""
 
 NAMES = (
-    "ingest",  # First, because the next five reuse the corpus that it embeds.
+    "ingest",  # First, because the next ones reuse the corpus that it embeds.
     "query",
     "quality",
+    "questions",
     "budget",
     "edits",
     "sizing",

@@ -29,7 +29,7 @@ class Desk:
     def __init__(self, ledger: Ledger, name: str) -> None:
         self._ledger = ledger
         self._writers: LRUCache[tuple[str, Shard], Writer] = LRUCache(_REMEMBERED_SHARDS)
-        self._commits = GroupCommit(self._commit, name=name, capacity=CAPACITY, group=2 * MAX_REQUEST_ITEMS)
+        self._commits = GroupCommit(self._commit, name=name, capacity=CAPACITY, group=MAX_REQUEST_ITEMS)
         self._lock = threading.Lock()
         self._callers, self._used_us = 0, ledger.clock()
         self.committed = 0

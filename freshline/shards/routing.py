@@ -11,7 +11,7 @@ from freshline.shards.changes import Change, Result, Work
 
 T = TypeVar("T")
 
-MAX_REQUEST_ITEMS = 250
+MAX_REQUEST_ITEMS = 500
 _MAX_REQUEST_BYTES = 2**18
 
 

@@ -3,6 +3,7 @@
 import os
 from argparse import ArgumentParser, Namespace, _SubParsersAction
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
@@ -84,18 +85,18 @@ def _prepare_models(config: Config, embedder: str) -> list[str]:
     from freshline.query.judges import judges_of
 
     wanted: list[tuple[str | None, Kind]] = [(embedder, "embedder"), *judges_of(config.reranker).values()]
-    lines = []
-    for name, kind in wanted:
-        if name:
-            with working(f"Preparing {name} (downloaded and checked once)"):
-                info = prepare(name, kind)
-            runs = (
-                f"int8 ONNX, agreement {info.agreement:.3f}"
-                if info.runtime == "onnx"
-                else f"torch ({info.fallback_reason})"
-            )
-            lines.append(f"{kind} {name}: {runs}")
-    return lines
+    named = [(name, kind) for name, kind in wanted if name]
+    with working("Preparing the models (downloaded and checked once)"), ThreadPoolExecutor(2) as pool:
+        prepared = list(pool.map(lambda model: prepare(*model), named))
+    return [
+        f"{kind} {name}: "
+        + (
+            f"int8 ONNX, agreement {info.agreement:.3f}"
+            if info.runtime == "onnx"
+            else f"torch ({info.fallback_reason})"
+        )
+        for (name, kind), info in zip(named, prepared, strict=True)
+    ]
 
 
 def _existing(args: Namespace) -> Config:
