@@ -17,7 +17,7 @@ from benchmarks.harness.stream import Turn
 from benchmarks.harness.timing import timed
 from benchmarks.peers.vectors import vector
 
-# The model's window: with the default of 1,024 tokens, most of each chunk would never be read.
+# About the size of Freshline's passages. The default of 1,024 tokens is more than the model reads.
 _SPLITTER = SentenceSplitter(chunk_size=256, chunk_overlap=0)
 
 

@@ -140,7 +140,7 @@ class _Check:
         if cited:
             gained = await self._gained(_ahead_of(cited, hits) if query.text else hits)
         elif record.body["kind"] == "answer" and hits:
-            is_as_before = [hit.passage for hit in hits] == [each.passage for each in record.served]
+            is_as_before = {hit.passage for hit in hits} <= {each.passage for each in record.served}
             again = run if is_as_before else await self._ask(query, answering=True)
             numbers = [each.number for each in again.answer.citations] if again.answer else []
             gained = [again.decision.served[number - 1].hit for number in numbers]

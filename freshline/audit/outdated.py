@@ -132,9 +132,8 @@ class _Step:
         is_new = state and turn.before and state.content != turn.before.content
         edited = self._edited(turn, state) if state and is_new else set()
         # Records are only read where they can matter: a much cited document is mostly edited elsewhere.
-        only = (
-            sorted({each[0] for each in edited}) if state and turn.before and state.terms == turn.before.terms else None
-        )
+        has_same_terms = state and turn.before and state.terms == turn.before.terms
+        only = sorted({passage for passage, _ in edited}) if has_same_terms else None
         if only == []:
             return
         source = fates.names(connection, tenant, [document])[document].source
@@ -148,13 +147,17 @@ class _Step:
         pairs = feed.watched_passages(self._ledger, self._tenant, turn.document, turn.position)
         kept = fates.kept(self._connection, self._tenant, (passage for passage, _ in pairs))
         pairs = [pair for pair in pairs if pair[0] not in kept or kept[pair[0]].until <= turn.position]
-        wanted = [(passage or state.lead, version) for passage, version in pairs]
+        wanted = [(passage or self._lead(turn.document, version), version) for passage, version in pairs]
         now, *cited = hydrate(self._ledger, self._tenant, [(state.lead, state.since), *wanted])
         return {
             pair
             for pair, then in zip(pairs, cited, strict=True)
             if now is None or self._revisions.differ(then, now, whole=not pair[0])
         }
+
+    def _lead(self, document: int, version: int) -> int:
+        state = states.state_at(self._connection, self._tenant, document, version)
+        return state.lead if state else 0
 
 
 def _change(

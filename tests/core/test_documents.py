@@ -39,6 +39,13 @@ def test_a_document_is_read_whole_now_and_as_of_a_time_and_is_recorded(world):
     assert (checked(world, first)[0], feed(world)) == ("outdated", [(first.answer_id, ("a b", "edited"))])
 
 
+def test_a_new_title_does_not_outdate_a_reading(world):
+    world.send(upsert("a", HANDBOOK, title="Handbook"))
+    first = read(world, "a")
+    world.send(upsert("a", HANDBOOK, title="Staff handbook"))
+    assert (checked(world, first), feed(world)) == (("current",), [])
+
+
 @pytest.mark.parametrize("how", [read_document, read_original])
 def test_whatever_keeps_a_document_from_the_caller_is_the_same_404(world, how):
     ended = world.clock.moment() - timedelta(days=1)
