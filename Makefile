@@ -60,7 +60,7 @@ wheels: | .venv/bin/pip
 ## make constraints                            pin the versions now in .venv
 constraints: | .venv/bin/pip
 	$(RUN) pip list --format=freeze --exclude-editable --exclude=pip > .venv/versions
-	{ echo '# The tested versions. Rewrite with `make constraints`.'; sed 's/+.*//' .venv/versions; } > constraints.txt
+	{ echo '# The tested versions, which must accept Python 3.11.2 to 3.14. Rewrite with `make constraints`.'; sed 's/+.*//' .venv/versions; } > constraints.txt
 
 # That some tests need. Where one cannot be installed without asking, they are skipped and say why.
 programs:

@@ -44,8 +44,8 @@ def _faults(status: ServiceStatus) -> Iterator[str]:
             yield f"shard {shard.name}: {shard.error}"
     for hook in status.webhooks:
         if hook.last_error:
-            waiting = count(hook.pending, "answer")
-            yield f"webhook {hook.receiver} has failed since {when(hook.failing_since)}, {waiting} waiting: {hook.last_error}"
+            since, waiting = when(hook.failing_since), count(hook.pending, "answer")
+            yield f"webhook {hook.receiver} has failed since {since}, {waiting} waiting: {hook.last_error}"
 
 
 def _show(status: ServiceStatus, *, in_detail: bool) -> None:

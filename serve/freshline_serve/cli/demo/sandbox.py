@@ -30,7 +30,7 @@ def sample_service() -> Iterator[tuple[Client, Path]]:
         folder = Path(shutil.copytree(_SAMPLE, Path(name) / "sample"))
         data = Path(name) / "data"
         _isolate(data)
-        say("Starting Freshline on a copy of a small ferry line's documents. The first start prepares two models.")
+        say("Starting Freshline on a copy of a small ferry line's documents. The first start prepares the models.")
         with _running(folder / "freshline.yaml", data, Path(name) / "up.log"), Client() as client:
             yield client, folder
 
