@@ -88,10 +88,12 @@ class Quoter:
         block, share = candidate.blocks[best[0]], float(candidate.share[best[0]])
         row = f"{block.wording} {candidate.label}" if block.kind == "row" else None
         row_share = share if row and figures(self._question) <= figures(row) else 0
-        grounds = Grounds((reranked or {}).get(candidate.number), reading.margin if reading else None, row_share)
+        margin, is_prose = reading.margin if reading else None, block.kind == "sentence" and not block.introduces
+        grounds = Grounds((reranked or {}).get(candidate.number), margin, is_prose, row_share)
         if not (insist or is_answer(self._question, grounds)):
             return None
-        text = quotation(candidate.blocks, best, is_enough=reading.margin > 0 if reading else share >= _COMPLETE)
+        is_enough = share >= _COMPLETE if margin is None else margin > 0
+        text = quotation(candidate.blocks, best, (candidate.share < share).tolist(), is_enough)
         claim = Claim(text, (candidate.number,), place_of(candidate.passage, block))
         return compose(self._question, [claim], self._evidence, "extractive", quoted=True)
 

@@ -14,7 +14,6 @@ from freshline.api.search import Answer, Evidence
 from freshline.config import GeneratorConfig
 from freshline.errors import Unavailable
 
-_PASSAGES_SENT = 20
 _CACHED_REPLIES = 1_024
 _CACHE_S = 3_600
 _ROUTE = "/chat/completions"
@@ -32,7 +31,6 @@ class Generator:
         self, tenant: str, question: str, evidence: list[Evidence], policy_version: str
     ) -> Answer | None:
         """`None` if the model refuses. Raises `Unavailable` if it fails, is late or makes no claim that holds."""
-        evidence = evidence[:_PASSAGES_SENT]
         prompt = messages(question, evidence)
         identities = [(each.source, each.id, each.revision, each.digest, each.passage_id) for each in evidence]
         key = hashlib.sha256(orjson.dumps([tenant, policy_version, identities, prompt])).digest()

@@ -9,14 +9,17 @@ from freshline.api.search import Evidence
 
 _MAX_CHARACTERS = 780
 """Of a quotation that takes in more than its own block."""
-_FIGURE = re.compile(r"(?<![A-Za-z\d_.#^\[-])(?!^\d+[.)] )\d", re.MULTILINE)
+_FIGURE = re.compile(r"(?<![A-Za-z\d_.#^\[-])(?!^\d+[.)] |\d+\.\d+\.\d)\d", re.MULTILINE)
 _REFERS_BACK = re.compile(
     r"(?:It|Its|This|That|These|Those|They|Their|He|She|His|Her|Such|However|But|Then|Otherwise)\b"
 )
 
 
-def quotation(blocks: Sequence[Block], best: Sequence[int], is_enough: bool) -> str:
-    """The first of the `best` blocks with what it cannot do without, and its neighbours unless it `is_enough`."""
+def quotation(blocks: Sequence[Block], best: Sequence[int], strays: Sequence[bool], is_enough: bool) -> str:
+    """The first of the `best` blocks with what it cannot do without, and its neighbours unless it `is_enough`.
+
+    A block that `strays` holds less of the question, so its figures may be those of another subject.
+    """
     first = last = best[0]
     if blocks[first].kind == "row":
         rows = [blocks[place]._replace(continues=True) for place in best if blocks[place].lead == blocks[first].lead]
@@ -27,7 +30,7 @@ def quotation(blocks: Sequence[Block], best: Sequence[int], is_enough: bool) -> 
         return is_inside and len(_joined(blocks[start : end + 1])) <= _MAX_CHARACTERS
 
     def mixes_figures(place: int) -> bool:
-        return _has_figure(blocks[place]) and any(map(_has_figure, blocks[first : last + 1]))
+        return strays[place] and _has_figure(blocks[place]) and any(map(_has_figure, blocks[first : last + 1]))
 
     while _depends(blocks[first]) and fits(first - 1, last) and blocks[first - 1].kind != "row":
         first -= 1

@@ -18,11 +18,15 @@ _RERANKED_CEILING = 1.25
 """Beyond this, a reranker only says how closely the subject matches."""
 _DOUBT_WEIGHT = 0.02
 _ASSENT_WEIGHT = 0.1
-"""Of the reader's margin. It often finds no answer in lists and code that hold one, and seldom finds one in error."""
+"""Of the reader's margin. It misses an answer more often than it finds one in error."""
 _ROW_SHARE = 0.3
 _KEYWORDS = 5
 _ASKS_A_FACT = re.compile(r"\b(?:who|what|when|where|which|why|how)\b", re.IGNORECASE)
-_ASKS_OTHERWISE = re.compile(r"\s*(?:how to|is|are|do|does|can|will|should|may)\b", re.IGNORECASE)
+_ASKS_OTHERWISE = re.compile(
+    r"""\s*(?:how\ to|is|are|do|does|can|will|should|may
+      |add|change|configure|create|disable|enable|find|fix|get|install|make|remove|run|set|show|stop|turn|use)\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 class Grounds(NamedTuple):
@@ -30,6 +34,8 @@ class Grounds(NamedTuple):
     """The mean of the rerankers' scaled scores of the passage."""
     margin: float | None
     """The reader's."""
+    is_prose: bool = True
+    """Only there does it mean anything that the reader finds no answer: it misses those in lists and code."""
     row_share: float = 0
     """Of the question's words, if the block is a row that has all of its figures. The models read tables poorly."""
 
@@ -38,7 +44,7 @@ def is_answer(question: str, grounds: Grounds) -> bool:
     if grounds.row_share >= _ROW_SHARE:
         return True
     merit = 1 if grounds.reranked is None else min(grounds.reranked, _RERANKED_CEILING)
-    if grounds.margin is not None:
+    if grounds.margin is not None and (grounds.is_prose or grounds.margin > 0):
         merit += grounds.margin * (_ASSENT_WEIGHT if grounds.margin > 0 else _DOUBT_WEIGHT)
     if _is_undervalued(question):
         return merit >= _LOW_BAR

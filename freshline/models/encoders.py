@@ -41,8 +41,8 @@ class Embedder:
 
 
 class Reranker:
-    def __init__(self, name: str, *, device: str = "cpu", threads: int = 1) -> None:
-        self.info, self._run = _open(name, "reranker", device, threads)
+    def __init__(self, name: str, *, threads: int = 1) -> None:
+        self.info, self._run = _open(name, "reranker", "cpu", threads)
 
     def score(self, query: str, text: str) -> float:
         """A logit: higher is better, and `info.calibration` gives it a scale."""

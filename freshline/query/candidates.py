@@ -15,6 +15,9 @@ from freshline.text import spelling
 from freshline.text.codes import proper_names
 from freshline.text.terms import QueryTerms, query_terms
 
+_TYPED_CHARACTERS = 500
+"""A longer query was pasted, and has words enough that are right."""
+
 
 class Candidates(NamedTuple):
     """Best first."""
@@ -64,7 +67,9 @@ def find_candidates(corpus: Corpus, asking: Asking) -> Candidates:
         prior=found.prior,
         passages=counts.passages,
         ideal_lexical=float(worth[(terms.words >= 0) | (frequency > 0)].sum()),
-        names_a_stranger=not all(_is_known(terms, counts, asking.languages, name) for name in proper_names(text)),
+        names_a_stranger=not all(
+            _is_known(terms, counts, asking.languages, name) for name in proper_names(text[:_TYPED_CHARACTERS])
+        ),
     )
     scored = np.zeros(len(found.numbers), SCORED)
     scored["passage"], scored["lexical"], scored["dense"] = found.numbers, found.lexical, found.dense
@@ -81,7 +86,7 @@ def _spelled(corpus: Corpus, asking: Asking) -> tuple[str, QueryTerms, Counts]:
     text, languages = asking.text, asking.languages
     terms = query_terms(text, languages)
     counts = corpus.counts(terms.hashes)
-    if not counts.frequency.all():
+    if not counts.frequency.all() and len(text) <= _TYPED_CHARACTERS:
         is_known = partial(_is_known, terms, counts, languages)
         text = spelling.correct(text, languages, is_known, lambda hashes: corpus.counts(hashes).frequency)
     if text != asking.text:

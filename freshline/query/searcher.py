@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _OUT_OF_TIME = "the budget ran out before the index could be searched; raise `budget_ms` or try again"
+_PASSAGES_CONSIDERED = 20
 _READING_US = SECOND_US
 """What reranking leaves for the reader, or half of the time if there is less."""
 
@@ -159,7 +160,7 @@ class Searcher:
 
 
 def _evidence(run: Run) -> list[Evidence]:
-    return [*map(as_evidence, run.decision.served)]
+    return [*map(as_evidence, run.decision.served[:_PASSAGES_CONSIDERED])]
 
 
 def _endorsements(run: Run) -> dict[int, float]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 _HASHES = re.compile(r"(#{1,6})[ \t]+(?=\S)")
 _RULE = re.compile(r"""([=\-~^"'`*+#])\1\1+""")
+_HEADING_MARK = re.compile(rf"\n(?:#|{_RULE.pattern})")
 _FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
 _TABLE_RULE = re.compile(r"\n(?=[^\n|]*+\|)[ \t|:]*+-[-|: \t]*+\r?\n")
 _SET_OFF = re.compile(r"[ \t]*+(?:[-*+] |\d{1,3}[.)] |\||```|~~~|> |=== )")
@@ -52,6 +53,10 @@ def sections(text: str) -> Iterator[Section]:
             current = Section(path, (*current.opening, part), page, [])
     if current.blocks or current.opening:
         yield current
+
+
+def may_have_sections(text: str) -> bool:
+    return "\f" in text or bool(_HEADING_MARK.search(f"\n{text}"))
 
 
 def table_header(text: str, block: Span) -> Span | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from freshline.errors import Invalid
 from freshline.text.cutting import Cutter, Part, boundary_hash
-from freshline.text.outline import Heading, Section, Span, sections
+from freshline.text.outline import Heading, Section, Span, may_have_sections, sections
 from freshline.text.tokens import TokenCounter
 
 MAX_PASSAGES = 100_000
@@ -50,6 +50,8 @@ def _clip(label: str) -> str:
     if len(label) <= _LABEL_PIECES:
         return label.strip()
     label = label.strip()[:_LABEL_BYTES].encode()[:_LABEL_BYTES].decode(errors="ignore")
+    if label.isascii() and len(label) - label.count(" ") <= _LABEL_PIECES:
+        return label.rstrip()
     beyond = next(islice(_PIECE.finditer(label), _LABEL_PIECES, None), None)
     return label[: beyond.start() if beyond else None].rstrip()
 
@@ -77,6 +79,8 @@ class Splitter:
             raise Invalid(f"too large: it has more than {MAX_LINES:,} lines; divide it into several documents")
         title = (title or "").strip()
         clipped, paged = _clip(title), "\f" in text
+        if title == clipped and self._is_one_passage(title, text):
+            return list(_passage(text, Part(0, len(text), 0), None, None))
         stand_in = self._stand_in(clipped)
         drafts = list(islice(self._drafts(clipped, stand_in, text), MAX_PASSAGES + 1))
         if len(drafts) > MAX_PASSAGES:
@@ -91,6 +95,13 @@ class Splitter:
             for part in Cutter(title, self._tokens.count).cut([Span(0, len(title))], room):
                 passages += (each._replace(start=0, end=0) for each in _passage(title, part, stand_in, None))
         return passages
+
+    def _is_one_passage(self, title: str, text: str) -> bool:
+        """Most rows and notes are, and need no outline. No token is shorter than an ASCII character."""
+        whole, window = f"{title} {text}", self._tokens.window
+        if len(whole) > 4 * window or not text.strip() or may_have_sections(text):
+            return False
+        return (len(whole) < window and whole.isascii()) or self._tokens.count(whole) <= window
 
     def _drafts(self, title: str, stand_in: str | None, text: str) -> Iterator[_Draft]:
         cutter = Cutter(text, self._tokens.count)

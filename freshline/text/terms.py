@@ -87,15 +87,15 @@ def passage_terms(text: str, language: str) -> NDArray[np.uint64]:
         text = " ".join([text, *(_HUMP.sub("_", word) for word in _HUMPED.findall(text))])
     text = text.casefold()
     words, runs = _tokenise(text)
-    counts = Counter(map(_word_hasher(language), words + _closed(text)))
+    hashes = [*map(_word_hasher(language), words + _closed(text)), *map(_hash, codes(text))]
     if language in COMPOUNDING:
-        counts.update(term for word in words if len(word) >= 2 * _MIN_PART for term in _parts(word, language))
-    counts.update(map(_hash, codes(text)))
+        hashes += (term for word in words if len(word) >= 2 * _MIN_PART for term in _parts(word, language))
     for run in runs:
-        counts.update(map(_hash, _grams(run)))
-    terms = np.fromiter(counts, np.uint64, len(counts)) << np.uint64(16)
-    terms |= np.minimum(np.fromiter(counts.values(), np.uint64, len(counts)), _MAX_COUNT)
-    return terms
+        hashes += map(_hash, _grams(run))
+    counts = Counter(hashes)
+    return np.array(
+        [term << 16 | (count if count < _MAX_COUNT else _MAX_COUNT) for term, count in counts.items()], np.uint64
+    )
 
 
 def name_terms(title: str | None, path: str, language: str) -> NDArray[np.uint64]:
