@@ -76,6 +76,15 @@ def page(visitor, api):
     return visitor
 
 
+@pytest.fixture(scope="module")
+def bench(browser, service):
+    """A page in which to call the console's modules."""
+    page = browser.new_page()
+    page.goto(service.url)
+    yield page
+    page.close()
+
+
 def marked(page):
     return "".join(page.locator("mark.cited").all_text_contents())
 
@@ -154,6 +163,7 @@ def test_a_citation_opens_its_document_at_the_passage_by_keyboard(page, client):
     ("text", "passage", "expected"),
     [
         ("One. Two **bold**. Three.", "Two **bold**.", "Two bold."),
+        ("Take 2*3*4 in __init__, *now*", "2*3*4 in __init__, *now*", "2*3*4 in __init__, now"),
         ("a\r\nb\r\nc", "b", "b"),
         ("1. a\n2. b\n3. c", "2. b", "b"),
         ("| h |\n|---|\n| a |\n| b |\n| c |", "| b |", "b"),
@@ -180,13 +190,11 @@ def test_a_long_table_keeps_its_header_and_every_row_across_parts(bench):
     assert (leads, sum(rows)) == (("", "| n |\n|---|\n", "| n |\n|---|\n"), 50_000)
 
 
-@pytest.fixture(scope="module")
-def bench(browser, service):
-    """A page in which to call the console's modules."""
-    page = browser.new_page()
-    page.goto(service.url)
-    yield page
-    page.close()
+def test_a_load_says_its_stage_rate_and_time_left(bench):
+    script = 'async (progress) => (await import("/console/parts/health.js")).load(progress).textContent'
+    progress = {"stage": "reading", "done": 1200, "total": 9000, "per_second": 26, "eta_s": 300}
+    assert bench.evaluate(script, progress) == "Reading 1,200 of 9,000 documents · 26 a second · about 5 min left"
+    assert bench.evaluate(script, progress | {"per_second": None, "eta_s": None}).endswith("time left unknown")
 
 
 def test_browsing_by_facets_filters_order_pages_and_title(page, api):
@@ -268,7 +276,7 @@ def test_an_outdated_answer_shows_then_and_now(page, client):
     press(page, "Replay")
     expect(page.get_by_role("status")).to_contain_text("Identical")
     follow(page, "History")
-    expect(page.locator(".diff del")).to_contain_text("30 days")
+    expect(page.locator(".diff del").last).to_contain_text("30 days")
     follow(page, "Answers that cited it")
     expect(page.locator(".fates").last).to_contain_text("corrected")
 

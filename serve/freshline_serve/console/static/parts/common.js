@@ -60,7 +60,8 @@ export function awaiting(response, render, onError = failure) {
     .catch(onError)
     .then((content) => {
       fill(place, content).removeAttribute("aria-busy");
-      const target = place.querySelector("[data-focus]");
+      // Unless the user has gone on to something else meanwhile.
+      const target = document.activeElement.matches("main") ? place.querySelector("[data-focus]") : null;
       target?.focus({ preventScroll: true });
       target?.scrollIntoView({ block: "center" });
     });

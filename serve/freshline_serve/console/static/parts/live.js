@@ -26,8 +26,7 @@ export function live(render) {
 
   function tick() {
     if (!place.isConnected) return;
-    const inUse = !getSelection().isCollapsed || place.querySelector("[aria-disabled]");
-    if (document.hidden || inUse) timer = setTimeout(tick, PAUSE_MS);
+    if (document.hidden || !getSelection().isCollapsed) timer = setTimeout(tick, PAUSE_MS);
     else refresh();
   }
 

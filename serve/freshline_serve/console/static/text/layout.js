@@ -12,13 +12,14 @@ const TAGS = new Set("p blockquote ul ol li table thead tbody tr th td em strong
 const [OPENS, CLOSES] = ["\ufdd0", "\ufdd1"];
 const EDGES = /([\ufdd0\ufdd1])/g;
 const LINE_END = /\r\n?|\n/;
-// Where a line break is only how the file was wrapped.
-const WRAPPED = /\.(md|mdx|markdown|rst|ipynb)$/i;
+// Written as markup. In other text, line breaks, underscores and the numbers of a list mean what they show.
+const MARKUP_FILES = /\.(md|mdx|markdown|rst|ipynb)$/i;
 
 /** `passage` is `[start, end]`, to be marked. `decorate` is given each run of text. */
 export function layOut(text, { name = "", passage = null, decorate = (run) => run } = {}) {
   const marker = new Marker(text.replace(EDGES, "\ufffd"), passage, decorate);
-  const root = h(WRAPPED.test(name) ? "div.prose" : "div.prose.lines", { dir: "auto" });
+  const isMarkup = MARKUP_FILES.test(name);
+  const root = h(isMarkup ? "div.prose" : "div.prose.lines", { dir: "auto" });
   const open = [root];
   let depth = null;
 
@@ -30,9 +31,10 @@ export function layOut(text, { name = "", passage = null, decorate = (run) => ru
       // Headings go on from the page's own, without the gaps that a screen reader would stumble over.
       if (token.type === "heading_open") depth = Math.min(Number(token.tag[1]) + 1, (depth ?? 1) + 1, 6);
       const element = container(token, depth);
+      if (token.tag === "li" && token.info && !isMarkup) element.value = token.info;
       open.at(-1).append(token.tag === "table" ? scroller("Table", element) : element);
       open.push(element);
-    } else if (token.type === "inline") token.children.forEach(add);
+    } else if (token.type === "inline") withSigns(token.children, isMarkup).forEach(add);
     else open.at(-1).append(...[leaf(token, marker)].flat(Infinity));
   }
 
@@ -46,6 +48,18 @@ export function verbatim(text, { passage = null, decorate = (run) => run } = {})
   const [start, end] = (passage ?? [0, 0]).map((edge) => Math.max(edge, 0));
   const [before, cited, after] = [text.slice(0, start), text.slice(start, end), text.slice(end)];
   return h("div.verbatim", { dir: "auto" }, before, cited && h("mark.cited", decorate(cited)), after);
+}
+
+/** The signs of `2*3*4` and `__init__` are no emphasis, and must not vanish. */
+function withSigns(tokens, isMarkup) {
+  const opened = [];
+  return tokens.map((token, index) => {
+    if (token.tag !== "em" && token.tag !== "strong") return token;
+    const followsWord = tokens[index - 1]?.type === "text" && /\w$/.test(tokens[index - 1].content);
+    if (token.nesting > 0) opened.push(followsWord || (token.markup[0] === "_" && !isMarkup));
+    const isSign = token.nesting > 0 ? opened.at(-1) : opened.pop();
+    return isSign ? { type: "text", content: token.markup } : token;
+  });
 }
 
 function container(token, depth) {

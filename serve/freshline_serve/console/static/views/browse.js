@@ -2,7 +2,7 @@ import { ask } from "../api.js";
 import { h } from "../dom.js";
 import { unpackConditions } from "../filters.js";
 import { count, fieldLabel, figure, shown } from "../format.js";
-import { awaiting, badge, empty, link, plainly, time } from "../parts/common.js";
+import { awaiting, badge, empty, link, time } from "../parts/common.js";
 import { abstention, titleOf, withheld } from "../parts/evidence.js";
 import { chosenIn, facetPanels } from "../parts/facets.js";
 import { besideFields, hidden, input, pageForm } from "../parts/forms.js";
@@ -20,7 +20,8 @@ const SHORT_VALUE = 40;
 export function browseView(fields, caller) {
   const catalogue = caller.catalogue(unpacked(fields.principals));
   const names = catalogue.then((sources) => fieldsOf(sources, unpacked(fields.sources)));
-  const title = { type: "search", name: "title", value: fields.title, "data-focus": true, "aria-label": "Title" };
+  const isBlank = Object.keys(fields).length === 0;
+  const title = { type: "search", name: "title", value: fields.title, "data-focus": isBlank, "aria-label": "Title" };
   const columns = { label: "Columns", name: "columns", none: "Automatic", pack: JSON.stringify };
   const form = pageForm(
     "browse",
@@ -43,13 +44,19 @@ async function load(fields, names) {
   const conditions = unpackConditions(fields.where);
   const filtered = conditions.map(([name]) => name).filter((name) => names.includes(name));
   const facets = [...new Set(["$type", ...filtered, ...names])].slice(0, MAX_FACETS);
-  const page = { k: PAGE_ROWS, sort: [fields.sort ?? "$title"], cursor: trailOf(fields).at(-1), count: true, facets };
+  const request = {
+    k: PAGE_ROWS,
+    sort: [fields.sort ?? "$title"],
+    cursor: trailOf(fields).at(-1),
+    count: true,
+    facets,
+  };
   const widened = (name) => {
     const chosen = chosenIn(conditions, name);
     const others = conditions.filter((each) => !chosen.includes(each));
     return chosen.length ? ask("search", { ...scopeOf(fields, others), k: 1, facets: [name] }) : [];
   };
-  const responses = await Promise.all([ask("search", { ...scopeOf(fields), ...page }), ...facets.flatMap(widened)]);
+  const responses = await Promise.all([ask("search", { ...scopeOf(fields), ...request }), ...facets.flatMap(widened)]);
   return { ...responses[0], facets: Object.assign({}, ...responses.map((each) => each.facets)) };
 }
 
@@ -57,32 +64,28 @@ async function load(fields, names) {
 const trailOf = (fields) => fields.pages?.split("-") ?? [];
 
 function listing(response, names, fields, caller) {
-  const { evidence, total, next_cursor, status, reason } = response;
   const { pages, ...firstPage } = fields;
-  const facets = facetPanels(response.facets, total, unpackConditions(fields.where), firstPage);
-  let content = abstention(response);
-  if (status === "no-relevant-evidence") content = empty("No document matches", reason && plainly(reason));
-  if (evidence.length > 0) {
-    const columns = fields.columns ? parsedList(fields.columns) : usefulColumns(evidence, names);
-    // Sorting and turning pages keep the columns, which would otherwise follow the rows.
-    const address = { ...firstPage, columns: JSON.stringify(columns) };
-    const trail = trailOf(fields);
-    const to = (cursors) => ({ ...address, pages: cursors.join("-") });
-    const first = trail.length * PAGE_ROWS;
-    const position = `${figure(first + 1)}–${figure(first + evidence.length)}`;
-    const [previous, next] = [pages && to(trail.slice(0, -1)), next_cursor && to([...trail, next_cursor])];
-    content = [
-      content,
-      h(
-        "section.card.listing",
-        h("h2", { "aria-live": "polite" }, count(total, "document")),
-        documents(evidence, columns, address, caller),
-        (previous || next) && pager("browse", position, previous, next),
-      ),
-    ];
-  }
+  const facets = facetPanels(response.facets, response.total, unpackConditions(fields.where), firstPage);
+  const nothing = () =>
+    response.status === "no-relevant-evidence" ? empty("No document matches") : abstention(response);
+  const content = response.evidence.length > 0 ? page(response, names, firstPage, trailOf(fields), caller) : nothing();
   const results = h("div.stack", lookingBack(response.as_of), content, withheld(response));
   return facets ? h("div.split", results, h("div", facets)) : results;
+}
+
+function page({ evidence, total, next_cursor }, names, fields, trail, caller) {
+  const columns = fields.columns ? parsedList(fields.columns) : usefulColumns(evidence, names);
+  // Sorting and turning pages keep the columns, which would otherwise follow the rows.
+  const address = { ...fields, columns: JSON.stringify(columns) };
+  const to = (cursors) => ({ ...address, pages: cursors.join("-") });
+  const [previous, next] = [trail.length > 0 && to(trail.slice(0, -1)), next_cursor && to([...trail, next_cursor])];
+  const first = trail.length * PAGE_ROWS;
+  return h(
+    "section.card.listing",
+    h("h2", { tabindex: "-1", "data-focus": true }, count(total, "document")),
+    documents(evidence, columns, address, caller),
+    (previous || next) && pager("browse", `${figure(first + 1)}–${figure(first + evidence.length)}`, previous, next),
+  );
 }
 
 /** The fields that most of these documents have, and in which they differ briefly. */

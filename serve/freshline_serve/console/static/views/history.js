@@ -68,7 +68,7 @@ function entry(event, source, id) {
       event.correction && badge("warn", "correction"),
       event.state && event.state !== "indexed" && badge("plain", event.state),
       tone === "good" && h("span.small", link("document", { source, id, as_of: event.at }, "Read it as it was")),
-      h("span.muted.small", time(event.at)),
+      h("span.muted.small", time((event.kind === "observed" && event.clocks?.observed_at) || event.at)),
     ),
     event.reason && h("p.problem", plainly(event.reason)),
     !repeated && event.clocks && facts(clocks(event.clocks), "columns"),
@@ -93,7 +93,8 @@ function clocks(times) {
   const later = (seconds) => seconds !== null && h("div.muted", `${span(seconds)} later`);
   let detection = later(times.detection_s);
   if (times.negative_delay && times.detection_s < 0) detection = h("div", badge("warn", "the source's clock is ahead"));
-  if (times.detection_s === null && times.changed_precision === "time") detection = h("div.muted", "in the first load");
+  if (times.detection_s === null && times.changed_precision === "time")
+    detection = h("div.muted", "first load, or copied in");
   return [
     ["Changed at source", time(times.changed_at)],
     ["Observed", [time(times.observed_at), detection]],

@@ -11,7 +11,7 @@ import { timingsPanel, watermarksPanel } from "../parts/workings.js";
 const WELCOME = "Each passage says when its source last confirmed it. What is too stale is withheld.";
 
 export function searchView(fields, caller) {
-  const query = { type: "search", name: "q", value: fields.q, required: true, "data-focus": true };
+  const query = { type: "search", name: "q", value: fields.q, required: true, "data-focus": !fields.q };
   const form = pageForm(
     "search",
     slot(

@@ -12,7 +12,11 @@ import { scanSummary, sync } from "../parts/scans.js";
 
 export function sourceView({ name = "" }, caller) {
   const outcome = outcomePlace();
-  const button = (label, work) => action(label, outcome, () => work().finally(refresh));
+  const button = (label, work) => action(label, outcome, () => work(name).finally(refresh));
+  // They outlive each refresh, so that one stays busy while the page shows its work going on.
+  const syncButton = caller.can("writer") && button("Sync now", sync);
+  const retryButton = caller.can("writer") && button("Retry them", retry);
+  const clearButton = caller.can("admin") && button("Delete its documents…", clear);
 
   const [page, refresh] = live(({ sources, generated_at }) => {
     if (!Object.hasOwn(sources, name)) return [pageHead(name || "Source"), outcome, empty("There is no such source")];
@@ -25,11 +29,7 @@ export function sourceView({ name = "" }, caller) {
         name,
         description,
         caller.can("reader") && link("browse", { sources: name }, "Browse"),
-        caller.can("writer") && kind !== "push" && button("Sync now", () => sync(name)),
-        caller.can("admin") &&
-          kind === "push" &&
-          documents > 0 &&
-          button("Delete its documents…", () => clear(name, documents)),
+        kind === "push" ? documents > 0 && clearButton : syncButton,
       ),
       outcome,
       h(
@@ -39,7 +39,7 @@ export function sourceView({ name = "" }, caller) {
         source.progress && load(source.progress),
         h("div.source-body", h("dl.tiles", tiles(source, generated_at)), delaysChart(source.delays)),
       ),
-      unservedFiles(source, caller.can("writer") && button("Retry them", () => retry(name))),
+      unservedFiles(source, retryButton),
       source.last_scan && lastScan(source.last_scan),
     ];
   });
@@ -55,8 +55,8 @@ async function retry(name) {
   );
 }
 
-async function clear(name, documents) {
-  const consequence = `Searches will no longer find its ${count(documents, "document")}. Their history stays.`;
+async function clear(name) {
+  const consequence = "Searches will no longer find them. Their history stays.";
   if (!(await confirmed(`Delete every document of ${name}?`, consequence, "Delete"))) return null;
   return notice("good", `Deleted ${count((await remove(path`sources/${name}`)).documents, "document")}`);
 }
