@@ -1,8 +1,7 @@
-import { path, post, remove } from "../api.js";
+import { path, post } from "../api.js";
 import { h } from "../dom.js";
 import { count, percent, secondsBetween, span } from "../format.js";
 import { empty, facts, link, notice, pageHead, panel, plainly, time } from "../parts/common.js";
-import { confirmed } from "../parts/confirm.js";
 import { delaysChart } from "../parts/delays.js";
 import { action, outcomePlace } from "../parts/forms.js";
 import { health, load, watermarkAge } from "../parts/health.js";
@@ -16,7 +15,6 @@ export function sourceView({ name = "" }, caller) {
   // They outlive each refresh, so that one stays busy while the page shows its work going on.
   const syncButton = caller.can("writer") && button("Sync now", sync);
   const retryButton = caller.can("writer") && button("Retry them", retry);
-  const clearButton = caller.can("admin") && button("Delete its documents…", clear);
 
   const [page, refresh] = live(({ sources, generated_at }) => {
     if (!Object.hasOwn(sources, name)) return [pageHead(name || "Source"), outcome, empty("There is no such source")];
@@ -29,7 +27,7 @@ export function sourceView({ name = "" }, caller) {
         name,
         description,
         caller.can("reader") && link("browse", { sources: name }, "Browse"),
-        kind === "push" ? documents > 0 && clearButton : syncButton,
+        kind !== "push" && syncButton,
       ),
       outcome,
       h(
@@ -53,12 +51,6 @@ async function retry(name) {
     `Retried ${count(retried, "document")}`,
     `${quarantined} still quarantined.`,
   );
-}
-
-async function clear(name) {
-  const consequence = "Searches will no longer find them. Their history stays.";
-  if (!(await confirmed(`Delete every document of ${name}?`, consequence, "Delete"))) return null;
-  return notice("good", `Deleted ${count((await remove(path`sources/${name}`)).documents, "document")}`);
 }
 
 function tiles(source, now) {
