@@ -14,12 +14,14 @@ _ONE_DOCUMENT_IN = 40
 _QUICK_CHARS = 3_000
 
 
+def read_histories(bench: Bench, one_in: int) -> dict[str, History]:
+    histories = {folder.name: read_history(folder, one_in) for folder in sorted(bench.data.glob("history-*"))}
+    return {name: _shortened(history) if bench.quick else history for name, history in histories.items()}
+
+
 def run(bench: Bench) -> Iterator[Figure]:
-    histories = {folder.name: read_history(folder, _ONE_DOCUMENT_IN) for folder in sorted(bench.data.glob("history-*"))}
-    if not histories:
+    if not (histories := read_histories(bench, _ONE_DOCUMENT_IN)):
         return
-    if bench.quick:
-        histories = {name: _shortened(history) for name, history in histories.items()}
     with freshline_up(bench.folder()) as service:
         ours = [_replay(service.client, name, history) for name, history in histories.items()]
     for peer, (function, lead) in _PEERS.items():
