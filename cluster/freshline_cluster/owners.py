@@ -64,7 +64,7 @@ class Owners:
             for turn, places in enumerate(requests):
                 items = [work[place] for place in places]
                 by_arrival = any(isinstance(item, Change) and item.revision is None for item in items)
-                request = Request(source, policy.language, items, f"{key}/{turn}" if by_arrival else None)
+                request = Request(source, policy.language, items, key if by_arrival else None, places)
                 calls.setdefault(turn, []).append((places, _Call(self, (tenant, shard), tenant, shard, request)))
         results: dict[int, Result] = {}
         heads = []

@@ -78,8 +78,7 @@ def restore(source: Path, config: Config, *, replace: bool = False, clock: Clock
             collect(ledger, store, tenant, at_once=True)
             purge(ledger, store, config.data, tenant)
         for id, copy in erasure.copies_in(ledger).items():
-            is_lifted = erased.get(id, copy).get("lifted")
-            (erasure.lift if is_lifted else erasure.save_copy)(ledger, store, copy["tenant"], id)
+            erasure.save_copy(ledger, store, copy["tenant"], id)
         return verify(ledger, store)
 
 

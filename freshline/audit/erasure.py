@@ -83,6 +83,12 @@ def reapply(ledger: Ledger, copy: dict[str, Any]) -> None:
     with ledger.writing(copy["tenant"]) as transaction:
         if not erasures.find(transaction.connection, transaction.tenant, copy["erasure_id"]):
             _apply(transaction, **{name: copy[name] for name in ("erasure_id", "source", "key", "marks", "counts")})
+    if copy.get("lifted"):  # So it was purged, and no segment or clone has held it since.
+        erasures.forget_secrets(ledger)
+        with ledger.writing(copy["tenant"]) as transaction:
+            erasures.finish(transaction, copy["erasure_id"])
+            if (erasure := erasures.get(transaction.connection, copy["tenant"], copy["erasure_id"])).state == "purged":
+                erasures.lift(transaction, erasure)
 
 
 def _copy(connection: Connection, erasure: Row) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import base64
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
 from functools import lru_cache
 from typing import Any
 
@@ -17,8 +16,6 @@ from freshline.ledger.database import Connection
 from freshline.ledger.inspection import Dossier
 from freshline.ledger.sealed import Fields
 from freshline.ledger.sealing import unseal
-from freshline.shards.document import Document
-from freshline.shards.versions import access_of
 
 Bodies = dict[int, dict[str, Any]]
 """Of a document's events, by position."""
@@ -36,6 +33,8 @@ class Checker:
         if {event.source for event in events} != {dossier.document["source"]}:
             yield f"the document first seen at position {dossier.document['first_position']} does not match its events"
         bodies = {event.position: orjson.loads(event.body) | {"kind": event.kind} for event in events}
+        if bodies and bodies[last := max(bodies)].get("registers") != proof.registers_digest(dossier.document):
+            yield f"a document's revisions or access are not what the event at position {last} left"
         yield from self._claims(dossier, bodies)
         yield from self._contents(dossier, bodies)
         yield from self._versions(dossier, bodies)
@@ -73,11 +72,6 @@ class Checker:
                 yield f"the version that began at position {since} is counted to another source"
             elif (text := self._text(version["text"])) is None or proof.text_hash(text) != version["text_hash"]:
                 yield f"the text committed at position {since} does not match its digest"
-        # The next version is made from the document's own row.
-        document = Document(*(dossier.document[field.name] for field in fields(Document)))
-        current = next((each for each in dossier.versions if each["until"] == NEVER), None)
-        if document.version != (current and current["since"]) or (current and current | access_of(document) != current):
-            yield f"the document first seen at position {document.first_position} does not match its version"
 
     def _passages(self, dossier: Dossier) -> Iterator[str]:
         stored = {each["number"]: each for each in sorted(dossier.passages, key=lambda each: each["number"])}

@@ -108,14 +108,13 @@ def finish(
             )
             transaction.append("scan", name, started_us=to_us(manifest.started_at), **counts)
         watermark_us = row.watermark_us
-        is_current = manifest.generation > row.floor  # Otherwise what it found was refused as superseded.
-        if manifest.complete and is_current:
+        if manifest.complete and manifest.generation > row.floor:  # Otherwise what it found was superseded.
             watermark_us, held = advance(transaction, as_source(row), confirmed_us)
             update_source(transaction.connection, tenant, name, watermark_held=held, floor=manifest.generation)
-        if row.scanning and row.scanning["generation"] == manifest.generation:
+        if has_lease := row.scanning and row.scanning["generation"] == manifest.generation:
             update_source(transaction.connection, tenant, name, scanning=None)
         manifest.watermark, manifest.ledger = maybe_datetime(watermark_us), ledger.head(transaction)
-        if is_current:
+        if has_lease:
             named = {} if skipped is None else {"skipped": skipped[:MAX_SKIPPED_NAMED]}
             last_scan = manifest.model_dump(mode="json")
             amend_notes(transaction, name, cursor=cursor, last_scan=last_scan, last_error=manifest.reason, **named)

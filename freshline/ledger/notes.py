@@ -41,8 +41,9 @@ def amend_notes(transaction: Transaction, source: str, **changed: Any) -> None:
 
 
 def destroy_notes(transaction: Transaction, source: str) -> None:
+    """A scan that is under way loses its lease, and with it the right to leave any."""
     connection, tenant = transaction.connection, transaction.tenant
     number = connection.scalar(sa.select(sources.c.number).where(sources.c.tenant == tenant, sources.c.name == source))
     if number is not None:  # A restore may predate the source.
         drop_ring(connection, tenant, ring_of_source(number))
-        update_source(connection, tenant, source, notes=None)
+        update_source(connection, tenant, source, notes=None, scanning=None)

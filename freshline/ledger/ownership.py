@@ -11,7 +11,9 @@ from freshline.ledger.schema import owners, receipts
 _OWNER = sa.and_(of_tenant(owners), owners.c.shard == sa.bindparam("name"))
 _CLAIM = owners.update().where(_OWNER).values(epoch=owners.c.epoch + 1).returning(owners.c.epoch)
 _EPOCH = sa.select(owners.c.epoch).where(_OWNER)
-_RECEIPT = sa.select(receipts.c.results).where(of_tenant(receipts), receipts.c.request == sa.bindparam("request"))
+_RECEIPTS = sa.select(receipts.c.results).where(
+    of_tenant(receipts), receipts.c.request.between(sa.bindparam("first"), sa.bindparam("last"))
+)
 
 
 def claim(transaction: Transaction, shard: str) -> int:
@@ -25,13 +27,15 @@ def epoch_of(transaction: Transaction, shard: str) -> int | None:
     return transaction.connection.execute(_EPOCH, {"of": transaction.tenant, "name": shard}).scalar()
 
 
-def read_receipt(transaction: Transaction, request: str) -> Any:
-    return transaction.connection.execute(_RECEIPT, {"of": transaction.tenant, "request": request}).scalar()
+def read_receipts(transaction: Transaction, batch: str) -> list[tuple[int, Any]]:
+    """The outcome at each place of the batch that has been applied."""
+    bound = {"of": transaction.tenant, "first": f"{batch}0", "last": f"{batch}a"}
+    return [each for results in transaction.connection.scalars(_RECEIPTS, bound) for each in results]
 
 
-def keep_receipt(transaction: Transaction, request: str, results: Any) -> None:
-    row = {"tenant": transaction.tenant, "request": request, "time_us": transaction.time_us, "results": results}
-    insert(transaction.connection, receipts, [row])
+def keep_receipt(transaction: Transaction, batch: str, results: list[tuple[int, Any]]) -> None:
+    row = {"tenant": transaction.tenant, "request": f"{batch}{results[0][0]}", "time_us": transaction.time_us}
+    insert(transaction.connection, receipts, [row | {"results": results}])
 
 
 def expire_receipts(ledger: Ledger, tenant: str, before_us: int) -> None:

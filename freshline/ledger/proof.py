@@ -24,6 +24,10 @@ _of_version = itemgetter(
     *(column.name for column in versions.c if column.name not in ("tenant", "until", "sealed")),
     *versions.info["sealed"],
 )
+_of_registers = itemgetter(
+    "content_revision", "access_revision", "tombstone_revision", "hidden_until_revision", "served_revision", "state",
+    "rejected", "content_position", "served_position", "version", "digest", "allow", "served_allow",
+)  # fmt: skip
 
 
 def hash_body(body: str | bytes) -> str:
@@ -43,6 +47,11 @@ def claims_digest(secret: bytes, change: Mapping[str, Any]) -> str:
 
 def version_digest(version: Mapping[str, Any]) -> str:
     return hashlib.blake2b(pack(_of_version(version)), key=version["secret"], digest_size=16).hexdigest()
+
+
+def registers_digest(document: Mapping[str, Any]) -> str:
+    """What decides whether a later event wins, and what it then serves."""
+    return hashlib.blake2b(pack(_of_registers(document)), key=document["secret"], digest_size=8).hexdigest()
 
 
 def passage_hash(passage: Mapping[str, Any]) -> bytes:

@@ -73,6 +73,7 @@ class Batch:
 
         if self._transaction.position > start:
             self._publish(document, before)
+            self._transaction.vouch(registers=proof.registers_digest(vars(document)))
         if row is not None:
             documents.update(key, **vars(document))
         elif self._transaction.position > start:
@@ -139,8 +140,9 @@ class Batch:
         self._abandon_awaited(document, position)
         if not document.is_outdated:
             document.served_allow = document.allow
+        document.rejected = bool(change.malformed) and (document.rejected or revision > document.content_revision)
         document.content_revision, document.content_position, document.digest = revision, position, digest
-        document.state, document.rejected, document.partly_read = "pending", bool(change.malformed), False
+        document.state, document.partly_read = "pending", False
         document.body_hash, document.filename = content.row["body_hash"], content.row["filename"]
         document.given_title = content.row["title"]
         if change.malformed:
@@ -215,7 +217,9 @@ class Batch:
         text = observed
         if earlier and earlier["text_hash"] == extraction.hashes["text_hash"]:
             text = earlier["text"]
-        elif extraction.body:  # A text that is read anew goes beside the old, which earlier versions still show.
+        elif (
+            earlier or extraction.parser
+        ):  # A text that is read anew goes beside the old, which earlier versions still show.
             text = position if earlier else observed
             self._buffers.texts.add(
                 extraction.body._asdict(), position=text, document=document.number, secret=document.secret

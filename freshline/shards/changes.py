@@ -110,9 +110,9 @@ class Extraction:
         }
 
     @cached_property
-    def body(self) -> Body | None:
-        """A parser's text, ready to store."""
-        return Body.of(self.text.encode()) if self.parser else None
+    def body(self) -> Body:
+        """The text, ready to store."""
+        return Body.of(self.text.encode())
 
 
 class Sighting(NamedTuple):

@@ -1,7 +1,7 @@
 """What an owner does, free of Ray: it queues the requests for its shards, and knows when it has nothing left to do."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -61,9 +61,14 @@ class Desk:
         for key in dict.fromkeys(each[:2] for each in group):
             places = [place for place, each in enumerate(group) if each[:2] == key]
             writer = self._writers[key] = self._writers.get(key) or Writer(self._ledger, *key)
-            try:
-                replies.update(zip(places, writer.apply([group[place].prepared for place in places]), strict=True))
-                self.committed += sum(len(group[place].prepared.keys) for place in places)
-            except Exception as error:  # One shard's failure is no other's.
-                replies |= dict.fromkeys(places, error)
+            replies.update(zip(places, self._write(writer, [group[place].prepared for place in places]), strict=True))
         return [replies[place] for place in range(len(group))]
+
+    def _write(self, writer: Writer, requests: list[Prepared]) -> Sequence[Reply | Exception]:
+        """One request's failure is no other's."""
+        try:
+            replies = writer.apply(requests)
+        except Exception as error:
+            return [error] if len(requests) == 1 else [self._write(writer, [each])[0] for each in requests]
+        self.committed += sum(len(each.keys) for each in requests)
+        return replies

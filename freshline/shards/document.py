@@ -36,7 +36,7 @@ class Document:
     filename: str | None = None
     given_title: str | None = None
     rejected: bool = False
-    """The newest content stands for an event that was rejected, so its revision may be sent again."""
+    """The newest content stands for a rejected event, under a revision of its own that may be sent again."""
     state: Literal["absent", "pending", "indexed", "failed"] = "absent"
     """Of the newest content."""
 
@@ -118,9 +118,11 @@ def _judge_rejected(document: Document, change: Change, digest: str | None, floo
     is_deleted = document.state == "absent" and (change.op == "delete" or document.tombstone_revision != NONE)
     is_news = digest != document.digest or document.state == "absent"
     if revision is None:  # It has no place in the order, so it takes none from the events that do.
+        access = change.allow is not None and document.numbered is None
         withholds = change.doubts_access or change.allow is not None
-        revision = max(document.content_revision, 0)
-        return Verdict("rejected", revision, reason, content=is_news and not is_deleted, withholds=withholds)
+        content, revision = is_news and not is_deleted, max(document.content_revision, 0)
+        return Verdict("rejected", revision, reason, content=content, access=access, withholds=withholds)
+    is_news |= document.numbered is not False and not change.sighting and revision > document.content_revision
     if change.sighting and _is_overtaken(document, revision, floor):
         return Verdict("rejected", revision, reason)
     wins_tie = change.op == "delete" or document.rejected
@@ -181,7 +183,8 @@ def _judge_access(document: Document, change: Change, revision: int) -> Verdict:
 
 def _judge_upsert(document: Document, change: Change, digest: str | None, revision: int) -> Verdict:
     repeats = revision == document.content_revision and not document.rejected
-    if repeats and digest != document.digest:
+    is_served = (revision, digest) == (document.served_revision, document.served_digest)
+    if repeats and digest != document.digest and not is_served:
         differs = change.allow is not None and change.claims["allow"] != document.allow
         hides = differs and revision >= document.access_revision
         return Verdict("conflict", revision, "this revision was sent before with other content", hides=hides)
@@ -193,5 +196,5 @@ def _judge_upsert(document: Document, change: Change, digest: str | None, revisi
         access = verdict.access
     if revision < document.content_revision or revision <= document.tombstone_revision:
         return Verdict("superseded", revision, access=access)
-    content = not repeats or _retries(document, change)
+    content = not repeats or (digest == document.digest and _retries(document, change))
     return Verdict("applied" if content or access else "duplicate", revision, content=content, access=access)

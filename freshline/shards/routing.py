@@ -19,8 +19,10 @@ class Request(NamedTuple):
     source: str
     language: str
     work: Sequence[Work]
-    id: str | None = None
-    """Given again, it returns the first outcome. Events without a revision need that to be safe to repeat."""
+    batch: str | None = None
+    """Given again, it returns the first outcomes. Events without a revision need that to be safe to repeat."""
+    places: Sequence[int] = ()
+    """Of the work in that batch."""
 
     @property
     def only_withdraws(self) -> bool:

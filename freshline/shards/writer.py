@@ -35,7 +35,7 @@ def prepare(ledger: Ledger, tenant: str, request: Request, extractor: Callable[[
             _ = item.content.row, item.content.body  # Each of these is computed once, and kept.
             item = with_extraction(item, extractor(), request.source, request.language)
         if item.extraction:
-            _ = item.extraction.hashes, item.extraction.body
+            _ = item.extraction.hashes, item.extraction.parser and item.extraction.body
         work.append(item)
     keys = [ledger.document_key(tenant, request.source, item.id) for item in work]
     return Prepared(request._replace(work=work), keys)
@@ -62,18 +62,22 @@ class Writer:
         return [Reply(each, self._ledger.head(transaction)) for each in results]
 
     def _apply_once(self, transaction: Transaction, prepared: Prepared) -> list[Result]:
-        if prepared.request.id is None:
-            return self._apply(transaction, prepared)
-        name = self._ledger.opaque("request", prepared.request.source, self._shard, prepared.request.id)
-        if (stored := ownership.read_receipt(transaction, name)) is not None:
-            return [Result(*result) for result in stored]
-        results = self._apply(transaction, prepared)
-        ownership.keep_receipt(transaction, name, [list(result) for result in results])
-        return results
+        """Receipts go by places in the caller's batch, which stay the same however that is divided next time."""
+        request = prepared.request
+        if request.batch is None:
+            return self._apply(transaction, request.source, request.work, prepared.keys)
+        batch = self._ledger.opaque("request", request.source, request.batch)
+        results = {place: Result(*result) for place, result in ownership.read_receipts(transaction, batch)}
+        if left := [at for at, place in enumerate(request.places) if place not in results]:
+            work, keys = [request.work[at] for at in left], [prepared.keys[at] for at in left]
+            applied = self._apply(transaction, request.source, work, keys)
+            new = {request.places[at]: result for at, result in zip(left, applied, strict=True)}
+            ownership.keep_receipt(transaction, batch, [(place, list(result)) for place, result in new.items()])
+            results |= new
+        return [results[place] for place in request.places]
 
-    def _apply(self, transaction: Transaction, prepared: Prepared) -> list[Result]:
-        work, keys = prepared.request.work, prepared.keys
-        row = source_row(transaction.connection, self._tenant, prepared.request.source)
+    def _apply(self, transaction: Transaction, name: str, work: Sequence[Work], keys: list[str]) -> list[Result]:
+        row = source_row(transaction.connection, self._tenant, name)
         source = as_source(row)
         results: dict[int, Result] = {}
         for places in _rounds(work):

@@ -3,7 +3,7 @@
 import pytest
 
 from freshline.errors import Unavailable
-from freshline.layout import SHARED
+from freshline.layout import SHARED, Shard
 from freshline.ledger.ledger import Transaction
 from freshline.shards.backlog import abandoned
 from freshline.shards.changes import Change, Content
@@ -117,14 +117,15 @@ def test_only_new_text_is_embedded(world):
 
 
 def prepared(world, change, id=None):
-    return [prepare(world.ledger, TENANT, Request("kb", "en", [change], id), lambda: world.extractor)]
+    return [prepare(world.ledger, TENANT, Request("kb", "en", [change], id, [0]), lambda: world.extractor)]
 
 
 def test_a_repeated_request_is_not_applied_twice(world):
     writer, write = Writer(world.ledger, TENANT, SHARED), Change("upsert", "a", 1, content=Content("text"))
     (first,) = writer.apply(prepared(world, write, "once"))
     writer.apply(prepared(world, Change("delete", "a", 2), "other"))
-    assert writer.apply(prepared(world, write, "once"))[0].results == first.results
+    resharded = Writer(world.ledger, TENANT, Shard("kb", 1, 2))
+    assert resharded.apply(prepared(world, write, "once"))[0].results == first.results
     assert world.ids(filters={}) == []
 
 

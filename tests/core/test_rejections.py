@@ -60,6 +60,23 @@ def test_an_old_or_repeated_rejection_changes_nothing(world):
     assert (world.ledger.tip(TENANT), world.texts(filters={})) == (head, ["text"])
 
 
+@pytest.mark.parametrize("bad", [upsert("a", "new", "v2", allow=["hr"]), delete("a", 1) | {"x": 1}])
+def test_the_old_event_sent_again_does_not_undo_a_rejection(world, bad):
+    old = upsert("a", "old", 1, allow=["all"])
+    assert world.send(old, bad, old) == ["applied", "rejected", "duplicate"]
+    assert world.ids(filters={}, principals=["all"]) == []
+
+
+def test_a_later_rejection_outranks_an_earlier_revision(world):
+    world.send(upsert("a", "one", 1), upsert("a", None, 2), upsert("a", None, 5))
+    assert (world.send(upsert("a", "three", 3)), world.search("one").status) == (["superseded"], "stale-evidence")
+
+
+def test_the_access_of_a_first_event_holds_though_it_was_rejected(world):
+    world.send(upsert("a", "text", allow=["hr"], title=TOO_LONG), upsert("a", "text"))
+    assert (world.ids(filters={}), world.ids(filters={}, principals=["hr"])) == ([], ["a"])
+
+
 @pytest.mark.parametrize("text", ["text", "other text"])
 def test_a_revision_sent_again_with_other_access_hides_the_document(world, text):
     assert world.send(upsert("a", "text", 1, allow=["hr"]), upsert("a", text, 1, allow=[])) == ["applied", "conflict"]

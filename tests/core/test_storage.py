@@ -15,6 +15,7 @@ from freshline.ledger.batching import GroupCommit
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.migrations import upgrade
 from freshline.ledger.sources import change_source, get_source, move_watermark
+from freshline.shards.backlog import outmoded
 from freshline_pipelines.parsers import Parser
 from tests.core.world import TENANT, upsert
 
@@ -44,7 +45,8 @@ def test_files_that_are_not_the_ones_opened_acknowledge_nothing(world, data):
 def test_a_full_disk_is_not_ready(world, data, monkeypatch):
     world.ledger.check()
     world.clock.advance(2)
-    monkeypatch.setattr(shutil, "disk_usage", lambda _, usage=shutil.disk_usage(data): usage._replace(free=0))
+    full = shutil.disk_usage(data)._replace(free=0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
     with pytest.raises(Unavailable, match="is full"):
         world.ledger.check()
 
@@ -95,6 +97,13 @@ def test_a_renamed_file_is_not_parsed_again_and_outlives_its_old_revision(world,
     (found,) = world.search("rota", filters={"$path": "rota/a.md", "team": "ops"}, min_relevance=0).evidence
     assert (found.id, found.title, verify(world.ledger, world.store).damage) == ("old/a.md", "Pager", [])
     assert history(world.ledger, TENANT, "docs", found.id).events[-1].uri == found.uri
+
+
+def test_a_text_that_reads_otherwise_the_second_time_still_verifies(world):
+    world.send(upsert("a", "one\r\r\ntwo"))
+    world.source(language="de")
+    world.ingest.stored(TENANT, "kb", outmoded(world.ledger, TENANT, "kb", world.extractor.pipeline("de"), str))
+    assert (world.texts(filters={}), verify(world.ledger, world.store).damage) == (["one\ntwo"], [])
 
 
 def test_two_changes_to_a_source_at_once_both_hold(world):

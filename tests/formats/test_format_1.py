@@ -75,6 +75,7 @@ def test_what_it_held_in_the_clear_can_be_erased(saved):
         f"UPDATE versions SET until = {2**63 - 1} WHERE document = (SELECT number FROM documents WHERE id = 'fr')",
         f"UPDATE passages SET until = {2**63 - 1}",
         "UPDATE passages SET text = 'Forged.'",
+        "UPDATE documents SET tombstone_revision = -1",
         "DELETE FROM versions WHERE document = (SELECT number FROM documents WHERE id = 'de')",
     ],
 )
@@ -97,7 +98,8 @@ for folder in pathlib.Path(sys.argv[1]).iterdir():
         os.waitpid(child, 0)
         continue
     steps = iter(range(int(folder.name)))
-    sa.event.listen(sa.Engine, "before_cursor_execute", lambda *_: next(steps, None) is None and os.kill(os.getpid(), 9))
+    die = lambda *_: next(steps, None) is None and os.kill(os.getpid(), 9)
+    sa.event.listen(sa.Engine, "before_cursor_execute", die)
     upgrade(Ledger.open(Config(data=folder)))
     os._exit(0)
 """

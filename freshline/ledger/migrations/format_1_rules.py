@@ -10,6 +10,8 @@ from freshline import labels
 from freshline.clock import NEVER
 from freshline.ledger.sealed import Fields
 
+_REGISTERS = {"observed": "content_revision", "access-changed": "access_revision", "tombstone": "tombstone_revision"}
+
 
 @dataclass
 class _Registers:
@@ -65,8 +67,8 @@ def follows_from_events(
     events: Sequence[Fields],
     changes: Mapping[int, Fields],
     versions: Sequence[Fields],
+    document: Fields,
     is_scanned: bool,
-    is_numbered: bool,
     horizon: int,
 ) -> bool:
     """Of one document. Its events and versions are in order."""
@@ -75,15 +77,20 @@ def follows_from_events(
     registers = _Registers(is_scanned)
     for event, after in zip(events, [*events[1:], None], strict=False):
         position = event["position"]
-        registers.hear(event["kind"], position, orjson.loads(event["body"]), changes.get(position), is_numbered)
+        registers.hear(
+            event["kind"], position, orjson.loads(event["body"]), changes.get(position), document["numbered"]
+        )
         if after is None or (after["time_us"] != event["time_us"] and position > horizon):  # As a commit left them.
             begun = versions[: bisect.bisect_right(starts, position)][-1:]
             if not registers.describe(next((each for each in begun if each["until"] > position), None)):
                 return False
+    for kind, register in _REGISTERS.items():
+        if any(orjson.loads(each["body"])["revision"] > document[register] for each in events if each["kind"] == kind):
+            return False
     ends = {NEVER, *(each["position"] for each in events)}
     # A newer parser's text took the place of the old one's.
     read_again = max((each["position"] for each in events if each["kind"] == "reprocessed"), default=0)
-    return all(
+    return document["allow"] == registers.allow and all(
         each["until"] in ends and each["until"] <= next_start and (each["is_verbatim"] or each["since"] < read_again)
         for each, next_start in zip(versions, [*starts[1:], NEVER], strict=False)
     )

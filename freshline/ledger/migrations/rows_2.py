@@ -113,13 +113,16 @@ class _Tenant:
                 self._secret, ("locator", self._tenant, document["source"], locator)
             )
             given = {"body_hash": newest.get("body_hash"), "given_title": newest.get("title")}
-            buffers.documents.add(document, **given, secret=secret, located=located, rejected=False, partly_read=False)
+            added = buffers.documents.add(
+                document, **given, secret=secret, located=located, rejected=False, partly_read=False
+            )
 
             events = sorted(rows["events", document["key"]], key=lambda row: row["position"])
             is_scanned, horizon = source["policy"]["kind"] != "push", self._transaction.horizon
-            sound = follows_from_events(events, changes, versions, is_scanned, bool(document["numbered"]), horizon)
+            sound = follows_from_events(events, changes, versions, document, is_scanned, horizon)
             vouched = [[each["since"], each["until"], proof.version_digest(each)] for each in versions]
             self._transaction.append("adopted", document["source"], document["key"], sound=sound, versions=vouched)
+            self._transaction.vouch(registers=proof.registers_digest(added))
         buffers.save()
         self._transaction.flush()
 
