@@ -26,20 +26,8 @@ _MAX_SUBJECTS = 16
 
 def all_of(passage: Evidence) -> str:
     """Everything that a reader of the evidence would know it by."""
-    return "\n".join(
-        filter(
-            None,
-            (
-                passage.source,
-                passage.title,
-                passage.id,
-                passage.uri,
-                *map(str, passage.metadata.values()),
-                passage.location.heading,
-                passage.text,
-            ),
-        )
-    )
+    names = (passage.source, passage.title, passage.id, passage.uri, passage.location.heading)
+    return "\n".join([*filter(None, names), *map(str, passage.metadata.values()), passage.text])
 
 
 def subjects(question: str) -> list[str]:
@@ -55,7 +43,10 @@ def lacking(text: str, wanted: Sequence[str]) -> list[str]:
 
     def is_named(subject: str) -> bool:
         if _VERSION.fullmatch(subject):
-            return bool(re.search(rf"(?<![\d.]){re.escape(subject)}(?!\d)", text))
+            major, *rest = subject.split(".")
+            # `12.50` is more likely an amount, unless the text has versions like it.
+            is_amount = len(rest) == 1 and not re.search(rf"(?<![\d.]){major}\.\d", text)
+            return is_amount or bool(re.search(rf"(?<![\d.]){re.escape(subject)}(?!\d)", text))
         if re.search(rf"(?<![^\W_]){re.escape(subject)}(?![^\W_])", text, re.IGNORECASE | re.ASCII):
             return True
         spelled = query_terms(subject, ["en"])

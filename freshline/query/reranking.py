@@ -104,7 +104,7 @@ class Panel:
 
 def _leaders(query: Query, found: Retrieval, opinions: Sequence[Opinion], depth: int) -> list[int]:
     scores = scores_of(query, found, opinions) if opinions else np.array(found.fused)
-    return np.argsort(-scores, kind="stable")[:depth].tolist()
+    return [int(place) for place in np.argsort(-scores, kind="stable")[:depth]]
 
 
 def _case(role: Role, query: Query, found: Retrieval, places: list[int], deadline_us: int) -> Case:

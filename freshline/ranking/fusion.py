@@ -64,7 +64,8 @@ def weak(query: str, signals: Signals, embedder: ModelInfo) -> NDArray[np.bool_]
     """Which candidates match far worse than the best. One with all the words, or an identifier, never does."""
     match = _match(query, signals, embedder)
     is_weak: NDArray[np.bool_] = match < _WEAK_SHARE * match.max(initial=0)
-    return is_weak & (signals.coverage < 0.999) & (signals.identifiers == 0)
+    is_weak &= (signals.coverage < 0.999) & (signals.identifiers == 0)
+    return is_weak
 
 
 def blend(fused: Sequence[float], starts: Sequence[int], headed: Sequence[bool], opinions: Sequence[Opinion]) -> Scores:

@@ -66,9 +66,9 @@ def support(query: str, signals: Signals, embedder: ModelInfo) -> Support:
         with_vectors = np.maximum(by_words, similarity / (_CHINESE_SIMILARITY_BAR * crowding))
     else:
         bar = _MULTILINGUAL_BAR if embedder.calibration.multilingual else _JOINT_BAR
-        with_vectors = (_WORDING_WEIGHT * words + similarity) / (bar * crowding)
-        with_vectors /= _OWN_CASE_BAR if is_own_case(query) else 1
-        with_vectors /= _STRANGER_BAR if signals.names_a_stranger else 1
+        bar *= min(crowding, _OWN_CASE_BAR) if is_own_case(query) else crowding
+        bar *= _STRANGER_BAR if signals.names_a_stranger else 1
+        with_vectors = (_WORDING_WEIGHT * words + similarity) / bar
     evidence = np.where(np.isnan(similarity), by_words, with_vectors)
     return Support(float(evidence.max()), bool(signals.coverage.max() > 0.999 or signals.identifiers.any()))
 

@@ -26,6 +26,10 @@ _IDENTIFIER = re.compile(
     re.VERBOSE,
 )
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][A-Za-z]++(?![\w-])")
+_CALENDAR = frozenset(
+    """Monday Tuesday Wednesday Thursday Friday Saturday Sunday January February March April May June July August
+    September October November December""".split()  # noqa: SIM905
+)
 _HYPHENATED = re.compile(r"[a-z]++-[a-z]++")
 _MAX_BARE_WORDS = 2
 
@@ -34,7 +38,7 @@ def codes(text: str) -> list[str]:
     """The codes of a text in lower case. A dotted name also gives its segments, as `self.max_size` does `max_size`."""
     if not _MARK.search(text):
         return []
-    spelled = []
+    spelled: list[str] = []
     for joined in _JOINED.findall(text):
         spelled += _spellings(joined)
     if _DIGIT.search(text):
@@ -49,9 +53,9 @@ def written_identifiers(query: str) -> list[str]:
 
 
 def proper_names(query: str) -> list[str]:
-    """The words with a capital inside an English sentence, unless most words have one."""
+    """The words with a capital inside an English sentence, but for days and months, unless most words have one."""
     names = _NAME.findall(query) if guess_language(query) == "en" else []
-    return names if 2 * len(names) < len(query.split()) else []
+    return [name for name in names if name not in _CALENDAR] if 2 * len(names) < len(query.split()) else []
 
 
 def identifiers(query: str) -> set[str]:

@@ -85,7 +85,7 @@ class Splitter:
         drafts = list(islice(self._drafts(clipped, stand_in, text), MAX_PASSAGES + 1))
         if len(drafts) > MAX_PASSAGES:
             raise Invalid(f"too large: it has more than {MAX_PASSAGES:,} passages; divide it into several documents")
-        passages = []
+        passages: list[Passage] = []
         for draft in self._joined(text, drafts):
             heading = draft.heading if len(draft.sections) == 1 else stand_in or self._shared_heading(clipped, draft)
             passages += _passage(text, draft.part, heading, draft.sections[0].page if paged else None)
