@@ -30,7 +30,7 @@ Encode = Callable[[str], NDArray[np.float32]]
 
 
 def embedding_seconds(*samples: list[str]) -> list[float]:
-    model = SentenceTransformer(EMBEDDER, device="cpu")
+    model = _model()
     model.encode(samples[0][:4])
     # Batches of 32 are the default; on a CPU smaller ones can be faster, and the peer gets the better of the two.
     probe = samples[0][:32]
@@ -82,8 +82,13 @@ def _table(rows: Rows) -> Iterator[Any]:
         yield table
 
 
+def _model() -> SentenceTransformer:
+    """Weights may be stored as bfloat16, in which a CPU is far slower."""
+    return SentenceTransformer(EMBEDDER, device="cpu").float()
+
+
 def _torch_encoder() -> Encode:
-    model = SentenceTransformer(EMBEDDER, device="cpu")
+    model = _model()
     return lambda query: np.asarray(model.encode(query, show_progress_bar=False))
 
 
