@@ -36,7 +36,8 @@ def run(bench: Bench) -> Iterator[Figure]:
         with ThreadPoolExecutor(16) as callers:
             names = [f"new-{number}" for number in range(sources)]
             worst_ms = _worst_ms(
-                lambda: list(callers.map(client.create_source, names)), lambda: client.delete(CORPUS, str(next(numbers)))
+                lambda: list(callers.map(client.create_source, names)),
+                lambda: client.delete(CORPUS, str(next(numbers))),
             )
         yield Figure(f"The slowest delete while {sources} sources are created", worst_ms, "ms", _A_SECOND)
         yield Figure("Processes that those start", len(service.processes("Owner")) - before, "", Target("at most", 0))

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from freshline.api.audit import Replay
+from freshline.errors import Invalid
 from freshline.ledger import answers, fates
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
@@ -27,7 +28,10 @@ async def replay(ledger: Ledger, searcher: Searcher, record: Record) -> Replay:
         if found.model_version != versions["embedder_digest"]:
             return Replay(identical=None, missing=[f"the embedder {versions['embedder']} as it was then"])
     depth, strong_depth = (body["depths"].get(role, 0) for role in RERANKERS)
-    decision = await searcher.replay(query, depth, dict(body["refetched"]), strong_depth)
+    try:
+        decision = await searcher.replay(query, depth, dict(body["refetched"]), strong_depth)
+    except Invalid as error:  # Its cursor names a document that has gone, or was written by an earlier release.
+        return Replay(identical=None, missing=[f"a request that can still be made ({error})"])
     # An answer can be refused after its search has found evidence. The search is what is replayed.
     then = ("evidence-ready" if record.served else body["status"], [each[:2] for each in record.served])
     same = then == (decision.status, [(each.hit.passage, each.hit.version) for each in decision.served])

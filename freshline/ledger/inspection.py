@@ -42,7 +42,8 @@ def all_events(connection: Connection, tenant: str) -> Iterator[Row]:
 
 
 def event_body(connection: Connection, tenant: str, position: int) -> str | None:
-    return connection.execute(sa.select(events.c.body).where(events.c.tenant == tenant, events.c.position == position)).scalar()
+    query = sa.select(events.c.body).where(events.c.tenant == tenant, events.c.position == position)
+    return connection.execute(query).scalar()
 
 
 def has_event(connection: Connection, hash: str) -> bool:
@@ -68,7 +69,8 @@ def first_without_document(connection: Connection, tenant: str) -> int | None:
         later.c.kind == "erased",
     )
     lost = (events.c.document.is_not(None), events.c.kind != "erasure-lifted", ~is_there, ~is_erased)
-    return connection.execute(sa.select(sa.func.min(events.c.position)).where(of_tenant(events), *lost), {"of": tenant}).scalar()
+    query = sa.select(sa.func.min(events.c.position)).where(of_tenant(events), *lost)
+    return connection.execute(query, {"of": tenant}).scalar()
 
 
 def first_stray(connection: Connection, tenant: str) -> int | None:

@@ -79,6 +79,10 @@ _EARLIER_WATERMARK = (
     .order_by(events.c.position.desc())
     .limit(1)
 )
+_FIRST_POLICY = sa.select(sa.func.min(policies.c.position)).where(
+    of_tenant(policies), policies.c.name == sa.bindparam("source")
+)
+_CREATED = sa.select(events.c.time_us).where(of_tenant(events), events.c.position == _FIRST_POLICY.scalar_subquery())
 
 
 def source_row(connection: Connection, tenant: str, name: str) -> Row:
@@ -125,6 +129,10 @@ def _earlier(connection: Connection, tenant: str, row: Row, position: int) -> So
     return Source(
         row.name, row.number, Policy.model_validate(policy.policy), watermark_us, max(policy.position, moved_at)
     )
+
+
+def created_us(connection: Connection, tenant: str, name: str) -> int:
+    return int(connection.execute(_CREATED, {"of": tenant, "source": name}).scalar_one())
 
 
 def update_source(connection: Connection, tenant: str, name: str, **columns: Any) -> None:

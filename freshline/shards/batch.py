@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from freshline.clock import NEVER, SECOND_US, to_us
@@ -14,7 +15,7 @@ from freshline.ledger.buffer import Buffers
 from freshline.ledger.documents import located
 from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.sealing import new_secret
-from freshline.ledger.sources import Source
+from freshline.ledger.sources import Source, created_us
 from freshline.shards import versions
 from freshline.shards.changes import Change, Content, Extracted, Extraction, Result, Work
 from freshline.shards.document import NONE, Document, Verdict, judge, rejection
@@ -316,11 +317,13 @@ class Batch:
 
     def _is_credible(self, change: Change, changed_us: int) -> bool:
         """A scan that finds a file dated before the last scan (copied in, renamed, or there from the start) has not
-        been slow to notice it: that date is not when the source changed."""
-        if not change.sighting:
-            return True
-        watermark_us, skew_us = self._source.watermark_us, self._source.policy.freshness.clock_skew * SECOND_US
-        return watermark_us is not None and changed_us >= watermark_us - skew_us
+        been slow to notice it. Nor is a first load late that brings what was changed before its source existed."""
+        since_us = self._source.watermark_us if change.sighting else self._created_us
+        return since_us is not None and changed_us >= since_us - self._source.policy.freshness.clock_skew * SECOND_US
+
+    @cached_property
+    def _created_us(self) -> int:
+        return created_us(self._transaction.connection, self._transaction.tenant, self._source.name)
 
 
 def _confirmed_us(change: Change) -> int:

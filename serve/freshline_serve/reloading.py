@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from freshline_cluster.scheduler import Scheduler
 
 _STAMP = "configuration"
-_SET_AT_START = ("data", "storage", "serving", "embedding", "reranker")
+_SET_AT_START = ("data", "storage", "serving", "embedding", "reranker", "ocr")
 _READ_TIMEOUT_S = 60
 
 _one_at_a_time = threading.Lock()

@@ -164,6 +164,13 @@ def test_the_worked_example(world):
     assert (world.status().slo.state, world.status().slo.p50) == ("met", pytest.approx(720, abs=0.05))
 
 
+def test_a_first_load_of_old_documents_is_not_late(world):
+    world.send(upsert("old", "memo", changed_at="2020-01-01T00:00:00Z"))
+    world.serve()
+    assert history(world.ledger, TENANT, "kb", "old").events[-1].clocks.detection_s is None
+    assert world.status().slo.state != "breached"
+
+
 def test_unknown_coarse_and_future_change_times(world):
     times = {"unknown": None, "day": "2030-02-01", "ahead": "2030-03-02T01:00:00+08:00"}
     world.send(*(upsert(id, "memo", changed_at=at) for id, at in times.items()))
