@@ -29,13 +29,13 @@ Search = Callable[[str], list[str]]
 Encode = Callable[[str], NDArray[np.float32]]
 
 
-def embedding_seconds(*samples: list[str]) -> list[float]:
-    model = _model()
-    model.encode(samples[0][:4])
+def embed(texts: list[str]) -> tuple[NDArray[np.float32], float]:
+    """The vectors, and the seconds that they took."""
+    model = SentenceTransformer(EMBEDDER, device="cpu")
+    model.encode(texts[:4])
     # Batches of 32 are the default; on a CPU smaller ones can be faster, and the peer gets the better of the two.
-    probe = samples[0][:32]
-    batch_size = min((32, 8), key=lambda size: timed(model.encode, probe, batch_size=size)[1])
-    return [timed(model.encode, texts, batch_size=batch_size)[1] for texts in samples]
+    batch_size = min((32, 8), key=lambda size: timed(model.encode, texts[:32], batch_size=size)[1])
+    return timed(lambda: np.asarray(model.encode(texts, batch_size=batch_size, normalize_embeddings=True)))
 
 
 def indexing_seconds(rows: Rows) -> float:
@@ -57,14 +57,14 @@ def with_and_without_reranker(rows: Rows, queries: list[str]) -> dict[str, Searc
 
 
 def compare(
-    rows: Rows, questions: list[str], queries: list[str], clients: int, seconds: float
+    rows: Rows, questions: list[str], to_rerank: list[str], queries: list[str], clients: int, seconds: float
 ) -> tuple[dict[str, Searches], dict[str, float]]:
     """Searches in turn and searches a second, by set-up: `torch`, `int8`, and for the former also `reranked`."""
     with _table(rows) as table:
         encode = _torch_encoder()
         fused = {"torch": _fused(table, encode), "int8": _fused(table, Embedder(EMBEDDER).query)}
         in_turn = {name: _in_turn(search, questions) for name, search in fused.items()}
-        in_turn["reranked"] = _in_turn(_reranked(table, encode), questions)
+        in_turn["reranked"] = _in_turn(_reranked(table, encode), to_rerank)
         rates = {name: _rate(search, iter(queries), clients, seconds) for name, search in fused.items()}
         # With many clients, one thread for each call usually beats torch's default.
         torch.set_num_threads(1)

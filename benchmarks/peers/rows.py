@@ -1,5 +1,6 @@
 """What passes to and from LanceDB's process."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -22,14 +23,9 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, bench: Bench) -> Self:
-        """The main set. Its vectors come from the int8 encoder, as torch would take minutes more."""
-        texts = whole_texts(bench)
-
-        def embed(folder: Path) -> None:
-            np.save(folder / "vectors.npy", isolated("peers.encoder:embed", texts)[0])
-
-        vectors = np.load(bench.kept(f"{bench.main_set.name}-documents", embed) / "vectors.npy")
-        return cls([document.id for document in bench.documents], texts, vectors)
+        """The main set, with the peer's own vectors."""
+        vectors = np.load(bench.kept(_kept_as(bench), partial(_embed, bench)) / "vectors.npy")
+        return cls([document.id for document in bench.documents], whole_texts(bench), vectors)
 
     @classmethod
     def for_timing(cls, bench: Bench) -> Self:
@@ -37,6 +33,24 @@ class Rows(NamedTuple):
         shape = (len(bench.documents), prepare(EMBEDDER, "embedder").dimensions)
         vectors = np.random.default_rng(0).standard_normal(shape, np.float32)
         return cls([document.id for document in bench.documents], whole_texts(bench), vectors)
+
+
+def embedding_seconds(bench: Bench) -> float:
+    """Of the whole main set. The vectors are kept for `Rows.of`."""
+    folder = bench.folder()
+    seconds = _embed(bench, folder)
+    bench.store(_kept_as(bench), folder)
+    return seconds
+
+
+def _embed(bench: Bench, folder: Path) -> float:
+    vectors, seconds = isolated("peers.lance:embed", whole_texts(bench))
+    np.save(folder / "vectors.npy", vectors)
+    return float(seconds)
+
+
+def _kept_as(bench: Bench) -> str:
+    return f"{bench.main_set.name}-documents"
 
 
 def whole_texts(bench: Bench) -> list[str]:

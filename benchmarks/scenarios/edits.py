@@ -21,7 +21,7 @@ def run(bench: Bench) -> Iterator[Figure]:
         bench.warmed(service)
         sent = edit_times_ms(client, pushing(client, CORPUS), texts)
         method = f"{len(sent)} edits of a one-sentence document"
-        yield Figure("Edit sent to returned, p95", percentile(sent, 95), "ms", Target("within", 2), one_query, method)
+        yield Figure("Edit sent to returned, p95", percentile(sent, 95), "ms", Target("within", 1), one_query, method)
         saved = edit_times_ms(client, (notes / "note.md").write_text, texts[: bench.size(42, 5)])
         method = f"{len(saved)} saves in a watched folder"
         yield Figure("File saved to returned, p95", percentile(saved, 95), "ms", Target("at most", 500), None, method)

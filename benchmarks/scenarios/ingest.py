@@ -6,7 +6,7 @@ from benchmarks.harness.bench import CORPUS, EMBEDDER, Bench, isolated
 from benchmarks.harness.figures import Baseline, Figure, Target
 from benchmarks.harness.service import freshline_up
 from benchmarks.harness.timing import timed
-from benchmarks.peers.rows import Rows
+from benchmarks.peers.rows import Rows, embedding_seconds
 from freshline.evaluation.loading import send, wait_until_embedded
 from freshline.text.passages import Splitter, indexed_text
 
@@ -21,23 +21,20 @@ def run(bench: Bench) -> Iterator[Figure]:
     bench.store(bench.main_set.name, data)
     yield Figure("Memory after a load", memory_gb, "GB", Target("at most", 3.5), method="PSS of all processes")
 
-    rows, count = Rows.for_timing(bench), bench.size(200, 12)
-    passages, documents = _sample(_passages(bench), 2 * count), _sample(rows.texts, count)
-    passages_s, documents_s = isolated("peers.lance:embedding_seconds", passages, documents)
+    rows = Rows.for_timing(bench)
     indexing_s = isolated("peers.lance:indexing_seconds", rows)
-    scale = len(rows.texts) / len(documents)
-    lance = Baseline("LanceDB", documents_s * scale + indexing_s)
-    int8 = Baseline("LanceDB with our encoder", isolated("peers.encoder:embed", documents)[1] * scale + indexing_s)
-    method = f"{len(rows.texts):,} documents; the peer's embedding is scaled up from {len(documents)} of them"
-    yield Figure("Corpus searchable", searchable_s, "s", Target("faster", 10), lance, f"{method}; ours by keywords")
-    yield Figure("Corpus embedded", embedded_s, "s", Target("faster", 2), lance, f"{method}, cut at the model's window")
+    lance = Baseline("LanceDB", embedding_seconds(bench) + indexing_s)
+    int8 = Baseline("LanceDB with our encoder", isolated("peers.encoder:embed", rows.texts)[1] + indexing_s)
+    method = f"{len(rows.texts):,} documents"
+    yield Figure("Corpus searchable", searchable_s, "s", Target("faster", 50), lance, f"{method}; ours by keywords")
+    method += "; the peer cuts each at the model's window"
+    yield Figure("Corpus embedded", embedded_s, "s", Target("faster", 2), lance, method)
     yield Figure("Corpus embedded", embedded_s, "s", None, int8, "the same")
 
-    torch = Baseline("sentence-transformers", len(passages) / passages_s)
+    passages = _sample(_passages(bench), bench.size(400, 24))
     bare = Baseline("the bare int8 loop", len(passages) / isolated("peers.encoder:embed", passages)[1])
     method = f"ours from the first request to the last vector; the other on {len(passages)} of the same passages"
-    yield Figure("Passages embedded", rate, "/s", Target("ahead", 3), torch, method)
-    yield Figure("Passages embedded", rate, "/s", Target("ahead", 0.85), bare, "the same")
+    yield Figure("Passages embedded", rate, "/s", Target("ahead", 0.85), bare, method)
 
 
 def _passages(bench: Bench) -> list[str]:

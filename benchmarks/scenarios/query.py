@@ -16,33 +16,37 @@ _CLIENTS = 16
 _TEN_DOCUMENTS = {"k": 10, "max_per_document": 1, "min_relevance": 0, "budget_ms": AMPLE_MS}
 _TWENTY_RERANKED_MS = 1_000
 """A budget that has 20 passages reranked, and by the first model alone."""
+_RERANKED_ONE_IN = 4
+"""The peer would take minutes for them all."""
 _INT8 = "LanceDB with our encoder"
 
 
 def run(bench: Bench) -> Iterator[Figure]:
     questions = [question for question in bench.collection.questions if question.gains]
     texts, seconds = [question.text for question in questions], bench.size(5, 1)
+    some = texts[::_RERANKED_ONE_IN]
     with bench.loaded() as service:
         load, queries = bench.warmed(service)
         plain = load.in_turn(texts, rerank=False, **_TEN_DOCUMENTS)
         rate = _rate(*load.closed(queries, _CLIENTS, seconds, rerank=False, **_TEN_DOCUMENTS))
     with bench.loaded() as service:  # A new one, which has none of these questions' vectors cached.
-        reranked = bench.warmed(service)[0].in_turn(texts, **_TEN_DOCUMENTS | {"budget_ms": _TWENTY_RERANKED_MS})
+        reranked = bench.warmed(service)[0].in_turn(some, **_TEN_DOCUMENTS | {"budget_ms": _TWENTY_RERANKED_MS})
         memory_gb = service.memory_gb()
     with bench.loaded() as service:
-        by_default = bench.warmed(service)[0].in_turn(texts, **_TEN_DOCUMENTS | {"budget_ms": None})
+        by_default = bench.warmed(service)[0].in_turn(some, **_TEN_DOCUMENTS | {"budget_ms": None})
     yield Figure("Memory while searching", memory_gb, "GB", Target("at most", 3.5), method="PSS of all processes")
 
-    peer, rates = isolated("peers.lance:compare", Rows.of(bench), texts, bench.sentences, _CLIENTS, seconds)
+    peer, rates = isolated("peers.lance:compare", Rows.of(bench), texts, some, bench.sentences, _CLIENTS, seconds)
     method = f"{len(texts)} questions on {len(bench.documents):,} documents, ten results each"
     yield from _latencies("Query", plain, "LanceDB", peer["torch"], Target("faster", 4), method)
     yield from _latencies("Query", plain, _INT8, peer["int8"], Target("faster", 1.5), "the same")
-    method = "the peer reranks its top 20 with the same model"
+    method = f"{len(some)} of those; the peer reranks its top 20 with the same model"
     yield from _latencies("Reranked query", reranked, "LanceDB", peer["reranked"], Target("faster", 3), method)
     work, method = "Reranked query at the default budget", "we rerank fewer passages; the peer still reranks 20"
     yield from _latencies(work, by_default, "LanceDB", peer["reranked"], Target("faster", 10), method)
     yield _quality("nDCG@10", questions, plain, peer["torch"])
-    yield _quality("nDCG@10, reranked", questions, reranked, peer["reranked"])
+    yield _quality("nDCG@10, reranked", questions[::_RERANKED_ONE_IN], reranked, peer["reranked"])
+    yield _quality("nDCG@10, at the default budget", questions[::_RERANKED_ONE_IN], by_default, peer["reranked"])
     work = f"Queries, {_CLIENTS} clients"
     yield Figure(work, rate, "/s", Target("ahead", 2), Baseline("LanceDB", rates["torch"]), "no reranking")
     yield Figure(work, rate, "/s", Target("ahead", 1.5), Baseline(_INT8, rates["int8"]), "the same")
@@ -72,5 +76,5 @@ def _quality(work: str, questions: list[Question], ours: list[Reply], theirs: Se
         return fmean(ndcg(ranked, question.gains) for ranked, question in zip(rankings, questions, strict=True))
 
     value = score([[evidence["id"] for evidence in reply.result()["evidence"]] for reply in ours])
-    method = "of the timed searches, with no abstention; the peer's stored vectors are from the int8 encoder"
+    method = "of the timed searches, with no abstention"
     return Figure(work, value, "", Target("ahead", 1), Baseline("LanceDB", score(theirs.rankings)), method)
