@@ -11,7 +11,7 @@ from freshline_pipelines.parsers.parsed import ParseError
 MAX_CELLS = 10_000_000
 
 _MAX_HEADER_ROWS, _MAX_TITLE_ROWS = 3, 20
-_AMOUNT = re.compile(r"[£$€¥] ?\d[\d,.]*|\d[\d,]*[.,]\d\d(?: ?€)?")
+_VALUE = re.compile(r"\[[ x]\]|[£$€¥] ?\d[\d,.]*|\d[\d,]*[.,]\d\d(?: ?€)?")
 _MAX_LAYOUT_ROWS, _LABEL_WORDS = 6, 5
 
 
@@ -86,8 +86,8 @@ def _table_start(rows: Sequence[Sequence[str]], counts: Sequence[int], merged: S
 
 
 def _is_data(row: Sequence[str], used: Sequence[int]) -> bool:
-    """A column may be named by a year or a size, but hardly by a price."""
-    return len(used) > 1 and bool(row[used[0]]) and any(map(_AMOUNT.fullmatch, row))
+    """A column may be named by a year or a size, but hardly by a price or a tick."""
+    return len(used) > 1 and bool(row[used[0]]) and any(map(_VALUE.fullmatch, row))
 
 
 def _names_columns(above: Sequence[str], row: Sequence[str], used: Sequence[int]) -> bool:
@@ -121,8 +121,9 @@ def _is_layout(cells: Sequence[Cell], has_header: bool) -> bool:
         return True
     if has_header or len(rows) > _MAX_LAYOUT_ROWS:
         return False
-    if len(rows) == 1:
-        return any(not _is_label(cell.blocks) for cell in cells)
+    beside = [cell for cell in cells if not {min(columns), max(columns)} <= {*cell.span.columns}]
+    if len({cell.span.rows.start for cell in beside}) == 1:  # Perhaps between a banner and a footer.
+        return any(not _is_label(cell.blocks) for cell in beside) or any(map(_has_heading, cells))
     # Sections, or paragraphs where a header would have names.
     top = [cell for cell in cells if cell.span.rows.start == min(rows)]
     return any(map(_has_heading, cells)) or any(map(_has_paragraphs, top if len(top) > 1 else cells))

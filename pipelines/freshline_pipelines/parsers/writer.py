@@ -23,6 +23,7 @@ _ANY_MARK = re.compile(f"[{RAISED.start}-{STRUCK.end}]")
 _UNMISTAKABLE = re.compile(r"st|nd|rd|th|er|re|ème|TM|SM|[^\w+−-]+|[ºª]|\[.*\]")
 """Raised text that cannot be taken for part of the number or word before it."""
 _SIMPLE = re.compile(r"[-−–+]?\w+|\d*[-−+]|\(.*\)")
+_FRACTION = re.compile(rf"(\d?){RAISED.start}(\d+){RAISED.end}[/⁄]{LOWERED.start}(\d+){LOWERED.end}")
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _MARKDOWN_NUMBER = re.compile(r"\d{1,9}[.)]")
 _MISTAKEN_FOR_MARKUP = re.compile(r"^(?=#{1,6} |```|~~~)", re.MULTILINE)
@@ -88,6 +89,7 @@ def _line(text: str) -> str:
 def _spelled(text: str) -> str:
     if not _ANY_MARK.search(text):
         return text
+    text = _FRACTION.sub(lambda found: f"{found[1]} {found[2]}/{found[3]}".lstrip(), text)
     for mark, spell in ((RAISED, _raised), (LOWERED, _lowered), (STRUCK, _struck)):
         text = _marked(mark).sub(spell, text.replace(mark.end + mark.start, ""))
     return _ANY_MARK.sub("", text)

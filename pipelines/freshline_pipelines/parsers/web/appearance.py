@@ -2,26 +2,35 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
+from freshline_pipelines.parsers.document import RAISED, Mark
 from freshline_pipelines.parsers.looks import SCRIPTS, Look, shifted
-from freshline_pipelines.parsers.web.furniture import names_of
+from freshline_pipelines.parsers.web.css import Generated, Style, adds_text, rules
+from freshline_pipelines.parsers.web.furniture import TABS, names_of
 
 Attributes = Mapping[str, str | None]
 
 _DECLARATION = re.compile(
-    r"(?<![\w-])(display|visibility|text-decoration|vertical-align|list-style|font-size|color|background)"
-    r"(?:-line|-type|-color)?\s*:\s*([^;!]*)"
+    r"(?<![\w-])(display|visibility|text-decoration|vertical-align|list-style|font-size|color|background|position|top"
+    r"""|content|counter-reset|counter-increment)(?:-line|-type|-color)?\s*:\s*((?:"[^"]*"|'[^']*'|[^;!])*)""",
+    re.IGNORECASE,
 )
 _OF_INTEREST = re.compile(
-    r"display|visibility|line-through|vertical-align\s*:\s*(?:su|-?[\d.]+%)|list-style.*-(?:alpha|latin|roman)"
+    r"display|visibility|line-through|vertical-align|list-style.*-(?:alpha|latin|roman)|counter-"
+    r"|(?<![\w-])(?:content\s*:|top\s*:\s*-|color\s*:\s*(?:white|#fff))",
+    re.IGNORECASE,
 )
-_BRACES = re.compile(r"([^{}]*)([{}])")
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_LENGTH = re.compile(r"(-?\d*\.?\d+)(?:%|[a-z]+)")
+_SMALL = re.compile(r"smaller|xx?-small|0?\.[5-8]\d*r?em|[5-8]\d(?:\.\d+)?%")
+_NOTE_MARK = re.compile(r"(?<![a-z])(?:sup|superscript|fn|fnref|footnote|noteref)(?![a-z])")
+_SHORT = re.compile(r"[-−]?\d{1,3}|[a-z]")
+_MAX_PANELS = 20
+_STATES = {"style", "hidden"}
 _UNFOLDS = re.compile(
     r"(?<![a-z])tabs?(?![a-z])|tab(?:bed|content|pane)|panel|collaps|accordion|answer|faq|toggle|spoiler|expand|fold|more|slide|details"
 )
@@ -29,7 +38,7 @@ _REFERENCES = ("aria-controls", "href", "data-target", "data-bs-target", "data-t
 _STRUCK_CLASSES = {"line-through", "strikethrough", "strike", "text-decoration-line-through"}
 _HIDDEN_CLASSES = {"d-none", "is-hidden", "hidden"}
 _TABS = (
-    ("[role=tab]", "[role=tabpanel]"),
+    (TABS, ":is([role=tabpanel], .tab-pane)"),
     (".tabbed-labels > label", ".tabbed-block"),
     (".sd-tab-label", ".sd-tab-content"),
 )
@@ -38,24 +47,30 @@ _RESPONSIVE = re.compile(r"\b(?:sm|md|lg|xl)[:-]")
 
 
 class Appearance:
-    """Later rules win, whatever their specificity. Rules for other media, and linked style sheets, do not apply."""
+    """Rules for other media, and linked style sheets, do not apply."""
 
     def __init__(self, page: LexborHTMLParser, css: str = "") -> None:
         self._page = page
-        self._styles: defaultdict[int, str] = defaultdict(str)
-        for selector, body in _rules(css + "".join(sheet.text() for sheet in page.css("style:not([media=print])"))):
+        self._styles: defaultdict[tuple[int, str], str] = defaultdict(str)
+        css += "".join(sheet.text() for sheet in page.css("style:not([media=print])"))
+        for selector, side, body in sorted(rules(css, _OF_INTEREST), key=lambda rule: rule.specificity):
             with suppress(SelectolaxError):
                 for node in page.css(selector):
-                    self._styles[node.mem_id] += f";{body}"
+                    self._styles[node.mem_id, side] += f";{body}"
+        has_text = any(side and adds_text(_declarations(body)) for (_, side), body in self._styles.items())
+        self.generated = Generated(page.body, self.style).texts if has_text and page.body else {}
 
-    def style(self, node: LexborNode, attributes: Attributes) -> dict[str, str]:
-        source = f"{self._styles.get(node.mem_id, '')};{attributes.get('style') or ''}"
-        return {name: value.strip() for name, value in _DECLARATION.findall(source.lower())} if source != ";" else {}
+    def style(self, node: LexborNode, side: str = "") -> Style:
+        """Of an element, or of what is generated on one side of it."""
+        source = self._styles.get((node.mem_id, side), "")
+        if not side and (own := node.attrs.get("style")):
+            source = f"{source};{own}"
+        return _declarations(source)
 
     def look(self, node: LexborNode, attributes: Attributes, outer: Look) -> Look:
         if not attributes and not self._styles:
             return outer
-        style, classes = self.style(node, attributes), (attributes.get("class") or "").split()
+        style, classes = self.style(node), (attributes.get("class") or "").split()
         is_hidden = (
             "hidden" in attributes
             or style.get("display") == "none"
@@ -69,12 +84,11 @@ class Appearance:
             return outer._replace(hidden=True)
         if "line-through" in style.get("text-decoration", "") or not _STRUCK_CLASSES.isdisjoint(classes):
             outer = outer._replace(struck=True)
-        if node.tag in ("span", "a", "small", "font") and (shift := style.get("vertical-align")):
-            percent = re.fullmatch(r"(-?\d+)(?:\.\d+)?%", shift)
-            outer = outer._replace(script=shifted(int(percent[1])) if percent else SCRIPTS.get(shift, outer.script))
+        if node.tag in ("span", "a", "small", "font") and (script := _script(node, attributes, style)):
+            outer = outer._replace(script=script)
         return outer
 
-    def _blends_in(self, node: LexborNode, colour: str, style: Mapping[str, str]) -> bool:
+    def _blends_in(self, node: LexborNode, colour: str, style: Style) -> bool:
         if any(node.iter()):  # Its children may have colours of their own.
             return False
         return colour == style["background"] if "background" in style else colour in _WHITE and self._is_white
@@ -112,19 +126,50 @@ class Appearance:
             return True
         if node.tag == "input" or _UNFOLDS.search(names_of(node)):
             return True
-        before = node.prev
-        while before and not before.is_element_node:
-            before = before.prev
-        if before and before.css_first("button, [onclick], [aria-expanded], [role=button], label[for]"):
-            return node.tag != "span"
-        return node.tag != "span" and bool(node.parent and _UNFOLDS.search(names_of(node.parent)))
+        if node.tag == "span":
+            return False
+        return _follows_its_opener(node) or bool(node.parent and _UNFOLDS.search(names_of(node.parent)))
 
 
-def _rules(css: str) -> Iterator[tuple[str, str]]:
-    """Those at the top level that bear on meaning."""
-    opened: list[str] = []
-    for text, brace in _BRACES.findall(_COMMENT.sub("", css) + "}"):
-        if brace == "{":
-            opened.append(text.rpartition(";")[2].strip())
-        elif opened and (selector := opened.pop()) and not opened and selector[0] != "@" and _OF_INTEREST.search(text):
-            yield selector, text
+def _follows_its_opener(node: LexborNode) -> bool:
+    """A question or a button, perhaps with other panels like this one in between."""
+    before, names = _previous(node), {*node.attrs} - _STATES
+    if before and (before.tag == "dt" or (before.tag != node.tag and before.text(strip=True).endswith("?"))):
+        return True
+    for _ in range(_MAX_PANELS):
+        if not before:
+            break
+        if before.css_first("button, [onclick], [aria-expanded], [role=button], label[for]"):
+            return True
+        is_alike = (before.tag, {*before.attrs} - _STATES) == (node.tag, names)
+        before = _previous(before) if is_alike and names else None
+    return False
+
+
+def _previous(node: LexborNode) -> LexborNode | None:
+    before = node.prev
+    while before and not before.is_element_node:
+        before = before.prev
+    return before
+
+
+def _script(node: LexborNode, attributes: Attributes, style: Style) -> Mark | None:
+    """A linked style sheet is not at hand, so a short mark's name must tell that it is raised."""
+    shift, is_small = style.get("vertical-align", ""), _SMALL.fullmatch(style.get("font-size", ""))
+    if length := _LENGTH.fullmatch(shift):
+        return shifted(float(length[1])) if is_small or shift[-1] == "%" or _is_mark(node) else None
+    if is_small and style.get("position") == "relative" and (length := _LENGTH.fullmatch(style.get("top", ""))):
+        return shifted(-float(length[1])) if _is_mark(node) else None
+    names = f"{attributes.get('class')} {attributes.get('role')} {attributes.get('epub:type')}".lower()
+    is_raised = (is_small and shift in ("top", "text-top")) or _NOTE_MARK.search(names)
+    return SCRIPTS.get(shift) or (RAISED if is_raised and _is_mark(node) else None)
+
+
+def _is_mark(node: LexborNode) -> bool:
+    return bool(_SHORT.fullmatch(node.text(strip=True)))
+
+
+@lru_cache(1_024)
+def _declarations(source: str) -> Style:
+    pairs = ((name.lower(), value.strip()) for name, value in _DECLARATION.findall(source))
+    return {name: value if name == "content" else value.lower() for name, value in pairs}

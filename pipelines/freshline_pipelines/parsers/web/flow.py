@@ -19,6 +19,7 @@ from freshline_pipelines.parsers.document import (
 )
 from freshline_pipelines.parsers.looks import PLAIN, Look, numeral
 from freshline_pipelines.parsers.web.appearance import Appearance, Attributes
+from freshline_pipelines.parsers.web.css import numeral_style
 from freshline_pipelines.parsers.web.widgets import shown_as
 
 _UNSEEN = {
@@ -42,7 +43,7 @@ _BLOCKS = {
 }
 _SET_APART = {"button", "label", "option", "textarea"}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_LIST_STYLE = re.compile(r"(lower|upper)-?(alpha|latin|roman)")
+_BOXES = {"block", "inline-block", "flex", "inline-flex", "grid", "inline-grid", "table-cell", "list-item"}
 _LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-([\w+#]+)")
 _MAX_SPAN = 1_000
 
@@ -85,7 +86,7 @@ class Flow:
         if (look := self._appearance.look(node, attributes, look)).hidden:
             return
         if (shown := shown_as(node, tag, attributes)) is not None:
-            self._text.append(look(shown))
+            self._text.append(look(shown or self._generated(node, "before")))
         elif (blocks := self._structure(node, tag, attributes, look)) is not None:
             self._add(blocks)
         else:
@@ -104,17 +105,30 @@ class Flow:
             self._add([Paragraph(name if name[-1] in "?:" else f"{name}:")])
         if attributes.get("role") in ("checkbox", "radio", "switch"):
             self._text.append(f" {box(attributes.get('aria-checked') == 'true')} ")
+        display = "" if self._is_code else self._appearance.style(node).get("display", "")
+        around = " " if display in _BOXES and not look.script else ""
+        if before := around + self._generated(node, "before"):
+            self._text.append(look(before))
         for child in node.iter(include_text=True):
             self._visit(child, look)
+            if display.endswith(("flex", "grid")):
+                self._text.append(" ")
+        if after := self._generated(node, "after") + around:
+            self._text.append(look(after))
         if tag in _BLOCKS:
             self._end_paragraph()
         elif tag in _SET_APART or attributes.get("role") == "tab":
             self._text.append(" ")
 
+    def _generated(self, node: LexborNode, side: str) -> str:
+        """Code's line numbers and prompts are not code. A cell's label repeats its column's name."""
+        text = self._appearance.generated and self._appearance.generated.get((node.mem_id, side))
+        return f" {text} " if text and not self._is_code and not (node.tag == "td" and node.text(strip=True)) else ""
+
     def _structure(self, node: LexborNode, tag: str, attributes: Attributes, look: Look) -> Iterable[Block] | None:
         if tag in _HEADINGS or attributes.get("role") == "heading":
             level = _HEADINGS.get(tag) or _number(attributes.get("aria-level"), 2)
-            return [Heading(level, flatten(self._inside(node, look)))]
+            return [Heading(level, self._generated(node, "before") + flatten(self._inside(node, look)))]
         if tag in ("ul", "ol", "menu"):
             return self._list(node, attributes, look)
         if tag == "pre":
@@ -130,10 +144,8 @@ class Flow:
         return None
 
     def _list(self, node: LexborNode, attributes: Attributes, look: Look) -> Iterator[Block]:
-        style = attributes.get("type") or "1"
-        if named := _LIST_STYLE.search(f"{self._appearance.style(node, attributes)} {attributes.get('class')}"):
-            style = "i" if named[2] == "roman" else "a"
-            style = style.upper() if named[1] == "upper" else style
+        names = f"{self._appearance.style(node).get('list-style')} {attributes.get('class')}"
+        style = numeral_style(names) or attributes.get("type") or "1"
         step = -1 if "reversed" in attributes else 1
         number = _number(attributes.get("start"), 1 if step > 0 else sum(each.tag == "li" for each in node.iter()))
         for child in node.iter(include_text=True):
@@ -142,7 +154,8 @@ class Flow:
                 yield from blocks
                 continue
             number = _number(child.attrs.get("value"), number)
-            yield from list_item(f"{numeral(number, style)}." if node.tag == "ol" else "", blocks) if blocks else ()
+            is_numbered = node.tag == "ol" and not self._generated(child, "before")
+            yield from list_item(f"{numeral(number, style)}." if is_numbered else "", blocks) if blocks else ()
             number += step
 
     def _table(self, node: LexborNode, attributes: Attributes, look: Look) -> Iterator[Block]:

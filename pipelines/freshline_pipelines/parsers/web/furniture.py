@@ -5,6 +5,7 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _MAIN = "main, [role=main]"
+TABS = ":is([role=tab], [data-toggle=tab], [data-bs-toggle=tab])"
 _NAVIGATION = (
     "nav, [role=navigation], [role=search], [role=menu], [role=menubar], .breadcrumb, .breadcrumbs, .navbar, .navbox, "
     ".headerlink, .hash-link, .mw-editsection, .mw-portlet, .mw-cite-backlink, "
@@ -20,27 +21,57 @@ _NAMED_AS_LINKS = re.compile(
 )
 _WARNING = (
     "[role=alert], [role=alertdialog], [role=note], dialog[open], .alert, .admonition, .callout, .notice, "
-    "[class*=warning], [class*=caution], [class*=danger], [class*=deprecat]"
+    "[class*=warning], [class*=caution], [class*=danger], [class*=deprecat], .note, .important, .announcement"
 )
+_SIGNAL_WORD = re.compile(r"\W*(?:warning|caution|danger|important|attention|notice|note)\s*(?:[:!]|$)", re.IGNORECASE)
+_MIN_MENU_LINKS = 3
 
 
 def content_of(page: LexborHTMLParser) -> list[LexborNode]:
     """The elements that hold the content, in order. A main heading or a warning is content wherever it stands."""
     if (body := page.body) is None:
         return []
+    _name_warnings(body)
     for node in reversed(body.css(_NAVIGATION)):
-        if node.tag != "body" and not node.css_first(_MAIN):
+        if node.tag != "body" and not _holds_content(node):
             _reduce(node, "h1" if node.tag == "nav" else "")
     for node in reversed(body.css(_MAYBE_LINKS)):
         is_named = node.tag == "aside" or _NAMED_AS_LINKS.search(names_of(node)) or "role" in node.attrs
-        if is_named and _is_mostly_links(node) and not node.css_first(_MAIN):
+        if is_named and _is_mostly_links(node) and not _holds_content(node):
             _reduce(node, _WARNING)
     if any(main.text().strip() for main in body.css(_MAIN)):
-        return _outermost(body, f"{_MAIN}, h1:not(header a h1), {_WARNING}")
+        return _outermost(body, f"{_MAIN}, h1:not(header a h1), aside:not(header *, footer *), {_WARNING}")
     for node in reversed(body.css(_FRAME)):
         if node.tag != "body" and not _is_within(node, ("article", "section", "blockquote", "figure")):
-            _reduce(node, f"h1, h1 ~ p, {_WARNING}")
+            _reduce(node, f"h1, h1 ~ p, h1 ~ div:not(:has(a)), {_WARNING}")
+    for node in _menus_above(body.css_first("h1")):
+        _reduce(node, _WARNING)
     return [body]
+
+
+def _holds_content(node: LexborNode) -> bool:
+    """Tabs look like a menu, but name the sections under them."""
+    return bool(node.css_first(f"{_MAIN}, {TABS}"))
+
+
+def _name_warnings(body: LexborNode) -> None:
+    """Those that only their first word shows to be one."""
+    for node in body.css(":is(p, b, strong, h2, h3, h4):first-child:not(main *), body > p"):
+        if _SIGNAL_WORD.match(node.text()):
+            owner = node if node.tag == "p" else node.parent
+            if owner and "role" not in owner.attrs and not owner.css_first(_MAIN):
+                owner.attrs["role"] = "note"
+
+
+def _menus_above(node: LexborNode | None) -> list[LexborNode]:
+    """Rows of links above the main heading, whatever they are called."""
+    above = []
+    while node and node.tag != "body":
+        if node.prev is None:
+            node = node.parent
+        elif (node := node.prev).is_element_node:
+            above.append(node)
+    return [each for each in above if len(each.css("a")) >= _MIN_MENU_LINKS and _is_mostly_links(each)]
 
 
 def names_of(node: LexborNode) -> str:

@@ -18,7 +18,7 @@ def shown_as(node: LexborNode, tag: str, attributes: Attributes) -> str | None:
         case "br":
             return "\n"
         case "img":
-            return picture_text(attributes.get("alt") or attributes.get("aria-label"))
+            return picture_text(attributes.get("alt") or attributes.get("aria-label") or _title(attributes))
         case "svg":
             texts = " ".join(each.text() for each in node.css("title, text"))
             return picture_text(attributes.get("aria-label") or texts)
@@ -31,10 +31,20 @@ def shown_as(node: LexborNode, tag: str, attributes: Attributes) -> str | None:
         case "input":
             return _input(attributes)
         case "select":
-            return "".join(f" {option.text()} " for option in node.css("option[selected]"))
-        case "i" | "span" if attributes:
+            options = node.css("option[selected]") or ([] if "multiple" in attributes else node.css("option")[:1])
+            return "".join(f" {option.text()} " for option in options if option.attrs.get("value", "-"))
+        case "progress" | "meter" if (value := attributes.get("value")) and not node.text(strip=True):
+            return f" {value}/{attributes.get('max') or 1} "
+        case _ if attributes and (tag in ("i", "span") or attributes.get("role") == "img"):
             return _icon(node, attributes)
+        case "td" if node.first_child is None:
+            return picture_text(attributes.get("aria-label"))
     return None
+
+
+def _title(attributes: Attributes) -> str | None:
+    """An empty `alt` marks a picture as decoration."""
+    return None if "alt" in attributes else attributes.get("title")
 
 
 def _icon(node: LexborNode, attributes: Attributes) -> str | None:
@@ -42,7 +52,10 @@ def _icon(node: LexborNode, attributes: Attributes) -> str | None:
     if names == "katex-html":  # It repeats the MathML beside it.
         return ""
     if node.first_child is not None:
-        return f" {label} " if label and attributes.get("role") == "img" else None
+        if label and (attributes.get("role") == "img" or "icon" in names):
+            return f" {label} "
+        label = label or attributes.get("title")
+        return f" {label} " if label and not any(node.iter()) and not re.search(r"\w", node.text()) else None
     is_decoration = attributes.get("aria-hidden") == "true" and node.next is not None
     found = None if is_decoration else _TICK_ICON.search(names)
     return picture_text(label or attributes.get("title") or (found and ("✓" if found[1] else "✗")))
