@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.pipelines.files import drawn_pdf, printed
+from freshline_pipelines.parsers.convert import convert
+from tests.pipelines.files import drawn_pdf, inline_picture, printed, scan
 
 SAMPLES = Path(__file__).parent / "samples"
 LEFT = ["Boats may moor at the north quay for", "three nights if they show a permit and", "pay the warden."]
@@ -181,3 +182,48 @@ def test_right_to_left_text_is_in_reading_order(text):
 )
 def test_a_word_processors_pdf(text, part):
     assert part in text((SAMPLES / "tables.pdf").read_bytes(), "a.pdf")
+
+
+def test_a_list_numbered_without_stops_is_no_table(page):
+    items = rows((72, 90), ("1", "Open the valve"), ("2", "Check it"), ("3", "Close it"), step=12)
+    assert page(items) == "1 Open the valve\n\n2 Check it\n\n3 Close it"
+
+
+def test_a_short_table_at_the_top_keeps_its_first_number(page):
+    assert "| 1 | Ann |" in page(rows((72, 150), ("No", "Name"), ("1", "Ann"), ("2", "Bob"), top=760))
+
+
+def test_columns_of_whole_sentences_are_no_table(page):
+    left, right = (
+        ["The pool opens at six.", "Lanes must be booked."],
+        ["The gym opens at ten.", "Bring your own towel."],
+    )
+    assert page(rows((72, 320), *zip(left, right, strict=True), step=13)).split() == " ".join(left + right).split()
+
+
+def test_text_that_is_painted_over_is_replaced(page):
+    assert page(printed(72, 700, "Old terms"), "1 g 70 696 200 14 re f 0 g\n", printed(72, 700, "New fee")) == "New fee"
+
+
+def test_a_drawn_box_may_follow_its_label(page):
+    boxes = "200 699 10 10 re S 200 669 10 10 re S 200 669 m 210 679 l S\n"
+    assert page(boxes, *column(72, ["Rot", "Leak"], step=30)) == "| | |\n| --- | --- |\n| Rot | [ ] |\n| Leak | [x] |"
+
+
+def test_hyphens_that_a_word_list_would_take_out(page):
+    lines = ["Send an e-", "mail as a follow-", "up to non-", "members."]
+    assert page(*column(72, lines)) == "Send an e-mail as a follow-up to non-members."
+
+
+def test_a_sentence_that_recurs_near_the_top_is_no_header(text):
+    pages = (
+        "".join([*column(72, [f"{name} must", "carry lights."], top=760), printed(72, 500, name)])
+        for name in ("Yachts", "Tugs")
+    )
+    assert text(drawn_pdf(*pages), "a.pdf").count("must carry lights.") == 2
+
+
+def test_a_scan_under_a_long_stamp_is_named_as_unread():
+    picture = inline_picture(scan(*["The guarantee covers parts and labour for nine years"] * 3), 0, 0, 612, 792)
+    stamp = "".join(column(72, ["Received by the records office of the county council"] * 8, top=200))
+    assert convert(drawn_pdf(picture + stamp), "a.pdf", "missing", 10_000).unread_pages == [1]

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from freshline_pipelines.parsers import grid
 from freshline_pipelines.parsers.layout import wrapping
-from freshline_pipelines.parsers.layout.lines import CHECK_BOX
+from freshline_pipelines.parsers.layout.lines import CHECK_BOX, is_item
 from freshline_pipelines.parsers.layout.sheet import Line
 
 Row = Sequence[Line]
@@ -46,7 +46,7 @@ def leading_table(rows: Sequence[Row], joiner: wrapping.Joiner) -> tuple[Line, i
     if len(split) < 2 or len(columns) < 2 or any(line.blocks for row in rows for line in row):
         return None
     widest = max(right[0] - left[1] for left, right in pairwise(columns))
-    is_list = all(len(row) == 2 and _LABEL.fullmatch(row[0].text) for row in split)
+    is_list = all(is_item(row) or (len(row) == 2 and _LABEL.fullmatch(row[0].text)) for row in split)
     if is_list or (len(split) == 2 and widest < _WIDE_GUTTER * rows[0][0].size):
         return None
     cells, merged = cells_of(rows, columns, joiner)

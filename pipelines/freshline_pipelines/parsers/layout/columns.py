@@ -84,6 +84,8 @@ def _are_separate_texts(left: list[Line], right: list[Line]) -> bool:
     prose = _is_prose(left) + _is_prose(right)
     if is_drawn_apart and min(len(left), len(right)) > 1 and min(_mean_length(left), _mean_length(right)) > 22:
         return True
+    if not prose and all(map(_is_sentences, (left, right))):
+        return True
     if not prose:
         return all(
             BULLET.match(side[0].text) and BULLET.match(side[-1].text) and len(side) > 1 for side in (left, right)
@@ -107,6 +109,11 @@ def _is_prose(column: Sequence[Line]) -> bool:
     edge = max(line.right for line in column)
     running = sum(wrapping.runs_on(line, following, edge) for line, following in pairwise(column))
     return _mean_length(column) > 14 and running >= max(1, 0.3 * (len(column) - 1))
+
+
+def _is_sentences(column: Sequence[Line]) -> bool:
+    """From the very top, where a table would have a name."""
+    return len(column) > 1 and all(line.text.endswith(".") and line.text.count(" ") > 2 for line in column)
 
 
 def _starts(column: Sequence[Line]) -> list[float]:

@@ -10,7 +10,7 @@ from operator import attrgetter
 from statistics import median_high, median_low
 from typing import TypeVar
 
-from freshline_pipelines.parsers.document import LOWERED, RAISED
+from freshline_pipelines.parsers.document import LOWERED, RAISED, STRUCK
 from freshline_pipelines.parsers.layout.sheet import Line, Word
 
 # All in ems.
@@ -24,6 +24,7 @@ _MAX_HANG = 2.5
 
 _SCRIPT_CHARS = 16
 _LEADER = re.compile(r"\.{4,}|_{4,}")
+_BARE_LABEL = re.compile(r"\d{1,2}|[a-zA-Z]|[ivx]{2,4}|[IVX]{2,4}")
 BULLET = re.compile(r"[•◦▪▫■●○‣⁃∙·➢➤►▸–*-]")
 CHECK_BOX = re.compile(r"\[[ x]\]|[☐☑☒□✓✔✗✘]")
 RIGHT_TO_LEFT = re.compile(r"[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc]")
@@ -66,7 +67,14 @@ def joined(row: Sequence[Line]) -> Line:
         return row[0]
     main = max(row, key=lambda line: len(line.text))
     text, bold = " ".join(line.text for line in row), all(line.bold for line in row)
-    return replace(main, text=text, left=row[0].left, right=row[-1].right, bold=bold)
+    return replace(main, text=text, left=row[0].left, right=row[-1].right, bold=bold, is_item=is_item(row))
+
+
+def is_item(row: Sequence[Line]) -> bool:
+    """Whether it is words that hang from a number or a letter with no stop after it."""
+    if len(row) != 2 or not _BARE_LABEL.fullmatch(row[0].text):
+        return False
+    return row[1].text[0].isalpha() and row[1].left - row[0].right < _MAX_HANG * row[1].size
 
 
 def _runs(baseline: Sequence[Word]) -> Iterator[list[Word]]:
@@ -159,6 +167,7 @@ def _line(run: Sequence[Word]) -> Line:
     text = "".join(parts)
     if not text.isascii():
         text = _plain_letters(_in_reading_order(parts) if RIGHT_TO_LEFT.search(text) else text)
+        text = text.replace(f"{STRUCK.end} {STRUCK.start}", " ")
     return Line(text, run[0].left, run[-1].right, run[0].y, size, run[0].order, all(word.bold for word in run))
 
 

@@ -14,6 +14,7 @@ HEADING_SCALE = 1.15
 _HEADING_CHARS = 120
 _MAX_LEVEL = 4
 _FULL_PAGE_LINES = 8
+_WIDEST_LEADING = 3.5
 _WRAPPED_WIDTH = 12
 """In ems. Shorter lines were broken on purpose, as in an address."""
 _MARKER = re.compile(
@@ -96,13 +97,15 @@ def _continues(group: Sequence[Line], line: Line) -> bool:
     above = group[-1]
     if above.blocks or line.blocks or max(above.size, line.size) > HEADING_SCALE * min(above.size, line.size):
         return False
+    if line.is_item:
+        return False
     is_short = not wrapping.is_full(above, line, max(line.right, group[0].right))
     if _MARKER.match(line.text) and (
         BULLET.match(line.text) or is_short or wrapping.ends_sentence(above) or _MARKER.match(above.text)
     ):
         return False
     if wrapping.starts_midway(line):
-        return True
+        return line.y - above.y < _WIDEST_LEADING * line.size
     if line.y < above.y:  # At the top of the next column.
         return (
             not wrapping.ends_sentence(above)

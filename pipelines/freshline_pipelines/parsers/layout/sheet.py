@@ -41,6 +41,10 @@ class Box(NamedTuple):
     def height(self) -> float:
         return self.bottom - self.top
 
+    def hides(self, word: Word) -> bool:
+        is_across = self.left - 1 <= word.left and word.right <= self.right + 1
+        return is_across and self.top <= word.y - 0.6 * word.size and word.y <= self.bottom + 0.5
+
     def holds(self, word: Word) -> bool:
         return (
             self.left <= (word.left + word.right) / 2 <= self.right
@@ -74,3 +78,5 @@ class Line:
     blocks: Sequence[Block] = ()
     depth: float = 0
     """How far a table reaches below `y`."""
+    is_item: bool = False
+    """It starts with a bare number or letter that stands apart."""

@@ -15,6 +15,8 @@ _BROKEN = re.compile(r"(\w[\w-]*)[-‐]$")
 _WORD = re.compile(r"\w+(?:-\w+)*")
 _SUSPENDED = {"and", "or", "to", "und", "oder", "bzw"}
 """As in `pre- and post-war`."""
+_DANGLING = (" the", " an", " of", " to", " and", " or", " by", " with", " from", " at", " for")
+_HYPHENATED_PREFIXES = {"non", "self", "well"}
 
 
 def ends_sentence(line: Line) -> bool:
@@ -34,7 +36,7 @@ def is_full(line: Line, following: Line, edge: float) -> bool:
 def runs_on(line: Line, following: Line, edge: float) -> bool:
     """Whether a sentence goes on from one line to the next."""
     has_no_capitals = following.text[0].isalpha() and following.text[0].upper() == following.text[0].lower()
-    goes_on = starts_midway(following) or (has_no_capitals and not ends_sentence(line))
+    goes_on = starts_midway(following) or line.text.endswith(_DANGLING) or (has_no_capitals and not ends_sentence(line))
     return goes_on and is_full(line, following, edge) and following.y - line.y < 2.5 * line.size
 
 
@@ -79,7 +81,12 @@ class Joiner:
         whole = (head + tail).lower()
         if f"{start}-{rest}".lower() in self._spellings:
             return False
-        if whole in self._spellings or whole in english():
+        if whole in self._spellings:
             return True
-        is_compound = head.isupper() or len(head) == 1 or (head.lower() in english() and tail.lower() in english())
+        # No typesetter leaves one letter behind. The word list has `followup` and `nonmember`, which few write.
+        if len(head) == 1 or tail == "up" or (head.lower() in _HYPHENATED_PREFIXES and len(tail) > 3):
+            return False
+        if whole in english():
+            return True
+        is_compound = head.isupper() or (head.lower() in english() and tail.lower() in english())
         return not is_compound and rest not in _SUSPENDED

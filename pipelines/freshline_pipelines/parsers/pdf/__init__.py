@@ -25,13 +25,14 @@ if TYPE_CHECKING:
 _MAX_PAGES, _PAGES_PER_TIME_LIMIT = 20_000, 200
 _GLANCE_DPI, _OCR_DPI = 110, 300
 _MAX_PIXELS = 36_000_000
-_SPARSE_CHARS = 300
-"""A page with more text than this between its margins is not a scan."""
+_SPARSE_CHARS, _OVERPRINTED_CHARS = 300, 1_000
+"""A page with more text than this between its margins is not a scan. The second holds if a picture fills the page."""
 _STAMP_CHARS = 30
-_MIN_PICTURE = 0.02
+_MIN_PICTURE, _FULL_PICTURE = 0.02, 0.7
 """Of the page's area."""
 _MIN_OUTLINED_LETTERS = 12
 _MIN_CONTRAST = 0.06
+_MAX_FILLS = 200
 
 
 def read(payload: bytes, scanner: Scanner) -> Document:
@@ -85,9 +86,12 @@ class _Page:
         return Sheet(height, words, self._drawings.rules, asides)
 
     def _is_seen(self, word: Word, style: Style) -> bool:
-        """Text that is not painted counts over a picture, whose OCR it is. Text the colour of its ground does not."""
+        """Unpainted text counts over a picture, whose OCR it is. Text that is covered, or blends in, does not."""
         if not style.is_painted:
             return any(picture.holds(word) for picture in self._drawings.pictures)
+        order = self._drawings.texts.get(style.drawn, len(self._drawings.texts))
+        if any(after > order and box.hides(word) for box, after in self._drawings.covers[-_MAX_FILLS:]):
+            return False
         ground = next((lightness for box, lightness in self._grounds if box.holds(word)), 1.0)
         if abs(ground - style.lightness) > _MIN_CONTRAST:
             return True
@@ -100,18 +104,19 @@ class _Page:
         """The filled areas that could hold a word, from the top down."""
         return [
             (box, lightness) for box, lightness in reversed(self._drawings.fills) if min(box.width, box.height) > 5
-        ][:200]
+        ][:_MAX_FILLS]
 
     def _print_besides(self, words: Sequence[Word]) -> Print:
         """What the page's pictures and outlines show, if it has so little text that they may be its content."""
         page, pictures = self._frame.bounds, self._drawings.pictures
         body = sum(len(word.text) for word in words if 0.1 < word.y / page.height < 0.9)
-        has_picture = sum(box.width * box.height for box in pictures) > _MIN_PICTURE * page.width * page.height
+        share = sum(box.width * box.height for box in pictures) / (page.width * page.height)
+        has_picture, most = share > _MIN_PICTURE, _OVERPRINTED_CHARS if share > _FULL_PICTURE else _SPARSE_CHARS
         has_outlines = self._drawings.curves >= _MIN_OUTLINED_LETTERS or (
             not words and bool(self._drawings.fills or pictures)
         )
         has_ocr = 2 * sum(not style.is_painted for _, style in self._glyphs.words) > len(words) > 0
-        if body > _SPARSE_CHARS or has_ocr or not (has_picture or has_outlines):
+        if body > most or has_ocr or not (has_picture or has_outlines):
             return Print.NONE
         from freshline_pipelines.parsers.pictures import print_in
 

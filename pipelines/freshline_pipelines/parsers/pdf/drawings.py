@@ -26,21 +26,46 @@ class Drawings:
     outlines: list[Box] = field(default_factory=list)
     slants: list[Box] = field(default_factory=list)
     curves: int = 0
+    covers: list[tuple[Box, int]] = field(default_factory=list)
+    """Opaque rectangles that come after some text, each with how many texts were drawn before it."""
+    texts: dict[int, int] = field(default_factory=dict)
+    """By its address, how many texts were drawn before each."""
 
 
 def read_drawings(page: pypdfium2.PdfPage, frame: Frame) -> Drawings:
     found, paths = Drawings(), 0
     left, bottom, right, top = edges = [ctypes.c_float() for _ in range(4)]
-    for drawn, kind, outer in _objects(
-        page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, pypdfium2.PdfMatrix()
-    ):
+    unmoved = pypdfium2.PdfMatrix()
+    for drawn, kind, outer in _objects(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, unmoved):
+        if kind == raw.FPDF_PAGEOBJ_TEXT:
+            found.texts[address(drawn)] = len(found.texts)
+            continue
         raw.FPDFPageObj_GetBounds(drawn, *edges)
         box = frame.box(*outer.on_rect(left.value, bottom.value, right.value, top.value))
         if kind != raw.FPDF_PAGEOBJ_PATH:
             found.pictures.append(box)
         elif (paths := paths + 1) <= _MAX_PATHS:
             _add_path(found, drawn, box, outer, frame)
+            if found.texts and outer is unmoved and min(box.width, box.height) > 2 * _THIN and _is_opaque(drawn):
+                found.covers.append((box, len(found.texts)))
     return found
+
+
+def address(handle: Any) -> int:
+    return int.from_bytes(handle, "little")
+
+
+def _is_opaque(path: Any) -> bool:
+    """Whether it is a rectangle that surely hides all that is under it."""
+    raw.FPDFPath_GetDrawMode(path, filled := ctypes.c_int(), ctypes.c_int())
+    if not filled.value or raw.FPDFPath_CountSegments(path) != 5 or raw.FPDFPageObj_HasTransparency(path):
+        return False
+    x, y, corners = ctypes.c_float(), ctypes.c_float(), set()
+    for number in range(5):
+        raw.FPDFPathSegment_GetPoint(raw.FPDFPath_GetPathSegment(path, number), x, y)
+        corners.add((x.value, y.value))
+    is_level = [len({*each}) for each in zip(*corners, strict=True)] == [2, 2]
+    return is_level and raw.FPDFClipPath_CountPaths(raw.FPDFPageObj_GetClipPath(path)) < 1
 
 
 def _objects(
@@ -50,7 +75,7 @@ def _objects(
         kind = raw.FPDFPageObj_GetType(drawn := get(parent, number))
         if kind == raw.FPDF_PAGEOBJ_FORM:
             yield from _objects(drawn, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject, _matrix(drawn, outer))
-        elif kind != raw.FPDF_PAGEOBJ_TEXT:
+        else:
             yield drawn, kind, outer
 
 
@@ -68,7 +93,7 @@ def _add_path(found: Drawings, path: Any, box: Box, outer: pypdfium2.PdfMatrix, 
     if filled.value:
         raw.FPDFPageObj_GetFillColor(path, *(colour := [ctypes.c_uint() for _ in range(4)]))
         found.fills.append((box, sum(part.value for part in colour[:3]) / 765))
-    if stroked.value and count <= 5:
+    if stroked.value and 4 <= count <= 5:
         found.outlines.append(box)
     if (stroked.value or count > 5) and count <= _MAX_SEGMENTS:
         for segment in _segments(path, count, _matrix(path, outer), frame):

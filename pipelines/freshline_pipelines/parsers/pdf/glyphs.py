@@ -18,6 +18,7 @@ from freshline_pipelines.parsers.layout.lines import RIGHT_TO_LEFT
 from freshline_pipelines.parsers.layout.sheet import Word
 from freshline_pipelines.parsers.layout.wrapping import english
 from freshline_pipelines.parsers.looks import from_private
+from freshline_pipelines.parsers.pdf.drawings import address
 from freshline_pipelines.parsers.pdf.frame import Frame
 
 _HYPHEN = "\ufffe"
@@ -39,6 +40,8 @@ class Style(NamedTuple):
     bold: bool
     is_painted: bool
     lightness: float
+    drawn: int
+    """The address of the text that it is part of."""
 
 
 class Glyphs(NamedTuple):
@@ -56,10 +59,6 @@ class _Piece(NamedTuple):
     text: str
     style: Style
     glued: bool | None
-
-
-def _address(handle: Any) -> int:
-    return int.from_bytes(handle, "little")
 
 
 @lru_cache(256)
@@ -136,7 +135,7 @@ class _Reader:
 
     def _style(self, index: int) -> Style:
         drawn = raw.FPDFText_GetTextObject(self._page, index)
-        if (key := _address(drawn)) not in self._styles:
+        if (key := address(drawn)) not in self._styles:
             self._styles[key] = self._measure(index, drawn)
         return self._styles[key]
 
@@ -146,7 +145,7 @@ class _Reader:
         raw.FPDFText_GetFillColor(self._page, index, red, green, blue, alpha)
         size, direction = raw.FPDFText_GetFontSize(self._page, index), complex(matrix.a, matrix.b)
         turn = cmath.phase(direction * math.copysign(1, size)) / (math.pi / 2)
-        if (font := _address(handle := raw.FPDFTextObj_GetFont(drawn))) not in self._fonts:
+        if (font := address(handle := raw.FPDFTextObj_GetFont(drawn))) not in self._fonts:
             raw.FPDFFont_GetBaseFontName(handle, name := ctypes.create_string_buffer(256), len(name))
             self._fonts[font] = name.value
         return Style(
@@ -156,6 +155,7 @@ class _Reader:
             _is_bold(self._fonts[font]),
             raw.FPDFTextObj_GetTextRenderMode(drawn) != raw.FPDF_TEXTRENDERMODE_INVISIBLE and alpha.value > 0,
             (red.value + green.value + blue.value) / 765,
+            address(drawn),
         )
 
     def words(self, piece: _Piece, frame: Frame) -> list[Word]:

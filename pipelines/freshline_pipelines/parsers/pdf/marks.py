@@ -2,7 +2,7 @@
 
 import ctypes
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pypdfium2
@@ -133,12 +133,18 @@ def _drawn_boxes(words: Sequence[Word], drawings: Drawings, taken: Sequence[Box]
         for place in sorted(squares - coloured)[:200]
         if not any(_overlap(place, other) for other in taken)
         and all(word.text in _TICKS for word in words if place.holds(word))
-        and any(
-            place.top < word.y - word.size / 3 < place.bottom and 0 < word.left - place.right < 2 * word.size
-            for word in words
-        )
+        and _has_label(place, words, squares)
         and not any(other.width > place.width + 0.5 and _overlap(place, other) for other in squares)
     ]
+
+
+def _has_label(place: Box, words: Sequence[Word], squares: Iterable[Box]) -> bool:
+    """Just after it; or anywhere before it, unless it is one of a grid's cells or of a row of boxes to write in."""
+    level = [word for word in words if place.top < word.y - word.size / 3 < place.bottom]
+    if any(0 < word.left - place.right < 2 * word.size for word in level):
+        return True
+    around = Box(place.left - 4, place.top - 1, place.right + 4, place.bottom + 1)
+    return any(word.right < place.left for word in level) and sum(_overlap(around, other) for other in squares) == 1
 
 
 def _overlap(one: Box, other: Box) -> bool:
