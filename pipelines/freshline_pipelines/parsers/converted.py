@@ -7,6 +7,7 @@ fields. Each format's module therefore writes those out as plain characters befo
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
+from itertools import groupby
 from typing import Any
 
 import anydoc
@@ -40,6 +41,11 @@ _NUMERALS = {"decimal": "1", "lower_alpha": "a", "upper_alpha": "A", "lower_roma
 _PAGE_NUMBER = re.compile(r"(?:\b(?:Page|Seite|Página|p\.) *)?\ufdd8(?: *(?:of|von|de|sur|/) *\ufdd8)?", re.IGNORECASE)
 PAGE_FIELD = "\ufdd8"
 """Stands for a page's number in a header or footer."""
+TAB = "\ufddd"
+"""Stands for a tab, which anydoc would make a space."""
+NUMBER_FORMS = {"decimalZero": "\ufddb", "ordinal": "\ufddc"}
+"""anydoc writes these as plain numbers. Put before one in a label, a flag has it written `01` or `1st`."""
+_FLAGGED_NUMBER = re.compile(r"([\ufddb\ufddc])(\d*)")
 
 
 def margins(lines: Iterable[str]) -> list[Block]:
@@ -51,6 +57,23 @@ def margins(lines: Iterable[str]) -> list[Block]:
 def placeholder(part: str) -> str:
     """A paragraph of just this text stands for a part that is not anydoc's to read."""
     return f"{_PLACEHOLDER}{part}"
+
+
+def _in_its_form(found: re.Match[str]) -> str:
+    flag, digits = found.groups()
+    if flag == NUMBER_FORMS["decimalZero"] or not digits:
+        return digits and digits.zfill(2)
+    return digits + {"1": "st", "2": "nd", "3": "rd"}.get("" if digits[-2:-1] == "1" else digits[-1], "th")
+
+
+def _with_tabbed_tables(blocks: Iterable[Block]) -> Iterator[Block]:
+    """People line up columns with the tab key. Rows with as many tabs each say which cell is where."""
+    for tabs, group in groupby(blocks, lambda block: block.text.count("\t") if isinstance(block, Paragraph) else 0):
+        own = list(group)
+        lines = (each.text for each in own if tabs > 1 and isinstance(each, Paragraph))
+        rows = [[cell.strip() for cell in line.split("\t")] for line in lines]
+        is_table = len(rows) > 1 and all(rows[0][1:])
+        yield from grid.from_rows(rows) if is_table else own
 
 
 def _take_charts(package: Package) -> Iterator[tuple[str, list[Block]]]:
@@ -92,7 +115,7 @@ class Converted:
                 result.append(Paragraph(f"[^{self._note_numbers[note.id]}]: {flatten(self._all(note.blocks))}"))
         if self._pictures and len(flatten(result)) <= _CAPTION_CHARS:
             result += self._scanned(number)
-        return result
+        return list(_with_tabbed_tables(result))
 
     def _scanned(self, number: int) -> list[Block]:
         from freshline_pipelines.parsers.pictures import embedded
@@ -133,7 +156,8 @@ class Converted:
         style = _NUMERALS.get(list_.marker)
         for number, item in enumerate(list_.items, list_.start):
             if blocks := self._all(item.blocks):
-                yield from list_item(item.marker_label or (f"{numeral(number, style)}." if style else ""), blocks)
+                label = item.marker_label or (f"{numeral(number, style)}." if style else "")
+                yield from list_item(_FLAGGED_NUMBER.sub(_in_its_form, label), blocks)
 
     def _table(self, table: Any) -> list[Block]:
         cells = [
@@ -150,7 +174,9 @@ class Converted:
     def _inline(self, inline: Any) -> str:
         match inline.kind:
             case "text":
-                text: str = inline.text if inline.text.isascii() else from_private(inline.text)
+                text: str = inline.text
+                if not text.isascii():
+                    text = from_private(_FLAGGED_NUMBER.sub(_in_its_form, text)).replace(TAB, "\t")
                 return STRUCK(text) if inline.style.strike else text
             case "link":
                 return self._text(inline.content)

@@ -7,9 +7,9 @@ from importlib import import_module
 
 from lxml import etree
 
-from freshline_pipelines.parsers.converted import PAGE_FIELD, Converted, margins, placeholder
-from freshline_pipelines.parsers.document import RAISED, Block, Document, box
-from freshline_pipelines.parsers.looks import PLAIN, SCRIPTS, Look
+from freshline_pipelines.parsers.converted import NUMBER_FORMS, PAGE_FIELD, TAB, Converted, margins, placeholder
+from freshline_pipelines.parsers.document import Block, Document, box
+from freshline_pipelines.parsers.looks import PLAIN, SCRIPTS, Look, shifted
 from freshline_pipelines.parsers.office import (
     Element,
     Package,
@@ -25,6 +25,7 @@ from freshline_pipelines.parsers.scanner import Scanner
 
 _MIN_SHIFT = 5
 """In half points. Less is an adjustment that nobody would read as raised."""
+_SHIFT = re.compile(r"-?(\d+)")
 _IMPORTED = {"htm": "html", "html": "html", "xhtml": "html", "mht": "mail", "txt": "text"}
 _PAGE_INSTRUCTION = re.compile(r"\s*(?:PAGE|NUMPAGES|SECTIONPAGES)\b")
 
@@ -35,8 +36,21 @@ def read(payload: bytes, scanner: Scanner) -> Document:
     styles = _Styles([package.xml(name) for name in package.related(main, "styles").values()])
     for name in (main, *package.related(main, "footnotes").values(), *package.related(main, "endnotes").values()):
         _spell_out(package.edit(name), styles)
+    for tab in package.edit(main).findall("{*}body/{*}p/{*}r/{*}tab"):
+        _become_text(tab, TAB)
+    for name in package.related(main, "numbering").values():
+        _flag_number_forms(package.edit(name))
     converted = Converted(package, "docx", scanner, _imported(package, main))
     return Document([*converted.page(converted.blocks), *margins(_margin_lines(package, main, styles))])
+
+
+def _flag_number_forms(numbering: Element) -> None:
+    for scheme in each(numbering, "abstractNum"):
+        for level in each(scheme, "lvl"):
+            if flag := NUMBER_FORMS.get(attribute(level.find("{*}numFmt"), "val")):
+                slot = f"%{int(attribute(level, 'ilvl', '0')) + 1}"
+                for label in each(scheme, "lvlText"):
+                    label.attrib.update({key: str(value).replace(slot, flag + slot) for key, value in label.items()})
 
 
 def _imported(package: Package, main: str) -> Iterator[tuple[str, list[Block]]]:
@@ -73,8 +87,8 @@ class _Styles:
                     look = self.look(attribute(setting, "val"), look)
                 case "vertAlign":
                     look = look._replace(script=SCRIPTS.get(attribute(setting, "val")))
-                case "position" if (shift := attribute(setting, "val")).isdecimal() and int(shift) >= _MIN_SHIFT:
-                    look = look._replace(script=RAISED)
+                case "position" if shift := _SHIFT.fullmatch(attribute(setting, "val")):
+                    look = look._replace(script=shifted(int(shift[0]))) if int(shift[1]) >= _MIN_SHIFT else look
                 case "vanish":
                     look = look._replace(hidden=is_on(setting))
                 case "rFonts":

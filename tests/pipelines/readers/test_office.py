@@ -155,3 +155,24 @@ def test_rich_text(text, body, expected):
         text(r"{\rtf1\ansi{\fonttbl{\f0\fswiss Arial;}{\f1\froman\fcharset2 Symbol;}}" + body + "}", "a.rtf")
         == expected
     )
+
+
+def test_columns_lined_up_with_tabs_are_a_table(text):
+    document = docx.Document()
+    for line in ("Entry\tIn\tOut", "Roof\t\t320", "Signed:\tAnn"):
+        document.add_paragraph(line)
+    assert (
+        text(saved(document), "a.docx") == "| Entry | In | Out |\n| --- | --- | --- |\n| Roof | | 320 |\n\nSigned: Ann"
+    )
+
+
+@pytest.mark.parametrize(("form", "expected"), [("decimalZero", "02"), ("ordinal", "2nd")])
+@pytest.mark.parametrize(("style", "start"), [("Normal", "-"), ("Heading1", "#")])
+def test_a_clause_number_keeps_its_form(text, form, expected, style, start):
+    document = docx.Document()
+    level = f'<w:lvl w:ilvl="0"><w:start w:val="2"/><w:numFmt w:val="{form}"/><w:lvlText w:val="Part %1"/></w:lvl>'
+    numbering = document.part.numbering_part.element
+    numbering.insert(0, parse_xml(f'<w:abstractNum {nsdecls("w")} w:abstractNumId="90">{level}</w:abstractNum>'))
+    number = f'<w:numPr><w:ilvl w:val="0"/><w:numId w:val="{numbering.add_num(90).numId}"/></w:numPr>'
+    clause = f'<w:pPr><w:pStyle w:val="{style}"/>{number}</w:pPr>{run("Dues")}'
+    assert text(word(clause, document=document), "a.docx") == f"{start} Part {expected} Dues"
