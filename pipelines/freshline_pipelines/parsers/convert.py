@@ -1,8 +1,5 @@
 """One file from bytes to text. This is what runs in the sandbox."""
 
-from importlib import import_module
-
-from freshline_pipelines.parsers.document import Document
 from freshline_pipelines.parsers.formats import format_of
 from freshline_pipelines.parsers.parsed import NeedsOcr, Parsed, ParseError, one_line
 from freshline_pipelines.parsers.scanner import Mode, Scanner
@@ -15,10 +12,9 @@ _STAMP_CHARS = 200
 
 def convert(payload: bytes, filename: str, ocr: Mode, max_chars: int) -> Parsed | None:
     """`None` if the file must wait for OCR."""
-    format_, scanner = format_of(filename), Scanner(ocr)
-    read = import_module(f"{__package__}.{format_.module}").read
+    scanner = Scanner(ocr)
     try:
-        document: Document = read(payload, scanner) if format_.may_be_scanned else read(payload)
+        document = format_of(filename).read(payload, scanner)
     except NeedsOcr:
         return None
     text = write(document)

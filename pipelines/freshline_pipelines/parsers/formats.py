@@ -1,11 +1,14 @@
 """Which module reads which file. Each has `read(payload) -> Document`."""
 
 from functools import cache
+from importlib import import_module
 from typing import NamedTuple
 
+from freshline_pipelines.parsers.document import Document
 from freshline_pipelines.parsers.parsed import ParseError
+from freshline_pipelines.parsers.scanner import Scanner
 
-_SHARED_REVISION = 2
+_SHARED_REVISION = 3
 """Raise it when code that all readers share changes their output."""
 
 
@@ -19,11 +22,17 @@ class Format(NamedTuple):
     may_be_scanned: bool = False
     """Its reader takes a `Scanner` too."""
 
+    def read(self, payload: bytes, scanner: Scanner) -> Document:
+        read = import_module(f"{__package__}.{self.module}").read
+        document: Document = read(payload, scanner) if self.may_be_scanned else read(payload)
+        return document
+
 
 _TEXT = ("chardet",)
 _HTML = (*_TEXT, "selectolax")
 _MARKDOWN = (*_HTML, "markdown-it-py", "pyyaml")
 _OFFICE = ("firecrawl-anydoc",)
+_MAIL = (*_MARKDOWN, *_OFFICE, "pypdfium2", "xlfmt")
 _FORMATS = {
     suffix: format_
     for suffixes, format_ in {
@@ -35,8 +44,8 @@ _FORMATS = {
         "rst": Format("rst", 1, (*_HTML, "docutils")),
         "html htm xhtml": Format("html", 1, _HTML),
         "epub": Format("epub", 1, _HTML),
-        "eml": Format("mail", 1, _HTML),
-        "msg": Format("outlook", 1, (*_HTML, "python-oxmsg")),
+        "eml": Format("mail", 1, _MAIL),
+        "msg": Format("outlook", 1, (*_MAIL, "python-oxmsg")),
         "pdf": Format("pdf", 1, ("pypdfium2", "pyspellchecker"), may_be_scanned=True),
         "png jpg jpeg tif tiff bmp webp": Format("image", 1, ("pyspellchecker",), may_be_scanned=True),
         "docx": Format("docx", 1, _OFFICE, may_be_scanned=True),

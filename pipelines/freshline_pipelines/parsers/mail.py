@@ -1,4 +1,4 @@
-"""Email as a mail program shows it: who wrote to whom and when, the message, and the names of its attachments."""
+"""Email as a mail program shows it: who wrote to whom and when, the message, and its attachments."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +8,9 @@ from typing import Any
 
 from freshline_pipelines.parsers import html
 from freshline_pipelines.parsers.document import Block, Document, Heading, Paragraph
+from freshline_pipelines.parsers.formats import format_of, supported
 from freshline_pipelines.parsers.parsed import ParseError, one_line, tidy
+from freshline_pipelines.parsers.scanner import Scanner
 from freshline_pipelines.parsers.text import decode
 
 _SHOWN = ("From", "To", "Cc", "Date")
@@ -22,10 +24,29 @@ def read(payload: bytes) -> Document:
     return _message(message)
 
 
-def letter(subject: str, headers: Mapping[str, Any], body: Sequence[Block], attachments: Sequence[str]) -> Document:
+def letter(
+    subject: str, headers: Mapping[str, Any], body: Sequence[Block], attachments: Sequence[tuple[str, bytes]]
+) -> Document:
     lines = "\n".join(f"{name}: {one_line(str(value))}" for name in _SHOWN if (value := headers.get(name)))
-    attached = [Paragraph(f"Attachments: {', '.join(attachments)}")] if attachments else []
-    return Document([Heading(1, subject), Paragraph(lines), *body, *attached], title=subject)
+    names = [Paragraph(f"Attachments: {', '.join(name for name, _ in attachments)}")] if attachments else []
+    opened = (block for name, payload in attachments for block in _attachment(name, payload))
+    return Document([Heading(1, subject), Paragraph(lines), *body, *names, *opened], title=subject)
+
+
+def _attachment(name: str, payload: bytes) -> list[Block]:
+    """One that cannot be read says so, and does not take the message with it. Pictures are only named."""
+    if not payload or not supported(name) or (format_ := format_of(name)).module == "image":
+        return []
+    scanner = Scanner("off")
+    try:
+        document = format_.read(payload, scanner)
+    except Exception:
+        return [Heading(2, name), Paragraph("[This attachment could not be read.]")]
+    blocks = [*document.blocks, *(block for page in document.pages for block in page)]
+    if scanner.unread:
+        blocks.append(Paragraph(f"[Scanned pages that were not read: {', '.join(map(str, scanner.unread))}.]"))
+    under = (each._replace(level=each.level + 2) if isinstance(each, Heading) else each for each in blocks)
+    return [Heading(2, name), *under]
 
 
 def paragraphs(text: str) -> list[Block]:
@@ -33,14 +54,18 @@ def paragraphs(text: str) -> list[Block]:
 
 
 def _message(message: EmailMessage) -> Document:
-    names = [
-        name
-        for part in message.walk()
-        if not part["content-id"] or part.is_attachment()
-        if (name := part.get_filename())
-    ]
     headers = {name: message[name] for name in _SHOWN}
-    return letter(str(message["subject"] or ""), headers, list(_body(message)), names)
+    return letter(str(message["subject"] or ""), headers, list(_body(message)), list(_attachments(message)))
+
+
+def _attachments(part: Any) -> Iterator[tuple[str, bytes]]:
+    """Text that is shown in the body, and a forwarded message, which lists its own, need no opening."""
+    if part.get_content_maintype() == "multipart":
+        for each in part.iter_parts():
+            yield from _attachments(each)
+    elif (name := part.get_filename()) and (part.is_attachment() or not part["content-id"]):
+        is_shown = part.get_content_type() in ("text/plain", "text/html") and not part.is_attachment()
+        yield name, b"" if is_shown else part.get_payload(decode=True) or b""
 
 
 def _body(part: Any) -> Iterator[Block]:

@@ -8,14 +8,14 @@ from freshline_pipelines.parsers.parsed import tidy
 from freshline_pipelines.parsers.text import decode
 
 _EXPRESSION = r"\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\}"
-_TAG = (
-    rf"""</?(?:[A-Z][\w.]*+|div|span|details|summary|p|a)(?:[\s/](?:"[^"]*+"|'[^']*+'|{_EXPRESSION}|[^<>"'{{])*+)?>"""
-)
+_NAME = r"[A-Z][\w.]*+|div|span|details|summary|p|a|img|(?=>)"
+_TAG = rf"""</?(?:{_NAME})(?:[\s/](?:"[^"]*+"|'[^']*+'|{_EXPRESSION}|[^<>"'{{])*+)?>"""
 _MODULE = (
     r"""^import\s(?:[^;"']{1,2000}?\sfrom\s+)?["'][^"'\n]*["'];?[ \t]*$"""
-    r"|^export\s+(?:const|let|default|function|async|\{|\*).*?(?:\n\n|\Z)"
+    r"|^export\s+(?:const|let|default|function|async|\{|\*).*?(?:\n\n(?![\s}\])])|\Z)"
 )
-_LABEL = re.compile(r"""\s(?:label|title|summary|caption|alt|description|question|name)=\{?(["'])(.*?)\1""")
+_STRING = r"""\{(?P<quote>["'])(?P<string>[^"'\n]*)(?P=quote)\}"""
+_LABEL = re.compile(r"""\s(?:label|title|summary|caption|alt|description|question|name|text)=\{?(["'])(.*?)\1""")
 
 
 def read(payload: bytes) -> Document:
@@ -27,11 +27,13 @@ def _as_markdown(text: str) -> str:
 
 
 def _labels(found: re.Match[str]) -> str:
+    if found["quote"]:
+        return found["string"]
     labels = ": ".join(label for _, label in _LABEL.findall(found["tag"] or ""))
     return labels and f"{labels}:\n"
 
 
-_without_code = markdown.outside_code(rf"{_MODULE}|\{{\s*/\*.*?\*/\s*\}}|(?P<tag>{_TAG})", _labels)
+_without_code = markdown.outside_code(rf"{_MODULE}|{_STRING}|\{{\s*/\*.*?\*/\s*\}}|(?P<tag>{_TAG})", _labels)
 # MDX has no indented code: what is indented only sits inside a component.
 _without_gaps = markdown.outside_code(
     r"(?P<gap>\n(?:[ \t]*\n)+)|^[ \t]++(?![-*+] |\d+[.)] )", lambda found: "\n\n" if found["gap"] else ""

@@ -34,6 +34,8 @@ def _output(output: _Fields) -> list[Block]:
         return [Verbatim(markdown.as_shown(_text(data["text/markdown"])))]
     if "text/html" in data and (blocks := html.read_fragment(_text(data["text/html"]))):
         return blocks
+    if "text/latex" in data:
+        return [Verbatim(_text(data["text/latex"]))]
     if "ename" in output:
         return [Code(f"{output['ename']}: {output.get('evalue', '')}")]
     is_picture = any(kind.startswith("image/") for kind in data)

@@ -6,7 +6,7 @@ from freshline_pipelines.parsers.document import Document, Verbatim
 from freshline_pipelines.parsers.parsed import ParseError
 
 _MISTAKEN_FOR_ASCII = ("hz", "utf-7")
-_TERMINAL_CODES = re.compile(rb"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_TERMINAL_CODES = re.compile(rb"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))|[!-~]\x08(?=[!-~])")
 
 
 def read(payload: bytes) -> Document:

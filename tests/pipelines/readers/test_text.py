@@ -80,15 +80,24 @@ def test_mail_shows_its_richest_form_once(parse):
     message.set_content("Plain 105")
     message.add_alternative("<p>Dès 10<sup>5</sup>", subtype="html", charset="latin-1", cte="base64")
     message.add_attachment(b"\0", "application", "pdf", filename="fees.pdf")
-    expected = "# Café\n\nFrom: Zoë <z@example.com>\n\nDès 10^5\n\nAttachments: fees.pdf"
+    message.add_attachment("# Monday\nInes", filename="rota.md")
+    expected = (
+        "# Café\n\nFrom: Zoë <z@example.com>\n\nDès 10^5\n\nAttachments: fees.pdf, rota.md\n\n"
+        "## fees.pdf\n\n[This attachment could not be read.]\n\n## rota.md\n\n# Monday\nInes"
+    )
     assert parse(bytes(message), "a.eml")[:2] == ("Café", expected)
 
 
 def outlook_message(strings):
     """A compound file of a few short streams: a table of sectors, one of small sectors, a directory, and the data."""
     end, free = 0xFFFFFFFE, 0xFFFFFFFF
-    streams = {f"__substg1.0_{id_:04X}001F": value.encode("utf-16-le") for id_, value in strings.items()}
-    streams["__properties_version1.0"] = bytes(32) + b"".join(struct.pack("<HHIQ", 0x1F, id_, 0, 0) for id_ in strings)
+    kinds = {id_: 0x1F if isinstance(value, str) else 0x102 for id_, value in strings.items()}
+    streams = {
+        f"__substg1.0_{id_:04X}{kinds[id_]:04X}": value.encode("utf-16-le") if isinstance(value, str) else value
+        for id_, value in strings.items()
+    }
+    properties = (struct.pack("<HHIQ", kind, id_, 0, 0) for id_, kind in kinds.items())
+    streams["__properties_version1.0"] = bytes(32) + b"".join(properties)
 
     def entry(name, kind, sibling, child, start, size):
         return struct.pack(
@@ -118,6 +127,24 @@ def outlook_message(strings):
 def test_an_outlook_message(parse):
     message = outlook_message({0x0037: "Fees", 0x1000: "Due in May."})
     assert parse(message, "a.msg")[:2] == ("Fees", "# Fees\n\nDue in May.")
+
+
+def test_an_outlook_message_in_rich_text(text):
+    body = bytes.fromhex("230000002a0000004c5a46755756fcbc890009203101e173757004905820357d0dab0aa27d0f90")
+    assert text(outlook_message({0x0037: "Fees", 0x1009: body}), "a.msg") == "# Fees\n\n10^5 10^5"
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "expected"),
+    [
+        ("a.md", "1. Open\n1. Shut\n\n[//]: # (unseen)", "1. Open\n2. Shut"),
+        ("a.md", '<input type="checkbox"> <span style="text-decoration: line-through">9</span>', "[ ] ~~9~~"),
+        ("a.mdx", 'export const a = {\n\n  b: 1\n}\n\n<>Size{" "}5</>', "Size 5"),
+        ("a.txt", "N\bNA\bAM\bME\bE of the _\bf_\bi_\bl_\be", "NAME of the file"),
+    ],
+)
+def test_markup_reads_as_it_is_rendered(text, name, source, expected):
+    assert text(source, name) == expected
 
 
 def test_terminal_codes_are_not_text(text):
