@@ -10,6 +10,7 @@ NAMES = (
     "sizing",
     "histories",
     "shuffled",
+    "outdated",
     "idle",
     "scans",
     "operations",
