@@ -11,7 +11,7 @@ from freshline.client import Client
 from freshline.evaluation import Collection, evaluate, load
 
 _NDCG_TARGETS = {"scifact": 0.74, "squad2-dev": 0.91, "cmrc2018-dev": 0.98}
-_ONE_QUESTION_IN = {"squad2-dev": 4, "cmrc2018-dev": 1}
+_ONE_QUESTION_IN = {"squad2-dev": 12, "cmrc2018-dev": 4}
 """In these sets a question is about one article, so leaving articles out makes subjects that the corpus lacks."""
 _HALF = "half"
 
@@ -30,8 +30,8 @@ def run(bench: Bench) -> Iterator[Figure]:
 
 
 def _ranking(client: Client, name: str, collection: Collection, sample: str) -> Iterator[Figure]:
-    served = evaluate(client, CORPUS, collection)
-    ranked = evaluate(client, CORPUS, collection, min_relevance=0)
+    served = evaluate(client, CORPUS, collection, answers=False)
+    ranked = evaluate(client, CORPUS, collection, answers=False, min_relevance=0)
     target = Target("at least", _NDCG_TARGETS[name]) if name in _NDCG_TARGETS else None
     method = f"{served.questions} questions{sample}"
     yield Figure(f"nDCG@10, {name}", served.ndcg_at_10 or 0, "", target, method=f"{method}; an abstention counts as 0")
@@ -42,7 +42,7 @@ def _ranking(client: Client, name: str, collection: Collection, sample: str) -> 
 
 def _refusal(client: Client, name: str, half: Collection) -> Figure:
     lacking = Collection(half.documents, [each for each in half.questions if not half.is_answerable(each)])
-    abstention = evaluate(client, _HALF, lacking).abstention_unanswerable
+    abstention = evaluate(client, _HALF, lacking, answers=False).abstention_unanswerable
     refused = 100 * abstention.by_status.get("no-relevant-evidence", 0)
     method = f"{abstention.questions} questions on the half of the articles that was left out"
     return Figure(f"Unanswerable questions refused, {name}", refused, "%", Target("at least", 90), method=method)

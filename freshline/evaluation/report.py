@@ -109,8 +109,9 @@ class Report(Response):
     failures: list[Failure]
 
 
-def summarise(trials: Sequence[Trial]) -> Report:
+def summarise(trials: Sequence[Trial], answers: bool = True) -> Report:
     answerable = [trial for trial in trials if trial.gains]
+    answered = trials if answers else []
     return Report(
         questions=len(trials),
         candidate_recall={
@@ -121,16 +122,16 @@ def summarise(trials: Sequence[Trial]) -> Report:
             ndcg(list(dict.fromkeys(id for id, _ in trial.passages)), trial.gains) for trial in answerable
         ),
         right_passage=right_passages([(trial.question, trial.passages) for trial in answerable]),
-        answers=_answers(trials),
+        answers=_answers(answered),
         citation_precision=_mean(id in trial.gains for trial in trials for id in trial.cited),
         abstention_answerable=_abstention(answerable),
         abstention_unanswerable=_abstention([trial for trial in trials if not trial.gains]),
         degraded_rate=_mean(trial.degraded for trial in trials),
         latency_ms=_spread(trial.latency_ms for trial in trials),
-        answer_latency_ms=_spread(trial.answer_latency_ms for trial in trials),
+        answer_latency_ms=_spread(trial.answer_latency_ms for trial in answered),
         queue_ms=_spread(trial.queue_ms for trial in trials),
         newest_citation_age_s=_spread(trial.citation_age_s for trial in trials),
-        failures=[failure for failure in map(_failure, trials) if failure.faults],
+        failures=[failure for failure in (_failure(trial, answers) for trial in trials) if failure.faults],
     )
 
 
@@ -169,7 +170,7 @@ def _answers(trials: Sequence[Trial]) -> Answers:
     )
 
 
-def _failure(trial: Trial) -> Failure:
+def _failure(trial: Trial, answers: bool) -> Failure:
     question, rank, is_answered = trial.question, _rank(trial.question, trial.passages), trial.answer is not None
     faults: dict[Fault, bool] = {"answered": is_answered}
     if trial.gains:
@@ -177,7 +178,7 @@ def _failure(trial: Trial) -> Failure:
             "abstained": not trial.passages,
             "not-found": bool(trial.passages) and rank is None,
             "not-first": bool(rank and rank > 1),
-            "refused": bool(trial.passages) and not is_answered,
+            "refused": answers and bool(trial.passages) and not is_answered,
             "wrong-answer": is_answered and not trial.is_right,
         }
     return Failure(

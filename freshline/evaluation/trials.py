@@ -3,6 +3,7 @@
 import time
 from typing import Unpack
 
+from freshline.api.search import AnswerResult
 from freshline.client import Client
 from freshline.client.reading import SearchOptions
 from freshline.evaluation.collection import Collection, Question
@@ -17,17 +18,19 @@ def evaluate(
     source: str,
     collection: Collection,
     progress: Progress = unwatched,
+    *,
+    answers: bool = True,
     **options: Unpack[SearchOptions],
 ) -> Report:
-    """One question at a time."""
+    """One question at a time. Without `answers`, only searches are measured, which is far quicker."""
     trials: list[Trial] = []
     for question in collection.questions:
-        trials.append(_ask(client, collection, question, {**options, "sources": [source]}))
+        trials.append(_ask(client, collection, question, {**options, "sources": [source]}, answers))
         progress("Asking questions", len(trials), len(collection.questions))
-    return summarise(trials)
+    return summarise(trials, answers)
 
 
-def _ask(client: Client, collection: Collection, question: Question, options: SearchOptions) -> Trial:
+def _ask(client: Client, collection: Collection, question: Question, options: SearchOptions, answers: bool) -> Trial:
     # Some collections hold each query as a document too. As in BEIR, finding that one counts for nothing.
     itself = {question.id} & collection.documents.keys() - question.gains.keys()
     # Where only documents are judged, a second passage of one would take the place of another.
@@ -36,7 +39,7 @@ def _ask(client: Client, collection: Collection, question: Question, options: Se
     started = time.perf_counter()
     found = client.search(question.text, **options | shown)
     searched = time.perf_counter()
-    result = client.answer(question.text, **options)
+    result = client.answer(question.text, **options) if answers else AnswerResult(**dict(found))
     answered = time.perf_counter()
     candidates = client.search(question.text, **options | deep | {"budget_ms": _AMPLE_MS}).evidence
     citations = result.answer.citations if result.answer else []

@@ -38,7 +38,7 @@ def test_a_corpus_is_measured_apart_from_the_users_data_and_can_be_measured_agai
     sources = service.root.call("GET", "/v1/status")["sources"].keys()
     report = json.loads(run(service.token, "--json"))
     assert (report["questions"], report["candidate_recall"]["1"], report["ndcg_at_10"]) == (3, 1, 1)
-    assert report["citation_precision"] == 1
+    assert (report["citation_precision"], report["answers"]["right"], report["failures"]) == (1, 1, [])
     assert report["abstention_answerable"]["rate"] == 0
     assert report["abstention_unanswerable"]["by_status"] == {"no-relevant-evidence": 1}
     assert report["queue_ms"]["p95"] <= report["latency_ms"]["p95"]
@@ -46,7 +46,7 @@ def test_a_corpus_is_measured_apart_from_the_users_data_and_can_be_measured_agai
 
     assert service.root.call("GET", "/v1/status")["sources"].keys() == sources
     assert "kayaks" not in service.root.ids(QUERIES["q1"], min_relevance=0)
-    assert ["nDCG@10", "1.000"] in map(str.split, run(service.token).splitlines())
+    assert ["nDCG@10", "1.000"] in map(str.split, run(service.token, "--no-answers").splitlines())
 
 
 def test_an_existing_source_is_searched_as_it_is(api, folder, run):

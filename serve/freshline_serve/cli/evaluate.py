@@ -29,6 +29,7 @@ def add_commands(subparsers: Commands) -> None:
     corpus = parser.add_mutually_exclusive_group()
     corpus.add_argument("--source", help="search this source of yours, and load nothing")
     corpus.add_argument("--language", default="en", metavar="CODE", help="the corpus's language (default: en)")
+    parser.add_argument("--no-answers", action="store_true", help="measure only searches, which is far quicker")
     parser.add_argument("--no-rerank", action="store_true", help="skip the reranker")
     parser.add_argument("--budget-ms", type=float, metavar="MS", help="each question's latency budget")
     parser.add_argument("--min-relevance", type=float, metavar="R", help="0 turns off the relevance abstention")
@@ -46,11 +47,11 @@ def _eval(client: Client, args: Namespace) -> int:
     options = SearchOptions(rerank=not args.no_rerank, budget_ms=args.budget_ms, min_relevance=args.min_relevance)
     with _bars() as progress:
         if args.source:
-            result = evaluate(client, args.source, collection, progress, **options)
+            result = evaluate(client, args.source, collection, progress, answers=not args.no_answers, **options)
         else:
             with private_client(client, collection) as private:
                 load_collection(private, _SOURCE, collection, args.language, progress)
-                result = evaluate(private, _SOURCE, collection, progress, **options)
+                result = evaluate(private, _SOURCE, collection, progress, answers=not args.no_answers, **options)
     report(result, args.json, _show)
     return 0
 
