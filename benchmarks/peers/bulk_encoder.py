@@ -5,6 +5,7 @@ from sentence_transformers import SentenceTransformer
 
 from benchmarks.harness.bench import EMBEDDER
 from benchmarks.harness.timing import timed
+from benchmarks.peers import ON_CPU
 from freshline.models import Embedder
 from freshline.models.encoders import agreement as mean_cosine
 
@@ -14,7 +15,7 @@ def gpu() -> str | None:
 
 
 def seconds(passages: list[str]) -> dict[str, float]:
-    model = SentenceTransformer(EMBEDDER, device="cuda" if gpu() else "cpu")
+    model = SentenceTransformer(EMBEDDER, device="cuda") if gpu() else SentenceTransformer(EMBEDDER, **ON_CPU)
     model.encode(passages[:4])
     times = {"its defaults": timed(model.encode, passages)[1]}
     if gpu():

@@ -19,6 +19,7 @@ from sentence_transformers import CrossEncoder, SentenceTransformer
 
 from benchmarks.harness.bench import EMBEDDER, RERANKER
 from benchmarks.harness.timing import timed
+from benchmarks.peers import ON_CPU
 from benchmarks.peers.rows import Rows, Searches
 from freshline.models import Embedder
 
@@ -31,7 +32,7 @@ Encode = Callable[[str], NDArray[np.float32]]
 
 def embed(texts: list[str]) -> tuple[NDArray[np.float32], float]:
     """The vectors, and the seconds that they took."""
-    model = SentenceTransformer(EMBEDDER, device="cpu")
+    model = _model()
     model.encode(texts[:4])
     # Batches of 32 are the default; on a CPU smaller ones can be faster, and the peer gets the better of the two.
     batch_size = min((32, 8), key=lambda size: timed(model.encode, texts[:32], batch_size=size)[1])
@@ -83,8 +84,7 @@ def _table(rows: Rows) -> Iterator[Any]:
 
 
 def _model() -> SentenceTransformer:
-    """Weights may be stored as bfloat16, in which a CPU is far slower."""
-    return SentenceTransformer(EMBEDDER, device="cpu").float()
+    return SentenceTransformer(EMBEDDER, **ON_CPU)
 
 
 def _torch_encoder() -> Encode:

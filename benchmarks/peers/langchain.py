@@ -13,6 +13,7 @@ from benchmarks.harness.bench import EMBEDDER
 from benchmarks.harness.history import Edit, History
 from benchmarks.harness.stream import Turn
 from benchmarks.harness.timing import timed
+from benchmarks.peers import ON_CPU
 from benchmarks.peers.vectors import vector
 
 # About the model's window. No overlap, so that it embeds no text twice.
@@ -20,7 +21,7 @@ _SPLITTER = RecursiveCharacterTextSplitter(chunk_size=1_000, chunk_overlap=0)
 
 
 def replay_seconds(histories: list[History]) -> list[float]:
-    model = HuggingFaceEmbeddings(model_name=EMBEDDER, model_kwargs={"device": "cpu"})
+    model = HuggingFaceEmbeddings(model_name=EMBEDDER, model_kwargs=ON_CPU)
     return [_replay(history, model) for history in histories]
 
 

@@ -15,6 +15,7 @@ from benchmarks.harness.bench import EMBEDDER
 from benchmarks.harness.history import Edit, History
 from benchmarks.harness.stream import Turn
 from benchmarks.harness.timing import timed
+from benchmarks.peers import ON_CPU
 from benchmarks.peers.vectors import vector
 
 # About the size of Freshline's passages. The default of 1,024 tokens is more than the model reads.
@@ -22,7 +23,7 @@ _SPLITTER = SentenceSplitter(chunk_size=256, chunk_overlap=0)
 
 
 def replay_seconds(histories: list[History]) -> list[float]:
-    model = HuggingFaceEmbedding(EMBEDDER, device="cpu", show_progress_bar=False)
+    model = HuggingFaceEmbedding(EMBEDDER, show_progress_bar=False, **ON_CPU)
     return [_replay(history, model) for history in histories]
 
 

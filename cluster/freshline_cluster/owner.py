@@ -22,7 +22,7 @@ _REPORT_S = 5
 
 class Owner:
     def __init__(self, config: Config, name: str) -> None:
-        priority.share_the_interpreter()
+        priority.tune_interpreter()
         self._context, self._name = Context(config), name
         self._desk = Desk(self._context.ledger, name)
         self._handle: Any = ray.get_runtime_context().current_actor

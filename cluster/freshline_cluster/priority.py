@@ -1,5 +1,6 @@
 """Queries outrank live ingest, which outranks background work. The operating system's scheduler enforces it."""
 
+import gc
 import math
 import os
 import sys
@@ -27,9 +28,11 @@ def only_when_idle() -> None:
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
-def share_the_interpreter() -> None:
-    """A thread that gives up the interpreter for each statement would otherwise wait 5 ms to get it back."""
+def tune_interpreter() -> None:
+    # A thread that gives up the interpreter for each statement would otherwise wait 5 ms to get it back.
     sys.setswitchinterval(0.0005)
+    # A batch makes many objects and no cycles, and a full collection stops every thread.
+    gc.set_threshold(20_000, 20, 20)
 
 
 @cache

@@ -33,7 +33,7 @@ class Scheduler:
     """Nothing depends on there being just one: every step it takes is safe to take twice."""
 
     def __init__(self, config: Config) -> None:
-        priority.share_the_interpreter()
+        priority.tune_interpreter()
         self.context = Context(config)
         self.ingest, self._ledger = lanes.live_ingest(self.context), self.context.ledger
         self.owners, self.watchers = Owners(config, self._ledger), Watchers(self.ingest)

@@ -133,8 +133,8 @@ def _judge_rejected(document: Document, change: Change, digest: str | None, floo
     )
     if change.sighting:
         return verdict._replace(access=change.claims["allow"] != document.allow)
-    access = verdict if change.allow is None else _judge_access(document, change, revision)
-    return verdict._replace(access=access.access, hides=access.hides)
+    of_access = verdict if change.allow is None else _judge_access(document, change, revision)
+    return verdict._replace(access=of_access.access, hides=of_access.hides)
 
 
 def _mixes_orders(document: Document, change: Change) -> str | None:

@@ -30,7 +30,7 @@ class Gateway:
         from freshline_serve.service import Service
         from freshline_serve.stages import Stages
 
-        priority.share_the_interpreter()
+        priority.tune_interpreter()
         self._stages = Stages(_index(config, retriever), reranker, scheduler)
         self._service = Service(config, self._stages, scheduler)
 
@@ -69,7 +69,7 @@ class Retriever:
         from freshline_serve.holder import Holder
         from freshline_serve.retrievers import Addressed, Roster
 
-        priority.share_the_interpreter()
+        priority.tune_interpreter()
         priority.lower(priority.RETRIEVAL)
         serving, context = config.serving, serve.get_replica_context()
         self._roster, self._loop = Roster.of(serving.retrievers.min, {}), asyncio.get_running_loop()
