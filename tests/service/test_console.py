@@ -150,6 +150,9 @@ def test_a_citation_opens_its_document_at_the_passage_by_keyboard(page, client):
     page.reload()
     shows(page, "preface")
     assert marked(page) == passage
+    follow(page, "as plain text")
+    expect(page.locator(".verbatim mark.cited")).to_contain_text("| Bicycle | 7 euros |")
+    follow(page, "laid out")
     client.upload("kb", "guide.md", GUIDE.replace("7 euros", "9 euros").encode())
     page.reload()
     shows(page, "The cited text is not here")

@@ -8,7 +8,7 @@ const LEAD_MS = 3000;
 
 let clockOffsetMs = 0;
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;

@@ -14,8 +14,8 @@ export function slot(name, ...content) {
   return h("div.field", { "data-field": name }, content, h("p.problem", { id: newId(), role: "alert" }));
 }
 
-export function field(label, attributes, ...more) {
-  return slot(attributes.name, h("label", h("span", label), input(attributes)), more);
+export function field(label, attributes) {
+  return slot(attributes.name, h("label", h("span", label), input(attributes)));
 }
 
 /** It shows the viewer's wall clock, and submits the moment, so an address means the same in every zone. */

@@ -6,16 +6,16 @@ import { checkbox, hidden, input, slot } from "./forms.js";
 const FINDER_FROM = 10;
 
 /**
- * `options` is a promise of the names, and `pack` makes the field's value of those that are chosen.
+ * `options` fetches the names when the list is first opened, and `pack` makes the field's value of those that are chosen.
  * A chosen name is listed even if it is no option, so that it can be given up.
  */
-export function picker({ label, name, chosen = [], options, pack, none, display = String }) {
+export function picker({ label, name, chosen = [], options, pack, none }) {
   const picked = new Set(chosen);
   const [value, shown, list] = [hidden(name), h("span"), h("div.choices", h("p.muted", "Loading"))];
 
   function update() {
     value.value = picked.size ? pack([...picked]) : "";
-    fill(shown, picked.size > 3 ? `${picked.size} chosen` : [...picked].map(display).join(", ") || none);
+    fill(shown, picked.size > 3 ? `${picked.size} chosen` : [...picked].join(", ") || none);
   }
 
   function choice(option) {
@@ -23,7 +23,7 @@ export function picker({ label, name, chosen = [], options, pack, none, display 
       picked[target.checked ? "add" : "delete"](option);
       update();
     };
-    return checkbox(display(option), { checked: picked.has(option), onchange });
+    return checkbox(option, { checked: picked.has(option), onchange });
   }
 
   function offer(names) {
@@ -47,7 +47,8 @@ export function picker({ label, name, chosen = [], options, pack, none, display 
   const details = h("details.picker", { onkeydown, onfocusout }, summary, list);
   // A click on a name passes the focus through the list, which must not count as leaving.
   list.tabIndex = -1;
-  options.then(offer, (error) => fill(list, h("p.problem", error.message)));
+  const load = () => options().then(offer, (error) => fill(list, h("p.problem", error.message)));
+  details.addEventListener("toggle", load, { once: true });
   update();
   return slot(name, h("span", { "aria-hidden": "true" }, label), details, value);
 }

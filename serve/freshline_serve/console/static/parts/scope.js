@@ -33,13 +33,14 @@ export function fieldsOf(catalogue, sources) {
 }
 
 export function sourcePicker(chosen, catalogue) {
-  const options = catalogue.then((sources) => sources.map(({ name }) => name));
+  const options = async () => (await catalogue()).map(({ name }) => name);
   return picker({ label: "Sources", name: "sources", chosen: unpacked(chosen), options, pack: packed, none: "All" });
 }
 
+/** `catalogue` fetches the sources, once a list needs them. */
 export function scopeControls(fields, caller, catalogue, ...more) {
   const typed = () => scopeOf(valuesOf(row.closest("form")), []);
-  const names = async () => [...fieldsOf(await catalogue.catch(() => []), typed().sources), ...BUILT_IN];
+  const names = async () => [...fieldsOf(await catalogue().catch(() => []), typed().sources), ...BUILT_IN];
   const suggest = async (name) => {
     const { facets } = await ask("search", { ...typed(), as_of: fields.as_of, k: 1, facets: [name] });
     return facets[name].map(({ value }) => value);

@@ -55,7 +55,7 @@ export function tokenPanels(fields, caller) {
 function controls(caller) {
   const roles = ROLES.map((name) => checkbox(name, { name, checked: name === "reader" }));
   // A writer's token is often for a source that has no documents yet, and only the status names those.
-  const sources = get("status").then((status) => Object.keys(status.sources).map((name) => ({ name })));
+  const sources = async () => Object.keys((await get("status")).sources).map((name) => ({ name }));
   return [
     slot("roles", h("fieldset.row", h("legend", "Roles"), roles)),
     h(

@@ -21,7 +21,7 @@ export function layOut(text, { name = "", passage = null, decorate = (run) => ru
   const isMarkup = MARKUP_FILES.test(name);
   const root = h(isMarkup ? "div.prose" : "div.prose.lines", { dir: "auto" });
   const open = [root];
-  let depth = null;
+  let outline = [];
 
   function add(token) {
     if (token.map) marker.line = token.map[0];
@@ -29,8 +29,8 @@ export function layOut(text, { name = "", passage = null, decorate = (run) => ru
     if (token.nesting < 0) open.pop();
     else if (token.nesting > 0) {
       // Headings go on from the page's own, without the gaps that a screen reader would stumble over.
-      if (token.type === "heading_open") depth = Math.min(Number(token.tag[1]) + 1, (depth ?? 1) + 1, 6);
-      const element = container(token, depth);
+      if (token.type === "heading_open") outline = [...outline.filter((above) => above < token.tag), token.tag];
+      const element = container(token, Math.min(outline.length + 1, 6));
       if (token.tag === "li" && token.info && !isMarkup) element.value = token.info;
       open.at(-1).append(token.tag === "table" ? scroller("Table", element) : element);
       open.push(element);
@@ -44,8 +44,7 @@ export function layOut(text, { name = "", passage = null, decorate = (run) => ru
 }
 
 /** The text as it is, for what is not Markdown. */
-export function verbatim(text, { passage = null, decorate = (run) => run } = {}) {
-  const [start, end] = (passage ?? [0, 0]).map((edge) => Math.max(edge, 0));
+export function verbatim(text, { passage: [start, end] = [0, 0], decorate }) {
   const [before, cited, after] = [text.slice(0, start), text.slice(start, end), text.slice(end)];
   return h("div.verbatim", { dir: "auto" }, before, cited && h("mark.cited", decorate(cited)), after);
 }
@@ -99,7 +98,7 @@ class Marker {
   constructor(text, passage, decorate) {
     Object.assign(this, { text, decorate, first: Infinity, isPassage: passage !== null });
     if (!passage || passage[1] <= 0 || passage[0] >= text.length) return;
-    const [start, end] = [Math.max(passage[0], 0), passage[1]];
+    const [start, end] = passage;
     const [before, cited, after] = [text.slice(0, start), text.slice(start, end), text.slice(end)];
     this.first = before.split(LINE_END).length - 1;
     this.last = this.first + cited.split(LINE_END).length - 1;

@@ -29,8 +29,8 @@ export function browseView(fields, caller) {
     scopeControls(
       fields,
       caller,
-      catalogue,
-      picker({ ...columns, chosen: parsedList(fields.columns), options: names }),
+      () => catalogue,
+      picker({ ...columns, chosen: parsedList(fields.columns), options: () => names }),
     ),
     hidden("sort", fields.sort),
   );

@@ -23,7 +23,7 @@ export function searchView(fields, caller) {
         h("button", { name: "mode", value: "answer" }, "Answer"),
       ),
     ),
-    scopeControls(fields, caller, caller.catalogue(unpacked(fields.principals))),
+    scopeControls(fields, caller, () => caller.catalogue(unpacked(fields.principals))),
   );
   const results = fields.q?.trim()
     ? awaiting(load(fields), (response) => outcome(response, fields, caller), besideFields(form))
