@@ -4,6 +4,7 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 # Through the interpreter and by a relative path, so that a checkout with spaces in its path works.
 RUN := .venv/bin/python -m
 FRESHLINE := .venv/bin/freshline
+WITH_RAY := tests/service tests/launcher tests/demo
 INSTALL := $(RUN) pip install --constraint constraints.txt --editable client --editable
 
 # $(call quoted,VALUE): one shell word, with a leading ~/ expanded. $(call option,--flag,VALUE): nothing without a value.
@@ -13,7 +14,7 @@ option = $(if $2,$1 $(call quoted,$2))
 apt = if [ "$$(id -u)" = 0 ] && command -v apt-get; then apt-get update && apt-get install -y --no-install-recommends $1; \
 	else echo "Install $1 to test $2 too."; fi
 
-.PHONY: help up demo test test-cluster crash bench lint constraints programs wheels servers prometheus
+.PHONY: help up demo test test-core test-service test-cluster crash bench lint constraints programs wheels servers prometheus
 
 help:
 	@sed -n 's/^## //p' Makefile
@@ -28,7 +29,14 @@ demo: .venv/installed
 
 ## make test                                   lint, then every test that needs no cluster
 test: lint programs
-	$(RUN) pytest --ignore=tests/cluster
+	$(FRESHLINE) models
+	$(MAKE) -j2 test-core test-service
+
+test-core: .venv/installed-dev
+	$(RUN) pytest --quiet --ignore=tests/cluster $(addprefix --ignore=,$(WITH_RAY))
+
+test-service: .venv/installed-dev
+	$(RUN) pytest --quiet $(WITH_RAY)
 
 ## make test-cluster                           the tests on several Ray nodes
 test-cluster: .venv/installed-dev servers

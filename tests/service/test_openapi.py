@@ -4,11 +4,13 @@ import subprocess
 import sys
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-# Most requests name a source that exists, so that they get past the 404.
+# Most requests name a source that exists, so that they get past the 404. Generated principals would make addresses
+# of megabytes, which the proxy refuses.
 SETTINGS = """
 [parameters]
 "path.source" = "kb"
 "body.source" = "kb"
+"query.principals" = "group:staff"
 """
 
 
@@ -32,6 +34,12 @@ def test_generated_requests_get_documented_responses_and_no_500(service, api, tm
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env={"NO_PROXY": "*"})
     assert done.returncode == 0, done.stdout + done.stderr
     assert api.call("GET", "/v1/tokens/self")["roles"] == ["admin"]
+
+
+def test_the_longest_id_can_be_read_with_hundreds_of_principals(api):
+    id, principals = "書" * 2_048, [f"group:department-{number}" for number in range(500)]
+    api.send("kb", {"op": "upsert", "id": id, "text": "A memo.", "allow": principals[-1:]})
+    assert api.call("GET", "/v1/sources/kb/document", id=id, principals=principals)["document"]["text"] == "A memo."
 
 
 def test_every_route_under_v1_documents_its_token_and_its_errors(service):

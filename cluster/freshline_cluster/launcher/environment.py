@@ -25,6 +25,8 @@ _HAPROXY = {
     "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(2**30),  # Replies between deployments pass gRPC's 4 MiB.
     # Serve appends "local0 info", which logs every URL, by default to syslog's port. The "#" cuts that off.
     "RAY_SERVE_HAPROXY_LOG_TARGET": "stderr local0 warning #",
+    # A request's address and headers must fit. Ray's 16 KiB is less than a long id, or a token that lists many groups.
+    "RAY_SERVE_HAPROXY_TUNE_BUFSIZE": str(64 * 1024),
     "RAY_SERVE_HAPROXY_HEALTH_CHECK_RISE": "1",
     "RAY_SERVE_HAPROXY_HEALTH_CHECK_DOWNINTER": "100ms",
 }
