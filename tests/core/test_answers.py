@@ -16,7 +16,7 @@ DOCUMENTS = {
     "projects/Zephyr project.md": "Budget: 48,000 euros. Deadline: 30 September. Lead: the estates team.",
     "fares.md": "# Fares\n\n- A kayak costs 12 euros.\n- A motorbike costs 31 euros.\n- A caravan costs 95 euros.",
     "stock.csv": f"| warehouse | pallets in stock | pallets damaged |\n| --- | --- | --- |\n{ROWS}",
-    "leave.md": "# Sabbaticals\n\nStaff may take a sabbatical of three months. Reimbursement of tuition needs a receipt.",
+    "leave.md": "# Sabbaticals\n\nA sabbatical lasts three months. Reimbursement of tuition needs a receipt.",
     "refunds.md": "We sell boots. Refunds are paid to the original card within thirty days. Gift cards never expire.",
     "export.md": f"# Exports\n\nSet `EXPORT_TIMEOUT` to wait longer.\n\nTo restart the export, run:\n\n{SCRIPT}",
     "changes.md": "## 2.4.0\n\n### Added\n\n- A dark theme.\n\n## 2.3.1\n\n### Added\n\n- Offline maps.",
