@@ -9,6 +9,7 @@ from freshline.config import load_config
 from freshline.index.replica import Replica
 from freshline.ledger.sources import change_source
 from freshline.models import Embedder
+from freshline.query.gate import decide
 from freshline.query.messages import Query
 from freshline.query.retrieval import Retriever
 from freshline.storage import open_store
@@ -59,8 +60,9 @@ def on_one(service, ledger, tmp_path_factory):
     change_source(ledger, "default", "wide", lambda policy: policy.model_copy(update={"grown": SHARDS}))
     replica = Replica(ledger, open_store(load_config(service.config_file)), tmp_path_factory.mktemp("cache"))
     retriever = Retriever(ledger, replica, cache(Embedder))
-    found = [retriever.retrieve(Query("default", text, [], ledger.clock(), ["wide"], rerank=False)) for text in QUERIES]
-    return [[(hit.id, round(score, 6)) for hit, score in zip(each.hits, each.fused, strict=True)] for each in found]
+    queries = [Query("default", text, [], ledger.clock(), ["wide"], rerank=False, min_relevance=0) for text in QUERIES]
+    decisions = [decide(query, retriever.retrieve(query), [], {}) for query in queries]
+    return [[(each.hit.id, each.score) for each in decision.served] for decision in decisions]
 
 
 def test_three_retrievers_share_a_tenant_and_rank_as_one(service, on_one):
