@@ -92,9 +92,8 @@ def _correction(word: str, languages: Collection[str], frequency: Frequency) -> 
         near = slips | set(_edits(word))
     elif COMPOUNDING.isdisjoint(languages):
         return None
-    far = (
-        {twice for once in slips for twice in _slips(once) if usage(twice)} if near and len(word) >= _LONG_WORD else ()
-    )
+    twice = {again for once in slips for again in _slips(once)} if near and len(word) >= _LONG_WORD else set()
+    far = {each for words in dictionaries for each in twice if each in words}
     counts = seen({*near, *far, *(word[:seam] for seam in seams), *(word[seam:] for seam in seams)})
     for spellings in (near, far):
         # Many spellings share a stem. A real word comes first, then a likely slip, then what the documents say most.
