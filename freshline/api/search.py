@@ -106,12 +106,17 @@ class FacetValue(Response):
     count: int
 
 
-class SearchResult(Response):
+class Recorded(Response):
+    """What every response that has a record in the answer log says."""
+
     status: Status
     reason: str | None = None
     answer_id: str
     generated_at: datetime
     as_of: datetime | None = None
+
+
+class SearchResult(Recorded):
     evidence: list[Evidence] = []
     withheld: list[Withheld] = []
     watermarks: dict[str, datetime | None] = {}
