@@ -97,7 +97,7 @@ class Search:
 
     def __init__(self, eligible: Eligible) -> None:
         self.eligible = eligible
-        self._matched: Matched | None = None
+        self._matched: dict[bytes, Matched] = {}
 
     def counts(self, hashes: Hashes) -> Counts:
         return Counts(*self.eligible.totals, self._match(hashes).frequency)
@@ -126,9 +126,9 @@ class Search:
         return found if versions.all() else found.at(np.flatnonzero(versions))
 
     def _match(self, hashes: Hashes) -> Matched:
-        if self._matched is None or not np.array_equal(self._matched.hashes, hashes):
-            self._matched = Matched(self.eligible, hashes)
-        return self._matched
+        if (key := hashes.tobytes()) not in self._matched:
+            self._matched[key] = Matched(self.eligible, hashes)
+        return self._matched[key]
 
     def _describe(self, documents: Ints, matched: Matched, now_us: int) -> tuple[Ints, Mask, Floats]:
         """Each one's eligible version or 0, which of the terms its name holds, and its prior."""

@@ -19,14 +19,16 @@ from freshline.ledger.database import Connection, Row, among, each_among, insert
 from freshline.ledger.documents import secrets_of
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record, pack, unpack
+from freshline.ledger.routines import Routine
 from freshline.ledger.sealing import Damaged, joint, seal, unseal
 
 _RATE_WINDOW_S = 60
 _EXPIRED_AT_ONCE = 200
 """Searches wait for the log's lock, and only briefly."""
 
-_LOCK_HEAD = sa.select(answer_heads.c.position, answer_heads.c.hash).where(of_tenant(answer_heads)).with_for_update()
-_MOVE_HEAD = answer_heads.update().where(of_tenant(answer_heads))
+_LOCK_HEAD = Routine(sa.select(*answer_heads.c["position", "hash"]).where(of_tenant(answer_heads)).with_for_update())
+_UPDATE_HEAD = answer_heads.update().where(of_tenant(answer_heads))
+_MOVE_HEAD = Routine(_UPDATE_HEAD)
 _UNCITE = citations.delete().where(
     of_tenant(citations), among(citations.c.document), citations.c.position <= sa.bindparam("through")
 )
@@ -52,11 +54,9 @@ class AnswerLog:
 
 
 def _append(connection: Connection, tenant: str, entries: Iterable[tuple[Record, dict[str, bytes]]]) -> None:
-    head = connection.execute(_LOCK_HEAD, {"of": tenant}).first()
-    if head is None:
+    while (head := _LOCK_HEAD(connection, of=tenant)) is None:
         start = {"position": 0, "hash": chain.GENESIS, "expired": 0, "expired_hash": chain.GENESIS}
         insert_missing(connection, answer_heads, [{"tenant": tenant, **start}])
-        head = connection.execute(_LOCK_HEAD, {"of": tenant}).one()
     position, link = head
     rows, cited = [], []
     for record, row in entries:
@@ -67,7 +67,7 @@ def _append(connection: Connection, tenant: str, entries: Iterable[tuple[Record,
         cited += its_citations
     insert(connection, answers, rows)
     insert(connection, citations, cited)
-    connection.execute(_MOVE_HEAD, {"of": tenant, "position": position, "hash": link})
+    _MOVE_HEAD(connection, of=tenant, position=position, hash=link)
 
 
 def derived_rows(record: Record, position: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -205,6 +205,6 @@ def expire(ledger: Ledger, tenant: str, before_us: int) -> None:
                 documents.update(record_of(row).documents)
         with ledger.answers.write() as connection:
             moved = {"of": tenant, "expired": last.position, "expired_hash": last.hash}
-            connection.execute(_MOVE_HEAD.where(answer_heads.c.expired < last.position), moved)
+            connection.execute(_UPDATE_HEAD.where(answer_heads.c.expired < last.position), moved)
             connection.execute(answers.delete().where(answers.c.tenant == tenant, answers.c.position <= last.position))
             each_among(connection, _UNCITE, documents, of=tenant, through=last.position)

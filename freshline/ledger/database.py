@@ -19,7 +19,7 @@ Query = sa.Select[*tuple[Any, ...]]
 Connection = sa.Connection
 """Outside this package it is only passed back in, so that several reads share one."""
 
-_IN_LIST_LIMIT = 2_000
+IN_LIST_LIMIT = 2_000
 _COPY_FROM_ROWS = 16
 
 
@@ -44,7 +44,7 @@ class Database(ABC):
     @contextmanager
     def read(self) -> Iterator[Connection]:
         try:
-            with self.engine.connect() as connection:
+            with self._connection() as connection:
                 yield connection
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, self.engine.dialect.loaded_dbapi.Error) as error:
             # Only the first line: PostgreSQL's further ones may quote a row.
@@ -77,6 +77,9 @@ class Database(ABC):
     def close(self) -> None:
         self.engine.dispose()
 
+    def _connection(self) -> AbstractContextManager[Connection]:
+        return self.engine.connect()
+
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
         with self.read() as connection:
@@ -104,7 +107,7 @@ def each_among(connection: Connection, statement: sa.Executable, values: Iterabl
     """Runs the statement for any number of values, a database's limit on parameters notwithstanding."""
     rows: list[Row] = []
     remaining = iter(values)
-    while chunk := list(itertools.islice(remaining, _IN_LIST_LIMIT)):
+    while chunk := list(itertools.islice(remaining, IN_LIST_LIMIT)):
         result = connection.execute(statement, {**bound, "among": chunk})
         if result.returns_rows:
             rows += result.all()

@@ -6,18 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from freshline.ledger.bodies import read_text
-from freshline.ledger.database import Connection, among, each_among
+from freshline.ledger.database import Connection, among
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.proof import LAYOUT
+from freshline.ledger.routines import Routine
 from freshline.ledger.schema import documents, passages, versions
 from freshline.ledger.sealed import Fields, opened, select_sealed
 
-_PASSAGES = select_sealed(passages, *passages.c["number", "identity", "page"]).where(among(passages.c.number))
-_VERSIONS = select_sealed(
-    versions,
-    *versions.c["since", "document", "content", "text", "layout", "confirmed_us", "outdated_us", "failed"],
-    *documents.c["key", "source"],
-).where(among(versions.c.since))
+_PASSAGES = Routine(select_sealed(passages, *passages.c["number", "identity", "page"]).where(among(passages.c.number)))
+_VERSIONS = Routine(
+    select_sealed(
+        versions,
+        *versions.c["since", "document", "content", "text", "layout", "confirmed_us", "outdated_us", "failed"],
+        *documents.c["key", "source"],
+    ).where(among(versions.c.since))
+)
 
 
 class Hit(NamedTuple):
@@ -88,12 +91,12 @@ def around(ledger: Ledger, tenant: str, hits: Sequence[Hit], reach: int) -> list
 
 
 def _passages(connection: Connection, tenant: str, numbers: set[int]) -> dict[int, Fields]:
-    rows = each_among(connection, _PASSAGES, numbers, of=tenant)
+    rows = _PASSAGES.among(connection, numbers, of=tenant)
     return {each["number"]: each for each in opened(passages, rows)}
 
 
 def _versions(connection: Connection, tenant: str, numbers: set[int]) -> dict[int, Fields]:
-    rows = each_among(connection, _VERSIONS, numbers, of=tenant)
+    rows = _VERSIONS.among(connection, numbers, of=tenant)
     return {each["since"]: each | {"places": np.frombuffer(each["layout"], LAYOUT)} for each in opened(versions, rows)}
 
 

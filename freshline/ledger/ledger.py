@@ -17,6 +17,7 @@ from freshline.errors import Unavailable
 from freshline.ledger import chain
 from freshline.ledger.database import Connection, Database, insert, insert_missing, of_tenant
 from freshline.ledger.postgres import Postgres
+from freshline.ledger.routines import Routine
 from freshline.ledger.schema import events, heads, settings
 from freshline.ledger.sqlite import Sqlite
 
@@ -37,9 +38,9 @@ class Tip(NamedTuple):
     horizon: int = 0
 
 
-_TIP = sa.select(*(heads.c[name] for name in Tip._fields)).where(of_tenant(heads))
-_LOCK_TIP = _TIP.with_for_update()
-_MOVE_TIP = heads.update().where(of_tenant(heads))
+_HEAD = sa.select(*(heads.c[name] for name in Tip._fields)).where(of_tenant(heads))
+_TIP, _LOCK_TIP = Routine(_HEAD), Routine(_HEAD.with_for_update())
+_MOVE_TIP = Routine(heads.update().where(of_tenant(heads)))
 _TIME = sa.select(events.c.time_us).where(of_tenant(events), events.c.position == sa.bindparam("position"))
 
 
@@ -89,7 +90,7 @@ class Transaction:
         tip = Tip(self.position, self.hash, self.time_us, self.documents, self.passages, self.horizon)
         if self._events:
             insert(self.connection, events, self._events)
-            self.connection.execute(_MOVE_TIP, {"of": self.tenant, **tip._asdict()})
+            _MOVE_TIP(self.connection, of=self.tenant, **tip._asdict())
             self._events = []
 
 
@@ -126,10 +127,8 @@ class Ledger:
     @contextmanager
     def writing(self, tenant: str) -> Iterator[Transaction]:
         with self.database.write() as connection:
-            row = connection.execute(_LOCK_TIP, {"of": tenant}).first()
-            if row is None:
+            while (row := _LOCK_TIP(connection, of=tenant)) is None:
                 insert_missing(connection, heads, [{"tenant": tenant, **Tip()._asdict()}])
-                row = connection.execute(_LOCK_TIP, {"of": tenant}).one()
             transaction = Transaction(connection, tenant, Tip(*row), self.clock())
             yield transaction
             transaction.flush()
@@ -192,11 +191,11 @@ class Ledger:
             write_setting(connection, name, value)
 
 
-_SETTING = sa.select(settings.c.value).where(settings.c.name == sa.bindparam("name"))
+_SETTING = Routine(sa.select(settings.c.value).where(settings.c.name == sa.bindparam("name")))
 
 
 def read_setting(connection: Connection, name: str) -> Any:
-    return connection.scalar(_SETTING, {"name": name})
+    return row[0] if (row := _SETTING(connection, name=name)) else None
 
 
 def write_setting(connection: Connection, name: str, value: Any) -> None:
@@ -205,4 +204,4 @@ def write_setting(connection: Connection, name: str, value: Any) -> None:
 
 
 def read_tip(connection: Connection, tenant: str) -> Tip:
-    return Tip(*(connection.execute(_TIP, {"of": tenant}).first() or ()))
+    return Tip(*(_TIP(connection, of=tenant) or ()))

@@ -19,6 +19,7 @@ Mode = Literal["write", "read", "read-stopped"]
 
 _BUSY_TIMEOUT_MS = 30_000
 _CHECKPOINT_PATIENCE_MS = 100
+_IDLE_CONNECTIONS = 3
 _PRAGMAS = (
     "journal_mode=WAL",
     "synchronous=FULL",
@@ -41,12 +42,7 @@ class Sqlite(Database):
         self._opened: dict[str, int] = {}
         """The inode of each file that the connections hold."""
         self._thread_lock = threading.Lock()
-
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
-        self._check_files()
-        with super().read() as connection:
-            yield connection
+        self._idle: list[Connection] = []
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -78,8 +74,28 @@ class Sqlite(Database):
         """The statements are written so as to need none."""
 
     def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
         super().close()
         self._opened = {}
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        """A few stay open, since a turn through the pool takes longer than most reads."""
+        self._check_files()
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self.engine.connect()
+        try:
+            yield connection
+        except BaseException:
+            connection.close()
+            raise
+        if len(self._idle) < _IDLE_CONNECTIONS:
+            self._idle.append(connection)
+        else:
+            connection.close()
 
     def _connect(self) -> sqlite3.Connection:
         uri = f"{self.file.absolute().as_uri()}?{_URI_OPTIONS[self._mode]}"

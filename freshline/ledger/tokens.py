@@ -12,10 +12,11 @@ from freshline.clock import maybe_datetime, to_datetime, to_us
 from freshline.errors import Forbidden, NotFound, Unauthenticated
 from freshline.ledger.database import Row, insert_missing
 from freshline.ledger.ledger import Ledger
+from freshline.ledger.routines import Routine
 from freshline.ledger.schema import tokens
 
 ROOT = "root"
-_BY_HASH = sa.select(tokens).where(tokens.c.hash == sa.bindparam("hash"))
+_BY_HASH = Routine(sa.select(tokens).where(tokens.c.hash == sa.bindparam("hash")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +70,7 @@ def _hash(token: str) -> str:
 def authenticate(ledger: Ledger, token: str) -> Caller:
     """Reads the database every time, so that a revocation holds at once on every replica."""
     with ledger.database.read() as connection:
-        row = connection.execute(_BY_HASH, {"hash": _hash(token)}).first()
+        row = _BY_HASH(connection, hash=_hash(token))
     if row is None:
         raise Unauthenticated("the token is unknown or revoked")
     if row.expires_us is not None and row.expires_us <= ledger.clock():

@@ -26,8 +26,11 @@ class Embedder:
         self.info, self._run = _open(name, "embedder", device, threads)
 
     def query(self, text: str) -> Rows:
-        vector: Rows = unit_length(self._run([text], self.info.query_prompt))[0]
+        vector: Rows = self.embed(self.tokenise_query(text))[0]
         return vector
+
+    def tokenise_query(self, text: str) -> Any:
+        return self._run.tokenise([text], self.info.query_prompt)
 
     def passages(self, texts: Sequence[str]) -> Rows:
         return self.embed(self.tokenise(texts))

@@ -1,7 +1,7 @@
 """From a corpus to candidates in fused order."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -97,4 +97,9 @@ def _spelled(corpus: Corpus, asking: Asking) -> tuple[str, QueryTerms, Counts]:
 
 def _is_known(terms: QueryTerms, counts: Counts, languages: Collection[str], word: str) -> bool:
     """Of a word of the query. A function word, which has no term there, is known."""
-    return not np.isin(query_terms(word, languages).hashes, terms.hashes[counts.frequency == 0]).all()
+    return not _terms_of(word, frozenset(languages)).issubset(terms.hashes[counts.frequency == 0].tolist())
+
+
+@lru_cache(4_096)
+def _terms_of(word: str, languages: frozenset[str]) -> frozenset[int]:
+    return frozenset(query_terms(word, languages).hashes.tolist())

@@ -119,7 +119,11 @@ class Retriever:
 
     def _retrieve(self, query: Query, moment: _Moment, watch: Stopwatch) -> Retrieval:
         watch.lap("catch_up")
-        snapshot, corpus, fields = moment.asked, self._corpus(query, moment), _named_fields(query)
+        snapshot, fields, embedder = moment.asked, _named_fields(query), self._embedder(moment.asked.model)
+        has_time = self._encoder.cost.fits(self._left_s(query) * 1_000 / 2)
+        if query.text and has_time and ranking.reads(embedder.info, query.text):
+            self._encoder.start(query.tenant, embedder, query.text)  # Nothing takes longer, so nothing comes before.
+        corpus = self._corpus(query, moment)
         survey, access = corpus.survey(fields), corpus.here.eligible.access
         touched = [
             source
@@ -130,7 +134,7 @@ class Retriever:
             snapshot.position,
             snapshot.tip.hash,
             snapshot.model,
-            self._embedder(snapshot.model).info.version,
+            embedder.info.version,
             {source.name: _rules(source) for source in touched},
             sees_any=bool(survey.sources),
             languages=frozenset(source.policy.language for source in touched),
@@ -145,7 +149,12 @@ class Retriever:
         if query.text is None:
             list_page(self._ledger, query, corpus, found)
         elif survey.has_matches:
-            asking = self._asking(query, query.text, survey, found, watch)
+            if query.pinned:
+                found.dense = query.pinned.dense
+            elif survey.has_vectors and ranking.reads(embedder.info, query.text, found.languages):
+                found.dense = has_time
+                found.degraded += [] if has_time else ["dense"]
+            asking = self._asking(query, query.text, found, watch)
             if (
                 not _is_relevant(self._search(query, corpus, asking, found, watch))
                 and survey.has_matches_outside_window
@@ -157,13 +166,8 @@ class Retriever:
         watch.lap("fetch")
         return found
 
-    def _asking(self, query: Query, text: str, survey: Survey, found: Retrieval, watch: Stopwatch) -> Asking:
+    def _asking(self, query: Query, text: str, found: Retrieval, watch: Stopwatch) -> Asking:
         embedder = self._embedder(found.model)
-        if query.pinned:
-            found.dense = query.pinned.dense
-        elif survey.has_vectors and ranking.reads(embedder.info, text, found.languages):
-            found.dense = self._encoder.cost.fits(self._left_s(query) * 1_000 / 2)
-            found.degraded += [] if found.dense else ["dense"]
 
         def embed(text: str) -> Floats:
             watch.lap("lexical")
@@ -171,8 +175,6 @@ class Retriever:
             watch.lap("dense")
             return vector
 
-        if found.dense:
-            self._encoder.start(query.tenant, embedder, text)
         depth, numbers = max(ranking.NOMINEES, 2 * query.k), query.pinned.nominees if query.pinned else None
         return Asking(
             text, found.languages, embedder.info, embed if found.dense else None, depth, query.now_us, numbers

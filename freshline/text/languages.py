@@ -56,13 +56,19 @@ def stop_words(language: str) -> frozenset[str]:
     return _stop_words().get(language, frozenset())
 
 
-@lru_cache(maxsize=64)  # Each stage of a search asks.
 def guess_language(text: str, default: str = "en") -> str:
     """By script, then by function words; `default` for Latin text that gives nothing away, and `und` if unknown."""
-    text = _GREEK_SYMBOL.sub(" ", text.lower())  # As in TNF-α or 5 μg.
+    return _guess(text.lower(), default)
+
+
+@lru_cache(maxsize=64)  # Each stage of a search asks.
+def _guess(text: str, default: str) -> str:
+    foreign = 0
+    if not text.isascii():
+        text = _GREEK_SYMBOL.sub(" ", text)  # As in TNF-α or 5 μg.
+        foreign = len(_NOT_LATIN.findall(text))
     words = {word for word in _WORD.findall(text) if len(word) > 1 or not word.isascii()}
     english = words & ENGLISH_FUNCTION_WORDS
-    foreign = len(_NOT_LATIN.findall(text))
     # One foreign name does not change the language of an English sentence, but a CJK character is half a word.
     if foreign and (not english or 3 * foreign >= sum(map(str.isalpha, text))):
         return next((language for language, script in _SCRIPTS.items() if script.search(text)), "und")

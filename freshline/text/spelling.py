@@ -7,6 +7,7 @@ index says which of them the caller may see. A hidden document can therefore nev
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
+from itertools import filterfalse, islice
 from string import ascii_lowercase
 from typing import Any
 
@@ -30,23 +31,23 @@ _VOWELS = "aeiou"
 
 def correct(query: str, languages: Collection[str], is_known: Callable[[str], bool], frequency: Frequency) -> str:
     """`is_known` tells whether the caller's documents hold a word of the query."""
-    corrections: dict[str, str | None] = {}
+
+    def is_open(match: re.Match[str]) -> bool:
+        """A short name that differs by a letter is more likely another name than a slip."""
+        typed, word = match[0], match[0].lower()
+        may_be_name = typed != word and (typed != typed.capitalize() or (match.start() > 0 and len(word) < _LONG_WORD))
+        return not may_be_name or query.isupper()
 
     def corrected(match: re.Match[str]) -> str:
         typed, word = match[0], match[0].lower()
-        # A short name that differs by a letter is more likely another name than a slip.
-        may_be_name = typed != word and (typed != typed.capitalize() or (match.start() > 0 and len(word) < _LONG_WORD))
-        if may_be_name and not query.isupper():
+        if not is_open(match):
             return typed
-        if word not in corrections and len(corrections) < _MAX_CORRECTED:
-            if not is_known(word):
-                corrections[word] = _correction(word, languages, frequency)
-            elif same_stem := _respelling(word, languages):
-                return _cased(same_stem, typed)
-        return _cased(corrections.get(word) or typed, typed)
+        return _cased((_respelling(word, languages) if is_known(word) else corrections.get(word)) or typed, typed)
 
-    respelled = _WORD.sub(corrected, query)
-    return respelled if any(corrections.values()) else query
+    words = dict.fromkeys(match[0].lower() for match in _WORD.finditer(query) if is_open(match))
+    unknown = islice(filterfalse(is_known, words), _MAX_CORRECTED)
+    corrections = {word: _correction(word, languages, frequency) for word in unknown}
+    return _WORD.sub(corrected, query) if any(corrections.values()) else query
 
 
 @cache

@@ -144,6 +144,7 @@ def query_terms(text: str, languages: Collection[str]) -> QueryTerms:
     )
 
 
+@lru_cache(maxsize=64)  # Each step of the ranking asks.
 def query_length(text: str) -> int:
     """Its distinct content words, where two characters of an unspaced script count as one."""
     words, runs = _tokenise(normalise(text))

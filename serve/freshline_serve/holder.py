@@ -33,7 +33,8 @@ class Holder:
     """Does its work in threads, so that the event loop stays free."""
 
     def __init__(self, config: Config, placement: Placement, send: Send = nowhere) -> None:
-        ledger, embedder = Ledger.open(config), cache(partial(Embedder, threads=min(priority.cores(), 2)))
+        # On two cores, one encodes the query while the other counts its words.
+        ledger, embedder = Ledger.open(config), cache(partial(Embedder, threads=2 if priority.cores() > 2 else 1))
         self.replica = Replica(ledger, open_store(config), node_folder(ledger), embedder, send)
         self.replica.placement = placement
         self._retriever = Retriever(ledger, self.replica, embedder)

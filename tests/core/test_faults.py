@@ -108,7 +108,9 @@ def test_a_full_disk_refuses_writes_and_answers_and_loses_nothing(world):
     limit = {"pages": 1}  # SQLite raises this to the file's present size.
     for database in (world.ledger.database, world.ledger.answers):
         sa.event.listen(
-            database.engine, "checkout", lambda raw, *_: raw.execute(f"PRAGMA max_page_count={limit['pages']}")
+            database.engine,
+            "before_cursor_execute",
+            lambda _, raw, *__: raw.execute(f"PRAGMA max_page_count={limit['pages']}"),
         )
     with pytest.raises(Unavailable, match="full"):
         world.send(upsert("a", " ".join(map(str, range(50_000)))))

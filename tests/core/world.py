@@ -78,6 +78,12 @@ class WordEmbedder:
     def passages(self, texts):
         return np.stack([self.query(text) for text in texts])
 
+    def tokenise_query(self, text):
+        return [text]
+
+    def embed(self, tokens):
+        return self.passages(tokens)
+
 
 @cache
 def _word_vector(word):
