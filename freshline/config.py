@@ -61,6 +61,8 @@ class RerankerConfig(Section):
     """Scores the first few again, when the budget allows."""
     reading_model: str | None = "deepset/tinyroberta-squad2"
     """Decides whether the evidence answers the question."""
+    device: Literal["cpu", "cuda"] = "cpu"
+    """Of the first two."""
 
 
 class GeneratorConfig(Section):

@@ -108,14 +108,14 @@ class Bench:
         return found
 
     @contextmanager
-    def loaded(self, sources: Mapping[str, Any] | None = None) -> Iterator[Service]:
+    def loaded(self, sources: Mapping[str, Any] | None = None, **settings: Any) -> Iterator[Service]:
         """The service, with the main set embedded in it."""
 
         def build(data: Path) -> None:
             with freshline_up(data) as service:
                 load(service.client, CORPUS, self.documents)
 
-        with freshline_up(self.copy(self.kept(self.main_set.name, build)), sources) as service:
+        with freshline_up(self.copy(self.kept(self.main_set.name, build)), sources, **settings) as service:
             yield service
 
     def warmed(self, service: Service) -> tuple[Load, Iterator[str]]:

@@ -21,7 +21,7 @@ from freshline.clock import system_clock
 from freshline.models import Embedder
 from freshline.models.encoders import unit_length
 from freshline.shards.changes import Change, Content, Work
-from freshline.shards.extractor import Extractor, with_extraction
+from freshline.shards.extractor import Extractor, readied
 from freshline.text.passages import Splitter
 
 PASSAGES_PER_DOCUMENT = 10
@@ -92,7 +92,7 @@ class Mixture:
 
 
 def _extracted(changes: list[Change]) -> list[Work]:
-    return [with_extraction(change, _extractor(), CORPUS, "en") for change in changes]
+    return [readied(change, _extractor, CORPUS, "en") for change in changes]
 
 
 @cache

@@ -66,11 +66,13 @@ class Service(Server):
 
 
 @contextmanager
-def freshline_up(data: Path, sources: Mapping[str, Any] | None = None, code: Path | None = None) -> Iterator[Service]:
-    """With the default configuration, apart from the sources. `code` is a checkout to run instead of this one."""
+def freshline_up(
+    data: Path, sources: Mapping[str, Any] | None = None, code: Path | None = None, **settings: Any
+) -> Iterator[Service]:
+    """With the default configuration, apart from what is given. `code` is a checkout to run instead of this one."""
     data.mkdir(parents=True, exist_ok=True)
     config = data.with_name(f"{data.name}.yaml")
-    config.write_text(yaml.safe_dump({"sources": dict(sources or {})}))
+    config.write_text(yaml.safe_dump({"sources": dict(sources or {}), **settings}))
     with serving([*FRESHLINE, "up", f"--config={config}", f"--data={data}", "--port=0"], data, code) as server:
         token = (data / "admin.token").read_text().strip()
         with Client(server.url, token) as client:

@@ -20,6 +20,8 @@ NAMES = (
     "crowding",
     "renames",
     "backfill",
+    "reranking",
+    "cores",
     "listings",
     "tenants",
     "scale",

@@ -6,11 +6,15 @@ All progress is in the ledger, so a job that is stopped and submitted again goes
 import argparse
 import os
 import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import ray
+import ray.data  # Before there are two threads that would.
 
 from freshline.config import load_config
 from freshline.embedding.choice import get_choice, put_choice
@@ -33,12 +37,26 @@ def backfill(context: Context, source: str) -> None:
     config = context.config
     if source not in config.sources or config.sources[source].kind == "push":
         raise NotFound(f"the configuration declares no source {source!r} that can be scanned")
-    lane, spread = partial(_read, context), partial(lanes.list_on_workers, source)
-    manifest = Scanner(lanes.live_ingest(context), config, source, lane, spread).scan()
-    print(f"listed {manifest.listed}: {manifest.added} added, {manifest.changed} changed, {manifest.removed} removed")
-    if not manifest.complete:
-        raise Unavailable(manifest.reason)
-    _embed(context, get_choice(context.ledger).active)
+    model, is_read = get_choice(context.ledger).active, threading.Event()
+    with ThreadPoolExecutor(1, "embedding") as beside:
+        embedding = cache(partial(beside.submit, _embed, context, model, lambda: not is_read.is_set()))
+
+        def lane(scan: Pass, items: Items) -> Counts:
+            if lanes.usable_gpus(config):  # CPUs are better spent on making the text searchable.
+                embedding()
+            return _read(context, scan, items)
+
+        try:
+            spread = partial(lanes.list_on_workers, source)
+            manifest = Scanner(lanes.live_ingest(context), config, source, lane, spread).scan()
+        finally:
+            is_read.set()
+        print(
+            f"listed {manifest.listed}: {manifest.added} added, {manifest.changed} changed, {manifest.removed} removed"
+        )
+        if not manifest.complete:
+            raise Unavailable(manifest.reason)
+        embedding().result()
 
 
 def reindex(context: Context, model: str) -> None:
@@ -49,7 +67,7 @@ def reindex(context: Context, model: str) -> None:
         put_choice(ledger, get_choice(ledger).moving_to(model))
         for tenant in ledger.tips():
             enqueue_all(ledger, tenant, model)
-        _embed(context, model)
+        _embed(context, model, lambda: False)
         put_choice(ledger, get_choice(ledger).moving_to(model).switched(ledger.clock()))
     else:  # This is how a reindex that was cancelled is given up.
         put_choice(ledger, get_choice(ledger).moving_to(None))
@@ -67,8 +85,8 @@ def _read(context: Context, scan: Pass, items: Items) -> Counts:
         yield counts
 
 
-def _embed(context: Context, model: str) -> None:
-    lanes.embed_on_workers(context.config, model, Progress("embedding passages", context.ledger.clock).show)
+def _embed(context: Context, model: str, is_fed: Callable[[], bool]) -> None:
+    lanes.embed_on_workers(context.config, model, Progress("embedding passages", context.ledger.clock).show, is_fed)
 
 
 def compact_now(context: Context, tenant: str) -> None:

@@ -19,6 +19,7 @@ from freshline_cluster import priority
 from freshline_cluster.context import Context
 from freshline_cluster.owners import Owners
 from freshline_pipelines.connectors.contract import Spread
+from freshline_pipelines.embedding import WORKER_GPUS
 from freshline_pipelines.fetching import Counts, Items, on_threads
 from freshline_pipelines.ingest import Ingest, Pass
 
@@ -59,7 +60,12 @@ def ingest_on_workers(config: Config, scan: Pass, items: Items) -> Counts:
     return data_jobs.ingest_items(partial(_background_ingest, config), scan, items, _cpus())
 
 
-def embed_on_workers(config: Config, model: str, report: Callable[[int, int], None] = lambda *_: None) -> None:
+def embed_on_workers(
+    config: Config,
+    model: str,
+    report: Callable[[int, int], None] = lambda *_: None,
+    is_fed: Callable[[], bool] = lambda: False,
+) -> None:
     """On a worker for each GPU, or else for each CPU. What Ray counts as a GPU need not be one that torch can use."""
     from freshline_pipelines import data_jobs
 
@@ -67,10 +73,9 @@ def embed_on_workers(config: Config, model: str, report: Callable[[int, int], No
 
     def embed_on(size: int, device: str) -> None:
         pool = data_jobs.Pool(size if workers == "auto" else min(workers, size), device)
-        data_jobs.embed_backlog(Ledger.open(config), partial(_background_ledger, config), model, pool, report)
+        data_jobs.embed_backlog(Ledger.open(config), partial(_background_ledger, config), model, pool, report, is_fed)
 
-    gpus = 0 if device == "cpu" else int(_resources().get("GPU", 0))
-    if device == "cuda" and not gpus:
+    if not (gpus := usable_gpus(config)) and device == "cuda":
         raise Unavailable("embedding.device: the cluster has no GPU; use `auto` to fall back to CPUs")
     if gpus:
         try:
@@ -86,10 +91,15 @@ def embed_apart(config: Config, model: str) -> None:
     _apart(f"embed {model}", embed_on_workers, config, model)
 
 
-def has_more_than_live_lane(config: Config) -> bool:
-    """Whether a job could embed faster than the warm actor, which already uses every core of one node."""
-    resources = _resources()
-    return bool(config.embedding.device != "cpu" and resources.get("GPU")) or resources["CPU"] > priority.cores()
+def usable_gpus(config: Config) -> int:
+    return 0 if config.embedding.device == "cpu" else int(_resources().get("GPU", 0))
+
+
+def would_embed_sooner(config: Config) -> bool:
+    """Whether a job would add to the warm actor, which already uses every core of one node, and to any on a GPU."""
+    if gpus := usable_gpus(config):
+        return bool(gpus - ray.available_resources().get("GPU", 0) < WORKER_GPUS - 0.01)
+    return _resources()["CPU"] > priority.cores()
 
 
 def _resources() -> dict[str, float]:

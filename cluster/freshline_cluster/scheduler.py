@@ -105,6 +105,6 @@ class Scheduler:
 
     def _embed_backlog(self) -> float:
         config, model = self.context.config, get_choice(self._ledger).active
-        if lanes.has_more_than_live_lane(config) and queued(self._ledger, model) >= _LARGE_BACKLOG:
+        if queued(self._ledger, model) >= _LARGE_BACKLOG and lanes.would_embed_sooner(config):
             lanes.embed_apart(config, model)
         return 10

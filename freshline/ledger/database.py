@@ -21,6 +21,7 @@ Connection = sa.Connection
 
 IN_LIST_LIMIT = 2_000
 _COPY_FROM_ROWS = 16
+_ROWS_PER_INSERT = 32
 
 
 class Database(ABC):
@@ -132,10 +133,15 @@ def insert_missing(connection: Connection, table: sa.Table, rows: Sequence[Mappi
 
 
 def _insert(connection: Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]], suffix: str) -> None:
-    """Straight to the driver: SQLAlchemy's handling of each row would cost twice what storing it does."""
-    if rows:
+    """Straight to the driver: SQLAlchemy's handling of each row would cost twice what storing it does.
+
+    Many rows share a statement: the driver gives up the interpreter for each, and waits for it with the lock held.
+    """
+    for start in range(0, len(rows), _ROWS_PER_INSERT):
         target, marks, values = _shape(table, tuple(rows[0]), connection.dialect.name)
-        connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({marks}) {suffix}", [*map(values, rows)])
+        some = rows[start : start + _ROWS_PER_INSERT]
+        statement = f"INSERT INTO {target} VALUES {', '.join([f'({marks})'] * len(some))} {suffix}"
+        connection.exec_driver_sql(statement, tuple(itertools.chain.from_iterable(map(values, some))))
 
 
 @cache

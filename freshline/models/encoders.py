@@ -33,23 +33,22 @@ class Embedder:
         return self._run.tokenise([text], self.info.query_prompt)
 
     def passages(self, texts: Sequence[str]) -> Rows:
-        return self.embed(self.tokenise(texts))
-
-    def tokenise(self, texts: Sequence[str]) -> Any:
-        """The part of `passages` that needs only a CPU."""
-        return self._run.tokenise([*map(readable, texts)], self.info.passage_prompt) if len(texts) else None
+        if not len(texts):
+            return np.empty((0, self.info.dimensions), np.float32)
+        return self.embed(self._run.tokenise([*map(readable, texts)], self.info.passage_prompt))
 
     def embed(self, tokens: Any) -> Rows:
-        return unit_length(self._run.run(tokens)) if tokens else np.empty((0, self.info.dimensions), np.float32)
+        return unit_length(self._run.run(tokens))
 
 
 class Reranker:
-    def __init__(self, name: str, *, threads: int = 1) -> None:
-        self.info, self._run = _open(name, "reranker", "cpu", threads)
+    def __init__(self, name: str, *, device: str = "cpu", threads: int = 1) -> None:
+        self.info, self._run = _open(name, "reranker", device, threads)
 
-    def score(self, query: str, text: str) -> float:
-        """A logit: higher is better, and `info.calibration` gives it a scale."""
-        return float(self._run([(query, readable(text))], self.info.query_prompt)[0, 0])
+    def scores(self, query: str, texts: Sequence[str]) -> list[float]:
+        """Logits: higher is better, and `info.calibration` gives them a scale."""
+        rows = self._run([(query, readable(text)) for text in texts], self.info.query_prompt)
+        return [float(row[0]) for row in rows]
 
 
 def unit_length(rows: Rows) -> Rows:

@@ -1,6 +1,8 @@
 """A model on a GPU: padded batches of like lengths, in half precision, and never trusted without a check."""
 
+import os
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +14,9 @@ from freshline.models import cache
 from freshline.models.encoders import MIN_AGREEMENT, DeviceError, agreement, samples
 from freshline.models.graph import Whole, input_names
 from freshline.models.info import ModelInfo
-from freshline.models.runtimes import Input, Rows, Runtime, encode, load_original, load_tokenizer
+from freshline.models.runtimes import Input, Rows, Runtime, load_original, load_tokenizer, prompted
 
-_BATCH_TOKENS = 32_768
+_BATCH_TOKENS = 65_536
 _WIDTH_STEP = 8
 """Tensor cores work on multiples of it."""
 
@@ -22,7 +24,7 @@ _WIDTH_STEP = 8
 class _Batch(NamedTuple):
     places: NDArray[np.intp]
     """Where its inputs stood among all."""
-    tokens: NDArray[np.int64]
+    tokens: NDArray[np.int32]
     """Ids, types and the mask, by input and position."""
 
 
@@ -34,16 +36,19 @@ class BatchRuntime(Runtime):
         self._tokenizer.enable_truncation(info.max_tokens)
 
     def tokenise(self, inputs: Sequence[Input], prompt: str = "") -> list[_Batch]:
-        encodings = encode(self._tokenizer, inputs, prompt)
-        waiting, batches = np.argsort([-len(each) for each in encodings], kind="stable"), []
+        encodings = self._tokenizer.encode_batch_fast(prompted(inputs, prompt))
+        lengths = np.fromiter(map(len, encodings), np.intp, len(encodings))
+        waiting, batches = np.argsort(-lengths, kind="stable"), []
         while len(waiting):
-            width = min(-(-len(encodings[waiting[0]]) // _WIDTH_STEP) * _WIDTH_STEP, self._info.max_tokens)
+            width = min(-(-int(lengths[waiting[0]]) // _WIDTH_STEP) * _WIDTH_STEP, self._info.max_tokens)
             places, waiting = np.split(waiting, [max(_BATCH_TOKENS // width, 1)])
-            ids, types, mask = tokens = np.zeros((3, len(places), width), np.int64)
-            ids[:] = self._padding
-            for row, place in enumerate(places):
-                each = encodings[place]
-                ids[row, : len(each)], types[row, : len(each)], mask[row, : len(each)] = each.ids, each.type_ids, 1
+            ids, types, mask = tokens = np.zeros((3, len(places), width), np.int32)
+            ids[:], mask[:] = self._padding, (is_token := np.arange(width) < lengths[places, None])
+            ids[is_token] = np.fromiter(chain.from_iterable(encodings[place].ids for place in places), np.int32)
+            if self._reads_types:
+                types[is_token] = np.fromiter(
+                    chain.from_iterable(encodings[each].type_ids for each in places), np.int32
+                )
             batches.append(_Batch(places, tokens))
         return batches
 
@@ -60,7 +65,7 @@ class BatchRuntime(Runtime):
         return rows
 
     def _run(self, batch: _Batch) -> torch.Tensor:
-        ids, types, mask = torch.from_numpy(batch.tokens).to(self._device, non_blocking=True)
+        ids, types, mask = torch.from_numpy(batch.tokens).to(self._device, non_blocking=True).long()
         rows: torch.Tensor = self._whole(ids, types if self._reads_types else None, mask)
         return rows
 
@@ -69,6 +74,8 @@ def open_on_gpu(folder: Path, info: ModelInfo, on_cpu: Runtime) -> Runtime:
     if not torch.cuda.is_available():
         cause = "it needs an NVIDIA GPU and a driver for CUDA" if torch.version.cuda else "it was built without CUDA"
         raise DeviceError(f"torch finds no CUDA device: {cause} {torch.version.cuda or ''}".rstrip())
+    os.environ["TOKENIZERS_PARALLELISM"] = "true"  # One core tokenises far less than a GPU embeds.
+    torch.backends.cuda.enable_cudnn_sdp(False)  # It would stop to build a plan for every shape of batch.
     model = load_original(str(folder / cache.ORIGINAL), info.kind)
     try:
         model = model.to("cuda", torch.float16)

@@ -24,9 +24,9 @@ class Reader:
         folder, self.info = cache.locate(name, "reader")
         self._run = OnnxRuntime(folder, self.info.max_tokens, threads)
 
-    def read(self, question: str, text: str) -> Reading:
+    def readings(self, question: str, texts: Sequence[str]) -> list[Reading]:
         asked = f"{question[:1].upper()}{question[1:].rstrip(' ?.')}?"  # As the questions that it learnt from.
-        return _read(self._run, self._run.tokenise([(asked, text)])[0])
+        return [_read(self._run, encoding) for encoding in self._run.tokenise([(asked, text) for text in texts])]
 
 
 class Margins(Runtime):

@@ -21,7 +21,7 @@ Rows = NDArray[np.float32]
 
 
 class Runtime(ABC):
-    """In two steps, so that threads can tokenise while a GPU works."""
+    """In two steps, since only the second runs without the interpreter."""
 
     @abstractmethod
     def tokenise(self, inputs: Sequence[Input], prompt: str = "") -> Any: ...
@@ -69,7 +69,9 @@ class OnnxRuntime(Runtime):
         self._reads_types = len(self._session.get_inputs()) > 1
 
     def tokenise(self, inputs: Sequence[Input], prompt: str = "") -> list["Encoding"]:
-        return encode(self._tokenizer, inputs, prompt)
+        # Unlike `encode`, this releases the GIL.
+        encodings: list[Encoding] = self._tokenizer.encode_batch(prompted(inputs, prompt))
+        return encodings
 
     def run(self, tokens: Sequence["Encoding"]) -> Rows:
         return np.concatenate([self._run(encoding) for encoding in tokens])
@@ -82,10 +84,8 @@ class OnnxRuntime(Runtime):
         return row
 
 
-def encode(tokenizer: "Tokenizer", inputs: Sequence[Input], prompt: str) -> list["Encoding"]:
-    prompted = [prompt + item if isinstance(item, str) else (prompt + item[0], item[1]) for item in inputs]
-    encodings: list[Encoding] = tokenizer.encode_batch(prompted)  # Unlike `encode`, it releases the GIL.
-    return encodings
+def prompted(inputs: Sequence[Input], prompt: str) -> list[Input]:
+    return [prompt + item if isinstance(item, str) else (prompt + item[0], item[1]) for item in inputs]
 
 
 def load_original(name: str, kind: Kind) -> Any:

@@ -1,12 +1,12 @@
 """The Reranker's work: its models read the leading passages, in order, for as long as the deadline allows."""
 
 import hashlib
-import itertools
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain, takewhile
 from typing import Any, Literal, NamedTuple
 
 import orjson
@@ -19,6 +19,7 @@ from freshline.query.stopwatch import Cost
 
 Role = Literal["reranker", "strong", "reader"]
 
+_GPU_BATCH = 64
 _USUAL_CHARACTERS = 600
 _CALL_CHARACTERS = 100
 """What a call costs before any text, so that the cost of a short passage foretells that of a long one."""
@@ -46,37 +47,49 @@ def judges_of(config: RerankerConfig) -> dict[Role, tuple[str, Kind]]:
     }
 
 
+class _Judge(NamedTuple):
+    at_once: int
+    """How many texts it takes in one call. A CPU gains nothing from more than one, and can then stop after any."""
+    cost: Cost
+    threads: ThreadPoolExecutor
+    """Its own, so that a search with little time never queues behind the slow models."""
+
+
 class Judges:
     def __init__(self, config: RerankerConfig, clock: Clock, threads: int) -> None:
         self.clock = clock
-        self.models: dict[Role, Callable[[str, str], Any]] = {
-            role: Reader(name).read if kind == "reader" else Reranker(name).score
-            for role, (name, kind) in judges_of(config).items()
-        }
-        for model in self.models.values():
-            model("warm", "up")
-        self._costs = {role: Cost(10) for role in self.models}
-        # Threads of their own, so that a search with little time never queues behind the slow models.
-        self._pools = {role: ThreadPoolExecutor(threads, role) for role in self.models}
-        self._verdicts: LRUCache[bytes, Any] = LRUCache(65_536)
+        self.models: dict[Role, Callable[[str, Sequence[str]], list[Any]]] = {}
+        self._judges: dict[Role, _Judge] = {}
+        for role, (name, kind) in judges_of(config).items():
+            self.models[role] = (
+                Reader(name).readings if kind == "reader" else Reranker(name, device=config.device).scores
+            )
+            self.models[role]("warm", ["up"])
+            if kind == "reranker" and config.device == "cuda":
+                self._judges[role] = _Judge(_GPU_BATCH, Cost(0.5), ThreadPoolExecutor(1, role))
+            else:
+                self._judges[role] = _Judge(1, Cost(10), ThreadPoolExecutor(threads, role))
+        self._verdicts: LRUCache[bytes, list[Any]] = LRUCache(65_536, len)
         self._lock = threading.Lock()
 
     def judge(self, case: Case) -> list[Any]:
         """A reranker's scores, or the reader's readings, of a prefix of the texts."""
-        verdicts = self._pools[case.role].map(partial(self._judge, case), case.texts)
-        return list(itertools.takewhile(lambda verdict: verdict is not None, verdicts))
+        at_once, _, threads = self._judges[case.role]
+        groups = (case.texts[start : start + at_once] for start in range(0, len(case.texts), at_once))
+        return [*chain.from_iterable(takewhile(bool, threads.map(partial(self._judge, case), groups)))]
 
-    def _judge(self, case: Case, text: str) -> Any:
-        key = hashlib.blake2b(orjson.dumps([case.role, case.tenant, case.query, text]), digest_size=16).digest()
+    def _judge(self, case: Case, texts: Sequence[str]) -> list[Any]:
+        """Nothing, if there is no time for them."""
+        key = hashlib.blake2b(orjson.dumps([case.role, case.tenant, case.query, texts]), digest_size=16).digest()
         with self._lock:
-            verdict = self._verdicts.get(key)
-        cost = self._costs[case.role]
-        size = (_CALL_CHARACTERS + len(case.query) + len(text)) / _USUAL_CHARACTERS
+            verdicts: list[Any] = self._verdicts.get(key, [])
+        cost = self._judges[case.role].cost
+        size = sum(_CALL_CHARACTERS + len(case.query) + len(text) for text in texts) / _USUAL_CHARACTERS
         # With half as much again to spare, since one call differs from the next.
-        if verdict is None and cost.fits((case.deadline_us - self.clock()) / 1_500 / size):
+        if not verdicts and cost.fits((case.deadline_us - self.clock()) / 1_500 / size):
             start = time.perf_counter()
-            verdict = self.models[case.role](case.query, text)
+            verdicts = self.models[case.role](case.query, texts)
             cost.observe((time.perf_counter() - start) * 1_000 / size)
             with self._lock:
-                self._verdicts[key] = verdict
-        return verdict
+                self._verdicts[key] = verdicts
+        return verdicts

@@ -20,9 +20,8 @@ from freshline.telemetry import span
 from freshline.text.passages import indexed_text
 from freshline.text.terms import with_telling_names
 
-# The time that must be left for the reranker to read all its candidates, and for the strong one to begin.
-_DEEP_US = 700_000
-_STRONG_US = 1_400_000
+_LEFT_US = {"cpu": (700_000, 1_400_000), "cuda": (40_000, 100_000)}
+"""The time that must be left for the reranker to read all its candidates, and for the strong one to begin."""
 _MARGIN_US = 6_000
 """For the verdicts' way back."""
 _FAILURES_BEFORE_PAUSE = 3
@@ -34,7 +33,8 @@ class Judging(Protocol):
 
 
 class Panel:
-    def __init__(self, stages: Judging, models: dict[Role, ModelInfo], clock: Clock) -> None:
+    def __init__(self, stages: Judging, models: dict[Role, ModelInfo], clock: Clock, device: str) -> None:
+        self._deep_us, self._strong_us = _LEFT_US[device]
         self.models, self._stages, self._clock = models, stages, clock
         self._failures = self._paused_until_us = 0
 
@@ -44,9 +44,9 @@ class Panel:
         if not (query.rerank and found.hits and self._reads("reranker", query, found)):
             return
         plan: dict[Role, int] = {
-            "reranker": ranking.RERANK_DEPTH if left_us >= _DEEP_US else ranking.QUICK_RERANK_DEPTH
+            "reranker": ranking.RERANK_DEPTH if left_us >= self._deep_us else ranking.QUICK_RERANK_DEPTH
         }
-        if left_us >= _STRONG_US and len(found.hits) > 1 and self._reads("strong", query, found):
+        if left_us >= self._strong_us and len(found.hits) > 1 and self._reads("strong", query, found):
             plan["strong"] = ranking.STRONG_DEPTH
         watch = Stopwatch(run.timings_ms)
         for role, depth in plan.items():

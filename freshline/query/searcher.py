@@ -50,7 +50,7 @@ class Searcher:
         """Without a `reranker`, nothing is asked of the Reranker's other models either."""
         self._ledger, self.stages, self.responder = ledger, stages, Responder(ledger, config)
         models = {role: prepare(*model) for role, model in judges_of(config.reranker).items() if reranker}
-        self.panel = Panel(stages, models, ledger.clock)
+        self.panel = Panel(stages, models, ledger.clock, config.reranker.device)
         self._generator = Generator(config.generator) if config.generator else None
 
     async def search(self, query: Query, origin: Origin, arrived_us: int) -> SearchResult:

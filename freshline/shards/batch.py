@@ -25,6 +25,7 @@ from freshline.text.terms import name_terms
 
 _FIELDS = [field.name for field in fields(Document)]
 _LIVE_LANE_DOCUMENTS = 32
+_LIVE_LANE_PASSAGES = 128
 _MAX_PAGES_NAMED = 50
 
 
@@ -52,7 +53,8 @@ class Batch:
     def apply(self) -> list[Result]:
         results = [self._apply(key, item) for key, item in self._work.items()]
         self._buffers.save()
-        self._passages.enqueue(Lane.LIVE if len(results) <= _LIVE_LANE_DOCUMENTS else Lane.BACKFILL)
+        is_edit = len(results) <= _LIVE_LANE_DOCUMENTS and len(self._buffers.passages.added) <= _LIVE_LANE_PASSAGES
+        self._passages.enqueue(Lane.LIVE if is_edit else Lane.BACKFILL)
         return results
 
     def _apply(self, key: str, offered: Work) -> Result:

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 from cachetools import LRUCache
@@ -67,12 +68,15 @@ class Extractor:
         return found
 
 
-def with_extraction(item: Work, extractor: Extractor, source: str, language: str) -> Work:
-    """Text needs no parser, so it can be observed and committed in one step."""
-    if not isinstance(item, Change) or item.extraction or not (content := item.content):
-        return item
-    if content.unreadable:
-        return replace(item, extraction=extractor.failure(content.unreadable, language))
-    if content.text is None:
-        return item
-    return replace(item, extraction=extractor.extract(source, item.id, content.title, content.text, language))
+def readied(item: Work, extractor: Callable[[], Extractor], source: str, language: str) -> Work:
+    """With all that needs no lock, which is computed once and travels with it. Text needs no parser, so it gets its
+    extraction here, and is observed and committed in one step."""
+    if isinstance(item, Change) and (content := item.content):
+        _ = content.row, content.body
+        if content.unreadable and not item.extraction:
+            item = replace(item, extraction=extractor().failure(content.unreadable, language))
+        elif content.text is not None and not item.extraction:
+            item = replace(item, extraction=extractor().extract(source, item.id, content.title, content.text, language))
+    if item.extraction:
+        _ = item.extraction.hashes, item.extraction.parser and item.extraction.body
+    return item

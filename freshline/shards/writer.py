@@ -12,7 +12,7 @@ from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.sources import as_source, source_row
 from freshline.shards.batch import Batch
 from freshline.shards.changes import Change, Result, Work
-from freshline.shards.extractor import Extractor, with_extraction
+from freshline.shards.extractor import Extractor, readied
 from freshline.shards.routing import Reply, Request
 from freshline.telemetry import span
 
@@ -29,14 +29,7 @@ class Prepared(NamedTuple):
 
 
 def prepare(ledger: Ledger, tenant: str, request: Request, extractor: Callable[[], Extractor]) -> Prepared:
-    work = []
-    for item in request.work:
-        if isinstance(item, Change) and item.content:
-            _ = item.content.row, item.content.body  # Each of these is computed once, and kept.
-            item = with_extraction(item, extractor(), request.source, request.language)
-        if item.extraction:
-            _ = item.extraction.hashes, item.extraction.parser and item.extraction.body
-        work.append(item)
+    work = [readied(item, extractor, request.source, request.language) for item in request.work]
     keys = [ledger.document_key(tenant, request.source, item.id) for item in work]
     return Prepared(request._replace(work=work), keys)
 

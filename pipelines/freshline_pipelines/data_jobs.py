@@ -12,11 +12,12 @@ import numpy as np
 import ray
 import ray.data
 
+from freshline.clock import NEVER
 from freshline.embedding.queue import queued, unleased
 from freshline.errors import Unavailable
 from freshline.ledger.ledger import Ledger
 from freshline.models import DeviceError, Embedder
-from freshline_pipelines.embedding import STRIDES, embed_turn
+from freshline_pipelines.embedding import STRIDES, WORKER_GPUS, embed_turn
 from freshline_pipelines.fetching import Counts, Items, explained, in_batches, take_batch
 from freshline_pipelines.ingest import Ingest, Pass
 
@@ -27,6 +28,10 @@ Report = Callable[[int, int], None]
 # Half a CPU each, so that a pool as large as the cluster fits beside the deployments, or beside a second job.
 _WORKER_CPUS = 0.5
 _MAX_BLOCKS = 10_000
+_WAITING_TURNS = 200
+"""For each worker, while more is still being queued. When they are used up, the pool starts again."""
+_PAUSE_S = 0.1
+_PAUSES_PER_TURN = 10
 
 
 class Pool(NamedTuple):
@@ -68,7 +73,7 @@ class ParseAndCommit(_Stage):
 
 
 class EmbedAndStore(_Stage):
-    """A task is a turn at the queue."""
+    """A task is a turn at the queue, and says whether to wait a little for that to fill."""
 
     def __init__(self, make_ledger: Callable[[], Ledger], model: str, device: str) -> None:
         super().__init__(f"embedding with {model}", self._take_turn)
@@ -79,9 +84,13 @@ class EmbedAndStore(_Stage):
         """Not in the constructor, whose failure would reach the driver as a dead actor, without its cause."""
         return Embedder(self._model, device=self._device)
 
-    def _take_turn(self, _: int) -> int:
+    def _take_turn(self, is_patient: bool) -> int:
         embedder = self._embedder
         try:
+            for _ in range(_PAUSES_PER_TURN if is_patient else 0):
+                if unleased(self._ledger, self._model, NEVER):
+                    break
+                time.sleep(_PAUSE_S)
             return sum(embed_turn(self._ledger, self._model, embedder, STRIDES[self._device]))
         except DeviceError:
             raise
@@ -103,20 +112,37 @@ def ingest_items(make_ingest: Callable[[], Ingest], scan: Pass, items: Items, wo
         yield counts
 
 
-def embed_backlog(ledger: Ledger, make_ledger: Callable[[], Ledger], model: str, pool: Pool, report: Report) -> None:
-    """Returns once what was queued at the start has vectors. Workers lease from the queue, so nothing passes through
-    the driver, and a job that is started again finds only what is left."""
-    started_us, stride = ledger.clock(), STRIDES[pool.device]
-    total, arguments = queued(ledger, model, started_us), (make_ledger, model, pool.device)
-    while left := queued(ledger, model, started_us):
-        turns = math.ceil(unleased(ledger, model, started_us) / (stride.passages * stride.leases))
-        if not turns:  # Whoever holds the leases will store the vectors, or has died and will lose them.
-            time.sleep(0.2)
+def embed_backlog(
+    ledger: Ledger,
+    make_ledger: Callable[[], Ledger],
+    model: str,
+    pool: Pool,
+    report: Report,
+    is_fed: Callable[[], bool],
+) -> None:
+    """Returns once all has vectors that was queued before `is_fed` turned false. Workers lease from the queue, so
+    nothing passes through the driver, and a job that is started again finds only what is left."""
+    stride, until_us, done = STRIDES[pool.device], NEVER, 0
+
+    def left() -> int:
+        nonlocal until_us
+        until_us = until_us if is_fed() else min(until_us, ledger.clock())
+        return queued(ledger, model, until_us)
+
+    while (total := done + left()) > done or until_us == NEVER:
+        is_open = until_us == NEVER
+        turns = math.ceil(unleased(ledger, model, until_us) / (stride.passages * stride.leases))
+        if not (turns := turns + is_open * _WAITING_TURNS * pool.size):
+            time.sleep(_PAUSE_S)  # Whoever holds the leases will store the vectors, or has died and will lose them.
             continue
-        for _, stored in _results(f"embed {model}", range(turns), EmbedAndStore, arguments, pool):
-            left -= stored
-            report(total - max(left, 1), total)
-    report(total, total)
+        for _, stored in _results(
+            f"embed {model}", [is_open] * turns, EmbedAndStore, (make_ledger, model, pool.device), pool
+        ):
+            done += stored
+            if is_open and (total := done + left()) == done and until_us != NEVER:
+                break
+            report(done, max(total, done + 1))
+    report(done, done)
 
 
 def _results(
@@ -144,7 +170,7 @@ def _on_pool(rows: list[Batch], name: str, stage: type, arguments: tuple[Any, ..
         batch_size=1,
         compute=ray.data.ActorPoolStrategy(size=pool.size),
         num_cpus=_WORKER_CPUS,
-        num_gpus=1 if pool.device == "cuda" else 0,
+        num_gpus=WORKER_GPUS if pool.device == "cuda" else 0,
     )
     staged.set_name(name.replace("/", "-"))  # Ray names a log file after it.
     return staged

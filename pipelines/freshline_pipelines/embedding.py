@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from threading import Lock
+from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 from freshline.embedding.queue import Lease, lease, store
@@ -16,36 +17,32 @@ class Stride(NamedTuple):
     """In one lease, and so in one commit."""
     leases: int
     """In one turn of a worker."""
-    ahead: int
-    """How many leases are tokenised while the model works. Few, since a lease runs out."""
+    threads: int
+    """Each tokenises a lease and runs it, so that some do the first while the device does the second. Few, since a
+    lease runs out."""
 
 
-STRIDES = {"cpu": Stride(32, 8, 1), "cuda": Stride(4_096, 32, 4)}
+STRIDES = {"cpu": Stride(32, 8, 1), "cuda": Stride(4_096, 16, 2)}
+WORKER_GPUS = 0.51
+"""No two workers share a GPU, and Rerankers fit beside one."""
 
 
 def embed_turn(ledger: Ledger, model: str, embedder: Embedder, stride: Stride) -> Iterator[int]:
-    """Yields how many vectors each commit stored. What is leased when this fails is free again when the lease ends."""
-    leasing = Lock()  # Or the threads would all ask for the same passages.
+    """Yields how many vectors each commit stored. What is leased when this fails is free again when the lease ends.
 
-    def prepare() -> tuple[Lease, Any] | None:
-        with leasing:
-            leased = lease(ledger, model, stride.passages)
-        return leased and (leased, embedder.tokenise([*leased.texts.values()]))
+    Only this thread uses the database: one that held the ledger's lock would otherwise wait for the others' Python.
+    """
+    begun: deque[tuple[Lease, Future[Any]]] = deque()
 
-    with ThreadPoolExecutor(stride.ahead + 1, "embedding ahead") as pool:
-        prepared = deque(pool.submit(prepare) for _ in range(stride.ahead))
-        left = stride.leases - stride.ahead
-        storing: Future[int] | None = None
-        while prepared:
-            if (ready := prepared.popleft().result()) is None:
-                continue
-            if (left := left - 1) >= 0:
-                prepared.append(pool.submit(prepare))
-            leased, tokens = ready
+    def finish() -> int:
+        leased, vectors = begun.popleft()
+        return store(ledger, leased, vectors.result())
+
+    with ThreadPoolExecutor(stride.threads, "embedding") as pool:
+        for leased in islice(iter(partial(lease, ledger, model, stride.passages), None), stride.leases):
             if leased.texts:
-                vectors = embedder.embed(tokens)
-                if storing:
-                    yield storing.result()
-                storing = pool.submit(store, ledger, leased, vectors)
-        if storing:
-            yield storing.result()
+                begun.append((leased, pool.submit(embedder.passages, [*leased.texts.values()])))
+            if len(begun) > stride.threads:
+                yield finish()
+        while begun:
+            yield finish()

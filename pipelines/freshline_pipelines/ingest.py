@@ -10,7 +10,7 @@ from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import get_source
 from freshline.shards.backlog import Unfinished, stored_content
 from freshline.shards.changes import Change, Committer, Content, Extracted, Extraction, Result, Sighting
-from freshline.shards.extractor import Extractor, with_extraction
+from freshline.shards.extractor import Extractor, readied
 from freshline.shards.routing import batches
 from freshline.telemetry import span
 from freshline_pipelines.connectors.contract import Busy, Connector, Item, Record, SourceError, Vanished
@@ -57,7 +57,7 @@ class Ingest:
             with span("fetch", source=scan.source, documents=len(batch)):
                 fetched = [(change, is_new) for item, is_new in batch if (change := self._fetch(scan, item))]
             counts["vanished"] += len(batch) - len(fetched)
-            changes = [with_extraction(change, self._extractor(), scan.source, scan.language) for change, _ in fetched]
+            changes = [readied(change, self._extractor, scan.source, scan.language) for change, _ in fetched]
             results = self.committer.submit(scan.tenant, scan.source, changes)
             awaited = [
                 (Unfinished(change.id, result.awaits), change.content)
@@ -127,7 +127,9 @@ class Ingest:
         with span("parse", source=source, documents=len(revisions)) as current:
             work = list(self._extract_each(tenant, source, language, revisions, wait_for_ocr))
             current.set_attribute("passages", sum(len(each.extraction.pieces) for each in work))
-        return self.committer.submit(tenant, source, work) if work else []
+        return self.committer.submit(
+            tenant, source, [readied(each, self._extractor, source, language) for each in work]
+        )
 
     def _extract_each(
         self, tenant: str, source: str, language: str, revisions: _Revisions, wait_for_ocr: bool

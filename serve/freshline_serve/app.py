@@ -3,15 +3,19 @@
 from pathlib import Path
 from typing import Any
 
+import ray
 from ray import serve
 from ray.serve.config import RequestRouterConfig
 
 from freshline.config import Config, Replicas, load_config, parse_config
+from freshline.errors import Invalid
 from freshline.ledger.ledger import Ledger
 from freshline_cluster import priority
 from freshline_serve.deployments import Gateway, Reranker, Retriever, Scheduler
 
 _MOST_UNASKED = 16
+_RERANKER_GPUS = 0.03
+"""So many as that fit on one GPU beside a backfill's worker."""
 
 
 def build(args: dict[str, Any]) -> serve.Application:
@@ -28,7 +32,7 @@ def build(args: dict[str, Any]) -> serve.Application:
 
 
 def application(config: Config, *, on_cluster: bool) -> serve.Application:
-    def deployment(kind: type, replicas: Replicas, target: int, ongoing: int, **more: Any) -> Any:
+    def deployment(kind: type, replicas: Replicas, target: int, ongoing: int, gpus: float = 0, **more: Any) -> Any:
         most = max(replicas.max or (4 * replicas.min if on_cluster else 0), replicas.min)
         scaling = {"min_replicas": replicas.min, "max_replicas": most, "target_ongoing_requests": target}
         size: dict[str, Any] = {"autoscaling_config": scaling} if most > replicas.min else {"num_replicas": most}
@@ -38,7 +42,7 @@ def application(config: Config, *, on_cluster: bool) -> serve.Application:
             max_ongoing_requests=ongoing,
             max_queued_requests=ongoing,
             # None by default, so that a two-core laptop still has room for Ray Data's workers.
-            ray_actor_options={"num_cpus": replicas.cpus},
+            ray_actor_options={"num_cpus": replicas.cpus, "num_gpus": gpus},
             health_check_period_s=1,
             logging_config={"enable_access_log": False},  # URLs name documents, and an erasure cannot reach into logs.
             graceful_shutdown_timeout_s=5,
@@ -54,9 +58,11 @@ def application(config: Config, *, on_cluster: bool) -> serve.Application:
     if on_cluster or "retrievers" in serving.model_fields_set:
         router = RequestRouterConfig(request_router_class="freshline_serve.retrievers:AddressedRouter")  # type: ignore[arg-type]
         retriever = deployment(Retriever, serving.retrievers, 4, 256, request_router_config=router).bind(config)
-    reranker = (
-        deployment(Reranker, following_cores(serving.rerankers, 4), 2, 64).bind(config.reranker) if model else None
-    )
+    reranker, gpus = None, _RERANKER_GPUS if config.reranker.device == "cuda" else 0
+    if model:
+        if gpus and not on_cluster and not ray.cluster_resources().get("GPU"):  # A cluster may yet add one.
+            raise Invalid("reranker.device: this machine has no GPU that Ray can find; use `cpu`")
+        reranker = deployment(Reranker, following_cores(serving.rerankers, 4), 2, 64, gpus).bind(config.reranker)
     scheduler = deployment(Scheduler, Replicas(max=1), 1, 64).bind(config)
     # A Gateway's interpreter keeps one core busy, and its encoder another.
     gateway: serve.Application = deployment(Gateway, following_cores(serving.gateways, 2), 16, 2_048).bind(

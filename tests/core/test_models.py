@@ -52,13 +52,14 @@ def test_vectors_have_unit_length_and_follow_meaning(embedder):
 def test_results_depend_on_neither_neighbours_nor_threads(embedder, reranker):
     with ThreadPoolExecutor(4) as pool:
         alone = list(pool.map(lambda text: embedder.passages([text])[0], TEXTS * 2))
-        scores = list(pool.map(lambda text: reranker.score("refund", text), TEXTS * 2))
+        scores = list(pool.map(lambda text: reranker.scores("refund", [text])[0], TEXTS * 2))
     assert np.array_equal(alone, embedder.passages(TEXTS * 2))
-    assert scores == [reranker.score("refund", text) for text in TEXTS * 2]
+    assert scores == reranker.scores("refund", TEXTS * 2)
 
 
 def test_the_reranker_prefers_the_answer(reranker):
-    assert reranker.score("when are refunds paid", TEXTS[0]) > reranker.score("when are refunds paid", TEXTS[1])
+    answering, other = reranker.scores("when are refunds paid", TEXTS[:2])
+    assert answering > other
 
 
 def test_prepared_models_need_neither_torch_nor_the_hub(embedder):

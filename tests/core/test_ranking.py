@@ -148,7 +148,7 @@ def search(models, corpus, query, vectors, rerank):
         lexical, dense, identifiers=(tf[terms.identifiers] > 0).sum(0), coverage=terms.coverage(idf, tf > 0)
     )
     found = replace(found, ideal_lexical=terms.weights @ idf, passages=len(corpus))
-    best = max(reranker.score(query, text) for text in corpus) if rerank and reads(reranker.info, query) else None
+    best = max(reranker.scores(query, corpus)) if rerank and reads(reranker.info, query) else None
     if (
         relevance(support(query, found, embedder.info), best and max(reranker.info.calibration.scale(best), 0))
         < MIN_RELEVANCE

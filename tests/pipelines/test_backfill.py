@@ -4,8 +4,9 @@ import threading
 
 import pytest
 
+from freshline.clock import NEVER
 from freshline.config import EmbeddingConfig
-from freshline.embedding.queue import LEASE_US, queued
+from freshline.embedding.queue import LEASE_US, lease, queued, unleased
 from freshline.errors import Unavailable
 from freshline.models import DeviceError
 from freshline_cluster import lanes
@@ -21,16 +22,14 @@ PASSAGES = 50
 class Device(WordEmbedder):
     def __init__(self, before_each=lambda device: None):
         super().__init__()
-        self.tokenised, self.batches, self._before_each = [], [], before_each
+        self.threads, self.batches, self._before_each, self._busy = set(), [], before_each, threading.Lock()
 
-    def tokenise(self, texts):
-        self.tokenised.append(threading.current_thread())
-        return texts
-
-    def embed(self, tokens):
-        self._before_each(self)
-        self.batches.append(len(tokens))
-        return self.passages(tokens)
+    def passages(self, texts):
+        self.threads.add(threading.current_thread())
+        with self._busy:
+            self._before_each(self)
+            self.batches.append(len(texts))
+        return super().passages(texts)
 
 
 @pytest.fixture
@@ -40,15 +39,25 @@ def world(world):
     return world
 
 
-def test_a_bounded_few_leases_are_tokenised_while_the_device_works_and_each_is_one_commit(world):
+def test_a_bounded_few_leases_are_taken_while_the_device_works_and_each_is_one_commit(world):
     def is_ahead(device):
-        assert eventually(lambda: len(device.tokenised) == min(len(device.batches) + 3, 5))
+        if not device.batches:
+            assert eventually(
+                lambda: len(device.threads) == 2 and unleased(world.ledger, MODEL, NEVER) == PASSAGES - 24
+            )
 
     device = Device(is_ahead)
     assert [*embed_turn(world.ledger, MODEL, device, Stride(8, 5, 2))] == device.batches == [8] * 5
-    assert threading.current_thread() not in device.tokenised
-    assert [*embed_turn(world.ledger, MODEL, Device(), Stride(8, 5, 2))] in ([8, 2], [2, 8])
+    assert threading.current_thread() not in device.threads
+    assert [*embed_turn(world.ledger, MODEL, Device(), Stride(8, 5, 2))] == [8, 2]
     assert (queued(world.ledger, MODEL), world.status().vectors_pending) == (0, 0)
+
+
+def test_a_few_large_files_do_not_get_ahead_of_an_edit(world):
+    world.embed()
+    world.send(upsert("manual", "\n\n".join(f"# v{n}.0.0\n\nRelease r{n}x." for n in range(200))))
+    world.send(upsert("note", "An edit"))
+    assert [*lease(world.ledger, MODEL, 500).texts.values()] == ["An edit"]
 
 
 @pytest.fixture
@@ -65,16 +74,16 @@ def embed(world, monkeypatch):
 
     monkeypatch.setattr(data_jobs, "_on_pool", on_pool)
     monkeypatch.setattr(data_jobs.time, "sleep", lambda _: world.clock.advance(LEASE_US / 10**6))
-    monkeypatch.setitem(embedding.STRIDES, "cuda", Stride(8, 4, 2))
+    monkeypatch.setitem(embedding.STRIDES, "cuda", Stride(8, 4, 1))
     monkeypatch.setattr(lanes, "_resources", lambda: {"CPU": 2, "GPU": 1})
     monkeypatch.setattr(lanes, "_background_ledger", lambda _: world.ledger)
     monkeypatch.setattr(lanes.Ledger, "open", lambda _: world.ledger)
 
-    def run(setting, open_gpu):
+    def run(setting, open_gpu, is_fed=lambda: False):
         cpu, reports = Device(), []
         monkeypatch.setattr(data_jobs, "Embedder", lambda _, device: open_gpu() if device == "cuda" else cpu)
         config = world.config.model_copy(update={"embedding": EmbeddingConfig(device=setting)})
-        lanes.embed_on_workers(config, MODEL, lambda *report: reports.append(report))
+        lanes.embed_on_workers(config, MODEL, lambda *report: reports.append(report), is_fed)
         assert (queued(world.ledger, MODEL), reports[-1][0]) == (0, reports[-1][1])
         return sum(cpu.batches)
 
@@ -97,6 +106,16 @@ def fails_at_its_third(device):
 def test_auto_leaves_to_the_cpus_what_the_gpu_cannot_do_and_says_why(embed, caplog, open_gpu, on_cpus, cause):
     assert embed("auto", open_gpu) == on_cpus
     assert cause in caplog.text
+
+
+def test_one_worker_embeds_what_is_read_while_it_runs_and_ends_with_the_reading(world, embed):
+    unread, opened = [upsert(f"late {number}", f"Late l{number}x") for number in range(5)], []
+
+    def is_fed():
+        return bool(unread and world.send(unread.pop()))
+
+    assert embed("auto", lambda: opened.append(Device()) or opened[-1], is_fed) == 0
+    assert [sum(device.batches) for device in opened] == [PASSAGES + 5]
 
 
 def test_cuda_does_not_fall_back(embed):

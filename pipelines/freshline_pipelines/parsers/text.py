@@ -14,7 +14,7 @@ def read(payload: bytes) -> Document:
 
 
 def decode(payload: bytes) -> str:
-    if b"\0" not in payload:  # In UTF-16 the same bytes are letters.
+    if (b"\x1b" in payload or b"\x08" in payload) and b"\0" not in payload:  # In UTF-16 the same bytes are letters.
         payload = _TERMINAL_CODES.sub(b"", payload)
     found = chardet.detect(payload, max_bytes=max(len(payload), 1), exclude_encodings=_MISTAKEN_FOR_ASCII)
     if (encoding := found["encoding"]) is None:
