@@ -122,27 +122,29 @@ def embed_backlog(
 ) -> None:
     """Returns once all has vectors that was queued before `is_fed` turned false. Workers lease from the queue, so
     nothing passes through the driver, and a job that is started again finds only what is left."""
-    stride, until_us, done = STRIDES[pool.device], NEVER, 0
+    stride, arguments = STRIDES[pool.device], (make_ledger, model, pool.device)
+    until_us, left, total = NEVER, 0, 0
 
-    def left() -> int:
-        nonlocal until_us
+    def is_over() -> bool:
+        """Others embed too, so only the queue knows what is left."""
+        nonlocal until_us, left, total
         until_us = until_us if is_fed() else min(until_us, ledger.clock())
-        return queued(ledger, model, until_us)
+        before, left = left, queued(ledger, model, until_us)
+        total += max(left - before, 0)
+        return not left and until_us != NEVER
 
-    while (total := done + left()) > done or until_us == NEVER:
+    while not is_over():
         is_open = until_us == NEVER
         turns = math.ceil(unleased(ledger, model, until_us) / (stride.passages * stride.leases))
         if not (turns := turns + is_open * _WAITING_TURNS * pool.size):
             time.sleep(_PAUSE_S)  # Whoever holds the leases will store the vectors, or has died and will lose them.
             continue
-        for _, stored in _results(
-            f"embed {model}", [is_open] * turns, EmbedAndStore, (make_ledger, model, pool.device), pool
-        ):
-            done += stored
-            if is_open and (total := done + left()) == done and until_us != NEVER:
+        for _, stored in _results(f"embed {model}", [is_open] * turns, EmbedAndStore, arguments, pool):
+            left -= stored
+            if is_open and is_over():
                 break
-            report(done, max(total, done + 1))
-    report(done, done)
+            report(min(total - left, total - 1), total)
+    report(total, total)
 
 
 def _results(
