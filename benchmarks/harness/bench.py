@@ -21,6 +21,7 @@ from freshline.answering.sentences import sentences
 from freshline.config import Config
 from freshline.evaluation import Collection, Document, load, read_collection
 from freshline.models import prepare
+from freshline_cluster.priority import cores
 
 T = TypeVar("T")
 
@@ -33,7 +34,7 @@ AMPLE_MS = 10_000
 
 _SENTENCE_CHARS = range(50, 151)
 _WARM_UP_QUERIES = 20
-_SETTLED_CORES = 0.4
+_SETTLED_CORES = 0.3 + 0.05 * cores()
 
 
 @dataclass

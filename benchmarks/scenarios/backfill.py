@@ -4,12 +4,18 @@ Both use the GPU where torch finds one. Without one the corpus is small, so star
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from itertools import chain
+from multiprocessing import get_context
 
 from benchmarks.harness.backfill import Backfill
 from benchmarks.harness.bench import EMBEDDER, Bench, isolated
 from benchmarks.harness.figures import Baseline, Figure, Target
 from benchmarks.harness.service import freshline_up
 from freshline.text.passages import Splitter, indexed_text
+
+_splitter = cache(Splitter)
 
 
 def run(bench: Bench) -> Iterator[Figure]:
@@ -19,8 +25,8 @@ def run(bench: Bench) -> Iterator[Figure]:
         bench.warmed(service)
         rate = backfill.passages_per_s(service)
 
-    split = Splitter(EMBEDDER).split
-    passages = [indexed_text(None, each.heading, each.text) for text in backfill.texts for each in split(None, text)]
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        passages = [*chain.from_iterable(pool.map(_passages, backfill.texts, chunksize=100))]
     method = f"{len(passages):,} passages on {gpu or 'CPUs'}; ours from the job's submission, the other's model loaded"
     for name, peer_s in isolated("peers.bulk_encoder:seconds", passages).items():
         target = Target("ahead", 2) if gpu and name == "its defaults" else None
@@ -29,3 +35,7 @@ def run(bench: Bench) -> Iterator[Figure]:
     if gpu:
         cosine = isolated("peers.bulk_encoder:agreement", passages[:500])
         yield Figure("The GPU's vectors against the CPU's", cosine, "", Target("at least", 0.98), method="mean cosine")
+
+
+def _passages(text: str) -> list[str]:
+    return [indexed_text(None, each.heading, each.text) for each in _splitter(EMBEDDER).split(None, text)]
