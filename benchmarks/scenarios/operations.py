@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import islice
+from statistics import median
 from typing import Any
 
 from benchmarks.harness.bench import AMPLE_MS, CORPUS, Bench
@@ -34,9 +35,9 @@ def _times_ms(bench: Bench, mixture: Mixture) -> Iterator[tuple[str, float]]:
         revisions = islice(queries, mixture.documents // 10)
         client.send(CORPUS, ({"op": "upsert", "id": "0", "text": text} for text in revisions), wait="embedded")
         yield from _searches(load, queries, before_edits)
+        yield from _reads(client, queries)
         yield from _audits(client, queries)
-        yield "freshline search", median_ms(lambda query: _command(service, "search", query), islice(queries, 3))
-        yield "freshline status", median_ms(lambda _: _command(service, "status"), range(3))
+        yield from _commands(service, queries)
         yield "Erasure until purged", elapsed_ms(_erase, client, "1")
     for command in ("verify", "rebuild"):
         yield f"freshline {command}", elapsed_ms(_command, service, command)
@@ -58,10 +59,33 @@ def _searches(load: Load, queries: Iterator[str], as_of: datetime) -> Iterator[t
     yield f"Search with {TEAMS:,} principals", p50_ms(*({"principals": each} for each in teams))
 
 
+def _reads(client: Client, queries: Iterator[str]) -> Iterator[tuple[str, float]]:
+    page: dict[str, Any] = {"filters": {}, "sort": ["-year"], "count": True, "facets": ["year", "shelf"]}
+    yield "Answer", median_ms(client.answer, islice(queries, 5))
+    yield "A whole document", median_ms(lambda number: client.document(CORPUS, str(number)), range(3, 3 + _REPEATS))
+    yield "A sorted page with facets", median_ms(lambda _: client.search(**page), range(_REPEATS))
+
+
+def _commands(service: Service, queries: Iterator[str]) -> Iterator[tuple[str, float]]:
+    """The models remember the question, so that the time of `ask` is the command's own."""
+    question = next(queries)
+    answer_id = service.client.answer(question).answer_id
+    for name, *arguments in (
+        ("ask", question),
+        ("search", "--facet=shelf", "--count"),
+        ("show", CORPUS, "3"),
+        ("check", answer_id),
+        ("status",),
+    ):
+        yield f"freshline {name}", median(elapsed_ms(_command, service, name, *arguments) for _ in range(3))
+
+
 def _audits(client: Client, queries: Iterator[str]) -> Iterator[tuple[str, float]]:
     answers = [client.search(query, **_SEARCH).answer_id for query in islice(queries, _REPEATS)]
     client.delete(CORPUS, "2")  # A replay then has to go back to an earlier state.
     yield "Replay", median_ms(client.replay, answers)
+    yield "Check of an answer", median_ms(client.check, answers)
+    yield "A page of outdated answers", median_ms(lambda _: client.outdated(), range(_REPEATS))
     yield "A page of history", median_ms(lambda _: client.history(CORPUS, "0"), range(_REPEATS))
     yield "Status", median_ms(lambda _: client.status(), range(_REPEATS))
 
