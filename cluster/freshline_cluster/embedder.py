@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from freshline.config import Config
 from freshline.embedding.choice import get_choice
+from freshline.embedding.pace import Pace
 from freshline.embedding.queue import Lane, Lease, lease, store
 from freshline.ledger.ledger import Ledger
 from freshline.models import Embedder
@@ -30,6 +31,7 @@ class LiveEmbedder:
             Lane.LIVE: ThreadPoolExecutor(self._threads, "embed edits"),
             Lane.BACKFILL: ThreadPoolExecutor(self._threads, "embed backlog", priority.only_when_idle),
         }
+        self._pace = Pace(self._ledger, self._threads)
         self._models: dict[str, Embedder] = {}
         self._worked_at = time.monotonic()
         repeat("embedding", self._step, threading.Event())
@@ -39,9 +41,9 @@ class LiveEmbedder:
         names = get_choice(self._ledger).models
         self._models = {name: self._models.get(name) or Embedder(name) for name in names}
         for name, model in self._models.items():  # The model in use comes before one that is being built.
-            if leased := lease(self._ledger, name, self._threads * _PASSAGES_PER_THREAD):
+            if leased := lease(self._ledger, name, self._threads * _PASSAGES_PER_THREAD, self._pace.last_lane()):
                 if leased.texts:
-                    store(self._ledger, leased, self._embed(model, leased))
+                    self._pace.stored(store(self._ledger, leased, self._embed(model, leased)))
                 self._worked_at = time.monotonic()
                 return 0
         idle_s = time.monotonic() - self._worked_at

@@ -98,7 +98,7 @@ def usable_gpus(config: Config) -> int:
 def would_embed_sooner(config: Config) -> bool:
     """Whether a job would add to the warm actor, which already uses every core of one node, and to any on a GPU."""
     if gpus := usable_gpus(config):
-        return bool(gpus - ray.available_resources().get("GPU", 0) < WORKER_GPUS - 0.01)
+        return bool(round(gpus - ray.available_resources().get("GPU", 0), 2) < WORKER_GPUS)
     return _resources()["CPU"] > priority.cores()
 
 

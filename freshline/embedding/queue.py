@@ -53,9 +53,9 @@ def enqueue_all(ledger: Ledger, tenant: str, model: str) -> None:
                 vectors.enqueue(transaction, model, source, int(Lane.BACKFILL), hashes)
 
 
-def lease(ledger: Ledger, model: str, limit: int) -> Lease | None:
+def lease(ledger: Ledger, model: str, limit: int, last_lane: Lane = Lane.BACKFILL) -> Lease | None:
     """The next texts of one tenant and lane, live edits first. `None` if nothing is free."""
-    if not (taken := vectors.take(ledger, model, limit, LEASE_US)):
+    if not (taken := vectors.take(ledger, model, limit, LEASE_US, int(last_lane))):
         return None
     tenant, hashes = taken[0].tenant, {row.hash for row in taken}
     with ledger.database.read() as connection:

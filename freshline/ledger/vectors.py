@@ -18,7 +18,11 @@ from freshline.ledger.sealing import seal
 _model = sa.bindparam("for_model", type_=sa.Text)
 _STORED = sa.select(vectors.c.hash).where(of_tenant(vectors), vectors.c.model == _model, among(vectors.c.hash))
 _FREE = sa.and_(queue.c.model == _model, queue.c.leased_until_us <= sa.bindparam("now_us"))
-_NEXT = sa.select(queue.c.tenant, queue.c.lane, queue.c.hash).where(_FREE).order_by(queue.c.lane, queue.c.queued_us)
+_NEXT = (
+    sa.select(queue.c.tenant, queue.c.lane, queue.c.hash)
+    .where(_FREE, queue.c.lane <= sa.bindparam("last_lane"))
+    .order_by(queue.c.lane, queue.c.queued_us)
+)
 _THESE = sa.and_(of_tenant(queue), queue.c.model == _model, among(queue.c.hash))
 _LEASE = queue.update().where(_THESE)
 _REMOVE = queue.delete().where(_THESE).returning(queue.c.hash, queue.c.source)
@@ -69,9 +73,9 @@ def live_hashes(connection: Connection, tenant: str, numbers: range) -> dict[str
     return found
 
 
-def take(ledger: Ledger, model: str, limit: int, period_us: int) -> list[Row]:
+def take(ledger: Ledger, model: str, limit: int, period_us: int, last_lane: int) -> list[Row]:
     """Leases the first free entries that share a tenant and a lane. It needs no tenant's lock."""
-    bound = {"for_model": model, "now_us": ledger.clock()}
+    bound = {"for_model": model, "now_us": ledger.clock(), "last_lane": last_lane}
     with ledger.database.read() as connection:
         if connection.execute(_NEXT.limit(1), bound).first() is None:
             return []
@@ -122,6 +126,12 @@ def queued(ledger: Ledger, model: str, by_us: int = NEVER) -> int:
     count = sa.select(sa.func.count()).where(queue.c.model == model, queue.c.queued_us <= by_us)
     with ledger.database.read() as connection:
         return connection.execute(count).scalar_one()
+
+
+def made(ledger: Ledger) -> int:
+    """How many vectors there have been, of all tenants."""
+    with ledger.database.read() as connection:
+        return int(connection.scalar(sa.select(sa.func.sum(sources.c.passages_embedded))) or 0)
 
 
 def unleased(ledger: Ledger, model: str, by_us: int) -> int:

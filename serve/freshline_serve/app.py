@@ -49,10 +49,10 @@ def application(config: Config, *, on_cluster: bool) -> serve.Application:
             **more,
         )
 
-    def following_cores(replicas: Replicas, cores_each: int) -> Replicas:
+    def following_cores(replicas: Replicas, cores_each: float) -> Replicas:
         if on_cluster or replicas.model_fields_set & {"min", "max"}:
             return replicas
-        return replicas.model_copy(update={"min": min(max(priority.cores() // cores_each, 1), _MOST_UNASKED)})
+        return replicas.model_copy(update={"min": min(max(int(priority.cores() / cores_each), 1), _MOST_UNASKED)})
 
     serving, model, retriever = config.serving, config.reranker.model, None
     if on_cluster or "retrievers" in serving.model_fields_set:
@@ -64,8 +64,8 @@ def application(config: Config, *, on_cluster: bool) -> serve.Application:
             raise Invalid("reranker.device: this machine has no GPU that Ray can find; use `cpu`")
         reranker = deployment(Reranker, following_cores(serving.rerankers, 4), 2, 64, gpus).bind(config.reranker)
     scheduler = deployment(Scheduler, Replicas(max=1), 1, 64).bind(config)
-    # A Gateway's interpreter keeps one core busy, and its encoder another.
-    gateway: serve.Application = deployment(Gateway, following_cores(serving.gateways, 2), 16, 2_048).bind(
+    # A Gateway's interpreter keeps one core busy, and its encoder half of another.
+    gateway: serve.Application = deployment(Gateway, following_cores(serving.gateways, 1.5), 16, 2_048).bind(
         config, retriever, reranker, scheduler
     )
     return gateway

@@ -6,7 +6,8 @@ import pytest
 
 from freshline.clock import NEVER
 from freshline.config import EmbeddingConfig
-from freshline.embedding.queue import LEASE_US, lease, queued, unleased
+from freshline.embedding import pace
+from freshline.embedding.queue import LEASE_US, Lane, embed_next, lease, queued, unleased
 from freshline.errors import Unavailable
 from freshline.models import DeviceError
 from freshline_cluster import lanes
@@ -58,6 +59,20 @@ def test_a_few_large_files_do_not_get_ahead_of_an_edit(world):
     world.send(upsert("manual", "\n\n".join(f"# v{n}.0.0\n\nRelease r{n}x." for n in range(200))))
     world.send(upsert("note", "An edit"))
     assert [*lease(world.ledger, MODEL, 500).texts.values()] == ["An edit"]
+    assert lease(world.ledger, MODEL, 500, Lane.LIVE) is None
+    assert len(lease(world.ledger, MODEL, 500).texts) == 200
+
+
+def test_the_live_lane_leaves_the_backlog_to_faster_workers_only_while_they_store(world, monkeypatch):
+    monkeypatch.setattr(pace, "_OUTPACED_PER_THREAD_S", 2)
+    watching, lanes_taken = pace.Pace(world.ledger, threads=1), []
+    for own, others in [(0, 0), (20, 1), (0, 20), (0, 0)]:
+        for count in filter(None, (own, others)):
+            embed_next(world.ledger, MODEL, world.embedder.passages, count)
+        watching.stored(own)
+        world.clock.advance(4)
+        lanes_taken.append(watching.last_lane())
+    assert lanes_taken == [Lane.BACKFILL, Lane.BACKFILL, Lane.LIVE, Lane.BACKFILL]
 
 
 @pytest.fixture
