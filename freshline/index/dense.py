@@ -20,12 +20,14 @@ class Nearest:
 
     def __init__(self, eligible: Eligible, query: Floats, count: int) -> None:
         self._eligible, self._query, self._count = eligible, query, count
-        self._shards = []
-        for parts in filter(None, eligible.vectors):
-            wanted = count * _RESCORED_PER_RESULT if any(part.is_quantised for part, _ in parts) else count
-            scans = [(part, partial(part.nearest, query, mask, wanted)) for part, mask in parts]
-            begun = [_scanning.submit(scan) if len(part) >= _ASIDE_FROM_ROWS else None for part, scan in scans]
-            self._shards.append((wanted, list(zip(scans, begun, strict=True))))
+        self._contests = []
+        for parts in eligible.vectors:
+            # Estimates compete only with each other, or they could crowd out a small segment's exact scores.
+            for is_quantised, wanted in ((True, count * _RESCORED_PER_RESULT), (False, count)):
+                alike = [(part, mask) for part, mask in parts if part.is_quantised == is_quantised]
+                if scans := [(part, partial(part.nearest, query, mask, wanted)) for part, mask in alike]:
+                    begun = [_scanning.submit(scan) if len(part) >= _ASIDE_FROM_ROWS else None for part, scan in scans]
+                    self._contests.append((wanted, list(zip(scans, begun, strict=True))))
 
     def numbers(self) -> Ints:
         """Of the nearest passages. Where FAISS has only estimates it names more, and the vectors decide.
@@ -33,7 +35,7 @@ class Nearest:
         Each shard names its own, so the result does not depend on which shards are held together.
         """
         named = [np.zeros(0, np.int64)]
-        for wanted, scans in reversed(self._shards):
+        for wanted, scans in reversed(self._contests):
             found = []
             for (part, scan), begun in reversed(scans):  # From the far end, taking over what has not been begun.
                 rows, scores = scan() if begun is None or begun.cancel() else begun.result()

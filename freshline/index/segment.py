@@ -157,7 +157,11 @@ class Vectors(Rows):
     @cached_property
     def index(self) -> Any:
         if self.is_quantised:
-            return faiss.deserialize_index(self.codes.data)
+            index = faiss.deserialize_index(self.codes.data)
+            # Among unit vectors the order is the same. But many models' vectors share a large part, which cancels in a
+            # distance, and in an inner product would only multiply the codes' error.
+            index.metric_type = faiss.METRIC_L2
+            return index
         index = faiss.index_factory(self.matrix.shape[1], "SQfp16", faiss.METRIC_INNER_PRODUCT)
         index.add_sa_codes(self.matrix.view(np.uint8))
         return index
@@ -175,7 +179,7 @@ class Vectors(Rows):
         bitmap = np.packbits(mask, bitorder="little")
         inside = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
         (scores,), (rows,) = self.index.search(query[None], count, params=faiss.SearchParameters(sel=inside))
-        return rows[rows >= 0], scores[rows >= 0]
+        return rows[rows >= 0], (1 - scores / 2 if self.is_quantised else scores)[rows >= 0]
 
 
 class Segment(NamedTuple):

@@ -77,6 +77,18 @@ def test_quantised_search_inside_a_mask_finds_what_exact_search_does(world, monk
             assert np.sort(cosines)[-10:] == pytest.approx(np.sort(vectors @ query)[-10:], abs=1e-5)
 
 
+def test_quantised_search_copes_with_vectors_that_share_a_large_part(monkeypatch):
+    monkeypatch.setattr(segment, "QUANTISE_FROM_ROWS", 2_000)
+    chance = np.random.default_rng(0)
+    topics = chance.standard_normal((2_020, 25)) @ chance.standard_normal((25, 384)) / 5
+    made = topics + 3 * chance.standard_normal(384)
+    queries, matrix = np.split((made / np.linalg.norm(made, axis=1, keepdims=True)).astype(np.float32), [20])
+    numbers, halves = np.arange(len(matrix)), matrix.astype(np.float16)
+    vectors = segment.Vectors(numbers, numbers, numbers, numbers, halves, segment.Codes.of(halves))
+    found = [np.isin(np.argsort(-matrix @ each)[:10], vectors.nearest(each, vectors.alive, 80)[0]) for each in queries]
+    assert np.mean(found) > 0.95
+
+
 def test_a_better_document_changes_the_answer_even_before_it_has_a_vector(world):
     assert world.search("orchard frost").status == "no-authorized-evidence"
     world.send(upsert("weak", "The orchard is large."), upsert("other", "Ships sail at dawn."))
