@@ -1,6 +1,7 @@
 """One run's data, folders and sizes."""
 
 import multiprocessing
+import os
 import pkgutil
 import random
 import shutil
@@ -134,4 +135,5 @@ def isolated(name: str, *args: Any) -> Any:
 
 
 def _call(name: str, args: tuple[Any, ...]) -> Any:
+    os.environ.pop("TOKENIZERS_PARALLELISM", None)  # Importing Freshline turns it off, and a peer has its defaults.
     return pkgutil.resolve_name(f"benchmarks.{name}")(*args)

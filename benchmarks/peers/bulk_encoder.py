@@ -1,5 +1,7 @@
 """sentence-transformers alone, given all the passages in one call."""
 
+from functools import partial
+
 import torch
 from sentence_transformers import SentenceTransformer
 
@@ -14,14 +16,12 @@ def gpu() -> str | None:
     return torch.cuda.get_device_name() if torch.cuda.is_available() else None
 
 
-def seconds(passages: list[str]) -> dict[str, float]:
+def seconds(passages: list[str], tuned: bool) -> float:
+    """`tuned` is in half precision, with batches of 512."""
     model = SentenceTransformer(EMBEDDER, device="cuda") if gpu() else SentenceTransformer(EMBEDDER, **ON_CPU)
-    model.encode(passages[:4])
-    times = {"its defaults": timed(model.encode, passages)[1]}
-    if gpu():
-        model.half().encode(passages[:4])
-        times["half precision and batches of 512"] = timed(lambda: model.encode(passages, batch_size=512))[1]
-    return times
+    encode = partial(model.half().encode, batch_size=512) if tuned else model.encode
+    encode(passages[:4])
+    return timed(encode, passages)[1]
 
 
 def agreement(passages: list[str]) -> float:

@@ -20,7 +20,7 @@ _splitter = cache(Splitter)
 
 def run(bench: Bench) -> Iterator[Figure]:
     gpu = isolated("peers.bulk_encoder:gpu")
-    backfill = Backfill(bench, bench.size(20_000 if gpu else 30, 2), sentences_each=100)
+    backfill = Backfill(bench, bench.size(8_000 if gpu else 30, 2), sentences_each=100)
     with freshline_up(bench.folder(), backfill.sources) as service:
         bench.warmed(service)
         rate = backfill.passages_per_s(service)
@@ -28,11 +28,15 @@ def run(bench: Bench) -> Iterator[Figure]:
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         passages = [*chain.from_iterable(pool.map(_passages, backfill.texts, chunksize=100))]
     method = f"{len(passages):,} passages on {gpu or 'CPUs'}; ours from the job's submission, the other's model loaded"
-    for name, peer_s in isolated("peers.bulk_encoder:seconds", passages).items():
-        target = Target("ahead", 2) if gpu and name == "its defaults" else None
-        peer = Baseline(f"SentenceTransformer.encode with {name}", len(passages) / peer_s)
-        yield Figure("Passages backfilled", rate, "/s", target, peer, method)
+
+    def peer(name: str, tuned: bool) -> Baseline:
+        seconds = isolated("peers.bulk_encoder:seconds", passages, tuned)
+        return Baseline(f"SentenceTransformer.encode with {name}", len(passages) / seconds)
+
+    work = "Passages backfilled"
+    yield Figure(work, rate, "/s", Target("ahead", 2) if gpu else None, peer("its defaults", False), method)
     if gpu:
+        yield Figure(work, rate, "/s", None, peer("half precision and batches of 512", True), "the same")
         cosine = isolated("peers.bulk_encoder:agreement", passages[:500])
         yield Figure("The GPU's vectors against the CPU's", cosine, "", Target("at least", 0.98), method="mean cosine")
 

@@ -9,7 +9,7 @@ from benchmarks.harness.bench import AMPLE_MS, Bench
 from benchmarks.harness.figures import Baseline, Figure, Target
 
 _CLIENTS_PER_CORE = 4
-_FILES_PER_CORE = 150
+_FILES_PER_CORE = 100
 _LEAD_PER_CORE = 10 / 16
 
 
