@@ -137,8 +137,10 @@ def _insert(connection: Connection, table: sa.Table, rows: Sequence[Mapping[str,
 
     Many rows share a statement: the driver gives up the interpreter for each, and waits for it with the lock held.
     """
+    if not rows:
+        return
+    target, marks, values = _shape(table, tuple(rows[0]), connection.dialect.name)
     for start in range(0, len(rows), _ROWS_PER_INSERT):
-        target, marks, values = _shape(table, tuple(rows[0]), connection.dialect.name)
         some = rows[start : start + _ROWS_PER_INSERT]
         statement = f"INSERT INTO {target} VALUES {', '.join([f'({marks})'] * len(some))} {suffix}"
         connection.exec_driver_sql(statement, tuple(itertools.chain.from_iterable(map(values, some))))
