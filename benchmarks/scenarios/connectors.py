@@ -5,6 +5,7 @@ import logging
 import os
 import sqlite3
 import subprocess
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime, timedelta
@@ -34,6 +35,7 @@ from tests.pipelines.servers import serving, serving_webdav
 from tests.pipelines.stand_ins import Website, Wiki
 
 _KEY_VARIABLE, _KEY, _REGION = "FRESHLINE_BENCH_S3_KEY", "stand-in", "us-east-1"
+_WEBDAV_REMEMBERS_S = 1
 
 
 class Place(NamedTuple):
@@ -55,7 +57,7 @@ Publish = Callable[[Place, int], Settings]
 def run(bench: Bench) -> Iterator[Figure]:
     sizes, root = bench.size((100, 1_000), (3, 30)), bench.folder()
     with ExitStack() as stack:
-        s3, remote = stack.enter_context(_s3()), stack.enter_context(serving_webdav(root))
+        s3, remote = stack.enter_context(_s3()), stack.enter_context(serving_webdav(root, _WEBDAV_REMEMBERS_S))
         places, sources = {}, {}
         # The service scans as it starts, so each source begins with one document and grows when its turn comes.
         for kind, size in product(_KINDS, sizes):
@@ -145,6 +147,7 @@ def _rclone(place: Place, count: int) -> Settings:
     _folder(place, count)
     for file in place.folder.iterdir():
         os.utime(file, (0, 10**9))  # One that was written just now would be read twice.
+    time.sleep(_WEBDAV_REMEMBERS_S)
     return {"remote": place.remote}
 
 

@@ -10,17 +10,23 @@ from freshline.client import Client
 from freshline.evaluation import Document, load
 
 _DEPLOYMENTS = ("Gateway", "Reranker")
+_SEARCHES = {
+    "without reranking": (300, {"rerank": False}),
+    "at the default budget": (100, {}),
+    "with time for both rerankers": (30, {"budget_ms": AMPLE_MS}),
+}
 
 
 def run(bench: Bench) -> Iterator[Figure]:
     count = bench.size(300, 10)
     with bench.loaded() as service:
         client, (searches, queries) = service.client, bench.warmed(service)
-        before = {name: service.cpu_s(f"freshline:{name}") for name in _DEPLOYMENTS}
-        searches.in_turn(islice(queries, count), budget_ms=AMPLE_MS)
-        for name in _DEPLOYMENTS:
-            cpu_ms = 1_000 * (service.cpu_s(f"freshline:{name}") - before[name]) / count
-            yield Figure(f"CPU for a query, {name}", cpu_ms, "ms", method=f"{count} reranked searches of the main set")
+        for kind, (searched, options) in _SEARCHES.items():
+            before = {name: service.cpu_s(f"freshline:{name}") for name in _DEPLOYMENTS}
+            replies = searches.in_turn(islice(queries, min(searched, count)), **options)
+            for name in _DEPLOYMENTS if options.get("rerank", True) else _DEPLOYMENTS[:1]:
+                cpu_ms = 1_000 * (service.cpu_s(f"freshline:{name}") - before[name]) / len(replies)
+                yield Figure(f"CPU for a query {kind}, {name}", cpu_ms, "ms", method=f"{len(replies)} of the main set")
 
         # Another title gives every passage a new vector.
         retitled = [Document(id=each.id, title=f"Re: {each.title}", text=each.text) for each in bench.documents[:count]]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from freshline.clock import SECOND_US
-from freshline.embedding.choice import read_choice
+from freshline.embedding.choice import get_choice, read_choice
 from freshline.errors import Unavailable
 from freshline.ledger import vectors
 from freshline.ledger.ledger import Ledger, Transaction
@@ -20,10 +20,12 @@ from freshline.text.passages import indexed_text
 
 LEASE_US = 30 * SECOND_US
 _STEP_PASSAGES = 20_000
+_LIVE_DOCUMENTS = 32
+_LIVE_PASSAGES = 128
 
 Embed = Callable[[list[str]], NDArray[np.float32]]
 
-queued, unleased, release_leases = vectors.queued, vectors.unleased, vectors.release_leases
+queued, unleased, any_free, release_leases = vectors.queued, vectors.unleased, vectors.any_free, vectors.release_leases
 
 
 class Lane(IntEnum):
@@ -37,6 +39,11 @@ class Lease(NamedTuple):
     lane: Lane
     texts: dict[bytes, str]
     """By the key of the vector to be made."""
+
+
+def lane_for(documents: int, passages: int) -> Lane:
+    """Of a commit that adds so many passages."""
+    return Lane.LIVE if documents <= _LIVE_DOCUMENTS and passages <= _LIVE_PASSAGES else Lane.BACKFILL
 
 
 def enqueue(transaction: Transaction, source: str, lane: Lane, hashes: Collection[bytes]) -> None:
@@ -88,6 +95,13 @@ def vectors_pending(ledger: Ledger, tenant: str, source: str) -> int:
     with ledger.database.read() as connection:
         waiting = vectors.awaiting(connection, tenant, read_choice(connection).active)
         return waiting.get(source_row(connection, tenant, source).number, (0, 0))[0]
+
+
+def hurry(ledger: Ledger, tenant: str, source: str, ids: Sequence[str]) -> None:
+    """A few documents that someone waits for go before the backlog, however long they are."""
+    if len(ids) <= _LIVE_DOCUMENTS:
+        keys = [ledger.document_key(tenant, source, id) for id in ids]
+        vectors.move_up(ledger, tenant, get_choice(ledger).active, keys, int(Lane.LIVE))
 
 
 def is_embedded(ledger: Ledger, tenant: str, source: str, ids: Sequence[str] | None = None) -> bool:

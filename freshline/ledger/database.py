@@ -104,11 +104,17 @@ def among(column: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
     return column.in_(sa.bindparam("among", expanding=True))
 
 
+def in_lists(values: Iterable[Any]) -> Iterator[list[Any]]:
+    """As many at a time as one statement takes."""
+    remaining = iter(values)
+    while chunk := list(itertools.islice(remaining, IN_LIST_LIMIT)):
+        yield chunk
+
+
 def each_among(connection: Connection, statement: sa.Executable, values: Iterable[Any], **bound: Any) -> list[Row]:
     """Runs the statement for any number of values, a database's limit on parameters notwithstanding."""
     rows: list[Row] = []
-    remaining = iter(values)
-    while chunk := list(itertools.islice(remaining, IN_LIST_LIMIT)):
+    for chunk in in_lists(values):
         result = connection.execute(statement, {**bound, "among": chunk})
         if result.returns_rows:
             rows += result.all()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from freshline.ledger.database import IN_LIST_LIMIT, Connection, Row
+from freshline.ledger.database import Connection, Row, in_lists
 
 
 class _Compiled(NamedTuple):
@@ -38,9 +38,7 @@ class Routine:
 
     def among(self, connection: Connection, values: Collection[Any], **bound: Any) -> list[Row]:
         """Like `each_among`."""
-        listed = list(values)
-        chunks = (listed[start : start + IN_LIST_LIMIT] for start in range(0, len(listed), IN_LIST_LIMIT))
-        return [row for chunk in chunks for row in self._run(connection, chunk, bound)]
+        return [row for chunk in in_lists(values) for row in self._run(connection, chunk, bound)]
 
     def _run(self, connection: Connection, among: list[Any], bound: dict[str, Any]) -> list[Row]:
         sql, constants, names, order = self._compiled(connection.dialect, tuple(bound), len(among))

@@ -10,6 +10,7 @@ from freshline.clock import NEVER
 from freshline.ledger import proof
 from freshline.ledger.database import Connection, Row, among, each_among, insert_missing, of_tenant
 from freshline.ledger.ledger import Ledger, Transaction
+from freshline.ledger.routines import Routine
 from freshline.ledger.schema import documents, passages, sources, vectors
 from freshline.ledger.schema import embedding_queue as queue
 from freshline.ledger.sealed import Fields, opened, select_sealed
@@ -23,18 +24,20 @@ _NEXT = (
     .where(_FREE, queue.c.lane <= sa.bindparam("last_lane"))
     .order_by(queue.c.lane, queue.c.queued_us)
 )
+_FIRST = Routine(_NEXT.limit(1))
 _THESE = sa.and_(of_tenant(queue), queue.c.model == _model, among(queue.c.hash))
-_LEASE = queue.update().where(_THESE)
+_UPDATE = queue.update().where(_THESE)
 _REMOVE = queue.delete().where(_THESE).returning(queue.c.hash, queue.c.source)
 _LIVE = sa.and_(of_tenant(passages), passages.c.hash == queue.c.hash, passages.c.until == NEVER)
 _TEXTS = select_sealed(passages, passages.c.hash).where(among(passages.c.hash), passages.c.until == NEVER)
-_ANY_QUEUED = (
-    sa.select(passages.c.number)
+_QUEUED_OF_DOCUMENTS = (
+    sa.select(passages.c.hash)
     .where(of_tenant(passages), passages.c.until == NEVER)
     .where(passages.c.document.in_(sa.select(documents.c.number).where(of_tenant(documents), among(documents.c.key))))
     .where(sa.exists().where(of_tenant(queue), queue.c.model == _model, queue.c.hash == passages.c.hash))
-    .limit(1)
 )
+_ANY_QUEUED = _QUEUED_OF_DOCUMENTS.limit(1)
+_QUEUED_BEHIND = sa.select(queue.c.hash).where(_THESE, queue.c.lane > sa.bindparam("into"))
 # Outer joins fix the order, so that the work follows the queue's length and not the corpus's.
 _AWAITING = (
     sa.select(passages.c.source, sa.func.count(), sa.func.min(queue.c.queued_us))
@@ -73,17 +76,21 @@ def live_hashes(connection: Connection, tenant: str, numbers: range) -> dict[str
     return found
 
 
+def any_free(ledger: Ledger, model: str, last_lane: int) -> bool:
+    with ledger.database.read() as connection:
+        return _FIRST(connection, for_model=model, now_us=ledger.clock(), last_lane=last_lane) is not None
+
+
 def take(ledger: Ledger, model: str, limit: int, period_us: int, last_lane: int) -> list[Row]:
     """Leases the first free entries that share a tenant and a lane. It needs no tenant's lock."""
+    if not any_free(ledger, model, last_lane):
+        return []
     bound = {"for_model": model, "now_us": ledger.clock(), "last_lane": last_lane}
-    with ledger.database.read() as connection:
-        if connection.execute(_NEXT.limit(1), bound).first() is None:
-            return []
     with ledger.database.write() as connection:
         first = connection.execute(_NEXT.limit(limit).with_for_update(skip_locked=True), bound).all()
         if taken := [row for row in first if row[:2] == first[0][:2]]:
             lease = {"of": taken[0].tenant, "for_model": model, "leased_until_us": ledger.clock() + period_us}
-            each_among(connection, _LEASE, (row.hash for row in taken), **lease)
+            each_among(connection, _UPDATE, (row.hash for row in taken), **lease)
     return taken
 
 
@@ -149,6 +156,17 @@ def awaiting(connection: Connection, tenant: str, model: str) -> dict[int, tuple
 def any_queued(connection: Connection, tenant: str, model: str, keys: Iterable[str]) -> bool:
     """Whether a live passage of one of these documents lacks its vector."""
     return bool(each_among(connection, _ANY_QUEUED, keys, of=tenant, for_model=model))
+
+
+def move_up(ledger: Ledger, tenant: str, model: str, keys: Iterable[str], lane: int) -> None:
+    """Puts in that lane what these documents have queued in a later one."""
+    its = {"of": tenant, "for_model": model}
+    with ledger.database.read() as connection:
+        hashes = [row.hash for row in each_among(connection, _QUEUED_OF_DOCUMENTS, keys, **its)]
+        behind = [row.hash for row in each_among(connection, _QUEUED_BEHIND, hashes, into=lane, **its)]
+    if behind:
+        with ledger.writing(tenant) as transaction:
+            each_among(transaction.connection, _UPDATE, behind, lane=lane, **its)
 
 
 def drop_unused(transaction: Transaction, models: Collection[str], hashes: Collection[bytes]) -> None:

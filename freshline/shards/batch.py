@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from freshline.clock import NEVER, SECOND_US, to_us
-from freshline.embedding.queue import Lane
+from freshline.embedding.queue import lane_for
 from freshline.layout import slot_of
 from freshline.ledger import proof
 from freshline.ledger.buffer import Buffers
@@ -24,8 +24,6 @@ from freshline.shards.passages import PassageWriter
 from freshline.text.terms import name_terms
 
 _FIELDS = [field.name for field in fields(Document)]
-_LIVE_LANE_DOCUMENTS = 32
-_LIVE_LANE_PASSAGES = 128
 _MAX_PAGES_NAMED = 50
 
 
@@ -53,8 +51,7 @@ class Batch:
     def apply(self) -> list[Result]:
         results = [self._apply(key, item) for key, item in self._work.items()]
         self._buffers.save()
-        is_edit = len(results) <= _LIVE_LANE_DOCUMENTS and len(self._buffers.passages.added) <= _LIVE_LANE_PASSAGES
-        self._passages.enqueue(Lane.LIVE if is_edit else Lane.BACKFILL)
+        self._passages.enqueue(lane_for(len(results), len(self._buffers.passages.added)))
         return results
 
     def _apply(self, key: str, offered: Work) -> Result:

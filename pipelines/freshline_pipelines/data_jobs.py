@@ -13,7 +13,7 @@ import ray
 import ray.data
 
 from freshline.clock import NEVER
-from freshline.embedding.queue import queued, unleased
+from freshline.embedding.queue import Lane, any_free, queued, unleased
 from freshline.errors import Unavailable
 from freshline.ledger.ledger import Ledger
 from freshline.models import DeviceError, Embedder
@@ -88,7 +88,7 @@ class EmbedAndStore(_Stage):
         embedder = self._embedder
         try:
             for _ in range(_PAUSES_PER_TURN if is_patient else 0):
-                if unleased(self._ledger, self._model, NEVER):
+                if any_free(self._ledger, self._model, Lane.BACKFILL.value):
                     break
                 time.sleep(_PAUSE_S)
             return sum(embed_turn(self._ledger, self._model, embedder, STRIDES[self._device]))

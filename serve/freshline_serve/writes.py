@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from freshline.api.ingest import Acknowledgement, EventResult
-from freshline.embedding.queue import is_embedded
+from freshline.embedding.queue import hurry, is_embedded
 from freshline.errors import Conflict, NotFound, Overloaded
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Policy, get_source
@@ -92,6 +92,8 @@ class Writes:
             await asyncio.wait(waiting)
 
     async def embedded(self, tenant: str, source: str, ids: Sequence[str] | None = None) -> None:
+        if ids:
+            await asyncio.to_thread(hurry, self._ledger, tenant, source, ids)
         pause_s = 0.004
         while not await asyncio.to_thread(is_embedded, self._ledger, tenant, source, ids):
             await asyncio.sleep(pause_s)

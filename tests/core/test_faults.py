@@ -13,6 +13,7 @@ from freshline.audit.verify import verify
 from freshline.errors import Conflict, Unavailable
 from freshline.ledger import answer_schema, schema
 from freshline.ledger.migrations import upgrade
+from freshline.ledger.routines import Routine
 from tests.core.world import TENANT, access, delete, upsert
 
 
@@ -23,6 +24,7 @@ class Failing:
         self.left = None
         for database in (world.ledger.database, world.ledger.answers):
             sa.event.listen(database.engine, "before_cursor_execute", self._statement)
+        monkeypatch.setattr(Routine, "_run", self._guarded(Routine._run))  # These go straight to the driver.
         for name in ("put", "get", "delete", "list"):
             monkeypatch.setattr(world.store, name, self._guarded(getattr(world.store, name)))
 

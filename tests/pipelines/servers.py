@@ -46,10 +46,10 @@ def serving(answer=None):
 
 
 @contextmanager
-def serving_webdav(root):
-    """rclone's own server. Gives the remote."""
+def serving_webdav(root, remembers_s=0):
+    """rclone's own server. Gives the remote. If it remembers nothing, it lists a folder anew for each file in it."""
     log = root.with_name(f"{root.name}.log")
-    options = ["--addr", "127.0.0.1:0", "--dir-cache-time", "0s", "--config", ""]
+    options = ["--addr", "127.0.0.1:0", "--dir-cache-time", f"{remembers_s}s", "--config", ""]
     with log.open("w") as file, subprocess.Popen(["rclone", "serve", "webdav", *options, root], stderr=file) as server:
         try:
             assert eventually(lambda: "http://" in log.read_text(), 60), log.read_text()

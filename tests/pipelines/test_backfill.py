@@ -7,14 +7,14 @@ import pytest
 from freshline.clock import NEVER
 from freshline.config import EmbeddingConfig
 from freshline.embedding import pace
-from freshline.embedding.queue import LEASE_US, Lane, embed_next, lease, queued, unleased
+from freshline.embedding.queue import LEASE_US, Lane, embed_next, hurry, lease, queued, unleased
 from freshline.errors import Unavailable
 from freshline.models import DeviceError
 from freshline_cluster import lanes
 from freshline_cluster.progress import Progress
 from freshline_pipelines import data_jobs, embedding
 from freshline_pipelines.embedding import Stride, embed_turn
-from tests.core.world import MODEL, Clock, WordEmbedder, upsert
+from tests.core.world import MODEL, TENANT, Clock, WordEmbedder, upsert
 from tests.pipelines.scanning import eventually
 
 PASSAGES = 50
@@ -61,6 +61,15 @@ def test_a_few_large_files_do_not_get_ahead_of_an_edit(world):
     assert [*lease(world.ledger, MODEL, 500).texts.values()] == ["An edit"]
     assert lease(world.ledger, MODEL, 500, Lane.LIVE) is None
     assert len(lease(world.ledger, MODEL, 500).texts) == 200
+
+
+def test_a_long_document_that_someone_waits_for_goes_before_the_backlog_but_a_bulk_load_does_not(world):
+    world.send(upsert("manual", "\n\n".join(f"# v{n}.0.0\n\nRelease r{n}x." for n in range(200))))
+    hurry(world.ledger, TENANT, "kb", [*map(str, range(PASSAGES))])
+    assert lease(world.ledger, MODEL, 500, Lane.LIVE) is None
+    hurry(world.ledger, TENANT, "kb", ["manual"])
+    texts = lease(world.ledger, MODEL, 500, Lane.LIVE).texts.values()
+    assert (len(texts), all("Release" in text for text in texts)) == (200, True)
 
 
 def test_the_live_lane_leaves_the_backlog_to_faster_workers_only_while_they_store(world, monkeypatch):
