@@ -11,7 +11,6 @@ from freshline.index.lexical import leading
 from freshline.index.postings import Floats, Ints, locate
 
 _RESCORED_PER_RESULT = 8
-_ASIDE_FROM_ROWS = 5_000
 _scanning = ThreadPoolExecutor(1, "scan")
 
 
@@ -26,7 +25,7 @@ class Nearest:
             for is_quantised, wanted in ((True, count * _RESCORED_PER_RESULT), (False, count)):
                 alike = [(part, mask) for part, mask in parts if part.is_quantised == is_quantised]
                 if scans := [(part, partial(part.nearest, query, mask, wanted)) for part, mask in alike]:
-                    begun = [_scanning.submit(scan) if len(part) >= _ASIDE_FROM_ROWS else None for part, scan in scans]
+                    begun = [_scanning.submit(scan) if is_quantised else None for part, scan in scans]
                     self._contests.append((wanted, list(zip(scans, begun, strict=True))))
 
     def numbers(self) -> Ints:

@@ -62,8 +62,9 @@ class Replica:
             self._used[tenant] = time.monotonic()
             return self._follower(tenant)
 
-    def is_loaded(self, tenant: str) -> bool:
-        return (follower := self._followers.get(tenant)) is not None and follower.snapshot is not None
+    def loaded(self, tenant: str) -> Snapshot | None:
+        """As it stands, which may be behind the ledger."""
+        return follower.snapshot if (follower := self._followers.get(tenant)) else None
 
     def corpus(self, now: Snapshot, snapshot: Snapshot, scope: Scope, left_s: float) -> Gathered:
         """Of `snapshot`, which is `now` or one of its earlier positions."""

@@ -85,9 +85,9 @@ class Database(ABC):
     def _transaction(self, begin: str) -> Iterator[Connection]:
         with self.read() as connection:
             try:
-                connection.exec_driver_sql(begin)
+                direct(connection, begin)
                 yield connection
-                connection.exec_driver_sql("COMMIT")
+                direct(connection, "COMMIT")
             except BaseException:
                 with suppress(sa.exc.SQLAlchemyError):  # A full disk or a lost connection has rolled back already.
                     connection.exec_driver_sql("ROLLBACK")
@@ -97,6 +97,12 @@ class Database(ABC):
         rows = [row._asdict() for row in connection.execute(sa.select(table))]
         self.clear(connection, [table])
         insert(connection, table, rows)
+
+
+def direct(connection: Connection, statement: str, *parameters: Any) -> Any:
+    """Gives the driver's cursor. SQLAlchemy's work around a call costs several times what SQLite's does."""
+    driver: Any = connection.connection.driver_connection
+    return driver.execute(statement, *parameters)
 
 
 def among(column: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
@@ -139,17 +145,14 @@ def insert_missing(connection: Connection, table: sa.Table, rows: Sequence[Mappi
 
 
 def _insert(connection: Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]], suffix: str) -> None:
-    """Straight to the driver: SQLAlchemy's handling of each row would cost twice what storing it does.
-
-    Many rows share a statement: the driver gives up the interpreter for each, and waits for it with the lock held.
-    """
+    """Rows share statements: the driver gives up the interpreter for each, and waits for it with the lock held."""
     if not rows:
         return
     target, marks, values = _shape(table, tuple(rows[0]), connection.dialect.name)
     for start in range(0, len(rows), _ROWS_PER_INSERT):
         some = rows[start : start + _ROWS_PER_INSERT]
         statement = f"INSERT INTO {target} VALUES {', '.join([f'({marks})'] * len(some))} {suffix}"
-        connection.exec_driver_sql(statement, tuple(itertools.chain.from_iterable(map(values, some))))
+        direct(connection, statement, tuple(itertools.chain.from_iterable(map(values, some))))
 
 
 @cache

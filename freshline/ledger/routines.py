@@ -1,8 +1,4 @@
-"""The statements that every search runs.
-
-SQLAlchemy's work around a call costs several times what SQLite's does, so these are compiled once and then go straight
-to the driver.
-"""
+"""The statements that every search runs: compiled once, they go straight to the driver."""
 
 from collections import namedtuple
 from collections.abc import Callable, Collection
@@ -11,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from freshline.ledger.database import Connection, Row, in_lists
+from freshline.ledger.database import Connection, Row, direct, in_lists
 
 
 class _Compiled(NamedTuple):
@@ -43,8 +39,7 @@ class Routine:
     def _run(self, connection: Connection, among: list[Any], bound: dict[str, Any]) -> list[Row]:
         sql, constants, names, order = self._compiled(connection.dialect, tuple(bound), len(among))
         parameters = constants | bound | dict(zip(names, among, strict=True))
-        driver: Any = connection.connection.driver_connection
-        cursor = driver.execute(sql, parameters if order is None else [parameters[name] for name in order])
+        cursor = direct(connection, sql, parameters if order is None else [parameters[name] for name in order])
         rows = cursor.fetchall() if self._columns else []
         for place, decode in self._decoders(connection.dialect):
             rows = [(*row[:place], decode(row[place]), *row[place + 1 :]) for row in rows]

@@ -117,7 +117,6 @@ class Sqlite(Database):
         """SQLite checkpoints inside a commit, after dropping its own write lock, and older versions can corrupt a
         file that another connection writes just then. This lock spans both, and wakes waiters without polling."""
         with self._thread_lock:
-            self._check_files()
             try:
                 lock = os.open(self.file.with_suffix(".lock"), os.O_WRONLY | os.O_CREAT, 0o644)
             except OSError as error:

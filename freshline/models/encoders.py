@@ -1,7 +1,6 @@
 """Prepared models, ready to call from any number of threads."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -26,19 +25,13 @@ class Embedder:
         self.info, self._run = _open(name, "embedder", device, threads)
 
     def query(self, text: str) -> Rows:
-        vector: Rows = self.embed(self.tokenise_query(text))[0]
+        vector: Rows = unit_length(self._run([text], self.info.query_prompt))[0]
         return vector
-
-    def tokenise_query(self, text: str) -> Any:
-        return self._run.tokenise([text], self.info.query_prompt)
 
     def passages(self, texts: Sequence[str]) -> Rows:
         if not len(texts):
             return np.empty((0, self.info.dimensions), np.float32)
-        return self.embed(self._run.tokenise([*map(readable, texts)], self.info.passage_prompt))
-
-    def embed(self, tokens: Any) -> Rows:
-        return unit_length(self._run.run(tokens))
+        return unit_length(self._run([*map(readable, texts)], self.info.passage_prompt))
 
 
 class Reranker:

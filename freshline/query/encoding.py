@@ -1,8 +1,7 @@
-"""A query's vector, worked out in a thread of its own while the index counts its words."""
+"""A query's vector, worked out in a thread of its own while the query waits its turn and the index counts its words."""
 
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from queue import SimpleQueue
 
 from cachetools import LRUCache
 
@@ -10,31 +9,38 @@ from freshline.index.postings import Floats
 from freshline.models import Embedder
 from freshline.query.stopwatch import Cost, Stopwatch
 
+_Key = tuple[str, str, str]
+
 
 class QueryEncoder:
     def __init__(self) -> None:
         self.cost = Cost(5)
-        self._threads, self._lock = ThreadPoolExecutor(16, "encoder"), threading.Lock()
-        self._vectors: LRUCache[tuple[str, str, str], Future[Floats]] = LRUCache(4_096)
+        self._thread, self._lock = ThreadPoolExecutor(1, "encoder"), threading.Lock()
+        self._vectors: LRUCache[_Key, Future[Floats]] = LRUCache(4_096)
 
     def start(self, tenant: str, embedder: Embedder, text: str) -> Future[Floats]:
-        """Returns once the thread is under way: it would otherwise wait for the caller to give up the interpreter."""
+        """To be cancelled if it turns out not to be needed."""
         key = (tenant, embedder.info.version, text)
         with self._lock:
-            vector = self._vectors.get(key)
-            if vector and not (vector.done() and vector.exception()):
-                return vector
-            begun = SimpleQueue[None]()
-            vector = self._vectors[key] = self._threads.submit(self._encode, embedder, text, begun)
-        begun.get()
-        return vector
+            if (started := self._vectors.get(key)) is None or started.cancelled():
+                started = self._vectors[key] = self._thread.submit(self._encode, embedder, text)
+            return started
 
-    def _encode(self, embedder: Embedder, text: str, begun: SimpleQueue[None]) -> Floats:
+    def vector(self, tenant: str, embedder: Embedder, text: str) -> Floats:
+        """The caller does the work if the thread has not begun it."""
+        key = (tenant, embedder.info.version, text)
+        with self._lock:
+            started = self._vectors.get(key)
+        if started and not started.cancel() and not started.exception():
+            return started.result()
+        done = Future[Floats]()
+        done.set_result(self._encode(embedder, text))
+        with self._lock:
+            self._vectors[key] = done
+        return done.result()
+
+    def _encode(self, embedder: Embedder, text: str) -> Floats:
         watch = Stopwatch({})
-        try:
-            tokens = embedder.tokenise_query(text)
-        finally:
-            begun.put(None)
-        vector: Floats = embedder.embed(tokens)[0]
+        vector = embedder.query(text)
         self.cost.observe(watch.lap("dense"))
         return vector

@@ -1,6 +1,7 @@
 """The Retriever's work: catch up with the ledger, mask, search or list, and fetch the leading passages."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
@@ -52,6 +53,20 @@ class Retriever:
         embedder = self._embedder(model)
         warm()
         embedder.query("What is the first question?")
+
+    @contextmanager
+    def expecting(self, query: Query) -> Iterator[None]:
+        """Starts on its vector, which takes longest and needs no interpreter. An event loop may call it."""
+        snapshot, started = self._replica.loaded(query.tenant), None
+        if snapshot and query.text and self._encoder.cost.ms < self._left_s(query) * 1_000 / 2:
+            embedder = self._embedder(snapshot.model)
+            if ranking.reads(embedder.info, query.text):
+                started = self._encoder.start(query.tenant, embedder, query.text)
+        try:
+            yield
+        finally:
+            if started:
+                started.cancel()
 
     def retrieve(self, query: Query) -> Retrieval:
         if self._left_s(query) <= 0:
@@ -120,9 +135,6 @@ class Retriever:
     def _retrieve(self, query: Query, moment: _Moment, watch: Stopwatch) -> Retrieval:
         watch.lap("catch_up")
         snapshot, fields, embedder = moment.asked, _named_fields(query), self._embedder(moment.asked.model)
-        has_time = self._encoder.cost.fits(self._left_s(query) * 1_000 / 2)
-        if query.text and has_time and ranking.reads(embedder.info, query.text):
-            self._encoder.start(query.tenant, embedder, query.text)  # Nothing takes longer, so nothing comes before.
         corpus = self._corpus(query, moment)
         survey, access = corpus.survey(fields), corpus.here.eligible.access
         touched = [
@@ -152,8 +164,8 @@ class Retriever:
             if query.pinned:
                 found.dense = query.pinned.dense
             elif survey.has_vectors and ranking.reads(embedder.info, query.text, found.languages):
-                found.dense = has_time
-                found.degraded += [] if has_time else ["dense"]
+                found.dense = self._encoder.cost.fits(self._left_s(query) * 1_000 / 2)
+                found.degraded += [] if found.dense else ["dense"]
             asking = self._asking(query, query.text, found, watch)
             if (
                 not _is_relevant(self._search(query, corpus, asking, found, watch))
@@ -171,7 +183,7 @@ class Retriever:
 
         def embed(text: str) -> Floats:
             watch.lap("lexical")
-            vector = self._encoder.start(query.tenant, embedder, text).result()
+            vector = self._encoder.vector(query.tenant, embedder, text)
             watch.lap("dense")
             return vector
 

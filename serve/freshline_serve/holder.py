@@ -52,8 +52,9 @@ class Holder:
         self._stop.set()
 
     async def retrieve(self, query: Query) -> Retrieval:
-        is_quick = not (query.is_past or query.pinned) and self.replica.is_loaded(query.tenant)
-        return await _run(self._quick if is_quick else self._slow, self._retriever.retrieve, query)
+        is_quick = not (query.is_past or query.pinned) and self.replica.loaded(query.tenant)
+        with self._retriever.expecting(query):
+            return await _run(self._quick if is_quick else self._slow, self._retriever.retrieve, query)
 
     async def visible(self, query: Query, documents: list[int]) -> bool:
         return await _run(self._slow, self._retriever.visible, query, documents)

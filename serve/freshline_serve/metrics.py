@@ -1,9 +1,11 @@
 """Metrics. Source figures come from the ledger and are the same on every Gateway; search counts are each Gateway's own,
 and also go to Ray's metrics, where Prometheus sees all replicas."""
 
+import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -15,6 +17,7 @@ from freshline.api.status import ServiceStatus, SourceStatus
 
 _BUCKETS_S = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10]
 _AGE_BUCKETS_S = [1, 10, 60, 300, 900, 3_600, 21_600, 86_400, 7 * 86_400, 30 * 86_400, 365 * 86_400]
+_AGES_SAMPLED = 2
 _AGE = "freshline_evidence_age_seconds", "Of cited evidence, since its source last `confirmed` or `changed` it"
 _GAUGES: dict[str, tuple[str, Callable[[SourceStatus], float | None]]] = {
     "documents": ("Documents served", lambda s: s.documents),
@@ -73,7 +76,7 @@ class _Searches:
         self.count = Counter("freshline_searches", "Searches, by status", ["status"], registry=self.registry)
         self.degraded = Counter("freshline_degraded", "Stages cut short", ["stage"], registry=self.registry)
         self.seconds = Histogram("freshline_search_seconds", "From arrival", buckets=_BUCKETS_S, registry=self.registry)
-        self.age = Histogram(*_AGE, ["since"], buckets=_AGE_BUCKETS_S, registry=self.registry)
+        self.age = cache(Histogram(*_AGE, ["since"], buckets=_AGE_BUCKETS_S, registry=self.registry).labels)
 
 
 def evidence_ages(result: SearchResult) -> Iterator[tuple[str, float]]:
@@ -108,8 +111,11 @@ class Metrics:
             searches.degraded.labels(stage).inc()
         self._count.inc(tags={"tenant": tenant, "status": result.status})
         self._seconds.observe(seconds, tags={"tenant": tenant})
-        for since, age_s in evidence_ages(result):
-            searches.age.labels(since).observe(age_s)
+        ages = list(evidence_ages(result))
+        for since, age_s in ages:
+            searches.age(since).observe(age_s)
+        # A sample has the same quantiles. Ray takes them one by one, and all of them would cost a tenth of a search.
+        for since, age_s in random.sample(ages, min(len(ages), _AGES_SAMPLED)):
             self._age.observe(age_s, tags={"tenant": tenant, "since": since})
 
     def exposition(self, status: ServiceStatus) -> bytes:

@@ -11,10 +11,23 @@ from alembic.runtime.migration import MigrationContext
 from freshline.audit.erasure import erase
 from freshline.audit.verify import verify
 from freshline.errors import Conflict, Unavailable
-from freshline.ledger import answer_schema, schema
+from freshline.ledger import answer_schema, database, routines, schema
 from freshline.ledger.migrations import upgrade
-from freshline.ledger.routines import Routine
 from tests.core.world import TENANT, access, delete, upsert
+
+
+def before_each_statement(world, monkeypatch, hook):
+    """Those that go through SQLAlchemy, and those that go straight to the driver."""
+    direct = database.direct
+
+    def hooked(connection, statement, *parameters):
+        hook(connection, statement)
+        return direct(connection, statement, *parameters)
+
+    for module in (database, routines):
+        monkeypatch.setattr(module, "direct", hooked)
+    for each in (world.ledger.database, world.ledger.answers):
+        sa.event.listen(each.engine, "before_cursor_execute", lambda through, _, sql, *__: hook(through, sql))
 
 
 class Failing:
@@ -22,9 +35,7 @@ class Failing:
 
     def __init__(self, world, monkeypatch):
         self.left = None
-        for database in (world.ledger.database, world.ledger.answers):
-            sa.event.listen(database.engine, "before_cursor_execute", self._statement)
-        monkeypatch.setattr(Routine, "_run", self._guarded(Routine._run))  # These go straight to the driver.
+        before_each_statement(world, monkeypatch, self._statement)
         for name in ("put", "get", "delete", "list"):
             monkeypatch.setattr(world.store, name, self._guarded(getattr(world.store, name)))
 
@@ -48,7 +59,7 @@ class Failing:
                 self.left = None
                 raise Unavailable("injected")
 
-    def _statement(self, connection, cursor, statement, *_):
+    def _statement(self, _, statement):
         if statement != "ROLLBACK":
             self._step()
 
@@ -103,17 +114,14 @@ def test_derived_work_can_fail_anywhere_and_be_done_again(world, failing, work):
     assert verify(world.ledger, world.store).damage == []
 
 
-def test_a_full_disk_refuses_writes_and_answers_and_loses_nothing(world):
+def test_a_full_disk_refuses_writes_and_answers_and_loses_nothing(world, monkeypatch):
     if not world.ledger.database.file:
         pytest.skip("the limit is set through SQLite")
     world.send(upsert("a", "old text"))
     limit = {"pages": 1}  # SQLite raises this to the file's present size.
-    for database in (world.ledger.database, world.ledger.answers):
-        sa.event.listen(
-            database.engine,
-            "before_cursor_execute",
-            lambda _, raw, *__: raw.execute(f"PRAGMA max_page_count={limit['pages']}"),
-        )
+    before_each_statement(
+        world, monkeypatch, lambda through, _: through.connection.execute(f"PRAGMA max_page_count={limit['pages']}")
+    )
     with pytest.raises(Unavailable, match="full"):
         world.send(upsert("a", " ".join(map(str, range(50_000)))))
     with pytest.raises(Unavailable, match="full"):

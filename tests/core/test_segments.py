@@ -234,10 +234,12 @@ def test_tenants_load_on_first_use_and_leave_when_idle(world, monkeypatch):
         world.send(upsert(tenant, "pears"), tenant=tenant)
         compact(world.ledger, world.store, tenant)
     world.replica.catch_up()
-    assert [*map(world.replica.is_loaded, "abc")] == [False, False, True], "the one that was written to last"
+    assert [bool(world.replica.loaded(name)) for name in "abc"] == [False, False, True], (
+        "the one that was written to last"
+    )
     assert world.ids("pears", tenant="a") == ["a"]
     world.replica.catch_up()
-    assert [*map(world.replica.is_loaded, "abc")] == [True, False, False]
+    assert [bool(world.replica.loaded(name)) for name in "abc"] == [True, False, False]
     assert len(list((world.config.data / "cache").rglob("*.arrow"))) == 1
 
 
@@ -250,7 +252,7 @@ def test_one_tenants_failing_index_stays_with_that_tenant(world, monkeypatch):
         follower, "read_catalog", lambda link, tenant: 1 / 0 if tenant == "b" else read_catalog(link, tenant)
     )
     world.replica.catch_up()
-    assert [*map(world.replica.is_loaded, "abc")] == [True, False, True]
+    assert [bool(world.replica.loaded(name)) for name in "abc"] == [True, False, True]
     assert [statuses(world, tenant)[0].error for tenant in "ab"] == [
         None,
         "gateway cannot follow the ledger: an unexpected ZeroDivisionError",

@@ -78,12 +78,6 @@ class WordEmbedder:
     def passages(self, texts):
         return np.stack([self.query(text) for text in texts])
 
-    def tokenise_query(self, text):
-        return [text]
-
-    def embed(self, tokens):
-        return self.passages(tokens)
-
 
 @cache
 def _word_vector(word):
@@ -188,7 +182,8 @@ class World:
         return service_status(self.ledger, Caller("test", TENANT, ["admin"], [], None), 86_400).sources[source]
 
     async def retrieve(self, query):
-        return self.retriever.retrieve(query)
+        with self.retriever.expecting(query):
+            return self.retriever.retrieve(query)
 
     async def visible(self, query, documents):
         return self.retriever.visible(query, documents)

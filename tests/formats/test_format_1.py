@@ -99,7 +99,7 @@ for folder in pathlib.Path(sys.argv[1]).iterdir():
         continue
     steps = iter(range(int(folder.name)))
     die = lambda *_: next(steps, None) is None and os.kill(os.getpid(), 9)
-    sa.event.listen(sa.Engine, "before_cursor_execute", die)
+    sa.event.listen(sa.pool.Pool, "checkout", lambda raw, *_: raw.set_trace_callback(die))
     upgrade(Ledger.open(Config(data=folder)))
     os._exit(0)
 """
@@ -110,7 +110,7 @@ def test_a_migration_survives_a_kill_at_any_step(saved, tmp_path):
     statements = []
     with closing(Ledger.open(Config(data=shutil.copytree(config.data, tmp_path / "counted")))) as ledger:
         for database in (ledger.database, ledger.answers):
-            sa.event.listen(database.engine, "before_cursor_execute", lambda *step: statements.append(step[2]))
+            sa.event.listen(database.engine, "checkout", lambda raw, *_: raw.set_trace_callback(statements.append))
         upgrade(ledger)
     # Between a BEGIN and its COMMIT every step is alike, so a few stand for the others.
     commits = [step + after for step, statement in enumerate(statements) if statement == "COMMIT" for after in (0, 1)]
