@@ -87,6 +87,8 @@ class _Step:
     def __init__(self, ledger: Ledger, connection: Connection, tenant: str) -> None:
         self._ledger, self._connection, self._tenant = ledger, connection, tenant
         self._revisions = Revisions(ledger, tenant)
+        self._found_edited: set[tuple[int, int]] = set()
+        """They stay watched until their findings are published, and every later edit would compare them again."""
 
     def run(self, start: Progress, head: int, now_us: int) -> tuple[Progress, list[Finding]]:
         """Returns how far it got, and the findings that it has not published on the way."""
@@ -144,16 +146,19 @@ class _Step:
 
     def _edited(self, turn: _Turn, state: State) -> set[tuple[int, int]]:
         """Those of the watched passages, each with its version, that the new state no longer holds."""
-        pairs = feed.watched_passages(self._ledger, self._tenant, turn.document, turn.position)
+        watched = feed.watched_passages(self._ledger, self._tenant, turn.document, turn.position)
+        pairs = [pair for pair in watched if pair not in self._found_edited]
         kept = fates.kept(self._connection, self._tenant, (passage for passage, _ in pairs))
         pairs = [pair for pair in pairs if pair[0] not in kept or kept[pair[0]].until <= turn.position]
         wanted = [(passage or self._lead(turn.document, version), version) for passage, version in pairs]
         now, *cited = hydrate(self._ledger, self._tenant, [(state.lead, state.since), *wanted])
-        return {
+        edited = {
             pair
             for pair, then in zip(pairs, cited, strict=True)
             if now is None or self._revisions.differ(then, now, whole=not pair[0])
         }
+        self._found_edited |= edited
+        return edited
 
     def _lead(self, document: int, version: int) -> int:
         state = states.state_at(self._connection, self._tenant, document, version)

@@ -64,6 +64,11 @@ _AT = _STATES.where(
     unindexed(versions.c.since) <= sa.bindparam("position"),
     unindexed(versions.c.until) > sa.bindparam("position"),
 )
+_LAST_READING = (
+    _STATES.where(versions.c.document == sa.bindparam("document"), versions.c.content == sa.bindparam("content"))
+    .order_by(unindexed(versions.c.since).desc())
+    .limit(1)
+)
 _HAS_WINDOW = versions.c.valid_until_us < sa.literal_column(str(NEVER))
 """Spelled as in the partial index."""
 
@@ -79,8 +84,7 @@ def state_at(connection: Connection, tenant: str, document: int, position: int) 
 
 def last_reading(connection: Connection, tenant: str, document: int, content: int) -> State | None:
     """The last state that served this content."""
-    its = _STATES.where(versions.c.document == document, versions.c.content == content)
-    return next(iter(_read(connection, tenant, its.order_by(unindexed(versions.c.since).desc()).limit(1))), None)
+    return next(iter(_read(connection, tenant, _LAST_READING, document=document, content=content)), None)
 
 
 def ended(connection: Connection, tenant: str, after: int, through: int, limit: int) -> list[State]:

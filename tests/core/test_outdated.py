@@ -10,7 +10,7 @@ import pytest
 from freshline.api.search import SearchRequest, SearchResult
 from freshline.audit import outdated
 from freshline.audit.check import check
-from freshline.audit.edits import survives
+from freshline.audit.edits import Revisions, survives
 from freshline.audit.erasure import erase
 from freshline.errors import Invalid, NotFound
 from freshline.ledger import answers
@@ -267,3 +267,13 @@ def test_the_feed_names_exactly_the_changed_citations_in_order_however_it_is_rea
     earlier = outdated.page(world.ledger, TENANT, latest.next_cursor, 1_000, newest=True)
     assert [each.answer_id for each in latest.answers + earlier.answers] == [each[0] for each in reversed(expected)]
     assert [each.answer_id for each in read] + [each[0] for each in feed(world, cursor)] == [e[0] for e in expected]
+
+
+def test_a_run_of_edits_compares_each_cited_passage_once(world, monkeypatch):
+    compared, differ, cited = [], Revisions.differ, []
+    monkeypatch.setattr(Revisions, "differ", lambda *pair, **how: compared.append(pair) or differ(*pair, **how))
+    for price in range(30):
+        world.send(upsert("fare", f"The ferry costs {price} crowns."))
+        cited.append(world.search("ferry").answer_id)
+    assert feed(world) == [(id, ("fare", "edited")) for id in cited[:-1]]
+    assert len(compared) == 29
