@@ -11,8 +11,8 @@ from benchmarks.peers.empty_serve import empty_serve
 
 
 def run(bench: Bench) -> Iterator[Figure]:
-    # The full window is one scan interval, so it holds a scan of every source.
-    count, window_s, settle_s = bench.size((50, 60, 5), (3, 2, 1))
+    # The full window is the interval of the canaries, so it holds one of every source, and ten scans of each.
+    count, window_s, settle_s = bench.size((50, 600, 5), (3, 2, 1))
     sources = {}
     for number, text in enumerate(bench.sentences[:count]):
         folder = bench.folder()
@@ -31,7 +31,7 @@ def run(bench: Bench) -> Iterator[Figure]:
         cores, memory_gb = service.cores_used(window_s), service.memory_gb()
     with empty_serve(bench.folder()) as ray:
         time.sleep(settle_s)
-        ray_cores, ray_gb = ray.cores_used(window_s / 4), ray.memory_gb()
+        ray_cores, ray_gb = ray.cores_used(max(window_s / 20, 1)), ray.memory_gb()
 
     method = f"PSS of all processes; Ray with an empty handler takes {ray_gb:.2f} GB"
     yield Figure(f"Idle memory, {count} watched folders", memory_gb, "GB", Target("at most", 3.5), method=method)
