@@ -20,6 +20,7 @@ from freshline.ledger.ledger import Ledger
 from freshline.models import Embedder
 from freshline.query.messages import Query, Retrieval
 from freshline.query.retrieval import Retriever
+from freshline.query.turns import Turns
 from freshline.storage import open_store
 from freshline_cluster import priority
 from freshline_cluster.loops import repeat
@@ -27,6 +28,7 @@ from freshline_cluster.loops import repeat
 T = TypeVar("T")
 
 _ATTENTIVE_S = 1
+_PATIENCE_S = 0.025
 
 
 class Holder:
@@ -38,7 +40,9 @@ class Holder:
         self.replica = Replica(ledger, open_store(config), node_folder(ledger), embedder, send)
         self.replica.placement = placement
         self._retriever = Retriever(ledger, self.replica, embedder)
-        self._quick = ThreadPoolExecutor(8 if placement.members else min(priority.cores(), 4), "search")
+        self._quick = ThreadPoolExecutor(8 if placement.members else 4, "search")
+        # While a search waits for the network, the interpreter is free for the next.
+        self._turns = Turns(0 if placement.members or config.storage.database else _PATIENCE_S)
         # Looking back, or loading a tenant, can be slow, and does not take the turns of the others.
         self._slow = ThreadPoolExecutor(4, "slow search")
         # A search that waits for another replica must not keep that one's questions waiting.
@@ -52,9 +56,10 @@ class Holder:
         self._stop.set()
 
     async def retrieve(self, query: Query) -> Retrieval:
-        is_quick = not (query.is_past or query.pinned) and self.replica.loaded(query.tenant)
+        if query.is_past or query.pinned or not self.replica.loaded(query.tenant):
+            return await _run(self._slow, self._retriever.retrieve, query)
         with self._retriever.expecting(query):
-            return await _run(self._quick if is_quick else self._slow, self._retriever.retrieve, query)
+            return await _run(self._quick, self._retrieve_in_turn, query)
 
     async def visible(self, query: Query, documents: list[int]) -> bool:
         return await _run(self._slow, self._retriever.visible, query, documents)
@@ -74,6 +79,10 @@ class Holder:
 
     async def ready(self) -> None:
         """It is, once it has been made."""
+
+    def _retrieve_in_turn(self, query: Query) -> Retrieval:
+        with self._turns.take():
+            return self._retriever.retrieve(query)
 
     def _follow(self) -> float:
         if self.replica.catch_up():

@@ -1,6 +1,7 @@
 """What gives way when time is short or a stage fails, and what never does."""
 
 import asyncio
+import threading
 
 import pytest
 
@@ -8,6 +9,7 @@ from freshline.answering import Quoter
 from freshline.audit.answers import load_answer
 from freshline.errors import Overloaded, Unavailable
 from freshline.query.admission import Admission
+from freshline.query.turns import Turns
 from tests.core.judged import give_models
 from tests.core.world import TENANT, access, upsert
 
@@ -74,6 +76,22 @@ def test_a_search_that_could_only_miss_its_deadline_is_refused_at_once():
         admission.enter(left_ms=1_000)
     with pytest.raises(Overloaded):
         admission.enter(left_ms=50)
+
+
+@pytest.mark.parametrize(("patience_s", "expected"), [(60, ["first", "second"]), (0.001, ["second", "first"])])
+def test_a_search_waits_for_the_one_ahead_only_as_long_as_its_patience(patience_s, expected):
+    turns, ended = Turns(patience_s), []
+
+    def search():
+        with turns.take():
+            ended.append("second")
+
+    with turns.take():
+        (second := threading.Thread(target=search)).start()
+        second.join(0.1 if patience_s > 1 else 60)
+        ended.append("first")
+    second.join()
+    assert ended == expected
 
 
 def test_access_that_is_lost_during_generation_is_not_served(world):
