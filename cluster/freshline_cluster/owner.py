@@ -1,5 +1,6 @@
 """The actor that serialises the commits of the shards that it is given: a thin shell around `freshline.shards`."""
 
+import sys
 import threading
 import time
 from typing import Any
@@ -48,10 +49,11 @@ class Owner:
             )
 
     def _report(self) -> float:
-        """The dashboard shows its log. An owner ends itself, since only it knows that it is not at work."""
+        """Its page of the dashboard opens on stderr. An owner ends itself, since only it knows that it is not at work."""
         if self._desk.is_idle():
             ray.kill(self._handle)
         (before, then), self._reported = self._reported, (self._desk.committed, time.monotonic())
         if self._reported[0] > before:
-            print(f"{(self._reported[0] - before) / (self._reported[1] - then):.1f} commits a second", flush=True)
+            rate = (self._reported[0] - before) / (self._reported[1] - then)
+            print(f"{rate:.1f} commits a second", file=sys.stderr, flush=True)
         return _REPORT_S

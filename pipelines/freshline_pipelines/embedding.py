@@ -16,13 +16,13 @@ class Stride(NamedTuple):
     passages: int
     """In one lease, and so in one commit."""
     leases: int
-    """In one turn of a worker."""
+    """In one turn of a worker, after which the job's log shows its progress."""
     threads: int
     """Each tokenises a lease and runs it, so that some do the first while the device does the second. Few, since a
     lease runs out."""
 
 
-STRIDES = {"cpu": Stride(32, 8, 1), "cuda": Stride(4_096, 16, 2)}
+STRIDES = {"cpu": Stride(32, 3, 1), "cuda": Stride(4_096, 16, 2)}
 WORKER_GPUS = 0.51
 """No two workers share a GPU, and Rerankers fit beside one."""
 
