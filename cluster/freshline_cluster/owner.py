@@ -49,7 +49,7 @@ class Owner:
             )
 
     def _report(self) -> float:
-        """Its page of the dashboard opens on stderr. An owner ends itself, since only it knows that it is not at work."""
+        """The dashboard shows its stderr. An owner ends itself, since only it knows that it is not at work."""
         if self._desk.is_idle():
             ray.kill(self._handle)
         (before, then), self._reported = self._reported, (self._desk.committed, time.monotonic())

@@ -21,7 +21,7 @@ Rows = NDArray[np.float32]
 
 
 class Runtime(ABC):
-    """In two steps, since only the second runs without the interpreter."""
+    """In two steps, since a reader needs the tokens too."""
 
     @abstractmethod
     def tokenise(self, inputs: Sequence[Input], prompt: str = "") -> Any: ...

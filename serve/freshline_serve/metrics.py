@@ -114,7 +114,7 @@ class Metrics:
         ages = list(evidence_ages(result))
         for since, age_s in ages:
             searches.age(since).observe(age_s)
-        # A sample has the same quantiles. Ray takes them one by one, and all of them would cost a tenth of a search.
+        # A sample has the same quantiles. Ray takes them one by one, and all of them would slow every search.
         for since, age_s in random.sample(ages, min(len(ages), _AGES_SAMPLED)):
             self._age.observe(age_s, tags={"tenant": tenant, "since": since})
 
