@@ -8,6 +8,8 @@ from pathlib import Path
 from freshline.clock import to_us
 from tests.core.world import Clock
 
+RELEASED = (1, 2)
+
 
 def unpack(name, folder):
     """Returns the release's replies, and a clock that goes on from the last of them."""

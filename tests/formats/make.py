@@ -1,8 +1,8 @@
 """Has a released commit write a small deployment, and keeps it with what that commit said about it.
 
-    python -m tests.formats.make 943fc8e 1
+    python -m tests.formats.make 5daf859 2
 
-In `tests/formats/1` this leaves the data folder, a backup and a PostgreSQL dump, each with the replies to compare with.
+In `tests/formats/2` this leaves the data folder, a backup and a PostgreSQL dump, each with the replies to compare with.
 """
 
 import json
@@ -46,7 +46,17 @@ def seen(api, **fields):
     return [api.search(filters={}, k=100, principals=each, **fields)["evidence"] for each in PRINCIPALS]
 
 
-def fill(service):
+def fill_since_2(api):
+    """What format 1 could not hold."""
+    api.call("PUT", "/v1/sources/closed")
+    api.send("closed", upsert("a", "A shop that has closed.", 7))
+    api.call("DELETE", "/v1/sources/closed")
+    api.call("PUT", "/v1/sources/notes")
+    api.send("notes", upsert("a", "A note without a revision.", None), upsert("b", "A slip.", None, colour="red"))
+    assert api.get("/v1/sources/notes/document", params={"id": "never-sent"}).status_code == 404
+
+
+def fill(service, version):
     api, film = service.root, {"title": "Hive", "uri": "https://example.com/hive", "changed_at": "2026-09-01T10:00:00Z"}
     api.call("PUT", "/v1/sources/kb", {"shards": 2})
     api.call("POST", "/v1/sources/handbook/sync", wait="embedded")
@@ -87,6 +97,8 @@ def fill(service):
     erasures = [erase(api, "secret"), erase(api, "again")]
     api.call("DELETE", f"/v1/erasures/{erasures[1]}")
     api.send("kb", upsert("again", "A harmless draft.", 1), wait="embedded")
+    if version > 1:
+        fill_since_2(api)
     other = api.as_caller(tenant="other", roles=["admin"])
     other.call("PUT", "/v1/sources/kb")
     other.send("kb", upsert("a", "Another tenant's note.", 1), wait="embedded")
@@ -132,7 +144,7 @@ def main(commit, version):
         os.chdir(release)  # Ray's workers import from the working folder first.
 
         with deployment(laptop, release, {}) as service:
-            replies = fill(service)
+            replies = fill(service, int(version))
             service.run("backup", laptop / "backup").check_returncode()
             service.run("rebuild").check_returncode()
         kept = ("ledger.db", "ledger.db-wal", "answers.db", "answers.db-wal", "erasures", "segments")
@@ -141,7 +153,7 @@ def main(commit, version):
         os.environ.update(postgres.environment)
         url = postgres.new_database()
         with deployment(cluster, release, {"database": url}) as service:
-            replies = fill(service)
+            replies = fill(service, int(version))
         dump = subprocess.run(["pg_dump", "--inserts", "--no-owner", url], check=True, capture_output=True, text=True)
         (cluster / "dump.sql").write_text(re.sub(r"(?m)^\\.*\n", "", dump.stdout))  # Without psql's own commands.
         pack(target / "postgresql.tar.xz", cluster, ["handbook", "dump.sql"], replies)

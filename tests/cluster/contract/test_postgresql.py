@@ -12,7 +12,7 @@ from freshline.config import Config
 from freshline.errors import Unavailable
 from freshline.ledger.keyring import read_rings
 from tests.core.world import TENANT, World, upsert
-from tests.formats import unpack
+from tests.formats import RELEASED, unpack
 from tests.formats.checks import assert_whole
 
 
@@ -31,13 +31,14 @@ def analyse(config):
         connection.execute("ANALYZE")
 
 
-def test_a_dump_of_format_1_opens_whole_and_can_be_erased_from(config, tmp_path):
-    replies, clock = unpack("1/postgresql.tar.xz", tmp_path)
+@pytest.mark.parametrize("version", RELEASED)
+def test_a_released_dump_opens_whole_and_keeps_no_text_in_the_clear(config, tmp_path, version):
+    replies, clock = unpack(f"{version}/postgresql.tar.xz", tmp_path)
     load = ["psql", "--quiet", "--set=ON_ERROR_STOP=1", "--file", tmp_path / "dump.sql", config.storage.database]
     subprocess.run(load, check=True, stdout=subprocess.DEVNULL)
     analyse(config)
     assert verify_stored(config, replies["status"]["ledger"]["hash"]).damage == []
-    assert holding(config, b"swarm")
+    assert bool(holding(config, b"swarm")) == (version == 1)
     assert_whole(World(config, clock), replies)
     assert holding(config, b"swarm", b"Opening hours") == []
 

@@ -20,13 +20,15 @@ from freshline.ledger.ledger import Ledger
 from freshline.ledger.migrations import upgrade
 from tests.core.files import contents_of, holding
 from tests.core.world import TENANT, World
-from tests.formats import unpack
+from tests.formats import RELEASED, unpack
 from tests.formats.checks import assert_whole
 
+only_format_1 = pytest.mark.parametrize("saved", [1], indirect=True)
 
-@pytest.fixture
-def saved(tmp_path):
-    return Config(base=tmp_path, data=tmp_path / "data"), *unpack("1/folder.tar.xz", tmp_path)
+
+@pytest.fixture(params=RELEASED)
+def saved(request, tmp_path):
+    return Config(base=tmp_path, data=tmp_path / "data"), *unpack(f"{request.param}/folder.tar.xz", tmp_path)
 
 
 def test_a_data_folder_opens_whole(saved):
@@ -59,6 +61,7 @@ def test_verify_and_backup_read_it_as_it_is(saved, tmp_path):
     assert_whole(World(config, clock), replies)
 
 
+@only_format_1
 def test_what_it_held_in_the_clear_can_be_erased(saved):
     config, _, clock = saved
     assert holding(config.data, b"swarm") and holding(config.data, b'"territory":"DE"}')
@@ -68,6 +71,7 @@ def test_what_it_held_in_the_clear_can_be_erased(saved):
     assert holding(config.data, b"swarm") == holding(config.data, b'"territory":"DE"}') == []
 
 
+@only_format_1
 @pytest.mark.parametrize(
     "statement",
     [
@@ -114,7 +118,7 @@ def test_a_migration_survives_a_kill_at_any_step(saved, tmp_path):
         upgrade(ledger)
     # Between a BEGIN and its COMMIT every step is alike, so a few stand for the others.
     commits = [step + after for step, statement in enumerate(statements) if statement == "COMMIT" for after in (0, 1)]
-    steps = {*commits, *range(0, len(statements), len(statements) // 2 - 9)}
+    steps = {*commits, *range(0, len(statements), max(len(statements) // 2 - 9, 9))}
     folders = [shutil.copytree(config.data, tmp_path / "killed" / str(step)) for step in steps]
     subprocess.run([sys.executable, "-c", _KILLED, tmp_path / "killed"], check=True)
     for folder in folders:
