@@ -114,6 +114,10 @@ class SourceSettings(Section):
     language: str = Field(default="en", max_length=32)
     weight: float = Field(default=1, gt=0, le=10)
     recency_half_life: Duration | None = None
+    embargo: bool = False
+    """A document is a secret until its `valid_from`, whatever time a reader asks about."""
+    originals: Literal["auto", "readers"] = "auto"
+    """Under `auto`, a file from which something hidden was left out is for auditors."""
 
 
 class SourceConfig(SourceSettings):
@@ -277,7 +281,7 @@ class Config(Section):
         """Unless it is set, often enough that one missed scan makes the source neither late nor stale."""
         source = self.sources[name]
         rules = self.freshness_class(source.class_)
-        limits_s = (rules.objective, rules.max_staleness, rules.max_access_staleness)
+        limits_s = (rules.objective, rules.access_objective, rules.max_staleness, rules.max_access_staleness)
         return source.interval or min(60, *(limit_s / 3 for limit_s in limits_s if limit_s))
 
 

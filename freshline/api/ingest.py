@@ -120,6 +120,7 @@ class ScanManifest(Response):
     checksum: str | None = None
     page_tokens: list[str] = []
     duplicate_keys: list[str] = []
+    warnings: list[str] = []
     rekeyed: list[tuple[str, str]] = []
     watermark: datetime | None = None
     ledger: Head | None = None

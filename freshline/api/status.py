@@ -114,6 +114,7 @@ class SourceStatus(Response):
     partly_read: list[Quarantined] = Field(default=[], description="Served, but for the pages named. The first 1,000.")
     skipped: list[Skipped] = Field(default=[], description="What the last scan passed over. The first 1,000.")
     skipped_count: int = 0
+    warnings: list[str] = Field(default=[], description="What the last scan found amiss, though it could go on.")
     progress: Progress | None = Field(default=None, description="Null at rest.")
     coverage: float | None = Field(description="The share of documents whose newest revision is indexed.")
     watermark: datetime | None

@@ -23,6 +23,7 @@ from freshline.index.compaction import collect, rebuild
 from freshline.ledger import copying
 from freshline.ledger.ledger import FILES, Ledger
 from freshline.ledger.migrations import check_whole, format_of, upgrade
+from freshline.ledger.restored import begin_anew
 from freshline.ledger.swap import finish_swap, swap, sync
 from freshline.storage import open_store
 
@@ -65,7 +66,7 @@ def restore(source: Path, config: Config, *, replace: bool = False, clock: Clock
         with closing(_staged(source, staging, clock)) as staged:
             for copy in erased.values():
                 erasure.reapply(staged, copy)
-            staged.begin_anew()
+            begin_anew(staged)
             if config.storage.database:
                 with closing(Ledger.open(config)) as live:
                     upgrade(live)

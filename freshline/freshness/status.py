@@ -110,6 +110,7 @@ def _source_status(
         partly_read=[Quarantined(**each._asdict()) for each in documents.partly_read(*this, _MAX_NAMED)],
         skipped=[Skipped(uri=uri, reason=reason) for uri, reason in notes.skipped],
         skipped_count=last_scan.skipped if last_scan else 0,
+        warnings=last_scan.warnings if last_scan else [],
         quarantined_count=counts.failed,
         coverage=counts.indexed / live if live else None,
         watermark=maybe_datetime(watermark_us),

@@ -18,7 +18,7 @@ from freshline.ledger.index_rows import Extent
 from freshline.ledger.ledger import Ledger
 from freshline.storage import Blob, Store
 
-FORMAT = 2
+FORMAT = 3
 """Of segment files and manifests. Those of another are not migrated but built again."""
 
 

@@ -1,8 +1,8 @@
-"""The answer log's tables. On SQLite they are in a file of their own."""
+"""The tables that a Gateway writes: the answer log, and arrivals. On SQLite they are in a file of their own."""
 
 import sqlalchemy as sa
 
-from freshline.ledger.columns import Int, Json, key, optional, required
+from freshline.ledger.columns import Int, Json, key, optional, partial, required
 
 metadata = sa.MetaData()
 
@@ -54,4 +54,19 @@ webhooks = sa.Table(
     *required(Int, "delivered"),
     *optional(Int, "delivered_us", "failing_us"),
     *optional(sa.Text, "error"),
+)  # fmt: skip
+
+# The last ticket that each tenant gave to a write; see `arrivals`.
+tickets = sa.Table("tickets", metadata, key("tenant"), *required(Int, "last"))
+
+# `pulse` rises for as long as the write is under way, and is null after. A row outlives its write only if it has the
+# `batch` by which a retry finds it.
+arrivals = sa.Table(
+    "arrivals", metadata, key("tenant"), key("ticket", Int),
+    *required(sa.Text, "source"),
+    *required(Int, "time_us"),
+    *optional(Int, "pulse"),
+    *optional(sa.Text, "batch"),
+    partial("arrivals_under_way", "tenant", "source", where="pulse IS NOT NULL"),
+    partial("arrivals_by_batch", "tenant", "batch", where="batch IS NOT NULL"),
 )  # fmt: skip

@@ -18,6 +18,7 @@ _VERSIONS = Routine(
     select_sealed(
         versions,
         *versions.c["since", "document", "content", "text", "layout", "confirmed_us", "outdated_us", "failed"],
+        *versions.c["doubt", "shows_all"],
         *documents.c["key", "source"],
     ).where(among(versions.c.since))
 )
@@ -58,6 +59,9 @@ class Hit(NamedTuple):
     ocr: bool = False
     secret: bytes = b""
     """Its document's, for sealing what quotes it."""
+    doubt: int | None = None
+    shows_all: bool | None = None
+    """Whether its file is known to hold nothing hidden."""
 
 
 def hydrate(ledger: Ledger, tenant: str, wanted: Sequence[tuple[int, int]]) -> list[Hit | None]:
@@ -123,4 +127,5 @@ def _hit(passage: Fields | None, version: Fields | None) -> Hit | None:
 _OF_VERSION = (
     "document", "content", "key", "source", "id", "revision", "revision_label", "digest", "title", "uri", "path",
     "metadata", "changed_at", "observed_us", "indexed_us", "confirmed_us", "outdated_us", "failed", "secret",
+    "doubt", "shows_all",
 )  # fmt: skip

@@ -174,14 +174,6 @@ class Ledger:
     def document_key(self, tenant: str, source: str, id: str) -> str:
         return self.opaque("id", tenant, source, id)
 
-    def begin_anew(self) -> None:
-        """After a restore, its positions no longer mean what they did in the ledger that went on from the backup."""
-        self.id = secrets.token_hex(8)
-        self.put_setting("ledger_id", self.id)
-        for tenant in self.tips():
-            with self.writing(tenant) as transaction:
-                transaction.append("restored", ledger_id=self.id)
-
     def setting(self, name: str) -> Any:
         with self.database.read() as connection:
             return read_setting(connection, name)

@@ -20,8 +20,11 @@ LAYOUT = np.dtype([("number", "<i8"), ("start", "<i4"), ("end", "<i4")])
 """A version's passages in their order, each with its place in the text."""
 VECTOR_DIGEST_BYTES = 6
 
+_LATER = ("doubt", "shows_all")
+"""Format 2 lacks these, so they count only where one is set."""
+_of_later = itemgetter(*_LATER)
 _of_version = itemgetter(
-    *(column.name for column in versions.c if column.name not in ("tenant", "until", "sealed")),
+    *(column.name for column in versions.c if column.name not in ("tenant", "until", "sealed", *_LATER)),
     *versions.info["sealed"],
 )
 _of_registers = itemgetter(
@@ -46,7 +49,9 @@ def claims_digest(secret: bytes, change: Mapping[str, Any]) -> str:
 
 
 def version_digest(version: Mapping[str, Any]) -> str:
-    return hashlib.blake2b(pack(_of_version(version)), key=version["secret"], digest_size=16).hexdigest()
+    later = _of_later(version)
+    fields = _of_version(version) + (later if any(each is not None for each in later) else ())
+    return hashlib.blake2b(pack(fields), key=version["secret"], digest_size=16).hexdigest()
 
 
 def registers_digest(document: Mapping[str, Any]) -> str:

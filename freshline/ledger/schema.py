@@ -38,16 +38,18 @@ events = sa.Table(
     *optional(sa.Text, "source", "document"),
     partial("events_of_documents", "tenant", "document", "position", where="document IS NOT NULL"),
     partial("events_of_watermarks", "tenant", "source", "position", where="kind = 'watermark'"),
+    partial("events_of_setbacks", "tenant", "position", where="kind = 'clock-set-back'"),
     sqlite_with_rowid=False,
 )  # fmt: skip
 
 # `position` is where its policy or watermark last changed. `generation` is the last one handed to a scan; `floor` is
 # that of the last complete scan. `notes` may name documents, so they are sealed, under the source's ring.
+# `sources.Source` explains `listed_us` and `scan_us`.
 sources = sa.Table(
     "sources", metadata, key("tenant"), key("name"),
     *required(Int, "number", "position", "generation", "floor", "passages_embedded"),
     *required(Json, "policy"),
-    *optional(Int, "watermark_us"),
+    *optional(Int, "watermark_us", "listed_us", "scan_us"),
     *optional(Json, "offsets", "scanning", "canary", "reconciliation"),
     *optional(sa.Text, "watermark_held"),
     *optional(sa.LargeBinary, "notes"),
@@ -85,7 +87,8 @@ documents = _sealed(
     *required(Int, "served_revision", "seen_revision", "hidden_until_revision", "passages"),
     *required(sa.Boolean, "rejected", "partly_read"),
     *optional(sa.Boolean, "numbered"),
-    *optional(Int, "content_position", "served_position", "version"),
+    *optional(Int, "content_position", "served_position", "version", "content_ticket", "access_ticket"),
+    *optional(Int, "doubt", "doubted_by"),
     *optional(sa.Text, "digest", "served_digest", "located", "parser", "pipeline"),
     *required(sa.LargeBinary, "wrapped"),
     sa.Index("documents_by_number", "tenant", "number", unique=True),
@@ -137,6 +140,8 @@ versions = _sealed(
     *required(Int, "valid_from_us", "valid_until_us", "confirmed_us", "outdated_us", "dated_us"),
     *required(sa.Boolean, "failed"),
     *required(sa.LargeBinary, "layout"),
+    *optional(Int, "doubt"),
+    *optional(sa.Boolean, "shows_all"),
     sa.Index("versions_by_end", "tenant", "until"),
     sa.Index("versions_by_document", "tenant", "document"),
     partial("versions_by_window", "valid_until_us", "since", where=f"valid_until_us < {NEVER}"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import orjson
 import sqlalchemy as sa
@@ -13,6 +13,10 @@ from freshline.ledger import proof
 from freshline.ledger.database import Connection, Row, insert, of_tenant
 from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.schema import events, policies, sources
+
+AccessFrom = Literal["settings", "grants", "restrictions"]
+"""Where a document's own list comes from. `settings` is the configuration. The other two are the source, and so can
+go out of date: its `grants` take the place of the source's `allow`, and its `restrictions` hold on top of it."""
 
 
 class Policy(SourceSettings):
@@ -29,6 +33,9 @@ class Policy(SourceSettings):
     """A digest of the connector's settings that decide who may see what, as last applied to every document."""
     suspended: bool = False
     """Those settings have changed since, so none of its documents is served."""
+    access_from: AccessFrom = "settings"
+    restored: bool = False
+    """It comes from a backup, and no scan has confirmed its documents' access since."""
     grown: int = 0
     """How many shards its size has earned it."""
 
@@ -43,7 +50,8 @@ class Policy(SourceSettings):
 
     def after(self, before: "Policy") -> "Policy":
         """With what the service itself had noted in the policy that this one replaces."""
-        return self.model_copy(update={name: getattr(before, name) for name in ("rules", "suspended", "grown")})
+        noted = ("rules", "suspended", "access_from", "restored", "grown")
+        return self.model_copy(update={name: getattr(before, name) for name in noted})
 
     @classmethod
     def of(cls, settings: SourceSettings, config: Config, **more: Any) -> "Policy":

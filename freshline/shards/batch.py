@@ -228,7 +228,7 @@ class Batch:
             self._passages.end(document, position)
         reading = self._passages.replace(document, extraction, position) | extraction.hashes
         reading |= {"text": text, "title": extraction.title, "read_metadata": dict(extraction.metadata)}
-        reading["ocr_pages"] = list(extraction.ocr_pages)
+        reading |= {"ocr_pages": list(extraction.ocr_pages), "shows_all": extraction.shows_all}
         document.passages, document.pipeline = len(extraction.pieces), extraction.pipeline
         document.partly_read = bool(extraction.unread_pages)
         self._serve(document, reading, extraction.title_terms)

@@ -83,6 +83,8 @@ class Extraction:
     """What a file says of itself. The source's own metadata comes first."""
     ocr_pages: Sequence[int] = ()
     unread_pages: Sequence[int] = ()
+    shows_all: bool | None = None
+    """Whether the file is known to hold nothing hidden that its text leaves out. `None` for what is no file."""
 
     @cached_property
     def passages(self) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from freshline.shards.document import NONE, Document
 
 Version = dict[str, Any]
 
-READING = ("text", "lead", "layout", "body", "text_hash", "title", "read_metadata", "ocr_pages")
+READING = ("text", "lead", "layout", "body", "text_hash", "title", "read_metadata", "ocr_pages", "shows_all")
 """The fields that follow from a revision's bytes alone, which a rename leaves as they are."""
 
 
@@ -38,6 +38,7 @@ def of_content(
         "dated_us": change["confirmed_us"] if change["changed_us"] is None else change["changed_us"],
         "outdated_us": NEVER,
         "failed": False,
+        "doubt": None,
     }
 
 

@@ -292,5 +292,6 @@ def _summary(listing: Listing) -> dict[str, Any]:
         "listed": len(listing.items),
         "skipped": len(listing.skipped),
         "checksum": checksum.hexdigest(),
+        "warnings": listing.warnings[:_MAX_LISTED_IN_MANIFEST],
         "duplicate_keys": listing.duplicate_keys[:_MAX_LISTED_IN_MANIFEST],
     }

@@ -14,7 +14,7 @@ from freshline.ledger.database import Connection, Database, insert_missing
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.swap import finish_swap
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _ADVISORY_LOCK = 0x46524553
 
 

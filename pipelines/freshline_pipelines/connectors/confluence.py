@@ -11,6 +11,7 @@ import httpx
 from pydantic import Field
 
 from freshline.config import Config
+from freshline.ledger.sources import AccessFrom
 from freshline_pipelines.connectors.common.files import refuse_if_large
 from freshline_pipelines.connectors.common.settings import Metadata, OneOrMore, digest
 from freshline_pipelines.connectors.common.storage_format import to_html
@@ -55,6 +56,10 @@ class Confluence(Connector[ConfluenceSettings]):
         super().__init__(settings, config, name)
         self._has_default = config.sources[name].allow is not None
         """The source's `allow` then stands for the spaces' permissions."""
+
+    @property
+    def access_from(self) -> AccessFrom:
+        return "restrictions"
 
     def scope(self) -> object:
         return super().scope(), self._has_default

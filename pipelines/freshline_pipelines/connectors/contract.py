@@ -13,6 +13,7 @@ from threading import Event
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from freshline.config import Config, Section
+from freshline.ledger.sources import AccessFrom
 
 
 class SourceError(Exception):
@@ -99,7 +100,11 @@ class Item:
 class Listing:
     items: list[Item] = field(default_factory=list)
     incomplete: str | None = None
-    """Why some of the source may be missing. Nothing is then removed, and the watermark stays."""
+    """Why some of the source may be missing. Unless `unreached` says which part, nothing is then removed, and the
+    watermark stays."""
+    unreached: set[str] | None = None
+    """The ids of the known documents that it can say nothing of, such as those in a folder that cannot be listed. They
+    are neither confirmed nor removed, and all else is."""
     unchanged: bool = False
     """The source is just as it was when `cursor` was returned, so `items` is left empty."""
     removes: bool = True
@@ -116,6 +121,8 @@ class Listing:
     """JSON without document text, handed to the next listing if this scan completes."""
     skipped: list[tuple[str, str]] = field(default_factory=list)
     """What was asked for and is no document: its place, and the reason."""
+    warnings: list[str] = field(default_factory=list)
+    """For the status: what looks wrong and stops nothing, such as a rule that matches no file."""
     page_tokens: list[str] = field(default_factory=list)
     duplicate_keys: list[str] = field(default_factory=list)
     rekeyed: list[tuple[str, str]] = field(default_factory=list)
@@ -172,6 +179,10 @@ class Connector(ABC, Generic[S]):
     def fetching(self, items: Sequence[Item]) -> AbstractContextManager[None]:
         """Surrounds the fetching of a batch, for sources that give many items more cheaply than each alone."""
         return nullcontext()
+
+    @property
+    def access_from(self) -> AccessFrom:
+        return "settings"
 
     def scope(self) -> object:
         """As JSON. Defaults are left out, so that a setting which a later version adds changes nothing."""

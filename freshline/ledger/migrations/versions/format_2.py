@@ -1,13 +1,14 @@
 """Format 2: what an erasure must remove is sealed, versions are vouched for, and the index goes by shards.
 
-The new tables are made from `schema`, as are the seals and digests. Before one of those changes, copy it here.
+The new tables are made from `schema`, less what was added later, and so are the seals and digests. Before one of those
+changes in any other way, copy it here.
 """
 
 import sqlalchemy as sa
 from alembic import context, op
 
 from freshline.ledger import schema
-from freshline.ledger.migrations import answer_log_2, rows_2
+from freshline.ledger.migrations import additions_3, answer_log_2, rows_2
 
 revision = "2"
 down_revision = "1"
@@ -39,6 +40,8 @@ def upgrade() -> None:
     old.drop_all(connection, checkfirst=False)
     for table in tables.values():
         for index in table.indexes:
-            if table.name in _CONVERTED or index.name == "erasures_unfinished":
+            if (table.name in _CONVERTED and index not in additions_3.INDEXES) or index.name == "erasures_unfinished":
                 index.create(connection)
     answer_log_2.upgrade(connection, context.config.attributes["ledger"])
+    for column in additions_3.COLUMNS:
+        op.execute(f"ALTER TABLE {column.table.name} DROP COLUMN {column.name}")

@@ -17,6 +17,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field, model_validator
 
 from freshline.config import Section
+from freshline.ledger.sources import AccessFrom
 from freshline_pipelines.connectors.common.cells import (
     Cell,
     DateOrder,
@@ -97,6 +98,10 @@ R = TypeVar("R", bound=RowSettings)
 
 class RowConnector(Connector[R]):
     SCOPE: ClassVar[set[str]] = {"columns", "rename", "ignore", "list_separator"}
+
+    @property
+    def access_from(self) -> AccessFrom:
+        return "grants" if self.settings.columns.allow else "settings"
 
     def fetch(self, item: Item) -> Record:
         return self._mapper.record(item)

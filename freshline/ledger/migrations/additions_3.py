@@ -1,0 +1,11 @@
+"""What format 3 adds to the schema. Every new column may be null, which is what it is in earlier rows."""
+
+from freshline.ledger import answer_schema, schema
+
+COLUMNS = (
+    *schema.sources.c["listed_us", "scan_us"],
+    *schema.documents.c["content_ticket", "access_ticket", "doubt", "doubted_by"],
+    *schema.versions.c["doubt", "shows_all"],
+)
+INDEXES = tuple(index for index in schema.events.indexes if index.name == "events_of_setbacks")
+TABLES = (answer_schema.tickets, answer_schema.arrivals)

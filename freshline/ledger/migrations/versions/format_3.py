@@ -1,0 +1,20 @@
+"""Format 3: arrivals have tickets, and what a scan could not confirm is marked. No row is written again."""
+
+import sqlalchemy as sa
+from alembic import op
+
+from freshline.ledger.migrations.additions_3 import COLUMNS, INDEXES, TABLES
+
+revision = "3"
+down_revision = "2"
+
+
+def upgrade() -> None:
+    connection = op.get_bind()
+    for column in COLUMNS:
+        op.add_column(column.table.name, sa.Column(column.name, column.type))
+    for index in INDEXES:
+        index.create(connection)
+    for table in TABLES:
+        table.create(connection)
+    op.execute("DELETE FROM manifests")  # Segments have a new column, and are built again.
