@@ -113,6 +113,8 @@ class ScanManifest(Response):
     added: int = 0
     changed: int = 0
     removed: int = 0
+    held: int = Field(default=0, description="Gone from the source, and stale until someone confirms their removal.")
+    unreached: int = Field(default=0, description="Neither confirmed nor removed: the scan could say nothing of them.")
     unchanged: int = 0
     skipped: int = 0
     quarantined: int = 0

@@ -12,6 +12,7 @@ Status = Literal[
     "evidence-ready", "stale-evidence", "no-authorized-evidence", "no-relevant-evidence", "budget-exceeded"
 ]
 MAX_FACET_VALUES = 1_000
+MAX_BUDGET_MS = 120_000
 
 
 class SearchRequest(Request):
@@ -20,7 +21,7 @@ class SearchRequest(Request):
     sources: list[Name] | None = Field(default=None, max_length=1_000, fail_fast=True)
     filters: Filters | None = None
     budget_ms: float | None = Field(
-        default=None, gt=0, le=120_000, description="By default 250, or 10,000 with `as_of`."
+        default=None, gt=0, le=MAX_BUDGET_MS, description="By default 250, or 10,000 with `as_of`."
     )
     rerank: bool = True
     max_per_document: int = Field(default=2, ge=1, le=1_000)

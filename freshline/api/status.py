@@ -122,6 +122,9 @@ class SourceStatus(Response):
     watermark_held: str | None
     staleness_s: float | None
     max_staleness_s: float | None
+    access_limit_s: float | None = Field(
+        default=None, description="How long the permissions that the source supplies hold unconfirmed."
+    )
     stale: bool
     delays: Delays
     slo: Slo

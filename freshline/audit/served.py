@@ -4,6 +4,7 @@ A Retriever applies a tenant's ledger in order, so each source's newest change i
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from freshline.ledger import served
 from freshline.ledger.ledger import Ledger
@@ -28,9 +29,8 @@ def _shown(ledger: Ledger, tenant: str, sample: Sample, retrieve: Retrieve) -> t
     """The position and time at which a query gave exactly what the ledger holds of the document."""
     head, policy = ledger.tip(tenant).position, get_source(ledger, tenant, sample.source).policy
     principals = sorted({*sample.readers, *(policy.allow or ())})
-    # At time 0 no confirmation of access has lapsed, which would hide the document for another reason.
-    query = Query(tenant, None, principals, 0, [sample.source], filters={"$id": sample.id}, k=1, any_validity=True)
-    found, now_us = retrieve(query), ledger.clock()
+    query = Query(tenant, None, principals, ledger.clock(), [sample.source], filters={"$id": sample.id}, k=1)
+    found, now_us = retrieve(replace(query, any_validity=True, is_probe=True)), ledger.clock()
     with ledger.database.read() as connection:
         state = state_at(connection, tenant, sample.document, found.position)
     expected = [state.since] if state and state.admits(policy, principals) else []

@@ -19,6 +19,7 @@ from freshline.ledger.database import Connection
 from freshline.ledger.documents import secrets_of
 from freshline.ledger.ledger import Ledger, read_tip
 from freshline.ledger.migrations import TooNew
+from freshline.ledger.sources import as_source
 from freshline.storage import Store, open_store
 
 _ERASURE_STATES = {"erased": "hidden", "purged": "purged", "erasure-lifted": "lifted"}
@@ -85,9 +86,8 @@ class _Said:
     def hear(self, position: int, kind: str, source: str, key: str | None, data: str) -> None:
         if kind in ("policy-changed", "watermark"):
             body = orjson.loads(data)
-            self.sources.setdefault(source, {"number": len(self.sources), "confirmed_us": None}).update(
-                body, at=position
-            )
+            said = self.sources.setdefault(source, {"number": len(self.sources), "confirmation": {}})
+            said.update({"confirmation": body} if kind == "watermark" else body, at=position)
             if kind == "policy-changed":
                 self.policies[source, position] = body["policy"]
         elif kind in _ERASURE_STATES:
@@ -129,7 +129,7 @@ def _sources(connection: Connection, tenant: str, said: _Said) -> Iterator[str]:
         row.name: {
             "number": row.number,
             "policy": proof.policy_digest(row.policy),
-            "confirmed_us": row.watermark_us,
+            "confirmation": as_source(row).confirmation,
             "at": row.position,
         }
         for row in inspection.all_sources(connection, tenant)

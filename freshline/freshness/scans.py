@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from freshline.api.ingest import ScanManifest
 from freshline.clock import SECOND_US, maybe_datetime, to_us
-from freshline.freshness.watermarks import advance
+from freshline.freshness.watermarks import advanced, latest
 from freshline.ledger import documents
 from freshline.ledger.database import Row
 from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.notes import Notes, amend_notes, read_notes
-from freshline.ledger.sources import as_source, note, source_row, source_rows, update_source
+from freshline.ledger.sources import Source, as_source, move_watermark, note, source_row, source_rows, update_source
 
 held_documents = documents.held_documents
 
@@ -27,8 +27,16 @@ class Generation(NamedTuple):
     cursor: dict[str, Any]
 
 
+class Listed(NamedTuple):
+    """A listing whose access has been applied to every document."""
+
+    at_us: int
+    scan_us: int
+    """How long its scan had taken when it last got anywhere."""
+
+
 def is_running(row: Row, now_us: int) -> bool:
-    return bool(row.scanning and now_us < row.scanning["renewed_us"] + LEASE_S * SECOND_US)
+    return bool(row.scanning and abs(now_us - row.scanning["renewed_us"]) < LEASE_S * SECOND_US)
 
 
 def is_scanning(ledger: Ledger, tenant: str, source: str) -> bool:
@@ -79,24 +87,36 @@ def renew(
     listed_us: int | None,
     done: int = 0,
     total: int | None = None,
+    listed: Listed | None = None,
 ) -> None:
     """`listed_us` is since when listed changes have been waiting to be fetched; `done` of `total` have been."""
     with ledger.writing(tenant) as transaction:
-        scanning = source_row(transaction.connection, tenant, source).scanning
-        if scanning and scanning["generation"] == generation:
+        row = source_row(transaction.connection, tenant, source)
+        if (scanning := row.scanning) and scanning["generation"] == generation:
             scanning |= {"renewed_us": ledger.clock(), "listed_us": listed_us, "done": done, "total": total}
             update_source(transaction.connection, tenant, source, scanning=scanning)
+            before = as_source(row)
+            # A long scan says so each time that it has grown by half, not each second.
+            if listed and (listed.at_us != before.listed_us or listed.scan_us > 1.5 * (before.scan_us or 0)):
+                move_watermark(transaction, before, _listed(transaction, before, listed))
+
+
+def _listed(transaction: Transaction, source: Source, listed: Listed | None) -> Source:
+    if listed is None or source.policy.access_from == "settings":
+        return source
+    return source._replace(listed_us=latest(transaction, source.listed_us, listed.at_us), scan_us=listed.scan_us)
 
 
 def finish(
     ledger: Ledger,
     tenant: str,
     manifest: ScanManifest,
-    confirmed_us: int,
+    confirmed_us: int | None,
     cursor: dict[str, Any] | None,
     skipped: Sequence[tuple[str, str]] | None = None,
+    listed: Listed | None = None,
 ) -> None:
-    """Records the manifest, and fills in its watermark and ledger head. Only a complete scan confirms anything.
+    """Records the manifest, and fills in its watermark and ledger head. It confirms the source up to `confirmed_us`.
 
     Without `skipped`, the last scan's list stays.
     """
@@ -107,17 +127,31 @@ def finish(
                 include={"generation", "complete", "listed", "added", "changed", "removed", "checksum"}
             )
             transaction.append("scan", name, started_us=to_us(manifest.started_at), **counts)
-        watermark_us = row.watermark_us
-        if manifest.complete and manifest.generation > row.floor:  # Otherwise what it found was superseded.
-            watermark_us, held = advance(transaction, as_source(row), confirmed_us)
-            update_source(transaction.connection, tenant, name, watermark_held=held, floor=manifest.generation)
+        before = after = as_source(row)
+        if manifest.generation > row.floor:  # Otherwise what it found was superseded.
+            after = _listed(transaction, before, listed)
+            if confirmed_us is not None:
+                after, held = advanced(transaction, after, confirmed_us)
+                update_source(transaction.connection, tenant, name, watermark_held=held, floor=manifest.generation)
+            move_watermark(transaction, before, after)
         if has_lease := row.scanning and row.scanning["generation"] == manifest.generation:
             update_source(transaction.connection, tenant, name, scanning=None)
-        manifest.watermark, manifest.ledger = maybe_datetime(watermark_us), ledger.head(transaction)
+        manifest.watermark, manifest.ledger = maybe_datetime(after.watermark_us), ledger.head(transaction)
         if has_lease:
             named = {} if skipped is None else {"skipped": skipped[:MAX_SKIPPED_NAMED]}
             last_scan = manifest.model_dump(mode="json")
             amend_notes(transaction, name, cursor=cursor, last_scan=last_scan, last_error=manifest.reason, **named)
+
+
+def show(ledger: Ledger, tenant: str, manifest: ScanManifest) -> None:
+    """Notes that someone has been told of the removals which this scan held."""
+    with ledger.writing(tenant) as transaction:
+        amend_notes(transaction, manifest.source, shown=manifest.generation)
+
+
+def last_shown(ledger: Ledger, tenant: str, source: str) -> int | None:
+    with ledger.database.read() as connection:
+        return read_notes(connection, tenant, source).shown
 
 
 def fail_interrupted(ledger: Ledger) -> None:

@@ -17,8 +17,10 @@ from freshline.clock import SECOND_US, maybe_datetime, to_datetime
 from freshline.config import FreshnessClass
 from freshline.embedding.choice import read_choice
 from freshline.freshness.objectives import measure
+from freshline.freshness.permissions import access_limit_s
 from freshline.freshness.progress import progress, throughput
 from freshline.freshness.scans import is_running, last_error
+from freshline.freshness.standing import believed
 from freshline.layout import slot_of
 from freshline.ledger import delays, documents, failures, vectors
 from freshline.ledger.database import Connection, Row
@@ -88,13 +90,14 @@ def _source_status(
     def age_s(time_us: int | None) -> float:
         return 0 if time_us is None else (now_us - time_us) / SECOND_US
 
-    _, _, policy, watermark_us, _ = as_source(row)
+    source = as_source(row)
+    policy, watermark_us = source.policy, believed(source.watermark_us or 0, now_us) or None
     rules, this = policy.freshness, (connection, row.tenant, row.name)
     counts, notes = documents.counts(*this), read_notes(*this)
     pending = documents.pending_since(*this) if counts.pending else []
     failed = documents.quarantined(*this, _MAX_NAMED) if counts.failed else []
     # Without a watermark, each document is confirmed only by its own arrival; the source is as fresh as the latest.
-    confirmed_us = watermark_us or delays.last_observed_us(*this)
+    confirmed_us = watermark_us or believed(delays.last_observed_us(*this) or 0, now_us) or None
     canary = row.canary and Canary.model_validate(row.canary)
     last_scan = ScanManifest.model_validate(notes.last_scan) if notes.last_scan else None
     scanning, live = is_running(row, now_us), counts.indexed + counts.pending + counts.failed
@@ -118,6 +121,7 @@ def _source_status(
         watermark_held=row.watermark_held,
         staleness_s=None if confirmed_us is None else round(age_s(confirmed_us), 3),
         max_staleness_s=rules.max_staleness,
+        access_limit_s=access_limit_s(source),
         stale=rules.max_staleness is not None and age_s(confirmed_us) > rules.max_staleness,
         **measure(connection, row.tenant, row.name, rules, now_us, window_s, canary)._asdict(),
         canary=canary,

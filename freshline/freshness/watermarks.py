@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from freshline.api.ingest import Heartbeat, HeartbeatResult
 from freshline.clock import SECOND_US, maybe_datetime, to_us
 from freshline.errors import Invalid
+from freshline.freshness.standing import believed
 from freshline.ledger.documents import has_quarantine
 from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.sources import Source, as_source, move_watermark, source_row, update_source
@@ -54,16 +55,18 @@ class Offsets:
         return f"the event at offset {self.first_missing(self.waiting[0][0])} has not arrived; send it"
 
 
-def advance(transaction: Transaction, source: Source, time_us: int) -> tuple[int | None, str | None]:
-    """Confirms the source up to `time_us`. Returns the watermark and, if it stays behind, why."""
+def advanced(transaction: Transaction, source: Source, time_us: int) -> tuple[Source, str | None]:
+    """The source confirmed up to `time_us`, and why not, if its watermark stays behind. Nothing is written."""
     if source.policy.freshness.on_quarantine == "block" and has_quarantine(
         transaction.connection, transaction.tenant, source.name
     ):
-        return source.watermark_us, "a document is quarantined, and the class waits for it; mend or retry it"
-    if source.watermark_us is not None and time_us <= source.watermark_us:
-        return source.watermark_us, None
-    move_watermark(transaction, source.name, time_us)
-    return time_us, None
+        return source, "a document is quarantined, and the class waits for it; mend or retry it"
+    return source._replace(watermark_us=latest(transaction, source.watermark_us, time_us)), None
+
+
+def latest(transaction: Transaction, *times_us: int | None) -> int | None:
+    """Of those that are not in the future, so that a true time replaces one from a clock that was wrong."""
+    return max(believed(each or 0, transaction.now_us) for each in times_us) or None
 
 
 def receive_offsets(transaction: Transaction, name: str, received: Iterable[int]) -> None:
@@ -88,9 +91,10 @@ def heartbeat(ledger: Ledger, tenant: str, name: str, beat: Heartbeat, arrived_u
 
 
 def _settle(transaction: Transaction, source: Source, offsets: Offsets) -> tuple[int | None, str | None]:
-    watermark_us, held = source.watermark_us, None
+    after, held = source, None
     if (time_us := offsets.release()) is not None:
-        watermark_us, held = advance(transaction, source, time_us)
+        after, held = advanced(transaction, source, time_us)
+        move_watermark(transaction, source, after)
     held = held or offsets.hold()
     update_source(transaction.connection, transaction.tenant, source.name, offsets=asdict(offsets), watermark_held=held)
-    return watermark_us, held
+    return after.watermark_us, held

@@ -12,7 +12,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from freshline import labels
-from freshline.clock import NEVER, SECOND_US
+from freshline.clock import NEVER
+from freshline.freshness.permissions import Lapse, lapse
+from freshline.freshness.standing import believed
 from freshline.index.filters import compile_filters
 from freshline.index.postings import Ints, Mask
 from freshline.index.segment import Passages, Rows, Segment, Vectors, Versions
@@ -31,6 +33,8 @@ class Scope:
     filters: Mapping[str, Any] | None = None
     valid_at_us: int | None = None
     any_validity: bool = False
+    is_probe: bool = False
+    """It shows nothing to anyone, so it also sees what has lapsed or is under embargo."""
 
 
 class Access:
@@ -38,39 +42,40 @@ class Access:
 
     def __init__(self, sources: Mapping[str, Source], scope: Scope) -> None:
         size = max((source.number for source in sources.values()), default=0) + 2
-        self.in_scope, self.admits, self.restricted = np.zeros((3, size), bool)
+        self.in_scope, self.admits, self._within_bounds, self._has_embargo = np.zeros((4, size), bool)
         """`admits`: its default access includes the caller."""
-        self.confirmed_after_us = np.full(size, -NEVER)
-        """Where no watermark vouches for its permissions, those of a document count only if they are newer."""
-        self.lapsed: list[Source] = []
-        self.suspended: list[Source] = []
+        self._lapses = np.full((len(Lapse._fields), size), -NEVER)
+        self._now_us = scope.now_us
         principals, wanted = set(scope.principals), sources if scope.sources is None else set(scope.sources)
-        for source in sources.values():
-            name, number, policy = source.name, source.number, source.policy
-            if name not in wanted:
-                continue
-            self.admits[number] = policy.allow is None or not principals.isdisjoint(policy.allow)
-            if policy.suspended:
-                self.suspended += [source] if self.admits[number] else []
-                continue
-            self.in_scope[number], self.restricted[number] = True, policy.allow is not None
-            limit_us = int((policy.freshness.max_access_staleness or 0) * SECOND_US)
-            if limit_us and (source.watermark_us is None or source.watermark_us + limit_us <= scope.now_us):
-                self.confirmed_after_us[number] = scope.now_us - limit_us
-                self.lapsed += [] if source.watermark_us is None else [source]
+        for name, source in sources.items():
+            if name in wanted:
+                number, policy = source.number, source.policy
+                self.in_scope[number] = True
+                self.admits[number], self._within_bounds[number] = policy.admits(principals)
+                if not scope.is_probe:
+                    self._has_embargo[number], self._lapses[:, number] = policy.embargo, lapse(source, scope.now_us)
         self._grants = {name: labels.grant_labels(name, principals) for name in ("access", "served_access")}
 
-    def visible(self, versions: Versions) -> Mask:
+    def permitted(self, versions: Versions) -> Mask:
+        """By the access that was last known."""
         mask: Mask = versions.alive & versions.has_text & versions.by_source(self.in_scope)
-        by_default = versions.by_source(self.admits)
+        of_source = versions.by_source(self.admits), versions.by_source(self._within_bounds)
         for register, mode in (("access", versions.access), ("served_access", versions.served_access)):
             if mode.any():
                 listed = versions.grants.holding_any(self._grants[register], len(versions))
-                mask &= (mode == labels.UNSET) | listed | ((mode == labels.INHERITED) & by_default)
-        # A restricted document fails closed once nothing has vouched for its permissions within the limit.
-        if versions.least_access_us <= self.confirmed_after_us.max():
-            is_restricted = (versions.access == labels.LISTED) | versions.by_source(self.restricted)
-            mask &= ~is_restricted | (versions.access_us > versions.by_source(self.confirmed_after_us))
+                mask &= labels.passes(mode, listed, *of_source)
+        if versions.has_windows:
+            mask &= ~versions.by_source(self._has_embargo) | (versions.valid_from_us <= self._now_us)
+        return mask
+
+    def lapsed(self, versions: Versions) -> Mask | None:
+        """Those whose access nothing has vouched for within the limit, if there may be any. They fail closed."""
+        listed_us, inherited_us, doubted_us = map(versions.by_source, self._lapses)
+        if np.all(listed_us == -NEVER) and not versions.has_doubts:
+            return None
+        oldest_us = np.where(versions.access == labels.LISTED, listed_us, inherited_us)
+        oldest_us = np.where(versions.doubt > 0, np.maximum(oldest_us, doubted_us), oldest_us)
+        mask: Mask = believed(versions.access_us, self._now_us) <= oldest_us
         return mask
 
 
@@ -92,6 +97,8 @@ class Eligible:
         self._segments = [segment for segment in snapshot.segments if segment.shard in shards]
         self.has_matches_outside_window = False
         self.judged: list[Judged] = []
+        self.lapsed: set[int] = set()
+        """The sources in which the caller would see more, had their permissions not lapsed."""
         self._partial: set[Shard] = set()
         """The shards in which some document is not eligible. In the others, a passage needs only to be alive."""
         for segment in self._segments:
@@ -129,7 +136,11 @@ class Eligible:
 
     def _judge(self, segment: Segment) -> None:
         versions, scope = segment.versions, self.scope
-        mask = visible = self.access.visible(versions)
+        visible = self.access.permitted(versions)
+        if (lapsed := self.access.lapsed(versions)) is not None:
+            self.lapsed.update(np.flatnonzero(np.bincount(versions.source[visible & lapsed])).tolist())
+            visible &= ~lapsed
+        mask = visible
         if visible.any():
             if self._filter:
                 mask = mask & self._filter(versions)

@@ -28,12 +28,14 @@ class Survey(NamedTuple):
     has_vectors: bool
     fields: set[str]
     """Those of the fields asked about that a visible document has."""
+    lapsed: set[int]
 
     @classmethod
     def gathered(cls, parts: Sequence["Survey"]) -> "Survey":
-        shards, sources, matches, outside, vectors, fields = zip(*parts, strict=True)
+        shards, sources, matches, outside, vectors, fields, lapsed = zip(*parts, strict=True)
         versions = dict(sorted(entry for each in shards for entry in each.items()))
-        return cls(versions, set().union(*sources), any(matches), any(outside), any(vectors), set().union(*fields))
+        found = set().union(*sources), any(matches), any(outside), any(vectors)
+        return cls(versions, *found, set().union(*fields), set().union(*lapsed))
 
 
 class Holding(Search):
@@ -61,6 +63,7 @@ class Holding(Search):
             eligible.has_matches_outside_window,
             eligible.has_vectors,
             known,
+            eligible.lapsed,
         )
 
     def fields(self) -> set[tuple[int, str]]:

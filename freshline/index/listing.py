@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from freshline.clock import NEVER, SECOND_US
+from freshline.freshness.standing import MISSING, believed
 from freshline.index.eligibility import Eligible
 from freshline.index.facets import Tally
 from freshline.index.postings import Ints, Mask
@@ -113,10 +114,11 @@ def _matches(eligible: Eligible, browse: Browse) -> Iterator[tuple[Versions, Mas
         outdated_from_us[number] = max(now_us - rules.objective * SECOND_US, -1)
         labels[number], vouches[number] = (
             rules.on_stale == "label",
-            (source.watermark_us or 0) >= confirmed_from_us[number],
+            believed(source.watermark_us or 0, now_us) >= confirmed_from_us[number],
         )
     for versions, mask in matches:
-        is_fresh = (versions.outdated_us == NEVER) & versions.by_source(vouches)
-        is_fresh |= versions.confirmed_us >= versions.by_source(confirmed_from_us)
+        is_fresh = (versions.outdated_us == NEVER) & (versions.doubt == 0) & versions.by_source(vouches)
+        is_fresh |= believed(versions.confirmed_us, now_us) >= versions.by_source(confirmed_from_us)
         is_fresh &= (versions.outdated_us >= versions.by_source(outdated_from_us)) & (versions.failed == 0)
+        is_fresh &= versions.doubt != MISSING
         yield versions, mask, mask & (is_fresh | versions.by_source(labels))

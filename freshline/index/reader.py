@@ -82,6 +82,7 @@ def _versions(columns: Columns) -> Versions:
         number=_array(columns, "since"),
         **{name: _array(columns, name) for name in ("document", "since", *wide)},
         **{name: _array(columns, name, np.uint8) for name in ("access", "served_access", "failed")},
+        doubt=np.array([doubt or 0 for doubt in columns["doubt"]], np.uint8),
         source=_array(columns, "source", np.int32),
         grants=Postings.build(*_ragged(columns["grants"])),
         titles=Postings.build(title_sizes, *unpack_terms(title_terms)),

@@ -71,6 +71,7 @@ class Versions(Rows):
     confirmed_us: Ints
     outdated_us: Ints
     failed: NDArray[np.uint8]
+    doubt: NDArray[np.uint8]
     dated_us: Ints
     lead: Ints
     grants: Postings
@@ -101,8 +102,8 @@ class Versions(Rows):
         return bool((self.valid_from_us != -NEVER).any() or (self.valid_until_us != NEVER).any())
 
     @cached_property
-    def least_access_us(self) -> int:
-        return int(self.access_us.min())
+    def has_doubts(self) -> bool:
+        return bool(self.doubt.any())
 
     @cached_property
     def by_document(self) -> tuple[Ints, Ints]:

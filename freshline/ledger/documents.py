@@ -15,7 +15,9 @@ _OF_SOURCE = sa.and_(of_tenant(documents), documents.c.source == sa.bindparam("s
 _state = documents.c.state
 _LIVE = _state.in_(["pending", "indexed", "failed"])
 _NAMED = select_sealed(
-    documents, *documents.c["state", "content_position", "content_revision", "numbered", "parser", "pipeline"]
+    documents,
+    *documents.c["state", "content_position", "content_revision", "numbered", "parser", "pipeline"],
+    *documents.c["doubt", "doubted_by"],
 )
 _SECRETS = select_sealed(documents, documents.c.number).where(among(documents.c.number))
 _OBSERVED_US = (
@@ -39,6 +41,8 @@ class Held(NamedTuple):
     fingerprint: str | None
     content_position: int
     allow: list[str] | None
+    doubt: int | None
+    doubted_by: int | None
 
 
 class Counts(NamedTuple):

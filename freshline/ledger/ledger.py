@@ -51,6 +51,7 @@ class Transaction:
         self.connection = connection
         self.tenant = tenant
         self.position, self._hash, _, self.documents, self.passages, self.horizon = tip
+        self.now_us = now_us
         self.time_us = max(now_us, tip.time_us + 1)  # Rising even if the clock steps back, so a time is one position.
         self._unlinked: list[tuple[int, str, str | None, str | None, dict[str, Any]]] = []
         self._events: list[dict[str, Any]] = []

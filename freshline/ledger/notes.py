@@ -25,6 +25,8 @@ class Notes(NamedTuple):
     last_error: str | None = None
     skipped: Sequence[Sequence[str]] = ()
     """The first few, each a URI and a reason."""
+    shown: int | None = None
+    """The last scan whose held removals were reported to someone who asked for it."""
 
 
 def read_notes(connection: Connection, tenant: str, source: str) -> Notes:

@@ -3,6 +3,7 @@
 import secrets
 
 from freshline.ledger.ledger import Ledger
+from freshline.ledger.sources import Policy, change_source, source_rows
 
 
 def begin_anew(ledger: Ledger) -> None:
@@ -12,3 +13,12 @@ def begin_anew(ledger: Ledger) -> None:
     for tenant in ledger.tips():
         with ledger.writing(tenant) as transaction:
             transaction.append("restored", ledger_id=ledger.id)
+    for row in source_rows(ledger):
+        if row.policy["kind"] != "push":
+            change_source(ledger, row.tenant, row.name, _restored)
+
+
+def _restored(policy: Policy | None) -> Policy:
+    """Access may have been taken away since the backup, which only a scan can tell."""
+    assert policy
+    return policy.model_copy(update={"restored": True})

@@ -1,6 +1,6 @@
 """Sources: their policies and watermarks, now and at any earlier position."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
@@ -48,6 +48,11 @@ class Policy(SourceSettings):
     def is_deleted(self) -> bool:
         return self.retired and not self.declared
 
+    def admits(self, principals: Collection[str]) -> tuple[bool, bool]:
+        """Whether they may read a document that has no list of its own, and one whose list names them."""
+        by_default = self.allow is None or not set(principals).isdisjoint(self.allow)
+        return by_default, by_default or self.access_from != "restrictions"
+
     def after(self, before: "Policy") -> "Policy":
         """With what the service itself had noted in the policy that this one replaces."""
         noted = ("rules", "suspended", "access_from", "restored", "grown")
@@ -66,10 +71,25 @@ class Source(NamedTuple):
     watermark_us: int | None
     position: int = 0
     """Where this policy and watermark took effect."""
+    listed_us: int | None = None
+    """When a listing last gave every document's access, for a source that supplies it. The text may lag."""
+    scan_us: int | None = None
+    """How long that scan has taken."""
+
+    @property
+    def confirmation(self) -> dict[str, int]:
+        """As its events have it."""
+        times = {"confirmed_us": self.watermark_us, "listed_us": self.listed_us, "scan_us": self.scan_us}
+        return {name: time_us for name, time_us in times.items() if time_us is not None}
+
+    def confirmed(self, times: Mapping[str, int]) -> "Source":
+        return self._replace(
+            watermark_us=times.get("confirmed_us"), listed_us=times.get("listed_us"), scan_us=times.get("scan_us")
+        )
 
 
 _THIS = sa.and_(of_tenant(sources), sources.c.name == sa.bindparam("source"))
-_STATE = sources.c["name", "number", "policy", "watermark_us", "position"]
+_STATE = sources.c["name", "number", "policy", "watermark_us", "position", "listed_us", "scan_us"]
 _ALL_BUT_NOTES = sa.select(*(column for column in sources.c if column.name != "notes"))
 _ROW = _ALL_BUT_NOTES.where(_THIS)
 _UPDATE = sources.update().where(_THIS)
@@ -101,7 +121,8 @@ def source_row(connection: Connection, tenant: str, name: str) -> Row:
 
 
 def as_source(row: Row) -> Source:
-    return Source(row.name, row.number, Policy.model_validate(row.policy), row.watermark_us, row.position)
+    policy = Policy.model_validate(row.policy)
+    return Source(row.name, row.number, policy, row.watermark_us, row.position, row.listed_us, row.scan_us)
 
 
 def get_source(ledger: Ledger, tenant: str, name: str) -> Source:
@@ -133,10 +154,8 @@ def _earlier(connection: Connection, tenant: str, row: Row, position: int) -> So
     if not (policy := connection.execute(_EARLIER_POLICY, bound).first()):
         return None
     moved_at, body = connection.execute(_EARLIER_WATERMARK, bound).first() or (0, "{}")
-    watermark_us = orjson.loads(body).get("confirmed_us")
-    return Source(
-        row.name, row.number, Policy.model_validate(policy.policy), watermark_us, max(policy.position, moved_at)
-    )
+    source = Source(row.name, row.number, Policy.model_validate(policy.policy), None, max(policy.position, moved_at))
+    return source.confirmed(orjson.loads(body))
 
 
 def created_us(connection: Connection, tenant: str, name: str) -> int:
@@ -153,9 +172,12 @@ def note(ledger: Ledger, tenant: str, name: str, **columns: Any) -> None:
         update_source(connection, tenant, name, **columns)
 
 
-def move_watermark(transaction: Transaction, name: str, time_us: int) -> None:
-    position = transaction.append("watermark", name, confirmed_us=time_us)
-    update_source(transaction.connection, transaction.tenant, name, watermark_us=time_us, position=position)
+def move_watermark(transaction: Transaction, before: Source, after: Source) -> None:
+    """With the other times of the source's `confirmation`, if any of them differs."""
+    if after.confirmation != before.confirmation:
+        position = transaction.append("watermark", after.name, None, **after.confirmation)
+        times = {name: getattr(after, name) for name in ("watermark_us", "listed_us", "scan_us")}
+        update_source(transaction.connection, transaction.tenant, after.name, position=position, **times)
 
 
 def put_source(ledger: Ledger, tenant: str, name: str, policy: Policy) -> None:

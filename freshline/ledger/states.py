@@ -32,14 +32,11 @@ class State(NamedTuple):
     ended_us: int | None
 
     def admits(self, policy: Policy, principals: Collection[str]) -> bool:
-        """The index's rule of access, for one document."""
-        by_default = policy.allow is None or not set(principals).isdisjoint(policy.allow)
         grants = set(np.frombuffer(self.grants, np.uint64).tolist())
 
         def passes(register: str, mode: int) -> bool:
-            if mode == labels.LISTED:
-                return not grants.isdisjoint(labels.grant_labels(register, principals).tolist())
-            return mode == labels.UNSET or by_default
+            is_listed = not grants.isdisjoint(labels.grant_labels(register, principals).tolist())
+            return bool(labels.passes(mode, is_listed, *policy.admits(principals)))
 
         is_shown = self.lead > 0 and not policy.retired
         return is_shown and passes("access", self.access) and passes("served_access", self.served_access)

@@ -29,6 +29,8 @@ class Query:
     sources: Sequence[str] | None = None
     named_sources: Sequence[str] = ()
     """Those that the request itself names, which must exist."""
+    knows_sources: bool = True
+    """Whether the caller may learn of a source in which they see nothing. To others it is like one that is absent."""
     filters: Mapping[str, Any] | None = None
     k: int = 8
     max_per_document: int = 2
@@ -37,6 +39,7 @@ class Query:
     max_staleness_s: float | None = None
     valid_at_us: int | None = None
     any_validity: bool = False
+    is_probe: bool = False
     cursor: str | None = None
     context: int = 0
     group_by: str | None = None

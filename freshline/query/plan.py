@@ -10,6 +10,7 @@ DEFAULT_BUDGET_MS = 250
 DEFAULT_ANSWER_BUDGET_MS = 3_000
 DEFAULT_AS_OF_BUDGET_MS = 10_000
 _CLOCK_SKEW_US = 5 * SECOND_US
+_OPERATORS = frozenset({"writer", "operator", "auditor", "admin"})
 
 
 def budget_ms(request: SearchRequest, answering: bool = False) -> float:
@@ -28,13 +29,15 @@ def plan(caller: Caller, request: SearchRequest, arrived_us: int, answering: boo
     budget = budget_ms(request, answering)
     # For the answer log and the way back, which are never skipped, and which a busy disk can hold up.
     reserved_ms = min(max(budget * 0.4, 4), 16 + budget * 0.1, 50)
+    knows_sources = request.principals is None and not _OPERATORS.isdisjoint(caller.roles)
     return Query(
         tenant=caller.tenant,
         text=None if request.is_listing else request.query,
         principals=sorted(set(caller.principals if request.principals is None else request.principals)),
         now_us=min(now_us, arrived_us),
         sources=caller.sources if request.sources is None else request.sources,
-        named_sources=request.sources or (),
+        named_sources=(request.sources or ()) if knows_sources else (),
+        knows_sources=knows_sources,
         filters=request.filters,
         k=request.k,
         max_per_document=request.max_per_document,

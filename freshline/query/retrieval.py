@@ -1,8 +1,8 @@
 """The Retriever's work: catch up with the ledger, mask, search or list, and fetch the leading passages."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from freshline.api.search import VisibleSource, VisibleSources
 from freshline.clock import SECOND_US, maybe_datetime
 from freshline.embedding.choice import get_choice
 from freshline.errors import NotFound
-from freshline.freshness.standing import SourceRules
+from freshline.freshness.standing import SourceRules, believed
 from freshline.index.eligibility import Scope
 from freshline.index.filters import named_fields
 from freshline.index.gather import Gathered, Moved
@@ -98,7 +98,7 @@ class Retriever:
                 VisibleSource(
                     name=name,
                     kind=each.policy.kind,
-                    watermark=maybe_datetime(each.watermark_us),
+                    watermark=maybe_datetime(_watermark_us(each, query.now_us)),
                     fields=fields[each.number],
                 )
                 for name, each in sorted(known.items())
@@ -127,9 +127,7 @@ class Retriever:
         return _Moment(now, now)
 
     def _corpus(self, query: Query, moment: _Moment) -> Gathered:
-        scope = Scope(
-            query.principals, query.now_us, query.sources, query.filters, query.valid_at_us, query.any_validity
-        )
+        scope = Scope(**{field.name: getattr(query, field.name) for field in fields(Scope)})
         return self._replica.corpus(*moment, scope, self._left_s(query))
 
     def _retrieve(self, query: Query, moment: _Moment, watch: Stopwatch) -> Retrieval:
@@ -140,14 +138,15 @@ class Retriever:
         touched = [
             source
             for source in snapshot.sources.values()
-            if source.number in survey.sources or (access.admits[source.number] and access.in_scope[source.number])
+            if source.number in survey.sources
+            or (query.knows_sources and access.admits[source.number] and not source.policy.suspended)
         ]
         found = Retrieval(
             snapshot.position,
             snapshot.tip.hash,
             snapshot.model,
             embedder.info.version,
-            {source.name: _rules(source) for source in touched},
+            {source.name: _rules(source, query.now_us) for source in touched},
             sees_any=bool(survey.sources),
             languages=frozenset(source.policy.language for source in touched),
             shards=survey.shards,
@@ -174,7 +173,7 @@ class Retriever:
                 unbounded = self._corpus(replace(query, any_validity=True), moment)
                 if _is_relevant(find_candidates(unbounded, asking._replace(numbers=None))):
                     found.hints.append(_OUTSIDE_WINDOW)
-        found.hints += _hints(found, survey, access.lapsed, access.suspended)
+        found.hints += _hints(found, survey, snapshot.sources.values())
         watch.lap("fetch")
         return found
 
@@ -216,24 +215,27 @@ def _named_fields(query: Query) -> list[str]:
     return list(dict.fromkeys([*named_fields(query.filters or {}), *ordering, *query.facets]))
 
 
-def _rules(source: Source) -> SourceRules:
+def _rules(source: Source, now_us: int) -> SourceRules:
     rules = source.policy.freshness
-    is_pushed = source.policy.kind == "push"
-    return SourceRules(
-        source.position, source.watermark_us, rules.objective, rules.max_staleness, rules.on_stale, is_pushed
-    )
+    is_pushed, watermark_us = source.policy.kind == "push", _watermark_us(source, now_us)
+    return SourceRules(source.position, watermark_us, rules.objective, rules.max_staleness, rules.on_stale, is_pushed)
+
+
+def _watermark_us(source: Source, now_us: int) -> int | None:
+    return believed(source.watermark_us or 0, now_us) or None
 
 
 def _is_relevant(candidates: Candidates) -> bool:
     return ranking.relevance(candidates.support) >= ranking.MIN_RELEVANCE
 
 
-def _hints(found: Retrieval, survey: Survey, lapsed: Sequence[Source], suspended: Sequence[Source]) -> Iterator[str]:
+def _hints(found: Retrieval, survey: Survey, sources: Iterable[Source]) -> Iterator[str]:
     if found.warning:
         yield found.warning
     elif survey.sources and not survey.has_matches:
         yield _OUTSIDE_WINDOW if survey.has_matches_outside_window else "no document matches the filters; widen them"
-    for name in (source.name for source in lapsed if source.name in found.sources):
-        yield f"restricted documents of {name} are hidden until a scan or heartbeat confirms their permissions"
-    for source in suspended:
-        yield f"{source.name} is hidden until a scan has applied its new access rules"
+    for name, _, policy, *_ in (source for source in sources if source.number in survey.lapsed):
+        if policy.suspended:
+            yield f"{name} is hidden until a scan has applied its new access rules"
+        else:
+            yield f"restricted documents of {name} are hidden until a scan or heartbeat confirms their permissions"

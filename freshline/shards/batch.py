@@ -9,6 +9,7 @@ from typing import Any
 
 from freshline.clock import NEVER, SECOND_US, to_us
 from freshline.embedding.queue import lane_for
+from freshline.freshness.standing import MISSING, UNREACHED, believed
 from freshline.layout import slot_of
 from freshline.ledger import proof
 from freshline.ledger.buffer import Buffers
@@ -18,13 +19,14 @@ from freshline.ledger.sealing import new_secret
 from freshline.ledger.sources import Source, created_us
 from freshline.shards import versions
 from freshline.shards.changes import Change, Content, Extracted, Extraction, Result, Work
-from freshline.shards.document import NONE, Document, Verdict, judge, rejection
+from freshline.shards.document import NONE, Document, Verdict, is_overtaken, judge, rejection
 from freshline.shards.gate import Gate
 from freshline.shards.passages import PassageWriter
 from freshline.text.terms import name_terms
 
 _FIELDS = [field.name for field in fields(Document)]
 _MAX_PAGES_NAMED = 50
+_DOUBTS = {UNREACHED: "unreached", MISSING: "missing", None: "found"}
 
 
 class Batch:
@@ -69,7 +71,14 @@ class Batch:
         before = self._versions.rows.get(document.version)
         self._version = before and dict(before)
 
-        result = self._observe(document, item) if isinstance(item, Change) else self._finish(document, item)
+        if isinstance(item, Extracted):
+            result = self._finish(document, item)
+        elif item.op == "doubt":
+            result = self._doubt(document, item)
+        elif item.op == "backdate":
+            result = self._backdate(document, item)
+        else:
+            result = self._observe(document, item)
 
         if self._transaction.position > start:
             self._publish(document, before)
@@ -96,6 +105,8 @@ class Batch:
         if not is_refused:
             self._note_arrival(document, change, verdict)
         quarantined = self._take(document, change, verdict, digest)
+        if change.sighting and change.op != "access" and not is_overtaken(document, change.revision or 0, self._floor):
+            self._settle_doubt(document, change.revision)
         if is_refused:
             hidden = "; the document is hidden until its access is set" if verdict.hides else ""
             return Result(verdict.outcome, change.revision, f"{verdict.reason}{hidden}")
@@ -112,6 +123,38 @@ class Batch:
             _, locator, document.fingerprint = change.sighting
             document.seen_revision, document.locator = change.revision, locator
             document.located = locator and located(self._ledger, self._transaction.tenant, document.source, locator)
+
+    def _doubt(self, document: Document, change: Change) -> Result:
+        assert change.revision
+        if document.state == "absent" or is_overtaken(document, change.revision, self._floor):
+            return Result("superseded")
+        document.seen_revision = change.revision
+        self._take_doubt(document, change.doubt, change.revision)
+        return Result("applied")
+
+    def _take_doubt(self, document: Document, doubt: int | None, generation: int | None) -> None:
+        if doubt == document.doubt:
+            return
+        document.doubt, document.doubted_by = doubt, generation if doubt else None
+        self._append(_DOUBTS[doubt], document, revision=generation)
+        if version := self._version:
+            if doubt and not version["doubt"]:
+                versions.freeze(version, self._watermark_us)
+                version["access_us"] = max(version["access_us"], self._watermark_us)
+            version["doubt"] = doubt
+
+    def _settle_doubt(self, document: Document, generation: int | None) -> None:
+        """A scan has read the document, or deleted it."""
+        if document.state == "absent":
+            document.doubt = document.doubted_by = None
+        self._take_doubt(document, None, generation)
+
+    def _backdate(self, document: Document, change: Change) -> Result:
+        if self._version:
+            versions.backdate(self._version, self._ledger.clock(), change.observed_us)
+            if self._version != self._versions.rows[document.version]:
+                self._append("backdated", document, to_us=change.observed_us)
+        return Result("applied")
 
     def _take(self, document: Document, change: Change, verdict: Verdict, digest: str | None) -> str | None:
         """The registers that the verdict gives. Returns why the content is quarantined, if it is."""
@@ -154,7 +197,7 @@ class Batch:
                 content.body._asdict(), **place
             )
         if self._version:
-            versions.outdate(self._version, content.row, change.observed_us, self._source.watermark_us)
+            versions.outdate(self._version, content.row, change.observed_us, self._watermark_us)
 
     def _take_access(self, document: Document, change: Change, verdict: Verdict, revision: int) -> None:
         document.access_revision, document.allow = revision, change.claims["allow"]
@@ -319,6 +362,10 @@ class Batch:
         been slow to notice it. Nor is a first load late that brings what was changed before its source existed."""
         since_us = self._source.watermark_us if change.sighting else self._created_us
         return since_us is not None and changed_us >= since_us - self._source.policy.freshness.clock_skew * SECOND_US
+
+    @cached_property
+    def _watermark_us(self) -> int:
+        return int(believed(self._source.watermark_us or 0, self._ledger.clock()))
 
     @cached_property
     def _created_us(self) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from freshline.api.ingest import Op, Outcome
 from freshline.clock import to_us
@@ -127,7 +127,9 @@ class Sighting(NamedTuple):
 
 @dataclass(frozen=True)
 class Change:
-    op: Op
+    op: Op | Literal["doubt", "backdate"]
+    """The last two alter only how far a document is confirmed: by its `doubt`, and by putting `observed_us` in the
+    place of any time in the future."""
     id: str
     observed_us: int
     revision: int | None = None
@@ -142,6 +144,8 @@ class Change:
     """Why this event is rejected. It still tells that what is served is out of date."""
     doubts_access: bool = False
     """It is rejected, and may have meant to say who can see the document."""
+    doubt: int | None = None
+    """See `freshness.standing`. `None` lifts it."""
     extraction: Extraction | None = None
     """With it the revision is observed and committed at once; without, it waits for `Extracted`."""
 

@@ -28,6 +28,9 @@ class Document:
     located: str | None = None
     """An opaque name for the locator, by which the document can be found."""
     fingerprint: str | None = None
+    doubt: int | None = None
+    doubted_by: int | None = None
+    """What scans have been unable to confirm of it (see `freshness.standing`), and the first that was."""
 
     content_revision: int = NONE
     content_position: int | None = None
@@ -86,7 +89,7 @@ def judge(document: Document, change: Change, digest: str | None, floor: int) ->
     if change.revision is None:
         return _judge_state(document, change, digest, _next_revision(document))
     if change.sighting:
-        if _is_overtaken(document, change.revision, floor):
+        if is_overtaken(document, change.revision, floor):
             return Verdict("superseded", change.revision)
         return _judge_state(document, change, digest, change.revision)
     if change.op == "delete":
@@ -104,7 +107,7 @@ def _next_revision(document: Document) -> int:
     return max(document.content_revision, document.access_revision, document.tombstone_revision, 0) + 1
 
 
-def _is_overtaken(document: Document, generation: int, floor: int) -> bool:
+def is_overtaken(document: Document, generation: int, floor: int) -> bool:
     """A later scan has read the source since, so whatever this one read may be out of date."""
     return generation <= floor or generation < document.seen_revision
 
@@ -123,7 +126,7 @@ def _judge_rejected(document: Document, change: Change, digest: str | None, floo
         content, revision = is_news and not is_deleted, max(document.content_revision, 0)
         return Verdict("rejected", revision, reason, content=content, access=access, withholds=withholds)
     is_news |= document.numbered is not False and not change.sighting and revision > document.content_revision
-    if change.sighting and _is_overtaken(document, revision, floor):
+    if change.sighting and is_overtaken(document, revision, floor):
         return Verdict("rejected", revision, reason)
     wins_tie = change.op == "delete" or document.rejected
     is_newest = revision > document.tombstone_revision and revision + wins_tie > document.content_revision

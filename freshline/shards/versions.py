@@ -38,7 +38,7 @@ def of_content(
         "dated_us": change["confirmed_us"] if change["changed_us"] is None else change["changed_us"],
         "outdated_us": NEVER,
         "failed": False,
-        "doubt": None,
+        "doubt": document.doubt,
     }
 
 
@@ -47,11 +47,22 @@ def path_of(document: Document) -> str | None:
     return (document.locator or document.filename) if document.filename else None
 
 
-def outdate(version: Version, newer: Mapping[str, Any], observed_us: int, watermark_us: int | None) -> None:
+def freeze(version: Version, watermark_us: int) -> None:
+    """Keeps what the watermark has confirmed so far, as it is about to stop counting."""
+    if version["outdated_us"] == NEVER and not version["doubt"]:
+        version["confirmed_us"] = max(version["confirmed_us"], watermark_us)
+
+
+def backdate(version: Version, now_us: int, to_us: int) -> None:
+    for name in ("confirmed_us", "access_us", "outdated_us"):
+        if now_us < version[name] < NEVER:
+            version[name] = to_us
+
+
+def outdate(version: Version, newer: Mapping[str, Any], observed_us: int, watermark_us: int) -> None:
     """Newer content has been observed: the watermark stops confirming this, and both validity windows apply."""
-    if version["outdated_us"] == NEVER:
-        version["confirmed_us"] = max(version["confirmed_us"], watermark_us or 0)
-        version["outdated_us"] = observed_us
+    freeze(version, watermark_us)
+    version["outdated_us"] = min(version["outdated_us"], observed_us)
     valid_from_us, valid_until_us = _window(newer)
     version["valid_from_us"] = max(version["valid_from_us"], valid_from_us)
     version["valid_until_us"] = min(version["valid_until_us"], valid_until_us)

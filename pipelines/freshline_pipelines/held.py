@@ -24,7 +24,9 @@ class Held(Mapping[str, Known]):
     @cached_property
     def all(self) -> dict[str, Known]:
         return {
-            row.id: Known(row.id, row.locator or row.id, row.fingerprint or "", _as_allow(row.allow))
+            row.id: Known(
+                row.id, row.locator or row.id, row.fingerprint or "", _as_allow(row.allow), row.doubt, row.doubted_by
+            )
             for row in self._load()
         }
 
@@ -48,7 +50,10 @@ def _as_allow(principals: Sequence[str] | None) -> Allow:
     return None if principals is None else tuple(principals)
 
 
-def access_change(document: Known, allow: Allow, generation: int, now_us: int, confirmed_us: int) -> Change:
-    """Without reading the document. It is left with a fingerprint that no listing has, so a scan has the last word."""
-    sighting = Sighting(confirmed_us, document.locator, document.fingerprint and f"{document.fingerprint}?")
+def access_change(
+    document: Known, allow: Allow, generation: int, now_us: int, confirmed_us: int, *, is_final: bool = False
+) -> Change:
+    """Without reading the document. Unless `is_final`, it gets a fingerprint that no listing has, to be read next."""
+    fingerprint = document.fingerprint if is_final else document.fingerprint and f"{document.fingerprint}?"
+    sighting = Sighting(confirmed_us, document.locator, fingerprint)
     return Change("access", document.id, now_us, generation, allow=allow, sighting=sighting)

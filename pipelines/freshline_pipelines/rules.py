@@ -64,7 +64,8 @@ class _Rules:
 
     def finish(self) -> None:
         self._commit(self._to_default)
-        change_source(self._ledger, *self._source, lambda policy: _with(policy, rules=self._rules))
+        noted = {"rules": self._rules, "access_from": self._connector.access_from}
+        change_source(self._ledger, *self._source, lambda policy: _with(policy, **noted))
 
     def _under_way(self, policy: Policy | None) -> Policy:
         """No scan runs under half a digest. Data from before there were digests is taken to be in scope."""

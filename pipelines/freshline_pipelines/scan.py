@@ -9,16 +9,18 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from freshline.api.ingest import ScanManifest
 from freshline.clock import SECOND_US, to_datetime, to_us
 from freshline.config import Config
 from freshline.errors import Conflict, FreshlineError
 from freshline.freshness import scans
+from freshline.freshness.standing import MISSING, UNREACHED
 from freshline.ledger import chain
 from freshline.ledger.sources import Policy, change_source, get_source
-from freshline.shards.changes import Change, Sighting
+from freshline.shards.changes import Change, Result, Sighting
+from freshline_pipelines.comparison import absences, access_now, to_fetch
 from freshline_pipelines.connectors import open_connector
 from freshline_pipelines.connectors.contract import Busy, Item, Known, Listing, SourceError, Spread
 from freshline_pipelines.fetching import Items, Lane, explained, on_threads
@@ -26,8 +28,7 @@ from freshline_pipelines.held import Held, access_change
 from freshline_pipelines.ingest import Ingest, Pass
 from freshline_pipelines.rules import rules_of
 
-FEW_REMOVALS = 5
-_REVISION = "2"
+_REVISION = "3"
 """Raise it when connectors list an unchanged source differently, so that no cursor says there is nothing to do."""
 _TRIES = 3
 _MAX_LISTED_IN_MANIFEST = 1_000
@@ -38,14 +39,31 @@ _GIVEN_UP = "the scan was given up, since the service no longer has the settings
 @dataclass
 class _Progress:
     manifest: ScanManifest
-    confirmed_us: int
+    confirmed_us: int | None = None
+    """Set once the scan has confirmed all that it has not put in doubt."""
     listed_us: int | None = None
+    access_us: int | None = None
+    """As of when the listing has given every document its access."""
+    worked_us: int = 0
     cursor: dict[str, Any] | None = None
     unsettled: bool = False
     drift: int = 0
     done: int = 0
     total: int | None = None
     skipped: list[tuple[str, str]] | None = None
+
+    @property
+    def listed(self) -> scans.Listed | None:
+        took_us = max(self.worked_us - to_us(self.manifest.started_at), 0)
+        return None if self.access_us is None else scans.Listed(self.access_us, took_us)
+
+
+class _Order(NamedTuple):
+    """What a scan is asked to do beyond the usual."""
+
+    force: bool = False
+    shown: int | None = None
+    sample: int = 0
 
 
 class Scanner:
@@ -66,13 +84,16 @@ class Scanner:
         self.steps = 0
         """Rises for as long as a scan gets anywhere."""
 
-    def scan(self, *, force: bool = False, after: ScanManifest | None = None) -> ScanManifest:
-        """A failure of the source is in the manifest. The counts go on from those of `after`."""
-        return self._scan_until_settled(force, 0, after).manifest
+    def scan(self, *, force: bool = False, shown: int | None = None, after: ScanManifest | None = None) -> ScanManifest:
+        """A failure of the source is in the manifest. The counts go on from those of `after`.
+
+        `force` carries out the removals that were held, up to the scan whose generation is `shown`.
+        """
+        return self._scan_until_settled(_Order(force, shown), after).manifest
 
     def reconcile(self, sample: int) -> tuple[int, int]:
         """A scan that also reads some documents that look unchanged. Returns how many, and how many were not."""
-        progress = self._scan_until_settled(False, sample, None)
+        progress = self._scan_until_settled(_Order(sample=sample), None)
         return min(sample, progress.manifest.listed), progress.drift
 
     def update(self, locators: Collection[str]) -> bool:
@@ -84,7 +105,9 @@ class Scanner:
         listing = self.connector.look(locators, known)
         if listing is None or listing.incomplete or known.keys() - {item.id for item in listing.items}:
             return False
-        return not self._ingest.items(self._pass(generation), _differing(listing.items, known.all))["vanished"]
+        scan = self._pass(generation)
+        self._apply_access(scan, listing.items, known.all)
+        return not self._ingest.items(scan, to_fetch(listing.items, known.all))["vanished"]
 
     def confirm(self, ids: Collection[str]) -> dict[int, int]:
         """Asks the source about these documents. Gives the time for each that is unchanged, by content position."""
@@ -131,16 +154,16 @@ class Scanner:
         language = self._settings.language
         return Pass(self._tenant, self._name, language, self.connector, generation.number, generation.started_us)
 
-    def _scan_until_settled(self, force: bool, sample: int, earlier: ScanManifest | None) -> _Progress:
+    def _scan_until_settled(self, order: _Order, earlier: ScanManifest | None) -> _Progress:
         """A file that was being written when it was listed is listed again; the counts cover all the tries."""
         for _ in range(_TRIES - 1):
-            progress = self._scan(force, sample, patient=True, earlier=earlier)
+            progress = self._scan(order, patient=True, earlier=earlier)
             if not progress.unsettled:
                 return progress
             earlier = progress.manifest
-        return self._scan(force, sample, patient=False, earlier=earlier)
+        return self._scan(order, patient=False, earlier=earlier)
 
-    def _scan(self, force: bool, sample: int, patient: bool, earlier: ScanManifest | None) -> _Progress:
+    def _scan(self, order: _Order, patient: bool, earlier: ScanManifest | None) -> _Progress:
         while not (generation := scans.begin_whole(self._ledger, self._tenant, self._name)):
             time.sleep(0.5)
         counted = (
@@ -149,40 +172,44 @@ class Scanner:
         manifest = ScanManifest(
             source=self._name, generation=generation.number, started_at=to_datetime(generation.started_us), **counted
         )
-        progress = _Progress(manifest, generation.started_us)
+        progress = _Progress(manifest)
         last = generation.cursor if generation.cursor.get("version") == self._version else {}
         self.not_before_us = max(self.not_before_us, last.get("not_before_us", 0))
+        if self.not_before_us > generation.started_us + _MAX_WAIT_S * SECOND_US:  # The clock has been set back since.
+            self.not_before_us = 0
         try:
             if (wait_us := self.not_before_us - generation.started_us) > 0:
                 raise SourceError(str(Busy("the source", wait_us / SECOND_US)))
-            is_suspended = self._require_current().suspended
+            self._require_current()
             with self._leased(progress):
                 scan = replace(self._pass(generation), patient=patient)
-                # New rules may well take away most of a source, and whoever wrote them meant it.
-                may_remove = 1 if is_suspended else self._settings.max_removed_share
-                self._compare(scan, progress, {} if sample or force else last, None if force else may_remove, sample)
+                self._compare(scan, progress, {} if order.sample or order.force else last, order)
             if self._require_current().suspended and manifest.reason is None:
-                change_source(self._ledger, self._tenant, self._name, self._resumed)
+                self._note_in_policy(suspended=False)
         except Exception as error:
             self._note_wait(error)
-            manifest.reason = str(explained(f"the scan of {self._name}", error))
+            manifest.reason, progress.confirmed_us = str(explained(f"the scan of {self._name}", error)), None
         manifest.complete, manifest.ended_at = manifest.reason is None, to_datetime(self._ledger.clock())
         cursor = (
             progress.cursor if manifest.complete else {"version": self._version, "not_before_us": self.not_before_us}
         )
-        scans.finish(self._ledger, self._tenant, manifest, progress.confirmed_us, cursor, progress.skipped)
+        scans.finish(
+            self._ledger, self._tenant, manifest, progress.confirmed_us, cursor, progress.skipped, progress.listed
+        )
         return progress
 
-    def _resumed(self, policy: Policy | None) -> Policy:
-        assert policy
-        return policy.model_copy(update={"suspended": False}) if self._is_current(policy) else policy
+    def _note_in_policy(self, **fields: bool) -> None:
+        def noted(policy: Policy | None) -> Policy:
+            assert policy
+            return policy.model_copy(update=fields) if self._is_current(policy) else policy
 
-    def _compare(
-        self, scan: Pass, progress: _Progress, last: dict[str, Any], may_remove: float | None, sample: int
-    ) -> None:
+        change_source(self._ledger, self._tenant, self._name, noted)
+
+    def _compare(self, scan: Pass, progress: _Progress, last: dict[str, Any], order: _Order) -> None:
+        """What takes something away comes first, and needs no fetch."""
         manifest, known = progress.manifest, self._known()
         listing = self.connector.list(known, last.get("connector", {}))
-        progress.confirmed_us = _confirmed_us(listing, scan.confirmed_us)
+        scan = replace(scan, confirmed_us=_confirmed_us(listing, scan.confirmed_us))
         summary = last["summary"] if listing.unchanged else _summary(listing)
         for name, value in summary.items():
             setattr(manifest, name, value)
@@ -190,45 +217,104 @@ class Scanner:
         manifest.rekeyed = (listing.rekeyed or manifest.rekeyed)[:_MAX_LISTED_IN_MANIFEST]
         manifest.reason = listing.incomplete
         progress.cursor = {"version": self._version, "connector": listing.cursor, "summary": summary}
+        covers_all = not listing.incomplete or listing.unreached is not None
+        narrowed: Collection[str] = ()
         if not listing.unchanged:
-            scan = replace(scan, confirmed_us=progress.confirmed_us)
             progress.listed_us, progress.skipped = self._ledger.clock(), listing.skipped
-            if listing.removes and not listing.incomplete:  # Removals go first.
-                self._remove(scan, manifest, listing, known.all, may_remove)
-            if listing.hides and manifest.reason:
-                self._hide_absent(scan, listing, known.all)
-            self._fetch(scan, progress, listing, known.all, sample)
+            if covers_all:
+                self._settle_absent(scan, manifest, listing, known.all, order)
+                summary["unreached"] = manifest.unreached
+            if listing.hides and (manifest.reason or manifest.unreached):
+                self._hide_absent(scan, listing)
+            narrowed = self._apply_access(scan, listing.items, known.all)
+            manifest.changed += len(narrowed)
+        if covers_all:
+            progress.access_us = to_us(manifest.started_at) - int(listing.age_s * SECOND_US)
+            if self._require_current().restored:
+                self._note_in_policy(restored=False)
+        progress.worked_us = self._ledger.clock()
+        if not listing.unchanged:
+            self._fetch(scan, progress, listing, known.all, narrowed, order.sample)
         manifest.unchanged = max(manifest.listed - manifest.added - manifest.changed - manifest.rejected, 0)
+        if covers_all and not (manifest.held or progress.unsettled):
+            progress.confirmed_us = scan.confirmed_us
 
-    def _remove(
-        self, scan: Pass, manifest: ScanManifest, listing: Listing, known: dict[str, Known], max_share: float | None
+    def _settle_absent(
+        self, scan: Pass, manifest: ScanManifest, listing: Listing, known: dict[str, Known], order: _Order
     ) -> None:
-        gone = known.keys() - {item.id for item in listing.items}
-        lost = len(gone.difference(old for old, _ in listing.rekeyed))
-        # An unmounted disk or a cut-off export looks just like this.
-        if max_share and (lost > max(FEW_REMOVALS, len(known) * max_share) or (not listing.items and len(known) > 1)):
-            manifest.reason = (
-                f"held: the listing would remove {len(gone)} of {len(known)} documents; "
-                f"if that is right, run `freshline sync {self._name} --force`"
-            )
-            return
+        """Removes what is gone, and marks what cannot be removed, so that the watermark does not confirm it."""
+        # New rules may well take away most of a source, and whoever wrote them meant it.
+        max_share = 1 if self._require_current().suspended else self._settings.max_removed_share
+        confirmed = self._confirmed_removals(known, order)
+        removed, held, unreached = absences(listing, known, max_share, confirmed)
         now_us, sighting = self._ledger.clock(), Sighting(scan.confirmed_us)
-        times = {id: listing.removed_at.get(known[id].locator, listing.snapshot_at) for id in sorted(gone)}
+        times = {id: listing.removed_at.get(known[id].locator, listing.snapshot_at) for id in sorted(removed)}
         deletes = [
             Change("delete", id, now_us, scan.generation, changed_at=at, sighting=sighting) for id, at in times.items()
         ]
-        results = self._ingest.committer.submit(self._tenant, self._name, deletes)
-        manifest.removed += sum(result.outcome == "applied" for result in results)
+        manifest.removed += sum(result.outcome == "applied" for result in self._submit(deletes))
+        doubts: dict[str, int | None] = {id: known[id].doubt or UNREACHED for id in unreached}
+        doubts |= dict.fromkeys(held, MISSING)
+        # One that is back and differs stays in doubt until it has been fetched.
+        doubts |= {
+            item.id: None
+            for item in listing.items
+            if (before := known.get(item.id)) and before.doubt and before.fingerprint == item.fingerprint
+        }
+        new = sorted(id for id, doubt in doubts.items() if doubt != known[id].doubt)
+        self._submit([Change("doubt", id, now_us, scan.generation, doubt=doubts[id]) for id in new])
+        manifest.held, manifest.unreached = len(held), len(unreached)
+        if held:
+            manifest.reason = (
+                f"held: the listing would remove {len(held)} of {len(known) - len(removed)} documents; "
+                f"if that is right, run `freshline sync {self._name} --force`"
+            )
 
-    def _hide_absent(self, scan: Pass, listing: Listing, known: dict[str, Known]) -> None:
+    def _confirmed_removals(self, known: dict[str, Known], order: _Order) -> set[str]:
+        """`force` covers what its caller can have seen held. If nothing was ever held, it covers all."""
+        if not order.force:
+            return set()
+        since = {id: each.doubted_by or 0 for id, each in known.items() if each.doubt == MISSING}
+        if order.shown is None and not since:
+            return set(known)
+        shown = order.shown or max(scans.last_shown(self._ledger, self._tenant, self._name) or 0, min(since.values()))
+        return {id for id, generation in since.items() if generation <= shown}
+
+    def _hide_absent(self, scan: Pass, listing: Listing) -> None:
         listed, now_us = {item.id for item in listing.items}, self._ledger.clock()
-        absent = (document for id, document in known.items() if id not in listed and document.allow != ())
-        changes = [access_change(document, (), scan.generation, now_us, scan.confirmed_us) for document in absent]
-        self._ingest.committer.submit(self._tenant, self._name, changes)
+        absent = (each for id, each in self._known().items() if id not in listed and each.allow != ())
+        self._submit([access_change(each, (), scan.generation, now_us, scan.confirmed_us) for each in absent])
 
-    def _fetch(self, scan: Pass, progress: _Progress, listing: Listing, known: dict[str, Known], sample: int) -> None:
-        manifest, differing = progress.manifest, _differing(listing.items, known)
-        counts = self._through_lane(scan, progress, differing)
+    def _apply_access(self, scan: Pass, items: Sequence[Item], known: dict[str, Known]) -> Collection[str]:
+        """Returns the ids of those whose access it changed."""
+        changed, now_us = access_now(items, known, self._policy()), self._ledger.clock()
+        # One that is yet to be fetched must not look as if it had been, should its source change back meanwhile.
+        whole = {item.id for item in items if item.id in changed and item.fingerprint == known[item.id].fingerprint}
+        self._submit(
+            [
+                access_change(known[id], allow, scan.generation, now_us, scan.confirmed_us, is_final=id in whole)
+                for id, allow in changed.items()
+            ]
+        )
+        return changed.keys()
+
+    def _submit(self, changes: Sequence[Change]) -> list[Result]:
+        return self._ingest.committer.submit(self._tenant, self._name, changes) if changes else []
+
+    def _fetch(
+        self,
+        scan: Pass,
+        progress: _Progress,
+        listing: Listing,
+        known: dict[str, Known],
+        counted: Collection[str],
+        sample: int,
+    ) -> None:
+        """`counted` are in the manifest as changed already."""
+        manifest, differing = progress.manifest, to_fetch(listing.items, known)
+        counts = self._through_lane(scan, progress, [pair for pair in differing if pair[0].id in counted])
+        manifest.changed -= counts["changed"]
+        counts += self._through_lane(scan, progress, [pair for pair in differing if pair[0].id not in counted])
         if sample:
             fetched = {item.id for item, _ in differing}
             same = [(item, False) for item in listing.items if item.id not in fetched]
@@ -251,7 +337,7 @@ class Scanner:
         with closing(self._lane(scan, items)) as batches:
             for batch in batches:
                 counts += batch
-                progress.done += batch["done"]
+                progress.done, progress.worked_us = progress.done + batch["done"], self._ledger.clock()
                 for name in ("added", "changed", "quarantined", "rejected"):
                     setattr(progress.manifest, name, getattr(progress.manifest, name) + batch[name])
                 self._require_current()
@@ -265,20 +351,13 @@ class Scanner:
             while not done.wait(1):
                 with suppress(FreshlineError):
                     state = (progress.manifest.generation, progress.listed_us, progress.done, progress.total)
-                    scans.renew(self._ledger, self._tenant, self._name, *state)
+                    scans.renew(self._ledger, self._tenant, self._name, *state, progress.listed)
 
         threading.Thread(target=renew, name="scan lease", daemon=True).start()
         try:
             yield
         finally:
             done.set()
-
-
-def _differing(items: Sequence[Item], known: dict[str, Known]) -> list[tuple[Item, bool]]:
-    """Those to fetch, each with whether it is new. Changes come first, and among them those of access."""
-    changed = [item for item in items if item.id in known and known[item.id].fingerprint != item.fingerprint]
-    changed.sort(key=lambda item: item.allow == known[item.id].allow)
-    return [(item, False) for item in changed] + [(item, True) for item in items if item.id not in known]
 
 
 def _confirmed_us(listing: Listing, started_us: int) -> int:

@@ -32,8 +32,8 @@ class Source:
         self.listing = listing = self.connector.list(before, self.cursor)
         listed = {item.id: item for item in listing.items}
         assert len(listed) == len(listing.items)
-        keeps = listing.unchanged or listing.incomplete or not listing.removes
-        self.items = self.items | listed if keeps else listed
+        keeps_all = listing.unchanged or (listing.incomplete and listing.unreached is None)
+        self.items = {id_: self.items[id_] for id_ in (before if keeps_all else listing.unreached or ())} | listed
         if not listing.incomplete:
             self.cursor = json.loads(json.dumps(listing.cursor))
         return {id_ for id_, known in self.known.items() if before.get(id_) != known}, before.keys() - self.items

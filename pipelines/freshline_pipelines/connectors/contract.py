@@ -55,6 +55,9 @@ class Known(NamedTuple):
     fingerprint: str
     """Empty if the document could not be fetched."""
     allow: Allow = None
+    doubt: int | None = None
+    doubted_by: int | None = None
+    """For the scan: what earlier ones could not confirm of it, and since which."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +87,7 @@ class Item:
     locator: str
     """Where the source holds it now: a path, an object's key, a row's key."""
     fingerprint: str
-    """Differs whenever the record or `allow` may differ. An item whose fingerprint is known is not fetched."""
+    """Differs whenever the record may differ. An item whose fingerprint is known is not fetched."""
     allow: Allow = None
     size: int = 0
     record: Record | None = None
@@ -107,8 +110,6 @@ class Listing:
     are neither confirmed nor removed, and all else is."""
     unchanged: bool = False
     """The source is just as it was when `cursor` was returned, so `items` is left empty."""
-    removes: bool = True
-    """False where absence does not mean deletion, as in a feed."""
     hides: bool = False
     """True where absence may mean that access was taken away. What is absent and cannot be removed yet is hidden."""
     snapshot_at: datetime | None = None

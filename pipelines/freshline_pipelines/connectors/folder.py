@@ -44,7 +44,8 @@ class _Walk:
         self._root, self._data = root, data
         self.rules = Rules(settings)
         self.files: dict[str, _File] = {}
-        self.problem: str | None = None
+        self.problems: dict[str, str] = {}
+        """By the folder, with its slash, or the file that could not be looked at."""
         self._is_real = cache(lambda folder: _real(root / folder) == root / folder and os.path.lexists(root / folder))
 
     def add_tree(self) -> None:
@@ -54,7 +55,7 @@ class _Walk:
             try:
                 folders += self._add_folder(folder)
             except OSError as error:
-                self.problem = f"cannot list {str(self._root / folder)!r}: {error.strerror}"
+                self.problems[folder] = f"cannot list {str(self._root / folder)!r}: {error.strerror}"
 
     def add_named(self, path: str) -> None:
         """For a path that the walk did not arrive at by itself, whose folder may since have become a link."""
@@ -64,7 +65,13 @@ class _Walk:
     def listing(self, ids: Mapping[str, str], known: Mapping[str, Known]) -> Listing:
         items = [self.rules.item(ids[path], path, *file) for path, file in self.files.items()]
         listing = self.rules.listing(items, known)
-        listing.incomplete = self.problem
+        listing.incomplete = next(iter(self.problems.values()), None)
+        if self.problems and "" not in self.problems:
+            folders = tuple(path for path in self.problems if path.endswith("/"))
+            paths = {id_: document.locator for id_, document in known.items()}
+            listing.unreached = {
+                id_ for id_, path in paths.items() if path in self.problems or path.startswith(folders)
+            }
         return listing
 
     def _add_folder(self, folder: str) -> list[str]:
@@ -88,7 +95,7 @@ class _Walk:
         except (FileNotFoundError, NotADirectoryError):
             return
         except OSError as error:
-            self.problem = f"cannot look at {path!r}: {error.strerror}"
+            self.problems[path] = f"cannot look at {path!r}: {error.strerror}"
             return
         if stat.S_ISREG(status.st_mode):
             self.files[path] = _File(version(status), status.st_size, target)
