@@ -1,8 +1,10 @@
-"""Clearing replaced segment files out of every node's cache, as an erasure needs before it is `purged`."""
+"""Clearing clones and replaced segment files off every node, as an erasure needs before it is `purged`."""
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from freshline import scratch
+from freshline.audit.purge import clear_node
 from freshline.config import Config
 from freshline.errors import Unavailable
 from freshline.index.cache import node_folder, sweep
@@ -13,19 +15,24 @@ _TIMEOUT_S = 120
 
 def sweep_nodes(config: Config) -> None:
     """Raises `Unavailable` unless every living node has done so."""
-    _sweep(config)
-    here, task = ray.get_runtime_context().get_node_id(), ray.remote(num_cpus=0)(_sweep)
+    sweep_node(config)
+    here, task = ray.get_runtime_context().get_node_id(), ray.remote(num_cpus=0)(sweep_node)
     others = [node["NodeID"] for node in ray.nodes() if node["Alive"] and node["NodeID"] != here]  # type: ignore[no-untyped-call]
     strategies = [NodeAffinitySchedulingStrategy(node, soft=False) for node in others]
+    sweeps = [task.options(scheduling_strategy=each).remote(config) for each in strategies]
     try:
-        ray.get([task.options(scheduling_strategy=each).remote(config) for each in strategies], timeout=_TIMEOUT_S)
+        ray.get(sweeps, timeout=_TIMEOUT_S)
     except ray.exceptions.RayError as error:
-        raise Unavailable(f"a node's cache of segments could not be cleared ({type(error).__name__})") from None
+        for each in sweeps:
+            ray.cancel(each)
+        raise Unavailable(f"a node's copies of the data could not be cleared ({type(error).__name__})") from None
 
 
-def _sweep(config: Config) -> None:
+def sweep_node(config: Config) -> None:
     ledger = Ledger.open(config)
     try:
+        scratch.tidy(config)
+        clear_node(ledger, config.data)
         sweep(ledger, node_folder(ledger))
     finally:
         ledger.close()

@@ -4,10 +4,7 @@ Indexes are left out and rebuilt.
 """
 
 import hashlib
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +16,9 @@ from freshline.audit.verify import Report, verify
 from freshline.clock import Clock, system_clock, to_datetime
 from freshline.config import Config
 from freshline.errors import Conflict, FreshlineError, Invalid, Unavailable
+from freshline.index import cache
 from freshline.index.compaction import collect, rebuild
-from freshline.ledger import copying
+from freshline.ledger import copying, temporary
 from freshline.ledger.ledger import FILES, Ledger
 from freshline.ledger.migrations import check_whole, format_of, upgrade
 from freshline.ledger.restored import begin_anew
@@ -28,17 +26,20 @@ from freshline.ledger.swap import finish_swap, swap, sync
 from freshline.storage import open_store
 
 CONTENTS = "backup.json"
-_STAGING = "restoring-"
 
 
 def backup(ledger: Ledger, target: Path) -> None:
-    """Safe while the service runs. The folder appears only when it is whole."""
-    with _writing_in(target.parent, f"{target.name}.partial-") as partial:
+    """Safe while the service runs. The folder appears only when it is whole, and has been read back."""
+    data = ledger.database.file and ledger.database.file.parent
+    with temporary.folder(target.parent, f"{target.name}.partial-", known_to=data) as partial:
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise Conflict(f"{target} exists already; name a new folder")
         with closing(copying.copy(ledger, partial)) as copied:
             heads = {tenant: str(copied.head(tip)) for tenant, tip in copied.tips().items()}
             contents = {"format": check_whole(copied)[0], "made_at": to_datetime(ledger.clock()), "heads": heads}
+        with copying.readable(Config(data=partial)) as saved:
+            if damage := verify(saved, None).damage:
+                raise Conflict(f"no backup was made, as its copy is damaged ({damage[0]}); run `freshline verify`")
         for lock in partial.glob("*.lock"):
             lock.unlink()
         (partial / CONTENTS).write_bytes(
@@ -58,15 +59,15 @@ def restore(source: Path, config: Config, *, replace: bool = False, clock: Clock
     if not any((source / name).exists() for name in (*FILES, CONTENTS)) or source.resolve() == config.data.resolve():
         raise Invalid(f"{source} is not a backup; make one with `freshline backup`")
     store = open_store(config)
-    with _writing_in(config.data, _STAGING) as staging:
+    with temporary.folder(config.data, temporary.STAGING) as staging:
         finish_swap(config.data)
-        for leftover in set(config.data.glob(f"{_STAGING}*")) - {staging}:
-            shutil.rmtree(leftover)
+        temporary.sweep(config.data)
         erased = erasure.saved_copies(store) | _erased_in_use(config, replace)
         with closing(_staged(source, staging, clock)) as staged:
             for copy in erased.values():
                 erasure.reapply(staged, copy)
             begin_anew(staged)
+            staged.put_setting(cache.REPLACED, _ids_in_use(config))
             if config.storage.database:
                 with closing(Ledger.open(config)) as live:
                     upgrade(live)
@@ -123,20 +124,16 @@ def _erased_in_use(config: Config, replace: bool) -> dict[str, dict[str, Any]]:
     return {}
 
 
+def _ids_in_use(config: Config) -> list[str]:
+    with closing(Ledger.open(config)) as live, suppress(FreshlineError):
+        if format_of(live.database):
+            return [live.id, *(live.setting(cache.REPLACED) or ())]
+    return []
+
+
 def _digests(folder: Path) -> dict[str, str]:
     found = {}
     for name in FILES:
         with (folder / name).open("rb") as file:
             found[name] = f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
     return found
-
-
-@contextmanager
-def _writing_in(parent: Path, prefix: str) -> Iterator[Path]:
-    """A private folder that goes, unless it has been renamed."""
-    try:
-        parent.mkdir(0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=prefix, dir=parent, ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
-    except OSError as error:
-        raise Unavailable(f"cannot write in {parent}: {error.strerror or error}") from None

@@ -1,12 +1,13 @@
 """The second half of an erasure: removing the copies outside the database, and the secrets of those inside it."""
 
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from freshline import scratch
 from freshline.audit.erasure import save_copy
+from freshline.index.cache import forget_replaced
 from freshline.index.compaction import remove_erased
-from freshline.ledger import erasures
+from freshline.ledger import erasures, temporary
 from freshline.ledger.ledger import Ledger
 from freshline.storage import Store
 
@@ -20,7 +21,7 @@ def purge(
         return 0
     for erasure in hidden:
         save_copy(ledger, store, tenant, erasure.id)
-        shutil.rmtree(data / "connectors" / erasure.source, ignore_errors=True)
+    clear_node(ledger, data)
     remove_erased(ledger, store, tenant)
     clear_caches()
     erasures.forget_secrets(ledger)
@@ -28,3 +29,11 @@ def purge(
         for erasure in hidden:
             erasures.finish(transaction, erasure.id)
     return len(hidden)
+
+
+def clear_node(ledger: Ledger, data: Path) -> None:
+    """Removes the copies on this machine that unfinished erasures concern, but for the cache of segments in use."""
+    for tenant, source in {(erasure.tenant, erasure.source) for erasure in erasures.unfinished(ledger)}:
+        scratch.empty(data, tenant, source)
+    temporary.sweep(data)
+    forget_replaced(ledger)

@@ -17,10 +17,13 @@ from freshline.index.manifest import SegmentFile, get_catalog, segment_folder
 from freshline.ledger.ledger import Ledger
 from freshline.storage import Store
 
+REPLACED = "replaced_ledgers"
+"""A setting: the ids of the ledgers that restores have replaced with this one."""
+
 
 def node_folder(ledger: Ledger) -> Path:
     """In the temporary folder, which the launcher gives each of its nodes for itself."""
-    folder = Path(tempfile.gettempdir()) / f"freshline-{os.getuid()}-{ledger.id}"
+    folder = _node_folder(ledger.id)
     folder.mkdir(0o700, exist_ok=True)
     status = folder.lstat()
     if status.st_uid != os.getuid() or status.st_mode & 0o077:
@@ -60,8 +63,18 @@ def sweep(ledger: Ledger, folder: Path, tenant: str | None = None) -> None:
                 path.unlink(missing_ok=True)
 
 
+def forget_replaced(ledger: Ledger) -> None:
+    """Removes this node's copies from before a restore."""
+    for id in ledger.setting(REPLACED) or ():
+        shutil.rmtree(_node_folder(id), ignore_errors=True)
+
+
 def forget(folder: Path, tenant: str) -> None:
     shutil.rmtree(_folder_of(folder, tenant), ignore_errors=True)
+
+
+def _node_folder(ledger_id: str) -> Path:
+    return Path(tempfile.gettempdir()) / f"freshline-{os.getuid()}-{ledger_id}"
 
 
 def _folder_of(folder: Path, tenant: str) -> Path:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -11,7 +10,7 @@ import sqlalchemy as sa
 
 from freshline.config import Config
 from freshline.errors import Conflict
-from freshline.ledger import answer_schema, schema
+from freshline.ledger import answer_schema, schema, temporary
 from freshline.ledger.database import Connection, insert, pages
 from freshline.ledger.ledger import FILES, Ledger
 from freshline.ledger.migrations import FORMAT_VERSION, check_whole, migrate, upgrade
@@ -45,7 +44,7 @@ def readable(config: Config) -> Iterator[Ledger]:
         if min(check_whole(ledger)) == FORMAT_VERSION:
             yield ledger
             return
-        with tempfile.TemporaryDirectory(prefix="freshline-") as folder, closing(copy(ledger, Path(folder))) as copied:
+        with temporary.folder() as folder, closing(copy(ledger, folder)) as copied:
             upgrade(copied)
             yield copied
 
@@ -82,7 +81,7 @@ def _to_read(file: Path, stack: ExitStack) -> Sqlite:
     if not log.exists():
         return Sqlite(file, "read-stopped")
     if not os.access(file.parent, os.W_OK):  # To read a log, SQLite has to write an index of it.
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="freshline-")))
+        folder = stack.enter_context(temporary.folder())
         for each in (file, log):
             shutil.copyfile(each, folder / each.name)
         file = folder / file.name

@@ -1,10 +1,12 @@
 """Erasures, the marks that keep what they removed from coming back, and the removal itself."""
 
+import time
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 import sqlalchemy as sa
 
-from freshline.errors import NotFound
+from freshline.errors import NotFound, Unavailable
 from freshline.ledger import proof
 from freshline.ledger.database import Connection, Row, among, each_among, insert, insert_missing, of_tenant
 from freshline.ledger.keyring import ring_of_document, rotate
@@ -25,6 +27,8 @@ from freshline.ledger.schema import (
 from freshline.ledger.sealed import Fields, read_sealed
 from freshline.ledger.vectors import drop_unused
 
+_REWRITE_TRIES = 8
+_REWRITE_PAUSE_S = 0.15
 _ANY_MARK = sa.select(erasure_marks.c.mark).where(of_tenant(erasure_marks)).limit(1)
 _MARKED = sa.select(erasure_marks.c.mark).where(of_tenant(erasure_marks), among(erasure_marks.c.mark))
 
@@ -107,8 +111,15 @@ def apply(
 
 
 def forget_secrets(ledger: Ledger) -> None:
-    """Afterwards nothing that was sealed under the secret of an erased document can be read."""
-    ledger.database.rewrite(keyring)
+    """Afterwards nothing that was sealed under the secret of an erased document can be read.
+
+    It needs a gap between others' reads, such as a compaction's, and waits only briefly each time to hold no one up.
+    """
+    for _ in range(_REWRITE_TRIES - 1):
+        with suppress(Unavailable):
+            return ledger.database.rewrite(keyring)
+        time.sleep(_REWRITE_PAUSE_S)
+    return ledger.database.rewrite(keyring)
 
 
 def finish(transaction: Transaction, erasure_id: str) -> None:

@@ -2,6 +2,7 @@
 
 import select
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,11 +19,7 @@ _OUTGROWN = """
 
 
 class Postgres(Database):
-    # A table that is rewritten looks empty to an older snapshot, so each holds the one that can be.
-    _BEGIN_SNAPSHOT = """
-        BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-        DO $$ BEGIN LOCK keyring IN ACCESS SHARE MODE; EXCEPTION WHEN undefined_table THEN END $$
-    """
+    _BEGIN_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
     # A writer that stalls while it holds a tenant's head must not stop all the others for good.
     _BEGIN_WRITE = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'"
 
@@ -33,6 +30,18 @@ class Postgres(Database):
         whole = given.set(drivername="postgresql+psycopg", query=_DEFAULTS | dict(given.query))
         super().__init__(whole, connect_args={"prepare_threshold": None})
         sa.event.listen(self.engine, "checkout", _discard_if_closed)
+        self._has_keyring = False
+
+    def snapshot(self) -> AbstractContextManager[Connection]:
+        """A table that is rewritten looks empty to an older snapshot, so each holds the one that can be.
+
+        The lock has to come first, and bare: any statement around it would take the snapshot before it is granted.
+        """
+        if not self._has_keyring:  # Format 1 has none.
+            with self.read() as connection:
+                self._has_keyring = bool(connection.exec_driver_sql("SELECT to_regclass('keyring')").scalar())
+        lock = "; LOCK keyring IN ACCESS SHARE MODE" if self._has_keyring else ""
+        return self._transaction(self._BEGIN_SNAPSHOT + lock)
 
     def rewrite(self, table: sa.Table) -> None:
         """Unlike VACUUM FULL, this keeps no dead rows for the sake of older transactions."""

@@ -12,6 +12,7 @@ from queue import SimpleQueue
 
 import httpx
 
+from freshline import scratch
 from freshline.client import Client
 from freshline.client.discovery import admin_token, announce
 from freshline.clock import spell
@@ -19,6 +20,7 @@ from freshline.config import Config
 from freshline.embedding.queue import release_leases
 from freshline.errors import FreshlineError, Unavailable
 from freshline.freshness.scans import fail_interrupted
+from freshline.ledger import temporary
 from freshline.ledger.ledger import Ledger
 from freshline_cluster.launcher import Runtime, attach, exclusive, local_ray
 from freshline_serve import setup
@@ -32,6 +34,8 @@ def prepare(config: Config, *, on_cluster: bool) -> str:
     """Returns the embedding model that the data uses."""
     setup.check(config, for_cluster=on_cluster)
     with exclusive(config.data):
+        temporary.sweep(config.data)
+        scratch.tidy(config)
         ledger = Ledger.open(config)
         try:
             model = setup.prepare_ledger(config, ledger)

@@ -4,6 +4,9 @@ import errno
 import itertools
 import os
 import shutil
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -12,9 +15,12 @@ from freshline.audit.backup import backup, restore
 from freshline.audit.erasure import erase, get_erasure, lift
 from freshline.config import Config
 from freshline.errors import Conflict, Unavailable
+from freshline.index.cache import node_folder
 from freshline.ledger import copying
+from freshline_serve.up import prepare
 from tests.core.files import contents_of
 from tests.core.world import TENANT, World, upsert
+from tests.formats import unpack
 
 
 @pytest.fixture
@@ -115,3 +121,75 @@ def test_lifting_an_erasure_never_revives_the_old_text(world, saved, copies_are_
     restored = World(world.config, world.clock)
     assert get_erasure(restored.ledger, TENANT, receipt.erasure_id).state == "lifted"
     assert restored.send(upsert("a", "new text")) == ["applied"]
+
+
+def test_a_backup_that_cannot_be_read_back_is_not_made(world, tmp_path, monkeypatch):
+    world.send(upsert("a", "saved text"))
+    insert = copying.insert
+    monkeypatch.setattr(copying, "insert", lambda to, table, rows: table.name == "keyring" or insert(to, table, rows))
+    with pytest.raises(Conflict, match="no backup was made"):
+        backup(world.ledger, tmp_path / "backups" / "monday")
+    assert list((tmp_path / "backups").iterdir()) == []
+
+
+_KILLED = """
+import os, pathlib, sys
+from freshline.audit import backup, verify
+from freshline.config import Config
+from freshline.ledger import copying
+
+command, root = sys.argv[1], pathlib.Path(sys.argv[2])
+copy, config = copying.copy, Config(data=root / "data")
+copying.copy = lambda *arguments: (copy(*arguments), os.kill(os.getpid(), 9))
+if command == "restore":
+    backup.restore(root / "backup", config, replace=True)
+elif command == "verify":
+    verify.verify_stored(Config(data=root / "old" / "data"))
+with copying.untouched(config) as ledger:
+    backup.backup(ledger, root / "backups" / "monday")
+"""
+
+
+class TestLeftovers:
+    @pytest.fixture(autouse=True)
+    def temporary_folder(self, tmp_path, monkeypatch):
+        (tmp_path / "tmp").mkdir()
+        monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
+
+    @pytest.mark.parametrize(
+        ("command", "then"), [("restore", "start"), ("restore", "erase"), ("backup", "erase"), ("verify", "start")]
+    )
+    def test_the_copy_that_a_killed_command_made_is_swept(self, world, saved, tmp_path, command, then):
+        if not world.ledger.database.file:
+            pytest.skip("the command runs on SQLite")
+        unpack("2/folder.tar.xz", tmp_path / "old")
+        before = set(tmp_path.rglob("ledger.db"))
+        assert subprocess.run([sys.executable, "-c", _KILLED, command, tmp_path], check=False).returncode == -9
+        assert set(tmp_path.rglob("ledger.db")) > before
+        if then == "start":
+            prepare(world.config, on_cluster=False)
+        else:
+            erase(world.ledger, world.store, TENANT, "kb", "a")
+            world.purge()
+        assert set(tmp_path.rglob("ledger.db")) == before
+
+    def test_a_copy_that_is_being_made_is_left_alone(self, world, saved, tmp_path, monkeypatch):
+        def copy_and_erase(*arguments, copy=copying.copy):
+            copied = copy(*arguments)
+            erase(world.ledger, world.store, TENANT, "kb", "a")
+            world.purge()
+            return copied
+
+        monkeypatch.setattr(copying, "copy", copy_and_erase)
+        backup(world.ledger, tmp_path / "second")
+        assert {path.name for path in (tmp_path / "second").iterdir()} == {"ledger.db", "answers.db", "backup.json"}
+        assert list(world.config.data.glob("second*")) == []
+
+    def test_a_nodes_segments_from_before_a_restore_go_with_the_next_erasure(self, world, saved):
+        cached = node_folder(world.ledger)
+        restore(saved, world.config, replace=True)
+        world.reopen()
+        erase(world.ledger, world.store, TENANT, "kb", "a")
+        world.purge()
+        assert not cached.exists()

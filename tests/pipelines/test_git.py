@@ -1,3 +1,6 @@
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from freshline.errors import Invalid
@@ -100,3 +103,20 @@ def test_a_deletion_has_the_time_of_its_commit(tmp_path):
     assert {path: at.isoformat() for path, at in source.listing.removed_at.items()} == {
         "a.md": "2026-03-04T05:06:07+00:00"
     }
+
+
+def test_a_remote_that_never_finishes_is_hung_up_on(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
+        scan = pool.submit(
+            Source(tmp_path, kind="git", url=f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=2).scan
+        )
+        listener.settimeout(10)
+        with listener.accept()[0] as connection, connection.makefile("rb") as request:
+            connection.settimeout(10)
+            assert request.read().startswith(b"GET ")
+        assert "took more than 2s" in str(scan.exception())
+
+
+def test_a_clone_of_which_only_a_part_is_left_is_made_whole(source):
+    (source.connector.scratch / "clone.git" / "HEAD").unlink()
+    assert source.scan() == (set(), set())

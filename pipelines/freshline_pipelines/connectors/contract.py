@@ -12,6 +12,7 @@ from functools import cached_property
 from threading import Event
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+from freshline import scratch
 from freshline.config import Config, Section
 from freshline.ledger.sources import AccessFrom
 
@@ -155,7 +156,7 @@ class Connector(ABC, Generic[S]):
         """What relative paths start from."""
         self.data = config.data
         """Freshline's own data folder, which is never listed."""
-        self.scratch = config.data / "connectors" / name
+        self.scratch = scratch.folder(config.data, config.sources[name].tenant, name)
         """For what can be fetched again, such as a clone. An erasure empties it."""
         self.spread: Spread | None = None
         """Set where there are workers to share a large listing."""

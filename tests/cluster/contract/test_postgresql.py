@@ -1,19 +1,22 @@
 """What only PostgreSQL can get wrong."""
 
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
 import pytest
 
+from freshline.audit.backup import backup
 from freshline.audit.erasure import erase, get_erasure
-from freshline.audit.verify import verify_stored
+from freshline.audit.verify import verify, verify_stored
 from freshline.config import Config
 from freshline.errors import Unavailable
 from freshline.ledger.keyring import read_rings
 from tests.core.world import TENANT, World, upsert
 from tests.formats import RELEASED, unpack
 from tests.formats.checks import assert_whole
+from tests.pipelines.scanning import eventually
 
 
 def holding(config, *needles):
@@ -83,3 +86,34 @@ def test_the_options_of_the_url_hold_and_no_others_are_sent(config):
         assert connection.execute("SELECT name FROM own.sources").fetchall() == [("kb",)]
     with World(config).ledger.database.read() as plain:  # A pooler refuses a connection that has any.
         assert plain.connection.driver_connection.info.options == ""
+
+
+@pytest.mark.parametrize("command", ["backup", "verify"])
+def test_a_snapshot_that_begins_while_a_purge_rewrites_the_secrets_has_them(world, tmp_path, command, monkeypatch):
+    world.send(upsert("a", "secret"), upsert("b", "kept"))
+    erase(world.ledger, world.store, TENANT, "kb", "a")
+    database, snapshot = world.ledger.database, world.ledger.database.snapshot
+    refill, begun = database._refill, []
+
+    def is_waiting():
+        with database.read() as connection:
+            return connection.exec_driver_sql("SELECT count(*) FROM pg_locks WHERE NOT granted").scalar()
+
+    def refill_once_one_waits(*arguments):
+        begun.append(True)
+        assert eventually(is_waiting)
+        refill(*arguments)
+
+    def snapshot_during_a_purge():
+        purges.append(pool.submit(world.purge))
+        assert eventually(lambda: begun)
+        return snapshot()
+
+    monkeypatch.setattr(database, "_refill", refill_once_one_waits)
+    monkeypatch.setattr(database, "snapshot", snapshot_during_a_purge)
+    with ThreadPoolExecutor(1) as pool:
+        purges = []
+        if command == "backup":
+            backup(world.ledger, tmp_path / "backup")
+        report = verify(world.ledger, None) if command == "verify" else verify_stored(Config(data=tmp_path / "backup"))
+    assert (report.damage, [each.result() for each in purges]) == ([], [None])

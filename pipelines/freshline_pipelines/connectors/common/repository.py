@@ -6,9 +6,12 @@ import re
 import subprocess
 from base64 import b64encode
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
+
+import psutil
 
 from freshline_pipelines.connectors.common.web import logged_wait_s
 from freshline_pipelines.connectors.contract import Busy, SourceError
@@ -40,7 +43,8 @@ class Repository:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (self._folder / "freshline.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not (self._folder / "objects").exists():
+            # A fetch that is under way when an erasure takes the clone may leave a part of a new one.
+            if not all((self._folder / part).exists() for part in ("HEAD", "objects", "refs")):
                 self._git("init", "--bare", "--template=")
             # Under our own lock, one of git's can only be left over from a fetch that was killed.
             (self._folder / f"{_HEAD}.lock").unlink(missing_ok=True)
@@ -106,14 +110,7 @@ class Repository:
             credentials = b64encode(f"x-access-token:{token}".encode()).decode()
             environment["FRESHLINE_GIT_HEADER"] = f"Authorization: Basic {credentials}"
         try:
-            return subprocess.run(
-                [*command, *arguments],
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                check=True,
-                timeout=self._timeout_s,
-            ).stdout
+            return _run([*command, *arguments], environment, self._timeout_s)
         except FileNotFoundError:
             raise SourceError("git is not installed") from None
         except subprocess.TimeoutExpired:
@@ -121,3 +118,21 @@ class Repository:
         except subprocess.CalledProcessError as error:
             cause = " ".join(_PRIVATE.sub("", error.stderr.decode(errors="replace")).split())
             raise SourceError(f"git {arguments[0]} failed: {cause[:300]}") from None
+
+
+def _run(command: list[str], environment: dict[str, str], timeout_s: float) -> bytes:
+    """A helper that git has started would otherwise outlive it, for as long as the remote keeps sending."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe) as process:
+        try:
+            output, errors = process.communicate(timeout=timeout_s)
+        except BaseException:
+            with suppress(psutil.NoSuchProcess):
+                for helper in psutil.Process(process.pid).children(recursive=True):
+                    with suppress(psutil.NoSuchProcess):
+                        helper.kill()
+            process.kill()
+            raise
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command, output, errors)
+    return output
