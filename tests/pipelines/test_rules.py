@@ -6,9 +6,11 @@ from freshline.config import SourceConfig
 from freshline.errors import Conflict
 from freshline.ledger.sources import change_source, get_source
 from freshline_pipelines import rules
+from freshline_pipelines.connectors.common import files
+from freshline_pipelines.connectors.common.settings import digest
 from freshline_pipelines.scan import Scanner
 from tests.core.world import TENANT
-from tests.pipelines.scanning import write
+from tests.pipelines.scanning import Source, write
 
 FOLDER = {"kind": "folder", "path": "docs"}
 TABLE = {"kind": "table", "path": "rows.csv", "key": "id"}
@@ -137,3 +139,76 @@ def test_data_without_a_digest_gets_what_can_be_applied_and_is_not_suspended(wor
     change_source(world.ledger, TENANT, "s", lambda policy: policy.model_copy(update={"rules": None}))
     configure(source, **more)
     assert (len(seen(world)), get_source(world.ledger, TENANT, "s").policy.suspended) == (count, False)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "matched", "other"),
+    [
+        ("[HR] Pay/**", ["[HR] Pay/a.md", "H Pay/a.md"], "HR Pay/a.md"),
+        ("[HR] Pay", ["x/[hr] pay/a.md"], "Pay/a.md"),
+        ("[HR] Pay/*.md", ["[HR] Pay/a.md"], "[HR] Pay/a.txt"),
+        ("[HR] Pay (old)/[0-9]*.{md,txt}", ["[HR] Pay (old)/1.md", "[HR] Pay (old)/2.txt"], "[HR] Pay (old)/a.md"),
+        ("{Pay, leave}/*.{md,txt}", ["{Pay, leave}/a.txt", "Pay/a.md"], "leave/a.md"),
+        ("{[HR] Pay,[HR, Legal] Cases}/**", ["[HR] Pay/a.md", "[HR, Legal] Cases/a.md"], "Pay/a.md"),
+        ("{2020..2022}/[!] *", ["{2020..2022}/[!] a.md", "2021/[!] a.md"], "2023/[!] a.md"),
+        ("[[HR]] {a,{b,c}}/*(1).md", ["[[HR]] {a,{b,c}}/x(1).md", "[[HR]] c/x(1).md"], "[[HR]] c/1.md"),
+        ("[0-9]" * 14 + ".md", ["20260102030405.md"], "2026.md"),
+    ],
+)
+def test_a_rule_also_matches_its_literal_spelling(tmp_path, pattern, matched, other):
+    write(tmp_path / "docs", dict.fromkeys([*matched, other], "Note"))
+
+    def listed(**rule):
+        source = Source(tmp_path, **FOLDER, **rule)
+        source.scan()
+        return {id_: item.allow for id_, item in source.items.items()}
+
+    assert listed(access={pattern: ["hr"]}) == {other: None, **dict.fromkeys(matched, ("hr",))}
+    assert ({*listed(include=pattern)}, {*listed(exclude=pattern)}) == ({*matched}, {other})
+
+
+def test_a_rule_that_matches_no_file_is_named_in_the_status(world, configure, tmp_path):
+    write(tmp_path, {"docs/drafts/c.md": "Note c"})
+    rules = {"access": {"pay": ["hr"], "pya/**": ["hr"]}, "include": ["*.md", "*.pdf"], "exclude": ["drafts", "old"]}
+    assert configure(FOLDER, **rules).scan().complete
+    named = [warning.partition(" matches no file")[0] for warning in world.status("s").warnings]
+    assert named == ['access: "pya/**"', 'include: "*.pdf"', 'exclude: "old"']
+
+
+def test_what_an_earlier_version_left_open_is_closed_at_the_start(world, configure, tmp_path, monkeypatch):
+    write(tmp_path, {"docs/[HR] Pay/c.md": "Note c", "docs/#recycle/d.md": "Note d"})
+    with monkeypatch.context() as patch:
+        patch.setattr(files.Rules, "wants", lambda *_: True)
+        patch.setattr(files, "_DISCARDED", files._UNSTORABLE, raising=False)
+        configure(FOLDER).scan()
+    access = {"[HR] Pay/**": ["hr"]}
+    as_then = f"{digest(('folder', {'path': 'docs'}))} {digest({'access': access})}"
+    change_source(world.ledger, TENANT, "s", lambda policy: policy.model_copy(update={"rules": as_then}))
+    assert len(seen(world)) == 5
+    configure(FOLDER, access=access)
+    assert (seen(world), seen(world, "hr")) == (EVERYTHING, {*EVERYTHING, "[HR] Pay/c.md"})
+
+
+@pytest.mark.parametrize(
+    "bin_",
+    [
+        "#recycle",
+        "@Recycle",
+        "$RECYCLE.BIN/S-1-5-21-7",
+        "share/$Recycle.Bin",
+        "RECYCLER",
+        "Network Trash Folder",
+        "#snapshot/GMT+01-2026.01.02",
+        "~snapshot/hourly.0",
+        "@Recently-Snapshot",
+        ".Trash-1000/files",
+    ],
+)
+def test_a_file_that_is_moved_into_a_recycle_bin_is_deleted(tmp_path, bin_):
+    kept = ["recycle/a.md", "trash/a.md", "recycled/a.md", "snapshots/a.md", "Recycle Bin.md"]
+    write(tmp_path / "docs", dict.fromkeys([*kept, "b.md"], "Note"))
+    source = Source(tmp_path, **FOLDER)
+    source.scan()
+    (tmp_path / "docs" / bin_).mkdir(parents=True)
+    (tmp_path / "docs/b.md").rename(tmp_path / "docs" / bin_ / "b.md")
+    assert (source.scan(), {*source.items}) == ((set(), {"b.md"}), {*kept})

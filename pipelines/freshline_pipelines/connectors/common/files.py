@@ -2,37 +2,34 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from itertools import count
 from posixpath import basename
 from typing import Annotated, ClassVar, TypeVar
-from unicodedata import normalize
 from urllib.parse import quote
 
-from pydantic import AfterValidator, Field
-from wcmatch import glob
+from pydantic import Field, computed_field
 
 from freshline.api.common import Principals
 from freshline.config import Section
+from freshline_pipelines.connectors.common.globs import Glob, Globs, plain
 from freshline_pipelines.connectors.common.settings import Metadata, OneOrMore, Text, digest
 from freshline_pipelines.connectors.contract import Allow, Connector, Item, Known, Listing, Record, SourceError
 from freshline_pipelines.parsers import MAX_FILE_BYTES, supported
 
-_GLOB_FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.IGNORECASE | glob.FORCEUNIX
 _HIDDEN = re.compile(r"(?:^|/)(?:\.|~\$)|(?:~|\.(?:tmp|temp|part|partial|crdownload|swp)|___jb_\w+___)$")
+_DISCARDED = re.compile(
+    r"(?:^|/)(?:"
+    r"[#@$.]recycle(?:[. _]?bin)?|(?:network )?recycle bin(?: \d+| - volume_\d+)?|recycler/s-1-[\d-]+|(?-i:RECYCLE[DR])"
+    r"|\.trash(?:es|-\d+)?|network trash folder|trashbox|files_trashbin|files_versions|@sharebin"
+    r"|[#@~.]snapshots?|@recently-snapshot|@sharesnap|@gmt-[\d.-]+|\.zfs|\.stversions|\.dropbox\.cache|_gsdata_"
+    r"|@eadir|__macosx|dfsrprivate|system volume information|lost\+found"
+    r")/",
+    re.IGNORECASE,
+)
+"""Where drives keep what was deleted, earlier states, and their own affairs. A plain `trash` may be a topic."""
 _UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
-_EMPTY_STEPS = re.compile(r"(?<![^/])\.?/")
-
-
-def _plain_glob(pattern: str) -> str:
-    """Each of these would silently match nothing, and in `access` that leaves files open."""
-    if pattern.startswith("!") or "\\" in pattern or ".." in pattern.split("/") or pattern != pattern.strip():
-        raise ValueError("expected a glob such as pay/** or *.md, without !, \\, .. or spaces around it")
-    return pattern
-
-
-Glob = Annotated[Text, AfterValidator(_plain_glob)]
 
 
 class PathSettings(Section):
@@ -40,6 +37,11 @@ class PathSettings(Section):
     exclude: OneOrMore[Glob] = Field(default_factory=list)
     access: dict[Glob, Principals] = Field(default_factory=dict)
     metadata: Metadata = Field(default_factory=dict)
+
+    @computed_field
+    def rules_revision(self) -> int:
+        """Raise it when the same settings match other paths, so that stored documents come under them at the start."""
+        return 2
 
     @property
     def in_records(self) -> object:
@@ -65,14 +67,17 @@ class Rules:
     """The settings' globs, compiled for one listing."""
 
     def __init__(self, settings: PathSettings) -> None:
-        self.excludes = _matcher(settings.exclude)
-        self._includes = _matcher(settings.include) if settings.include else lambda _: True
-        self._access = [(_matcher([pattern]), set(allow)) for pattern, allow in settings.access.items()]
+        self._excludes = Globs(settings.exclude)
+        self._includes = Globs(settings.include) if settings.include else None
+        self._access = [(Globs([pattern]), set(allow)) for pattern, allow in settings.access.items()]
         self._settings_digest = digest(settings.in_records)[:8]
         self._skipped: dict[str, str] = {}
 
+    def excludes(self, path: str) -> bool:
+        return self._excludes(path) or _DISCARDED.search(path) is not None
+
     def wants(self, path: str) -> bool:
-        return not self.excludes(path) and self._includes(path)
+        return not self.excludes(path) and (self._includes is None or self._includes(path))
 
     def admits(self, path: str) -> bool:
         """Notes the files that are asked for and cannot be read."""
@@ -80,7 +85,7 @@ class Rules:
             return False
         if "../" in path and ".." in path.split("/"):
             self.skip(path, "the name has a `..`, so it is unclear which rules apply to it")
-        elif hidden(_plain(path)):
+        elif hidden(plain(path)):
             return False
         elif _UNSTORABLE.search(path):
             self.skip(path, "the name is not UTF-8 text")
@@ -106,14 +111,27 @@ class Rules:
         gone = [(document, basename(document.locator)) for id_, document in known.items() if id_ not in listed]
         new = {item.id: basename(item.locator) for item in items if gone and item.id not in known}
         skipped = sorted((_UNSTORABLE.sub("\ufffd", path), reason) for path, reason in self._skipped.items())
-        return Listing(items, skipped=skipped, rekeyed=sorted((old, id_) for id_, old in moves(gone, new).items()))
+        rekeyed = sorted((old, id_) for id_, old in moves(gone, new).items())
+        return Listing(items, skipped=skipped, warnings=self._unmatched(), rekeyed=rekeyed)
+
+    def _unmatched(self) -> list[str]:
+        rules = [
+            *(("access", each) for each, _ in self._access),
+            ("include", self._includes),
+            ("exclude", self._excludes),
+        ]
+        return [
+            f'{key}: "{pattern}" matches no file; check its spelling'
+            for key, globs in rules
+            for pattern in (globs.unmatched if globs else ())
+        ]
 
 
 F = TypeVar("F", bound=PathSettings)
 
 
 class FileConnector(Connector[F]):
-    BY_LOCATOR: ClassVar[set[str]] = {"include", "exclude", "access"}
+    BY_LOCATOR: ClassVar[set[str]] = {"include", "exclude", "access", "rules_revision"}
 
     def permitted(self, known: Mapping[str, Known]) -> Mapping[str, Allow]:
         rules, paths = Rules(self.settings), {id_: self.path_of(each.locator) for id_, each in known.items()}
@@ -173,23 +191,3 @@ def _unused_id(path: str, known: Mapping[str, Known]) -> str:
     if path not in known:
         return path
     return next(id_ for number in count(2) if (id_ := f"{path} ({number})") not in known)
-
-
-def _matcher(patterns: list[str]) -> Callable[[str], bool]:
-    if not patterns:
-        return lambda _: False
-    globs = [variant for pattern in patterns for variant in _variants(normalize("NFC", pattern))]
-    expression = re.compile("|".join(glob.translate(globs, flags=_GLOB_FLAGS)[0]))
-    return lambda path: expression.match(normalize("NFC", _plain(path))) is not None
-
-
-def _plain(path: str) -> str:
-    """In a bucket `/pay//./a.md` is a name of its own, and the rules for `pay/a.md` must cover it."""
-    return _EMPTY_STEPS.sub("", path) if path.startswith("/") or "//" in path or "./" in path else path
-
-
-def _variants(pattern: str) -> tuple[str, str]:
-    """As in `.gitignore`: a bare name matches at any depth, and a match on a folder covers all that is in it."""
-    pattern = pattern.rstrip("/")
-    pattern = pattern.removeprefix("./").lstrip("/") if "/" in pattern else f"**/{pattern}"
-    return pattern, f"{pattern}/**"
