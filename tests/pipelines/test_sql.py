@@ -5,6 +5,7 @@ import pytest
 
 from freshline.errors import Invalid
 from freshline_pipelines.connectors.contract import SourceError
+from freshline_pipelines.parsers import Parser
 from tests.pipelines.scanning import Source
 
 
@@ -56,3 +57,85 @@ def test_a_password_or_a_bad_url_in_the_file_is_refused_and_not_repeated(query, 
     with pytest.raises(Invalid, match=r"sources\.s: url") as refusal:
         query(url=url)
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.fixture
+def row(tmp_path):
+    def read(cell, **settings):
+        with closing(sqlite3.connect(tmp_path / "rows.db")) as database, database:
+            database.executescript("drop table if exists rows; create table rows (id, cell)")
+            database.execute("insert into rows values ('a', ?)", [cell])
+        source = Source(tmp_path, kind="sql", url="sqlite:///rows.db", query="select * from rows", key="id", **settings)
+        source.scan()
+        return source.items["a"], source.fetch("a")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("cell", "principals"),
+    [
+        ('["hr", "group:a, b", null, 7]', ("7", "group:a, b", "hr")),
+        ('{hr,"group:a, \\"b\\"",NULL, north east}', ('group:a, "b"', "hr", "north east")),
+        ("{{hr},{ops}}", ("hr", "ops")),
+        ("['hr', 'ops']", ("hr", "ops")),
+        ('"hr"', ("hr",)),
+        ("[]", ()),
+        ("{}", ()),
+        ("null", ()),
+        ('{"deny": "a,b,c"}', ()),
+        ("[HR] team, {a}", ("[HR] team", "{a}")),
+    ],
+)
+def test_an_array_that_is_written_as_text_is_a_list(row, cell, principals):
+    assert row(cell, columns={"allow": "cell"})[0].allow == principals
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<h2>Lockers</h2><p style="margin:0">One costs <b>&pound;4</b>&nbsp;a day.</p><!-- secret -->',
+        '<div>Hire is <del>free</del> £1.</div><p style="display:none">Secret</p><script>secret()</script>',
+        "Open daily.<br>Closed in <span hidden>secret</span>May.",
+        "<p>One<p>Two",
+        '<meta charset="koi8-r"><table><tr><th>Café<th>Price<tr><td>Tea<td>2</table>',
+        "Fish &amp; chips at the caf&eacute;",
+    ],
+)
+def test_html_in_a_cell_reads_as_it_does_in_a_file(row, markup):
+    with closing(Parser()) as parser:
+        text = parser.parse(markup.encode("utf-8-sig"), "a.html").text
+    _, record = row(markup, columns={"text": "cell"})
+    assert (record.text, record.metadata["cell"]) == (text, text)
+    assert "secret" not in repr(row(markup)[1]).lower()
+    assert row(markup, columns={"text": "cell"}, strings="cell")[1].text == markup
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "If a <b and b> c,\nask <ann@example.com> or R&D; see /?a=1&copy=2",
+        "List<String> and Map<A, B>",
+        "<a place> is filled in. Use the <div> element.",
+        "# Tags\n\nWrite `<b>&amp;</b>`:\n\n```\n<p>x</p>\n```",
+    ],
+)
+def test_a_cell_that_is_no_html_stays_as_it_is(row, text):
+    assert row(text, columns={"text": "cell"})[1].text == text
+
+
+@pytest.mark.parametrize(
+    ("role", "cell", "found"),
+    [
+        ("valid_until", "infinity", ["a"]),
+        ("valid_from", "-infinity", ["a"]),
+        ("changed_at", "-infinity", ["a"]),
+        ("valid_from", "Infinity", []),
+        ("valid_until", "-infinity", []),
+    ],
+)
+def test_infinity_is_no_end(world, role, cell, found):
+    query = f"select 'a' as id, 'Ferries' as title, '{cell}' as cell"
+    sqlite3.connect(world.config.base / "rows.db").close()
+    scanner = world.declare("s", kind="sql", url="sqlite:///rows.db", query=query, key="id", columns={role: "cell"})
+    assert (scanner.scan().quarantined, world.ids("ferries", min_relevance=0)) == (0, found)

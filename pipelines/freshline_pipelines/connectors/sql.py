@@ -77,8 +77,12 @@ class Sql(RowConnector[SqlSettings]):
             with self._engine(url).connect() as connection:
                 for statement in _READ_ONLY.get(connection.dialect.name, ()):
                     connection.exec_driver_sql(statement.format(timeout_ms=min(ceil(timeout_s * 1_000), 2**31 - 1)))
-                if connection.dialect.name == "sqlite":
-                    driver: Any = connection.connection.driver_connection
+                driver: Any = connection.connection.driver_connection
+                if connection.dialect.driver == "psycopg":
+                    from freshline_pipelines.connectors.common.postgres import read_leniently
+
+                    read_leniently(driver)
+                elif connection.dialect.name == "sqlite":
                     deadline = monotonic() + timeout_s
                     driver.set_progress_handler(lambda: monotonic() > deadline, 100_000)
                 yield connection

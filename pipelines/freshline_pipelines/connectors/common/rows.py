@@ -6,8 +6,8 @@ quarantines its own row alone.
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
-from datetime import date, datetime, time
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime, time
 from functools import cached_property, lru_cache, partial
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 from unicodedata import normalize
@@ -27,17 +27,21 @@ from freshline_pipelines.connectors.common.cells import (
     to_moment,
     to_scalar,
 )
+from freshline_pipelines.connectors.common.lists import to_list
+from freshline_pipelines.connectors.common.markup import shown
 from freshline_pipelines.connectors.common.settings import Metadata, OneOrMore, Text, Zone, digest
 from freshline_pipelines.connectors.contract import Connector, Item, Record, SourceError
 
 Row = Mapping[str, Cell]
 """Cells by column, without the blank ones."""
 
-_REVISION = 2
+_REVISION = 3
 """Raise it when cells are read differently, so that unchanged rows are read again."""
 _MAX_METADATA_CHARS = 1000
 _ESCAPED_IN_KEY = re.compile(r"[%/]|[^\S ]")
 _QUOTABLE = re.compile(r"(?=.*\d).{1,40}")
+_NO_START, _NO_END = "-infinity", "infinity"
+_FAR = {_NO_START: datetime(1, 1, 2, tzinfo=UTC), _NO_END: datetime(9999, 12, 30, tzinfo=UTC)}
 
 
 @lru_cache(maxsize=4096)
@@ -117,6 +121,8 @@ class RowMapper:
         self._salt = digest([_REVISION, *(getattr(settings, name) for name in RowSettings.model_fields)])
         # The key is left out of the fingerprint, which thereby finds a row again under another key.
         self._unhashed = {*settings.key, settings.columns.snapshot_at} - {settings.columns.allow}
+        self._as_written = {*settings.key, *settings.strings, settings.columns.allow, settings.columns.uri}
+        self._as_written -= {*settings.columns.text} - {*settings.strings}
 
     def name(self, header: str) -> str:
         name = column_name(header)
@@ -147,10 +153,12 @@ class RowMapper:
 
     def record(self, item: Item) -> Record:
         assert isinstance(item, RowItem)
+        item = replace(item, row={name: cell for name in item.row if (cell := self._shown(item, name))})
         row, columns = item.row, self._columns
         title_column = columns.title or ("title" if "title" in row else "name")
         title = " ".join(as_text(row.get(title_column, "")).split())
-        valid_from, valid_until = self.instant(item, columns.valid_from), self.instant(item, columns.valid_until)
+        valid_from = self._bound(item, columns.valid_from, _NO_START)
+        valid_until = self._bound(item, columns.valid_until, _NO_END)
         if valid_from and valid_until and valid_until < valid_from:
             raise SourceError(f"{item.place}: {columns.valid_until} is before {columns.valid_from}")
         return Record(
@@ -170,6 +178,21 @@ class RowMapper:
             return moment
         return datetime.combine(moment, time(), ZoneInfo(self._settings.timezone or "UTC"))
 
+    def _bound(self, item: RowItem, column: str | None, open_end: str) -> datetime | None:
+        """A window that starts at `infinity` never opens."""
+        word = _word(item.row.get(column or "", ""))
+        return _FAR[word] if word in _FAR and word != open_end else self.instant(item, column)
+
+    def _shown(self, item: RowItem, column: str) -> Cell:
+        """For the metadata too, or what a cell's markup hides would be read there."""
+        cell = item.row[column]
+        try:
+            if column in self._as_written:
+                return cell
+            return shown(cell) if isinstance(cell, str) else tuple(filter(None, map(shown, cell)))
+        except SourceError as error:
+            raise SourceError(f"{item.place}, column {column}: {error}") from None
+
     def _flatten(self, fields: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Cell]]:
         for header, value in fields.items():
             if (name := self.name(prefix + header)) in self._settings.ignore:
@@ -180,7 +203,7 @@ class RowMapper:
                 yield name, cell
 
     def _parts(self, cell: Cell) -> list[str]:
-        parts = cell.split(self._settings.list_separator) if isinstance(cell, str) else cell
+        parts = to_list(cell, self._settings.list_separator) if isinstance(cell, str) else cell
         return [part.strip() for part in parts if part.strip()]
 
     def _text(self, row: Row, title_column: str) -> str:
@@ -212,7 +235,7 @@ class RowMapper:
             raise _refusal(item, column, error) from None
 
     def _moment(self, item: RowItem, column: str | None) -> datetime | date | None:
-        if column is None or column not in item.row:
+        if column is None or column not in item.row or _word(item.row[column]) in _FAR:
             return None
         try:
             return to_moment(as_text(item.row[column]), self._settings.timezone, self._settings.date_order)
@@ -225,6 +248,10 @@ def _refusal(item: RowItem, column: str, cause: ValueError) -> SourceError:
     text = as_text(item.row[column])
     value = repr(text) if _QUOTABLE.fullmatch(text) else "the value"
     return SourceError(f"{item.place}, column {column}: {value} {cause}")
+
+
+def _word(cell: Cell) -> str:
+    return as_text(cell).lower().removeprefix("+")
 
 
 def _escape(found: re.Match[str]) -> str:
