@@ -148,7 +148,7 @@ def _rclone(place: Place, count: int) -> Settings:
     for file in place.folder.iterdir():
         os.utime(file, (0, 10**9))  # One that was written just now would be read twice.
     time.sleep(_WEBDAV_REMEMBERS_S)
-    return {"remote": place.remote}
+    return {"remote": place.remote, "everyone": True}
 
 
 def _confluence(place: Place, count: int) -> Settings:

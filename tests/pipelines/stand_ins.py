@@ -1,8 +1,8 @@
-"""A website and a Confluence site, each an `answer` for `servers.serving`."""
+"""A website, a WebDAV drive and a Confluence site, each an `answer` for `servers.serving`."""
 
 import re
 import zlib
-from urllib.parse import urlencode
+from urllib.parse import quote, unquote, urlencode
 
 
 class Website:
@@ -27,6 +27,32 @@ class Website:
             if request.headers["If-None-Match"] == headers["ETag"]:
                 return 304, headers, b""
         return 200, headers, body
+
+
+class Drive:
+    """Unlike rclone's own server, it takes any name, and can misstate a size or refuse a folder."""
+
+    def __init__(self, files):
+        self.files, self.stated_size, self.refused = files, None, set()
+
+    def __call__(self, request):
+        path = unquote(request.route).strip("/")
+        folders = {name[:at] for name in self.files for at, mark in enumerate(name) if mark == "/"}
+        if path in self.refused or path not in {"", *folders, *self.files}:
+            return 403 if path in self.refused else 404, {}, b""
+        if request.command == "GET":
+            return self.files[path].encode()
+        inside = [name for name in (*folders, *self.files) if name.rpartition("/")[0] == path]
+        entries = map(self._entry, [path, *inside] if request.headers["Depth"] != "0" else [path])
+        return 207, {}, f'<multistatus xmlns="DAV:">{"".join(entries)}</multistatus>'.encode()
+
+    def _entry(self, path):
+        facts = "<resourcetype><collection/></resourcetype>"
+        if path in self.files:
+            facts = f"<getcontentlength>{self.stated_size or len(self.files[path].encode())}</getcontentlength>"
+        facts += "<getlastmodified>Sun, 01 Feb 2026 08:00:00 GMT</getlastmodified>"
+        found = f"<propstat><prop>{facts}</prop><status>HTTP/1.1 200 OK</status></propstat>"
+        return f"<response><href>/{quote(path)}</href>{found}</response>"
 
 
 class Wiki:

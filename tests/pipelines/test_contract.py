@@ -156,7 +156,8 @@ def rclone(tmp_path, webdav):
         for name, text in texts.items():
             os.utime(root / f"{name}.md", (0, 10**9 + zlib.crc32(text.encode()) % 10**8))
 
-    return Subject(Source(tmp_path, kind="rclone", remote=webdav[1] + root.name), publish, lambda: shutil.rmtree(root))
+    source = Source(tmp_path, kind="rclone", remote=webdav[1] + root.name, everyone=True)
+    return Subject(source, publish, lambda: shutil.rmtree(root))
 
 
 @pytest.fixture
@@ -252,7 +253,7 @@ OVER_HTTP = {
     "feed": lambda url: {"url": f"{url}/?key={SECRET}", **TOKEN},
     "git": lambda url: {"url": f"{url}/a.git", **TOKEN},
     "http": lambda url: {"url": f"{url}/?key={SECRET}", "key": "id", **TOKEN},
-    "rclone": lambda url: {"remote": f":webdav,url='{url}/',bearer_token={SECRET}:"},
+    "rclone": lambda url: {"remote": f":webdav,url='{url}/',bearer_token={SECRET}:", "everyone": True},
     "s3": lambda url: {"url": "s3://b", "endpoint": url, "access_key_env": "SECRET", "secret_key_env": "SECRET"},
     "site": lambda url: {"url": f"{url}/sitemap.xml?key={SECRET}", "delay": 0, **TOKEN},
     "xmltv": lambda url: {"url": f"{url}/?key={SECRET}", **TOKEN},
