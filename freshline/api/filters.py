@@ -2,13 +2,15 @@
 
 import math
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from typing import Annotated, Any, Literal, NoReturn
 
 from pydantic import AfterValidator, Field, ValidationError
 
 BUILT_IN_FIELDS = ("$id", "$path", "$title", "$type", "$changed_at")
 BOUNDS = ("gte", "gt", "lte", "lt")
+JOINS = ("$and", "$or")
 MAX_FIELD_CHARS = 1_024
 MAX_CONDITIONS = 1_000
 MAX_VALUES = 20_000
@@ -17,26 +19,33 @@ MAX_WORDS = 32
 """Of `contains`, each of which reads all of a field's values."""
 
 _OPERATORS = (*BOUNDS, "not", "all", "exists", "prefix", "contains")
-_DECIMAL = re.compile(r"-?\d{1,18}(\.\d+)?")
+_DECIMAL = re.compile(r"-?\d{1,80}(\.\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
 Place = tuple[str | int, ...]
 Scale = Literal["number", "time"]
 
 
-def ordinal(value: object) -> tuple[Scale, float] | None:
-    """Where a value lies for ranges and sorting. A time without an offset is in UTC."""
+def ordinal(value: object) -> tuple[Scale, int | Decimal] | None:
+    """Exactly where a value lies for ranges and sorting. A time without an offset is in UTC."""
     if isinstance(value, bool):
         return None
     try:
-        if isinstance(value, int | float) or (isinstance(value, str) and _DECIMAL.fullmatch(value)):
-            return "number", float(value)
+        if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
+            return "number", int(value)
+        if math.isfinite(value) if isinstance(value, float) else isinstance(value, str) and _DECIMAL.fullmatch(value):
+            return "number", Decimal(str(value))
         if isinstance(value, str) and _DATE.match(value):
             moment = datetime.fromisoformat(value)
-            return "time", (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+            return "time", ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
     except (ValueError, OverflowError):
         pass
     return None
+
+
+def listed(wanted: object) -> list[Any]:
+    return wanted if isinstance(wanted, list) else [wanted]
 
 
 def _refuse(place: Place, cause: str) -> NoReturn:
@@ -57,7 +66,7 @@ class _Check:
         for field, wanted in filters.items():
             if len(field) > MAX_FIELD_CHARS:
                 _refuse(place, f"a field's name has more than {MAX_FIELD_CHARS:,} characters")
-            if field != "$or":
+            if field not in JOINS:
                 self._condition(wanted, (*place, field), depth)
             elif isinstance(wanted, list) and wanted:
                 for number, each in enumerate(wanted):
@@ -75,7 +84,7 @@ class _Check:
         if not given:
             _refuse(place, f"give a value, or one of the operators {', '.join(_OPERATORS)}")
         bounds = [ordinal(given[name]) for name in BOUNDS if name in given]
-        if not all(each and bounds[0] and each[0] == bounds[0][0] and math.isfinite(each[1]) for each in bounds):
+        if not all(each and bounds[0] and each[0] == bounds[0][0] for each in bounds):
             _refuse(place, "a range needs bounds that are all numbers, or all ISO 8601 dates or times")
         if "not" in given:
             self._count(depth + 1, conditions=1)
@@ -87,15 +96,17 @@ class _Check:
             self._scalars(given["all"], (*place, "all"))
         if not isinstance(given.get("exists", True), bool):
             _refuse((*place, "exists"), "expected true or false")
-        for name in ("prefix", "contains"):
-            if not isinstance(given.get(name, ""), str):
-                _refuse((*place, name), "expected a text")
-        self._words += len(given.get("contains", "").split(maxsplit=MAX_WORDS))
-        if self._words > MAX_WORDS or len(given.get("contains", "")) > MAX_FIELD_CHARS:
-            _refuse((*place, "contains"), f"more than {MAX_WORDS} words in all, or {MAX_FIELD_CHARS:,} characters")
+        if not isinstance(given.get("prefix", ""), str):
+            _refuse((*place, "prefix"), "expected a text")
+        for text in listed(given["contains"]) or [None] if "contains" in given else ():
+            if not isinstance(text, str):
+                _refuse((*place, "contains"), "expected a text, or a list of one or more")
+            self._words += len(text.split(maxsplit=MAX_WORDS)) or isinstance(given["contains"], list)
+            if self._words > MAX_WORDS or len(text) > MAX_FIELD_CHARS:
+                _refuse((*place, "contains"), f"more than {MAX_WORDS} words in all, or {MAX_FIELD_CHARS:,} characters")
 
     def _scalars(self, wanted: object, place: Place) -> None:
-        values = wanted if isinstance(wanted, list) else [wanted]
+        values = listed(wanted)
         self._count(0, values=len(values))
         for number, value in enumerate(values):
             if not (isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))):
@@ -106,7 +117,7 @@ class _Check:
         self._conditions += conditions
         self._values += values
         if depth > MAX_DEPTH:
-            _refuse((), f"`$or` and `not` are nested more than {MAX_DEPTH} deep")
+            _refuse((), f"`$and`, `$or` and `not` are nested more than {MAX_DEPTH} deep")
         if self._conditions > MAX_CONDITIONS:
             _refuse((), f"more than {MAX_CONDITIONS:,} conditions in all")
         if self._values > MAX_VALUES:
@@ -123,7 +134,8 @@ Filters = Annotated[
     AfterValidator(_checked),
     Field(
         description="Every field must match: a value, a list of which any will do, or an object of the operators "
-        "`gte`, `gt`, `lte`, `lt`, `not`, `all`, `exists`, `prefix` and `contains`. `$or` takes a list of filters. "
+        "`gte`, `gt`, `lte`, `lt`, `not`, `all`, `exists`, `prefix` and `contains`. `$and` and `$or` each take "
+        "a list of filters. "
         f"Beside the metadata there are the fields {', '.join(f'`{name}`' for name in BUILT_IN_FIELDS)}."
     ),
 ]

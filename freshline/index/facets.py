@@ -1,6 +1,8 @@
 """How many documents hold each value of a field."""
 
-from collections.abc import Sequence
+import heapq
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,16 +12,29 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from freshline.api.search import MAX_FACET_VALUES, FacetValue
-from freshline.index.fields import TEXT, Fields, Texts
+from freshline.index.fields import TEXT, Fields, Place, place_of
 from freshline.index.postings import Ints, Mask
 
 
-class Tally(NamedTuple):
-    """In Arrow's strings, since a field may have as many values as there are documents."""
+class _Part(NamedTuple):
+    """Of one segment. In Arrow's strings, since a field may have as many values as there are documents."""
 
+    field: str
     texts: Any
     kinds: NDArray[np.uint8]
+    ranks: NDArray[np.int32]
     counts: Ints
+
+    def in_order(self, chosen: Mask, numbers: Ints) -> Iterator[tuple[Place, str, int]]:
+        """The chosen values, each with its entry in `numbers`."""
+        entries = np.flatnonzero(chosen)
+        for entry in entries[self.ranks[entries].argsort(kind="stable")]:
+            text = self.texts[entry].as_py()
+            yield place_of(self.field, text, self.kinds[entry]), text, int(numbers[entry])
+
+
+class Tally(NamedTuple):
+    parts: list[_Part]
 
     @classmethod
     def of(cls, fields: Fields, field: str, among: Mask) -> "Tally":
@@ -29,32 +44,36 @@ class Tally(NamedTuple):
         if len(counts) and not among.all():
             held = among.take(fields.holders(values)).view(np.uint8)
             counts = np.add.reduceat(held, starts[:-1] - starts[0], dtype=np.int32).astype(np.int64)
-        used = np.flatnonzero(counts)
+        if not len(used := np.flatnonzero(counts)):
+            return cls([])
         texts = fields.texts.arrow[values].take(_as_arrow(used))
-        return cls(texts, fields.kinds[values][used], counts[used])
+        return cls([_Part(field, texts, fields.kinds[values][used], fields.ranks[values][used], counts[used])])
 
     @classmethod
-    def gathered(cls, parts: Sequence["Tally"]) -> "Tally":
-        """One entry for each text. It is a number or a boolean if any of the documents gave it as one."""
-        texts, kinds, counts = zip(
-            cls(Texts.of([]).arrow, np.zeros(0, np.uint8), np.zeros(0, np.int64)), *parts, strict=True
-        )
-        distinct = pc.dictionary_encode(pa.concat_arrays(texts))
-        places, size = _as_numpy(distinct.indices), len(distinct.dictionary)
-        kind = np.zeros(size, np.uint8)
-        np.maximum.at(kind, places, np.concatenate(kinds))
-        return cls(distinct.dictionary, kind, np.bincount(places, np.concatenate(counts), size).astype(np.int64))
+    def gathered(cls, tallies: Sequence["Tally"]) -> "Tally":
+        return cls([part for tally in tallies for part in tally.parts])
 
     def most_frequent(self) -> list[FacetValue]:
-        """Equally frequent ones go by their text."""
-        if not len(self.counts):
+        """Equally frequent ones go as they sort. A value is a number or a boolean if any document gave it as one."""
+        if not self.parts:
             return []
-        table = pa.Table.from_arrays([_as_arrow(self.counts), self.texts], ["count", "text"])
-        best = pc.select_k_unstable(table, MAX_FACET_VALUES, [("count", "descending"), ("text", "ascending")])
-        places = _as_numpy(best)
-        found = zip(self.texts.take(best).to_pylist(), self.kinds[places], self.counts[places].tolist(), strict=True)
+        _, texts, given_as, _, held = zip(*self.parts, strict=True)
+        distinct = pc.dictionary_encode(pa.concat_arrays(texts))
+        numbers, size = _as_numpy(distinct.indices), len(distinct.dictionary)
+        kinds, counts = np.zeros(size, np.uint8), np.bincount(numbers, np.concatenate(held), size).astype(np.int64)
+        np.maximum.at(kinds, numbers, np.concatenate(given_as))
+        least = np.sort(counts)[-MAX_FACET_VALUES:][0]
+        by_part = list(zip(self.parts, np.split(numbers, np.cumsum([*map(len, held)])[:-1]), strict=True))
+
+        def first(chosen: Mask) -> Iterator[tuple[str, int]]:
+            merged = heapq.merge(*(part.in_order(chosen[own], own) for part, own in by_part))
+            return (value for value, _ in groupby(merged, lambda entry: entry[1:]))
+
+        best = dict(first(counts > least))
+        best.update(islice(first(counts == least), MAX_FACET_VALUES - len(best)))
         return [
-            FacetValue(value=text if kind == TEXT else orjson.loads(text), count=count) for text, kind, count in found
+            FacetValue(value=text if kinds[number] == TEXT else orjson.loads(text), count=int(counts[number]))
+            for text, number in sorted(best.items(), key=lambda pair: -counts[pair[1]])
         ]
 
 

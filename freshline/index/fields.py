@@ -6,8 +6,10 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain
+from decimal import Decimal
+from functools import cached_property, partial
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -15,12 +17,15 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from freshline.api.filters import ordinal
+from freshline.index.alphabet import alphabetical
 from freshline.index.postings import Ints, Mask, renumbered, starts_of, thinned
 
 # How a value was given. A field that is null or an empty list has the one value `NULL`, which matches nothing.
 NULL, TEXT, BOOLEAN, NUMBER = range(4)
 SCALES = {"number": 0, "time": 1, "text": 2}
 """What a value is compared as, in the order of sorting."""
+Place = tuple[Any, ...]
+"""Where a value stands in ranges and sorting: its scale, and where on that. Empty for no value."""
 
 _ALWAYS_TEXT = ("$id", "$path", "$title", "$type")
 
@@ -70,8 +75,8 @@ class Fields:
     first_values: Ints
     texts: Texts
     kinds: NDArray[np.uint8]
-    scales: NDArray[np.uint8]
-    ordinals: NDArray[np.float64]
+    ranks: NDArray[np.int32]
+    """The values' places, numbered in their order without a gap, one field after another."""
     starts: Ints
     rows: NDArray[np.int32]
 
@@ -86,14 +91,19 @@ class Fields:
         names = sorted(holders)
         values = [(name, *value) for name in names for value in sorted(holders[name])]
         lists = [holders[name][text, kind] for name, text, kind in values]
-        places = [_place(*value) for value in values]
+        ranks: list[int] = []
+        count = 0
+        for name, own in groupby(values, itemgetter(0)):
+            places = [place_of(name, text, kind) for _, text, kind in own]
+            numbers = {place: rank for rank, place in enumerate(sorted(dict.fromkeys(places)), count)}
+            ranks += map(numbers.__getitem__, places)
+            count += len(numbers)
         return cls(
             Texts.of(names),
             starts_of([len(holders[name]) for name in names]),
             Texts.of(text for _, text, _ in values),
             np.array([kind for _, _, kind in values], np.uint8),
-            np.array([SCALES[scale] for scale, _ in places], np.uint8),
-            np.array([place for _, place in places], np.float64),
+            np.array(ranks, np.int32),
             starts_of([*map(len, lists)]),
             np.fromiter(chain.from_iterable(lists), np.int32),
         )
@@ -103,12 +113,20 @@ class Fields:
         entries = kept[self.rows]
         values, starts = thinned(self.starts, entries)
         names, first_values = thinned(self.first_values, values)
-        described = self.texts.only(values), self.kinds[values], self.scales[values], self.ordinals[values]
+        ranks = np.unique(self.ranks[values], return_inverse=True)[1].astype(np.int32)
+        described = self.texts.only(values), self.kinds[values], ranks
         return Fields(self.names.only(names), first_values, *described, starts, renumbered(self.rows[entries], kept))
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return {self.names[number]: number for number in range(len(self.names))}
+
+    @cached_property
+    def _by_rank(self) -> NDArray[np.int32]:
+        """A value of each rank."""
+        numbers = np.zeros(len(self.ranks), np.int32)
+        numbers[self.ranks] = np.arange(len(self.ranks))
+        return numbers
 
     @cached_property
     def orders(self) -> dict[str, Any]:
@@ -129,6 +147,18 @@ class Fields:
         values = self.values(field)
         first = bisect_left(self.texts, lowest, values.start, values.stop)
         return slice(first, bisect_right(self.texts, highest, first, values.stop, key=lambda text: text[:chars]))
+
+    def place_at(self, field: str, rank: int) -> Place:
+        number = self._by_rank[rank]
+        return place_of(field, self.texts[number], int(self.kinds[number]))
+
+    def ranks_at(self, field: str, place: Place) -> range:
+        """The one rank that the place has among the field's values; or none, starting where it would be."""
+        if not len(own := self.ranks[self.values(field)]):
+            return range(0)
+        at, end = partial(self.place_at, field), int(own.max()) + 1
+        rank = bisect_left(range(end), place, int(own.min()), key=at)
+        return range(rank, rank + (rank < end and at(rank) == place))
 
     def holders(self, values: slice) -> NDArray[np.int32]:
         """The rows that hold the first value, then those that hold the second, and so on."""
@@ -152,8 +182,13 @@ def _kind(value: object) -> int:
     return TEXT if isinstance(value, str) else BOOLEAN if isinstance(value, bool) else NUMBER
 
 
-def _place(field: str, text: str, kind: int) -> tuple[str, float]:
-    return (field not in _ALWAYS_TEXT and ordinal(float(text) if kind == NUMBER else text)) or ("text", 0)
+def place_of(field: str, text: str, kind: int) -> Place:
+    if kind == NULL:
+        return ()
+    if kind == NUMBER:
+        return SCALES["number"], Decimal(text)
+    found = field not in _ALWAYS_TEXT and ordinal(text)
+    return (SCALES[found[0]], found[1]) if found else (SCALES["text"], *alphabetical(text))
 
 
 def _leaves(fields: Mapping[str, Any], within: str) -> Iterator[tuple[str, Any]]:

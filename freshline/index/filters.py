@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from freshline.api.filters import ordinal
-from freshline.index.fields import SCALES, Texts, spelling
+from freshline.api.filters import BOUNDS, JOINS, listed, ordinal
+from freshline.index.fields import SCALES, Place, Texts, spelling
 from freshline.index.postings import Mask
 from freshline.index.segment import Versions
 
 Test = Callable[[Versions], Mask]
 
-_COMPARISONS = {"gte": operator.ge, "gt": operator.gt, "lte": operator.le, "lt": operator.lt}
-
 
 def compile_filters(filters: Mapping[str, Any]) -> Test:
     return _all(
         [
-            _any([*map(compile_filters, wanted)]) if field == "$or" else _condition(field, wanted)
+            (_any if field == "$or" else _all)([*map(compile_filters, wanted)])
+            if field in JOINS
+            else _condition(field, wanted)
             for field, wanted in filters.items()
         ]
     )
@@ -29,7 +29,7 @@ def compile_filters(filters: Mapping[str, Any]) -> Test:
 
 def named_fields(filters: Mapping[str, Any]) -> Iterator[str]:
     for field, wanted in filters.items():
-        yield from (name for each in wanted for name in named_fields(each)) if field == "$or" else [field]
+        yield from (name for each in wanted for name in named_fields(each)) if field in JOINS else [field]
 
 
 def _all(tests: Sequence[Test]) -> Test:
@@ -46,9 +46,9 @@ def _not(test: Test) -> Test:
 
 def _condition(field: str, wanted: Any) -> Test:
     if not isinstance(wanted, Mapping):
-        return _one_of(field, wanted if isinstance(wanted, list) else [wanted])
+        return _one_of(field, listed(wanted))
     tests = [_one_of(field, [value]) for value in wanted.get("all", ())]
-    if bounds := {name: place for name in _COMPARISONS if (place := ordinal(wanted.get(name)))}:
+    if bounds := {name: (SCALES[at[0]], at[1]) for name in BOUNDS if (at := ordinal(wanted.get(name)))}:
         tests.append(partial(_within, field, bounds))
     if "not" in wanted:
         tests.append(_not(_condition(field, wanted["not"])))
@@ -57,8 +57,7 @@ def _condition(field: str, wanted: Any) -> Test:
         tests.append(exists if wanted["exists"] else _not(exists))
     if "prefix" in wanted:  # The added letter keeps a space at its end, which says that a word ends there.
         tests.append(partial(_starting_with, field, spelling(field, wanted["prefix"] + "x")[:-1]))
-    if "contains" in wanted:
-        tests.append(partial(_containing, field, spelling(field, wanted["contains"]).split()))
+    tests += (partial(_containing, field, spelling(field, text).split()) for text in listed(wanted.get("contains", [])))
     return _all(tests)
 
 
@@ -91,14 +90,15 @@ def _as_mask(booleans: Any) -> Mask:
     return np.from_dlpack(booleans.cast("uint8")).view(bool)
 
 
-def _within(field: str, bounds: Mapping[str, tuple[Any, float]], versions: Versions) -> Mask:
-    fields = versions.fields
+def _within(field: str, bounds: Mapping[str, Place], versions: Versions) -> Mask:
+    fields, scale = versions.fields, next(iter(bounds.values()))[0]
+    lowest, beyond = (fields.ranks_at(field, (each,)).start for each in (scale, scale + 1))
+    for name, place in bounds.items():
+        at = fields.ranks_at(field, place)
+        edge = at.start if name in ("gte", "lt") else at.stop
+        lowest, beyond = (max(lowest, edge), beyond) if name in ("gte", "gt") else (lowest, min(beyond, edge))
     values = fields.values(field)
-    inside = [
-        (fields.scales[values] == SCALES[scale]) & _COMPARISONS[name](fields.ordinals[values], bound)
-        for name, (scale, bound) in bounds.items()
-    ]
-    return _holding(versions, values, reduce(operator.iand, inside))
+    return _holding(versions, values, (fields.ranks[values] >= lowest) & (fields.ranks[values] < beyond))
 
 
 def _holding(versions: Versions, values: slice, chosen: Mask | None = None) -> Mask:

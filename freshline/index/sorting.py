@@ -1,21 +1,18 @@
-"""The order of a listing: numbers, then times, then texts by code point; what has no value last, either way.
+"""The order of a listing: numbers, then times, then texts alphabetically; what has no value last, either way.
 
 Within a segment it is worked out on integer places. Between segments it is worked out on the values themselves.
 """
 
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from freshline.index.fields import SCALES, Fields
+from freshline.index.fields import SCALES, Fields, Place
 from freshline.index.postings import Ints, Mask
 from freshline.index.segment import Versions
 
-Value = tuple[Any, ...]
-"""Empty where there is none."""
 Keyed = TypeVar("Keyed", bound=tuple[Any, ...])
 
 _MISSING = np.iinfo(np.int32).max
@@ -25,7 +22,7 @@ _KEPT_ORDERS = 8
 class Key(NamedTuple):
     """Where a document stands. Those with equal values go by their first arrival."""
 
-    values: tuple[Value, ...]
+    values: tuple[Place, ...]
     document: int
 
 
@@ -33,37 +30,21 @@ class _Order:
     """One field in one direction. A list counts by the entry that comes first."""
 
     def __init__(self, fields: Fields, size: int, by: str) -> None:
-        self._fields, self._sign = fields, -1 if by.startswith("-") else 1
-        values = fields.values(by.removeprefix("-"))
-        scales, ordinals = fields.scales[values], fields.ordinals[values]
-        order = np.lexsort((ordinals, scales))  # It is stable, and texts are in order already.
-        scales, ordinals = scales[order], ordinals[order]
-        is_new = scales == SCALES["text"]
-        is_new[:1] = True
-        is_new[1:] |= (scales[1:] != scales[:-1]) | (ordinals[1:] != ordinals[:-1])
-        self._distinct = order[is_new] + values.start
-        by_value = np.empty(len(order), np.int32)
-        by_value[order] = self._sign * (
-            2 * np.cumsum(is_new) - 1
-        )  # Odd, which leaves room for values that are not here.
+        self._fields, self._field, self._sign = fields, by.removeprefix("-"), -1 if by.startswith("-") else 1
+        values = fields.values(self._field)
+        by_value = self._sign * (2 * fields.ranks[values] + 1)  # Odd, which leaves room for values that are not here.
         self.places = np.full(size, _MISSING, np.int32)
         np.minimum.at(self.places, fields.holders(values), fields.beside_holders(values, by_value))
 
-    def value_of(self, row: int) -> Value:
+    def value_of(self, row: int) -> Place:
         place = int(self.places[row])
-        return () if place == _MISSING else self._value(self._distinct[abs(place) // 2])
+        return () if place == _MISSING else self._fields.place_at(self._field, abs(place) // 2)
 
-    def place_of(self, value: Value) -> int:
+    def place_of(self, value: Place) -> int:
         if not value:
             return _MISSING
-        lower = bisect_left(self._distinct, value, key=self._value)
-        return self._sign * (2 * lower + (lower < len(self._distinct) and self._value(self._distinct[lower]) == value))
-
-    def _value(self, number: int) -> Value:
-        fields, scale = self._fields, int(self._fields.scales[number])
-        if scale == SCALES["text"]:
-            return scale, fields.texts[number], int(fields.kinds[number])
-        return scale, float(fields.ordinals[number])
+        ranks = self._fields.ranks_at(self._field, value)
+        return self._sign * (2 * ranks.start + len(ranks))
 
 
 class Sorter:

@@ -2,7 +2,6 @@
 
 import pytest
 
-from freshline.errors import Invalid
 from freshline_serve.cli.conditions import condition, filters_of
 
 
@@ -20,7 +19,13 @@ def test_each_operator():
     }
 
 
-@pytest.mark.parametrize("texts", [("a=1", "a>1"), ('{"a": 1}', "a=2"), ('{"a": 1}', '{"a": 2}')])
-def test_no_condition_silently_replaces_another(texts):
-    with pytest.raises(Invalid, match="give a either"):
-        typed(*texts)
+@pytest.mark.parametrize(
+    ("texts", "first", "second"),
+    [
+        (("a>1", "a=1"), {"gt": 1}, [1]),
+        (("a>=2", "a>=1"), {"gte": 2}, {"gte": 1}),
+        (('{"a": {"contains": "x"}}', '{"a": {"contains": "y"}}'), {"contains": "x"}, {"contains": "y"}),
+    ],
+)
+def test_no_condition_replaces_another(texts, first, second):
+    assert typed(*texts) == {"a": first, "$and": [{"a": second}]}

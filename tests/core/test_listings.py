@@ -99,12 +99,16 @@ def some_listing(rng):
     return asked | {"group_by": rng.choice([None, None, "director", "country"]), "k": rng.choice([7, 25])}
 
 
+def standing(value):
+    return (value.lower().translate(str.maketrans("éô", "eo")), value) if isinstance(value, str) else value
+
+
 def expected(catalogue, filters, sort, group_by, facets, **_):
     ids = [id for id, fields in catalogue.items() if matches(id, fields, filters)]
     for by in reversed(sort):
         held = {id: values(id, catalogue[id], by.lstrip("-")) for id in ids}
         pick = max if by[0] == "-" else min
-        present = sorted(filter(held.get, ids), key=lambda id: pick(held[id]), reverse=by[0] == "-")
+        present = sorted(filter(held.get, ids), key=lambda id: pick(map(standing, held[id])), reverse=by[0] == "-")
         ids = present + [id for id in ids if not held[id]]
     kept, taken = [], set()
     for id in ids:
@@ -113,7 +117,7 @@ def expected(catalogue, filters, sort, group_by, facets, **_):
             taken.update(held)
     counts = {name: Counter(value for id in kept for value in values(id, catalogue[id], name)) for name in facets}
     return kept, {
-        name: sorted(each.items(), key=lambda pair: (-pair[1], str(pair[0]))) for name, each in counts.items()
+        name: sorted(each.items(), key=lambda pair: (-pair[1], standing(pair[0]))) for name, each in counts.items()
     }
 
 
@@ -138,6 +142,45 @@ def test_listings_agree_with_plain_python(world):
         assert {page.total for page in found} == {len(ids)}
         if ids:
             assert {name: [(v.value, v.count) for v in each] for name, each in found[-1].facets.items()} == facets
+
+
+NAMES = ["“Quoted”", "10 Downing", "Æsop", "apple", "blue", "Blue moon", "blues", "elan", "Élan", "Ember", "Łódź"]
+NAMES += ["Ørsted", "ostrich", "Straße", "Strasser", "Zesty", "ёлка", "Жук", "日本"]
+NUMBERS = [-(2**53) - 1, -(2**53), 0.1, "0.10000000000000000001", 2**53, 2**53 + 1, str(2**53 + 2), 2**63 - 1, "9" * 25]
+TIMES = ["9999-01-01T00:00:00.000001", "9999-01-01T00:00:00.000002"]
+
+
+@pytest.mark.parametrize("ordered", [NAMES, NUMBERS + TIMES], ids=["names", "numbers"])
+def test_pages_and_facets_are_in_a_persons_order(world, ordered):
+    world.source(shards=2)
+    load(world, {str(n): {"v": ordered[n]} for n in random.Random(0).sample(range(len(ordered)), len(ordered))})
+    for by, step in (("v", 1), ("-v", -1)):
+        found = pages(world, sort=[by], k=2, facets=["v"])
+        assert [each.metadata["v"] for page in found for each in page.evidence] == ordered[::step]
+        assert [each.value for each in found[0].facets["v"]] == ordered
+
+
+def test_the_facets_that_are_cut_off_are_the_last_in_that_order(world, monkeypatch):
+    monkeypatch.setattr("freshline.index.facets.MAX_FACET_VALUES", 5)
+    load(world, {str(n): {"v": name} for n, name in enumerate([*NAMES[::-1], "Zesty"])})
+    assert [each.value for each in world.search(facets=["v"]).facets["v"]] == ["Zesty", *NAMES[:4]]
+
+
+@pytest.mark.parametrize("ordered", [NUMBERS, TIMES], ids=["numbers", "times"])
+def test_a_range_is_exact(world, ordered):
+    world.send(*(upsert(str(n), "x", metadata={"v": value}) for n, value in enumerate([*ordered, "word"])))
+    ids = [*map(str, range(len(ordered)))]
+    for n, bound in enumerate(ordered):
+        for name, inside in {"gte": ids[n:], "gt": ids[n + 1 :], "lte": ids[: n + 1], "lt": ids[:n]}.items():
+            assert world.ids(filters={"v": {name: bound}}, k=20) == inside, (name, bound)
+
+
+def test_several_conditions_of_one_kind_on_a_field_all_hold(world):
+    casts = {"both": ["Ann Lee", "Bo Ray"], "one": ["Ann Lee"], "other": ["Bo Ray"]}
+    world.send(*(upsert(id, "x", metadata={"cast": cast}) for id, cast in casts.items()))
+    assert world.ids(filters={"cast": {"contains": ["lee", "ray"]}}) == ["both"]
+    assert world.ids(filters={"$and": [{"cast": {"prefix": "Ann"}}, {"cast": {"prefix": "Bo"}}]}) == ["both"]
+    assert "'crew'" in world.search(filters={"$and": [{"crew": 1}]}).reason
 
 
 def test_hidden_documents_change_no_response(world):
@@ -263,9 +306,11 @@ def nested(depth):
         ({"filters": {"a": {"gte": "DE"}}}, "filters.a: a range needs bounds that are all numbers"),
         ({"filters": {"a": [1, None]}}, "filters.a.1: expected a text, number or boolean"),
         ({"filters": {"$or": [{"a": {"not": {"like": 1}}}]}}, "filters.$or.0.a.not.like: unknown operator"),
-        ({"filters": {"a": nested(9)}}, "filters: `$or` and `not` are nested more than 8 deep"),
+        ({"filters": {"a": nested(9)}}, "filters: `$and`, `$or` and `not` are nested more than 8 deep"),
         ({"filters": {str(n): [[]] * 3_500 * 6 for n in range(100)}}, "filters: more than 20,000 values in all"),
         ({"filters": {str(n): [1] * 3_500 for n in range(100)}}, "filters: more than 20,000 values in all"),
+        ({"filters": {"a": {"contains": ["x", 1]}}}, "filters.a.contains: expected a text, or a list"),
+        ({"filters": {"a": {"contains": ["x"] * 33}}}, "filters.a.contains: more than 32 words"),
         ({"query": "film", "sort": ["year"]}, "sort: only a listing"),
     ],
 )

@@ -5,8 +5,6 @@ import re
 from argparse import ArgumentTypeError
 from typing import Any
 
-from freshline.errors import Invalid
-
 Condition = tuple[str, str, Any]
 
 _OPERATORS = {">=": "gte", ">": "gt", "<=": "lte", "<": "lt", "!=": "not", "^=": "prefix"}
@@ -29,20 +27,26 @@ def condition(text: str) -> list[Condition]:
 
 
 def filters_of(conditions: list[Condition]) -> dict[str, Any]:
-    """Several values for one field mean any of them, or none of them after `!=`. Several bounds make a range."""
+    """Several values for one field mean any of them, or none of them after `!=`. All else must hold together."""
     filters: dict[str, Any] = {}
-    forms: dict[str, str] = {}
+    values: dict[str, list[Any]] = {}
+    apart: list[dict[str, Any]] = []
     for field, operator, value in conditions:
-        form = operator if operator in ("=", "json") else "operators"
-        if field in forms and (form != forms[field] or form == "json"):
-            raise Invalid(f"--filter: give {field} either values or bounds and other operators, or one JSON object")
-        forms[field], values = form, value if isinstance(value, list) else [value]
+        given = value if isinstance(value, list) else [value]
         if operator == "json":
-            filters[field] = value
+            apart.append({field: value})
         elif operator == "=":
-            filters.setdefault(field, []).extend(values)
+            values.setdefault(field, []).extend(given)
         elif operator == "!=":
-            filters.setdefault(field, {}).setdefault("not", []).extend(values)
+            filters.setdefault(field, {}).setdefault("not", []).extend(given)
+        elif (name := _OPERATORS[operator]) in filters.setdefault(field, {}):
+            apart.append({field: {name: value}})
         else:
-            filters.setdefault(field, {})[_OPERATORS[operator]] = value
-    return filters
+            filters[field][name] = value
+    clashing = []
+    for each in (*({field: wanted} for field, wanted in values.items()), *apart):
+        if each.keys() & {*filters, "$and"}:
+            clashing.append(each)
+        else:
+            filters |= each
+    return filters | ({"$and": clashing} if clashing else {})

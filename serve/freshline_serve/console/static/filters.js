@@ -1,6 +1,5 @@
 // Conditions, as people build them, and the filters that the API takes. A condition is [field, operator, value].
 
-import { fieldLabel } from "./format.js";
 import { parsedList } from "./routes.js";
 
 export const BUILT_IN = ["$title", "$path", "$type", "$changed_at", "$id"];
@@ -34,18 +33,21 @@ export function unpackConditions(text) {
 /** All conditions must hold, but of several `is` on one field any will do. `title` is looked for in titles and names. */
 export function filtersOf(conditions, title) {
   const [operators, values] = [Object.create(null), Object.create(null)];
+  const repeated = [];
   for (const [field, operator, value] of conditions) {
     if (operator === "is") (values[field] ??= []).push(value);
     else if (operator === "not") ((operators[field] ??= {}).not ??= []).push(value);
     else {
       const [name, operand] = takesValue(operator) ? [operator, value] : ["exists", operator === "present"];
-      if (name in (operators[field] ??= {})) throw new Error(`filters: ${fieldLabel(field)} has two such conditions`);
-      operators[field][name] = isDay(field) && name in DAY_EDGES ? new Date(value + DAY_EDGES[name]).toJSON() : operand;
+      const wanted = isDay(field) && name in DAY_EDGES ? new Date(value + DAY_EDGES[name]).toJSON() : operand;
+      if (name in (operators[field] ??= {})) repeated.push({ [field]: { [name]: wanted } });
+      else operators[field][name] = wanted;
     }
   }
   if (title) values.$or = ["$title", "$path", "$id"].map((field) => ({ [field]: { contains: longestWords(title) } }));
-  // A field takes values or operators, so the values stand apart, as the one branch of an `$or`.
-  return Object.keys(values).length ? { ...operators, $or: [values] } : operators;
+  // A field takes values or operators, and each operator once, so the rest stands apart.
+  const apart = Object.keys(values).length ? [values, ...repeated] : repeated;
+  return apart.length ? { ...operators, $and: apart } : operators;
 }
 
 function longestWords(text) {
