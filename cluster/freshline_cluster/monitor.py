@@ -109,7 +109,7 @@ class Monitor:
 
     def _age_s(self, result: dict[str, Any] | None, otherwise_us: int) -> float:
         at_us = to_us(datetime.fromisoformat(result["at"])) if result else otherwise_us
-        return (self._ledger.clock() - at_us) / SECOND_US
+        return abs(self._ledger.clock() - at_us) / SECOND_US  # The clock may have been set back.
 
     def _has_started(self) -> bool:
         """A service that is still starting is not late."""

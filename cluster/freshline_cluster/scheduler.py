@@ -13,6 +13,7 @@ from freshline.config import Config
 from freshline.embedding.choice import get_choice
 from freshline.embedding.queue import queued
 from freshline.shards import backlog
+from freshline.shards.setbacks import Setbacks
 from freshline_cluster import lanes, priority
 from freshline_cluster.context import Context
 from freshline_cluster.embedder import LiveEmbedder
@@ -61,6 +62,7 @@ class Scheduler:
             "embedding the backlog": self._embed_backlog,
             "refreshing statistics": self._refresh_statistics,
             "upkeep": upkeep.step,
+            "watching the clock": Setbacks(self._ledger, self.owners).step,
             **monitor.loops(),
             **Following(self._ledger, lambda: context.config, retrieve).loops(),
         }

@@ -38,12 +38,12 @@ class Watcher:
         """A scan that is under way ends at its next step."""
         self._scanner.stopped.set()
 
-    def scan(self, force: bool = False) -> ScanManifest:
+    def scan(self, force: bool = False, shown: int | None = None) -> ScanManifest:
         """A scan that starts after this call. If it has to wait for another, it reports what the two found."""
         before = self._last
         with self._scanning:
             awaited = None if self._last is before else self._last
-            self._last = manifest = self._scanner.scan(force=force, after=awaited)
+            self._last = manifest = self._scanner.scan(force=force, shown=shown, after=awaited)
             self._rest_after(manifest)
         return manifest
 

@@ -43,6 +43,8 @@ class SourceInfo(Response):
     allow: list[str] | None
     shards: int
     language: str
+    embargo: bool = False
+    originals: str = "auto"
 
 
 class DeletedSource(Response):

@@ -4,19 +4,25 @@ from freshline.clock import SECOND_US
 from freshline.config import RetentionConfig
 from freshline.embedding.choice import get_choice
 from freshline.index.compaction import compact
-from freshline.ledger import answers, expiry, ownership, vectors
+from freshline.ledger import answers, arrivals, expiry, ownership, vectors
 from freshline.ledger.ledger import Ledger
+from freshline.ledger.steady_time import steady_now
 from freshline.storage import Store
 
 RECEIPT_PERIOD_S = 86_400
 EXPIRED_TOKEN_PERIOD_S = 30 * 86_400
+_LONGEST_STEP_S, _SLACK_S = 3_600, 180
 _STEP_POSITIONS = 5_000
 """Each transaction covers this many, so that writers are never held up for long."""
 
 
 def expire(ledger: Ledger, store: Store, retention: RetentionConfig, tenant: str) -> None:
+    # It runs at least twice in the shortest period, and each hour.
+    step_s = min([_LONGEST_STEP_S, *filter(None, dict(retention).values())]) + _SLACK_S
+    now_us = steady_now(ledger, int(step_s * SECOND_US))
+
     def ago(period_s: float) -> int:
-        return ledger.clock() - int(period_s * SECOND_US)
+        return now_us - int(period_s * SECOND_US)
 
     if retention.payloads:
         through = ledger.position_at(tenant, ago(retention.payloads))
@@ -27,6 +33,7 @@ def expire(ledger: Ledger, store: Store, retention: RetentionConfig, tenant: str
     if retention.answers:
         answers.expire(ledger, tenant, ago(retention.answers))
     ownership.expire_receipts(ledger, tenant, ago(RECEIPT_PERIOD_S))
+    arrivals.expire(ledger, tenant, ago(RECEIPT_PERIOD_S))
     expiry.delete_tokens(ledger, tenant, ago(EXPIRED_TOKEN_PERIOD_S))
 
 

@@ -44,10 +44,13 @@ def create_source(
     language: str | None = None,
     weight: float | None = None,
     recency_half_life: float | str | None = None,
+    embargo: bool | None = None,
+    originals: str | None = None,
 ) -> Flow[SourceInfo]:
     """Create a push source, or change the settings that are given."""
     ranking = {"weight": weight, "recency_half_life": recency_half_life}
-    body = given(**{"class": class_}, allow=allow, shards=shards, language=language, **ranking)
+    access = {"allow": allow, "embargo": embargo, "originals": originals}
+    body = given(**{"class": class_}, shards=shards, language=language, **access, **ranking)
     return fetch(SourceInfo, Call("PUT", path("/v1/sources/{}", source), encode(body)))
 
 

@@ -94,9 +94,14 @@ def heartbeat(
     return fetch(HeartbeatResult, Call("POST", path("/v1/sources/{}/heartbeat", source), encode(body)))
 
 
-def sync(source: str, *, wait: Wait = "searchable", force: bool = False) -> Flow[ScanManifest]:
-    """Scan a source now. A scan that failed or was held has `complete` false and a `reason`; `force` releases it."""
-    query = {"wait": wait, "force": force}
+def sync(
+    source: str, *, wait: Wait = "searchable", force: bool = False, shown: int | None = None
+) -> Flow[ScanManifest]:
+    """Scan a source now. A scan that failed or was held has `complete` false and a `reason`.
+
+    `force` carries out the removals that were held. Pass that scan's `generation` as `shown` to mean just its own.
+    """
+    query = given(wait=wait, force=force, shown=shown)
     return fetch(ScanManifest, Call("POST", path("/v1/sources/{}/sync", source), query=query, patient=True))
 
 

@@ -97,7 +97,8 @@ def _source_status(
     pending = documents.pending_since(*this) if counts.pending else []
     failed = documents.quarantined(*this, _MAX_NAMED) if counts.failed else []
     # Without a watermark, each document is confirmed only by its own arrival; the source is as fresh as the latest.
-    confirmed_us = watermark_us or believed(delays.last_observed_us(*this) or 0, now_us) or None
+    claimed_us = source.watermark_us or delays.last_observed_us(*this)
+    confirmed_us = claimed_us and believed(claimed_us, now_us)
     canary = row.canary and Canary.model_validate(row.canary)
     last_scan = ScanManifest.model_validate(notes.last_scan) if notes.last_scan else None
     scanning, live = is_running(row, now_us), counts.indexed + counts.pending + counts.failed
@@ -119,7 +120,7 @@ def _source_status(
         watermark=maybe_datetime(watermark_us),
         shard_watermarks=[*map(maybe_datetime, _shard_watermarks(watermark_us, policy.own_shards or 1, pending))],
         watermark_held=row.watermark_held,
-        staleness_s=None if confirmed_us is None else round(age_s(confirmed_us), 3),
+        staleness_s=round(age_s(confirmed_us), 3) if confirmed_us else None,
         max_staleness_s=rules.max_staleness,
         access_limit_s=access_limit_s(source),
         stale=rules.max_staleness is not None and age_s(confirmed_us) > rules.max_staleness,

@@ -10,7 +10,7 @@ from freshline.errors import Invalid
 from freshline.freshness.standing import believed
 from freshline.ledger.documents import has_quarantine
 from freshline.ledger.ledger import Ledger, Transaction
-from freshline.ledger.sources import Source, as_source, move_watermark, source_row, update_source
+from freshline.ledger.sources import Source, as_source, confirmation_at, move_watermark, source_row, update_source
 
 _MAX_RUNS = 10_000
 _MAX_WAITING = 100
@@ -67,6 +67,20 @@ def advanced(transaction: Transaction, source: Source, time_us: int) -> tuple[So
 def latest(transaction: Transaction, *times_us: int | None) -> int | None:
     """Of those that are not in the future, so that a true time replaces one from a clock that was wrong."""
     return max(believed(each or 0, transaction.now_us) for each in times_us) or None
+
+
+def retract(ledger: Ledger, tenant: str, name: str, position: int, time_us: int) -> None:
+    """If the source is confirmed past `time_us`, it goes back to how it was at `position`."""
+    with ledger.writing(tenant) as transaction:
+        connection = transaction.connection
+        row = source_row(connection, tenant, name)
+        source, offsets = as_source(row), Offsets(**row.offsets or {})
+        if max(source.watermark_us or 0, (source.listed_us or 0) + (source.scan_us or 0)) > time_us:
+            move_watermark(
+                transaction, source, source.confirmed(confirmation_at(connection, tenant, name, position)[1])
+            )
+        if (waiting := [entry for entry in offsets.waiting if entry[1] <= time_us]) != offsets.waiting:
+            update_source(connection, tenant, name, offsets=asdict(Offsets(offsets.runs, waiting)))
 
 
 def receive_offsets(transaction: Transaction, name: str, received: Iterable[int]) -> None:

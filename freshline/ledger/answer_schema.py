@@ -59,14 +59,14 @@ webhooks = sa.Table(
 # The last ticket that each tenant gave to a write; see `arrivals`.
 tickets = sa.Table("tickets", metadata, key("tenant"), *required(Int, "last"))
 
-# `pulse` rises for as long as the write is under way, and is null after. A row outlives its write only if it has the
-# `batch` by which a retry finds it.
+# `pulse_us` is renewed for as long as the write is under way, and is null after. A row outlives its write only if it
+# has the `batch` by which a retry finds it.
 arrivals = sa.Table(
     "arrivals", metadata, key("tenant"), key("ticket", Int),
     *required(sa.Text, "source"),
     *required(Int, "time_us"),
-    *optional(Int, "pulse"),
+    *optional(Int, "pulse_us"),
     *optional(sa.Text, "batch"),
-    partial("arrivals_under_way", "tenant", "source", where="pulse IS NOT NULL"),
+    partial("arrivals_under_way", "tenant", "source", where="pulse_us IS NOT NULL"),
     partial("arrivals_by_batch", "tenant", "batch", where="batch IS NOT NULL"),
 )  # fmt: skip

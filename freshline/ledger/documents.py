@@ -16,7 +16,7 @@ _state = documents.c.state
 _LIVE = _state.in_(["pending", "indexed", "failed"])
 _NAMED = select_sealed(
     documents,
-    *documents.c["state", "content_position", "content_revision", "numbered", "parser", "pipeline"],
+    *documents.c["state", "content_position", "content_revision", "parser", "pipeline"],
     *documents.c["doubt", "doubted_by"],
 )
 _SECRETS = select_sealed(documents, documents.c.number).where(among(documents.c.number))
@@ -102,8 +102,10 @@ def failed_documents(ledger: Ledger, tenant: str, source: str) -> list[Fields]:
     return _named(ledger, tenant, source, _NAMED.where(_state == "failed"))
 
 
-def live_documents(ledger: Ledger, tenant: str, source: str, limit: int) -> list[Fields]:
-    return _named(ledger, tenant, source, _NAMED.where(_LIVE).limit(limit))
+def remembered_ids(connection: Connection, tenant: str, source: str, limit: int) -> list[str]:
+    """Of those that are not deleted, or whose revisions would still outrank an event."""
+    query = _NAMED.where(_OF_SOURCE, sa.or_(_LIVE, documents.c.numbered.is_not(None))).limit(limit)
+    return [each["id"] for each in opened(documents, connection.execute(query, {"of": tenant, "source": source}))]
 
 
 def processed_otherwise(ledger: Ledger, tenant: str, source: str, pipeline: str) -> list[Fields]:

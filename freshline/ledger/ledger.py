@@ -1,6 +1,5 @@
 """Opening the ledger, reading its heads and appending to it."""
 
-import bisect
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from freshline.api.common import Head
 from freshline.clock import SECOND_US, Clock, system_clock
 from freshline.config import Config
 from freshline.errors import Unavailable
-from freshline.ledger import chain
+from freshline.ledger import chain, chronology
 from freshline.ledger.database import Connection, Database, insert, insert_missing, of_tenant
 from freshline.ledger.postgres import Postgres
 from freshline.ledger.routines import Routine
@@ -41,7 +40,6 @@ class Tip(NamedTuple):
 _HEAD = sa.select(*(heads.c[name] for name in Tip._fields)).where(of_tenant(heads))
 _TIP, _LOCK_TIP = Routine(_HEAD), Routine(_HEAD.with_for_update())
 _MOVE_TIP = Routine(heads.update().where(of_tenant(heads)))
-_TIME = sa.select(events.c.time_us).where(of_tenant(events), events.c.position == sa.bindparam("position"))
 
 
 class Transaction:
@@ -61,6 +59,12 @@ class Transaction:
         self.position += 1
         self._unlinked.append((self.position, kind, source, document, body))
         return self.position
+
+    def set_back(self) -> None:
+        """Lets times go on from the clock's, which is behind the head's. It must be all that the transaction does."""
+        if self.now_us < self.time_us:
+            self.append(chronology.SET_BACK, from_us=self.time_us)
+            self.time_us = self.now_us
 
     def vouch(self, **digests: Any) -> None:
         """Adds to the latest event the digests of rows that could be made only once it had its position."""
@@ -147,13 +151,8 @@ class Ledger:
         return Head(ledger_id=self.id, position=at.position, hash=at.hash)
 
     def position_at(self, tenant: str, time_us: int) -> int:
-        """The head as it was at that moment."""
         with self.database.read() as connection:
-
-            def time_of(position: int) -> int:
-                return connection.scalar(_TIME, {"of": tenant, "position": position}) or 0
-
-            return bisect.bisect_right(range(1, read_tip(connection, tenant).position + 1), time_us, key=time_of)
+            return chronology.position_at(connection, tenant, time_us)
 
     def hash_at(self, tenant: str, position: int) -> str | None:
         query = sa.select(events.c.hash).where(events.c.tenant == tenant, events.c.position == position)

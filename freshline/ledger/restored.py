@@ -2,6 +2,7 @@
 
 import secrets
 
+from freshline.ledger import arrivals
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Policy, change_source, source_rows
 
@@ -13,6 +14,7 @@ def begin_anew(ledger: Ledger) -> None:
     for tenant in ledger.tips():
         with ledger.writing(tenant) as transaction:
             transaction.append("restored", ledger_id=ledger.id)
+    arrivals.recount(ledger)
     for row in source_rows(ledger):
         if row.policy["kind"] != "push":
             change_source(ledger, row.tenant, row.name, _restored)

@@ -1,7 +1,6 @@
 """Sources: their policies and watermarks, now and at any earlier position."""
 
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 import orjson
@@ -11,6 +10,7 @@ from freshline.config import Config, FreshnessClass, SourceSettings
 from freshline.errors import Conflict, NotFound
 from freshline.ledger import proof
 from freshline.ledger.database import Connection, Row, insert, of_tenant
+from freshline.ledger.documents import remembered_ids
 from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.schema import events, policies, sources
 
@@ -36,6 +36,8 @@ class Policy(SourceSettings):
     access_from: AccessFrom = "settings"
     restored: bool = False
     """It comes from a backup, and no scan has confirmed its documents' access since."""
+    remade: int = 0
+    """How often it has been made again after it was deleted."""
     grown: int = 0
     """How many shards its size has earned it."""
 
@@ -55,7 +57,7 @@ class Policy(SourceSettings):
 
     def after(self, before: "Policy") -> "Policy":
         """With what the service itself had noted in the policy that this one replaces."""
-        noted = ("rules", "suspended", "access_from", "restored", "grown")
+        noted = ("rules", "suspended", "access_from", "restored", "remade", "grown")
         return self.model_copy(update={name: getattr(before, name) for name in noted})
 
     @classmethod
@@ -130,6 +132,13 @@ def get_source(ledger: Ledger, tenant: str, name: str) -> Source:
         return as_source(source_row(connection, tenant, name))
 
 
+def find_source(ledger: Ledger, tenant: str, name: str) -> Source | None:
+    try:
+        return get_source(ledger, tenant, name)
+    except NotFound:
+        return None
+
+
 def source_rows(ledger: Ledger, tenant: str | None = None) -> list[Row]:
     """The sources in service, of one tenant or of all."""
     query = _ALL_BUT_NOTES.order_by(sources.c.tenant, sources.c.name)
@@ -149,13 +158,19 @@ def sources_at(connection: Connection, tenant: str, position: int, known: Mappin
     return found
 
 
+def confirmation_at(connection: Connection, tenant: str, name: str, position: int) -> tuple[int, dict[str, int]]:
+    """A source's `confirmation` at a position, after the one at which it was made."""
+    found = connection.execute(_EARLIER_WATERMARK, {"of": tenant, "source": name, "at": position}).first()
+    return (found.position, orjson.loads(found.body)) if found else (0, {})
+
+
 def _earlier(connection: Connection, tenant: str, row: Row, position: int) -> Source | None:
     bound = {"of": tenant, "source": row.name, "at": position}
     if not (policy := connection.execute(_EARLIER_POLICY, bound).first()):
         return None
-    moved_at, body = connection.execute(_EARLIER_WATERMARK, bound).first() or (0, "{}")
+    moved_at, times = confirmation_at(connection, tenant, row.name, position)
     source = Source(row.name, row.number, Policy.model_validate(policy.policy), None, max(policy.position, moved_at))
-    return source.confirmed(orjson.loads(body))
+    return source.confirmed(times)
 
 
 def created_us(connection: Connection, tenant: str, name: str) -> int:
@@ -201,6 +216,11 @@ def change_source(ledger: Ledger, tenant: str, name: str, change: Callable[[Poli
         if policy == before:
             return policy
         _check_kind(name, before, policy.kind)
+        if before and before.is_deleted and not policy.is_deleted:
+            if remembered_ids(connection, tenant, name, 1):
+                raise Conflict(f"{name} is being deleted; try again")
+            policy = policy.model_copy(update={"remade": before.remade + 1})
+            update_source(connection, tenant, name, offsets=None, watermark_held=None)
         stored = policy.model_dump()
         position = transaction.append("policy-changed", name, policy=proof.policy_digest(stored))
         update_source(connection, tenant, name, policy=stored, position=position)
@@ -219,8 +239,8 @@ def _check_kind(name: str, before: Policy | None, kind: str) -> None:
 def check_declarable(ledger: Ledger, config: Config) -> None:
     """Before anything is written, so that a file which is refused changes nothing."""
     for name, source in config.sources.items():
-        with suppress(NotFound):
-            _check_kind(name, get_source(ledger, source.tenant, name).policy, source.kind)
+        if found := find_source(ledger, source.tenant, name):
+            _check_kind(name, found.policy, source.kind)
 
 
 def declare_sources(ledger: Ledger, config: Config) -> None:

@@ -73,6 +73,8 @@ class Batch:
 
         if isinstance(item, Extracted):
             result = self._finish(document, item)
+        elif item.forgets:
+            result = self._forget(document, item)
         elif item.op == "doubt":
             result = self._doubt(document, item)
         elif item.op == "backdate":
@@ -98,6 +100,7 @@ class Batch:
             change = _as_failure(change, reason)
         digest = proof.content_digest(document.secret, document.id, change.content.row) if change.content else None
         verdict = judge(document, change, digest, self._floor)
+        document.note_ticket(change)
         if verdict.hides:
             document.hidden_until_revision = max(document.hidden_until_revision, change.revision or 0)
             self._append("hidden", document, revision=change.revision)
@@ -123,6 +126,17 @@ class Batch:
             _, locator, document.fingerprint = change.sighting
             document.seen_revision, document.locator = change.revision, locator
             document.located = locator and located(self._ledger, self._transaction.tenant, document.source, locator)
+
+    def _forget(self, document: Document, change: Change) -> Result:
+        if not self._source.policy.is_deleted:  # Someone else finished the deletion, and made the source again.
+            return Result("superseded")
+        if is_live := document.state != "absent":
+            self._take_tombstone(document, change, max(document.content_revision, 0))
+        else:
+            self._append("source-deleted", document)
+        document.forget_revisions()
+        self._settle_doubt(document, None)
+        return Result("applied" if is_live else "duplicate")
 
     def _doubt(self, document: Document, change: Change) -> Result:
         assert change.revision

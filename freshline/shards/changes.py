@@ -144,6 +144,10 @@ class Change:
     """Why this event is rejected. It still tells that what is served is out of date."""
     doubts_access: bool = False
     """It is rejected, and may have meant to say who can see the document."""
+    ticket: int | None = None
+    """Its place in the order of arrival, which counts where there is no revision. `None` is after all others."""
+    forgets: bool = False
+    """A delete that also clears the document's revisions, since its source is being deleted."""
     doubt: int | None = None
     """See `freshness.standing`. `None` lifts it."""
     extraction: Extraction | None = None

@@ -22,6 +22,9 @@ class Document:
     first_position: int
     numbered: bool | None = None
     """Whether its events carry revisions; otherwise arrival orders them."""
+    content_ticket: int | None = None
+    access_ticket: int | None = None
+    """Of the last upsert or delete to arrive, and the last word on access, whether or not they changed anything."""
     seen_revision: int = NONE
     """The latest scan that read it, changed or not."""
     locator: str | None = None
@@ -67,6 +70,20 @@ class Document:
     def is_outdated(self) -> bool:
         return self.served_position is not None and self.served_position != self.content_position
 
+    def note_ticket(self, change: Change) -> None:
+        if change.ticket is None or change.revision is not None:
+            return
+        if change.op != "access":
+            self.content_ticket = max(self.content_ticket or 0, change.ticket)
+        if change.op == "access" or change.allow is not None:
+            self.access_ticket = max(self.access_ticket or 0, change.ticket)
+
+    def forget_revisions(self) -> None:
+        """Any event is then news. Its access stays, as it does after any delete."""
+        self.numbered, self.rejected = None, False
+        self.content_revision = self.access_revision = self.tombstone_revision = NONE
+        self.hidden_until_revision = min(self.hidden_until_revision, 0)
+
 
 class Verdict(NamedTuple):
     """An event's outcome, and the registers that it wins."""
@@ -84,6 +101,30 @@ class Verdict(NamedTuple):
 
 def judge(document: Document, change: Change, digest: str | None, floor: int) -> Verdict:
     """`floor` is the generation of the source's last complete scan."""
+    verdict = _judge(document, change, digest, floor)
+    return verdict if change.ticket is None or change.revision is not None else _in_order(document, change, verdict)
+
+
+def _in_order(document: Document, change: Change, verdict: Verdict) -> Verdict:
+    """An event without a revision wins no register that one which arrived after it has reached first."""
+    assert change.ticket
+    is_late = change.op != "access" and change.ticket < (document.content_ticket or 0)
+    if is_late:
+        # A delete still ends the text that waits for its successor to be parsed.
+        withholds = verdict.withholds or change.op == "delete"
+        verdict = verdict._replace(content=False, tombstone=False, withholds=withholds)
+    if change.ticket < (document.access_ticket or 0):
+        verdict, is_late = verdict._replace(access=False, hides=False), is_late or change.op == "access"
+    if verdict.outcome == "rejected":
+        return verdict
+    if is_late:
+        return verdict._replace(outcome="superseded", revision=verdict.revision if verdict.access else None)
+    if verdict.outcome == "applied" and not (verdict.content or verdict.access or verdict.tombstone):
+        return Verdict("duplicate", document.content_revision)
+    return verdict
+
+
+def _judge(document: Document, change: Change, digest: str | None, floor: int) -> Verdict:
     if reason := rejection(document, change):
         return _judge_rejected(document, change, digest, floor, reason)
     if change.revision is None:

@@ -2,10 +2,10 @@
 
 from freshline.errors import Conflict, NotFound
 from freshline.freshness.scans import supersede
-from freshline.ledger.documents import live_documents
+from freshline.ledger.documents import remembered_ids
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.sources import Policy, change_source, get_source
-from freshline.shards.changes import Change, Committer, Sighting
+from freshline.ledger.sources import Policy, change_source, find_source, get_source
+from freshline.shards.changes import Change, Committer
 
 _STEP_DOCUMENTS = 5_000
 
@@ -20,31 +20,24 @@ def delete_source(ledger: Ledger, committer: Committer, tenant: str, name: str) 
         return policy.model_copy(update={"declared": False, "retired": True})
 
     before = get_source(ledger, tenant, name).policy
-    if before.is_deleted and not live_documents(ledger, tenant, name, 1):
-        raise NotFound(f"the source {name!r} has been deleted")
     change_source(ledger, tenant, name, deleted)
-    generation = None if before.kind == "push" else supersede(ledger, tenant, name).number
-    count = 0
-    while documents := live_documents(ledger, tenant, name, _STEP_DOCUMENTS):
-        now_us = ledger.clock()
-        sighting = Sighting(now_us) if generation else None
-        work = [
-            Change(
-                "delete",
-                each["id"],
-                now_us,
-                generation or _revision(each["numbered"], each["content_revision"]),
-                sighting=sighting,
-            )
-            for each in documents
-        ]
-        applied = sum(result.outcome == "applied" for result in committer.submit(tenant, name, work))
-        if not applied:
-            raise Conflict(f"{name} was declared again while it was being deleted")
-        count += applied
+    count = finish_deleting(ledger, committer, tenant, name)
+    if before.is_deleted and not count:
+        raise NotFound(f"the source {name!r} has been deleted")
     return count
 
 
-def _revision(is_numbered: bool | None, newest: int) -> int | None:
-    """A tombstone wins a tie."""
-    return newest if is_numbered else None
+def finish_deleting(ledger: Ledger, committer: Committer, tenant: str, name: str) -> int:
+    """If the source was deleted. Its name cannot be used again before this has run to its end."""
+    count = 0
+    while (source := find_source(ledger, tenant, name)) and source.policy.is_deleted:
+        if source.policy.kind != "push":
+            supersede(ledger, tenant, name)
+        with ledger.database.read() as connection:
+            ids = remembered_ids(connection, tenant, name, _STEP_DOCUMENTS)
+        if not ids:
+            break
+        now_us = ledger.clock()
+        results = committer.submit(tenant, name, [Change("delete", id, now_us, forgets=True) for id in ids])
+        count += sum(result.outcome == "applied" for result in results)
+    return count

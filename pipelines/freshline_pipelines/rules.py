@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from freshline.config import Config
-from freshline.errors import NotFound
 from freshline.freshness import scans
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.sources import Policy, change_source, check_declarable, declare_sources, get_source
+from freshline.ledger.sources import Policy, change_source, check_declarable, declare_sources, find_source
 from freshline.shards.changes import Change, Sighting
 from freshline.shards.local import LocalCommitter
+from freshline.shards.removal import finish_deleting
 from freshline_pipelines.connectors import open_connector
 from freshline_pipelines.connectors.common.settings import digest
 from freshline_pipelines.connectors.contract import Connector
@@ -29,6 +29,8 @@ def rules_of(kind: str, connector: Connector[Any]) -> str:
 def apply_config(ledger: Ledger, config: Config) -> None:
     """Makes the ledger follow the file. If it is interrupted, the next call finishes the work."""
     check_declarable(ledger, config)
+    for name, declared in config.sources.items():
+        finish_deleting(ledger, LocalCommitter(ledger), declared.tenant, name)
     sources = [_Rules(ledger, config, name) for name, source in config.sources.items() if source.kind != "push"]
     # A document is left to the source's default only once that default is the new one. Every other change comes
     # before, so that at no moment can anyone read what neither the old settings nor the new allow them.
@@ -49,11 +51,8 @@ class _Rules:
         self._to_default: list[Change] = []
 
     def restrict(self) -> None:
-        try:
-            source = get_source(self._ledger, *self._source)
-        except NotFound:
-            return
-        if source.policy.rules == self._rules:
+        source = find_source(self._ledger, *self._source)
+        if source is None or source.policy.rules == self._rules:
             return
         change_source(self._ledger, *self._source, self._under_way)
         generation = scans.supersede(self._ledger, *self._source)

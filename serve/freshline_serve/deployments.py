@@ -150,8 +150,8 @@ class Scheduler:
         self._scheduler.stop()
 
     @returning_errors
-    async def sync(self, source: str, force: bool) -> ScanManifest:
-        return await asyncio.wrap_future(self._callers.submit(self._scheduler.watchers[source].scan, force))
+    async def sync(self, source: str, force: bool, shown: int | None) -> ScanManifest:
+        return await asyncio.wrap_future(self._callers.submit(self._scheduler.watchers[source].scan, force, shown))
 
     @returning_errors
     async def refetch(self, source: str, ids: list[str]) -> dict[int, int]:

@@ -4,11 +4,14 @@ import asyncio
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from freshline.api.ingest import Acknowledgement, EventResult
 from freshline.embedding.queue import hurry, is_embedded
-from freshline.errors import Conflict, NotFound, Overloaded
+from freshline.errors import Conflict, NotFound, Overloaded, Unavailable
+from freshline.ledger.arrivals import Arrival, Arrivals
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Policy, get_source
 from freshline.shards.changes import Change
@@ -22,6 +25,7 @@ MAX_WAITING = 128
 MAX_WAITING_BYTES = 512 * 2**20
 _MAX_WAITING_SETTINGS = 512
 _GIVE_WAY_S = 0.5
+_PATIENCE_S = 120
 
 
 class Queue:
@@ -32,20 +36,21 @@ class Queue:
         self._empty = threading.Event()
         self._empty.set()
         self._threads = ThreadPoolExecutor(threads, kind)
-        self._waiting: dict[asyncio.Future[Any], tuple[tuple[str, str] | None, int]] = {}
+        self._waiting: dict[asyncio.Future[Any], int] = {}
+        """The size of each."""
 
-    async def run(self, write: Callable[[], T], source: tuple[str, str] | None = None, size: int = 0) -> T:
-        """In a thread, which goes on to the end even if the caller hangs up. `source` has its tenant first."""
-        if len(self._waiting) >= self._most or sum(size for _, size in self._waiting.values()) > MAX_WAITING_BYTES:
+    async def run(self, write: Callable[[], T], arrival: Arrival | None = None, size: int = 0) -> T:
+        """In a thread, which goes on to the end even if the caller hangs up. The arrival lasts until then."""
+        if len(self._waiting) >= self._most or sum(self._waiting.values()) > MAX_WAITING_BYTES:
             raise Overloaded(f"too many {self._kind} are waiting")
-        future = asyncio.wrap_future(self._threads.submit(self._in_turn, write))
-        self._waiting[future] = source, size
+        work = self._threads.submit(self._in_turn, write)
+        if arrival:
+            arrival.hand_to(work)
+        future = asyncio.wrap_future(work)
+        self._waiting[future] = size
         self._empty.clear()
         future.add_done_callback(self._done)
         return await asyncio.shield(future)
-
-    def waiting_for(self, source: tuple[str, str]) -> list[asyncio.Future[Any]]:
-        return [future for future, (target, _) in self._waiting.items() if target == source]
 
     def _in_turn(self, write: Callable[[], T]) -> T:
         if self._behind:
@@ -61,6 +66,7 @@ class Queue:
 class Writes:
     def __init__(self, ledger: Ledger, owners: Owners) -> None:
         self._ledger, self._owners = ledger, owners
+        self.arrivals = Arrivals(ledger)
         self.content = Queue("writes", MAX_WAITING, MAX_WAITING)
         self.withdrawals = Queue("deletes and revocations", MAX_WAITING, MAX_WAITING)
         # These take the ledger's lock themselves, and one after another would leave no gap for a delete.
@@ -76,25 +82,39 @@ class Writes:
             raise Conflict(f"{source} is a push source, which cannot be scanned; send it events and heartbeats")
         return policy
 
-    def events(self, tenant: str, source: str, raw: Sequence[Any], arrived_us: int, key: str | None) -> Acknowledgement:
+    def events(self, arrival: Arrival, raw: Sequence[Any], arrived_us: int, key: str | None) -> Acknowledgement:
         read = [read_event(each, arrived_us) for each in raw]
-        reply = self.changes(tenant, source, [each for each in read if isinstance(each, Change)], key)
+        reply = self.changes(arrival, [each for each in read if isinstance(each, Change)], key)
         applied = iter(reply.results)
         results = [each if isinstance(each, EventResult) else result_of(each, next(applied)) for each in read]
         return Acknowledgement(results=results, ledger=reply.head)
 
-    def changes(self, tenant: str, source: str, changes: Sequence[Change], key: str | None = None) -> Reply:
-        return self._owners.send(tenant, source, self.policy(tenant, source, pushed=True), changes, key)
+    def changes(self, arrival: Arrival, changes: Sequence[Change], key: str | None = None) -> Reply:
+        policy = self.policy(arrival.tenant, arrival.source, pushed=True)
+        if key and policy.remade:  # The outcomes that the deleted source gave are not this one's.
+            key = f"{key} {policy.remade}"
+        if any(change.revision is None for change in changes):
+            ticket = arrival.ticket(key)
+            changes = [replace(change, ticket=ticket) for change in changes]
+        return self._owners.send(arrival.tenant, arrival.source, policy, changes, key)
 
     async def settled(self, tenant: str, source: str) -> None:
-        """Waits for the writes that have already arrived, which a heartbeat must not overtake."""
-        if waiting := self.content.waiting_for((tenant, source)) + self.withdrawals.waiting_for((tenant, source)):
-            await asyncio.wait(waiting)
+        """Waits for the writes that have already arrived, at any Gateway. A heartbeat must not overtake them."""
+        arrival = self.arrivals.arrive(tenant, source)
+        arrival.end()  # It needs only its place.
+        try:
+            await asyncio.wait_for(_until(arrival.is_next), _PATIENCE_S)
+        except TimeoutError:
+            raise Unavailable(f"a write that arrived earlier for {source} is still under way; try again") from None
 
     async def embedded(self, tenant: str, source: str, ids: Sequence[str] | None = None) -> None:
         if ids:
             await asyncio.to_thread(hurry, self._ledger, tenant, source, ids)
-        pause_s = 0.004
-        while not await asyncio.to_thread(is_embedded, self._ledger, tenant, source, ids):
-            await asyncio.sleep(pause_s)
-            pause_s = min(pause_s * 1.03, 0.5)
+        await _until(partial(is_embedded, self._ledger, tenant, source, ids))
+
+
+async def _until(is_so: Callable[[], bool]) -> None:
+    pause_s = 0.004
+    while not await asyncio.to_thread(is_so):
+        await asyncio.sleep(pause_s)
+        pause_s = min(pause_s * 1.03, 0.5)

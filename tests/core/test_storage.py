@@ -70,9 +70,10 @@ def test_an_unchanged_scan_keeps_under_200_bytes(world, data, tmp_path):
     scanner.scan()
     before, position = size(), world.ledger.tip(TENANT).position
     assert (scanner.scan().complete, world.ledger.tip(TENANT).position, size()) == (True, position + 1, before)
+    source = get_source(world.ledger, TENANT, "handbook")
     with world.ledger.writing(TENANT) as transaction:  # That one event, often enough for pages to average out.
         for _ in range(3_000):
-            move_watermark(transaction, "handbook", world.clock())
+            move_watermark(transaction, source, source._replace(watermark_us=world.clock()))
     assert (size() - before) / 3_000 < 200
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import zlib
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 
@@ -37,6 +38,7 @@ from freshline.shards.changes import Change, Content
 from freshline.shards.events import read_event, result_of
 from freshline.shards.extractor import Extractor
 from freshline.shards.local import LocalCommitter
+from freshline.shards.setbacks import Setbacks
 from freshline.storage import open_store
 from freshline.text.passages import Splitter
 from freshline_pipelines.ingest import Ingest
@@ -52,7 +54,7 @@ class Clock:
     """Moves a millisecond at each reading, so that no two things happen at once."""
 
     def __init__(self):
-        self.now_us = to_us(START)
+        self.now_us, self._jumped_us = to_us(START), 0
 
     def __call__(self):
         self.now_us += 1_000
@@ -60,6 +62,14 @@ class Clock:
 
     def advance(self, seconds):
         self.now_us += int(seconds * SECOND_US)
+
+    def jump(self, seconds):
+        """Unlike `advance`, no time passes."""
+        self.advance(seconds)
+        self._jumped_us += int(seconds * SECOND_US)
+
+    def steady(self):
+        return (self.now_us - self._jumped_us) / SECOND_US
 
     def moment(self):
         return to_datetime(self())
@@ -114,6 +124,7 @@ class World:
         self.extractor = Extractor(splitter(MODEL), self.clock)
         self.ingest = Ingest(self.ledger, self, lambda: self.extractor)
         self.searcher = Searcher(self.ledger, config, self, None)
+        self.setbacks = Setbacks(self.ledger, self, self.clock.steady)
         self.restart()
 
     def reopen(self):
@@ -138,10 +149,11 @@ class World:
     def submit(self, tenant, source, work):
         return LocalCommitter(self.ledger, lambda: self.extractor).submit(tenant, source, work)
 
-    def send(self, *events, source="kb", tenant=TENANT):
+    def send(self, *events, source="kb", tenant=TENANT, ticket=None):
         """The outcome of each."""
         read = [read_event(event, self.clock()) for event in events]
-        results = iter(self.submit(tenant, source, [each for each in read if isinstance(each, Change)]))
+        changes = [replace(each, ticket=ticket) for each in read if isinstance(each, Change)]
+        results = iter(self.submit(tenant, source, changes))
         return [(result_of(each, next(results)) if isinstance(each, Change) else each).outcome for each in read]
 
     def beat(self, source="kb", **fields):

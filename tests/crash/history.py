@@ -10,7 +10,16 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-FAULTS = ("lost", "went back", "returned after delete", "leaked", "mixed", "unrecorded", "replayed otherwise")
+FAULTS = (
+    "lost",
+    "went back",
+    "returned after delete",
+    "leaked",
+    "fresh when stale",
+    "mixed",
+    "unrecorded",
+    "replayed otherwise",
+)
 
 
 class State(NamedTuple):
@@ -48,6 +57,7 @@ class History:
     reads: list[Read] = field(default_factory=list)
     found: Counter = field(default_factory=Counter)
     """Faults that were seen directly, and not in the reads."""
+    trials: Counter = field(default_factory=Counter)
 
     @property
     def writes(self):

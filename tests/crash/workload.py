@@ -27,8 +27,13 @@ class Workload:
             for n, (step, ids) in enumerate(jobs)
         ]
 
+    def add(self, trial, pause_s):
+        """Runs it again and again, beside the rest."""
+        step, rng = lambda _, rng: (trial(rng), self._stop.wait(pause_s)), random.Random(len(self._threads))
+        self._threads.append(threading.Thread(target=self._run, args=(step, [None], rng), daemon=True))
+
     def __enter__(self):
-        self._apis[0].call("PUT", f"/v1/sources/{self._source}", {"shards": 2})
+        self._apis[0].call("PUT", f"/v1/sources/{self._source}", {"shards": 2, "class": "static"})
         for thread in self._threads:
             thread.start()
         return self
@@ -45,7 +50,7 @@ class Workload:
         rng, history = random.Random(0), self.history
         for id, log in list(history.logs.items()):
             for principal in PRINCIPALS:
-                self._until_answered(lambda id=id, principal=principal: self._search(id, principal, rng))
+                self.until_answered(lambda id=id, principal=principal: self._search(id, principal, rng))
             recorded = self._recorded_revisions(id) if len(log.acknowledged) > 1 else set()
             history.found["lost"] += len(set(range(log.erased + 1, len(log.acknowledged))) - recorded)
         for read in rng.sample(history.reads, min(len(history.reads), replays)):
@@ -86,7 +91,7 @@ class Workload:
         if state.cause == "erasure":
             self._erase(rng, id, log)
             return
-        reply = self._until_answered(lambda: self._send(rng, id, revision, last, state))
+        reply = self.until_answered(lambda: self._send(rng, id, revision, last, state))
         expected = ("rejected",) if state.cause == "rejection" else ("applied", "duplicate")
         assert reply["results"][0]["outcome"] in expected, reply
         log.acknowledged.append(time.monotonic())
@@ -94,19 +99,19 @@ class Workload:
     def _send(self, rng, id, revision, before, after):
         if after.cause == "failed parse":
             file = ("beacon.txt", bytes(range(256)) * 8 + id.encode())
-            return self._call(
+            return self.call(
                 rng, f"sources/{self._source}/files", files={"file": file}, data={"id": id, "revision": revision}
             )
-        return self._call(rng, f"sources/{self._source}/events", json={"events": [_event(id, revision, before, after)]})
+        return self.call(rng, f"sources/{self._source}/events", json={"events": [_event(id, revision, before, after)]})
 
     def _erase(self, rng, id, log):
         """Until it is lifted, the document's last text must be refused."""
-        receipt = self._until_answered(lambda: self._call(rng, "erasures", json={"source": self._source, "id": id}))
+        receipt = self.until_answered(lambda: self.call(rng, "erasures", json={"source": self._source, "id": id}))
         log.acknowledged.append(time.monotonic())
         log.erased, path = len(log.states) - 1, f"erasures/{receipt['erasure_id']}"
-        self._until_answered(lambda: self._send(rng, id, log.states[-2].content, log.states[0], log.states[-2]))
-        self._until_answered(lambda: (self._call(rng, path, "GET") or {}).get("state") == "purged" or None)
-        self._until_answered(lambda: self._call(rng, path, "DELETE"))
+        self.until_answered(lambda: self._send(rng, id, log.states[-2].content, log.states[0], log.states[-2]))
+        self.until_answered(lambda: (self.call(rng, path, "GET") or {}).get("state") == "purged" or None)
+        self.until_answered(lambda: self.call(rng, path, "DELETE"))
 
     def _read(self, id, rng):
         self._search(id, rng.choice(PRINCIPALS), rng)
@@ -114,7 +119,7 @@ class Workload:
     def _search(self, id, principal, rng):
         started = time.monotonic()
         search = {"query": "beacon", "filters": {"id": id}, "principals": [principal], "sources": [self._source]}
-        found = self._call(
+        found = self.call(
             rng, "search", json=search | {"min_relevance": 0, "rerank": rng.random() < 0.2, "budget_ms": 2_000}
         )
         if found is None or found["status"] == "budget-exceeded":
@@ -124,16 +129,16 @@ class Workload:
         self.history.reads.append(Read(started, time.monotonic(), id, principal, revision, texts, found["answer_id"]))
         return found
 
-    def _call(self, rng, path, method="POST", **body):
+    def call(self, rng, path, method="POST", timeout=30, **body):
         """`None` if the service is down or busy."""
         try:
-            response = rng.choice(self._apis).request(method, f"/v1/{path}", **body, timeout=30)
+            response = rng.choice(self._apis).request(method, f"/v1/{path}", **body, timeout=timeout)
         except httpx.TransportError:
             return None
-        assert response.status_code not in (400, 401, 403, 409, 422), response.text
+        assert response.status_code not in (400, 401, 403, 409, 413, 422), response.text
         return response.json() if response.is_success else None
 
-    def _until_answered(self, attempt):
+    def until_answered(self, attempt):
         deadline = time.monotonic() + 280
         while (reply := attempt()) is None:
             assert time.monotonic() < deadline, "the service did not come back"

@@ -18,6 +18,7 @@ from freshline.ledger import answer_schema, schema
 from freshline.ledger.copying import untouched
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.migrations import upgrade
+from freshline.ledger.sources import change_source
 from tests.core.files import contents_of, holding
 from tests.core.world import TENANT, World
 from tests.formats import RELEASED, unpack
@@ -29,6 +30,13 @@ only_format_1 = pytest.mark.parametrize("saved", [1], indirect=True)
 @pytest.fixture(params=RELEASED)
 def saved(request, tmp_path):
     return Config(base=tmp_path, data=tmp_path / "data"), *unpack(f"{request.param}/folder.tar.xz", tmp_path)
+
+
+def as_if_scanned(world):
+    """A real scan would move the watermarks, which are compared too."""
+    assert world.ids(filters={"$id": "pay/bands.md"}, principals=["group:hr"]) == []
+    change_source(world.ledger, TENANT, "handbook", lambda policy: policy.model_copy(update={"restored": False}))
+    return world
 
 
 def test_a_data_folder_opens_whole(saved):
@@ -47,7 +55,7 @@ def test_a_backup_restores_whole(saved, tmp_path):
     _, replies, clock = saved
     config = Config(base=tmp_path, data=tmp_path / "elsewhere")
     assert restore(tmp_path / "backup", config, clock=clock).damage == []
-    assert_whole(World(config, clock), replies)
+    assert_whole(as_if_scanned(World(config, clock)), replies)
 
 
 def test_verify_and_backup_read_it_as_it_is(saved, tmp_path):
@@ -58,7 +66,7 @@ def test_verify_and_backup_read_it_as_it_is(saved, tmp_path):
         backup(ledger, tmp_path / "second")
     assert contents_of(config.data) == before
     assert restore(tmp_path / "second", config, replace=True, clock=clock).damage == []
-    assert_whole(World(config, clock), replies)
+    assert_whole(as_if_scanned(World(config, clock)), replies)
 
 
 @only_format_1

@@ -9,7 +9,7 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 
 from freshline.errors import Conflict, Unavailable
-from freshline.ledger import answer_schema, schema
+from freshline.ledger import answer_schema, schema, steady_time
 from freshline.ledger.database import Connection, Database, insert_missing
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.swap import finish_swap
@@ -34,9 +34,9 @@ def upgrade(ledger: Ledger) -> None:
         if database.file or 0 < found < FORMAT_VERSION:  # A kill may have come just after a file's migration.
             with suppress(Unavailable):
                 database.forget_dropped()
-    identity = {"ledger_id": secrets.token_hex(8), "secret": secrets.token_hex(32)}
+    first = {"ledger_id": secrets.token_hex(8), "secret": secrets.token_hex(32), steady_time.SETTING: [ledger.clock()]}
     with ledger.database.write() as connection:
-        insert_missing(connection, schema.settings, [{"name": name, "value": identity[name]} for name in identity])
+        insert_missing(connection, schema.settings, [{"name": name, "value": first[name]} for name in first])
 
 
 def check_whole(ledger: Ledger) -> tuple[int, int]:

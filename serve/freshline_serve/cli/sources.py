@@ -11,7 +11,7 @@ from freshline_serve.cli.options import Commands, add_client_command
 from freshline_serve.cli.output import count, report, say, table, when, working
 from freshline_serve.cli.progress import following
 
-_COUNTS = ("added", "changed", "removed", "unchanged", "skipped", "quarantined", "rejected")
+_COUNTS = ("added", "changed", "removed", "held", "unreached", "unchanged", "skipped", "quarantined", "rejected")
 
 
 def add_commands(commands: Commands) -> None:
@@ -19,7 +19,7 @@ def add_commands(commands: Commands) -> None:
     sources.add_argument("--delete", metavar="SOURCE", help="delete all of its documents; their history stays")
     sync = add_client_command(commands, "sync", "scan a source now", _sync)
     sync.add_argument("source", nargs="?", default="docs", metavar="SOURCE", help="default: docs")
-    sync.add_argument("--force", action="store_true", help="go ahead even if much of the source would be removed")
+    sync.add_argument("--force", action="store_true", help="carry out the removals that were held")
     sync.add_argument("--wait", choices=get_args(Wait), default="searchable", help="default: searchable")
     retry = add_client_command(commands, "retry", "parse a source's quarantined documents again", _retry)
     retry.add_argument("source", metavar="SOURCE")
@@ -64,6 +64,8 @@ def _show_deleted(deleted: DeletedSource) -> None:
 def _show_manifest(manifest: ScanManifest) -> None:
     counts = [f"{number:,} {name}" for name in _COUNTS if (number := getattr(manifest, name))]
     say((f"{manifest.source}: ", "bold"), ", ".join([f"{manifest.listed:,} listed", *counts]))
+    for warning in manifest.warnings:
+        say((warning, "yellow"))
     if manifest.complete:
         say(("complete", "green"), f", watermark {when(manifest.watermark)}")
     else:

@@ -100,6 +100,11 @@ def _remarks(name: str, source: SourceStatus, most: int | None) -> Iterator[Part
         yield (f"{work.stage} {pace(work.done, work.total, work.per_second, work.eta_s)}", "cyan")
     if source.last_error:
         yield (source.last_error, "red")
+    yield from ((warning, "yellow") for warning in source.warnings[:most])
+    if source.last_scan and source.last_scan.unreached:
+        yield f"{count(source.last_scan.unreached, 'document')} out of the scans' reach, and no longer confirmed"
+    if source.access_limit_s and (source.last_error or most is None):
+        yield f"its permissions lapse once they are unconfirmed for {span(source.access_limit_s)}"
     if source.watermark_held:
         yield f"the watermark is held: {source.watermark_held}"
     if source.canary and source.canary.error:

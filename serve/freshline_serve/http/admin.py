@@ -17,10 +17,9 @@ from freshline.api.admin import (
     TokenRequest,
 )
 from freshline.config import SourceSettings
-from freshline.errors import Conflict, NotFound
+from freshline.errors import Conflict
 from freshline.ledger import tokens
-from freshline.ledger.ledger import Ledger
-from freshline.ledger.sources import Policy, change_source, get_source
+from freshline.ledger.sources import Policy, change_source, find_source
 from freshline.shards import removal
 from freshline.text.languages import check_language
 from freshline_serve.calls import outcome
@@ -71,7 +70,12 @@ async def put_push_source(source: SourceName, request: Request, body: SourceSett
             return before
         raise Conflict(f"{source} is declared in the configuration file; change it there")
 
-    may_revoke = settings.allow is not None and await asyncio.to_thread(_exists, service.ledger, caller.tenant, source)
+    found = await asyncio.to_thread(find_source, service.ledger, caller.tenant, source)
+    if found and found.policy.is_deleted:
+        await service.writes.settled(caller.tenant, source)  # What was sent to the old source is not the new one's.
+        finish = partial(removal.finish_deleting, service.ledger, service.owners, caller.tenant, source)
+        await service.writes.withdrawals.run(finish)
+    may_revoke = found and (settings.allow is not None or settings.embargo)
     queue = service.writes.withdrawals if may_revoke else service.writes.settings
     policy = await queue.run(partial(change_source, service.ledger, caller.tenant, source, change))
     return SourceInfo(source=source, **policy.model_dump())
@@ -123,10 +127,3 @@ async def _job(request: Request, action: str, *arguments: str) -> Job:
     service, caller = admit(request, "admin")
     job: Job = await outcome(service.scheduler.job, action, caller.tenant, *arguments)
     return job
-
-
-def _exists(ledger: Ledger, tenant: str, source: str) -> bool:
-    try:
-        return bool(get_source(ledger, tenant, source))
-    except NotFound:
-        return False

@@ -16,6 +16,7 @@ from freshline_serve.http.bodies import limit_values
 from freshline_serve.service import Service
 
 SourceName = Annotated[Name, Path()]
+_LONGER_THAN_A_NAME = 256
 
 
 class _StrictJson(Request):
@@ -37,8 +38,23 @@ class _Route(APIRoute):
         return strictly
 
 
-def router(tag: str) -> APIRouter:
-    return APIRouter(route_class=_Route, tags=[tag])
+class _WriteRoute(_Route):
+    """A write takes its place in the order of arrival before its body is read, which may take long."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def in_order(request: Request) -> Response:
+            source = request.path_params["source"]
+            service, caller = admit(request, "writer", source)
+            with service.writes.arrivals.arrive(caller.tenant, source[:_LONGER_THAN_A_NAME]) as request.state.arrival:
+                return await handler(request)
+
+        return in_order
+
+
+def router(tag: str, *, writes: bool = False) -> APIRouter:
+    return APIRouter(route_class=_WriteRoute if writes else _Route, tags=[tag])
 
 
 def admit(request: Request, role: Role, *sources: str) -> tuple[Service, Caller]:

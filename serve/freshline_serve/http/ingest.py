@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from typing import Annotated, Any
 
-from fastapi import BackgroundTasks, File, Form, Header, Request, Response, UploadFile
+from fastapi import BackgroundTasks, File, Form, Header, Query, Request, Response, UploadFile
 from pydantic import ValidationError
 
 from freshline.api.ingest import (
@@ -18,7 +18,8 @@ from freshline.api.ingest import (
     Wait,
 )
 from freshline.errors import Invalid, TooLarge, describe
-from freshline.freshness import watermarks
+from freshline.freshness import scans, watermarks
+from freshline.ledger.arrivals import Arrival
 from freshline.shards.backlog import Unfinished
 from freshline.shards.changes import Change
 from freshline.shards.events import change_of, result_of
@@ -27,14 +28,15 @@ from freshline_pipelines.parsers import MAX_FILE_BYTES, supported
 from freshline_serve.calls import outcome
 from freshline_serve.http import bodies
 from freshline_serve.http.common import SourceName, admit, as_json, router
+from freshline_serve.service import Service
 
-routes = router("ingest")
+routes, _writes = router("ingest"), router("ingest", writes=True)
 
 Field = Annotated[str | None, Form()]
 _BATCH = {"required": True, "content": {"application/json": {"schema": {"$ref": "#/components/schemas/EventBatch"}}}}
 
 
-@routes.post("/v1/sources/{source}/events", response_model=Acknowledgement, openapi_extra={"requestBody": _BATCH})
+@_writes.post("/v1/sources/{source}/events", response_model=Acknowledgement, openapi_extra={"requestBody": _BATCH})
 async def events(
     source: SourceName,
     request: Request,
@@ -42,23 +44,22 @@ async def events(
     idempotency_key: Annotated[str | None, Header(max_length=256)] = None,
 ) -> Response:
     """Upserts, deletes and changes of access. Each has its own outcome; a bad one does not fail the batch."""
-    service, caller = admit(request, "writer", source)
-    tenant, body = caller.tenant, await request.body()
+    (service, arrival), body = _admitted(request), await request.body()
     arrived_us = service.ledger.clock()
 
     def write() -> Acknowledgement:
         key = idempotency_key and hashlib.sha256(idempotency_key.encode() + body).hexdigest()
-        return service.writes.events(tenant, source, bodies.read_batch(body), arrived_us, key)
+        return service.writes.events(arrival, bodies.read_batch(body), arrived_us, key)
 
     queue = service.writes.withdrawals if bodies.only_withdraws(body) else service.writes.content
     # Text is observed and indexed in one commit, and every query first catches up: accepted is searchable.
-    acknowledgement = await queue.run(write, (tenant, source), len(body))
+    acknowledgement = await queue.run(write, arrival, len(body))
     if wait == "embedded":
-        await service.writes.embedded(tenant, source, [each.id for each in acknowledgement.results if each.id])
+        await service.writes.embedded(arrival.tenant, source, [each.id for each in acknowledgement.results if each.id])
     return as_json(acknowledgement)
 
 
-@routes.post("/v1/sources/{source}/files")
+@_writes.post("/v1/sources/{source}/files")
 async def upload(
     source: SourceName,
     request: Request,
@@ -78,8 +79,8 @@ async def upload(
     metadata: Annotated[str | None, Form(description="A JSON object.")] = None,
 ) -> Acknowledgement:
     """An upsert whose content is a file. Its name gives its format, and its id unless one is given."""
-    service, caller = admit(request, "writer", source)
-    tenant, filename = caller.tenant, file.filename or ""
+    service, arrival = _admitted(request)
+    tenant, filename = arrival.tenant, file.filename or ""
     if not supported(filename):
         raise Invalid("file: its name does not end in the extension of a supported format")
     if (file.size or 0) > MAX_FILE_BYTES:
@@ -89,9 +90,9 @@ async def upload(
     def write() -> tuple[Change, Reply]:
         attributes = _read_form(form.multi_items(), id=id or filename, revision=revision, offset=offset)
         change = change_of("upsert", attributes, arrived_us, payload=file.file.read(), filename=filename)
-        return change, service.writes.changes(tenant, source, [change])
+        return change, service.writes.changes(arrival, [change])
 
-    change, reply = await service.writes.content.run(write, (tenant, source), file.size or 0)
+    change, reply = await service.writes.content.run(write, arrival, file.size or 0)
     result = reply.results[0]
     if result.awaits:
         parse = (service.scheduler.parse, tenant, source, [Unfinished(change.id, result.awaits)])
@@ -102,6 +103,9 @@ async def upload(
     if wait == "embedded":
         await service.writes.embedded(tenant, source, [change.id])
     return Acknowledgement(results=[result_of(change, result)], ledger=reply.head)
+
+
+routes.include_router(_writes)
 
 
 @routes.post("/v1/sources/{source}/heartbeat")
@@ -120,11 +124,19 @@ async def heartbeat(source: SourceName, request: Request, body: Heartbeat | None
 
 
 @routes.post("/v1/sources/{source}/sync")
-async def sync(source: SourceName, request: Request, wait: Wait = "searchable", force: bool = False) -> ScanManifest:
-    """Scans now. `force` carries out removals that were held."""
+async def sync(
+    source: SourceName,
+    request: Request,
+    wait: Wait = "searchable",
+    force: bool = False,
+    shown: Annotated[int | None, Query(ge=1, le=2**62)] = None,
+) -> ScanManifest:
+    """Scans now. `force` carries out removals that were held, up to the scan whose `generation` is given as `shown`."""
     service, caller = admit(request, "writer", source)
     await asyncio.to_thread(service.writes.policy, caller.tenant, source, pushed=False)
-    manifest: ScanManifest = await outcome(service.scheduler.sync, source, force)
+    manifest: ScanManifest = await outcome(service.scheduler.sync, source, force, shown)
+    if manifest.held:
+        await asyncio.to_thread(scans.show, service.ledger, caller.tenant, manifest)
     if wait == "embedded":
         await service.writes.embedded(caller.tenant, source)
     return manifest
@@ -139,6 +151,10 @@ async def retry(source: SourceName, request: Request, body: Retry | None = None)
         service.scheduler.retry, caller.tenant, source, body and body.ids, policy.kind != "push"
     )
     return result
+
+
+def _admitted(request: Request) -> tuple[Service, Arrival]:
+    return request.app.state.service, request.state.arrival
 
 
 def _read_form(parts: list[tuple[str, Any]], **known: Any) -> Attributes:

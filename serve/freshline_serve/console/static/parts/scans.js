@@ -19,7 +19,7 @@ export async function sync(source) {
   const [, held] = scan.reason?.match(/^held: ([^;]*)/) ?? [];
   const warning = held && `${plainly(held)} An unmounted disk or an export that was cut short looks just like this.`;
   if (held && (await confirmed(`Remove these documents from ${source}?`, warning, "Remove")))
-    scan = await post(`${route}?force=true`);
+    scan = await post(`${route}?force=true&shown=${scan.generation}`);
   return notice(
     scan.complete ? "good" : "warn",
     `Synced ${source}${scan.complete ? "" : " in part"}`,

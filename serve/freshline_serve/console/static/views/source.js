@@ -21,7 +21,7 @@ export function sourceView({ name = "" }, caller) {
     const source = sources[name];
     const { kind, documents, passages } = source;
     const description = [kind, source.class, count(documents, "document"), count(passages, "passage")].join(" · ");
-    const problems = [source.last_error, source.watermark_held, source.canary?.error].filter(Boolean);
+    const problems = [source.last_error, source.watermark_held, source.canary?.error, ...source.warnings].filter(Boolean);
     return [
       pageHead(
         name,
@@ -34,6 +34,7 @@ export function sourceView({ name = "" }, caller) {
         "section.card.source",
         health(source),
         problems.map((problem) => h("p.problem", plainly(problem))),
+        source.access_limit_s && h("p.small", `Its permissions lapse if unconfirmed for ${span(source.access_limit_s)}.`),
         source.progress && load(source.progress),
         h("div.source-body", h("dl.tiles", tiles(source, generated_at)), delaysChart(source.delays)),
       ),

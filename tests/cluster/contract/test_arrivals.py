@@ -1,0 +1,1 @@
+from tests.core.test_arrivals import *  # noqa: F403

@@ -1,0 +1,1 @@
+from tests.core.test_clock_jumps import *  # noqa: F403

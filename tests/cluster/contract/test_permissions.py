@@ -1,0 +1,1 @@
+from tests.core.test_permissions import *  # noqa: F403

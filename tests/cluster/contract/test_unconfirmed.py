@@ -1,0 +1,1 @@
+from tests.core.test_unconfirmed import *  # noqa: F403

@@ -1,0 +1,66 @@
+"""Alters every process under test. Python runs this at start-up when the folder is on `PYTHONPATH`.
+
+`WITHOUT_GUARD` removes one guard, to show that the crash checker or a model test then fails. `CLOCK_FILE` holds the
+microseconds by which Freshline's clock is ahead. Each edits a module's source as the module is imported.
+"""
+
+import os
+from importlib.machinery import SourceFileLoader
+
+GUARDS = {
+    "catch-up": (
+        "freshline.query.retrieval",
+        "now = follower.current()",
+        "now = follower.snapshot or follower.current()",
+    ),
+    "revision-order": (
+        "freshline.shards.document",
+        "if revision < document.content_revision or revision <= document.tombstone_revision:",
+        "if False:",
+    ),
+    "access": ("freshline.index.eligibility", "if mode.any():", "if False:"),
+    "rejection": ("freshline.shards.document", "content = is_newest and", "content = False and"),
+    "failed-parse": ("freshline.shards.batch", 'self._version["failed"] = True', "pass"),
+    "erasure-marks": ("freshline.shards.gate", "if erasures.has_marks(connection, tenant):", "if False:"),
+    "erasure-in-restore": ("freshline.audit.backup", "erasure.reapply(staged, copy)", "pass"),
+    "arrival-order": ("freshline.shards.document", "verdict if change.ticket is None or", "verdict if True or"),
+    "retry-order": ("freshline.ledger.arrivals", "return min(int(first.ticket), ticket)", "return ticket"),
+    "heartbeat-order": ("freshline.ledger.arrivals", "return not any(row.ticket", "return True or any(row.ticket"),
+    "held-removal": ("freshline.freshness.standing", "if hit.doubt == MISSING:", "if False:"),
+    "forced-removal": ("freshline_pipelines.scan", "if order.shown is None and not since:", "if True:"),
+    "future-times": ("freshline.freshness.standing", "time_us * (time_us <= now_us + _AHEAD_US)", "time_us"),
+    "setbacks": ("freshline.shards.setbacks", "if is_ahead and", "if False and"),
+    "steady-expiry": ("freshline.ledger.steady_time", "steady.seen_us - steady.leapt_us", "steady.seen_us"),
+    "configuration": (
+        "freshline_serve.setup",
+        "freshline_pipelines.rules import",
+        "freshline.ledger.sources import declare_sources as",
+    ),
+}
+
+_SHIFTED_CLOCK = (
+    "freshline.clock",
+    "def system_clock() -> int:\n    return",
+    """import mmap, os
+with open(os.environ["CLOCK_FILE"], "rb") as _file:
+    _lead = memoryview(mmap.mmap(_file.fileno(), 8, access=mmap.ACCESS_READ)).cast("q")
+def system_clock() -> int:
+    return _lead[0] +""",
+)
+
+_edits = [GUARDS[os.environ["WITHOUT_GUARD"]]] if "WITHOUT_GUARD" in os.environ else []
+_edits += [_SHIFTED_CLOCK] if "CLOCK_FILE" in os.environ else []
+_get_code = SourceFileLoader.get_code
+
+
+def _get_edited_code(self, name):
+    for module, old, new in _edits:
+        if name == module:
+            source = self.get_source(name)
+            assert old in source, "the code to edit has moved"
+            return compile(source.replace(old, new), self.path, "exec")
+    return _get_code(self, name)
+
+
+if _edits:
+    SourceFileLoader.get_code = _get_edited_code
