@@ -11,6 +11,7 @@ import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PrivateAttr,
@@ -23,6 +24,7 @@ from freshline.api.admin import Role
 from freshline.api.common import Name, Principal, Principals
 from freshline.clock import Duration
 from freshline.errors import Invalid, describe
+from freshline.issuers import identifying_claims
 
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 
@@ -177,8 +179,15 @@ class WebhookConfig(Section):
     tenant: Name = "default"
 
 
+def _claim_values(given: object) -> object:
+    values = given if isinstance(given, list) else [given]
+    if not values or not all(isinstance(value, str | int) and value != "" for value in values):
+        raise ValueError("expected the value that is required, or a list of those that will do")
+    return values
+
+
 class OidcConfig(Section):
-    """An identity provider whose tokens are accepted. Every valid token is a reader."""
+    """An identity provider whose tokens are accepted. Every valid token with the required claims is a reader."""
 
     issuer: Annotated[str, AfterValidator(protected_address)]
     audience: str = Field(min_length=1)
@@ -186,6 +195,18 @@ class OidcConfig(Section):
     principals: dict[str, str] = {"sub": "user:", "groups": "group:"}
     """Each claim's values become principals, after this prefix."""
     roles: dict[Principal, list[Role]] = {}
+    require: dict[str, Annotated[list[bool | int | str], BeforeValidator(_claim_values)]] = {}
+    """A token must have one of the values of each claim."""
+
+    @model_validator(mode="after")
+    def _keeps_strangers_out(self) -> Self:
+        claims = identifying_claims(self.issuer)
+        if claims and self.require.keys().isdisjoint(claims):
+            raise ValueError(
+                f"{self.issuer} signs tokens for anyone; say whose to accept under `require`, "
+                f"with one of {', '.join(claims)}"
+            )
+        return self
 
 
 def _default_data() -> Path:

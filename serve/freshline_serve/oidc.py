@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,6 +17,7 @@ from freshline.clock import SECOND_US, Clock
 from freshline.config import LOOPBACK_HOSTS, OidcConfig, protected_address
 from freshline.errors import Unauthenticated, Unavailable, describe
 from freshline.ledger.tokens import Caller
+from freshline_serve.claims import Claims, admitting, check_kind, principals
 
 # None with a shared secret: a provider's keys are public, so anyone could sign with one.
 _ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
@@ -51,40 +52,43 @@ class SignIn:
     async def caller(self, token: str, providers: Sequence[OidcConfig]) -> Caller:
         try:
             unchecked = jwt.decode_complete(token, options={"verify_signature": False})
-            provider, header = _provider_of(unchecked["payload"], providers), unchecked["header"]
+            entries, header = _entries_for(unchecked["payload"], providers), unchecked["header"]
+            provider = entries[0]
             if header.get("alg") not in _ALGORITHMS:
                 raise Unauthenticated(f"the token's algorithm is not one of {', '.join(_ALGORITHMS)}")
             if provider.issuer not in self._keys:
                 self._keys[provider.issuer] = _Keys(provider.issuer, self._clock)
             keys = await self._keys[provider.issuer].named(header.get("kid"))
-            return self._person(_verified(token, header["alg"], keys, provider), provider)
+            claims = _verified(token, header["alg"], keys, provider)
+            check_kind(header, claims)
+            return self._person(claims, admitting(claims, entries))
         except jwt.PyJWTError as error:
             raise Unauthenticated(f"the token is not valid: {error}") from None
 
-    def _person(self, claims: dict[str, Any], provider: OidcConfig) -> Caller:
+    def _person(self, claims: Claims, provider: OidcConfig) -> Caller:
         expires_us, now_us = min(int(claims["exp"]), _LAST_SECOND) * SECOND_US, self._clock()
         if expires_us <= now_us:
             raise Unauthenticated("the token has expired")
-        named = [prefix + value for claim, prefix in provider.principals.items() for value in _values(claims, claim)]
         try:
-            *principals, person = _PRINCIPALS.validate_python([*named, f"{provider.issuer}#{claims['sub']}"])
+            *named, person = _PRINCIPALS.validate_python(
+                [*principals(claims, provider), f"{provider.issuer}#{claims['sub']}"]
+            )
         except ValidationError as error:
             raise Unauthenticated(describe(error.errors(), ("the token's principals",))) from None
-        roles: list[Role] = ["reader", *(role for each in principals for role in provider.roles.get(each, ()))]
+        roles: list[Role] = ["reader", *(role for each in named for role in provider.roles.get(each, ()))]
         issued_us = max(int(claims["iat"]) * SECOND_US, 0) if "iat" in claims else now_us
-        return Caller(person, provider.tenant, list(dict.fromkeys(roles)), principals, None, expires_us, issued_us)
+        return Caller(person, provider.tenant, list(dict.fromkeys(roles)), named, None, expires_us, issued_us)
 
 
-def _provider_of(claims: dict[str, Any], providers: Sequence[OidcConfig]) -> OidcConfig:
+def _entries_for(claims: Claims, providers: Sequence[OidcConfig]) -> list[OidcConfig]:
     issuers = [provider for provider in providers if provider.issuer == claims.get("iss")]
     audiences = claims["aud"] if isinstance(claims.get("aud"), list) else [claims.get("aud")]
-    for provider in issuers:
-        if provider.audience in audiences:
-            return provider
+    if entries := [provider for provider in issuers if provider.audience in audiences]:
+        return entries
     raise Unauthenticated(f"the token's {'audience' if issuers else 'issuer'} is not one that `oidc` names")
 
 
-def _verified(token: str, algorithm: str, keys: list[Jwk], provider: OidcConfig) -> dict[str, Any]:
+def _verified(token: str, algorithm: str, keys: list[Jwk], provider: OidcConfig) -> Claims:
     for key in keys:
         try:
             return jwt.decode(
@@ -99,18 +103,6 @@ def _verified(token: str, algorithm: str, keys: list[Jwk], provider: OidcConfig)
         except (jwt.InvalidSignatureError, jwt.InvalidAlgorithmError, jwt.InvalidKeyError, jwt.PyJWKError):
             continue
     raise Unauthenticated("the token's signature is not by a key of its issuer")
-
-
-def _values(claims: dict[str, Any], name: str) -> Iterator[str]:
-    """A name with dots is a claim's own, or else a path, as in Keycloak's `realm_access.roles`."""
-    if claims.get(f"{name}_verified") in (False, "false"):  # An address that the person merely typed.
-        return
-    found: Any = claims
-    for part in [name] if name in claims else name.split("."):
-        found = found.get(part) if isinstance(found, dict) else None
-    for value in found if isinstance(found, list) else [found]:
-        if type(value) in (str, int) and value != "":
-            yield str(value)
 
 
 class _Keys:

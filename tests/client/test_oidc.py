@@ -110,3 +110,105 @@ def test_discovery_is_checked(provider, door, key, cause):
     provider.discovery[key] = provider.discovery[key].replace("127.0.0.1", "127.0.0.2")
     with pytest.raises(Unavailable, match=cause):
         door(provider.token())
+
+
+def admit(provider, token, *entries):
+    providers = [OidcConfig(issuer=provider.issuer, audience="freshline", **entry) for entry in entries or [{}]]
+    return asyncio.run(SignIn(system_clock).caller(token, providers))
+
+
+@pytest.mark.parametrize(
+    ("require", "good", "bad"),
+    [
+        ({"hd": "example.com"}, {"hd": "example.com"}, {"hd": "example.com.example.org"}),
+        ({"azp": ["web", "cli"]}, {"azp": "cli"}, {"azp": {"cli": 1}}),
+        ({"groups": "staff"}, {"groups": ["x", "staff"]}, {"groups": "former staff"}),
+        ({"realm.roles": "lead", "org": 7}, {"realm": {"roles": ["lead"]}, "org": "7"}, {"org": 7}),
+        ({"mfa": True}, {"mfa": True}, {"mfa": 1}),
+        ({"scope": "search"}, {"scope": "openid search"}, {"scope": "research"}),
+        ({"email": "a@example.com"}, {"email": "a@example.com"}, {"email": "a@example.com", "email_verified": False}),
+    ],
+)
+def test_claims_can_be_required(provider, require, good, bad):
+    assert admit(provider, provider.token(**good), {"require": require}).roles == ["reader"]
+    for claims in (bad, {}):
+        with pytest.raises(Unauthenticated, match=f"`{next(iter(require))}`"):
+            admit(provider, provider.token(**claims), {"require": require})
+
+
+def test_required_claims_choose_among_an_issuers_entries(provider):
+    entries = [{"tenant": name, "require": {"hd": f"{name}.example.com"}} for name in "ab"]
+    assert [admit(provider, provider.token(hd=f"{name}.example.com"), *entries).tenant for name in "ab"] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("issuer", "enough"),
+    [
+        ("https://accounts.google.com", "hd"),
+        ("https://Accounts.Google.com:443/", "azp"),
+        ("https://token.actions.githubusercontent.com", "repository_owner_id"),
+        ("https://gitlab.com", "namespace_id"),
+        ("https://login.microsoftonline.com/9188040d-6c67-4c5b-b112-36a304b66dad/v2.0", "sub"),
+        ("https://appleid.apple.com", "email"),
+    ],
+)
+def test_an_issuer_that_signs_for_anyone_must_require_who(issuer, enough):
+    """Only the settings are read: nothing is fetched."""
+    for require in ({}, {"email_verified": True}, {"aud": "a", "ref": "refs/heads/main"}, {enough: []}, {enough: ""}):
+        with pytest.raises(ValueError, match="require"):
+            OidcConfig(issuer=issuer, audience="a", require=require)
+    assert OidcConfig(issuer=issuer, audience="a", require={enough: "x"}).require == {enough: ["x"]}
+
+
+def test_an_organisations_own_issuer_need_not():
+    assert OidcConfig(issuer="https://login.microsoftonline.com/0b1c/v2.0", audience="a").require == {}
+
+
+@pytest.mark.parametrize(
+    ("kind", "claims"),
+    [
+        ("logout+jwt", {}),
+        ("application/SecEvent+JWT", {}),
+        (["JWT"], {}),
+        ("JWT", {"events": {"http://schemas.openid.net/event/backchannel-logout": {}}}),
+        ("JWT", {"typ": "Refresh"}),
+        ("JWT", {"typ": "Offline"}),
+        ("JWT", {"token_use": "refresh"}),
+    ],
+)
+def test_tokens_that_are_not_for_access_are_refused(provider, kind, claims):
+    with pytest.raises(Unauthenticated, match="not for access"):
+        admit(provider, jwt.encode(provider.claims(**claims), provider.key, "ES256", {"typ": kind}))
+
+
+@pytest.mark.parametrize(
+    ("kind", "claims"), [(None, {"typ": "ID"}), ("application/at+JWT", {"typ": "Bearer"}), ("JWT", {"token_use": "id"})]
+)
+def test_access_and_identity_tokens_are_accepted(provider, kind, claims):
+    token = jwt.encode(provider.claims(**claims), provider.key, "ES256", {"typ": kind})
+    assert admit(provider, token).principals == ["user:ada"]
+
+
+@pytest.mark.parametrize("claims", [{"_claim_names": {"groups": "src1"}}, {"hasgroups": True}, {"hasgroups": "true"}])
+def test_groups_that_did_not_fit_in_the_token_are_an_error(provider, claims):
+    token, unused = provider.token(**claims), {"principals": {"sub": "user:"}}
+    for entries in ([{}], [unused | {"require": {"groups": "staff"}}, unused]):
+        with pytest.raises(Unauthenticated, match="leaves out `groups`"):
+            admit(provider, token, *entries)
+    assert admit(provider, token, unused).principals == ["user:ada"]
+
+
+@pytest.mark.parametrize(
+    "doubt", [{"email_verified": "False"}, {"email_verified": "0"}, {"verified_email": False}, {"xms_edov": False}]
+)
+def test_an_unverified_address_is_no_principal_under_any_name(provider, doubt):
+    names = {"email": "Bo@example.com", "preferred_username": "bo@example.com", "app/email": "b@example.com"}
+    entry = {"principals": dict.fromkeys(["sub", "groups", *names], "")}
+    claims = names | {"groups": ["hr@example.com"]}
+    assert admit(provider, provider.token(**claims, **doubt), entry).principals == ["ada", "hr@example.com"]
+    assert len(admit(provider, provider.token(**claims, **dict.fromkeys(doubt, "true")), entry).principals) == 5
+
+
+def test_a_nested_address_is_verified_beside_it(provider):
+    token = provider.token(profile={"email": "bo@example.com", "email_verified": False})
+    assert admit(provider, token, {"principals": {"profile.email": "user:"}}).principals == []

@@ -31,6 +31,8 @@ def checked(tmp_path, text, for_cluster=False):
         ("redact: ['(']", "redact.0"),
         ("ocr: on", "ocr: expected 'auto' or 'off'"),
         ("oidc: [{issuer: 'http://login.example.com', audience: a}]", "oidc.0.issuer: use https://"),
+        ("oidc: [{issuer: 'https://accounts.google.com', audience: a}]", "oidc.0: .* signs tokens for anyone"),
+        ("oidc: [{issuer: 'https://login.example.com', audience: a, require: {hd: }}]", "oidc.0.require.hd: expected"),
         ("webhooks: [{url: example.com, secret_env: S}]", "webhooks.0.url: expected an address"),
         ("- a list", "expected keys"),
     ],
