@@ -54,6 +54,8 @@ class EmbeddingConfig(Section):
     model: str = "ibm-granite/granite-embedding-30m-english"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     workers: Literal["auto"] | Annotated[int, Field(ge=1, le=1024)] = "auto"
+    on_change: Literal["refuse", "reembed"] = "refuse"
+    """What a start does when the model's name gives other weights than the data was embedded with."""
 
 
 class RerankerConfig(Section):

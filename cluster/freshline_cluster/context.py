@@ -21,7 +21,7 @@ class Context:
         self.config = config
         self.ledger = Ledger.open(config)
         self._extractors: dict[str, Extractor] = {}
-        self._model, self._model_expires = "", 0.0
+        self._model, self._name, self._model_expires = "", "", 0.0
         export_spans(config)
 
     @cached_property
@@ -31,8 +31,10 @@ class Context:
     def extractor(self) -> Extractor:
         """For the model in use, which a reindex may change."""
         if time.monotonic() >= self._model_expires:
-            self._model, self._model_expires = get_choice(self.ledger).active, time.monotonic() + _MODEL_CHECK_S
+            choice = get_choice(self.ledger)
+            self._model, self._name = choice.active, choice.name_of(choice.active)
+            self._model_expires = time.monotonic() + _MODEL_CHECK_S
         model = self._model
         if model not in self._extractors:
-            self._extractors[model] = Extractor(Splitter(model), self.ledger.clock)
+            self._extractors[model] = Extractor(Splitter(self._name), self.ledger.clock)
         return self._extractors[model]

@@ -11,6 +11,7 @@ from freshline.config import Config
 from freshline.embedding.choice import get_choice
 from freshline.embedding.pace import Pace
 from freshline.embedding.queue import Lane, Lease, lease, store
+from freshline.embedding.weights import open_embedder
 from freshline.ledger.ledger import Ledger
 from freshline.models import Embedder
 from freshline_cluster import priority
@@ -39,7 +40,7 @@ class LiveEmbedder:
     def _step(self) -> float:
         priority.lower(priority.LIVE_INGEST)
         names = get_choice(self._ledger).models
-        self._models = {name: self._models.get(name) or Embedder(name) for name in names}
+        self._models = {name: self._models.get(name) or open_embedder(self._ledger, name) for name in names}
         for name, model in self._models.items():  # The model in use comes before one that is being built.
             if leased := lease(self._ledger, name, self._threads * _PASSAGES_PER_THREAD, self._pace.last_lane()):
                 if leased.texts:

@@ -18,10 +18,9 @@ import ray.data  # Before there are two threads that would.
 
 from freshline.config import load_config
 from freshline.embedding.choice import get_choice, put_choice
-from freshline.embedding.queue import enqueue_all
+from freshline.embedding.weights import begin_move, enqueue_everywhere, finish_move, model_for
 from freshline.errors import Conflict, FreshlineError, NotFound, Unavailable
 from freshline.index.compaction import compact
-from freshline.models import prepare
 from freshline_cluster import lanes, priority
 from freshline_cluster.context import Context
 from freshline_cluster.jobs import published_config
@@ -59,22 +58,20 @@ def backfill(context: Context, source: str) -> None:
         embedding().result()
 
 
-def reindex(context: Context, model: str) -> None:
+def reindex(context: Context, name: str) -> None:
     """Queries use the old model until a tenant's manifest names the new one, which is one atomic step."""
     ledger = context.ledger
-    prepare(model, "embedder")
+    model = model_for(ledger, name)
     if get_choice(ledger).active != model:
-        put_choice(ledger, get_choice(ledger).moving_to(model))
-        for tenant in ledger.tips():
-            enqueue_all(ledger, tenant, model)
+        begin_move(ledger, model)
         _embed(context, model, lambda: False)
-        put_choice(ledger, get_choice(ledger).moving_to(model).switched(ledger.clock()))
-    else:  # This is how a reindex that was cancelled is given up.
+        finish_move(ledger, model)
+    else:  # This is how a reindex that was cancelled is given up, and one that was killed as it switched is finished.
         put_choice(ledger, get_choice(ledger).moving_to(None))
+        enqueue_everywhere(ledger, model)
     for tenant in ledger.tips():
-        enqueue_all(ledger, tenant, model)  # A commit that was under way at the start knew only the old model.
         compact_now(context, tenant)
-    print(f"the data now uses {model}; set embedding.model to it")
+    print(f"the data now uses {name}; set embedding.model to it")
 
 
 def _read(context: Context, scan: Pass, items: Items) -> Counts:

@@ -12,6 +12,7 @@ from ray.experimental.internal_kv import _internal_kv_get, _internal_kv_put
 
 from freshline.api.admin import Job
 from freshline.config import Config
+from freshline.embedding.choice import get_choice
 from freshline.embedding.queue import queued, vectors_pending
 from freshline.errors import Conflict, NotFound, Unavailable
 from freshline.freshness.scans import is_scanning
@@ -106,7 +107,7 @@ class Jobs:
         ledger = self._ledger
         if kind == "reindex":
             total = passage_count(ledger)
-            return "embedding passages", max(total - queued(ledger, subject), 0), total
+            return "embedding passages", max(total - queued(ledger, get_choice(ledger).models[-1]), 0), total
         total = passage_count(ledger, tenant, subject)
         if is_scanning(ledger, tenant, subject):
             return "indexing passages", total, None

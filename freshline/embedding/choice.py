@@ -1,5 +1,6 @@
 """Which embedding model the data uses. Vectors of different models are never compared."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from freshline.config import Config
@@ -10,6 +11,13 @@ from freshline.ledger.ledger import Ledger, read_setting
 _SETTING = "embedding"
 
 
+class Weights(NamedTuple):
+    name: str
+    """What loads them."""
+    digest: str = ""
+    """Blank until they have been loaded."""
+
+
 class Choice(NamedTuple):
     active: str
     building: str | None = None
@@ -18,6 +26,8 @@ class Choice(NamedTuple):
     """Each former model, with the time at which it was replaced."""
     abandoned: tuple[str, ...] = ()
     """Those of reindexes that never finished, whose vectors an erasure must still find."""
+    weights: Mapping[str, Sequence[str]] = {}
+    """The `Weights` of each model, but for those that only formats 1 and 2 have used."""
 
     @property
     def models(self) -> list[str]:
@@ -26,6 +36,12 @@ class Choice(NamedTuple):
     @property
     def ever_used(self) -> set[str]:
         return {*self.models, *self.abandoned, *(model for model, _ in self.earlier)}
+
+    def name_of(self, model: str) -> str:
+        return Weights(*self.weights.get(model, [model])).name
+
+    def digest_of(self, model: str) -> str:
+        return Weights(*self.weights.get(model, [model])).digest
 
     def at(self, time_us: int) -> str:
         return next((model for model, until_us in self.earlier if time_us < until_us), self.active)
@@ -48,18 +64,21 @@ def get_choice(ledger: Ledger) -> Choice:
 
 
 def put_choice(ledger: Ledger, choice: Choice) -> None:
-    ledger.put_setting(_SETTING, choice._asdict())
+    ledger.put_setting(_SETTING, choice._asdict() | {"weights": {key: [*each] for key, each in choice.weights.items()}})
 
 
 def adopt_model(ledger: Ledger, config: Config) -> str:
-    """New data takes the configured model. Existing data keeps its own, and a contrary setting is refused."""
+    """The name to load. New data takes the configured one; existing data keeps its own, or another revision of it."""
     wanted = config.embedding.model
     if ledger.setting(_SETTING) is None or not any(tip.passages for tip in ledger.tips().values()):
-        put_choice(ledger, Choice(wanted))
-    active = get_choice(ledger).active
-    if wanted != active and "model" in config.embedding.model_fields_set:
+        put_choice(ledger, Choice(wanted, weights={wanted: Weights(wanted)}))
+    choice = get_choice(ledger)
+    active = choice.name_of(choice.active)
+    if "model" not in config.embedding.model_fields_set:
+        return active
+    if wanted.partition("@")[0] != active.partition("@")[0]:
         raise Conflict(
             f"embedding.model: this data is embedded with {active}, not {wanted}. To move it, start with the "
             f"former, run `freshline reindex --model {wanted}`, and then change the setting"
         )
-    return active
+    return wanted

@@ -14,7 +14,7 @@ from freshline.ledger.routines import Routine
 from freshline.ledger.schema import documents, passages, sources, vectors
 from freshline.ledger.schema import embedding_queue as queue
 from freshline.ledger.sealed import Fields, opened, select_sealed
-from freshline.ledger.sealing import seal
+from freshline.ledger.sealing import seal, unseal
 
 _model = sa.bindparam("for_model", type_=sa.Text)
 _STORED = sa.select(vectors.c.hash).where(of_tenant(vectors), vectors.c.model == _model, among(vectors.c.hash))
@@ -98,6 +98,17 @@ def live_passages(connection: Connection, tenant: str, hashes: Iterable[bytes]) 
     """One for each hash that any has."""
     rows = {row.hash: row for row in each_among(connection, _TEXTS, hashes, of=tenant)}
     return {each["hash"]: each for each in opened(passages, rows.values())}
+
+
+def at_both_ends(ledger: Ledger, tenant: str, model: str, count: int) -> list[tuple[Fields, bytes]]:
+    """The first and the last live passages that have a vector, with it."""
+    its_vector = (of_tenant(vectors), vectors.c.model == _model, vectors.c.hash == passages.c.hash)
+    query = select_sealed(passages, vectors.c.vector, joined=passages.join(vectors, sa.and_(*its_vector)))
+    query, bound = query.where(passages.c.until == NEVER).limit(count), {"of": tenant, "for_model": model}
+    with ledger.database.read() as connection:
+        orders = (passages.c.number, passages.c.number.desc())
+        rows = [row for order in orders for row in connection.execute(query.order_by(order), bound)]
+    return [(each, unseal(each["vector_key"], each["vector"])) for each in opened(passages, rows)]
 
 
 def drop_replaced(transaction: Transaction, model: str, hashes: Iterable[bytes]) -> None:

@@ -1,17 +1,20 @@
 """The folder of prepared models. An entry appears by one rename, so it is either whole or absent."""
 
 import hashlib
+import json
 import os
 import platform
 import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from freshline.errors import Invalid, Unavailable
 from freshline.models.info import Kind, ModelInfo
+from freshline.models.pins import PINS
 
 INFO = "info.json"
 TOKENIZER = "tokenizer.json"
@@ -43,9 +46,31 @@ def locate(name: str, kind: Kind) -> tuple[Path, ModelInfo]:
         raise Unavailable(f"{entry} is damaged; delete it and run `freshline models`") from None
 
 
+def digest_of(name: str) -> str:
+    """All that decides an embedder's vectors. It is of the original, so neither the CPU nor a GPU changes it."""
+    folder, info = locate(name, "embedder")
+    modes: list[str] = []
+    for file in sorted((folder / ORIGINAL).glob("*_Pooling/config.json")):
+        mode = json.loads(file.read_text()).get("pooling_mode", [])
+        modes += [mode] if isinstance(mode, str) else mode
+    return "-".join([info.version, *modes])
+
+
 def _entry(name: str, kind: Kind) -> Path:
+    """One that was prepared without a pin serves, if it holds the pinned weights."""
+    unpinned = _keyed(name, kind)
+    if name not in PINS or Path(name).is_dir():
+        return unpinned
+    for entry in (unpinned, _of_other_cpu(unpinned)):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            is_pinned = ModelInfo.from_json((entry / INFO).read_text()).version == PINS[name].version
+            return unpinned if is_pinned else _keyed(name, kind, PINS[name].revision)
+    return _keyed(name, kind, PINS[name].revision)
+
+
+def _keyed(name: str, kind: Kind, *revision: str) -> Path:
     root = Path(os.environ.get("FRESHLINE_MODELS") or "~/.cache/freshline/models").expanduser()
-    key = hashlib.sha256(repr((_FORMAT, kind, name, _files(Path(name)))).encode()).hexdigest()
+    key = hashlib.sha256(repr((_FORMAT, kind, name, _files(Path(name)), *revision)).encode()).hexdigest()
     label = re.sub(r"[^\w.-]", "_", Path(name).name)[:64]
     # A folder that hosts share holds a graph for each kind of CPU, and each host runs its own.
     return root / f"{label}-{key[:12]}{_NARROW if products_saturate() else ''}"
@@ -62,8 +87,12 @@ def products_saturate() -> bool:
 
 def _original(name: str, entry: Path) -> str:
     """Where to load the model from. The copy that was prepared for the other kind of CPU needs no network."""
-    other = Path(str(entry).removesuffix(_NARROW) if products_saturate() else f"{entry}{_NARROW}") / ORIGINAL
+    other = _of_other_cpu(entry) / ORIGINAL
     return str(other) if other.is_dir() else name
+
+
+def _of_other_cpu(entry: Path) -> Path:
+    return Path(str(entry).removesuffix(_NARROW) if products_saturate() else f"{entry}{_NARROW}")
 
 
 def _files(folder: Path) -> list[tuple[str, int, int]]:

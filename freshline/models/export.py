@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import torch
-from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
+from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError, RevisionNotFoundError
 
 from freshline.errors import Invalid, Unavailable
 from freshline.models import cache
@@ -28,7 +28,7 @@ class _Prompts(NamedTuple):
 
 
 def export(name: str, kind: Kind, folder: Path, origin: str) -> None:
-    model = _load(origin, kind)
+    model = _steady(origin, kind)
     prompts = _prompts(name, model)
     model.tokenizer.backend_tokenizer.save(str(folder / cache.TOKENIZER))
     model.save(str(folder / cache.ORIGINAL), create_model_card=False)
@@ -61,6 +61,17 @@ def export(name: str, kind: Kind, folder: Path, origin: str) -> None:
     (folder / cache.INFO).write_text(info.to_json())
 
 
+def _steady(name: str, kind: Kind) -> Any:
+    """Weights that a checkpoint lacks, such as an unused pooler's, are drawn at random, and would alter the digest."""
+    state = torch.get_rng_state()
+    model = _load(name, kind)
+    if kind == "embedder" and not torch.equal(state, torch.get_rng_state()):
+        for weights, again in zip(model.parameters(), _load(name, kind).parameters(), strict=True):
+            if not torch.equal(weights, again):
+                weights.data.zero_()
+    return model
+
+
 def _load(name: str, kind: Kind) -> Any:
     try:
         model = load_original(name, kind)
@@ -82,7 +93,7 @@ def _is_wrong_name(name: str, error: BaseException) -> bool:
     """Whether trying again later would fail in the same way."""
     if Path(name).exists() or isinstance(error, ValueError | FileNotFoundError):
         return True
-    return isinstance(error.__cause__, RepositoryNotFoundError | HFValidationError)
+    return isinstance(error.__cause__, RepositoryNotFoundError | RevisionNotFoundError | HFValidationError)
 
 
 def _summary(error: Exception) -> str:

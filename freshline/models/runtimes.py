@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from freshline.errors import Unavailable
 from freshline.models import cache
 from freshline.models.info import Kind
+from freshline.models.pins import release_of
 
 if TYPE_CHECKING:
     from tokenizers import Encoding, Tokenizer
@@ -94,10 +95,11 @@ def load_original(name: str, kind: Kind) -> Any:
 
     from freshline.models.spans import SpanModel
 
+    name, revision = release_of(name)
     if kind == "reader":
-        return SpanModel(name).to(torch.float32).eval()
+        return SpanModel(name, revision).to(torch.float32).eval()
     loader = sentence_transformers.SentenceTransformer if kind == "embedder" else sentence_transformers.CrossEncoder
-    return loader(name, device="cpu").to(torch.float32).eval()
+    return loader(name, device="cpu", revision=revision).to(torch.float32).eval()
 
 
 class TorchRuntime(Runtime):

@@ -12,10 +12,10 @@ _MAX_TOKENS = 384
 
 
 class SpanModel(torch.nn.Module):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, revision: str | None) -> None:
         super().__init__()
-        self.transformers_model: Any = AutoModelForQuestionAnswering.from_pretrained(name)
-        self.tokenizer: Any = AutoTokenizer.from_pretrained(name)
+        self.transformers_model: Any = AutoModelForQuestionAnswering.from_pretrained(name, revision=revision)
+        self.tokenizer: Any = AutoTokenizer.from_pretrained(name, revision=revision)
         self.max_seq_length = min(self.tokenizer.model_max_length, _MAX_TOKENS)
         self.prompts: dict[str, str] = {}
         self.default_prompt_name = None

@@ -14,6 +14,7 @@ import ray.data
 
 from freshline.clock import NEVER
 from freshline.embedding.queue import Lane, any_free, queued, unleased
+from freshline.embedding.weights import open_embedder
 from freshline.errors import Unavailable
 from freshline.ledger.ledger import Ledger
 from freshline.models import DeviceError, Embedder
@@ -82,7 +83,7 @@ class EmbedAndStore(_Stage):
     @cached_property
     def _embedder(self) -> Embedder:
         """Not in the constructor, whose failure would reach the driver as a dead actor, without its cause."""
-        return Embedder(self._model, device=self._device)
+        return open_embedder(self._ledger, self._model, device=self._device)
 
     def _take_turn(self, is_patient: bool) -> int:
         embedder = self._embedder

@@ -26,8 +26,9 @@ def build(args: dict[str, Any]) -> serve.Application:
     config = load_config(Path(given)) if isinstance(given, str) else parse_config(given, Path.cwd())
     setup.check(config, for_cluster=True)
     ledger = Ledger.open(config)
-    setup.prepare_ledger(config, ledger)
+    model = setup.prepare_ledger(config, ledger)
     ledger.close()
+    setup.prepare_vectors(config, model)
     return application(config, on_cluster=True)
 
 

@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 from freshline.api.search import VisibleSources
 from freshline.config import Config
 from freshline.embedding.choice import get_choice
+from freshline.embedding.weights import open_embedder
 from freshline.index.cache import node_folder
 from freshline.index.gather import Question, Send, nowhere
 from freshline.index.placement import Placement
 from freshline.index.replica import Replica
 from freshline.index.status import Held
 from freshline.ledger.ledger import Ledger
-from freshline.models import Embedder
 from freshline.query.messages import Query, Retrieval
 from freshline.query.retrieval import Retriever
 from freshline.query.turns import Turns
@@ -35,8 +35,9 @@ class Holder:
     """Does its work in threads, so that the event loop stays free."""
 
     def __init__(self, config: Config, placement: Placement, send: Send = nowhere) -> None:
+        ledger = Ledger.open(config)
         # On two cores, one encodes the query while the other counts its words.
-        ledger, embedder = Ledger.open(config), cache(partial(Embedder, threads=2 if priority.cores() > 2 else 1))
+        embedder = cache(partial(open_embedder, ledger, threads=2 if priority.cores() > 2 else 1))
         self.replica = Replica(ledger, open_store(config), node_folder(ledger), embedder, send)
         self.replica.placement = placement
         self._retriever = Retriever(ledger, self.replica, embedder)

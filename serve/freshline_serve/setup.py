@@ -1,12 +1,15 @@
 """What must be in place before the deployments start. It needs no Ray, so bad settings are refused at once."""
 
+import logging
 import os
 import secrets
+from contextlib import closing
 from pathlib import Path
 
 from freshline.audit.webhooks import key_of
 from freshline.config import Config
 from freshline.embedding.choice import adopt_model
+from freshline.embedding.weights import confirm_model
 from freshline.errors import Invalid, describe
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.migrations import upgrade
@@ -15,6 +18,8 @@ from freshline.storage import open_store
 from freshline.text.languages import check_language
 from freshline_pipelines.connectors import open_connector
 from freshline_pipelines.rules import apply_config
+
+log = logging.getLogger(__name__)
 
 _MIN_ROOT_TOKEN_CHARS = 24
 
@@ -46,6 +51,13 @@ def prepare_ledger(config: Config, ledger: Ledger) -> str:
     apply_config(ledger, config)
     store_token(ledger, Caller(ROOT, "default", ["admin"], [], None), _root_token(config.data / "admin.token"))
     return model
+
+
+def prepare_vectors(config: Config, model: str) -> None:
+    """Apart from `prepare_ledger`, as it needs the model, which may first have to be downloaded."""
+    with closing(Ledger.open(config)) as ledger:
+        if confirm_model(ledger, config, model):
+            log.warning("%s has changed, so the data is embedded again; until then, it is searched by its words", model)
 
 
 def _root_token(file: Path) -> str:

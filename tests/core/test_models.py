@@ -1,8 +1,10 @@
 import json
 import pickle
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from freshline.config import EmbeddingConfig, RerankerConfig
 from freshline.errors import Invalid, Unavailable
 from freshline.models import Embedder, Reranker, cache, prepare
 from freshline.models.calibration import calibrate, load_probes
+from freshline.models.pins import PINS, release_of
 
 EMBEDDER, RERANKER = EmbeddingConfig().model, RerankerConfig().model
 TEXTS = ["Refunds are paid within thirty days.", "The canteen serves soup at noon.", "", "退款 " * 2_000]
@@ -101,6 +104,12 @@ seen["absent"] = torch.cuda.is_available() or failure(Embedder, name, device="cu
 seen["different"] = failure(gpu.checked, batched, lambda *given: -on_cpu(*given), info)
 next(model.parameters()).data[:] = float("nan")
 seen["overflowing"] = failure(batched, texts[:1])
+
+# A checkpoint without a pooler, which is then drawn at random.
+model.transformers_model.pooler = None
+next(model.parameters()).data.zero_()
+model.save(sys.argv[3], create_model_card=False)
+seen["digests"] = [export._digest(export._steady(sys.argv[3], "embedder"), ("", "")) for _ in range(2)]
 print(json.dumps(seen))
 """
 
@@ -111,12 +120,16 @@ def on_torch(tmp_path_factory):
     original = cache.locate(EMBEDDER, "embedder")[0] / cache.ORIGINAL
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FRESHLINE_MODELS", str(tmp_path_factory.mktemp("models")))
-        return json.loads(python(ON_TORCH, original, json.dumps(TEXTS)))
+        return json.loads(python(ON_TORCH, original, json.dumps(TEXTS), tmp_path_factory.mktemp("poolerless")))
 
 
 def test_a_model_that_cannot_be_exported_runs_on_torch(embedder, on_torch):
     assert on_torch["info"] == ["torch", embedder.info.version, "no such operator"]
     assert on_torch["alone"][0] @ embedder.query(TEXTS[0]) > 0.98
+
+
+def test_weights_that_a_checkpoint_lacks_do_not_change_its_digest(on_torch):
+    assert on_torch["digests"][0] == on_torch["digests"][1]
 
 
 def test_padded_batches_give_each_text_its_own_vector(embedder, on_torch):
@@ -189,3 +202,27 @@ def test_each_kind_of_cpu_gets_its_own_graph_from_one_download(embedder, tmp_pat
         folders.append(cache.locate("some/model", "embedder")[0])
     assert folders[0] == folders[2] != folders[1]
     assert origins == ["some/model", str(folders[0] / cache.ORIGINAL)]
+
+
+def test_the_default_models_are_pinned_to_what_they_prepare_as():
+    defaults = RerankerConfig()
+    kinds = {EMBEDDER: "embedder", RERANKER: "reranker", defaults.strong_model: "reranker"}
+    for name, kind in (kinds | {defaults.reading_model: "reader"}).items():
+        assert re.fullmatch("[0-9a-f]{40}", release_of(name)[1])
+        assert prepare(name, kind).version == PINS[name].version
+    assert (release_of("some/model@v2"), release_of("some/model")) == (("some/model", "v2"), ("some/model", None))
+
+
+@pytest.mark.parametrize("is_pinned", [True, False])
+def test_what_was_prepared_without_a_pin_serves_only_if_it_is_the_same(embedder, tmp_path, monkeypatch, is_pinned):
+    versions = [embedder.info.version, embedder.info.version if is_pinned else "other"]
+
+    def export(name, kind, draft, origin):
+        (draft / cache.INFO).write_text(replace(embedder.info, version=versions.pop()).to_json())
+
+    monkeypatch.setenv("FRESHLINE_MODELS", str(tmp_path))
+    monkeypatch.setattr(cache, "_export", export)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(cache, "PINS", {})
+        prepare(EMBEDDER, "embedder")
+    assert (prepare(EMBEDDER, "embedder"), len(versions)) == (embedder.info, is_pinned)

@@ -51,12 +51,16 @@ def add_commands(subparsers: "_SubParsersAction[ArgumentParser]") -> None:
 
 
 def _up(args: Namespace) -> int:
-    from freshline_serve import up
+    from freshline_cluster.launcher import exclusive
+    from freshline_serve import setup, up
 
     if not 0 <= args.port < 2**16:
         raise Invalid("--port: expected 0 to 65535")
     config = load_config(args.config, folder=args.folder, data=args.data)
-    _prepare_models(config, up.prepare(config, on_cluster=bool(args.address)))
+    model = up.prepare(config, on_cluster=bool(args.address))
+    _prepare_models(config, model)
+    with exclusive(config.data):
+        setup.prepare_vectors(config, model)
     with ExitStack() as starting:
 
         def ready(url: str, runtime: "Runtime") -> None:
