@@ -2,8 +2,13 @@
 # One image serves every group: the CUDA build of torch that pip chooses runs on CPU nodes too.
 FROM python:3.11-slim-bookworm
 
-# git is for the git connector, and wget for KubeRay's probes.
-RUN apt-get update && apt-get install -y --no-install-recommends git wget && rm -rf /var/lib/apt/lists/*
+# wget is for KubeRay's probes, Tesseract for scans, and the others for connectors.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends git openssh-client rclone tesseract-ocr wget \
+    && rm -rf /var/lib/apt/lists/*
+
+# GKE mounts the GPU's driver here, and leaves it to the image to look.
+ENV LD_LIBRARY_PATH="/usr/local/nvidia/lib64"
 
 # freshline_cluster.launcher.cluster_environment(); a test keeps the two the same.
 ENV RAY_USAGE_STATS_ENABLED="0"
@@ -19,9 +24,9 @@ ENV RAY_SERVE_HAPROXY_LOG_TARGET="stderr local0 warning #"
 ENV RAY_SERVE_HAPROXY_TUNE_BUFSIZE="65536"
 ENV RAY_SERVE_HAPROXY_HEALTH_CHECK_RISE="1"
 ENV RAY_SERVE_HAPROXY_HEALTH_CHECK_DOWNINTER="100ms"
+ENV RAY_SERVE_HAPROXY_HARD_STOP_AFTER_S="604800"
+ENV RAY_SERVE_PORT_QUARANTINE_S="150"
 ENV RAY_AUTH_MODE="token"
-
-RUN apt-get update && apt-get install -y --no-install-recommends tesseract-ocr && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /src
 COPY pyproject.toml build_backend.py constraints.txt README.md LICENSE ./

@@ -6,6 +6,7 @@ metadata:
   name: freshline-backfill
 data:
   freshline.yaml: |
+    data: /var/lib/freshline/data
     storage:
       database: postgresql://freshline@postgres/freshline
       segments: s3://example-bucket/freshline
@@ -35,13 +36,14 @@ spec:
               envFrom:
                 - secretRef: {name: freshline}
               volumeMounts:
+                - {name: scratch, mountPath: /var/lib/freshline}
                 - {name: config, mountPath: /etc/freshline, readOnly: true}
               resources:
                 requests: {cpu: "2", memory: 8Gi}
                 limits: {cpu: "2", memory: 8Gi}
           volumes:
-            - name: config
-              configMap: {name: freshline-backfill}
+            - {name: scratch, emptyDir: {}}
+            - {name: config, configMap: {name: freshline-backfill}}
     workerGroupSpecs:
       - groupName: cpu
         replicas: 2
@@ -55,12 +57,17 @@ spec:
                 image: freshline:0.1.0
                 envFrom:
                   - secretRef: {name: freshline}
+                volumeMounts:
+                  - {name: scratch, mountPath: /var/lib/freshline}
                 resources:
                   requests: {cpu: "8", memory: 16Gi}
                   limits: {cpu: "8", memory: 16Gi}
+            volumes:
+              - {name: scratch, emptyDir: {}}
+      # To embed on a GPU, set `replicas` and `minReplicas` to 1. The job then waits until that pod runs.
       - groupName: gpu
-        replicas: 1
-        minReplicas: 1
+        replicas: 0
+        minReplicas: 0
         maxReplicas: 1
         rayStartParams: {}
         template:
@@ -72,6 +79,10 @@ spec:
                 image: freshline:0.1.0
                 envFrom:
                   - secretRef: {name: freshline}
+                volumeMounts:
+                  - {name: scratch, mountPath: /var/lib/freshline}
                 resources:
                   requests: {cpu: "4", memory: 16Gi, nvidia.com/gpu: 1}
                   limits: {cpu: "4", memory: 16Gi, nvidia.com/gpu: 1}
+            volumes:
+              - {name: scratch, emptyDir: {}}

@@ -13,6 +13,7 @@ spec:
         import_path: freshline_serve.app:build
         args:
           config:
+            data: /var/lib/freshline/data
             storage:
               database: postgresql://freshline@postgres/freshline
               segments: s3://example-bucket/freshline
@@ -49,9 +50,13 @@ spec:
                 - {name: dashboard, containerPort: 8265}
                 - {name: serve, containerPort: 8000}
                 - {name: metrics, containerPort: 8080}
+              volumeMounts:
+                - {name: scratch, mountPath: /var/lib/freshline}
               resources:
                 requests: {cpu: "2", memory: 8Gi}
                 limits: {cpu: "2", memory: 8Gi}
+          volumes:
+            - {name: scratch, emptyDir: {}}
     workerGroupSpecs:
       - groupName: cpu
         replicas: 2
@@ -65,13 +70,18 @@ spec:
                 image: freshline:0.1.0
                 envFrom:
                   - secretRef: {name: freshline}
+                volumeMounts:
+                  - {name: scratch, mountPath: /var/lib/freshline}
                 resources:
                   requests: {cpu: "8", memory: 16Gi}
                   limits: {cpu: "8", memory: 16Gi}
+            volumes:
+              - {name: scratch, emptyDir: {}}
       # `embedding.device: auto` uses the GPUs that are there when a job starts, and asks for no more.
+      # To have one, set `replicas` and `minReplicas` to 1.
       - groupName: gpu
-        replicas: 1
-        minReplicas: 1
+        replicas: 0
+        minReplicas: 0
         maxReplicas: 1
         rayStartParams: {}
         template:
@@ -83,6 +93,10 @@ spec:
                 image: freshline:0.1.0
                 envFrom:
                   - secretRef: {name: freshline}
+                volumeMounts:
+                  - {name: scratch, mountPath: /var/lib/freshline}
                 resources:
                   requests: {cpu: "4", memory: 16Gi, nvidia.com/gpu: 1}
                   limits: {cpu: "4", memory: 16Gi, nvidia.com/gpu: 1}
+            volumes:
+              - {name: scratch, emptyDir: {}}

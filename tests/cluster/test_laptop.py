@@ -1,6 +1,8 @@
 """Ray Data, jobs and Prometheus under a plain `freshline up`, on SQLite."""
 
 import json
+import re
+import shlex
 import subprocess
 import sys
 from contextlib import suppress
@@ -19,7 +21,8 @@ from tests.cluster import corpus
 from tests.cluster.servers import LOOPBACK, free_port
 from tests.running import Service, eventually
 
-MONITORING = Path(__file__).parents[2] / "cluster" / "monitoring"
+ROOT = Path(__file__).parents[2]
+MONITORING = ROOT / "cluster" / "monitoring"
 NOTES = LARGE_ITEMS + 1
 
 
@@ -30,6 +33,8 @@ def laptop(tmp_path_factory):
     corpus.write_notes(folder / "notes", NOTES, distinct=20)
     corpus.write_films(folder / "films.parquet")
     sources = {"notes": corpus.UNWATCHED_FOLDER | {"path": "notes"}, "films": corpus.TABLE | {"path": "films.parquet"}}
+    (folder / "handbook").mkdir()
+    sources["handbook"] = corpus.UNWATCHED_FOLDER | {"path": "handbook"}
     with Service(folder, {"sources": sources, "reranker": {"model": None}}) as service:
         yield service
 
@@ -64,6 +69,17 @@ def test_backfill(laptop):
     assert "/#/jobs/raysubmit_" in done.stdout
     assert laptop.root.status("notes")["vectors_pending"] == 0
     assert laptop.root.ids("greenhouse")[0] == "new.md"
+
+
+def test_the_manuals_ray_job_line_runs_as_written(laptop):
+    (line,) = re.findall(r"^.*ray job submit .*freshline_cluster.job.*$", (ROOT / "docs/cluster.md").read_text(), re.M)
+    program, *arguments = shlex.split(line, comments=True)
+    (laptop.folder / "handbook" / "ferry.md").write_text("The ferry leaves at nine.")
+    assert program == "freshline"
+    done = laptop.run(*arguments)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "listed 1: " in done.stdout
+    assert laptop.root.ids("ferry")[0] == "ferry.md"
 
 
 def test_a_job_can_be_cancelled(laptop):

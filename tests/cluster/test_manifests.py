@@ -21,6 +21,7 @@ ROOT = Path(__file__).parents[2]
 KUBERAY, MONITORING = ROOT / "cluster" / "kuberay", ROOT / "cluster" / "monitoring"
 SERVICE = yaml.safe_load((KUBERAY / "rayservice.yaml").read_text())["spec"]
 JOB_CONFIG, JOB = yaml.safe_load_all((KUBERAY / "rayjob.yaml").read_text())
+CLUSTERS = {"rayservice.yaml": SERVICE["rayClusterConfig"], "rayjob.yaml": JOB["spec"]["rayClusterSpec"]}
 SERVE_CONFIGS = {
     "serve.yaml": yaml.safe_load((ROOT / "configs" / "serve.yaml").read_text()),
     "rayservice.yaml": yaml.safe_load(SERVICE["serveConfigV2"]),
@@ -44,7 +45,7 @@ def test_the_settings_suit_a_cluster_and_hold_no_password(name, s3, tmp_path):
     assert re.fullmatch(r"postgresql://\w+@[\w./]+", config.storage.database)
 
 
-@pytest.mark.parametrize("spec", [SERVICE["rayClusterConfig"], JOB["spec"]["rayClusterSpec"]], ids=["service", "job"])
+@pytest.mark.parametrize("spec", CLUSTERS.values(), ids=CLUSTERS)
 def test_a_cluster_has_token_auth_a_gpu_and_the_secrets_in_every_pod(spec):
     groups = [spec["headGroupSpec"], *spec["workerGroupSpecs"]]
     containers = [group["template"]["spec"]["containers"][0] for group in groups]
@@ -61,9 +62,35 @@ def test_the_job_loads_a_source_of_the_service_into_its_storage():
     assert (job["storage"], job["sources"][args.subject]) == (service["storage"], service["sources"][args.subject])
 
 
+@pytest.mark.parametrize("spec", CLUSTERS.values(), ids=CLUSTERS)
+def test_a_cluster_is_ready_without_a_gpu(spec):
+    """KubeRay submits a job only when every pod that is asked for runs."""
+    limits = [
+        group["template"]["spec"]["containers"][0]["resources"]["limits"]
+        for group in spec["workerGroupSpecs"]
+        if group["replicas"] or group["minReplicas"]
+    ]
+    assert limits
+    assert not any("nvidia.com/gpu" in each for each in limits)
+
+
+@pytest.mark.parametrize("name", CLUSTERS)
+def test_every_pod_can_write_to_the_data_folder(name):
+    data = parse_config(SETTINGS[name], Path("/etc/freshline")).data
+    for group in [CLUSTERS[name]["headGroupSpec"], *CLUSTERS[name]["workerGroupSpecs"]]:
+        pod = group["template"]["spec"]
+        (mount,) = [each for each in pod["containers"][0]["volumeMounts"] if data.is_relative_to(each["mountPath"])]
+        assert not mount.get("readOnly")
+        assert {"name": mount["name"], "emptyDir": {}} in pod["volumes"]
+
+
 def test_the_image_has_the_variables_of_a_node_and_copies_what_exists():
     text = (KUBERAY / "Dockerfile").read_text()
-    assert dict(re.findall(r'^ENV (\w+)="(.*)"$', text, re.MULTILINE)) == cluster_environment()
+    variables = dict(re.findall(r'^ENV (\w+)="(.*)"$', text, re.MULTILINE))
+    assert "/usr/local/nvidia/lib64" in variables.pop("LD_LIBRARY_PATH").split(":")
+    assert variables == cluster_environment()
+    packages = " ".join(re.findall(r"apt-get install (.*?)&&", text, re.DOTALL)).split()
+    assert {"git", "openssh-client", "rclone", "tesseract-ocr", "wget"} <= set(packages)
     assert "echo '{}' > ~/ray_bootstrap_config.yaml" in text
     copied = [name for line in re.findall(r"^COPY (.*) \S+$", text, re.MULTILINE) for name in line.split()]
     assert [name for name in copied if not (ROOT / name).exists()] == []

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import stat
 import subprocess
@@ -58,6 +59,11 @@ def test_it_serves_privately_then_starts_again_over_what_a_crash_left(tmp_path):
         before = httpx.get(url).json()
         assert before["home"] == str(Path.home())
         assert before["nice"] == os.nice(0)
+
+        # A proxy that Serve has replaced must not give up on a request that waits for a long backlog.
+        proxy = next(scratch_of(data).rglob("haproxy.cfg")).read_text()
+        assert int(re.search(r"hard-stop-after (\d+)s", proxy)[1]) >= 86_400
+        assert "timeout server" not in proxy
 
         token_path = Path(runtime["token_path"])
         assert stat.S_IMODE(token_path.stat().st_mode) == 0o600

@@ -1,10 +1,13 @@
 """Ray's and Serve's settings, all of which are environment variables."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
+from freshline.errors import Invalid
 from freshline_cluster import priority
+from freshline_cluster.launcher.files import DASHBOARD, TOKEN
 from freshline_cluster.launcher.ports import LOOPBACK, PortBlock
 
 _NO_TELEMETRY = {
@@ -29,6 +32,11 @@ _HAPROXY = {
     "RAY_SERVE_HAPROXY_TUNE_BUFSIZE": str(64 * 1024),
     "RAY_SERVE_HAPROXY_HEALTH_CHECK_RISE": "1",
     "RAY_SERVE_HAPROXY_HEALTH_CHECK_DOWNINTER": "100ms",
+    # Serve replaces HAProxy whenever a Gateway comes or goes, as at the end of a start, and by default the old one
+    # drops its requests after two minutes. It ends by itself with the last of them, so this is only a backstop.
+    "RAY_SERVE_HAPROXY_HARD_STOP_AFTER_S": str(7 * 86_400),
+    # By default this follows that, and ports would run out. An old HAProxy closes idle connections within 90 seconds.
+    "RAY_SERVE_PORT_QUARANTINE_S": "150",
 }
 
 # Unless it is given a default resolver, HAProxy connects a socket to the machine's name server, though it has nothing
@@ -102,9 +110,29 @@ def loopback_environment(token_path: Path) -> dict[str, str]:
 
 def node_environment(token_path: Path, scratch: Path, ports: PortBlock) -> dict[str, str]:
     """The whole environment of a private node. The user's own variables may tune it, but not open it up."""
-    inherited = {name: value for name, value in os.environ.items() if name not in _OF_OTHER_CLUSTERS}
     private = _HAPROXY_OFFLINE | _private_paths(scratch) | _private_ports(ports)
-    return _SMALL | _PATIENT | inherited | loopback_environment(token_path) | private
+    return _SMALL | _PATIENT | _inherited() | _own_python() | loopback_environment(token_path) | private
+
+
+def client_environment(folder: Path) -> dict[str, str]:
+    """The whole environment in which Ray's commands reach the private node that runs on a folder."""
+    try:
+        address = (folder / DASHBOARD).read_text()
+    except FileNotFoundError:
+        raise Invalid(f"the service on {folder} did not start a Ray of its own; use `ray job` on its cluster") from None
+    return _inherited() | loopback_environment(folder / TOKEN) | {"RAY_API_SERVER_ADDRESS": address}
+
+
+def _inherited() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _OF_OTHER_CLUSTERS}
+
+
+def _own_python() -> dict[str, str]:
+    """A job's `python` is the service's, even if its virtual environment was never activated."""
+    folder = Path(sys.executable).parent
+    if shutil.which("python") == str(folder / "python"):
+        return {}
+    return {"PATH": os.pathsep.join([str(folder), *os.get_exec_path()])}
 
 
 def forget_other_clusters() -> None:

@@ -1,6 +1,7 @@
 """What a node keeps on disk.
 
 In its folder:  ray.token                 for the dashboard, job submission and Prometheus
+                ray.dashboard             the dashboard's address, while the node runs
                 prometheus-targets.json   Prometheus's service discovery, while the node runs
                 logs/ray, logs/ray.1      this run's logs and the last one's
 
@@ -19,6 +20,8 @@ from pathlib import Path
 from freshline_cluster.launcher.processes import mark_of
 
 SESSION = "session_freshline"
+TOKEN = "ray.token"
+DASHBOARD = "ray.dashboard"
 
 _TARGETS = "prometheus-targets.json"
 # Neither the data folder nor TMPDIR will do: a socket's path has room for about a hundred characters.
@@ -27,7 +30,7 @@ _SCRATCH_ROOT = Path("/tmp")
 
 def ensure_token(folder: Path) -> Path:
     """The token is kept between runs, so that a browser stays signed in to the dashboard."""
-    path = folder / "ray.token"
+    path = folder / TOKEN
     with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+") as file:
         os.fchmod(file.fileno(), 0o600)
         if not file.read():
@@ -50,7 +53,8 @@ def scratch_for(folder: Path) -> Iterator[Path]:
 
 
 def remove_scratch(folder: Path, scratch: Path) -> None:
-    (folder / _TARGETS).unlink(missing_ok=True)
+    for name in (_TARGETS, DASHBOARD):
+        (folder / name).unlink(missing_ok=True)
     shutil.rmtree(scratch, ignore_errors=True)
 
 

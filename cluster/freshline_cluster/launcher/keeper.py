@@ -16,7 +16,7 @@ from ray._private.node import Node
 from ray._private.parameter import RayParams
 from ray._private.utils import write_ray_address
 
-from freshline_cluster.launcher.files import SESSION, ray_temp, remove_scratch
+from freshline_cluster.launcher.files import DASHBOARD, SESSION, ray_temp, remove_scratch
 from freshline_cluster.launcher.lock import exclusive
 from freshline_cluster.launcher.ports import LOOPBACK
 from freshline_cluster.launcher.processes import MARK_VARIABLE, end_marked
@@ -60,6 +60,7 @@ def main() -> None:
         print(node.address, file=reports)
         if is_head:
             node.start_dashboard(arguments.scratch / "home")
+            (arguments.folder / DASHBOARD).write_text(f"http://{node.webui_url}")
         print(f"http://{node.webui_url}", file=reports)
         watcher.join()
 

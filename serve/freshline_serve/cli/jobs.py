@@ -10,6 +10,7 @@ from freshline.client import Client
 from freshline_serve.cli.options import Commands, add_client_command
 from freshline_serve.cli.output import note, report, say
 from freshline_serve.cli.progress import progress_bar
+from freshline_serve.cli.ray_jobs import add_ray_command
 
 _POLL_S = 0.5
 _ACTIVE = ("pending", "running")
@@ -21,6 +22,7 @@ def add_commands(commands: Commands) -> None:
     _add_options(backfill, "source", nargs="?", metavar="SOURCE")
     reindex = add_client_command(commands, "reindex", "move to another embedding model, with no downtime", _reindex)
     _add_options(reindex, "--model", help="the new model's name or folder")
+    add_ray_command(commands)
 
 
 def _add_options(parser: ArgumentParser, subject: str, **settings: Any) -> None:
