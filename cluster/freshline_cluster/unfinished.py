@@ -1,9 +1,10 @@
-"""Revisions that nobody is waiting for: those whose parser died, and those that a newer reader should read again."""
+"""Revisions that nobody is waiting for: those whose parser died, that lack their OCR, or that are to be read again."""
 
 from collections.abc import Callable
 from functools import partial
 
 from freshline.ledger.documents import sources_with_pending
+from freshline.ledger.readings import sources_awaiting_ocr
 from freshline.ledger.sources import source_rows
 from freshline.shards import backlog
 from freshline.shards.extractor import Extractor
@@ -23,7 +24,7 @@ class Finisher:
 
     def finish_abandoned(self) -> float:
         priority.lower(priority.LIVE_INGEST)
-        for tenant, source in sources_with_pending(self._ledger):
+        for tenant, source in sorted({*sources_with_pending(self._ledger), *sources_awaiting_ocr(self._ledger)}):
             self._finishing.run(tenant, f"parsing {source}", partial(self._finish, tenant, source))
         return 3
 
@@ -38,6 +39,7 @@ class Finisher:
         return 5
 
     def _finish(self, tenant: str, source: str) -> None:
+        self._ingest.put_aside(tenant, source, backlog.awaiting_ocr(self._ledger, tenant, source))
         self._ingest.stored(tenant, source, backlog.abandoned(self._ledger, tenant, source))
 
     def _read_again(self, tenant: str, source: str, language: str, done: str) -> None:

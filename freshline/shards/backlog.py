@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from freshline.clock import SECOND_US
-from freshline.ledger import documents
+from freshline.ledger import documents, readings
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sealed import Fields
 from freshline.shards.changes import Content
@@ -25,6 +25,11 @@ def abandoned(ledger: Ledger, tenant: str, source: str, before_us: int | None = 
     """Pending for so long that whoever observed them has probably died. Doing them twice is harmless."""
     found = documents.pending_documents(ledger, tenant, source, before_us or ledger.clock() - _ABANDONED_AFTER_US)
     return [*map(Unfinished.of, found)]
+
+
+def awaiting_ocr(ledger: Ledger, tenant: str, source: str) -> list[Unfinished]:
+    """Served, but for their scanned pages."""
+    return [*map(Unfinished.of, readings.documents_awaiting_ocr(ledger, tenant, source))]
 
 
 def quarantined(ledger: Ledger, tenant: str, source: str, ids: Collection[str] | None = None) -> list[Unfinished]:

@@ -1,12 +1,13 @@
 """Fetch, observe, parse and commit. The live lane and Ray Data's workers both call this."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from freshline.clock import Clock
 from freshline.ledger.ledger import Ledger
+from freshline.ledger.readings import BEFORE_OCR, is_read
 from freshline.ledger.sources import get_source
 from freshline.shards.backlog import Unfinished, stored_content
 from freshline.shards.changes import Change, Committer, Content, Extracted, Extraction, Result, Sighting
@@ -36,7 +37,8 @@ class Pass:
 
 
 class Ingest:
-    """A file that needs OCR is put aside, uncommitted, for `read_next_scan`, so that it holds up nothing else."""
+    """A file that needs OCR is put aside for `read_next_scan`, so that it holds up nothing else. What text it has
+    without OCR is committed meanwhile."""
 
     def __init__(
         self, ledger: Ledger, committer: Committer, extractor: Callable[[], Extractor], ocr: bool = True
@@ -77,12 +79,17 @@ class Ingest:
         fresh = [each for each in revisions if self._awaiting_ocr.get((tenant, source, each.id)) != each.position]
         return self._stored(tenant, source, fresh, wait_for_ocr=False)
 
+    def put_aside(self, tenant: str, source: str, revisions: Sequence[Unfinished]) -> None:
+        for id, position in revisions:
+            key = tenant, source, id
+            self._awaiting_ocr[key] = max(position, self._awaiting_ocr.get(key, position))
+
     def read_next_scan(self) -> bool:
         """Runs OCR on the file that has waited longest, and commits it. False if none waits."""
         for (tenant, source, id), position in self._awaiting_ocr.copy().items():
             try:
                 self._stored(tenant, source, [Unfinished(id, position)], wait_for_ocr=True)
-            finally:  # After a failure the revision is still pending, and comes back as abandoned.
+            finally:  # After a failure the ledger still shows the revision as unfinished, so it comes back.
                 if self._awaiting_ocr.get((tenant, source, id)) == position:
                     del self._awaiting_ocr[tenant, source, id]
             return True
@@ -124,30 +131,43 @@ class Ingest:
     ) -> list[Result]:
         if not revisions:
             return []
+        work, scanned = [], []
         with span("parse", source=source, documents=len(revisions)) as current:
-            work = list(self._extract_each(tenant, source, language, revisions, wait_for_ocr))
+            for revision, content in revisions:
+                extraction = self._extract(source, revision.id, content, language, wait_for_ocr)
+                if wait_for_ocr and extraction and extraction.failure:
+                    extraction = self._without_ocr(tenant, source, revision.id, content, language) or extraction
+                if is_unfinished := extraction is None or (extraction.parser or "").endswith(BEFORE_OCR):
+                    scanned.append(revision)
+                # A part does not take the place of an earlier reading of the whole.
+                if extraction and not (is_unfinished and is_read(self.ledger, tenant, source, revision.id)):
+                    work.append(Extracted(*revision, extraction))
             current.set_attribute("passages", sum(len(each.extraction.pieces) for each in work))
-        return self.committer.submit(
+        results = self.committer.submit(
             tenant, source, [readied(each, self._extractor, source, language) for each in work]
         )
+        self.put_aside(tenant, source, scanned)  # Only now, or the whole could be committed before the part.
+        return results
 
-    def _extract_each(
-        self, tenant: str, source: str, language: str, revisions: _Revisions, wait_for_ocr: bool
-    ) -> Iterator[Extracted]:
-        for (id, position), content in revisions:
-            try:
-                yield Extracted(id, position, self._extract(source, id, content, language, wait_for_ocr))
-            except NeedsOcr:
-                key = tenant, source, id
-                self._awaiting_ocr[key] = max(position, self._awaiting_ocr.get(key, position))
+    def _without_ocr(self, tenant: str, source: str, id: str, content: Content, language: str) -> Extraction | None:
+        """OCR has failed, so the rest of the file is all that there will be, unless an earlier reading has more."""
+        if is_read(self.ledger, tenant, source, id):
+            return None
+        part = self._extract(source, id, content, language, wait_for_ocr=False)
+        return part and replace(part, parser=part.parser and part.parser.removesuffix(BEFORE_OCR))
 
-    def _extract(self, source: str, id: str, content: Content, language: str, wait_for_ocr: bool) -> Extraction:
+    def _extract(self, source: str, id: str, content: Content, language: str, wait_for_ocr: bool) -> Extraction | None:
+        """`None` if there is nothing to serve before OCR."""
         if content.payload is None or content.filename is None:
             return self._extractor().extract(source, id, content.title, content.text or "", language)
         version = self.parser_version(content.filename)
         try:
             parsed = self._parser.parse(content.payload, content.filename, wait_for_ocr)
+        except NeedsOcr:
+            return None
         except ParseError as error:
             return self._extractor().failure(str(error), language, version)
+        version += BEFORE_OCR if parsed.awaits_ocr else ""
         split = self._extractor().extract(source, id, content.title or parsed.title, parsed.text, language, version)
-        return replace(split, metadata=parsed.metadata, ocr_pages=parsed.ocr_pages, unread_pages=parsed.unread_pages)
+        found = ("metadata", "ocr_pages", "unread_pages", "shows_all")
+        return replace(split, **{name: getattr(parsed, name) for name in found})

@@ -7,8 +7,11 @@ from importlib import import_module
 
 from lxml import etree
 
+from freshline_pipelines.parsers import hidden
+from freshline_pipelines.parsers.colours import BLACK, WHITE, blends, from_hex
 from freshline_pipelines.parsers.converted import NUMBER_FORMS, PAGE_FIELD, TAB, Converted, margins, placeholder
 from freshline_pipelines.parsers.document import Block, Document, box
+from freshline_pipelines.parsers.leftovers import look_for_leftovers
 from freshline_pipelines.parsers.looks import PLAIN, SCRIPTS, Look, shifted
 from freshline_pipelines.parsers.office import (
     Element,
@@ -32,6 +35,7 @@ _PAGE_INSTRUCTION = re.compile(r"\s*(?:PAGE|NUMPAGES|SECTIONPAGES)\b")
 
 def read(payload: bytes, scanner: Scanner) -> Document:
     package = Package(payload)
+    look_for_leftovers(package)
     main = package.main
     styles = _Styles([package.xml(name) for name in package.related(main, "styles").values()])
     for name in (main, *package.related(main, "footnotes").values(), *package.related(main, "endnotes").values()):
@@ -97,6 +101,9 @@ class _Styles:
 
 
 def _spell_out(root: Element, styles: _Styles) -> None:
+    for removed in each(root, "del", "moveFrom"):
+        hidden.leave_out("".join(text.text or "" for text in each(removed, "t", "delText")))
+        hidden.notice(next(each(removed, "drawing", "pict", "object"), None) is not None)
     for element in each(root, "sym", "noBreakHyphen", "ffData", "ruby", "sdt", "txbxContent"):
         _spell_out_element(element)
     is_on_paper = next(each(root, "background", "anchor", "pict"), None) is None
@@ -105,18 +112,31 @@ def _spell_out(root: Element, styles: _Styles) -> None:
         # Not the runs of an equation, or of a text box, which has paragraphs of its own.
         for run in list(paragraph.iter(f"{str(paragraph.tag)[:-1]}r")):
             look = styles.with_properties(base, run.find("{*}rPr"))
-            if is_on_paper and attribute(run.find("{*}rPr/{*}color"), "val").upper() == "FFFFFF":
-                look = look._replace(hidden=look.hidden or not _has_ground(run))
+            if _blends_in(run, paragraph, is_on_paper):
+                look = look._replace(hidden=True)
             if look != PLAIN and next(run.iterancestors("{*}p"), None) is paragraph:
                 _apply(look, run)
     for row in each(root, "tr"):
         if row.find("{*}trPr/{*}del") is not None:
+            hidden.notice()
             replace_by_text(row)
 
 
-def _has_ground(run: Element) -> bool:
+def _blends_in(run: Element, paragraph: Element, is_on_paper: bool) -> bool:
+    """Text of no stated colour turns white on dark shading, but stays black under a black marker pen."""
+    if (properties := run.find("{*}rPr")) is None:
+        return False
+    stated = {local(setting): setting for setting in properties}
+    ink = from_hex(attribute(stated.get("color"), "val"))
+    if (pen := attribute(stated.get("highlight"), "val", "none")) != "none":
+        return blends(ink or BLACK, {"black": BLACK, "white": WHITE}.get(pen))
+    if attribute(stated.get("shd"), "val") == "clear" and (ground := from_hex(attribute(stated["shd"], "fill"))):
+        return blends(ink, ground)
+    return is_on_paper and blends(ink, WHITE) and not _has_ground(run, paragraph)
+
+
+def _has_ground(run: Element, paragraph: Element) -> bool:
     """Whether white text may have a colour behind it. Any style could give it one."""
-    paragraph = next(run.iterancestors("{*}p"))
     settings = (*run.iterfind("{*}rPr/*"), *paragraph.iterfind("{*}pPr/*"))
     is_in_cell = next(run.iterancestors("{*}tc"), None) is not None
     return is_in_cell or any(local(each) in ("shd", "highlight", "pStyle", "rStyle") for each in settings)
@@ -127,6 +147,7 @@ def _apply(look: Look, run: Element) -> None:
         if local(part) == "t":
             part.text = look(part.text or "")
         elif look.hidden and local(part) not in ("fldChar", "instrText"):
+            hidden.notice(local(part) in ("drawing", "pict", "object"))
             run.remove(part)
 
 

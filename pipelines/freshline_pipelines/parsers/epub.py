@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from freshline_pipelines.parsers import html
+from freshline_pipelines.parsers import hidden, html
 from freshline_pipelines.parsers.document import Block, Document
 from freshline_pipelines.parsers.office import Element, Package, attribute, each, resolve
 from freshline_pipelines.parsers.parsed import ParseError
@@ -24,6 +24,10 @@ def _chapters(package: Package, name: str, book: Element) -> Iterator[Block]:
     chapters = [parts[entry.get("idref")] for entry in each(book, "itemref")]
     if {resolve("", reference.get("URI", "")) for reference in references} & {*chapters}:
         raise ParseError("encrypted: the book is protected by DRM")
+    pages = (item for item in each(book, "item") if "html" in item.get("media-type", ""))
+    hidden.notice(
+        any(parts[page.get("id")] not in chapters and "nav" not in page.get("properties", "") for page in pages)
+    )
     sheets = {
         part: decode(package.archive.read(part)) for part in parts.values() if part.endswith(".css") and part in package
     }

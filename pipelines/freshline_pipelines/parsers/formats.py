@@ -8,7 +8,7 @@ from freshline_pipelines.parsers.document import Document
 from freshline_pipelines.parsers.parsed import ParseError
 from freshline_pipelines.parsers.scanner import Scanner
 
-_SHARED_REVISION = 3
+_SHARED_REVISION = 4
 """Raise it when code that all readers share changes their output."""
 
 

@@ -10,12 +10,14 @@ from typing import Any
 
 import yaml
 
+from freshline_pipelines.parsers import hidden
 from freshline_pipelines.parsers.parsed import ParseError, one_line
 
 _MAX_CHARS = 64 * 2**10
 _MAX_DEPTH = 3
 _FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(.*?\n)??(?:\1|\.\.\.) *(?:\n|\Z)", re.DOTALL)
 _FIELD = re.compile(r"^([\w-]+) *[:=] *(.*)", re.MULTILINE)
+_QUOTED_OR_COMMENT = re.compile(r"""(?<!\w)(?:"[^"\n]*"|'[^'\n]*')|(?<!\S)#(.*)""")
 _JSON_SCALAR = re.compile(r"true|false|null|-?(?:0|[1-9]\d{0,14})(?:\.(?:0|\d{0,9}[1-9]))?")
 
 
@@ -42,6 +44,8 @@ def split(text: str) -> tuple[dict[str, Any], str]:
         if (size := size + len(name) + len(str(value))) > _MAX_CHARS:  # YAML can repeat a value without end.
             raise ParseError(f"too large: front matter may have {_MAX_CHARS:,} characters")
         metadata[name] = value
+    values = str(metadata)
+    hidden.leave_out("".join(each for each in _QUOTED_OR_COMMENT.findall(found[2] or "") if each not in values))
     return metadata, text[found.end() :].lstrip("\n")
 
 

@@ -19,6 +19,7 @@ def read(payload: bytes) -> Document:
     page = _parse(decode(payload))
     title = page.css_first("title:not(svg title)")
     appearance = Appearance(page)
+    appearance.look_for_hidden()
     return Document(Flow(appearance).blocks(content_of(page)), title=(title and one_line(title.text())) or None)
 
 
@@ -27,7 +28,9 @@ def read_fragment(markup: str, without: str = "", css: str = "") -> list[Block]:
     page = _parse(markup)
     for unwanted in reversed(page.css(without) if without else []):
         unwanted.decompose()
-    return Flow(Appearance(page, css)).blocks([page.body] if page.body else [])
+    appearance = Appearance(page, css)
+    appearance.look_for_hidden()
+    return Flow(appearance).blocks([page.body] if page.body else [])
 
 
 def fragment_to_markdown(markup: str) -> str:

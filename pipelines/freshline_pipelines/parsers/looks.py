@@ -5,6 +5,7 @@ from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
 from freshline_pipelines.parsers.document import LOWERED, RAISED, STRUCK, Mark
+from freshline_pipelines.parsers.hidden import leave_out
 
 _PRIVATE = 0xF000
 """Office programs store a symbol font's characters this far up."""
@@ -41,7 +42,7 @@ class Look(NamedTuple):
 
     def __call__(self, text: str) -> str:
         if self.hidden:
-            return ""
+            return leave_out(text)
         if symbols := _FONTS.get(self.font.lower()):
             text = text.translate(symbols)
         if self.script:

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from email import message_from_bytes, policy
 from email.message import EmailMessage
 from typing import Any
 
-from freshline_pipelines.parsers import html
-from freshline_pipelines.parsers.document import Block, Document, Heading, Paragraph
+from freshline_pipelines.parsers import hidden, html
+from freshline_pipelines.parsers.document import Block, Document, Heading, Paragraph, flatten
 from freshline_pipelines.parsers.formats import format_of, supported
 from freshline_pipelines.parsers.parsed import ParseError, one_line, tidy
 from freshline_pipelines.parsers.scanner import Scanner
 from freshline_pipelines.parsers.text import decode
 
 _SHOWN = ("From", "To", "Cc", "Date")
+_ALL_IT_SEEMS = (".ics", ".vcf", ".p7s", ".asc", ".gif")
+_WORD_OR_ADDRESS = re.compile(r"\w+://\S+|([^\W\d]{3,})")
 _SOFT_BREAK = re.compile(r"(?<!^--) \n", re.MULTILINE)
 
 
@@ -27,6 +30,7 @@ def read(payload: bytes) -> Document:
 def letter(
     subject: str, headers: Mapping[str, Any], body: Sequence[Block], attachments: Sequence[tuple[str, bytes]]
 ) -> Document:
+    hidden.notice(headers.get("Bcc"))
     lines = "\n".join(f"{name}: {one_line(str(value))}" for name in _SHOWN if (value := headers.get(name)))
     names = [Paragraph(f"Attachments: {', '.join(name for name, _ in attachments)}")] if attachments else []
     opened = (block for name, payload in attachments for block in _attachment(name, payload))
@@ -35,12 +39,16 @@ def letter(
 
 def _attachment(name: str, payload: bytes) -> list[Block]:
     """One that cannot be read says so, and does not take the message with it. Pictures are only named."""
-    if not payload or not supported(name) or (format_ := format_of(name)).module == "image":
+    if not payload or not supported(name):
+        hidden.notice(payload and not name.lower().endswith(_ALL_IT_SEEMS))
+        return []
+    if (format_ := format_of(name)).module == "image":
         return []
     scanner = Scanner("off")
     try:
         document = format_.read(payload, scanner)
     except Exception:
+        hidden.notice()
         return [Heading(2, name), Paragraph("[This attachment could not be read.]")]
     blocks = [*document.blocks, *(block for page in document.pages for block in page)]
     if scanner.unread:
@@ -54,7 +62,7 @@ def paragraphs(text: str) -> list[Block]:
 
 
 def _message(message: EmailMessage) -> Document:
-    headers = {name: message[name] for name in _SHOWN}
+    headers = {name: message[name] for name in (*_SHOWN, "Bcc")}
     return letter(str(message["subject"] or ""), headers, list(_body(message)), list(_attachments(message)))
 
 
@@ -74,8 +82,8 @@ def _body(part: Any) -> Iterator[Block]:
         raise ParseError("encrypted: the message needs a key")
     if kind == "message/rfc822":
         yield from _message(part.get_content()).blocks
-    elif kind == "multipart/alternative":  # The last is the richest.
-        yield from next(filter(None, (list(_body(each)) for each in reversed(list(part.iter_parts())))), [])
+    elif kind == "multipart/alternative":
+        yield from _richest(list(part.iter_parts()))
     elif part.is_multipart():
         for each in part.iter_parts():
             yield from _body(each)
@@ -86,6 +94,19 @@ def _body(part: Any) -> Iterator[Block]:
         if str(part.get_param("format")).lower() == "flowed":
             text = _SOFT_BREAK.sub("" if str(part.get_param("delsp")).lower() == "yes" else " ", text)
         yield from paragraphs(text) if text else ()
+
+
+def _richest(forms: list[Any]) -> list[Block]:
+    """The last that has any text. Another that says mostly other things is not the same message."""
+    readings = filter(None, (list(_body(form)) for form in reversed(forms)))
+    shown: list[Block] = next(readings, [])
+    with suppress(ParseError):
+        hidden.notice(any(2 * len(words - _words(shown)) > len(words) for words in map(_words, readings)))
+    return shown
+
+
+def _words(blocks: Sequence[Block]) -> set[str]:
+    return {*_WORD_OR_ADDRESS.findall(flatten(blocks).lower())} - {""}
 
 
 def _text(part: EmailMessage) -> str:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import count
 
-from freshline_pipelines.parsers import front_matter
+from freshline_pipelines.parsers import front_matter, hidden
 from freshline_pipelines.parsers.document import Document, Paragraph, Verbatim
 from freshline_pipelines.parsers.parsed import one_line, tidy
 from freshline_pipelines.parsers.text import decode
@@ -24,7 +25,7 @@ def outside_code(pattern: str, replace: Callable[[re.Match[str]], str]) -> Calla
 
 
 def read(payload: bytes) -> Document:
-    return from_text(tidy(decode(payload)))
+    return from_text(tidy(decode(payload)), lambda text: _without_comments(text) if "%%" in text else text)
 
 
 def from_text(source: str, prepare: Callable[[str], str] = str) -> Document:
@@ -41,27 +42,79 @@ def as_shown(text: str) -> str:
     return _as_rendered(text) if _UNDERLINE.search(text) or _REPEATED_NUMBER.search(text) else text
 
 
-def _html_as_markdown(found: re.Match[str]) -> str:
-    if found["data"]:
-        return "]()"
-    if found["remark"]:
-        return ""
-    if not (found["end"] or found["input"]):  # Never closed, so it was not meant as a tag.
-        return found[0]
+_IN_COMMENT = r"(?:`[^`\n]++`|(?!%%).)"
+_without_comments = outside_code(  # Obsidian's. A doubled per cent sign, or a notebook's `%%time`, opens none.
+    r"(?P<indented>(?<=\n\n)(?:(?: {4}|\t)%%[^%\n]*+(?:\n|\Z))(?:(?: {4}|\t)[^\n]*+\n?)*+)"
+    rf"|^ {{0,3}}%%(?:[ \t]*${_IN_COMMENT}*+(?:%%|\Z)|\s{_IN_COMMENT}*+%%)"
+    r"|(?:(?<!\d)(?<!%[a-z])|(?=%%\w))%%"
+    rf"(?:(?:(?!\n\n){_IN_COMMENT})*+%%|{_IN_COMMENT}*+%%(?=[ \t]*$))",
+    lambda found: found["indented"] or hidden.leave_out(found[0]),
+)
+
+_HIDING = r"(?<![-\w])hidden\b|display *:|opacity|transparent|: *-\d{3}|(?:size|height): *[01](?![\d.]|r?em)"
+_WHITE = r"""(?<![\w-])color *[:=][ "']*(?:white|#fff|rgba?\(255)"""
+_MARKUP = re.compile(
+    rf"(?P<code>{_CODE})|(?P<data>\]\(data:[^)\s]*+\)?)"
+    r"|^\[[^\]\n]*\]: (?:#|<>) (?P<remark>[(\"'][^\n]*)|(?P<input><input\s[^<>]{0,200}?checkbox[^<>]{0,200}>)"
+    r"|(?P<comment><!--)|(?<!\n {4})(?<!\n\t)<(?i:(?P<tag>(?:sup|sub|del|s|strike)(?=>)"
+    r"|(?:table|script|style|template)(?=[\s>])"
+    r"|[a-z]\w*+(?=(?=\s)[^<>]{0,500}?"
+    rf"(?:display: ?none|line-through|\shidden>|(?P<styled>{_HIDING}|(?P<white>{_WHITE}))))))",
+    re.DOTALL | re.MULTILINE,
+)
+
+
+def _without_html(text: str) -> str:
+    from_ = 0
+    parts: list[str] = []
+    ends = cache(partial(_ends, text))
+    has_grounds = "background" in text or "bgcolor" in text
+    last_comment_end = text.rfind("-->")
+    while found := _MARKUP.search(text, from_):
+        shown, end, tag = found[0], found.end(), (found["tag"] or "").lower()
+        if found["data"]:
+            shown = "]()"
+        elif found["remark"]:
+            shown = hidden.leave_out(found["remark"])
+        elif found["comment"] and end <= last_comment_end:
+            end = text.index("-->", end) + len("-->")
+            shown = hidden.leave_out_comment(text[found.end() : end - len("-->")])
+        elif found["input"]:
+            shown = _as_markdown(shown)
+        elif tag and found.start() in ends(tag) and not (found["white"] and has_grounds):  # Or it is no tag.
+            closed = ends(tag)[found.start()]
+            if not found["styled"]:
+                shown, end = _as_markdown(text[found.start() : closed]), closed
+                shown = f"\n{shown}\n" if tag == "table" else shown
+            elif _is_unseen(text, found.start(), closed):
+                shown, end = "", closed
+        parts += text[from_ : found.start()], shown
+        from_ = end
+    return "".join([*parts, text[from_:]])
+
+
+def _as_markdown(markup: str) -> str:
     from freshline_pipelines.parsers.html import fragment_to_markdown
 
-    text = fragment_to_markdown(found[0])
-    return f"\n{text}\n" if found["tag"] == "table" else text
+    return fragment_to_markdown(markup)
 
 
-_without_html = outside_code(
-    r"(?P<data>\]\(data:[^)\s]*+\)?)"
-    r"|(?P<remark>^\[[^\]\n]*\]: (?:#|<>) [(\"'][^\n]*)|(?P<input><input\s[^<>]{0,200}?checkbox[^<>]{0,200}>)"
-    r"|(?:<!--|(?<!\n {4})(?<!\n\t)<(?P<tag>(?:sup|sub|del|s|strike)(?=>)|(?:table|script|style)(?=[\s>])"
-    r"|(?:div|span|p)(?=\s[^<>]{0,200}?(?:display: ?none|line-through|\bhidden>))))"
-    r".*?(?:(?P<end>(?(tag)</(?P=tag)>|-->))|\Z)",
-    _html_as_markdown,
-)
+def _is_unseen(text: str, start: int, end: int) -> bool:
+    """Its opening tag is tried on a stand-in for its content."""
+    inside = text.index(">", start) + 1
+    has_children = text.find("<", inside, end) < text.rfind("<", inside, end)
+    return not _as_markdown(text[start:inside] + ("<i>x</i>" if has_children else "x"))
+
+
+def _ends(text: str, tag: str) -> dict[int, int]:
+    """Where each element of that name ends, by where it starts."""
+    opened, ends = [], {}
+    for found in re.finditer(rf"<{tag}(?=[\s>])|(</){tag}\s*>", text, re.IGNORECASE):
+        if not found[1]:
+            opened.append(found.start())
+        elif opened:
+            ends[opened.pop()] = found.end()
+    return ends
 
 
 def _as_rendered(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from freshline_pipelines.parsers import markdown
+from freshline_pipelines.parsers import hidden, markdown
 from freshline_pipelines.parsers.document import Document
 from freshline_pipelines.parsers.parsed import tidy
 from freshline_pipelines.parsers.text import decode
@@ -29,11 +29,15 @@ def _as_markdown(text: str) -> str:
 def _labels(found: re.Match[str]) -> str:
     if found["quote"]:
         return found["string"]
+    if found["comment"]:
+        return hidden.leave_out_comment(found["comment"])
     labels = ": ".join(label for _, label in _LABEL.findall(found["tag"] or ""))
     return labels and f"{labels}:\n"
 
 
-_without_code = markdown.outside_code(rf"{_MODULE}|{_STRING}|\{{\s*/\*.*?\*/\s*\}}|(?P<tag>{_TAG})", _labels)
+_without_code = markdown.outside_code(
+    rf"{_MODULE}|{_STRING}|\{{\s*/\*(?P<comment>.*?)\*/\s*\}}|(?P<tag>{_TAG})", _labels
+)
 # MDX has no indented code: what is indented only sits inside a component.
 _without_gaps = markdown.outside_code(
     r"(?P<gap>\n(?:[ \t]*\n)+)|^[ \t]++(?![-*+] |\d+[.)] )", lambda found: "\n\n" if found["gap"] else ""

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from freshline_pipelines.parsers import opendocument
+from freshline_pipelines.parsers import hidden, opendocument
 from freshline_pipelines.parsers.document import Document
 from freshline_pipelines.parsers.grid import Span, check_cells
 from freshline_pipelines.parsers.office import Element, attribute, each, local
 from freshline_pipelines.parsers.sheets import Worksheet, workbook
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_STYLE, _DEFAULT = f"{_TABLE}style-name", f"{_TABLE}default-cell-style-name"
 _MAX_COLUMNS = 2**14
 
 
@@ -16,9 +17,21 @@ def read(payload: bytes) -> Document:
     package = opendocument.open_package(payload)
     content = package.xml("content.xml")
     styles = opendocument.Styles(package, content)
+    tables = content.findall("{*}body/{*}spreadsheet/{*}table")
+    for table in tables if styles.may_blend else ():
+        _name_styles(table)
     opendocument.spell_out(content, styles)
-    tables = content.iterfind("{*}body/{*}spreadsheet/{*}table")
+    hidden.notice(not all(_is_shown(table, styles) for table in tables))
     return workbook(_sheet(table, styles) for table in tables if _is_shown(table, styles))
+
+
+def _name_styles(table: Element) -> None:
+    """A cell that names no style has its row's or its column's."""
+    columns = [(xs.stop, one.get(_DEFAULT)) for xs, one in _repeated(each(table, "table-column"), "columns")]
+    for row in each(table, "table-row"):
+        for xs, cell in _repeated(row, "columns"):
+            if len(cell) and not cell.get(_STYLE):
+                cell.set(_STYLE, row.get(_DEFAULT) or next((name for end, name in columns if xs.start < end), "") or "")
 
 
 def _is_shown(table: Element, styles: opendocument.Styles) -> bool:
@@ -34,7 +47,11 @@ def _sheet(table: Element, styles: opendocument.Styles) -> Worksheet:
     for ys, row in _repeated(each(table, "table-row"), "rows"):
         cells: dict[int, str] = {}
         for xs, cell in _repeated(row, "columns"):
-            if local(cell) == "table-cell" and (text := _text(cell, styles)):
+            if not (text := _text(cell, styles)):
+                hidden.leave_out(attribute(cell, "value").strip("0") or attribute(cell, "date-value"))
+            elif local(cell) != "table-cell":  # A merged cell lies over it.
+                hidden.leave_out(text)
+            else:
                 cells |= dict.fromkeys(xs[:_MAX_COLUMNS], text)
                 height, width = (int(cell.get(f"{_TABLE}number-{axis}-spanned", 1)) for axis in ("rows", "columns"))
                 if height * width > 1:
@@ -65,4 +82,4 @@ def _text(cell: Element, styles: opendocument.Styles) -> str:
     if not len(cell):
         return attribute(cell, "value") or attribute(cell, "date-value") or attribute(cell, "string-value")
     text = " ".join([opendocument.text_of(line) for line in cell if local(line) == "p"])
-    return styles.look(cell.get(f"{_TABLE}style-name", ""))(text.strip())
+    return styles.look(cell.get(_STYLE, ""))(text.strip())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from freshline_pipelines.parsers import opendocument
+from freshline_pipelines.parsers import hidden, opendocument
 from freshline_pipelines.parsers.converted import PAGE_FIELD, Converted, margins
 from freshline_pipelines.parsers.document import Document
 from freshline_pipelines.parsers.office import Element, Package, attribute, each, replace_by_text, resolve
@@ -41,5 +41,6 @@ def _margin_lines(package: Package) -> Iterator[str]:
         for field in each(root, "page-number", "page-count"):
             replace_by_text(field, PAGE_FIELD)
         margins_ = each(root, "header", "footer", "header-first", "footer-first")
-        shown = (margin for margin in margins_ if attribute(margin, "display") != "false")
-        yield from (opendocument.text_of(paragraph) for margin in shown for paragraph in each(margin, "p"))
+        for margin in margins_:
+            lines = map(opendocument.text_of, each(margin, "p"))
+            yield from map(hidden.leave_out, lines) if attribute(margin, "display") == "false" else lines

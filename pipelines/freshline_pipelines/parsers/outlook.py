@@ -8,9 +8,10 @@ from oxmsg import Message
 from freshline_pipelines.parsers import html, mail, rtf
 from freshline_pipelines.parsers.compressed_rtf import decompress
 from freshline_pipelines.parsers.document import Block, Document
+from freshline_pipelines.parsers.parsed import one_line
 from freshline_pipelines.parsers.scanner import Scanner
 
-_DISPLAY_CC, _DISPLAY_TO, _RICH_TEXT = 0x0E03, 0x0E04, 0x1009
+_DISPLAY_BCC, _DISPLAY_CC, _DISPLAY_TO, _RICH_TEXT = 0x0E02, 0x0E03, 0x0E04, 0x1009
 
 
 def read(payload: bytes) -> Document:
@@ -20,6 +21,7 @@ def read(payload: bytes) -> Document:
         "From": message.sender,
         "To": properties.str_prop_value(_DISPLAY_TO),
         "Cc": properties.str_prop_value(_DISPLAY_CC),
+        "Bcc": one_line(properties.str_prop_value(_DISPLAY_BCC)),
         "Date": message.sent_date and format_datetime(message.sent_date),
     }
     attachments = [(each.file_name, each.file_bytes or b"") for each in message.attachments if each.file_name]

@@ -18,6 +18,10 @@ class Parsed(NamedTuple):
     metadata: Mapping[str, Any]
     ocr_pages: Sequence[int]
     unread_pages: Sequence[int]
+    shows_all: bool
+    """Nothing hidden was left out of the text."""
+    awaits_ocr: bool
+    """The unread pages have not been tried."""
 
 
 class ParseError(Exception):
@@ -25,7 +29,7 @@ class ParseError(Exception):
 
 
 class NeedsOcr(Exception):
-    """The file has a scanned page, and the caller asked not to wait for OCR."""
+    """The file has nothing but scanned pages, and the caller asked not to wait for OCR."""
 
 
 def check_size(size_bytes: int, limit_bytes: int = MAX_FILE_BYTES) -> None:

@@ -13,7 +13,7 @@ class Parser:
         self._sandbox, self._ocr = Sandbox(timeout_s, memory_bytes), ocr
 
     def parse(self, payload: bytes, filename: str, wait_for_ocr: bool = True) -> Parsed:
-        """Raises `ParseError`; and `NeedsOcr`, at once, if OCR is called for and not to be waited for."""
+        """Raises `ParseError`; and `NeedsOcr`, if OCR is not to be waited for and there is no text without it."""
         from freshline.api.common import MAX_TEXT_CHARS
 
         format_ = format_of(filename)

@@ -1,10 +1,14 @@
 """PowerPoint decks. A slide is a page."""
 
+import re
 from itertools import combinations
 from typing import Any, NamedTuple
 
+from freshline_pipelines.parsers import hidden
+from freshline_pipelines.parsers.backdrop import blending_runs
 from freshline_pipelines.parsers.converted import Converted
 from freshline_pipelines.parsers.document import Document, Heading
+from freshline_pipelines.parsers.leftovers import look_for_leftovers
 from freshline_pipelines.parsers.looks import Look, shifted
 from freshline_pipelines.parsers.office import (
     Element,
@@ -24,6 +28,7 @@ _DIVIDER = f"""<sld xmlns="http://schemas.openxmlformats.org/presentationml/2006
 <p xmlns="http://schemas.openxmlformats.org/drawingml/2006/main"><r><t>{_BREAK}</t></r></p>
 </txBody></sp></spTree></cSld></sld>"""
 _SLIDE = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+_SLIDE_PART = re.compile(r"/slides/[^/]+\.xml$")
 _BAND = 200_000
 """Shapes whose tops are about this close, 6 mm, stand side by side."""
 _MAX_SORTED_SHAPES = 300
@@ -43,6 +48,7 @@ class _Place(NamedTuple):
 
 def read(payload: bytes, scanner: Scanner) -> Document:
     package = Package(payload)
+    look_for_leftovers(package)
     _prepare(package)
     converted = Converted(package, "pptx", scanner)
     slides: list[list[Any]] = [[]]
@@ -64,17 +70,29 @@ def _prepare(package: Package) -> None:
     package.edited["divider.xml"] = parse_xml(_DIVIDER)
     link = {"Id": "divider", "Type": f"{_SLIDE}/slide", "Target": "/divider.xml"}
     links.append(links.makeelement(str(links.tag).removesuffix("s"), link))
+    unlisted = {name for name in package.archive.namelist() if _SLIDE_PART.search(name)}
     size = deck.find("{*}sldSz")
     bounds = _Place(0, 0, int(attribute(size, "cx", "9" * 9)), int(attribute(size, "cy", "9" * 9)))
     for entry in deck.findall("{*}sldIdLst/{*}sldId"):
         entry.addnext(entry.makeelement(entry.tag, {f"{{{_SLIDE}}}id": "divider"}))
         name = parts[related_id(entry)]
+        unlisted.discard(name)
         if (slide := package.edit(name)).get("show") in ("0", "false"):
+            hidden.notice()
             replace_by_text(entry)
+        for run in list(blending_runs(package, name)):
+            _drop(run)
         for tree in each(slide, "spTree"):
             _arrange(tree, bounds)
         for root in (slide, *map(package.edit, package.related(name, "notesSlide").values())):
             _spell_out(root)
+    hidden.notice(unlisted)
+
+
+def _drop(unseen: Element) -> None:
+    hidden.leave_out("".join(text.text or "" for text in each(unseen, "t")))
+    hidden.notice(next(each(unseen, "pic", "graphicFrame"), None) is not None)
+    replace_by_text(unseen)
 
 
 def _spell_out(root: Element) -> None:
@@ -84,7 +102,7 @@ def _spell_out(root: Element) -> None:
             text.text = Look(script, font=attribute(properties.find("{*}latin"), "typeface"))(text.text or "")
     for properties in each(root, "cNvPr"):
         if properties.get("hidden") in ("1", "true"):
-            replace_by_text(list(properties.iterancestors())[1])
+            _drop(list(properties.iterancestors())[1])
 
 
 def _arrange(tree: Element, slide: _Place) -> None:
@@ -93,7 +111,7 @@ def _arrange(tree: Element, slide: _Place) -> None:
     for shape in list(tree):
         if place := _place(shape):
             if place.right < 0 or place.bottom < 0 or place.left > slide.right or place.top > slide.bottom:
-                tree.remove(shape)
+                _drop(shape)
             elif shape.find(".//{*}t") is not None or local(shape) == "graphicFrame":
                 placed.append((place, shape))
     pairs = combinations(placed[:_MAX_SORTED_SHAPES], 2)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from freshline_pipelines.parsers import hidden
+from freshline_pipelines.parsers.colours import WHITE, blends
 from freshline_pipelines.parsers.converted import PAGE_FIELD, Converted, margins
 from freshline_pipelines.parsers.document import LOWERED, RAISED, Document, Mark, box, flatten
 from freshline_pipelines.parsers.looks import Look
@@ -20,6 +22,12 @@ _MARGINS = re.compile(r"(?:header|footer)[lrf]?")
 _HEADING_STYLE = re.compile(r"\\s(\d+)\b[^{};]*?[ }]heading (\d);", re.IGNORECASE)
 _SYMBOL_FONT = re.compile(r"\\f(\d+)\\f[^{};]*?(?:\{[^{}]*\})? ?(Symbol|Wingdings(?: 2)?|Webdings)[;{]")
 _CHARACTER = re.compile(r"\\u(-?\d+) ?(?:\\'..|[^\\])?|\\'(..)|([^\\\r\n])")
+_COLOURS = re.compile(r"\{\\colortbl([^}]*)")
+_RGB = re.compile(r"\\red(\d+) ?\\green(\d+) ?\\blue(\d+)")
+_GROUND = re.compile(
+    r"\\(?:(?:highlight|cb|(?:ch|cl|tr)?c[bf]pat(?:raw)?|(?:ch|cl|tr)?sh(?:dng|ading))[1-9]|shp\b|background|do\b)"
+)
+_UNSEEN = re.compile(r"\{\\\*\\(?:annotation|objdata)\b")
 _MARGIN_BREAK = "\ufdd9"
 
 
@@ -27,6 +35,7 @@ class _State(NamedTuple):
     script: Mark | None = None
     hidden: bool = False
     deleted: bool = False
+    white: bool = False
     in_margin: bool = False
     font: str = ""
 
@@ -35,9 +44,8 @@ def read(payload: bytes, scanner: Scanner) -> Document:
     source = payload.decode("latin-1")
     if not source.lstrip("\xef\xbb\xbf \r\n").startswith("{\\rtf"):
         raise ParseError("corrupt: the file is not RTF")
-    writer = _Rewriter(
-        {number: int(level) - 1 for number, level in _HEADING_STYLE.findall(source)}, dict(_SYMBOL_FONT.findall(source))
-    )
+    hidden.notice(_UNSEEN.search(source))
+    writer = _Rewriter(source)
     body = "".join(writer.content(_groups(source[source.index("{") :]), _State()))
     margin_text = "".join(rf"\pard\plain {_spelled(_MARGIN_BREAK)}\par {{{each}\par}}" for each in writer.margins)
     converted = Converted(rf"{{{body}\par {margin_text}}}".encode("latin-1"), "rtf", scanner)
@@ -63,8 +71,10 @@ def _groups(source: str) -> _Group:
 
 
 class _Rewriter:
-    def __init__(self, heading_levels: dict[str, int], symbol_fonts: dict[str, str]) -> None:
-        self._heading_levels, self._symbol_fonts = heading_levels, symbol_fonts
+    def __init__(self, source: str) -> None:
+        self._heading_levels = {number: int(level) - 1 for number, level in _HEADING_STYLE.findall(source)}
+        self._symbol_fonts = dict(_SYMBOL_FONT.findall(source))
+        self._whites = set() if _GROUND.search(source) else _whites(source)
         self._boxes: list[str] = []
         self.margins: list[str] = []
 
@@ -81,9 +91,10 @@ class _Rewriter:
                 yield self._group(part, state)
                 continue
             name, value = word.groups() if word else ("", "")
-            state = (
-                state._replace(font=self._symbol_fonts.get(value, "")) if name == "f" else _after(state, name, value)
-            )
+            if name == "f":
+                state = state._replace(font=self._symbol_fonts.get(value, ""))
+            else:
+                state = state._replace(white=value in self._whites) if name == "cf" else _after(state, name, value)
             yield part
             if name == "s" and value in self._heading_levels:
                 yield rf"\outlinelevel{self._heading_levels[value]} "
@@ -106,6 +117,12 @@ class _Rewriter:
         return f"{{{''.join(self.content(group, _State() if name == 'footnote' else state))}}}"
 
 
+def _whites(source: str) -> set[str]:
+    """By their numbers among the file's colours."""
+    entries = enumerate(map(_RGB.search, table[1].split(";")) if (table := _COLOURS.search(source)) else ())
+    return {str(number) for number, rgb in entries if rgb and blends(tuple(map(int, rgb.groups())), WHITE)}
+
+
 def _after(state: _State, word: str, value: str) -> _State:
     match word:
         case "plain":
@@ -121,8 +138,8 @@ def _after(state: _State, word: str, value: str) -> _State:
 
 
 def _shown(text: str, state: _State) -> str:
-    if state.hidden or state.deleted:
-        return ""
+    if state.hidden or state.deleted or state.white:
+        return hidden.leave_out(text)
     if state.font and text.strip() and not text.startswith("\\tab"):
         codes = (
             int(number) % 2**16 if number else int(byte, 16) if byte else ord(plain)

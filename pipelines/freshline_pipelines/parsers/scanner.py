@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Literal
 
-from freshline_pipelines.parsers.parsed import NeedsOcr
-
 if TYPE_CHECKING:
     from PIL.Image import Image
 
@@ -41,18 +39,21 @@ class Scanner:
         """Why pages are unread."""
         return f"the file is scanned, or its fonts hide their letters; {_REMEDIES[self._mode]}"
 
+    @property
+    def is_waiting(self) -> bool:
+        """A page has been put off. The file will be read again, so no more pictures need be looked at."""
+        return self._mode == "later" and bool(self.unread)
+
     def scan(self, page: int, picture: Callable[[], "Image"], amount: Print) -> "Sheet | None":
         if amount is Print.NONE:
             return None
-        if self._mode == "later":
-            raise NeedsOcr
         sheet = None
         if self._mode == "now":
             from freshline_pipelines.parsers.ocr import recognise
 
             sheet = recognise(picture(), may_be_turned=amount is Print.LINES)
         account = self.read if sheet else self.unread
-        if (sheet or amount is Print.LINES) and page not in account:
+        if (sheet or amount is Print.LINES or self._mode == "later") and page not in account:
             account.append(page)
         return sheet
 
@@ -60,4 +61,5 @@ class Scanner:
         """Reads those that look like print, and passes over photographs and icons."""
         from freshline_pipelines.parsers.pictures import print_in
 
-        return list(filter(None, (self.scan(page, picture.copy, print_in(picture)) for picture in pictures)))
+        amounts = ((picture, Print.LINES if self.is_waiting else print_in(picture)) for picture in pictures)
+        return list(filter(None, (self.scan(page, picture.copy, amount) for picture, amount in amounts)))

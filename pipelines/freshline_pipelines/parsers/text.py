@@ -3,14 +3,17 @@ import re
 import chardet
 
 from freshline_pipelines.parsers.document import Document, Verbatim
-from freshline_pipelines.parsers.parsed import ParseError
+from freshline_pipelines.parsers.parsed import ParseError, tidy
+from freshline_pipelines.parsers.writer import leading_heading
 
 _MISTAKEN_FOR_ASCII = ("hz", "utf-7")
 _TERMINAL_CODES = re.compile(rb"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))|[!-~]\x08(?=[!-~])")
 
 
 def read(payload: bytes) -> Document:
-    return Document([Verbatim(decode(payload))])
+    """A `#` further down than the first line is a comment or a prompt."""
+    text = tidy(decode(payload))
+    return Document([Verbatim(text)], title=leading_heading(text.partition("\n")[0]) or "")
 
 
 def decode(payload: bytes) -> str:

@@ -1,19 +1,27 @@
 """Workbooks of Excel 97 to 2003."""
 
 import io
+import struct
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
 import xlrd
 
-from freshline_pipelines.parsers import delimited, html, xlsx
+from freshline_pipelines.parsers import delimited, hidden, html, xlsx
+from freshline_pipelines.parsers.colours import WHITE, blends
 from freshline_pipelines.parsers.document import LOWERED, RAISED, Document
 from freshline_pipelines.parsers.grid import Span
 from freshline_pipelines.parsers.looks import Look
 from freshline_pipelines.parsers.office import COMPOUND_FILE
 from freshline_pipelines.parsers.parsed import ParseError
-from freshline_pipelines.parsers.sheets import LOCAL_FORMATS, Worksheet, displayed, workbook
+from freshline_pipelines.parsers.sheets import LOCAL_FORMATS, Worksheet, in_cell, takes_fonts_colour, workbook
 from freshline_pipelines.parsers.text import decode
+
+_RESTYLING = {0x01B0, 0x00E9, 0x00B0, 0x0872, 0x0878}
+"""The records of conditional formats, a background picture, pivot tables and tables, which xlrd passes over."""
+_KEPT_DATA = {0x001C, 0x00D5, 0x005A, 0x0196}
+"""Those of comments, a pivot table's data, another workbook's cells, and tracked changes."""
 
 
 def read(payload: bytes) -> Document:
@@ -34,30 +42,59 @@ def read(payload: bytes) -> Document:
     looks = [
         Look({1: RAISED, 2: LOWERED}.get(font.escapement), font.struck_out, font=font.name) for font in book.font_list
     ]
-    return workbook(_sheet(source, looks) for source in book.sheets() if not source.visibility)
+    records = set(_records(payload))
+    hidden.notice(records & _KEPT_DATA or any(source.visibility for source in book.sheets()))
+    is_restyled = bool(records & _RESTYLING)
+    return workbook(_sheet(source, looks, is_restyled) for source in book.sheets() if not source.visibility)
 
 
-def _sheet(source: Any, looks: list[Look]) -> Worksheet:
+def _records(payload: bytes) -> Iterator[int]:
+    file = xlrd.compdoc.CompDoc(payload, logfile=io.StringIO())
+    stream, start = file.get_named_stream("Workbook") or file.get_named_stream("Book") or b"", 0
+    while start + 4 <= len(stream):
+        kind, size = struct.unpack_from("<HH", stream, start)
+        start += 4 + size
+        yield kind
+
+
+def _sheet(source: Any, looks: list[Look], is_restyled: bool) -> Worksheet:
     sheet = Worksheet(source.name)
     sheet.merged = [Span(range(top, bottom), range(left, right)) for top, bottom, left, right in source.merged_cells]
     sheet.hidden_rows = {y for y, row in source.rowinfo_map.items() if row.hidden and not row.outline_level}
     sheet.hidden_columns = {x for x, column in source.colinfo_map.items() if column.hidden and not column.outline_level}
     for y in range(source.nrows):
         for x, cell in enumerate(source.row(y)):
-            if cell.value != "" and (text := _text(cell, source.rich_text_runlist_map.get((y, x)), source.book, looks)):
-                sheet.cells[y][x] = text
+            if cell.value != "":
+                runs = _runs(cell, source.rich_text_runlist_map.get((y, x)), source.book)
+                unseen = {font for _, font in runs if not is_restyled and _blends_in(cell, font, source.book)}
+                if text := "".join((hidden.leave_out if font in unseen else looks[font])(part) for part, font in runs):
+                    sheet.cells[y][x] = text
     return sheet
 
 
-def _text(cell: Any, runs: list[tuple[int, int]] | None, book: Any, looks: list[Look]) -> str:
+def _blends_in(cell: Any, font: int, book: Any) -> bool:
     style = book.xf_list[cell.xf_index]
-    if runs:
-        bounds = pairwise([(0, style.font_index), *runs, (len(cell.value), 0)])
-        return "".join(looks[font](cell.value[start:end]) for (start, font), (end, _) in bounds)
+    fill = style.background
+    ground = {0: WHITE, 1: book.colour_map.get(fill.pattern_colour_index)}.get(fill.fill_pattern)
+    return blends(book.colour_map.get(book.font_list[font].colour_index), ground) and takes_fonts_colour(
+        _code(style, book)
+    )
+
+
+def _runs(cell: Any, starts: list[tuple[int, int]] | None, book: Any) -> list[tuple[str, int]]:
+    """Each part of its text, with the number of its font."""
+    style = book.xf_list[cell.xf_index]
+    if starts:
+        bounds = pairwise([(0, style.font_index), *starts, (len(cell.value), 0)])
+        return [(cell.value[start:end], font) for (start, font), (end, _) in bounds]
     if cell.ctype == xlrd.XL_CELL_BOOLEAN:
-        return "TRUE" if cell.value else "FALSE"
-    if cell.ctype == xlrd.XL_CELL_ERROR:
-        return str(xlrd.error_text_from_code.get(cell.value, "#N/A"))
-    code = LOCAL_FORMATS.get(style.format_key) or book.format_map[style.format_key].format_str or "General"
-    look: Look = looks[style.font_index]
-    return look(displayed(cell.value, code, bool(book.datemode)))
+        text = "TRUE" if cell.value else "FALSE"
+    elif cell.ctype == xlrd.XL_CELL_ERROR:
+        text = xlrd.error_text_from_code.get(cell.value, "#N/A")
+    else:
+        text = in_cell(cell.value, _code(style, book), bool(book.datemode))
+    return [(text, style.font_index)]
+
+
+def _code(style: Any, book: Any) -> str:
+    return str(LOCAL_FORMATS.get(style.format_key) or book.format_map[style.format_key].format_str or "General")

@@ -50,7 +50,9 @@ def test_a_document_that_is_only_a_picture(text):
 def test_a_caller_need_not_wait_for_ocr(parser):
     with pytest.raises(NeedsOcr):
         parser.parse(drawn_pdf(SCANNED), "a.pdf", wait_for_ocr=False)
-    assert parser.parse(drawn_pdf(TYPED), "a.pdf", wait_for_ocr=False).text == "A typed page.\n\f"
+    assert not parser.parse(drawn_pdf(TYPED), "a.pdf", wait_for_ocr=False).awaits_ocr
+    part = parser.parse(drawn_pdf(SCANNED, TYPED, SCANNED), "a.pdf", wait_for_ocr=False)
+    assert ("A typed page." in part.text, part.unread_pages, part.awaits_ocr) == (True, [1, 3], True)
 
 
 @needs_tesseract

@@ -2,37 +2,36 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import pypdfium2
 from pypdfium2 import raw
 
-from freshline_pipelines.parsers import child
+from freshline_pipelines.parsers import child, hidden
 from freshline_pipelines.parsers.document import Document
 from freshline_pipelines.parsers.layout import read_sheets
 from freshline_pipelines.parsers.layout.lines import lines_of
 from freshline_pipelines.parsers.layout.sheet import Box, Sheet, Word
 from freshline_pipelines.parsers.parsed import ParseError
-from freshline_pipelines.parsers.pdf.drawings import read_drawings
-from freshline_pipelines.parsers.pdf.glyphs import Style, read_glyphs
-from freshline_pipelines.parsers.pdf.marks import with_marks
+from freshline_pipelines.parsers.pdf.frame import Frame
+from freshline_pipelines.parsers.pdf.glyphs import read_glyphs
+from freshline_pipelines.parsers.pdf.marks import is_blotted, with_marks
+from freshline_pipelines.parsers.pdf.revisions import keeps_removed_words
+from freshline_pipelines.parsers.pdf.sight import GLANCE_DPI, Sight
 from freshline_pipelines.parsers.scanner import Print, Scanner
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 _MAX_PAGES, _PAGES_PER_TIME_LIMIT = 20_000, 200
-_GLANCE_DPI, _OCR_DPI = 110, 300
-_MAX_PIXELS = 36_000_000
+_OCR_DPI = 300
 _SPARSE_CHARS, _OVERPRINTED_CHARS = 300, 1_000
 """A page with more text than this between its margins is not a scan. The second holds if a picture fills the page."""
 _STAMP_CHARS = 30
 _MIN_PICTURE, _FULL_PICTURE = 0.02, 0.7
 """Of the page's area."""
 _MIN_OUTLINED_LETTERS = 12
-_MIN_CONTRAST = 0.06
-_MAX_FILLS = 200
 
 
 def read(payload: bytes, scanner: Scanner) -> Document:
@@ -41,6 +40,8 @@ def read(payload: bytes, scanner: Scanner) -> Document:
             raise ParseError("no text: only Adobe Reader can show this XFA form; print it to a new PDF")
         document.init_forms()
         pages = read_sheets(_sheets(document, scanner))
+        if hidden.is_in_question():
+            hidden.notice(document.count_attachments() or keeps_removed_words(payload, document))
     if not any(pages) and not scanner.unread:
         raise ParseError(f"no text: the pages are empty, or {scanner.cause}")
     # Not the title in the file's properties, which is often a template's, or the name that the file once had.
@@ -71,13 +72,16 @@ class _Page:
         self._page = page
         self._glyphs = read_glyphs(page)
         self._frame = self._glyphs.frame
-        self._drawings = read_drawings(page, self._frame)
+        self._sight = Sight(page, self._frame)
+        self._drawings = self._sight.drawings
 
     def sheet(self, number: int, scanner: Scanner) -> Sheet:
-        words = [word for word, style in self._glyphs.words if self._is_seen(word, style)]
-        amount = Print.LINES if self._glyphs.is_garbled else self._print_besides(words)
+        words = [word for word, style in self._glyphs.words if self._sight.shows(word, style)]
+        amount = Print.LINES if self._glyphs.is_garbled else self._print_besides(words, scanner)
+        if amount is not Print.NONE or self._has_ocr(words):  # The whole scan lies under what is drawn over it.
+            hidden.notice(self._drawings.patches or is_blotted(self._page, self._frame))
         words = with_marks(words, self._page, self._frame, self._drawings)
-        asides = [line.text for line in lines_of(word for word, style in self._glyphs.sideways if style.is_painted)]
+        asides = [line.text for line in lines_of(self._sideways())]
         height = self._frame.bounds.height
         if scanned := scanner.scan(number, partial(self._without, words, _OCR_DPI), amount):
             if scanned.is_turned:  # The page's own words have no place among these.
@@ -85,28 +89,15 @@ class _Page:
             words += (word.scaled(height / scanned.height) for word in scanned.words)
         return Sheet(height, words, self._drawings.rules, asides)
 
-    def _is_seen(self, word: Word, style: Style) -> bool:
-        """Unpainted text counts over a picture, whose OCR it is. Text that is covered, or blends in, does not."""
-        if not style.is_painted:
-            return any(picture.holds(word) for picture in self._drawings.pictures)
-        order = self._drawings.texts.get(style.drawn, len(self._drawings.texts))
-        if any(after > order and box.hides(word) for box, after in self._drawings.covers[-_MAX_FILLS:]):
-            return False
-        ground = next((lightness for box, lightness in self._grounds if box.holds(word)), 1.0)
-        if abs(ground - style.lightness) > _MIN_CONTRAST:
-            return True
-        inside = Box(word.left + 0.5, word.y - 0.5 * word.size, max(word.right - 0.5, word.left + 1.5), word.y - 0.5)
-        tones = [tone for tone, count in enumerate(self._crop(self._glance, inside).histogram()) if count]
-        return not tones or tones[-1] - tones[0] > 255 * _MIN_CONTRAST
+    def _sideways(self) -> Iterator[Word]:
+        sight = cache(lambda quarters: Sight(self._page, Frame(self._page, quarters)))
+        seen = ((word, style) for word, style in self._glyphs.sideways if sight(style.quarters).shows(word, style))
+        return (word for word, style in seen if style.is_painted)
 
-    @cached_property
-    def _grounds(self) -> list[tuple[Box, float]]:
-        """The filled areas that could hold a word, from the top down."""
-        return [
-            (box, lightness) for box, lightness in reversed(self._drawings.fills) if min(box.width, box.height) > 5
-        ][:_MAX_FILLS]
+    def _has_ocr(self, words: Sequence[Word]) -> bool:
+        return 2 * sum(not style.is_painted for _, style in self._glyphs.words) > len(words) > 0
 
-    def _print_besides(self, words: Sequence[Word]) -> Print:
+    def _print_besides(self, words: Sequence[Word], scanner: Scanner) -> Print:
         """What the page's pictures and outlines show, if it has so little text that they may be its content."""
         page, pictures = self._frame.bounds, self._drawings.pictures
         body = sum(len(word.text) for word in words if 0.1 < word.y / page.height < 0.9)
@@ -115,45 +106,27 @@ class _Page:
         has_outlines = self._drawings.curves >= _MIN_OUTLINED_LETTERS or (
             not words and bool(self._drawings.fills or pictures)
         )
-        has_ocr = 2 * sum(not style.is_painted for _, style in self._glyphs.words) > len(words) > 0
-        if body > most or has_ocr or not (has_picture or has_outlines):
+        if body > most or self._has_ocr(words) or not (has_picture or has_outlines):
             return Print.NONE
+        if scanner.is_waiting:
+            return Print.WORDS
         from freshline_pipelines.parsers.pictures import print_in
 
-        glance = self._without(words, _GLANCE_DPI)
+        glance = self._without(words, GLANCE_DPI)
         if has_picture:
             lefts, tops, rights, bottoms = zip(*pictures, strict=True)
-            glance = self._crop(glance, Box(min(lefts), min(tops), max(rights), max(bottoms)))
+            glance = self._sight.crop(glance, Box(min(lefts), min(tops), max(rights), max(bottoms)))
         amount = print_in(glance)
         return Print.NONE if amount is Print.WORDS and body > _STAMP_CHARS else amount
-
-    @cached_property
-    def _glance(self) -> "Image":
-        return self._picture(_GLANCE_DPI)
 
     def _without(self, words: Sequence[Word], dpi: int) -> "Image":
         """The page with those words painted over, which need no reading."""
         from freshline_pipelines.parsers.pictures import blot
 
-        picture = self._picture(dpi)
+        picture = self._sight.picture(dpi)
         scale = picture.width / self._frame.bounds.width
         blot(
             picture,
             ([scale * edge for edge in (w.left - 1, w.y - w.size, w.right + 1, w.y + w.size / 3)] for w in words),
         )
         return picture
-
-    def _picture(self, dpi: int) -> "Image":
-        bounds = self._frame.bounds
-        scale = min(dpi / 72, (_MAX_PIXELS / (bounds.width * bounds.height)) ** 0.5)
-        rotation = (90 * self._frame.quarters - self._page.get_rotation()) % 360
-        picture: Image = self._page.render(scale, rotation, grayscale=True).to_pil().convert("L")
-        return picture
-
-    def _crop(self, picture: "Image", box: Box) -> "Image":
-        scale = picture.width / self._frame.bounds.width
-        limits = picture.size * 2
-        left, top, right, bottom = (
-            min(max(round(scale * edge), 0), limit) for edge, limit in zip(box, limits, strict=True)
-        )
-        return picture.crop((left, top, right, max(bottom, top)))

@@ -13,6 +13,7 @@ from freshline_pipelines.parsers.pdf.frame import Frame
 
 _THIN = 2.5
 _MAX_SEGMENTS = 2_000
+_MAX_LAYERS = 20
 _MAX_PATHS = 20_000
 """On a page. The rest of a map or a plot is passed over."""
 
@@ -28,6 +29,10 @@ class Drawings:
     curves: int = 0
     covers: list[tuple[Box, int]] = field(default_factory=list)
     """Opaque rectangles that come after some text, each with how many texts were drawn before it."""
+    overlays: list[tuple[Box, int]] = field(default_factory=list)
+    """Likewise, all else that could hide text: pictures, filled shapes and thick strokes."""
+    patches: list[Box] = field(default_factory=list)
+    """Those of both that are drawn on a picture, and are smaller."""
     texts: dict[int, int] = field(default_factory=dict)
     """By its address, how many texts were drawn before each."""
 
@@ -42,17 +47,40 @@ def read_drawings(page: pypdfium2.PdfPage, frame: Frame) -> Drawings:
             continue
         raw.FPDFPageObj_GetBounds(drawn, *edges)
         box = frame.box(*outer.on_rect(left.value, bottom.value, right.value, top.value))
+        if (found.texts or found.pictures) and min(box.width, box.height) > 2 * _THIN and paths < _MAX_PATHS:
+            _add_overlay(found, drawn, box, kind == raw.FPDF_PAGEOBJ_PATH, outer is unmoved)
         if kind != raw.FPDF_PAGEOBJ_PATH:
             found.pictures.append(box)
         elif (paths := paths + 1) <= _MAX_PATHS:
             _add_path(found, drawn, box, outer, frame)
-            if found.texts and outer is unmoved and min(box.width, box.height) > 2 * _THIN and _is_opaque(drawn):
-                found.covers.append((box, len(found.texts)))
     return found
 
 
 def address(handle: Any) -> int:
     return int.from_bytes(handle, "little")
+
+
+def _add_overlay(found: Drawings, drawn: Any, box: Box, is_path: bool, is_unmoved: bool) -> None:
+    if is_path:
+        raw.FPDFPath_GetDrawMode(drawn, filled := ctypes.c_int(), ctypes.c_int())
+        raw.FPDFPageObj_GetStrokeWidth(drawn, width := ctypes.c_float())
+        if not filled.value and width.value <= 2 * _THIN:
+            return
+    if found.texts:
+        is_cover = is_path and is_unmoved and _is_opaque(drawn)
+        (found.covers if is_cover else found.overlays).append((box, len(found.texts)))
+    if (is_path or _is_one_tone(drawn)) and any(_is_inside(box, picture) for picture in found.pictures[-_MAX_LAYERS:]):
+        found.patches.append(box)
+
+
+def _is_one_tone(picture: Any) -> bool:
+    """As far as its size tells. A scan is often itself made of several pictures, one on another."""
+    width, height = ctypes.c_uint(), ctypes.c_uint()
+    return bool(raw.FPDFImageObj_GetImagePixelSize(picture, width, height)) and width.value * height.value <= 256
+
+
+def _is_inside(box: Box, other: Box) -> bool:
+    return other.left < (box.left + box.right) / 2 < other.right and other.top < box.top and box.bottom < other.bottom
 
 
 def _is_opaque(path: Any) -> bool:

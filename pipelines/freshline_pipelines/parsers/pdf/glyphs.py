@@ -14,6 +14,7 @@ from unicodedata import combining
 import pypdfium2
 from pypdfium2 import raw
 
+from freshline_pipelines.parsers import hidden
 from freshline_pipelines.parsers.layout.lines import RIGHT_TO_LEFT
 from freshline_pipelines.parsers.layout.sheet import Word
 from freshline_pipelines.parsers.layout.wrapping import english
@@ -31,6 +32,8 @@ _BOLD = re.compile(rb"bold|black|heavy|demi|medi\b|cmbx|sfbx", re.IGNORECASE)
 _MAX_TILT = 0.1
 """In right angles. Text that is tilted further is a watermark."""
 _MIN_GARBLED_CHARS = 12
+_PAPER = 0.97
+_LAYER = "OC\0".encode("utf-16-le")
 
 
 class Style(NamedTuple):
@@ -42,6 +45,8 @@ class Style(NamedTuple):
     lightness: float
     drawn: int
     """The address of the text that it is part of."""
+    is_optional: bool
+    """It is on a layer, which may be switched off."""
 
 
 class Glyphs(NamedTuple):
@@ -66,9 +71,23 @@ def _is_bold(font_name: bytes) -> bool:
     return bool(_BOLD.search(font_name))
 
 
+def _is_on_layer(drawn: Any) -> bool:
+    for number in range(raw.FPDFPageObj_CountMarks(drawn)):
+        name = (raw.FPDF_WCHAR * 3)()
+        raw.FPDFPageObjMark_GetName(raw.FPDFPageObj_GetMark(drawn, number), name, len(_LAYER), ctypes.c_ulong())
+        if bytes(name) == _LAYER:
+            return True
+    return False
+
+
 def read_glyphs(page: pypdfium2.PdfPage) -> Glyphs:
     reader = _Reader(page.get_textpage())
-    pieces = [piece for piece in reader.pieces() if piece.style.quarters is not None]
+    pieces = []
+    for piece in reader.pieces():
+        if piece.style.quarters is not None:
+            pieces.append(piece)
+        elif not piece.style.is_painted or piece.style.lightness > _PAPER or piece.style.is_optional:
+            hidden.leave_out(piece.text)
     garbled = reader.garbled_fonts(pieces)
     turns = Counter(piece.style.quarters for piece in pieces)
     frames = {quarters: Frame(page, quarters or 0) for quarters in turns}
@@ -82,6 +101,8 @@ def read_glyphs(page: pypdfium2.PdfPage) -> Glyphs:
             if own.bounds.holds(word):
                 word.order = next(order)
                 (words if own is frame else sideways).append((word, piece.style))
+            else:
+                hidden.leave_out(word.text)
     return Glyphs(frame, words, sideways, bool(garbled))
 
 
@@ -156,6 +177,7 @@ class _Reader:
             raw.FPDFTextObj_GetTextRenderMode(drawn) != raw.FPDF_TEXTRENDERMODE_INVISIBLE and alpha.value > 0,
             (red.value + green.value + blue.value) / 765,
             address(drawn),
+            _is_on_layer(drawn),
         )
 
     def words(self, piece: _Piece, frame: Frame) -> list[Word]:
@@ -176,6 +198,7 @@ class _Reader:
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
             text = _NO_LETTER.sub("", from_private(text, self._fonts[piece.style.font].decode("latin-1")))
         if size < 1 or not text.strip():
+            hidden.leave_out(text)
             return None
         return Word(text, start.real, max(end.right, start.real), start.imag, size, 0, piece.style.bold, piece.glued)
 

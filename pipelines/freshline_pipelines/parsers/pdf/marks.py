@@ -8,6 +8,7 @@ from typing import Any
 import pypdfium2
 from pypdfium2 import raw
 
+from freshline_pipelines.parsers import hidden
 from freshline_pipelines.parsers.document import STRUCK, box
 from freshline_pipelines.parsers.layout.sheet import Box, Word
 from freshline_pipelines.parsers.parsed import one_line
@@ -15,6 +16,9 @@ from freshline_pipelines.parsers.pdf.drawings import Drawings
 from freshline_pipelines.parsers.pdf.frame import Frame
 
 _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
+_BLOTS = {raw.FPDF_ANNOT_SQUARE, raw.FPDF_ANNOT_CIRCLE, raw.FPDF_ANNOT_POLYGON, raw.FPDF_ANNOT_INK}
+_BLOTS |= {raw.FPDF_ANNOT_LINE, raw.FPDF_ANNOT_HIGHLIGHT, raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_REDACT}
+_NO_REMARKS = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT)
 _PASSWORD = 1 << 13
 _USUAL_SIZE = 10.0
 _MAX_FRACTION = 60
@@ -38,16 +42,28 @@ def with_marks(words: list[Word], page: pypdfium2.PdfPage, frame: Frame, drawing
     return [*words, *(_beside_label(text, place, words) for text, place in values)]
 
 
+def stickers(page: pypdfium2.PdfPage, frame: Frame) -> list[Box]:
+    """Where an annotation could cover the page."""
+    return [place for kind, place, _ in _annotations(page, frame) if kind in (*_BLOTS, raw.FPDF_ANNOT_FREETEXT)]
+
+
+def is_blotted(page: pypdfium2.PdfPage, frame: Frame) -> bool:
+    return not {kind for kind, _, _ in _annotations(page, frame)}.isdisjoint(_BLOTS)
+
+
 def _annotations(page: pypdfium2.PdfPage, frame: Frame) -> Iterator[tuple[int, Box, Any]]:
+    """Those that are shown. A comment is not, until its mark is opened."""
     edges = raw.FS_RECTF()
     for number in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, number)
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        hidden.notice(kind in (raw.FPDF_ANNOT_FILEATTACHMENT, raw.FPDF_ANNOT_REDACT))
+        if kind not in _NO_REMARKS:
+            hidden.leave_out(_string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"))
         if not raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN and raw.FPDFAnnot_GetRect(annotation, edges):
-            yield (
-                raw.FPDFAnnot_GetSubtype(annotation),
-                frame.box(edges.left, edges.bottom, edges.right, edges.top),
-                annotation,
-            )
+            yield kind, frame.box(edges.left, edges.bottom, edges.right, edges.top), annotation
+        else:
+            hidden.leave_out(_value(kind, annotation, page.formenv))
         raw.FPDFPage_CloseAnnot(annotation)
 
 
@@ -63,7 +79,7 @@ def _value(kind: int, annotation: Any, form: Any) -> str:
     if field < 0:  # As when a tool has copied the page without its form.
         return value
     if field == raw.FPDF_FORMFIELD_PUSHBUTTON or raw.FPDFAnnot_GetFormFieldFlags(form, annotation) & _PASSWORD:
-        return ""
+        return hidden.leave_out(value)
     options = range(raw.FPDFAnnot_GetOptionCount(form, annotation))
     chosen = (number for number in options if raw.FPDFAnnot_IsOptionSelected(form, annotation, number))
     labels = ", ".join(_string(raw.FPDFAnnot_GetOptionLabel, form, annotation, number) for number in chosen)

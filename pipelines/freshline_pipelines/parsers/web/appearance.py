@@ -4,27 +4,34 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import copy
 from functools import cached_property, lru_cache
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
+from freshline_pipelines.parsers import hidden
+from freshline_pipelines.parsers.colours import WHITE, blends
 from freshline_pipelines.parsers.document import RAISED, Mark
-from freshline_pipelines.parsers.looks import SCRIPTS, Look, shifted
+from freshline_pipelines.parsers.looks import PLAIN, SCRIPTS, Look, shifted
+from freshline_pipelines.parsers.web import unseen
 from freshline_pipelines.parsers.web.css import Generated, Style, adds_text, rules
 from freshline_pipelines.parsers.web.furniture import TABS, names_of
 
 Attributes = Mapping[str, str | None]
 
 _DECLARATION = re.compile(
-    r"(?<![\w-])(display|visibility|text-decoration|vertical-align|list-style|font-size|color|background|position|top"
-    r"""|content|counter-reset|counter-increment)(?:-line|-type|-color)?\s*:\s*((?:"[^"]*"|'[^']*'|[^;!])*)""",
+    r"(?<![\w-])(display|visibility|text-decoration|vertical-align|list-style|color|background|position|content"
+    rf"|counter-reset|counter-increment|{unseen.PROPERTIES})"
+    r"(?:-line|-type|-color|-name|-path|-left|-top|-bottom|(?<=background)-image)?"
+    r"""\s*:\s*((?:"[^"]*"|'[^']*'|[^;!])*)""",
     re.IGNORECASE,
 )
 _OF_INTEREST = re.compile(
     r"display|visibility|line-through|vertical-align|list-style.*-(?:alpha|latin|roman)|counter-"
-    r"|(?<![\w-])(?:content\s*:|top\s*:\s*-|color\s*:\s*(?:white|#fff))",
+    r"|(?<![\w-])(?:content\s*:|top\s*:\s*-|color\s*:\s*(?:white|#fff|transparent|rgba?\(\s*255))",
     re.IGNORECASE,
 )
+_OF_WIDER_INTEREST = re.compile(rf"{_OF_INTEREST.pattern}|(?<![\w-])(?:{unseen.PROPERTIES})", re.IGNORECASE)
 _LENGTH = re.compile(r"(-?\d*\.?\d+)(?:%|[a-z]+)")
 _SMALL = re.compile(r"smaller|xx?-small|0?\.[5-8]\d*r?em|[5-8]\d(?:\.\d+)?%")
 _NOTE_MARK = re.compile(r"(?<![a-z])(?:sup|superscript|fn|fnref|footnote|noteref)(?![a-z])")
@@ -42,7 +49,7 @@ _TABS = (
     (".tabbed-labels > label", ".tabbed-block"),
     (".sd-tab-label", ".sd-tab-content"),
 )
-_WHITE = ("white", "#fff", "#ffffff")
+_RELATIVE = ("inherit", "initial", "unset", "revert", "none")
 _RESPONSIVE = re.compile(r"\b(?:sm|md|lg|xl)[:-]")
 
 
@@ -53,7 +60,8 @@ class Appearance:
         self._page = page
         self._styles: defaultdict[tuple[int, str], str] = defaultdict(str)
         css += "".join(sheet.text() for sheet in page.css("style:not([media=print])"))
-        for selector, side, body in sorted(rules(css, _OF_INTEREST), key=lambda rule: rule.specificity):
+        of_interest = _OF_WIDER_INTEREST if unseen.SUSPECT.search(css) else _OF_INTEREST
+        for selector, side, body in sorted(rules(css, of_interest), key=lambda rule: rule.specificity):
             with suppress(SelectolaxError):
                 for node in page.css(selector):
                     self._styles[node.mem_id, side] += f";{body}"
@@ -73,14 +81,14 @@ class Appearance:
         style, classes = self.style(node), (attributes.get("class") or "").split()
         is_hidden = (
             "hidden" in attributes
-            or style.get("display") == "none"
-            or style.get("visibility") == "hidden"
             or (not _HIDDEN_CLASSES.isdisjoint(classes) and not _RESPONSIVE.search(" ".join(classes)))
-            or (style.get("font-size") in ("0", "0px", "0pt") and not any(node.iter()))
+            or (style and unseen.is_out_of_sight(node, style))
         )
-        if is_hidden and not self._can_be_shown(node, attributes):
-            return outer._replace(hidden=True)
-        if (colour := style.get("color") or attributes.get("color")) and self._blends_in(node, colour.lower(), style):
+        colour = style.get("color") or attributes.get("color")
+        if (is_hidden and not self._can_be_shown(node, attributes)) or (
+            colour and self._blends_in(node, colour.lower(), style)
+        ):
+            hidden.leave_out(node.text())
             return outer._replace(hidden=True)
         if "line-through" in style.get("text-decoration", "") or not _STRUCK_CLASSES.isdisjoint(classes):
             outer = outer._replace(struck=True)
@@ -88,10 +96,30 @@ class Appearance:
             outer = outer._replace(script=script)
         return outer
 
+    def look_for_hidden(self) -> None:
+        """On the whole page, and so before what is not its content is taken away."""
+        if hidden.is_in_question() and (root := self._page.root):
+            unseen.look_for_remarks(root.parent or root)
+            now = copy(self)  # What it works out would not hold for the page as it will be.
+            for node in root.css("body *"):
+                if not hidden.is_in_question():
+                    return
+                now.look(node, node.attributes, PLAIN)
+
     def _blends_in(self, node: LexborNode, colour: str, style: Style) -> bool:
         if any(node.iter()):  # Its children may have colours of their own.
             return False
-        return colour == style["background"] if "background" in style else colour in _WHITE and self._is_white
+        if unseen.is_clear(colour):
+            return not self._may_paint_letters
+        if ground := style.get("background"):
+            is_same = colour == ground and colour not in _RELATIVE
+            return is_same or blends(unseen.colour_of(colour), unseen.colour_of(ground))
+        return blends(unseen.colour_of(colour), WHITE) and self._is_white
+
+    @cached_property
+    def _may_paint_letters(self) -> bool:
+        """Otherwise than by their colour."""
+        return bool(re.search("background-clip|text-stroke", self._page.html or ""))
 
     @cached_property
     def _is_white(self) -> bool:

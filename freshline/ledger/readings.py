@@ -1,0 +1,35 @@
+"""How far the reading of a file has got. One with scanned pages is served in part before OCR has read those."""
+
+import sqlalchemy as sa
+
+from freshline.ledger.database import of_tenant
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.schema import documents
+from freshline.ledger.sealed import Fields, opened, select_sealed
+
+BEFORE_OCR = " before-ocr"
+"""Ends the name of the parser that gave such a part."""
+
+_AWAITS_OCR = sa.and_(sa.text("partly_read"), documents.c.parser.endswith(BEFORE_OCR))
+
+
+def sources_awaiting_ocr(ledger: Ledger) -> list[tuple[str, str]]:
+    """By tenant and name."""
+    with ledger.database.read() as connection:
+        rows = connection.execute(sa.select(documents.c.tenant, documents.c.source).where(_AWAITS_OCR).distinct())
+        return [(tenant, source) for tenant, source in rows]
+
+
+def documents_awaiting_ocr(ledger: Ledger, tenant: str, source: str) -> list[Fields]:
+    query = select_sealed(documents, documents.c.content_position)
+    with ledger.database.read() as connection:
+        query = query.where(of_tenant(documents), documents.c.source == source, _AWAITS_OCR)
+        return list(opened(documents, connection.execute(query, {"of": tenant})))
+
+
+def is_read(ledger: Ledger, tenant: str, source: str, id: str) -> bool:
+    """Whether the document's newest revision is served, and waits for nothing."""
+    key = ledger.document_key(tenant, source, id)
+    query = sa.select(documents.c.state).where(of_tenant(documents), documents.c.key == key, ~_AWAITS_OCR)
+    with ledger.database.read() as connection:
+        return bool(connection.scalar(query, {"of": tenant}) == "indexed")
