@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 from freshline.api.documents import DocumentResult
 from freshline.api.search import SearchRequest, SearchResult
-from freshline.errors import Conflict, NotFound, Unavailable
+from freshline.errors import Conflict, Forbidden, NotFound, Unavailable
 from freshline.ledger.documents import stored_body
 from freshline.ledger.evidence import Hit, text_of
 from freshline.ledger.ledger import Ledger
+from freshline.ledger.sources import get_source
 from freshline.ledger.tokens import Caller
+from freshline.query.gate import Decision
 from freshline.query.messages import Query
 from freshline.query.plan import plan
 from freshline.query.record import Origin
@@ -19,6 +21,9 @@ from freshline.query.searcher import Searcher
 
 _BUDGET_MS = 10_000
 _ABSENT = "there is no document with that id that this caller may see"
+_HIDES = "the file holds something hidden that its text leaves out, such as a comment or a hidden sheet"
+_UNCHECKED = "the file has not yet been checked for hidden content"
+_FOR_AUDITORS = "so only an auditor may download it; read its text, or have the source set to `originals: readers`"
 
 
 class Original(NamedTuple):
@@ -52,24 +57,35 @@ async def read_document(
     return DocumentResult(**dict(result), document=result.evidence[0] if result.evidence else None)
 
 
-async def read_original(ledger: Ledger, searcher: Searcher, query: Query, origin: Origin, arrived_us: int) -> Original:
+async def read_original(
+    ledger: Ledger, searcher: Searcher, query: Query, origin: Origin, arrived_us: int, caller: Caller
+) -> Original:
     run = await searcher.run(query, arrived_us)
     file = None
     if served := run.decision.served:
-        file = await asyncio.to_thread(_file, ledger, query.tenant, served[0].hit)
+        try:
+            file = await asyncio.to_thread(_file, ledger, caller, served[0].hit)
+        except Forbidden as refusal:
+            standing = served[0].standing._replace(cause=str(refusal), withheld=True)
+            run.decision = Decision("no-authorized-evidence", str(refusal), [], [served[0]._replace(standing=standing)])
+            await searcher.responder.respond(SearchResult, run, origin, arrived_us, "document")
+            raise
     result = await _recorded(searcher, run, origin, arrived_us)
     if file is None:
         raise (Conflict if result.withheld else Unavailable)(result.reason)
     return Original(result.answer_id, *file, is_stale=result.evidence[0].freshness.state == "stale")
 
 
-def _file(ledger: Ledger, tenant: str, hit: Hit) -> tuple[str, bytes]:
+def _file(ledger: Ledger, caller: Caller, hit: Hit) -> tuple[str, bytes]:
     """Text that came without a file stands for its own."""
-    content, body = stored_body(ledger, tenant, hit.content) or ({}, None)
+    content, body = stored_body(ledger, caller.tenant, hit.content) or ({}, None)
     if body is None:
         raise NotFound("that revision's file is past its retention period (retention.payloads)")
     if isinstance(body, str):
         return f"{hit.id.removesuffix('.txt')}.txt", body.encode()
+    is_open = hit.shows_all or not {"auditor", "admin"}.isdisjoint(caller.roles)
+    if not is_open and get_source(ledger, caller.tenant, hit.source).policy.originals != "readers":
+        raise Forbidden(f"{_UNCHECKED if hit.shows_all is None else _HIDES}, {_FOR_AUDITORS}")
     return hit.path or content["filename"], body
 
 

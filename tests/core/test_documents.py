@@ -3,6 +3,7 @@
 import asyncio
 from datetime import timedelta
 from email.message import Message
+from functools import partial
 
 import pytest
 
@@ -12,14 +13,20 @@ from freshline.errors import Conflict, Forbidden, NotFound
 from freshline.ledger.tokens import Caller
 from freshline.query.documents import plan_reading, read_document, read_original
 from freshline.query.record import Origin
+from freshline.shards.backlog import Unfinished
+from freshline.shards.changes import Change, Content, Extracted
+from freshline_cluster.unfinished import Finisher
 from freshline_serve.http.attachments import attachment
 from tests.core.test_outdated import HANDBOOK, checked, feed
 from tests.core.world import TENANT, delete, upload, upsert
+from tests.pipelines.files import workbook
 
 
 def read(world, id, how=read_document, source="kb", roles=("admin",), **fields):
     arrived_us = world.clock()
-    query = plan_reading(Caller("test", TENANT, list(roles), [], None), source, id, arrived_us, **fields)
+    caller = Caller("test", TENANT, list(roles), [], None)
+    query = plan_reading(caller, source, id, arrived_us, **fields)
+    how = partial(how, caller=caller) if how is read_original else how
     return asyncio.run(how(world.ledger, world.searcher, query, Origin("test"), arrived_us))
 
 
@@ -77,6 +84,47 @@ def test_a_stale_document_is_withheld_or_labelled_as_its_class_says(world):
     world.source(rules={"max_staleness": 60, "on_stale": "label"})
     assert read(world, "a").document.freshness.state == "stale"
     assert read(world, "a", read_original)[2:] == (b"Old news.", True)
+
+
+def observe(world, name, payload, **more):
+    change = Change("upsert", name, world.clock(), content=Content(payload=payload, filename=name), **more)
+    return Unfinished(name, world.submit(TENANT, "kb", [change])[0].awaits)
+
+
+def test_a_file_that_hides_something_is_for_auditors(world):
+    hiding, plain = workbook(["Pay"], Rota=[["Ann"]], Pay=[[90_000]]), workbook(Rota=[["Ann"]])
+    files = [observe(world, "a.xlsx", hiding), observe(world, "b.xlsx", plain)]
+    world.ingest.stored(TENANT, "kb", [*files, observe(world, "c.xlsx", hiding, allow=["hr"])])
+    world.send(upsert("d", "Pushed <!-- text -->"))
+
+    def fetch(id, *roles):
+        return read(world, id, read_original, roles=["reader", *roles]).data
+
+    for roles in ([], ["delegate", "writer", "operator"]):
+        with pytest.raises(Forbidden, match=r"hidden.*auditor"):
+            fetch("a.xlsx", *roles)
+    (summary,) = find_answers(world.ledger, TENANT, None, limit=1).answers
+    record = full_record(world.ledger, load_answer(world.ledger, TENANT, summary.answer_id))
+    assert (record.status, record.evidence, record.citations) == ("no-authorized-evidence", [], [])
+    assert [each.id for each in record.withheld] == ["a.xlsx"]
+    with pytest.raises(NotFound):
+        fetch("c.xlsx")
+    assert "Ann" in read(world, "a.xlsx", roles=["reader"]).document.text
+    assert (fetch("b.xlsx"), fetch("d")) == (plain, b"Pushed <!-- text -->")
+    assert fetch("a.xlsx", "auditor") == fetch("a.xlsx", "admin") == hiding
+    world.source(originals="readers")
+    assert fetch("a.xlsx") == hiding
+
+
+def test_a_file_that_an_older_version_read_is_refused_until_it_is_read_again(world, monkeypatch):
+    monkeypatch.setattr("freshline_cluster.priority.lower", lambda level: None)
+    old = world.extractor.extract("kb", "a.txt", None, "The rota.", "en", "text/3.1")
+    world.submit(TENANT, "kb", [Extracted(*observe(world, "a.txt", b"The rota."), old)])
+    world.embed()
+    with pytest.raises(Forbidden, match="not yet been checked"):
+        read(world, "a.txt", read_original, roles=["reader"])
+    Finisher(world.ingest, lambda: world.extractor).read_outmoded()
+    assert (read(world, "a.txt", read_original, roles=["reader"]).data, world.embed()) == (b"The rota.", 0)
 
 
 def test_context_adds_the_passages_on_either_side(world):

@@ -43,9 +43,12 @@ async def document(query: Planned, request: Request) -> Response:
 
 @routes.get("/v1/sources/{source}/original", response_class=Response, responses={200: {"content": {_BYTES: {}}}})
 async def original(query: Planned, request: Request) -> Response:
-    """The file as it was read, as an attachment. 409 if it is withheld as stale."""
-    service, arrived_us = request.app.state.service, request.state.arrived_us
-    file = await documents.read_original(service.ledger, service.searcher, query, origin_of(request), arrived_us)
+    """The file as it was read, as an attachment. 409 if it is withheld as stale. 403 if it hides something that its
+    text leaves out, unless the caller is an auditor or the source has `originals: readers`."""
+    service, arrived_us, caller = request.app.state.service, request.state.arrived_us, request.state.caller
+    file = await documents.read_original(
+        service.ledger, service.searcher, query, origin_of(request), arrived_us, caller
+    )
     headers = {
         "content-disposition": attachment(file.name),
         # With its type, these keep a page or an SVG among the documents from running in the console's origin.
