@@ -20,7 +20,7 @@ class Source:
 
     @property
     def known(self):
-        return {id_: Known(id_, item.locator, item.fingerprint) for id_, item in self.items.items()}
+        return {id_: Known(id_, item.locator, item.fingerprint, item.allow) for id_, item in self.items.items()}
 
     @property
     def paths(self):

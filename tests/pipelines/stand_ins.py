@@ -18,7 +18,7 @@ class Website:
         return f'<{kind} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</{kind}>'.encode()
 
     def __call__(self, request):
-        page = self.pages.get(request.route, (404, {}, b""))
+        page = self.pages.get(unquote(request.route), (404, {}, b""))
         if isinstance(page, tuple):
             return page
         headers, body = ({"Content-Type": "text/html"}, page.encode()) if isinstance(page, str) else ({}, page)
@@ -69,6 +69,12 @@ class Wiki:
         self.broken = []
         """Patterns of the requests to refuse."""
         self.media = ""
+        self.accounts = {}
+        """What is shown of each, by id."""
+        self.licensed = []
+        """The groups that may use the site."""
+        self.other_spaces = {}
+        """The pages of each, by key."""
 
     def put(self, id_, title, body="<p>Text</p>", parent=None):
         before = self.pages.get(id_, {"body": None, "version": {"number": 0}})
@@ -88,10 +94,13 @@ class Wiki:
         query = request.query
         match request.route.removeprefix("/wiki/").split("/"):
             case ["api", "v2", "spaces"]:
-                return self._cursored(request, [{"id": "7", "key": "ENG"}] * ("ENG" in query["keys"].split(",")))
+                spaces = [{"id": "7", "key": "ENG"}, *({"id": key, "key": key} for key in self.other_spaces)]
+                return self._cursored(request, [each for each in spaces if each["key"] in query["keys"].split(",")])
+            case ["api", "v2", "spaces", key, "pages"] if key in self.other_spaces:
+                return self._cursored(request, [self._content(id_, id_, 1) for id_ in self.other_spaces[key]])
             case ["api", "v2", "spaces", "7", "pages"]:
                 return self._cursored(request, [page | {"body": {}} for page in self.pages.values()])
-            case ["api", "v2", "spaces", "7", "permissions"]:
+            case ["api", "v2", "spaces", _, "permissions"]:
                 grants = [("read", name) for name in self.viewers] + [("export", "intern")]
                 return self._cursored(request, [self._grant(*grant) for grant in grants])
             case ["api", "v2", "attachments"]:
@@ -109,6 +118,13 @@ class Wiki:
                 return self._read(id_, int(query["start"]))
             case ["rest", "api", "content", _, "child", "attachment", id_, "download"]:
                 return 302, {"Location": f"{self.media}/file/{id_}?token=signed"}, b""
+            case ["", "file", id_]:
+                return f"Text of {id_}".encode()
+            case ["rest", "api", "user"] if query["accountId"] in self.accounts:
+                return {"accountId": query["accountId"], **self.accounts[query["accountId"]]}
+            case ["rest", "api", "group"]:
+                names = self.licensed if query["accessType"] == "user" else []
+                return self._array([{"id": f"id-{name}", "name": name} for name in names], int(query["start"]))
             case ["rest", "api", "group", "by-id"]:
                 return {"type": "group", "id": query["id"], "name": query["id"].removeprefix("id-")}
             case ["rest", "api", "group", id_, "membersByGroupId"]:
@@ -125,6 +141,7 @@ class Wiki:
 
     def _grant(self, key, name):
         principal = {"type": "group", "id": f"id-{name}"} if name in self.groups else {"type": "user", "id": name}
+        principal = {"type": "access-class", "id": name} if name.isupper() else principal
         return {"principal": principal, "operation": {"key": key, "targetType": "space"}}
 
     def _read(self, id_, start):

@@ -1,5 +1,8 @@
+from contextlib import closing
+
 import pytest
 
+from freshline_pipelines import rules
 from freshline_pipelines.connectors.contract import SourceError
 from freshline_pipelines.parsers import Parser
 from tests.pipelines.scanning import Source
@@ -126,3 +129,109 @@ by <time datetime="2026-05-01" />.</p>
         for part in ("See Pay & leave by 2026-05-01.", "List<String> a;", "[ ] Café signed")
     )
     assert ("java" in text, "9" in text, record.title, record.revision_label) == (False, False, "Home", "2")
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ('Linux <ac:emoticon ac:name="tick" />, Mac <ac:emoticon ac:name="cross"></ac:emoticon>', "Linux ✅, Mac ❌"),
+        ('<ac:emoticon ac:emoji-fallback=":check_mark:" ac:emoji-id="atlassian-check_mark" ac:name="tick"/>', "✅"),
+        ('<ac:emoticon ac:name="blue-star" ac:emoji-fallback="\\uD83D\\uDC65" />', "👥"),
+        ('<ac:emoticon ac:name="blue-star" ac:emoji-fallback=":flag_on:" />', ":flag_on:"),
+        ('Ask <ac:link><ri:user ri:local-id="1" ri:account-id="ann" /></ac:link>.', "Ask @Ann <Pay>."),
+        ('Ask <ac:link><ri:user ri:account-id="left"></ri:user></ac:link>.', "Ask @someone."),
+        (
+            'See <ac:structured-macro ac:schema-version="1" ac:name="jira"><ac:parameter ac:name="server">Jira'
+            '</ac:parameter><ac:parameter ac:name="key">ENG-12</ac:parameter></ac:structured-macro>.',
+            "See ENG-12.",
+        ),
+        ('<time datetime="2026-05-01" local-id="a" /> to <time local-id="b" datetime="2026-06-01"></time>', None),
+        ('<ac:link><ri:page ri:space-key="ENG" ri:content-title="In/out > $1" /></ac:link>', "In/out > $1"),
+    ],
+)
+def test_what_has_no_text_of_its_own_is_read(source, wiki, body, text):
+    wiki.put("1", "Home", f"<p>{body}</p>")
+    wiki.accounts["ann"] = {"displayName": "Ann <Pay>"}
+    source.scan()
+    with closing(Parser()) as parser:
+        assert parser.parse(source.fetch("1").payload, "1.html").text == (text or "2026-05-01 to 2026-06-01")
+
+
+@pytest.fixture
+def declare(world, source, wiki):
+    def scanned(**settings):
+        wiki.attachments, scanner = {}, world.declare("wiki", **source.settings | settings)
+        rules.apply_config(world.ledger, world.config)
+        assert scanner.scan().complete
+        return scanner
+
+    return scanned
+
+
+def seen(world, *principals):
+    return sorted(world.ids("text", principals, min_relevance=0))
+
+
+def test_a_reader_passes_both_the_source_s_allow_and_a_restriction(world, wiki, declare):
+    wiki.restrictions = {"2": ["board"]}
+    declare(allow=["group:hr"])
+    assert (seen(world, "group:board"), seen(world, "group:hr")) == ([], ["1"])
+    assert seen(world, "group:hr", "group:board") == ["1", "2", "4"]
+
+
+def test_a_restriction_holds_while_bodies_get_429(world, wiki, server, declare):
+    scanner = declare()
+    wiki.restrictions = {"2": ["hr"]}
+    for id_, title, parent in [("1", "Home", None), ("2", "Pay", "1")]:
+        wiki.put(id_, title, "<p>New text</p>", parent)
+    server.answer = lambda r: (429, {"Retry-After": 600}, b"") if "body-format" in r.query else wiki(r)
+    assert "left alone" in scanner.scan().reason
+    assert seen(world, "group:staff") == ["1"]
+    assert "4" in seen(world, "group:hr")
+
+
+def test_a_page_under_someone_s_draft_is_hidden_and_holds_up_no_other(world, wiki, server, declare):
+    for number in range(20, 40):
+        wiki.put(str(number), "Under a draft", parent="9")
+    declare()
+    assert seen(world, "group:staff") == ["1", "2", "4"]
+    assert "under a draft" in world.status("wiki").warnings[0]
+    assert sum(request.route.endswith("/pages/9") for request in server.requests) == 1
+
+
+def test_an_access_class_is_resolved_or_the_status_says_why_not(source, wiki):
+    wiki.viewers, wiki.licensed = ["ALL_LICENSED_USERS"], ["staff", "hr", "confluence-guests-acme"]
+    wiki.restrictions = {"2": ["board"]}
+    assert access(source) == {"1": "group:hr group:staff", **dict.fromkeys(["2", "4", "att5"], "user:bo")}
+    assert (source.listing.incomplete, source.listing.warnings) == (None, [])
+    wiki.broken = ["accessType"]
+    assert {*access(source).values()} == {()}
+    assert "ENG is open to access-class ALL_LICENSED_USERS" in source.listing.incomplete
+    wiki.viewers = ["hr", "ANONYMOUS_USERS"]
+    assert (access(source)["1"], source.listing.incomplete) == ("group:hr", None)
+    assert "ANONYMOUS_USERS" in source.listing.warnings[0]
+
+
+def test_people_are_named_by_address_or_by_a_mapping(source, wiki):
+    wiki.restrictions = {"2": ["hr"], "4": ["bo"]}
+    wiki.accounts = {"ann": {"email": "Ann@Example.org"}, "bo": {"email": ""}}
+    source.settings["principals"] = {"group:staff": ["group:1f", "group:2e"]}
+    assert [access(source)[id_] for id_ in "124"] == ["group:1f group:2e", "group:hr", "user:bo"]
+    source.settings["by_email"] = True
+    assert [access(source)[id_] for id_ in "124"] == ["group:1f group:2e", "user:ann@example.org user:bo", "user:bo"]
+    assert source.listing.warnings[0].endswith("need an entry in principals (1): user:bo")
+    source.settings["principals"]["user:bo"] = "user:bo@example.org"
+    assert (access(source)["4"], source.listing.warnings) == ("user:bo@example.org", [])
+
+
+@pytest.mark.parametrize(
+    ("broken", "unreached"), [("OPS/pages", {"8"}), ("attachments", {"att6"}), ("content/8/restriction", set())]
+)
+def test_a_failure_in_one_part_holds_only_that_part(source, wiki, broken, unreached):
+    source.settings["spaces"], wiki.other_spaces = ["ENG", "OPS"], {"OPS": ["8"]}
+    wiki.attach("att6", "map.txt", "1")
+    source.scan()
+    del wiki.pages["4"]
+    wiki.broken = [broken]
+    assert (source.scan()[1], source.listing.unreached) == ({"4", "att5"}, unreached)
+    assert source.listing.incomplete

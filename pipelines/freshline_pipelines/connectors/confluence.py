@@ -1,6 +1,6 @@
 """The pages of Confluence Cloud's spaces and their attachments, each with those who may read it there."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -13,10 +13,12 @@ from pydantic import Field
 from freshline.config import Config
 from freshline.ledger.sources import AccessFrom
 from freshline_pipelines.connectors.common.files import refuse_if_large
+from freshline_pipelines.connectors.common.people import People
+from freshline_pipelines.connectors.common.readers import Readers
 from freshline_pipelines.connectors.common.settings import Metadata, OneOrMore, digest
 from freshline_pipelines.connectors.common.storage_format import to_html
-from freshline_pipelines.connectors.common.web import Session, Url, WebSettings
-from freshline_pipelines.connectors.common.wiki import Api, Json, Readers, WikiSettings
+from freshline_pipelines.connectors.common.web import Session, Url
+from freshline_pipelines.connectors.common.wiki import Api, Json, WikiSettings
 from freshline_pipelines.connectors.contract import (
     Allow,
     Connector,
@@ -30,6 +32,8 @@ from freshline_pipelines.connectors.contract import (
 )
 from freshline_pipelines.parsers import supported
 
+_REVISION = 2
+"""Raise it when pages are read differently, so that unchanged ones are read again."""
 _TYPICAL_PAGE_BYTES = 10_000
 
 
@@ -50,7 +54,7 @@ class _Content(Item):
 
 class Confluence(Connector[ConfluenceSettings]):
     Settings = ConfluenceSettings
-    SCOPE: ClassVar[set[str]] = {"url", "spaces", "attachments"}
+    SCOPE: ClassVar[set[str]] = {"url", "spaces", "attachments", "by_email", "principals"}
 
     def __init__(self, settings: ConfluenceSettings, config: Config, name: str) -> None:
         super().__init__(settings, config, name)
@@ -66,24 +70,29 @@ class Confluence(Connector[ConfluenceSettings]):
 
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
         api, listing = Api(self.settings, self.step), Listing(hides=True)
-        readers, pages = Readers(api), dict[str, _Content]()
+        readers, pages, failed = Readers(api, self.settings), dict[str, _Content](), dict[str, str]()
         with closing(api.session), _as_described():
             spaces = {
                 each["key"]: each["id"] for each in api.all("/api/v2/spaces", keys=",".join(self.settings.spaces))
             }
             for key in self.settings.spaces:
                 if key not in spaces:
-                    listing.incomplete = f"there is no space {key} that the token may see"
+                    failed[key] = f"there is no space {key} that the token may see"
                     continue
-                found = [*api.all(f"/api/v2/spaces/{spaces[key]}/pages", status="current", sort="id", limit=250)]
-                readers.learn(key, found)
-                viewers = None if self._has_default else readers.of_space(spaces[key])
-                pages |= {page["id"]: self._item(page, key, readers.of_page(page["id"], viewers)) for page in found}
+                with unless_busy() as failures:
+                    pages |= {page.id: page for page in self._pages(api, readers, key, spaces[key])}
+                if failures:
+                    failed[key] = f"cannot list the space {key}: {failures[0]}"
+            if failed.keys() == {*self.settings.spaces} and spaces:
+                raise SourceError(next(iter(failed.values())))
             items = dict(pages)
             with unless_busy() as failures:
                 items |= {item.id: item for item in self._attachments(api, pages, listing)}
-        listing.items, listing.age_s = [*items.values()], api.session.age_s
-        listing.incomplete = listing.incomplete or readers.problem or next(map(str, failures), None)
+        listing.items, listing.age_s, listing.warnings = [*items.values()], api.session.age_s, readers.warnings
+        listing.incomplete = next(iter(failed.values()), None) or readers.problem or next(map(str, failures), None)
+        if listing.incomplete and spaces:
+            absent = (each for id_, each in known.items() if id_ not in items)
+            listing.unreached = {each.id for each in absent if _is_within(each, failed, pages if failures else ())}
         return listing
 
     def fetch(self, item: Item) -> Record:
@@ -91,6 +100,12 @@ class Confluence(Connector[ConfluenceSettings]):
         refuse_if_large(item.size)
         with _as_described():
             return replace(item.bodiless, payload=self._page(item) if item.id == item.page else self._download(item))
+
+    def _pages(self, api: Api, readers: Readers, key: str, id_: str) -> Iterator[_Content]:
+        found = [*api.all(f"/api/v2/spaces/{id_}/pages", status="current", sort="id", limit=250)]
+        readers.learn(key, found)
+        viewers = None if self._has_default else readers.of_space(key, id_)
+        return (self._item(page, key, readers.of_page(page["id"], viewers)) for page in found)
 
     def _attachments(self, api: Api, pages: Mapping[str, _Content], listing: Listing) -> Iterator[_Content]:
         """From the whole site's list, which takes far fewer requests than one for each page."""
@@ -113,13 +128,14 @@ class Confluence(Connector[ConfluenceSettings]):
             metadata={"space": space, **self.settings.metadata},
         )
         size = content.get("fileSize", _TYPICAL_PAGE_BYTES)
-        return _Content(id_, id_, digest((record, allow)), allow, size, page=page or id_, bodiless=record)
+        locator = f"{space}/{page}/{id_}" if page else f"{space}/{id_}"
+        return _Content(id_, locator, digest((record, _REVISION)), allow, size, page=page or id_, bodiless=record)
 
     def _page(self, item: _Content) -> bytes:
         page = self._api.get(f"/api/v2/pages/{item.id}", **{"body-format": "storage"})
         if str(page["version"]["number"]) != item.bodiless.revision_label:
             raise Vanished
-        return to_html(page["body"]["storage"]["value"]).encode()
+        return to_html(page["body"]["storage"]["value"], self._people.display_name).encode()
 
     def _download(self, item: _Content) -> bytes:
         api = self._api
@@ -137,8 +153,22 @@ class Confluence(Connector[ConfluenceSettings]):
         return Api(self.settings, self.step)
 
     @cached_property
+    def _people(self) -> People:
+        return People(lambda: self._api, self.settings)
+
+    @cached_property
     def _media(self) -> Session:
-        return Session(WebSettings(timeout=self.settings.timeout), self.settings.media_url)
+        return self._api.session.stranger(self.settings.media_url)
+
+
+def _is_within(document: Known, spaces: Collection[str], attached_to: Collection[str]) -> bool:
+    """Whether it may be in one of the spaces, or attached to one of the pages. An old locator is the id alone."""
+    match document.locator.split("/"):
+        case [space, _]:
+            return space in spaces
+        case [space, page, _]:
+            return space in spaces or page in attached_to
+    return bool(spaces or attached_to)
 
 
 @contextmanager

@@ -30,6 +30,7 @@ MAX_WAIT_S = 30
 _MAX_AGE_S = 10**9
 _BACKOFF_S = (0.5, 2)
 _RETRIED = {429, 500, 502, 503, 504}
+_REFUSALS = {400, 403, 404}
 _PARAMETER = re.compile(r"""\s*;\s*([^\s=;,]*)\s*(?:=\s*(?:"((?:[^"\\]|\\.)*)"|([^;,"]*)))?""")
 _LINK = re.compile(rf"[\s,]*<([^>]*)>((?:{_PARAMETER.pattern})*+)\s*(?:,|$)")
 
@@ -47,6 +48,14 @@ def _web_address(url: str) -> str:
 
 
 Url = Annotated[str, AfterValidator(_web_address)]
+
+
+class Refused(SourceError):
+    """The server's considered answer: there is no such thing, or not for us."""
+
+    def __init__(self, message: str, is_missing: bool = False) -> None:
+        super().__init__(message)
+        self.is_missing = is_missing
 
 
 class WebSettings(Section):
@@ -113,12 +122,17 @@ class Session:
     def close(self) -> None:
         self._client.close()
 
+    def stranger(self, host: str) -> "Session":
+        """For another host, which is sent none of our headers and secrets."""
+        return Session(WebSettings(timeout=self._settings.timeout), host)
+
     def get(self, url: httpx.URL | str, cursor: Mapping[str, Any]) -> Reply:
         """Follows redirects, and raises unless the reply is a success or says that nothing has changed."""
         conditions = cursor.get(digest(self._settings), {})
         reply = self.request(url, conditions, follow=True)
         if not (reply.response.is_success or (reply.unchanged and conditions)):
-            raise SourceError(f"{self._home.host} answered with status {reply.response.status_code}")
+            message = f"{self._home.host} answered with status {(status := reply.response.status_code)}"
+            raise Refused(message, status == httpx.codes.NOT_FOUND) if status in _REFUSALS else SourceError(message)
         return reply
 
     def request(
