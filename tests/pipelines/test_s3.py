@@ -34,3 +34,17 @@ def test_without_its_keys_it_asks_no_one_else_for_them(tmp_path, s3_settings, mo
     monkeypatch.delenv("TEST_KEY")
     with pytest.raises(SourceError, match="TEST_KEY is not set"):
         Source(tmp_path, **s3_settings).scan()
+
+
+@pytest.mark.parametrize(("first_page", "removed"), [("ac", {"b.md"}), ("ca", set())])
+def test_a_listing_that_breaks_off_covers_the_keys_up_to_its_last(tmp_path, server, s3_settings, first_page, removed):
+    def page(names, more):
+        entry = "<Contents><Key>{}.md</Key><LastModified>2026-02-01T08:00:00Z</LastModified><Size>9</Size></Contents>"
+        head = f"<IsTruncated>{more}</IsTruncated><NextContinuationToken>2</NextContinuationToken>"
+        return f"<ListBucketResult>{head}{''.join(map(entry.format, names))}</ListBucketResult>".encode()
+
+    server.answer = lambda _: page("abcd", "false")
+    source = Source(tmp_path, **s3_settings | {"url": "s3://bucket", "endpoint": server.home})
+    source.scan()
+    server.answer = lambda r: (403, {}, b"") if "continuation-token" in r.query else page(first_page, "true")
+    assert (source.scan()[1], "403" in source.listing.incomplete) == (removed, True)

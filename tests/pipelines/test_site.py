@@ -188,3 +188,143 @@ def test_retry_after_while_fetching_ends_the_scan_and_quarantines_nothing(world,
 def test_a_site_without_end_is_cut_off(site, server):
     server.answer = lambda request: (200, {"Content-Type": "text/html"}, links(f"{request.route}x").encode())
     assert "raise max_pages" in site(max_pages=5).listing.incomplete
+
+
+def refresh(content, more=""):
+    return f'<title>Redirecting</title><meta HTTP-EQUIV="Refresh" content="{content}">{more}'
+
+
+@pytest.mark.parametrize(
+    "stub",
+    [
+        refresh("0; url=/help/new", '<meta name="robots" content="noindex">'),
+        refresh("5;URL='new'", "<p>This page has moved."),
+        f"<noscript>{refresh('0,new')}</noscript>",
+        (200, {"Refresh": "0; url=new"}, b"<p>Moved"),
+    ],
+)
+def test_a_refresh_is_a_redirect(site, website, stub):
+    source = site()
+    website.pages |= {"/help/a": stub, "/help/new": "<p>Apples"}
+    assert [*map(paths, source.scan())] == [["/help/new"], ["/help/a"]]
+    assert source.scan() == (set(), set())
+    website.pages["/help/"] = stub
+    assert paths(site().items) == ["/help/new"]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        refresh("5"),
+        refresh("5; url=a#top"),
+        refresh("900; url=out"),
+        f"<noscript>{refresh('0; url=out')}</noscript><p>{'Apples. ' * 50}",
+        f"<title>404 Not Found</title><p>{'This status means that there is no such page. ' * 20}",
+        "<h1>Printer not found</h1><p>Plug it in.",
+        "<title>Room 404</title><h1>What to do about a page not found</h1>",
+    ],
+)
+def test_what_is_neither_a_redirect_nor_an_error_page(site, website, server, page):
+    source = site()
+    website.pages["/help/a"] = page
+    assert ([*map(paths, source.scan())], "/help/out" in asked(server)) == ([["/help/a"], []], False)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<title>Page not found | Acme</title><p>Try the search.",
+        "<title>Acme</title><h1>Error <b>404</b></h1>",
+        "<nav>Home</nav><p>Sorry, the page you are looking for could not be found.",
+        "<h1>404: Seite nicht gefunden</h1>",
+    ],
+)
+def test_a_page_that_says_it_is_not_found_is_deleted(site, website, page):
+    source = site()
+    website.pages["/help/a"] = page
+    assert [*map(paths, source.scan())] == [[], ["/help/a"]]
+
+
+@pytest.mark.parametrize("page", ["<h1>Hoppla</h1><p>Nothing lives at {}.", "<h1>Welcome</h1>" + links("a", "b")])
+def test_a_page_that_says_what_any_made_up_address_does_is_deleted(site, website, server, page):
+    def answer(request):
+        is_there = request.route in (*website.pages, "/robots.txt")
+        return website(request) if is_there else (200, {}, page.format(request.route).encode())
+
+    server.answer, source = answer, site()
+    del website.pages["/help/a"]
+    website.pages |= {"/help/": "<h1>Welcome</h1>" + links("a", "b"), "/help/deep/c": "<p>Chutney"}
+    assert [*map(paths, source.scan())] == [["/help/", "/help/deep/c"], ["/help/a"]]
+    assert (source.scan(), source.scan()) == ((set(), set()),) * 2
+
+
+def test_a_link_that_says_nofollow_is_not_followed(site, website, server):
+    website.pages["/help/a"] = '<a rel="noopener NoFollow" href="sign-out">Out</a><a rel="next" href="more">On</a>'
+    site()
+    assert {"/help/sign-out", "/help/more"} & asked(server) == {"/help/more"}
+
+
+@pytest.mark.parametrize(
+    ("tag", "header", "is_indexed", "is_followed"),
+    [
+        ('name="Freshline" content="noindex"', "", False, True),
+        ('name="googlebot" content="none"', "", True, True),
+        ('name="robots" content="max-image-preview: none, nofollow"', "", True, False),
+        ("", "googlebot: noindex, nofollow", True, True),
+        ("", "freshline: noindex", False, True),
+        ("", "otherbot: noindex, FreshLine: noarchive, nofollow", True, False),
+        ("", "googlebot: nofollow\r\nX-Robots-Tag: noindex", False, True),
+        ("", "unavailable_after: Friday, 25 Jun 2100 15:00:00 GMT, nofollow", True, False),
+    ],
+)
+def test_only_the_tags_for_our_agent_count(site, website, tag, header, is_indexed, is_followed):
+    website.pages["/help/b"] = (200, {"X-Robots-Tag": header}, f"<meta {tag}>{links('deep/c')}".encode())
+    found = paths(site().items)
+    assert ("/help/b" in found, "/help/deep/c" in found) == (is_indexed, is_followed)
+
+
+@pytest.mark.parametrize(("agent", "is_ours"), [("fresh", False), ("freshline-news", False), ("FreshLine/1.0", True)])
+def test_only_the_group_for_our_agent_counts(site, website, agent, is_ours):
+    website.pages["/robots.txt"] = f"User-agent: {agent}\nDisallow: /help/a".encode()
+    assert ("/help/a" in paths(site().items)) != is_ours
+
+
+def test_robots_txt_is_followed_to_another_host_without_our_secrets(site, website, other_server, monkeypatch):
+    monkeypatch.setenv("TOKEN", "hunter2")
+    website.pages["/robots.txt"] = (301, {"Location": f"{other_server.home}/robots.txt"}, b"")
+    other_server.answer = lambda _: b"User-agent: *\nDisallow: /help/b"
+    assert paths(site(token_env="TOKEN", headers_env={"X-Key": "TOKEN"}).items) == ["/help/", "/help/a"]
+    assert ["hunter2" in str(request.headers) for request in other_server.requests] == [False]
+    website.pages["/robots.txt"] = (302, {"Location": "/robots.txt"}, b"")
+    assert len(site().items) == 4
+
+
+def test_a_public_site_s_robots_txt_does_not_lead_into_our_network(site, website, other_server, monkeypatch):
+    monkeypatch.setattr("freshline_pipelines.connectors.common.robots._is_internal", lambda host: host == "localhost")
+    website.pages["/robots.txt"] = (301, {"Location": f"http://localhost:{other_server.server_port}/"}, b"")
+    with pytest.raises(SourceError, match="not a public address"):
+        site()
+    assert not other_server.requests
+
+
+@pytest.mark.parametrize(
+    ("failing", "removed", "unreached"),
+    [
+        ("/help/b", ["/help/a", "/help/d"], ["/help/b"]),
+        ("/old", ["/help/a", "/help/d"], ["/help/deep/c"]),
+        ("/two.xml", ["/help/a"], ["/help/d", "/help/deep/c"]),
+    ],
+)
+def test_a_failure_in_one_part_holds_only_that_part(site, website, server, failing, removed, unreached):
+    website.pages |= {
+        "/map": Website.sitemap(server.home, ["/one.xml", "/two.xml"], "sitemapindex"),
+        "/one.xml": Website.sitemap(server.home, ["/help/a", "/help/b", "/help/d"]),
+        "/two.xml": Website.sitemap(server.home, ["/old"]),
+        "/old": (301, {"Location": "/help/deep/c"}, b""),
+        "/help/d": "<p>Dates",
+    }
+    source = site("/map")
+    del website.pages["/help/a"]
+    website.pages |= {"/one.xml": Website.sitemap(server.home, ["/help/a", "/help/b"]), failing: (501, {}, b"")}
+    assert (paths(source.scan()[1]), paths(source.listing.unreached)) == (removed, unreached)
+    assert (source.scan()[1], failing in source.listing.incomplete) == (set(), True)

@@ -45,12 +45,16 @@ class S3(FileConnector[S3Settings]):
 
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
         (bucket, prefix), rules, items, problem = self.settings.place, Rules(self.settings), [], None
+        # Keys come in order, so a listing that breaks off has covered those up to the last. Not in directory buckets.
+        last, is_in_order = "", not bucket.endswith("--x-s3")
         try:
             for page in self._client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix):
                 self.step()
                 if "IsTruncated" not in page or (page["IsTruncated"] and not page.get("NextContinuationToken")):
                     problem = f"cannot list {self.settings.url}: the reply is not a whole listing; check endpoint"
+                    is_in_order = False
                 for entry in page.get("Contents", []):
+                    last, is_in_order = entry["Key"], is_in_order and last < entry["Key"]
                     if not entry["Key"].endswith("/") and rules.admits(path := entry["Key"].removeprefix(prefix)):
                         version = f"{entry['LastModified'].timestamp()} {entry.get('ETag', '')}"
                         items.append(rules.item(path, path, version, entry["Size"]))
@@ -58,6 +62,8 @@ class S3(FileConnector[S3Settings]):
             problem = f"cannot list {self.settings.url}: {_cause(error)}"
         listing = rules.listing(items, known)
         listing.incomplete = problem
+        if problem and last and is_in_order:
+            listing.unreached = {id_ for id_, document in known.items() if prefix + document.locator > last}
         return listing
 
     def fetch(self, item: Item) -> Record:

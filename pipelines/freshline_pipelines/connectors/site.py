@@ -19,6 +19,8 @@ from freshline_pipelines.connectors.common.visits import Barred, Gone, Visit
 from freshline_pipelines.connectors.common.web import Reply, Session, Url, WebSettings, http_date
 from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, Vanished, unless_busy
 
+_REVISION = 2
+"""Raise it when replies are read differently, so that no page is taken to be as it was."""
 _MAX_KEPT_BYTES = 128 * 2**20
 """Beyond this, a page that has changed is asked for a second time when it is fetched."""
 
@@ -49,16 +51,20 @@ class Site(FileConnector[SiteSettings]):
                 if reply and is_new and (kept_bytes := kept_bytes + visit.size) <= _MAX_KEPT_BYTES:
                     item = replace(item, record=self._record(url, reply))
                 items[url] = item
-        failures = []
+        failures, unread, gone = [], set[str](), set[str]()
         for url, error in walk.missed.items():
-            was_there = url in known or walk.redirects.get(url, url) in known
+            was_there = {each for each in walk.way_of(url) if each in known}
             if isinstance(error, Gone) or (isinstance(error, Barred) and not was_there):
                 rules.skip(url.partition("?")[0], str(error))
+                gone.add(url)
             else:
                 failures.append(f"cannot read {url.partition('?')[0]}: {error}")
-        self._remember({**before, **walk.visits} if failures else walk.visits)
+                unread |= was_there
+        self._remember({**(before if failures else {}), **walk.notes, **walk.visits})
         listing = rules.listing([item for url, item in items.items() if not _is_alias(url, items)], {})
         listing.incomplete, listing.age_s = next(iter(failures), None), session.age_s
+        if failures:
+            listing.unreached = (unread if walk.is_whole else known.keys()) - gone - walk.visits.keys()
         return listing
 
     def fetch(self, item: Item) -> Record:
@@ -86,12 +92,13 @@ class Site(FileConnector[SiteSettings]):
 
     def _recall(self) -> dict[str, Visit]:
         with suppress(OSError, ValueError, TypeError):
-            return {url: Visit(*fields) for url, fields in orjson.loads(self._memory.read_bytes()).items()}
+            revision, made = orjson.loads(self._memory.read_bytes())
+            return {url: Visit(*fields) for url, fields in made.items()} if revision == _REVISION else {}
         return {}
 
     def _remember(self, made: Mapping[str, Visit]) -> None:
         self.scratch.mkdir(0o700, parents=True, exist_ok=True)
-        self._memory.write_bytes(orjson.dumps({url: [*visit] for url, visit in made.items()}))
+        self._memory.write_bytes(orjson.dumps([_REVISION, {url: [*visit] for url, visit in made.items()}]))
 
     @property
     def _memory(self) -> Path:

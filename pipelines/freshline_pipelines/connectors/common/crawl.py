@@ -5,22 +5,22 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from secrets import token_hex
 from threading import Lock
 from typing import NamedTuple
 
 import httpx
-from protego import Protego
 
 from freshline_pipelines.connectors.common import pages
 from freshline_pipelines.connectors.common.files import Rules
-from freshline_pipelines.connectors.common.visits import Barred, Gone, Kind, Visit, folder_of, path_of, read
+from freshline_pipelines.connectors.common.robots import AGENT, read_robots
+from freshline_pipelines.connectors.common.visits import Barred, Gone, Kind, Visit, folder_of, path_of, payload_of, read
 from freshline_pipelines.connectors.common.web import Reply, Session
 from freshline_pipelines.connectors.contract import SourceError, unless_busy
 
-AGENT = "freshline"
 _MAX_REDIRECTS = 5
 _MAX_FAILURES = 10
-_FOR_GOOD = (301, 308)
 
 
 class Found(NamedTuple):
@@ -45,13 +45,15 @@ class Crawl:
     def __init__(self, start: str, session: Session, pace: Pace, rules: Rules, before: Mapping[str, Visit]) -> None:
         self._start = pages.address(httpx.URL(start), "") or httpx.URL(start)
         self._session, self._pace, self._rules, self._before = session, pace, rules, before
-        self._robots, session.age_s = self._read_robots(), 0
+        self._robots, session.age_s = read_robots(self._start, session), 0
         pace.delay_s = max(pace.delay_s, float(self._robots.crawl_delay(AGENT) or 0))
         self._prefix, self._failures = "/", 0
         self.visits: dict[str, Visit] = {}
         self.missed: dict[str, SourceError] = {}
-        self.redirects: dict[str, str] = {}
-        """Where each address that redirects led in the end."""
+        self.notes: dict[str, Visit] = {}
+        """The addresses that are redirects or error pages."""
+        self.is_whole = True
+        """False if a sitemap could not be read or the crawl was cut off, so that any page may have been left out."""
 
     def pages(self, known: Iterable[str], limit: int) -> Iterator[Found]:
         """Raises if the start cannot be read. What else cannot is noted in `missed`."""
@@ -83,6 +85,15 @@ class Crawl:
                 follow(visit.links, "sitemap" if visit.kind == "index" else "page")
             found = self._next(waiting, limit)
 
+    def way_of(self, url: str) -> set[str]:
+        """The address and those that it redirects to, now or when it last answered."""
+        way, waiting = set(), [url]
+        while waiting:
+            way.add(url := waiting.pop())
+            for visit in (self.notes.get(url), self._before.get(url)):
+                waiting += visit.links.keys() - way if visit and visit.kind == "redirect" else ()
+        return way
+
     def _next(self, waiting: deque[tuple[str, Kind, str]], limit: int) -> Found | None:
         while waiting and self._failures < _MAX_FAILURES:
             url, kind, lastmod = waiting.popleft()
@@ -92,6 +103,7 @@ class Crawl:
                 self.missed[url] = SourceError(
                     f"the site has more than {limit:,} addresses; raise max_pages, or exclude"
                 )
+                self.is_whole = False
                 return None
             with unless_busy() as caught:
                 if (found := self._visit(httpx.URL(url), kind, lastmod)).url not in self.visits:
@@ -100,6 +112,8 @@ class Crawl:
                 # Without one of its sitemaps, the listing lacks all that is in it.
                 self.missed[url] = error if kind == "page" else SourceError(str(error))
                 self._failures += not isinstance(error, Gone | Barred)
+                self.is_whole &= kind == "page"
+        self.is_whole &= not waiting
         return None
 
     def _is_wanted(self, link: str, is_crawl: bool) -> bool:
@@ -123,7 +137,7 @@ class Crawl:
         )
 
     def _visit(self, url: httpx.URL, kind: Kind | None, lastmod: str) -> Found:
-        asked, is_for_good = str(url), True
+        is_for_good = True
         for _ in range(_MAX_REDIRECTS + 1):
             if not self._robots.can_fetch(str(url), AGENT):
                 raise (Gone if is_for_good else Barred)("robots.txt forbids it")
@@ -131,15 +145,19 @@ class Crawl:
             if before and self._is_as_listed(url, before, lastmod):
                 return Found(str(url), before, None)
             reply = self._ask(url, before.conditions if before else {})
-            if before and reply.unchanged:
+            if before and before.conditions and reply.unchanged:
                 return Found(str(url), before, None)
-            if not reply.response.has_redirect_location:
-                return Found(str(url), read(reply, kind)._replace(lastmod=_settled(lastmod)), reply)
-            is_for_good &= reply.response.status_code in _FOR_GOOD
-            target = pages.address(url, reply.response.headers["location"])
+            visit = read(reply, kind)
+            if visit.version and before and before.version != visit.version and self._is_error_page(reply):
+                self.notes[str(url)] = Visit("missing")
+                raise Gone("it is the site's page for what does not exist")
+            if visit.kind != "redirect":
+                return Found(str(url), visit._replace(lastmod=_settled(lastmod)), reply)
+            self.notes[str(url)], is_for_good = visit, is_for_good and visit.is_for_good
+            target = next(map(httpx.URL, visit.links), None)
             if target is None or not self._is_inside(target) or self._rules.excludes(path_of(target)):
                 raise (Gone if is_for_good else Barred)("it redirects to what is not part of the source")
-            url, self.redirects[asked] = target, str(target)
+            url = target
         raise Barred("it redirects in a circle")
 
     def _is_as_listed(self, url: httpx.URL, before: Visit, lastmod: str) -> bool:
@@ -152,12 +170,32 @@ class Crawl:
         self._pace.wait()
         return self._session.request(url, conditions, method=method)
 
-    def _read_robots(self) -> Protego:
-        """By RFC 9309: where there is none, all is allowed, and while it cannot be reached, nothing."""
-        reply = self._session.request(self._start.join("/robots.txt"), {}, follow=True)
-        if (status := reply.response.status_code) >= 500 or status == httpx.codes.TOO_MANY_REQUESTS:
-            raise SourceError(f"{self._start.host} answered for robots.txt with status {status}")
-        return Protego.parse(reply.body[: 2**20].decode("utf-8-sig", "replace") if reply.response.is_success else "")
+    def _is_error_page(self, reply: Reply) -> bool:
+        """Whether a page that has changed now says what a made-up address does, apart from the address itself.
+
+        Some sites give their front page for any address, and that one is still itself.
+        """
+        url = reply.response.url
+        is_front = not self.visits or path_of(url) == f"{self._prefix}index.html"[1:]
+        if is_front or not self._made_up:
+            return False
+        made_up, text = self._made_up
+        spellings = zip(_spellings(made_up), _spellings(url), strict=True)
+        return pages.words(payload_of(reply)) in {text.replace(theirs, own) for theirs, own in spellings}
+
+    @cached_property
+    def _made_up(self) -> tuple[httpx.URL, str] | None:
+        """An address that cannot exist, and its text, if the site sends that as a success."""
+        url = self._start.copy_with(path=f"{self._prefix}{token_hex(12)}", query=None)
+        if not self._robots.can_fetch(str(url), AGENT):
+            return None
+        reply = self._ask(url, {})
+        text = pages.words(payload_of(reply)) if reply.response.status_code == httpx.codes.OK else ""
+        return (url, text) if text else None
+
+
+def _spellings(url: httpx.URL) -> tuple[str, ...]:
+    return url.path, url.raw_path.decode(), url.path.strip("/"), url.path.rstrip("/").rpartition("/")[2]
 
 
 def _settled(lastmod: str) -> str:

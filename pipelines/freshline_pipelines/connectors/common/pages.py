@@ -2,6 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -16,16 +17,39 @@ _SITEMAP = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex)[\s>]")
 _FRAME = "ancestor::nav or ancestor::header or ancestor::footer or ancestor::aside or ancestor::dialog"
 _NO_TEXT = "ancestor::script or ancestor::style"
 _SIGN_IN_TITLE = re.compile(r"\W*(?:sign|log)[ -]?(?:in|on)\W*(?:$|[-|·–—:]|to\b)", re.IGNORECASE)
-_MAX_SIGN_IN_CHARS = 600
+_NOT_FOUND = re.compile(
+    r"\W*(?:(?:oops|whoops|sorry|error|http|fehler|erreur)\W*)*(?:404(?:\W*error)?\W*)?(?:"
+    r"(?<=404)|(?<=404 error)|(?:(?:the|this|that|requested|page|article|document|content|url"
+    r"|you(?: are|['’]re| were)? (?:looking for|requested)) )*(?:(?:was |is )?not found"
+    r"|(?:could ?n[o'’]t|can ?not|can['’]t) be found|does ?n[o'’]t exist|no longer exists)"
+    r"|we (?:could ?n[o'’]t|cannot|can['’]t) find (?:the|this|that) page[\w '’]*"
+    r"|(?:seite )?nicht gefunden|page (?:introuvable|non trouvée)|p[áa]gina (?:n(?:o|ão) encontrada|non trovata)"
+    r"|pagina niet gevonden|страница не найдена|ページが見つかりません|页面(?:不存在|未找到)"
+    r")(?:\W*404)?\W*",
+    re.IGNORECASE,
+)
+_TITLE_PARTS = re.compile(r"\s[-|·•–—]\s|::|[.!]\s")
+_REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*[\s;,]+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.IGNORECASE)
+_MAX_REFRESH_S = 30
+"""A page that stays for longer is meant to be read, as one that signs an idle reader out."""
+_MAX_NOTICE_CHARS = 600
+_MAX_STUB_CHARS = 200
+
+
+class Refresh(NamedTuple):
+    target: str
+    is_at_once: bool
 
 
 class Page(NamedTuple):
     version: str
     """Of the text alone, since many servers put a fresh token in every reply."""
-    links: list[str]
-    is_sign_in: bool
-    robots: str
-    """Its directives, such as `noindex`."""
+    links: Sequence[str] = ()
+    tags: Sequence[tuple[str, str]] = ()
+    """The name and content of each `meta` element."""
+    refresh: Refresh | None = None
+    is_sign_in: bool = False
+    is_not_found: bool = False
 
 
 class Sitemap(NamedTuple):
@@ -43,25 +67,59 @@ def with_stated_encoding(body: bytes, response: httpx.Response) -> bytes:
 
 
 def read_page(body: bytes, url: httpx.URL) -> Page:
-    root = etree.fromstring(body, etree.HTMLParser(huge_tree=True)) if body.strip() else None
-    if root is None:
-        return Page(digest(""), [], False, "")
+    if (root := _parse(body)) is None:
+        return Page(digest(""))
 
     def found(path: str) -> list[str]:
         return [*map(str, root.xpath(path))]  # type: ignore[arg-type]
 
     base = next(filter(None, (address(url, href) for href in found("//base/@href"))), url)
-    links = (address(base, href) for href in dict.fromkeys(found("//a/@href | //area/@href")))
-    beside_forms = "".join("".join(found(f"//body//text()[not({_NO_TEXT} or {_FRAME} or ancestor::form)]")).split())
+    followed = (each for each in root.iter("a", "area") if "nofollow" not in each.get("rel", "").lower())
+    links = (address(base, href) for href in dict.fromkeys(each.get("href") for each in followed) if href is not None)
+    beside_forms = found(f"//body//text()[not({_NO_TEXT} or {_FRAME} or ancestor::form)]")
+    is_notice = len("".join("".join(beside_forms).split())) < _MAX_NOTICE_CHARS
+    titles = found("//title/text()")
     asks = found(f"//input[translate(@type, 'PASWORD', 'pasword') = 'password'][not({_FRAME})]/@type") or (
-        found(f"//form//input[not({_FRAME})]/@name") and any(map(_SIGN_IN_TITLE.match, found("//title/text()")))
+        found(f"//form//input[not({_FRAME})]/@name") and any(map(_SIGN_IN_TITLE.match, titles))
     )
+    # In `noscript`, a page that has something to say only sends those without scripts to a notice about that.
+    refreshes = (
+        refresh(meta.get("content", ""), base, url)
+        for meta in root.iter("meta")
+        if meta.get("http-equiv", "").lower() == "refresh"
+        and not (meta.xpath("ancestor::noscript") and len("".join(beside_forms).strip()) > _MAX_STUB_CHARS)
+    )
+    headings = found(f"//h1[not({_FRAME})]//text()") or [*filter(str.strip, beside_forms)][:1]
     return Page(
         digest(found(f"//text()[not({_NO_TEXT})] | //@alt")),
         [*dict.fromkeys(str(link) for link in links if link)],
-        bool(asks) and len(beside_forms) < _MAX_SIGN_IN_CHARS,
-        " ".join(found("//meta[translate(@name, 'ROBTS', 'robts') = 'robots']/@content")),
+        [(meta.get("name", ""), meta.get("content", "")) for meta in root.iter("meta")],
+        next(filter(None, refreshes), None),
+        is_notice and bool(asks),
+        is_notice and any(map(_says_not_found, [*titles[:1], "".join(headings)])),
     )
+
+
+def refresh(content: str, base: httpx.URL, url: httpx.URL) -> Refresh | None:
+    """Where a `Refresh` header or tag soon takes the reader, unless that is the same page."""
+    if not (found := _REFRESH.match(content)) or int(found[1]) > _MAX_REFRESH_S:
+        return None
+    target = address(base, found[2] or found[3] or found[4] or "")
+    return Refresh(str(target), int(found[1]) == 0) if target and target != url else None
+
+
+def words(body: bytes) -> str:
+    root = _parse(body)
+    texts = [] if root is None else root.xpath(f"//text()[not({_NO_TEXT})]")
+    return " ".join(" ".join(map(str, texts)).split())  # type: ignore[arg-type]
+
+
+def _parse(body: bytes) -> etree._Element | None:
+    return etree.fromstring(body, etree.HTMLParser(huge_tree=True)) if body.strip() else None
+
+
+def _says_not_found(heading: str) -> bool:
+    return any(_NOT_FOUND.fullmatch(part) for part in _TITLE_PARTS.split(" ".join(heading.split())[:200]))
 
 
 def is_sitemap(body: bytes) -> bool:

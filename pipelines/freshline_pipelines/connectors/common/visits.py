@@ -7,16 +7,16 @@ from typing import Literal, NamedTuple
 
 import httpx
 
-from freshline_pipelines.connectors.common import pages
+from freshline_pipelines.connectors.common import pages, robots
 from freshline_pipelines.connectors.common.settings import digest
 from freshline_pipelines.connectors.common.web import Reply
 from freshline_pipelines.connectors.contract import SourceError
 from freshline_pipelines.parsers import supported
 
-_UNWANTED = re.compile(r"(?<!:)(?<!: )\b(noindex|nofollow|none)\b", re.IGNORECASE)
-"""Not after a colon, where it is meant for another crawler or is the value of another directive."""
+Kind = Literal["page", "sitemap", "index", "redirect", "missing"]
+"""`missing` is an error page that is sent as a success."""
 
-Kind = Literal["page", "sitemap", "index"]
+_FOR_GOOD = (301, 308)
 
 
 class Visit(NamedTuple):
@@ -30,6 +30,8 @@ class Visit(NamedTuple):
     conditions: Mapping[str, str] = {}
     lastmod: str = ""
     size: int = 0
+    is_for_good: bool = False
+    """Of a redirect, whose target is its one link."""
 
 
 class Gone(SourceError):
@@ -43,23 +45,33 @@ class Barred(SourceError):
 def read(reply: Reply, kind: Kind | None) -> Visit:
     """`kind` is what it should be, if that is known."""
     response, status = reply.response, reply.response.status_code
+    if response.has_redirect_location:
+        return _redirect(pages.address(response.url, response.headers["location"]), status in _FOR_GOOD)
     if status != httpx.codes.OK:
         failure = Gone if status in (404, 410) else SourceError if status >= 500 or status in (408, 429) else Barred
         raise failure(f"the server answered with status {status}")
     if kind == "sitemap" or (kind is None and pages.is_sitemap(reply.body)):
         sitemap = pages.read_sitemap(reply.body, response.url)
         return Visit("index" if sitemap.is_index else "sitemap", "", sitemap.entries, reply.conditions)
-    page = pages.Page(digest(reply.body), [], False, "")
+    page = pages.Page(digest(reply.body))
     if (filename := filename_of(reply)).endswith(".html"):
         page = pages.read_page(payload_of(reply), response.url)
     elif not supported(filename):
         raise Gone("unsupported type")
+    if refresh := pages.refresh(response.headers.get("refresh", ""), response.url, response.url) or page.refresh:
+        return _redirect(*refresh)
+    if page.is_not_found:
+        raise Gone("it says that the page is not found")
     if page.is_sign_in:
         raise Barred("it is a sign-in form")
-    refused = {word.lower() for word in _UNWANTED.findall(f"{page.robots},{response.headers.get('x-robots-tag', '')}")}
+    refused = robots.directives(page.tags, response.headers.get_list("x-robots-tag"))
     links = {} if refused & {"nofollow", "none"} else dict.fromkeys(page.links, "")
     version = "" if refused & {"noindex", "none"} else page.version
     return Visit("page", version, links, reply.conditions, size=len(reply.body))
+
+
+def _redirect(target: httpx.URL | str | None, is_for_good: bool) -> Visit:
+    return Visit("redirect", links={str(target): ""} if target else {}, is_for_good=is_for_good)
 
 
 def path_of(url: httpx.URL) -> str:
