@@ -10,16 +10,20 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 import pytest
 
 from freshline.config import load_config
 from freshline.errors import Invalid
+from freshline_pipelines import rules
 from freshline_pipelines.connectors import kinds, open_connector
-from freshline_pipelines.connectors.contract import Vanished
+from freshline_pipelines.connectors.contract import Busy, Vanished
 from tests.pipelines.repositories import commit
 from tests.pipelines.scanning import Source, write
 from tests.pipelines.stand_ins import Website, Wiki
+
+READERS = ("hr", "ops", "guest")
 
 
 class Subject(NamedTuple):
@@ -28,6 +32,34 @@ class Subject(NamedTuple):
     """Takes texts by name."""
     damage: Callable
     """Leaves it unreadable, or readable only in part."""
+    restrict: Callable
+    """Takes lists of principals, and puts each on the document `a`, in the kind's own way."""
+
+
+def by_rules(source):
+    def restrict(*lists):
+        source.settings["access"] = dict(zip(["a*", "{a,z}*"], lists, strict=False))
+
+    return restrict
+
+
+def by_allow(source):
+    """For the kinds whose documents have no access of their own."""
+    return lambda *lists: source.settings.update(allow=sorted(set.intersection(*map(set, lists))))
+
+
+def of_files(source, publish, damage):
+    return Subject(source, publish, damage, by_rules(source))
+
+
+def of_rows(source, put, damage):
+    """`put` takes rows of id, body and principals. A second list comes as a second row with the same key."""
+
+    def restrict(*lists):
+        source.settings["columns"] = {"allow": "who"}
+        put([*(("a", "Apples", ",".join(each)) for each in lists), ("b", "Beans", "")])
+
+    return Subject(source, lambda texts: put([(*pair, "") for pair in texts.items()]), damage, restrict)
 
 
 def mirror(root, texts):
@@ -38,15 +70,15 @@ def mirror(root, texts):
 
 
 def one_file(base, name, render, **settings):
-    path = base / name
-    return Subject(Source(base, path=name, **settings), lambda texts: path.write_text(render(texts)), path.unlink)
+    path, source = base / name, Source(base, path=name, **settings)
+    return Subject(source, lambda texts: path.write_text(render(texts)), path.unlink, by_allow(source))
 
 
 @pytest.fixture
 def folder(tmp_path):
     root = tmp_path / "root"
     source = Source(tmp_path, kind="folder", path="root")
-    return Subject(source, lambda texts: mirror(root, texts), lambda: shutil.rmtree(root))
+    return of_files(source, lambda texts: mirror(root, texts), lambda: shutil.rmtree(root))
 
 
 @pytest.fixture
@@ -57,7 +89,7 @@ def git(tmp_path):
         mirror(root, texts)
         commit(root, {})
 
-    return Subject(Source(tmp_path, kind="git", url="root"), publish, lambda: shutil.rmtree(root))
+    return of_files(Source(tmp_path, kind="git", url="root"), publish, lambda: shutil.rmtree(root))
 
 
 @pytest.fixture
@@ -77,26 +109,28 @@ def s3(tmp_path, bucket, s3_settings):
         bucket.objects.delete()
         bucket.delete()
 
-    return Subject(Source(tmp_path, **s3_settings), publish, damage)
+    return of_files(Source(tmp_path, **s3_settings), publish, damage)
 
 
 @pytest.fixture
 def table(tmp_path):
-    def render(texts):
-        return "id,body\n" + "".join(f"{name},{text}\n" for name, text in texts.items())
+    path = tmp_path / "rows.csv"
 
-    return one_file(tmp_path, "rows.csv", render, kind="table", key="id")
+    def put(rows):
+        path.write_text("id,body,who\n" + "".join('"{}","{}","{}"\n'.format(*row) for row in rows))
+
+    return of_rows(Source(tmp_path, kind="table", path=path.name, key="id"), put, path.unlink)
 
 
 @pytest.fixture
 def http(tmp_path, server):
-    def publish(texts):
-        server.answer = lambda _: [{"id": name, "body": text} for name, text in texts.items()]
+    def put(rows):
+        server.answer = lambda _: [{"id": id_, "body": body, "who": who} for id_, body, who in rows]
 
     def damage():
         server.answer = lambda _: (403, {}, b"")
 
-    return Subject(Source(tmp_path, kind="http", url=server.url, key="id"), publish, damage)
+    return of_rows(Source(tmp_path, kind="http", url=server.url, key="id"), put, damage)
 
 
 @pytest.fixture
@@ -111,7 +145,7 @@ def feed(tmp_path):
 @pytest.fixture
 def xmltv(tmp_path):
     def render(texts):
-        programme = '<programme channel="{}" start="202601022015"><title>{}</title></programme>'
+        programme = '<programme channel="{}" start="202601022015" stop="209901010000"><title>{}</title></programme>'
         return f"<tv>{''.join(programme.format(*pair) for pair in texts.items())}</tv>"
 
     return one_file(tmp_path, "guide.xml", render, kind="xmltv")
@@ -119,17 +153,17 @@ def xmltv(tmp_path):
 
 @pytest.fixture
 def sql(tmp_path):
-    def publish(texts):
+    def put(rows):
         with closing(sqlite3.connect(tmp_path / "rows.db")) as database, database:
-            database.executescript("drop table if exists rows; create table rows (id, body)")
-            database.executemany("insert into rows values (?, ?)", texts.items())
+            database.executescript("drop table if exists rows; create table rows (id, body, who)")
+            database.executemany("insert into rows values (?, ?, ?)", rows)
 
     def damage():
         with closing(sqlite3.connect(tmp_path / "rows.db")) as database, database:
-            database.execute("insert into rows values ('z', cast(x'ff' as text))")  # It fails after the first rows.
+            database.execute("insert into rows values ('z', cast(x'ff' as text), '')")  # It fails after the first rows.
 
-    return Subject(
-        Source(tmp_path, kind="sql", url="sqlite:///rows.db", query="select * from rows", key="id"), publish, damage
+    return of_rows(
+        Source(tmp_path, kind="sql", url="sqlite:///rows.db", query="select * from rows", key="id"), put, damage
     )
 
 
@@ -139,12 +173,12 @@ def site(tmp_path, server):
 
     def publish(texts):
         website.pages = {f"/{name}": f"<p>{text}" for name, text in texts.items()}
-        website.pages["/sitemap.xml"] = Website.sitemap(server.home, website.pages)
+        website.pages["/sitemap.xml"] = Website.sitemap(server.home, [f"/{quote(name, safe='')}" for name in texts])
 
     def damage():
-        website.pages["/a"], website.pages["/b"] = (404, {}, b""), (501, {}, b"")
+        website.pages["/a"], website.pages["/sitemap.xml"] = (404, {}, b""), (501, {}, b"")
 
-    return Subject(Source(tmp_path, kind="site", url=f"{server.home}/sitemap.xml", delay=0), publish, damage)
+    return of_files(Source(tmp_path, kind="site", url=f"{server.home}/sitemap.xml", delay=0), publish, damage)
 
 
 @pytest.fixture
@@ -157,7 +191,7 @@ def rclone(tmp_path, webdav):
             os.utime(root / f"{name}.md", (0, 10**9 + zlib.crc32(text.encode()) % 10**8))
 
     source = Source(tmp_path, kind="rclone", remote=webdav[1] + root.name, everyone=True)
-    return Subject(source, publish, lambda: shutil.rmtree(root))
+    return of_files(source, publish, lambda: shutil.rmtree(root))
 
 
 @pytest.fixture
@@ -167,10 +201,18 @@ def confluence(tmp_path, server):
     def publish(texts):
         wiki.pages = {id_: page for id_, page in wiki.pages.items() if page["title"] in texts}
         for name, text in texts.items():
-            wiki.put(str(ord(name)), name, f"<p>{text}</p>")
+            wiki.put(id_ := name.encode().hex(), name, f"<p>{text}</p>")
+            if len(name) > 1:
+                wiki.attach(f"att{id_}", f"{name}.md", id_)
+
+    def restrict(*lists):
+        """Confluence's restrictions hold on top of the source's `allow`, which is the first list."""
+        wiki.restrictions = {b"a".hex(): lists[-1]}
+        source.settings["allow"] = lists[0]
 
     source = Source(tmp_path, kind="confluence", url=f"{server.home}/wiki", spaces="ENG", allow=["staff"])
-    return Subject(source, publish, lambda: wiki.broken.append("pages.*cursor"))
+    source.settings["principals"] = {f"user:{name}": name for name in READERS}
+    return Subject(source, publish, lambda: wiki.broken.append("pages.*cursor"), restrict)
 
 
 @pytest.fixture(params=kinds())
@@ -244,6 +286,64 @@ def test_a_listing_that_fails_or_is_partial_deletes_nothing_and_moves_no_waterma
     assert (first.complete, second.complete, second.removed) == (True, False, 0)
     assert (status.documents, status.watermark, status.last_error) == (2, first.watermark, second.reason)
     assert "unexpectedly" not in second.reason
+
+
+def configured(world, subject):
+    """As a start or a reload leaves it."""
+    scanner = world.declare("s", **subject.source.settings)
+    rules.apply_config(world.ledger, world.config)
+    return scanner
+
+
+def readers_of_apples(world):
+    return {name for name in READERS if "Apples" in "".join(world.texts("apples", [name], min_relevance=0))}
+
+
+def test_no_reader_gains_by_a_restriction(subject, world):
+    subject.restrict(["hr", "ops"])
+    assert (configured(world, subject).scan().complete, readers_of_apples(world)) == (True, {"hr", "ops"})
+    subject.restrict(["hr", "ops"], ["hr", "guest"])
+    assert (configured(world, subject).scan().complete, readers_of_apples(world)) == (True, {"hr"})
+
+
+def refuse_to_fetch(scanner, monkeypatch):
+    def fetch(_item):
+        raise Busy("the source", 600)
+
+    monkeypatch.setattr(scanner.connector, "fetch", fetch)
+
+
+def test_a_revocation_needs_no_fetch(subject, world, monkeypatch):
+    subject.restrict(["hr", "ops"])
+    assert (configured(world, subject).scan().complete, readers_of_apples(world)) == (True, {"hr", "ops"})
+    subject.restrict(["hr", "ops"], ["hr"])
+    refuse_to_fetch(scanner := configured(world, subject), monkeypatch)
+    scanner.scan()
+    assert readers_of_apples(world) == {"hr"}
+
+
+@pytest.mark.parametrize("kind", ["folder", "git", "rclone", "s3", "site"])
+def test_a_move_under_a_rule_needs_no_fetch(request, kind, world, monkeypatch):
+    subject = request.getfixturevalue(kind)
+    subject.publish({"c": "Apples", "b": "Beans"})
+    subject.restrict(["hr"])
+    (scanner := configured(world, subject)).scan()
+    assert readers_of_apples(world) == {*READERS}
+    subject.publish({"a": "Apples", "b": "Beans"})
+    refuse_to_fetch(scanner, monkeypatch)
+    scanner.scan()
+    assert readers_of_apples(world) <= {"hr"}
+
+
+def test_a_name_from_outside_never_becomes_a_path(subject, world, tmp_path):
+    names = ["x／..／..／..／escaped", "x\\..\\..\\escaped", "-o escaped"]
+    if subject.source.settings["kind"] not in ("folder", "git", "rclone"):  # No file on a disk has such a name.
+        names += ["../../escaped", f"{tmp_path}/escaped"]
+    subject.publish({name: f"Note {number}" for number, name in enumerate(names)})
+    configured(world, subject).scan()
+    assert [path for path in tmp_path.rglob("*escaped*") if path.parent != tmp_path / "root"] == []
+    served = "".join(world.texts("note", ["staff"], min_relevance=0, k=20))
+    assert all(f"Note {number}" in served for number in range(3))
 
 
 SECRET = "hunter2hunter2"

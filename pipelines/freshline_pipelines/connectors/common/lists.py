@@ -15,7 +15,7 @@ _ARRAY = re.compile(r"\{[{\s]*+(?:x?[}\s]*+,[{\s]*+)*x?[}\s]*+(?<=\})")
 def to_list(text: str, separator: str) -> list[str]:
     """A JSON object names no values, and splitting it would make some up."""
     if text.startswith(("[", "{", '"', "null")):
-        with suppress(orjson.JSONDecodeError):
+        with suppress(orjson.JSONDecodeError, RecursionError):
             value = orjson.loads(text)
             return value.split(separator) if isinstance(value, str) else [*_leaves(value)]
     if text.startswith("['"):  # As pandas exports a list.
