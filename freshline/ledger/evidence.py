@@ -79,18 +79,29 @@ def text_of(ledger: Ledger, tenant: str, hit: Hit) -> str | None:
         return read_text(connection, tenant, version["text"]) if version else None
 
 
-def around(ledger: Ledger, tenant: str, hits: Sequence[Hit], reach: int) -> list[list[Hit]]:
-    """For each hit, itself and up to `reach` passages on either side, in their order."""
+class Stretch(NamedTuple):
+    """Of a document: the text of its first passage, and where the rest lies."""
+
+    first: str
+    start: int
+    end: int
+
+
+def around(ledger: Ledger, tenant: str, hits: Sequence[Hit], reach: int) -> list[Stretch | None]:
+    """For each hit, from `reach` passages before it to as many after. `None` for a title, which is not in the text."""
     with ledger.database.read() as connection:
         states, windows = _versions(connection, tenant, {hit.version for hit in hits}), []
         for hit in hits:
-            numbers = states[hit.version]["places"]["number"].tolist() if hit.version in states else [hit.passage]
-            place = numbers.index(hit.passage)
-            windows.append(numbers[max(place - reach, 0) : place + reach + 1])
-        texts = _passages(connection, tenant, {number for window in windows for number in window})
+            places = states[hit.version]["places"] if hit.end and hit.version in states else np.zeros(0, LAYOUT)
+            at = int(np.argmax(places["number"] == hit.passage)) if len(places) else 0
+            window = places[max(at - reach, 0) : at + reach + 1]
+            windows.append(window[window["end"] > 0].tolist())
+        firsts = _passages(connection, tenant, {window[0][0] for window in windows if window})
     return [
-        [each for number in window if (each := _hit(texts.get(number), states.get(hit.version)))]
-        for hit, window in zip(hits, windows, strict=True)
+        Stretch(firsts[window[0][0]]["text"], window[0][2], window[-1][2])
+        if window and window[0][0] in firsts
+        else None
+        for window in windows
     ]
 
 

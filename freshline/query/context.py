@@ -1,19 +1,35 @@
 """The text around a piece of evidence."""
 
 from collections.abc import Sequence
+from functools import lru_cache, partial
 
 from freshline.ledger.evidence import Hit, around, text_of
 from freshline.ledger.ledger import Ledger
 
+_STEP = 16
+_CHARACTERS_PER_US = 50
+"""How fast a reply is encoded, hashed and sent, at the least."""
 
-def contexts_of(ledger: Ledger, tenant: str, hits: Sequence[Hit], reach: int) -> list[str]:
-    """For each hit, the stretch of its document from `reach` passages before it to as many after, as it is written."""
-    windows, contexts = around(ledger, tenant, hits, reach), [hit.text for hit in hits]
-    for version, its in {hit.version: hit for hit in hits}.items():  # One document's text in memory at a time.
-        text = text_of(ledger, tenant, its)
-        for place, hit in enumerate(hits):
-            # A passage that ends at 0 is a title, which is not in the text.
-            if text and hit.version == version and hit.end and (window := [h for h in windows[place] if h.end]):
-                first, last = window[0], window[-1]
-                contexts[place] = first.text + text[first.end : last.end]  # With its table's header, if it has one.
+
+def contexts_of(ledger: Ledger, tenant: str, hits: Sequence[Hit], reach: int, deadline_us: int) -> list[str]:
+    """For each hit, the stretch of its document from `reach` passages before it to as many after, as it is written.
+
+    Past the first few, it stops when the time left is what sending them will take.
+    """
+    contexts: list[str] = []
+    by_version = {hit.version: hit for hit in hits}
+    text, size = lru_cache(_STEP)(partial(_text, ledger, tenant, by_version)), 0
+    for start in range(0, len(hits), _STEP):
+        if start and ledger.clock() + size // _CHARACTERS_PER_US >= deadline_us:
+            break
+        some = hits[start : start + _STEP]
+        for hit, stretch in zip(some, around(ledger, tenant, some, reach), strict=True):
+            whole = stretch and text(hit.version)
+            # The first passage as it is served, with its table's header if it has one.
+            contexts.append(stretch.first + whole[stretch.start : stretch.end] if stretch and whole else hit.text)
+            size += len(contexts[-1])
     return contexts
+
+
+def _text(ledger: Ledger, tenant: str, hits: dict[int, Hit], version: int) -> str | None:
+    return text_of(ledger, tenant, hits[version])

@@ -1,21 +1,51 @@
-"""Which of a search's candidates are fetched from the ledger."""
+"""Which of a search's candidates are fetched from the ledger, and how many there is time for."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from freshline import ranking
+from freshline.clock import NEVER
 from freshline.freshness.standing import standing
-from freshline.ledger.evidence import hydrate
+from freshline.ledger.evidence import Hit, hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.query.candidates import Candidates
 from freshline.query.messages import Query, Retrieval
+
+_STEP = 100
+_REPLY_PER_FETCH = 2
+"""Judging, recording and sending a passage take up to this many times as long as fetching it."""
+
+
+class Fetcher:
+    """Past the first step, it fetches only what there is time to send too, and says so in `degraded`."""
+
+    def __init__(self, ledger: Ledger, query: Query, found: Retrieval) -> None:
+        self._ledger, self._query, self._found = ledger, query, found
+        self._asked = self._spent_us = 0
+        self.is_cut_short = False
+        found.hits, found.fused = [], []
+
+    def hits(self, wanted: Sequence[tuple[int, int]]) -> Iterator[Hit | None]:
+        """As `hydrate` does, but it may end early."""
+        query, found = self._query, self._found
+        for start in range(0, len(wanted), _STEP):
+            started_us, step_us = self._ledger.clock(), self._spent_us * _STEP // max(self._asked, 1)
+            is_late = started_us + step_us + _REPLY_PER_FETCH * (self._spent_us + step_us) > query.deadline_us
+            if (self._asked >= _STEP and is_late) or len(found.hits) >= (query.max_hits or NEVER):
+                self.is_cut_short = True
+                found.degraded.append("k")
+                return
+            hits = hydrate(self._ledger, query.tenant, wanted[start : start + _STEP])
+            self._asked, self._spent_us = self._asked + len(hits), self._spent_us + self._ledger.clock() - started_us
+            found.reply_us = _REPLY_PER_FETCH * self._spent_us if self._asked > _STEP else 0
+            yield from hits
 
 
 def fetch(
     ledger: Ledger, query: Query, candidates: Candidates, groups: Mapping[int, list[str]], found: Retrieval
 ) -> bool:
-    """Passages for the reranker, and `k` that the freshness gate will let through. Returns whether it got `k`."""
+    """Passages for the reranker, and `k` that the freshness gate will let through. False if it ran out of them."""
     taken: dict[str, int] = {}
     """The document that stands for each value of `group_by`. One that is withheld stands for none."""
 
@@ -25,18 +55,18 @@ def fetch(
     places = _diversified(candidates, query.max_per_document + 2 * query.rerank, is_free)
     wanted = max(query.k, ranking.RERANK_DEPTH if query.rerank else 0)
     servable: Counter[int] = Counter()
-    found.hits, found.fused = [], []
+    fetcher = Fetcher(ledger, query, found)
     while chunk := list(islice(places, wanted)):
         numbers, fused = candidates.scored["passage"][chunk].tolist(), candidates.scored["fused"][chunk].tolist()
         pairs = list(zip(numbers, candidates.versions[chunk].tolist(), strict=True))
-        for hit, score in zip(hydrate(ledger, query.tenant, pairs), fused, strict=True):
+        for hit, score in zip(fetcher.hits(pairs), fused, strict=False):
             if hit and is_free(hit.document):
                 found.hits.append(hit)
                 found.fused.append(score)
                 if not standing(hit, found.sources[hit.source], query.now_us, query.max_staleness_s).withheld:
                     servable[hit.document] += 1
                     taken |= dict.fromkeys(groups.get(hit.document, ()), hit.document)
-        if sum(min(count, query.max_per_document) for count in servable.values()) >= query.k:
+        if fetcher.is_cut_short or sum(min(count, query.max_per_document) for count in servable.values()) >= query.k:
             return True
     return False
 

@@ -33,6 +33,8 @@ class Query:
     """Whether the caller may learn of a source in which they see nothing. To others it is like one that is absent."""
     filters: Mapping[str, Any] | None = None
     k: int = 8
+    max_hits: int | None = None
+    """How many passages there was time to fetch, if that was fewer than it takes. A replay stops there too."""
     max_per_document: int = 2
     rerank: bool = True
     min_relevance: float | None = None
@@ -72,6 +74,8 @@ class Retrieval:
     sees_any: bool
     languages: frozenset[str] = frozenset()
     hits: list[Hit] = field(default_factory=list)
+    reply_us: int = 0
+    """How long it will take to record and send them, beyond what every query allows for."""
     fused: list[float] = field(default_factory=list)
     support: Support | None = None
     scored: bytes = b""

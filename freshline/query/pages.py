@@ -5,8 +5,8 @@ from freshline.index.gather import Gathered
 from freshline.index.listing import Browse
 from freshline.index.reader import read_version
 from freshline.index.sorting import Key, Sorter
-from freshline.ledger.evidence import hydrate
 from freshline.ledger.ledger import Ledger
+from freshline.query.fetching import Fetcher
 from freshline.query.messages import Query, Retrieval
 
 
@@ -16,11 +16,13 @@ def list_page(ledger: Ledger, query: Query, corpus: Gathered, found: Retrieval) 
     page = corpus.page(
         Browse(query.k + 1, query.sort, after, query.count, query.facets, query.max_staleness_s, query.group_by)
     )
-    listed = page.listed[: query.k]
-    hits = hydrate(ledger, query.tenant, [(each.lead, each.version) for each in listed])
-    found.hits = [hit for hit in hits if hit]
+    wanted, listed = page.listed[: query.k], []
+    hits = Fetcher(ledger, query, found).hits([(each.lead, each.version) for each in wanted])
+    for each, hit in zip(wanted, hits, strict=False):
+        listed.append(each)
+        found.hits += [hit] if hit else []
     found.fused = [1.0] * len(found.hits)
-    if len(page.listed) > query.k:
+    if len(page.listed) > len(listed):
         found.next_cursor = _cursor_after(
             ledger, query.tenant, found.hits[-1].version if found.hits else listed[-1].version
         )

@@ -33,6 +33,12 @@ class Responder:
         query, found, decision, now_us = run.query, run.found, run.decision, self._ledger.clock()
         answer_id = f"{arrived_us:013x}{secrets.token_hex(8)}"
         kind = kind or ("answer" if shape is AnswerResult else "search" if query.text else "listing")
+        contexts: list[str] = []
+        if query.context and decision.served:
+            hits = [each.hit for each in decision.served]
+            reading = (self._ledger, query.tenant, hits, query.context, query.deadline_us)
+            contexts = await asyncio.to_thread(contexts_of, *reading)
+            run.degraded += ["context"] if len(contexts) < len(hits) else []
         body = body_of(run, kind, origin, self._ledger.id)
         watch = Stopwatch(run.timings_ms)
         record = Record(query.tenant, answer_id, now_us, body, asked_in(run, self._redactions))
@@ -54,11 +60,8 @@ class Responder:
             result.total, result.facets = found.total, found.facets
         if isinstance(result, AnswerResult):
             result.answer = run.answer
-        if query.context and decision.served:
-            hits = [each.hit for each in decision.served]
-            contexts = await asyncio.to_thread(contexts_of, self._ledger, query.tenant, hits, query.context)
-            for evidence, context in zip(result.evidence, contexts, strict=True):
-                evidence.context = context
+        for evidence, context in zip(result.evidence, contexts, strict=False):
+            evidence.context = context
         left_s = (query.deadline_us - self._ledger.clock()) / SECOND_US
         try:
             async with asyncio.timeout(min(max(left_s, _SHORTEST_WAIT_S), _LONGEST_WAIT_S)):

@@ -65,7 +65,7 @@ class Searcher:
         run = await self._search(query, arrived_us, answering)
         if not answering or not _may_be_answered(run):
             return run
-        deadline_us = query.deadline_us
+        deadline_us = run.query.deadline_us
         if self._generator:
             started_us = self._ledger.clock()
             is_settled = await self._generate(run, self._generator)
@@ -102,6 +102,8 @@ class Searcher:
         queue_ms = max((now_us - arrived_us) / 1_000 - sum(found.timings_ms.values()), 0)
         run.timings_ms = {"queue": round(queue_ms, 3), **found.timings_ms}
         run.degraded += found.degraded
+        max_hits = len(found.hits) if "k" in found.degraded else None
+        query = run.query = replace(query, max_hits=max_hits, deadline_us=query.deadline_us - found.reply_us)
         will_read = answering and not self._generator and "reader" in self.panel.models
         kept_us = min(_READING_US, (query.deadline_us - now_us) // 2) if will_read else 0
         await self.panel.rerank(run, found, query.deadline_us - kept_us)

@@ -8,6 +8,7 @@ import pytest
 from freshline.answering import Quoter
 from freshline.audit.answers import load_answer
 from freshline.errors import Overloaded, Unavailable
+from freshline.query import context, fetching
 from freshline.query.admission import Admission
 from freshline.query.turns import Turns
 from tests.core.judged import give_models
@@ -118,3 +119,21 @@ def test_with_the_ledger_unreachable_there_is_no_evidence(world, monkeypatch):
     monkeypatch.setattr(world.ledger.database, "read", unreachable)
     with pytest.raises(Unavailable):
         world.search("refunds")
+
+
+@pytest.mark.parametrize("query", ["refunds", None])
+def test_a_response_too_large_for_its_budget_is_cut_and_says_so(world, monkeypatch, query):
+    world.send(*(upsert(f"{n:03}", f"Refunds take {n} days.\fThey go to card {n}.") for n in range(400)))
+    asked = {"filters": {}, "k": 400, "max_per_document": 1_000, "context": 10, "min_relevance": 0}
+    whole = world.search(query, **asked)
+    assert (len(whole.evidence), whole.degraded, all(each.context for each in whole.evidence)) == (400, [], True)
+
+    for module, name in ((fetching, "hydrate"), (context, "around")):
+        read = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given, read=read: world.clock.advance(1) or read(*given))
+    cut = world.search(query, **asked, budget_ms=8_000)
+    assert (len(cut.evidence), cut.degraded, cut.timings_ms["total"] < 8_000) == (200, ["k", "context"], True)
+    assert (cut.evidence[0].context, cut.evidence[-1].context) == (whole.evidence[0].context, None)
+    assert world.replay(cut).identical
+    if query is None:
+        assert world.ids(**asked, cursor=cut.next_cursor) == [each.id for each in whole.evidence[200:]]
