@@ -7,6 +7,7 @@ from functools import partial
 import httpx
 
 from freshline.audit import outdated, served, webhooks
+from freshline.audit.feed_time import feed_time
 from freshline.config import Config
 from freshline.ledger import feed
 from freshline.ledger.ledger import Ledger
@@ -31,7 +32,7 @@ class Following:
         self._sampled: dict[str, int] = {}
         self._fed: dict[str, tuple[int, int]] = {}
         self._lapsing: set[str] = set()
-        self._swept_us = ledger.clock()
+        self._swept_us = feed_time(ledger)
 
     def loops(self) -> dict[str, Callable[[], float]]:
         return {"the served clock": self._sample_all, "the feed": self._feed_all, "webhooks": self._deliver_all}
@@ -51,7 +52,9 @@ class Following:
         return min((time.monotonic() - started) * _RESTS_PER_SAMPLE, _LONGEST_REST_S)
 
     def _feed_all(self) -> float:
-        now_us, tips = self._ledger.clock(), self._ledger.tips()
+        now_us, tips = feed_time(self._ledger), self._ledger.tips()
+        if now_us < self._swept_us - feed.AHEAD_US:  # The clock is back, and each feed has to take back what it found.
+            self._lapsing.update(tips)
         with self._ledger.database.read() as connection:
             self._lapsing |= tenants_lapsing(connection, self._swept_us, now_us)
         self._swept_us = now_us

@@ -1,13 +1,15 @@
 """Deciding when purging, compaction and retention are due for each tenant, and keeping its failures to itself."""
 
-from collections import deque
+import threading
+from collections import Counter, deque
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from typing import Any, Literal
 
 import ray
 
-from freshline.clock import SECOND_US
+from freshline.clock import SECOND_US, spell
 from freshline.config import Config, RetentionConfig
 from freshline.index.due import due
 from freshline.ledger import erasures
@@ -26,6 +28,10 @@ _ATTENTIVE_US = 10 * SECOND_US
 _TURNS_PER_STEP = 20
 _TURN_US = 10 * SECOND_US
 _FIRST_EXPIRY_US = 120 * SECOND_US
+_STEP_S = 0.5
+_FIRST_TIMEOUT_S = 3_600
+"""Doubled for a chore each time that it runs out, so that the largest tenant's is done in the end."""
+_IDLE_S = 2
 
 
 class Upkeep:
@@ -44,28 +50,39 @@ class Upkeep:
         self._round_us = 0
         self._expiry_us = ledger.clock() + min(self._expiry_period_us(), _FIRST_EXPIRY_US)
         self._sized: dict[str, int] = {}
+        self._thread = ThreadPoolExecutor(1, "chores")
 
     def step(self) -> float:
-        attempts, tips = self._attempts, self._ledger.tips()
-        for tenant in {erasure.tenant for erasure in erasures.unfinished(self._ledger)}:
-            attempts.run(tenant, "purge", partial(self._purge, tenant))
-        now_us = self._ledger.clock()
+        self._purge_all()
+        attempts, tips, now_us = self._attempts, self._ledger.tips(), self._ledger.clock()
         if not self._turns and abs(now_us - self._round_us) > _TURN_US:
             self._turns, self._round_us = deque(tips), now_us
         in_turn = {self._turns.popleft() for _ in range(min(_TURNS_PER_STEP, len(self._turns)))}
         chores: list[Chore] = [
             (tenant, "compaction")
             for tenant, tip in tips.items()
-            if tenant in in_turn or now_us - tip.time_us < _ATTENTIVE_US
+            if tenant in in_turn or abs(now_us - tip.time_us) < _ATTENTIVE_US
             if attempts.run(tenant, "upkeep", partial(self._needs_compaction, tenant, tip.passages, tenant in in_turn))
         ]
-        if now_us >= self._expiry_us:
+        if not 0 < self._expiry_us - now_us <= self._expiry_period_us():  # It is due, or the clock was set back.
             self._expiry_us = now_us + self._expiry_period_us()
             chores += [(tenant, "retention") for tenant in tips]
-        if chores := [chore for chore in chores if attempts.may_run(*chore)]:
-            for chore, cause in self._do_chores(chores).items():
-                attempts.note(*chore, cause)
-        return 0.5
+        for chore in chores:
+            if attempts.may_run(*chore):
+                self._do(chore)
+        return _STEP_S
+
+    def _do(self, chore: Chore) -> None:
+        """Other tenants are purged meanwhile. Its own has to wait, as it may still write a file with the document."""
+        running = self._thread.submit(self._do_chores, [chore])
+        while not wait([running], _STEP_S).done:
+            cause_of("purge", partial(self._purge_all, but=chore[0]))
+        self._attempts.note(*chore, running.result()[chore])
+        self._purge_all()
+
+    def _purge_all(self, but: str | None = None) -> None:
+        for tenant in {erasure.tenant for erasure in erasures.unfinished(self._ledger)} - {but}:
+            self._attempts.run(tenant, "purge", partial(self._purge, tenant))
 
     def _needs_compaction(self, tenant: str, passages: int, check_files: bool) -> bool:
         if passages >= max(APART_FROM_PASSAGES, self._sized.get(tenant, 0) * 1.1):
@@ -93,21 +110,53 @@ def do_chores(ledger: Ledger, store: Store, retention: RetentionConfig, chores: 
     return {chore: cause_of(chore[1], partial(do, *chore)) for chore in chores}
 
 
-def do_chores_in_own_process(config: Config, chores: list[Chore]) -> Mapping[Chore, str | None]:
-    """It has the lowest priority, and gives its memory back when it ends."""
-    try:
-        outcomes: Mapping[Chore, str | None] = ray.get(_task.remote(config, chores))
-    except ray.exceptions.RayError as error:
-        if len(chores) == 1:
-            return {chores[0]: f"its process died ({type(error).__name__})"}
-        return {chore: do_chores_in_own_process(config, [chore])[chore] for chore in chores}
-    return outcomes
+class _Worker:
+    def __init__(self, config: Config) -> None:
+        priority.lower(priority.BACKGROUND)
+        self._context = Context(config)
+
+    def do(self, retention: RetentionConfig, chore: Chore) -> str | None:
+        return do_chores(self._context.ledger, self._context.store, retention, [chore])[chore]
 
 
-def _upkeep(config: Config, chores: list[Chore]) -> dict[Chore, str | None]:
-    priority.lower(priority.BACKGROUND)
-    context = Context(config)
-    return do_chores(context.ledger, context.store, config.retention, chores)
+class _OwnProcess:
+    """It has the lowest priority, and ends soon after a run of chores, which gives its memory back."""
+
+    def __init__(self) -> None:
+        self._actor: Any = None
+        self._lock, self._timeouts = threading.Lock(), Counter[Chore]()
+        self._idle = threading.Timer(_IDLE_S, self._rest)
+
+    def __call__(self, config: Config, chores: list[Chore]) -> Mapping[Chore, str | None]:
+        with self._lock:
+            self._idle.cancel()
+            outcomes = {chore: self._do(config, chore) for chore in chores}
+            self._idle = threading.Timer(_IDLE_S, self._rest)
+            self._idle.start()
+        return outcomes
+
+    def _do(self, config: Config, chore: Chore) -> str | None:
+        self._actor, timeout_s = self._actor or _Actor.remote(config), _FIRST_TIMEOUT_S * 2 ** self._timeouts[chore]
+        try:
+            cause: str | None = ray.get(self._actor.do.remote(config.retention, chore), timeout=timeout_s)
+        except ray.exceptions.GetTimeoutError:
+            self._timeouts[chore] += 1
+            cause = f"it was stopped after {spell(timeout_s)}, and is tried again with twice as long"
+            self._end()
+        except ray.exceptions.RayError as error:
+            cause = f"its process died ({type(error).__name__})"
+            self._end()
+        return cause
+
+    def _rest(self) -> None:
+        with self._lock:
+            self._end()
+
+    def _end(self) -> None:
+        if self._actor:
+            ray.kill(self._actor)
+        self._actor = None
 
 
-_task: Any = ray.remote(num_cpus=0, max_calls=1, max_retries=0)(_upkeep)
+_Actor: Any = ray.remote(num_cpus=0)(_Worker)
+do_chores_in_own_process = _OwnProcess()

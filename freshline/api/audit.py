@@ -35,7 +35,7 @@ class HistoryEvent(Response):
     revision_label: str | None = None
     digest: str | None = None
     previous_digest: str | None = Field(default=None, description="What a correction corrects, or a tombstone removes.")
-    correction: bool = False
+    correction: bool = Field(default=False, description="It changed more of what was served than white space.")
     state: str | None = Field(default=None, description="`pending`, `indexed`, `failed` or `superseded`.")
     reason: str | None = None
     title: str | None = None
@@ -75,6 +75,9 @@ class CitationFate(Response):
 class AnswerSummary(Response):
     answer_id: str
     generated_at: datetime
+    as_of: datetime | None = Field(
+        default=None, description="The moment that it looked back to, from which its citations' `later` events count."
+    )
     kind: Literal["search", "answer", "listing", "document"] = "search"
     query: str | None
     status: Status
@@ -123,8 +126,11 @@ class AnswerRecord(AnswerSummary):
 
 
 class Replay(Response):
-    identical: bool | None = Field(description="Null if an input is gone; `missing` says which.")
+    identical: bool | None = Field(description="In evidence and freshness. Null if an input is gone; see `missing`.")
     missing: list[str] = []
+    excused: list[str] = Field(
+        default=[], description="What has changed the scoring since. The evidence is then compared in any order."
+    )
     status: Status | None = None
     evidence: list[Evidence] = []
 

@@ -2,12 +2,15 @@
 
 import math
 from datetime import datetime
+from functools import partial
 from typing import Literal
 
 from freshline.api.audit import AnswerPage, AnswerRecord, AnswerSummary, CandidateScores, CitationFate, LaterEvent
+from freshline.audit.edits import corrects
 from freshline.clock import NEVER, maybe_datetime, to_datetime, to_us
 from freshline.freshness.standing import Standing
 from freshline.ledger import answers, fates
+from freshline.ledger.bodies import read_text
 from freshline.ledger.database import Connection
 from freshline.ledger.evidence import hydrate
 from freshline.ledger.ledger import Ledger
@@ -91,6 +94,7 @@ def _summary(connection: Connection, record: Record) -> AnswerSummary:
     return AnswerSummary(
         answer_id=record.id,
         generated_at=to_datetime(record.time_us),
+        as_of=to_datetime(record.settings["now_us"]) if record.settings["is_past"] else None,
         kind=record.body["kind"],
         query=record.asked["query"] if record.asked else None,
         status=record.body["status"],
@@ -107,7 +111,11 @@ def _fate(
 
     id = named.id if named else None
     later = events(["erased"] if id is None else list(_FATES), _LATER_EVENTS)
-    last = later and (events(["committed", "tombstone"], -1) or later)[-1]
+    last = (events(["committed", "tombstone"], -1) or later)[-1] if later else None
+    if last and last.kind == "committed":
+        versions = fates.then_and_now(connection, record.tenant, cited.document, cited.version)
+        if not corrects(*versions, partial(read_text, connection, record.tenant)):
+            last = next(iter(events(["access-changed", "hidden"], -1)), None)
     return CitationFate(
         source=cited.source,
         id=id,

@@ -6,7 +6,8 @@ from typing import Any
 
 from freshline.api.admin import Role
 from freshline.api.audit import AnswerCheck, ChangeKind, CitationChange
-from freshline.audit.edits import Revisions
+from freshline.audit.edits import Revisions, is_quoted, quotation_in
+from freshline.audit.wording import flat
 from freshline.clock import SECOND_US
 from freshline.errors import Invalid, Unavailable
 from freshline.freshness.standing import Standing, standing
@@ -56,7 +57,7 @@ class _Check:
     def __init__(self, ledger: Ledger, searcher: Searcher, record: Record, scope: dict[str, Any]) -> None:
         self._ledger, self._searcher, self._record = ledger, searcher, record
         self._revisions, self._now_us = Revisions(ledger, record.tenant), ledger.clock()
-        settings = record.settings
+        self._quote, settings = quotation_in(record), record.settings
         moment: dict[str, Any] = {"now_us": self._now_us, "deadline_us": self._now_us + _BUDGET_US}
         self._question = query_of(record, **scope, **moment)
         limits = {name: settings[name] for name in ("valid_at_us", "max_staleness_s")}
@@ -117,7 +118,9 @@ class _Check:
             shown.document: "edited"
             for shown, then in zip(self._record.cited, cited, strict=True)
             if shown.document in listed
-            and self._revisions.differ(then, listed[shown.document][0], whole=self._record.is_whole_document)
+            and self._revisions.differ(
+                then, listed[shown.document][0], whole=self._record.is_whole_document, quote=self._quote
+            )
         }
 
     async def _absences(self, names: dict[int, tuple[str, str]], listed: Listed) -> dict[int, ChangeKind]:
@@ -138,7 +141,7 @@ class _Check:
         run = await self._ask(query)
         hits = [each.hit for each in run.decision.served]
         if cited:
-            gained = await self._gained(_ahead_of(cited, hits) if query.text else hits)
+            gained = await self._gained(_ahead_of(cited, self._quote, hits) if query.text else hits)
         elif record.body["kind"] == "answer" and hits:
             is_as_before = {hit.passage for hit in hits} <= {each.passage for each in record.served}
             again = run if is_as_before else await self._ask(query, answering=True)
@@ -149,7 +152,9 @@ class _Check:
         change: ChangeKind = "outranked" if cited else "answerable"
         names = dict.fromkeys((hit.source, hit.id) for hit in gained)
         changes = [CitationChange(source=source, id=id, change=change) for source, id in names]
-        return changes, run.decision.status != "stale-evidence"
+        # An id that was unknown then can be recognised only in the sources of that time.
+        may_miss = record.has_unknown_ids and run.found and not set(run.found.sources) <= set(record.searched)
+        return changes, run.decision.status != "stale-evidence" and not may_miss
 
     async def _ask(self, query: Query, answering: bool = False) -> Run:
         run = await self._searcher.run(query, self._now_us, answering)
@@ -175,9 +180,10 @@ class _Check:
         )
 
 
-def _ahead_of(cited: list[Hit], hits: list[Hit]) -> list[Hit]:
-    """The hits that come before the first that has a cited passage's text, however it is split now."""
+def _ahead_of(cited: list[Hit], quote: str | None, hits: list[Hit]) -> list[Hit]:
+    """The hits that come before the first that has the cited text, however it is split now."""
     for place, hit in enumerate(hits):
-        if any(each.document == hit.document and (each.text in hit.text or hit.text in each.text) for each in cited):
+        own, text = [flat(each.text) for each in cited if each.document == hit.document], flat(hit.text)
+        if any(each in text or text in each for each in own) or (own and quote and is_quoted(quote, hit.text)):
             return hits[:place]
     return hits

@@ -1,19 +1,47 @@
-"""Whether a passage's own text has changed between two revisions, however each was read and split."""
+"""Whether what was cited has changed between two revisions, however each was read and split."""
 
 import re
-from difflib import SequenceMatcher
+from collections import defaultdict
+from collections.abc import Callable
 
 from cachetools import LRUCache
 
+from freshline.answering.wording import without_citation_marks
+from freshline.audit.wording import holds, is_same, survives
 from freshline.ledger import fates
 from freshline.ledger.evidence import Hit, hydrate, text_of
 from freshline.ledger.ledger import Ledger
+from freshline.ledger.records import Record
+from freshline.ledger.sealed import Fields
 from freshline.ledger.states import last_reading
+from freshline.models.markup import without_links
+from freshline.text.outline import sections
 
-_WORD = re.compile(r"[A-Za-z0-9]+|[^\W_]")
-"""Outside ASCII a character, since some scripts have no spaces."""
-_REST_OF_LINE = re.compile(r"[ \t]*(?:[\n\f]|$)")
-_LONGEST_INDENT = 64
+_QUOTATION = re.compile(r"(?:said: |写道：)“(.*)”", re.DOTALL)
+_SPELLINGS: tuple[Callable[[str], str], ...] = (
+    without_citation_marks,
+    lambda text: without_citation_marks(without_links(text)),
+)
+"""How an answer may give a document's words: code keeps its links."""
+
+
+def quotation_in(record: Record) -> str | None:
+    """The words that an answer quoted. Any other response, or one whose words were erased, rests on whole passages."""
+    answer = (record.asked or {}).get("answer")
+    found = answer and answer["generator"] == "extractive" and _QUOTATION.search(answer["text"])
+    return str(found[1]) if found else None
+
+
+def is_quoted(quote: str, text: str) -> bool:
+    return any(holds(spelled(text), quote) for spelled in _SPELLINGS)
+
+
+def corrects(old: Fields | None, new: Fields | None, text: Callable[[int], str | None]) -> bool:
+    """Whether two versions differ in more than white space, or may, as one is gone."""
+    if old is None or new is None or any(old[name] != new[name] for name in ("title", "uri", "window", "metadata")):
+        return True
+    before, after = text(old["text"]), text(new["text"])
+    return before is None or after is None or not is_same(before, after)
 
 
 class Revisions:
@@ -22,18 +50,26 @@ class Revisions:
     def __init__(self, ledger: Ledger, tenant: str) -> None:
         self._ledger, self._tenant = ledger, tenant
         self._texts: LRUCache[int, str | None] = LRUCache(4)
+        self._verdicts: LRUCache[tuple[object, ...], bool] = LRUCache(1_024)
 
-    def differ(self, cited: Hit | None, other: Hit, *, whole: bool = False) -> bool:
-        """Whether the revision of `other` lacks the passage `cited`; or, with `whole`, differs anywhere."""
-        if cited is None:
+    def differ(self, cited: Hit | None, other: Hit | None, *, whole: bool = False, quote: str | None = None) -> bool:
+        """Whether `other`'s revision lacks the passage `cited`, or its `quote`; with `whole`, differs anywhere."""
+        if cited is None or other is None:
             return True
+        if (key := (cited.passage, cited.content, other.content, whole, quote)) not in self._verdicts:
+            self._verdicts[key] = self._differ(cited, other, whole, quote)
+        return self._verdicts[key]
+
+    def _differ(self, cited: Hit, other: Hit, whole: bool, quote: str | None) -> bool:
         with self._ledger.database.read() as connection:
             if fates.have_same_bytes(connection, self._tenant, cited.content, other.content):
                 return False
         before, after = self._text(cited), self._text(other)
         if before is None or after is None:
             return True
-        return before != after if whole else not survives(cited.text, before, after)
+        if whole:
+            return not is_same(before, after)
+        return not (survives(cited.text, before, after) or (quote and _still_says(quote, before, after)))
 
     def _text(self, hit: Hit) -> str | None:
         """Of its revision, by the newest reader that has read that."""
@@ -45,38 +81,19 @@ class Revisions:
         return self._texts[hit.content]
 
 
-def survives(passage: str, before: str, after: str) -> bool:
-    """`before` is the latest reading of the revision that the passage came from."""
-    if passage not in before:
-        lines = [line for line in passage.splitlines() if line.strip()]
-        if all(line in before for line in lines):  # Rows under their table's header.
-            return all(max(_standings(line, after), default=-1) >= max(_standings(line, before)) for line in lines)
-        passage = _as_read_now(passage, before)
-    if not passage:
-        return True
-    then = _standings(passage, before)
-    # Counted, or the same words elsewhere in the document would hide the edit.
-    return sum(each >= max(then) for each in _standings(passage, after)) >= then.count(max(then))
+def _still_says(quote: str, before: str, after: str) -> bool:
+    """Under the same headings, which may hold what the words leave unsaid."""
+    then, now = _by_headings(before), _by_headings(after)
+    for spelled in _SPELLINGS:
+        if places := [path for path, text in then.items() if holds(spelled(text), quote)]:
+            return all(survives(quote, spelled(then[path]), spelled(now[path])) for path in places)
+    return False
 
 
-def _standings(piece: str, text: str) -> list[int]:
-    """For each occurrence, how far it stands alone: "costs 5" is edited if it becomes "costs 50" or "costs 5 or 6"."""
-    found, start = [], text.find(piece)
-    while start >= 0:
-        end = start + len(piece)
-        backwards = text[max(start - _LONGEST_INDENT, 0) : start][::-1]
-        found.append(_boundary(backwards, 0) + _boundary(text, end))
-        start = text.find(piece, end)
+def _by_headings(text: str) -> dict[tuple[str, ...], str]:
+    found: dict[tuple[str, ...], str] = defaultdict(str)
+    for section in sections(text):
+        if section.blocks:
+            path = tuple(" ".join(heading.text.split()) for heading in section.headings)
+            found[path] += text[section.blocks[0].start : section.blocks[-1].end] + "\n\n"
     return found
-
-
-def _boundary(text: str, place: int) -> int:
-    return 2 if _REST_OF_LINE.match(text, place) else text[place].isspace()
-
-
-def _as_read_now(passage: str, text: str) -> str:
-    """What another reader gave as this passage: as many words of the text, around their longest shared run."""
-    places, words = list(_WORD.finditer(text)), _WORD.findall(passage)
-    at, within, size = SequenceMatcher(None, [each[0] for each in places], words, autojunk=False).find_longest_match()
-    stretch = places[max(at - within, 0) : at - within + len(words)]
-    return text[stretch[0].start() : stretch[-1].end()] if size else ""

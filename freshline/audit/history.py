@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 
 from freshline.api.audit import Clocks, History, HistoryEvent
+from freshline.audit.edits import corrects
 from freshline.clock import NEVER, SECOND_US, maybe_datetime, to_datetime
 from freshline.embedding.choice import read_choice
 from freshline.errors import NotFound
@@ -85,7 +86,10 @@ class _Details:
             previous_digest=body.get("previous_digest"),
             parser=body.get("parser"),
         )
-        described.correction = event.kind == "committed" and described.previous_digest not in (None, described.digest)
+        if event.kind == "committed" and described.previous_digest not in (None, described.digest):
+            described.correction = corrects(
+                self._ended.get(event.position), self._begun.get(event.position), self._text
+            )
         if content := self._contents.get(_subject(event)):
             described.title, described.uri = content["title"], content["uri"]
         if change := self._changes.get(_subject(event)):

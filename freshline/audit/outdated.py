@@ -7,16 +7,18 @@ import heapq
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
 from freshline.api.audit import ChangeKind, CitationChange, OutdatedAnswer, OutdatedPage
-from freshline.audit.edits import Revisions
+from freshline.audit.edits import Revisions, quotation_in
+from freshline.audit.feed_time import feed_time
 from freshline.clock import NEVER, to_datetime
-from freshline.errors import Invalid
-from freshline.ledger import fates, feed, states
+from freshline.errors import Invalid, NotFound
+from freshline.ledger import answers, fates, feed, states
 from freshline.ledger.database import Connection
-from freshline.ledger.evidence import hydrate
+from freshline.ledger.evidence import Hit, hydrate
 from freshline.ledger.feed import Entry, Finding, Progress
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
@@ -26,6 +28,11 @@ from freshline.ledger.states import State
 _STEP_ENDS = 2_000
 _FINDINGS_AT_ONCE = 500
 _CATCH_UP_S = 2
+
+Cited = tuple[int, int]
+"""A passage and its version."""
+Compared = tuple[Hit | None, Hit | None]
+"""A passage as it was cited, and its document's new state."""
 
 
 class _Turn(NamedTuple):
@@ -73,34 +80,40 @@ def named(ledger: Ledger, tenant: str, entries: list[Entry]) -> list[OutdatedAns
 def advance(ledger: Ledger, tenant: str) -> bool:
     """One bounded step, which is safe to repeat or to run twice at once. Returns whether it reached the present."""
     stored, start = feed.resume(ledger, tenant)
-    now_us, head = ledger.clock(), ledger.tip(tenant).position
+    head, now_us = ledger.tip(tenant).position, feed_time(ledger)
+    if ledger.clock() + feed.AHEAD_US < stored.time_us < NEVER:
+        feed.take_back(ledger, tenant, now_us)
+        stored, start = feed.resume(ledger, tenant)
     reached, findings = start, list[Finding]()
     if start.position != NEVER:  # Otherwise nothing has been cited yet.
         with ledger.database.read() as connection:
-            reached, findings = _Step(ledger, connection, tenant).run(start, head, now_us)
+            reached, findings = _Step(ledger, connection, tenant, head, now_us).run(start)
     if findings or reached[:2] != stored[:2]:
         feed.publish(ledger, tenant, findings, reached)
     return reached.position >= head
 
 
 class _Step:
-    def __init__(self, ledger: Ledger, connection: Connection, tenant: str) -> None:
+    def __init__(self, ledger: Ledger, connection: Connection, tenant: str, head: int, now_us: int) -> None:
         self._ledger, self._connection, self._tenant = ledger, connection, tenant
+        self._head, self._now_us = head, now_us
         self._revisions = Revisions(ledger, tenant)
-        self._found_edited: set[tuple[int, int]] = set()
+        self._found_edited: set[Cited] = set()
         """They stay watched until their findings are published, and every later edit would compare them again."""
 
-    def run(self, start: Progress, head: int, now_us: int) -> tuple[Progress, list[Finding]]:
+    def run(self, start: Progress) -> tuple[Progress, list[Finding]]:
         """Returns how far it got, and the findings that it has not published on the way."""
-        connection, tenant, after = self._connection, self._tenant, min(start.position, head)
+        connection, tenant, head, now_us = self._connection, self._tenant, self._head, self._now_us
+        after = min(start.position, head)
         ends = states.ended(connection, tenant, after, head, _STEP_ENDS)
         through = ends[-1].until if len(ends) == _STEP_ENDS else head
-        through_us = now_us if through == head else states.time_at(connection, tenant, through)
+        through_us = now_us if through == head else self._dated(states.time_at(connection, tenant, through))
         # A commit's time is earlier than the moment it shows, so its windows may have ended before the last step.
-        after_us = min(start.time_us, (ends and ends[0].ended_us) or NEVER)
+        after_us = min(self._dated(start.time_us), (ends and ends[0].ended_us) or NEVER)
         turns = [_Turn(state.ended_us or 0, state.until, state.document, before=state) for state in ends]
         turns += [_Turn(*each) for each in states.erased(connection, tenant, after, through)]
-        turns = sorted([*self._watched(turns), *self._of_policies(after, through)], key=lambda turn: turn[:3])
+        turns = sorted([*self._watched(turns), *self._of_policies(after, through)], key=lambda turn: turn[1:3])
+        turns = [turn._replace(time_us=self._dated(turn.time_us)) for turn in turns]
         findings: list[Finding] = []
         for turn in heapq.merge(turns, self._lapses(after_us, through_us), key=lambda turn: turn.time_us):
             for finding in self._judge(turn):
@@ -110,13 +123,23 @@ class _Step:
                     findings = []
         return Progress(start.answers, through, max(through_us, after_us)), findings
 
+    def _dated(self, time_us: int) -> int:
+        """What a clock dated in the future has happened by now."""
+        return self._now_us if time_us > self._now_us + feed.AHEAD_US else time_us
+
     def _watched(self, turns: list[_Turn]) -> list[_Turn]:
         watched = feed.watched_among(self._ledger, self._tenant, (turn.document for turn in turns))
         return [turn for turn in turns if turn.document in watched]
 
     def _lapses(self, after_us: int, through_us: int) -> Iterator[_Turn]:
         for lapsed in states.lapsed(self._connection, self._tenant, after_us, through_us):
-            yield from self._watched([_Turn(s.valid_until_us, s.until, s.document, lapsed=s) for s in lapsed])
+            held = [s for s in lapsed if s.until > self._head or not self._is_misdated(s.until)]
+            yield from self._watched([_Turn(s.valid_until_us, s.until, s.document, lapsed=s) for s in held])
+
+    def _is_misdated(self, position: int) -> bool:
+        """Whether this event is dated in the future, or after the head."""
+        its_us, head_us = (states.time_at(self._connection, self._tenant, at) for at in (position, self._head))
+        return its_us > min(self._now_us + feed.AHEAD_US, head_us)
 
     def _of_policies(self, after: int, through: int) -> Iterator[_Turn]:
         """A source's default access has changed, or the source was retired: a turn for each of its cited documents."""
@@ -132,7 +155,7 @@ class _Step:
         connection, tenant, document = self._connection, self._tenant, turn.document
         state = turn.lapsed or states.state_at(connection, tenant, document, turn.position)
         is_new = state and turn.before and state.content != turn.before.content
-        edited = self._edited(turn, state) if state and is_new else set()
+        edited = self._edited(turn, state) if state and is_new else {}
         # Records are only read where they can matter: a much cited document is mostly edited elsewhere.
         has_same_terms = state and turn.before and state.terms == turn.before.terms
         only = sorted({passage for passage, _ in edited}) if has_same_terms else None
@@ -141,11 +164,11 @@ class _Step:
         source = fates.names(connection, tenant, [document])[document].source
         policy = None if turn.lapsed else states.policy_at(connection, tenant, source, turn.position)
         for position, record in feed.watchers(self._ledger, tenant, document, turn.position, only):
-            if (record.position or 0) < turn.position and (change := _change(record, turn, state, policy, edited)):
+            if (record.position or 0) < turn.position and (change := self._change(record, turn, state, policy, edited)):
                 yield Finding(turn.time_us, position, record.id, document, source, change)
 
-    def _edited(self, turn: _Turn, state: State) -> set[tuple[int, int]]:
-        """Those of the watched passages, each with its version, that the new state no longer holds."""
+    def _edited(self, turn: _Turn, state: State) -> dict[Cited, Compared]:
+        """Those of the watched passages that the new state no longer holds."""
         watched = feed.watched_passages(self._ledger, self._tenant, turn.document, turn.position)
         pairs = [pair for pair in watched if pair not in self._found_edited]
         kept = fates.kept(self._connection, self._tenant, (passage for passage, _ in pairs))
@@ -153,25 +176,38 @@ class _Step:
         wanted = [(passage or self._lead(turn.document, version), version) for passage, version in pairs]
         now, *cited = hydrate(self._ledger, self._tenant, [(state.lead, state.since), *wanted])
         edited = {
-            pair
+            pair: (then, now)
             for pair, then in zip(pairs, cited, strict=True)
-            if now is None or self._revisions.differ(then, now, whole=not pair[0])
+            if self._revisions.differ(then, now, whole=not pair[0])
         }
-        self._found_edited |= edited
+        self._found_edited.update(edited)
         return edited
 
     def _lead(self, document: int, version: int) -> int:
         state = states.state_at(self._connection, self._tenant, document, version)
         return state.lead if state else 0
 
+    def _change(
+        self, record: Record, turn: _Turn, state: State | None, policy: Policy | None, edited: dict[Cited, Compared]
+    ) -> ChangeKind | None:
+        settings = record.settings
+        if state is None or not (turn.lapsed or (policy and state.admits(policy, settings["principals"]))):
+            return "withdrawn"
+        valid_at_us = settings["valid_at_us"]
+        if not state.is_valid(
+            max(turn.time_us, self._dated(settings["now_us"])) if valid_at_us is None else valid_at_us
+        ):
+            return "expired"
+        if not (pairs := [each[1:] for each in record.citations if each[1:] in edited]):
+            return None
+        quote = self._quotation(record)
+        if quote is None or any(self._revisions.differ(*edited[pair], quote=quote) for pair in pairs):
+            return "edited"
+        self._found_edited.difference_update(pairs)  # This record goes on watching them.
+        return None
 
-def _change(
-    record: Record, turn: _Turn, state: State | None, policy: Policy | None, edited: set[tuple[int, int]]
-) -> ChangeKind | None:
-    settings = record.settings
-    if state is None or not (turn.lapsed or (policy and state.admits(policy, settings["principals"]))):
-        return "withdrawn"
-    valid_at_us = settings["valid_at_us"]
-    if not state.is_valid(max(turn.time_us, settings["now_us"]) if valid_at_us is None else valid_at_us):
-        return "expired"
-    return "edited" if any((passage, version) in edited for _, passage, version in record.citations) else None
+    def _quotation(self, record: Record) -> str | None:
+        with suppress(NotFound):  # It has just expired.
+            if record.body["versions"]["generator"] == "extractive":
+                return quotation_in(answers.load(self._ledger, self._tenant, record.id))
+        return None

@@ -1,17 +1,21 @@
-"""Computes a recorded answer again, from the ledger as it stood, and compares the evidence."""
+"""Computes a recorded answer again, from the ledger as it stood, and compares the evidence and its freshness."""
 
 import asyncio
 from dataclasses import replace
 
 from freshline.api.audit import Replay
 from freshline.errors import Invalid
+from freshline.freshness.standing import Standing
 from freshline.ledger import answers, fates
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.records import Record
-from freshline.query.gate import as_evidence
-from freshline.query.messages import Pinned
+from freshline.ledger.records import Record, Shown
+from freshline.query.gate import Decision, Ranked, as_evidence
+from freshline.query.messages import Pinned, Query
 from freshline.query.record import RERANKERS, code_digest, query_of
 from freshline.query.searcher import Searcher
+
+Judged = dict[tuple[int, int], tuple[object, ...]]
+"""The freshness of each passage and version, in the response's order."""
 
 
 async def replay(ledger: Ledger, searcher: Searcher, record: Record) -> Replay:
@@ -19,55 +23,92 @@ async def replay(ledger: Ledger, searcher: Searcher, record: Record) -> Replay:
     if position is None:
         return Replay(identical=None, missing=["the budget ran out before any stage ran"])
     versions, dense = body["versions"], "dense" in body["stages"]
-    missing, doubts, nominees = await asyncio.to_thread(_inputs, ledger, searcher, record, position)
-    query = query_of(record, pinned=Pinned(position, versions["embedder"], dense, nominees))
-    if missing or query is None:
+    missing, has_erasure, nominees = await asyncio.to_thread(_inputs, ledger, record, position)
+    pinned = Pinned(position, versions["embedder"], dense, nominees)
+    if missing or (query := query_of(record, pinned=pinned)) is None:
         return Replay(identical=None, missing=missing)
-    if dense:  # Only the Retriever knows which build of the model it runs.
-        found = await searcher.stages.retrieve(replace(query, k=1, rerank=False))
-        if found.model_version != versions["embedder_digest"]:
-            return Replay(identical=None, missing=[f"the embedder {versions['embedder']} as it was then"])
-    depth, strong_depth = (body["depths"].get(role, 0) for role in RERANKERS)
+    models = await _changed_models(searcher, record, query)
+    excused = list(models.values())
+    if versions.get("code") != code_digest():
+        excused.append(f"the code that gave it, with version {versions['ranker']} of the ranking")
+    depth, strong_depth = (0 if role in models else body["depths"].get(role, 0) for role in RERANKERS)
+    if models and nominees is not None:  # Their choice cannot be made again, but what they chose can be judged again.
+        chosen = sorted({each.passage for each in (*record.served, *record.withheld)})
+        query = replace(query, pinned=pinned._replace(nominees=chosen), min_relevance=0)
     try:
         decision = await searcher.replay(query, depth, dict(body["refetched"]), strong_depth)
     except Invalid as error:  # Its cursor names a document that has gone, or was written by an earlier release.
         return Replay(identical=None, missing=[f"a request that can still be made ({error})"])
-    # An answer can be refused after its search has found evidence. The search is what is replayed.
-    then = ("evidence-ready" if record.served else body["status"], [each[:2] for each in record.served])
-    same = then == (decision.status, [(each.hit.passage, each.hit.version) for each in decision.served])
+    then, now = _recorded([*record.served, *record.withheld]), _judged([*decision.served, *decision.withheld])
+    same = _is_same(record, decision, in_order=not excused)
+    # A lost input can explain other evidence, but never another verdict on the same evidence.
+    doubts = ["an erased document, which counted in the ranking"] if has_erasure else []
+    doubts += models.values() if record.withheld else ()  # Which ranks first decides whether anything is served.
+    is_explained = doubts and not same and all(then[each] == now[each] for each in then.keys() & now.keys())
     return Replay(
-        identical=None if doubts and not same else same,
-        missing=[] if same else doubts,
+        identical=None if is_explained else same,
+        missing=doubts if is_explained else [],
+        excused=excused,
         status=body["status"] if same else decision.status,
         evidence=[*map(as_evidence, decision.served)],
     )
 
 
-def _inputs(
-    ledger: Ledger, searcher: Searcher, record: Record, position: int
-) -> tuple[list[str], list[str], list[int] | None]:
-    """The lost inputs that rule a replay out, those that would explain a difference, and the candidates left."""
-    body, tenant, asked = record.body, record.tenant, record.asked
-    versions, served = body["versions"], {each.passage for each in record.served}
+def _is_same(record: Record, decision: Decision, *, in_order: bool) -> bool:
+    # An answer can be refused after its search has found evidence. The search is what is replayed.
+    if decision.status != ("evidence-ready" if record.served else record.body["status"]):
+        return False
+    served, withheld = _recorded(record.served), _recorded(record.withheld)
+    if (served, withheld) != (_judged(decision.served), _judged(decision.withheld)):
+        return False
+    return not in_order or list(served) == list(_judged(decision.served))
+
+
+def _recorded(shown: list[Shown]) -> Judged:
+    return {(each.passage, each.version): _verdict(Standing(*each.standing)) for each in shown}
+
+
+def _judged(ranked: list[Ranked]) -> Judged:
+    return {(each.hit.passage, each.hit.version): _verdict(each.standing) for each in ranked}
+
+
+def _verdict(stands: Standing) -> tuple[object, ...]:
+    """Without the wording of its cause, which is each release's own."""
+    return stands.confirmed_us, round(stands.staleness_s, 3), stands.update_pending, bool(stands.cause), stands.withheld
+
+
+async def _changed_models(searcher: Searcher, record: Record, query: Query) -> dict[str, str]:
+    """The names, by role, of those that took part and are no longer the same."""
+    versions, digests = (
+        record.body["versions"],
+        {str(role): each.version for role, each in searcher.panel.models.items()},
+    )
+    roles = list(record.body["depths"])
+    if "dense" in record.body["stages"]:  # Only the Retriever knows which build of the model it runs.
+        digests["embedder"] = (await searcher.stages.retrieve(replace(query, k=1, rerank=False))).model_version
+        roles.append("embedder")
+    return {
+        role: f"the {'reranker' if role in RERANKERS else role} {versions[role]}"
+        for role in roles
+        if versions[f"{role}_digest"] != digests.get(role)
+    }
+
+
+def _inputs(ledger: Ledger, record: Record, position: int) -> tuple[list[str], bool, list[int] | None]:
+    """The lost inputs that rule a replay out, whether an erasure may explain a difference, and the candidates left."""
+    tenant, asked, served = record.tenant, record.asked, {each.passage for each in record.served}
     with ledger.database.read() as connection:
         kept = fates.kept(connection, tenant, (*record.candidates, *served))
         has_erasure = fates.has_lost_documents(connection, tenant, position)
     is_expired = position < ledger.tip(tenant).horizon
-    digests = {role: model.version for role, model in searcher.panel.models.items()}
-    is_same_code = versions.get("code") == code_digest()
     missing = {
         "the query, which was erased with a document that it found": asked is None,
         "the query, part of which was redacted": asked and asked["redacted"],
         "the text of that time, which is past its retention period": is_expired,
         "a document that it found, which was erased": not served <= set(kept) and not is_expired,
         "that part of the ledger, which a restore left out": not answers.has_what_it_read(ledger, record),
-        **{
-            f"the reranker {versions[role]}": versions[f"{role}_digest"] != digests.get(role) for role in body["depths"]
-        },
     }
-    doubts = {
-        "an erased document, which counted in the ranking": has_erasure,
-        f"the code that gave it, with version {versions['ranker']} of the ranking": not is_same_code,
-    }
-    nominees = [number for number in record.candidates if number in kept] if "lexical" in body["stages"] else None
-    return [name for name, gone in missing.items() if gone], [name for name, gone in doubts.items() if gone], nominees
+    nominees = (
+        [number for number in record.candidates if number in kept] if "lexical" in record.body["stages"] else None
+    )
+    return [name for name, gone in missing.items() if gone], has_erasure, nominees

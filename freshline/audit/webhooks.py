@@ -4,14 +4,18 @@ import base64
 import hashlib
 import hmac
 import os
+import socket
+import threading
 from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import httpx
 
 from freshline.api.audit import WebhookStatus
 from freshline.audit.outdated import named
-from freshline.clock import SECOND_US, maybe_datetime
+from freshline.clock import NEVER, SECOND_US, maybe_datetime
 from freshline.config import WebhookConfig
 from freshline.errors import Invalid
 from freshline.ledger import feed
@@ -29,6 +33,38 @@ class _Refused(Exception):
     def __init__(self, cause: str, retry_after_s: float = 0) -> None:
         super().__init__(cause)
         self.retry_after_s = retry_after_s
+
+
+class _Deadline:
+    """Cuts a request's connection when its time is up. httpx limits each read, which a trickle of bytes satisfies."""
+
+    def __init__(self, seconds: float) -> None:
+        self.has_passed = False
+        self._sockets: list[socket.socket] = []
+        self._timer = threading.Timer(seconds, self._cut)
+        self._timer.daemon = True
+
+    def __enter__(self) -> Self:
+        self._timer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._timer.cancel()
+        self._timer.join()
+        for each in self._sockets:
+            each.close()
+
+    def trace(self, event: str, details: dict[str, Any]) -> None:
+        if event.endswith("connect_tcp.complete"):  # A duplicate, since TLS takes the socket over.
+            self._sockets.append(details["return_value"].get_extra_info("socket").dup())
+            if self.has_passed:
+                self._cut()
+
+    def _cut(self) -> None:
+        self.has_passed = True
+        for each in self._sockets:
+            with suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
 
 
 def key_of(hook: WebhookConfig) -> bytes:
@@ -58,7 +94,7 @@ def deliver(ledger: Ledger, http: httpx.Client, hook: WebhookConfig) -> float:
             _post(http, hook, id, ledger.clock() // SECOND_US, answer.model_dump_json().encode())
             state = Delivery(entry.number, ledger.clock())
     except _Refused as refusal:
-        failing_us = state.failing_us or ledger.clock()
+        failing_us = min(state.failing_us or NEVER, ledger.clock())
         state = state._replace(failing_us=failing_us, error=str(refusal))
         # Half as long as it has been failing, which grows exponentially and outlasts a restart.
         pause_s = min(max((ledger.clock() - failing_us) / SECOND_US / 2, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)
@@ -69,21 +105,26 @@ def deliver(ledger: Ledger, http: httpx.Client, hook: WebhookConfig) -> float:
 
 
 def _post(http: httpx.Client, hook: WebhookConfig, id: str, timestamp: int, body: bytes) -> None:
+    deadline = _Deadline(_TIMEOUT_S)
     try:
         headers = {
+            "connection": "close",  # The deadline knows only the connections that it has seen made.
             "content-type": "application/json",
             "webhook-id": id,
             "webhook-timestamp": str(timestamp),
             "webhook-signature": signature(key_of(hook), id, timestamp, body),
         }
         # Streamed, so that the reply's body is never read. A redirect is a failure.
-        with http.stream("POST", hook.url, content=body, headers=headers, timeout=_TIMEOUT_S) as response:
+        options: dict[str, Any] = {"timeout": _TIMEOUT_S, "extensions": {"trace": deadline.trace}}
+        with deadline, http.stream("POST", hook.url, content=body, headers=headers, **options) as response:
             if not response.is_success:
                 wait = response.headers.get("retry-after", "")
                 raise _Refused(f"it answered {response.status_code}", float(wait) if wait.isdecimal() else 0)
     except Invalid as error:
         raise _Refused(str(error)) from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:  # Its message may quote the address.
+        if deadline.has_passed or isinstance(error, httpx.TimeoutException):
+            raise _Refused(f"it did not answer within {_TIMEOUT_S:g} seconds") from None
         raise _Refused(f"it cannot be reached ({type(error).__name__})") from None
 
 

@@ -65,7 +65,7 @@ def collect(ledger: Ledger, store: Store, tenant: str, *, at_once: bool = False)
     stored = store.list(segment_folder(tenant))
     named = {file.name for file in get_catalog(ledger, tenant).files}
     for name, blob in stored.items():
-        if name not in named and (at_once or blob.written_us < ledger.clock() - _ORPHAN_AGE_US):
+        if name not in named and (at_once or abs(ledger.clock() - blob.written_us) > _ORPHAN_AGE_US):
             store.delete(name)
 
 

@@ -35,7 +35,7 @@ def due(ledger: Ledger, store: Store, tenant: str, *, check_files: bool = False)
         if not all(file.is_in(stored) for file in catalog.files):
             return True
     now_us = ledger.clock()
-    is_quiet, age_us = now_us - tip.time_us > _QUIET_US, now_us - catalog.time_us
+    is_quiet, age_us = abs(now_us - tip.time_us) > _QUIET_US, abs(now_us - catalog.time_us)
     if is_quiet and age_us > _SMALL_TAIL_AGE_US and not tenant.startswith("_"):
         return rows > 0
     return rows >= (

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,6 +15,7 @@ from freshline.clock import NEVER, SECOND_US
 from freshline.errors import NotFound
 from freshline.ledger import chain, feed
 from freshline.ledger.answer_schema import answer_heads, answers, citations
+from freshline.ledger.asked_ids import with_ids, without_ids
 from freshline.ledger.batching import GroupCommit
 from freshline.ledger.database import Connection, Row, among, each_among, insert, insert_missing, of_tenant, stream
 from freshline.ledger.documents import secrets_of
@@ -36,13 +38,15 @@ _UNCITE = citations.delete().where(
 
 class AnswerLog:
     def __init__(self, ledger: Ledger) -> None:
-        self._database = ledger.answers
+        self._database, self._key_of = ledger.answers, ledger.document_key
         self._commits = GroupCommit(self._write, name="answers", capacity=4_096, group=256)
 
     def append(self, record: Record, shown: Iterable[bytes]) -> Future[None]:
         """Resolves once the record is durable. `shown` are the secrets of its documents."""
-        asked = (record.asked or {}) | {"salt": secrets.token_urlsafe(12)}
-        row = {"asked": seal(joint(shown), pack(asked)), "body": pack(record.body | {"asked": _digest(asked)})}
+        asked = without_ids(record.asked or {}, record.searched, partial(self._key_of, record.tenant))
+        asked = asked | {"salt": secrets.token_urlsafe(12)}
+        body = record.body | {"asked": _digest(asked), "format": 3}
+        row = {"asked": seal(joint(shown), pack(asked)), "body": pack(body)}
         return self._commits.submit((record, row))
 
     def _write(self, entries: list[tuple[Record, dict[str, bytes]]]) -> list[None]:
@@ -100,10 +104,17 @@ def secret_of(connection: Connection, record: Record) -> bytes | None:
 def _opened(ledger: Ledger, row: Row) -> Record:
     record = record_of(row)
     with ledger.database.read() as connection:
-        secret = secret_of(connection, record)
+        if (kept := _as_kept(connection, record, row)) is None:
+            return record
+        asked, are_known = with_ids(connection, record.tenant, kept)
+    return replace(record, asked=asked, has_unknown_ids=not are_known)
+
+
+def _as_kept(connection: Connection, record: Record, row: Row) -> dict[str, Any] | None:
+    secret = secret_of(connection, record)
     with suppress(Damaged):  # For `faults` to name.
-        return replace(record, asked=unpack(unseal(secret, row.asked)) if secret and row.asked else None)
-    return record
+        return unpack(unseal(secret, row.asked)) if secret and row.asked else None
+    return None
 
 
 def load(ledger: Ledger, tenant: str, answer_id: str) -> Record:
@@ -151,7 +162,8 @@ def count_citing(ledger: Ledger, tenant: str, document: int) -> int:
 
 def queries_per_s(ledger: Ledger, tenant: str) -> float:
     """Over the last minute, on all Gateways."""
-    recent = (answers.c.tenant == tenant, answers.c.time_us > ledger.clock() - _RATE_WINDOW_S * SECOND_US)
+    now_us, window_us = ledger.clock(), _RATE_WINDOW_S * SECOND_US
+    recent = (answers.c.tenant == tenant, answers.c.time_us.between(now_us - window_us, now_us + window_us))
     with ledger.answers.read() as connection:
         return round(connection.execute(sa.select(sa.func.count()).where(*recent)).scalar_one() / _RATE_WINDOW_S, 3)
 
@@ -175,14 +187,15 @@ def faults(ledger: Ledger, tenant: str) -> Iterator[str]:
 
 def _is_as_asked(ledger: Ledger, row: Row) -> bool:
     """Only an erasure may have made it unreadable, or a restore of a ledger that ends before it."""
-    try:
-        record = _opened(ledger, row)
-        if record.asked is not None:
-            return bool(_digest(record.asked) == record.body["asked"])
-    except (ValueError, KeyError):
-        return False
-    with ledger.database.read() as connection:
-        return secret_of(connection, record) is None or not has_what_it_read(ledger, record)
+    with ledger.database.read() as connection, suppress(ValueError, KeyError):
+        record = record_of(row)
+        if (asked := _as_kept(connection, record, row)) is None:
+            return secret_of(connection, record) is None or not has_what_it_read(ledger, record)
+        are_known = True
+        if "format" not in record.body:  # Its digest is of the ids themselves, which format 3 took out.
+            asked, are_known = with_ids(connection, record.tenant, asked)
+        return not are_known or bool(_digest(asked) == record.body["asked"])
+    return False
 
 
 def has_what_it_read(ledger: Ledger, record: Record) -> bool:
@@ -193,10 +206,11 @@ def has_what_it_read(ledger: Ledger, record: Record) -> bool:
 def expire(ledger: Ledger, tenant: str, before_us: int) -> None:
     """Only ever the start of the chain, whose last hash is kept so that the rest still verifies."""
     feed.expire(ledger, tenant, before_us)
-    first = sa.select(answers).where(answers.c.tenant == tenant).order_by(answers.c.position).limit(_EXPIRED_AT_ONCE)
+    old = answers.c.position <= feed.last_expired(ledger, answers.c.position, tenant, before_us)
+    first = sa.select(answers).where(answers.c.tenant == tenant, old).order_by(answers.c.position)
     while True:
         with ledger.answers.read() as connection:
-            rows = list(itertools.takewhile(lambda row: row.time_us < before_us, connection.execute(first).all()))
+            rows = connection.execute(first.limit(_EXPIRED_AT_ONCE)).all()
         if not rows:
             return
         documents, last = set[int](), rows[-1]

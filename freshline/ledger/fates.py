@@ -6,9 +6,10 @@ from typing import NamedTuple
 import orjson
 import sqlalchemy as sa
 
-from freshline.ledger.database import Connection, among, each_among, of_tenant
-from freshline.ledger.schema import contents, documents, erasures, events, passages
-from freshline.ledger.sealed import read_sealed
+from freshline.clock import NEVER
+from freshline.ledger.database import Connection, among, each_among, of_tenant, unindexed
+from freshline.ledger.schema import contents, documents, erasures, events, passages, versions
+from freshline.ledger.sealed import Fields, opened, read_sealed, select_sealed
 
 _ERASED = sa.select(erasures.c.document, erasures.c.source, sa.null(), erasures.c.key).where(
     of_tenant(erasures), among(erasures.c.document)
@@ -65,6 +66,17 @@ def have_same_bytes(connection: Connection, tenant: str, content: int, other: in
         return True
     hashes = [each["body_hash"] for each in read_sealed(connection, contents, tenant, "position", [content, other])]
     return len(hashes) == 2 and hashes[0] == hashes[1]
+
+
+def then_and_now(
+    connection: Connection, tenant: str, document: int, version: int
+) -> tuple[Fields | None, Fields | None]:
+    """One version of a document, and the one that holds now."""
+    wanted = sa.or_(unindexed(versions.c.since) == version, unindexed(versions.c.until) == NEVER)
+    query = select_sealed(versions).where(versions.c.document == document, wanted)
+    found = list(opened(versions, connection.execute(query, {"of": tenant}).all()))
+    then = next((each for each in found if each["since"] == version), None)
+    return then, next((each for each in found if each["until"] == NEVER), None)
 
 
 def later_events(

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from freshline.api.audit import ChangeKind
-from freshline.clock import NEVER
+from freshline.clock import NEVER, SECOND_US
 from freshline.ledger.answer_schema import answer_heads, answers, citations, feed_heads, outdated, webhooks
-from freshline.ledger.database import Connection, among, each_among, insert, insert_missing, of_tenant
+from freshline.ledger.database import Connection, among, each_among, insert, insert_missing, of_tenant, unindexed
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
 
+AHEAD_US = 300 * SECOND_US
+"""A time this far in the future was given by a clock that had jumped."""
 _PAGE = 500
 _WATCHED = (of_tenant(citations), citations.c.watched)
 _OF_DOCUMENT = (
@@ -165,11 +167,36 @@ def count_after(ledger: Ledger, tenant: str, after: int) -> int:
 
 
 def expire(ledger: Ledger, tenant: str, before_us: int) -> None:
-    while old := list(itertools.takewhile(lambda each: each.time_us < before_us, entries(ledger, tenant, 0, _PAGE))):
+    last = last_expired(ledger, outdated.c.number, tenant, before_us)
+    while old := [each.number for each in entries(ledger, tenant, 0, _PAGE) if each.number <= last]:
         with ledger.answers.write() as connection:
-            connection.execute(
-                outdated.delete().where(outdated.c.tenant == tenant, outdated.c.number <= old[-1].number)
-            )
+            connection.execute(outdated.delete().where(outdated.c.tenant == tenant, outdated.c.number <= old[-1]))
+
+
+def last_expired(ledger: Ledger, order: sa.Column[int], tenant: str, before_us: int) -> int:
+    """Where the old rows at the start of a log end. One that is dated in the future goes with those after it."""
+    time_us = unindexed(order.table.c.time_us)
+    rows = sa.select(order).where(order.table.c.tenant == tenant).limit(1)
+    with ledger.answers.read() as connection:
+        kept = connection.scalar(rows.where(time_us.between(before_us, ledger.clock() + AHEAD_US)).order_by(order))
+        return connection.scalar(rows.where(order < (kept or NEVER), time_us < before_us).order_by(order.desc())) or 0
+
+
+def take_back(ledger: Ledger, tenant: str, now_us: int) -> None:
+    """Undoes what the feed found while the clock was ahead, and has it go through the ledger again."""
+    mine = outdated.c.tenant == tenant
+    with ledger.answers.write() as connection:
+        connection.execute(feed_heads.update().where(feed_heads.c.tenant == tenant).values(**Progress()._asdict()))
+        for entry in connection.execute(sa.select(outdated).where(mine, outdated.c.time_us > now_us + AHEAD_US)).all():
+            record = sa.select(answers.c.position).where(answers.c.tenant == tenant, answers.c.id == entry.answer)
+            its = (citations.c.tenant == tenant, citations.c.position == record.scalar_subquery())
+            lapsed = [document for document, _, change in entry.changes if change == "expired"]
+            connection.execute(citations.update().where(*its, citations.c.document.in_(lapsed)).values(watched=True))
+            this = (mine, outdated.c.number == entry.number)
+            if others := [each for each in entry.changes if each[0] not in lapsed]:
+                connection.execute(outdated.update().where(*this).values(time_us=now_us, changes=others))
+            else:
+                connection.execute(outdated.delete().where(*this))
 
 
 def delivery(ledger: Ledger, tenant: str, name: str) -> Delivery:

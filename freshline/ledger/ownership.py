@@ -1,12 +1,17 @@
 """Who may write to a shard, and what its recent requests came to."""
 
+import base64
+from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
 
 from freshline.ledger.database import insert, insert_missing, of_tenant
+from freshline.ledger.keyring import ensure_rings, ring_of_source
 from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.schema import owners, receipts
+from freshline.ledger.sealing import Damaged, seal, unseal
+from freshline.ledger.sources import source_row
 
 _OWNER = sa.and_(of_tenant(owners), owners.c.shard == sa.bindparam("name"))
 _CLAIM = owners.update().where(_OWNER).values(epoch=owners.c.epoch + 1).returning(owners.c.epoch)
@@ -36,6 +41,28 @@ def read_receipts(transaction: Transaction, batch: str) -> list[tuple[int, Any]]
 def keep_receipt(transaction: Transaction, batch: str, results: list[tuple[int, Any]]) -> None:
     row = {"tenant": transaction.tenant, "request": f"{batch}{results[0][0]}", "time_us": transaction.time_us}
     insert(transaction.connection, receipts, [row | {"results": results}])
+
+
+class Causes:
+    """The causes in a source's receipts may quote an event, so they are sealed, and go with any erasure there."""
+
+    def __init__(self, transaction: Transaction, source: str) -> None:
+        self._transaction, self._source = transaction, source
+
+    def sealed(self, cause: str | None) -> str | None:
+        return cause and base64.b64encode(seal(self._secret, cause.encode())).decode()
+
+    def opened(self, sealed: str | None, otherwise: str) -> str | None:
+        try:
+            return None if sealed is None else unseal(self._secret, base64.b64decode(sealed)).decode()
+        except Damaged:
+            return otherwise
+
+    @cached_property
+    def _secret(self) -> bytes:
+        connection, tenant = self._transaction.connection, self._transaction.tenant
+        ring = ring_of_source(source_row(connection, tenant, self._source).number)
+        return ensure_rings(connection, tenant, {ring})[ring]
 
 
 def expire_receipts(ledger: Ledger, tenant: str, before_us: int) -> None:

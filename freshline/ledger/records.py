@@ -78,6 +78,8 @@ class Record:
     """Names documents only by number. Without `ledger` if the budget ran out before the search began."""
     asked: dict[str, Any] | None = None
     """The query, its filters and the answer. `None` once a document that was shown has been erased."""
+    has_unknown_ids: bool = False
+    """Its filters named an id that no source which it searched has now."""
 
     @classmethod
     def read(cls, tenant: str, id: str, time_us: int, body: bytes) -> "Record":
@@ -120,6 +122,11 @@ class Record:
     @property
     def settings(self) -> dict[str, Any]:
         return dict(self.body["settings"])
+
+    @property
+    def searched(self) -> list[str]:
+        """The sources that it was confined to, or else those that it found."""
+        return list(self.body["settings"]["sources"] or self.body.get("sources", ()))
 
     @property
     def is_whole_document(self) -> bool:

@@ -9,7 +9,8 @@ from freshline.ledger.documents import located
 from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.sealed import Fields
 from freshline.ledger.sources import Source
-from freshline.shards.changes import Change, Extracted, Result, Work
+from freshline.shards.changes import Change, Content, Extracted, Result, Work
+from freshline.text.identifying import identifies
 
 _ERASED = "this document was erased; an admin can lift the erasure"
 _ERASED_CONTENT = "its content is that of a document which was erased; an admin can lift the erasure"
@@ -45,7 +46,7 @@ class Gate:
             return item if document else Result("superseded")
         if self._source.policy.is_deleted and item.op != "delete":
             return Result("rejected", reason=f"the source {self._source.name} was deleted")
-        if item.content is None or self._erased.isdisjoint(body):
+        if item.content is None or self._erased.isdisjoint(body) or not _identifies(item.content):
             return item
         if document is None or document["state"] == "absent":
             return Result("rejected", reason=_ERASED_CONTENT)
@@ -53,6 +54,11 @@ class Gate:
         return (
             item if document["body_hash"] == item.content.row["body_hash"] else replace(item, malformed=_ERASED_CONTENT)
         )
+
+
+def _identifies(content: Content) -> bool:
+    """Asked here, and not of the erased text, so that it holds for the marks of earlier releases too."""
+    return identifies(content.text or content.payload or "")
 
 
 def _marks_of(ledger: Ledger, tenant: str, source: str, item: Work) -> _Marks:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from freshline.errors import Unavailable
 from freshline.freshness.watermarks import receive_offsets
@@ -15,6 +15,8 @@ from freshline.shards.changes import Change, Result, Work
 from freshline.shards.extractor import Extractor, readied
 from freshline.shards.routing import Reply, Request
 from freshline.telemetry import span
+
+_CAUSE_LOST = "the cause was given in the first reply, and is no longer kept; see `freshline history`"
 
 
 class Fenced(Unavailable):
@@ -60,12 +62,17 @@ class Writer:
         if request.batch is None:
             return self._apply(transaction, request.source, request.work, prepared.keys)
         batch = self._ledger.opaque("request", request.source, request.batch)
-        results = {place: Result(*result) for place, result in ownership.read_receipts(transaction, batch)}
+        causes, kept = ownership.Causes(transaction, request.source), dict(ownership.read_receipts(transaction, batch))
+        results = {
+            place: _opened(causes, Result(*kept[place]), item)
+            for place, item in zip(request.places, request.work, strict=True)
+            if place in kept
+        }
         if left := [at for at, place in enumerate(request.places) if place not in results]:
             work, keys = [request.work[at] for at in left], [prepared.keys[at] for at in left]
             applied = self._apply(transaction, request.source, work, keys)
             new = {request.places[at]: result for at, result in zip(left, applied, strict=True)}
-            ownership.keep_receipt(transaction, batch, [(place, list(result)) for place, result in new.items()])
+            ownership.keep_receipt(transaction, batch, [(place, _sealed(causes, each)) for place, each in new.items()])
             results |= new
         return [results[place] for place in request.places]
 
@@ -85,6 +92,17 @@ class Writer:
         if offsets:
             receive_offsets(transaction, source.name, offsets)
         return [results[place] for place in range(len(work))]
+
+
+def _sealed(causes: ownership.Causes, result: Result) -> list[Any]:
+    return list(result._replace(reason=causes.sealed(result.reason), quarantined=causes.sealed(result.quarantined)))
+
+
+def _opened(causes: ownership.Causes, result: Result, item: Work) -> Result:
+    lost = (isinstance(item, Change) and item.malformed) or _CAUSE_LOST
+    return result._replace(
+        reason=causes.opened(result.reason, lost), quarantined=causes.opened(result.quarantined, lost)
+    )
 
 
 def _rounds(work: Sequence[Work]) -> list[list[int]]:

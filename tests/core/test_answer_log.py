@@ -1,5 +1,6 @@
 """What the answer log keeps, what that costs, and replay from it."""
 
+import asyncio
 import base64
 import dataclasses
 import random
@@ -8,12 +9,20 @@ import threading
 import pytest
 
 from freshline.audit.answers import find_answers, full_record, load_answer
+from freshline.audit.check import check
 from freshline.audit.erasure import erase
-from freshline.errors import Unavailable
+from freshline.config import Config
+from freshline.errors import NotFound, Unavailable
 from freshline.index import dense
 from freshline.ledger import answer_schema, answers
 from freshline.ledger.records import unpack
-from tests.core.world import TENANT, upsert
+from freshline.ledger.sealing import joint, unseal
+from freshline.ledger.tokens import Caller
+from freshline.query.documents import plan_reading, read_document
+from freshline.query.record import Origin
+from freshline_serve.cli.answers import _show_page
+from tests import formats
+from tests.core.world import TENANT, World, upsert
 
 
 @pytest.fixture
@@ -49,16 +58,16 @@ def test_replay_does_not_ask_the_vector_index_for_candidates(world, questions, m
     assert [world.replay(each).identical for each in found] == [True] * 5
 
 
-def test_replay_names_an_embedder_that_is_no_longer_the_same(world):
+def test_replay_excuses_the_scores_of_an_embedder_that_is_no_longer_the_same(world):
     world.send(upsert("a", "refunds take a week"))
     world.embed()
     found = world.search("refunds")
     world.embedder.info = dataclasses.replace(world.embedder.info, version="rebuilt")
     again = world.replay(found)
-    assert (again.identical, "embedder" in again.missing[0]) == (None, True)
+    assert (again.identical, "embedder" in again.excused[0]) == (True, True)
 
 
-def test_a_difference_is_reported_only_by_the_code_that_gave_the_answer(world, monkeypatch):
+def test_another_order_is_a_difference_only_to_the_code_that_gave_the_answer(world, monkeypatch):
     world.send(upsert("a", "refunds take a week"), upsert("b", "refunds and more refunds"))
     found, replay = world.search("refunds"), world.searcher.replay
 
@@ -71,7 +80,44 @@ def test_a_difference_is_reported_only_by_the_code_that_gave_the_answer(world, m
     assert world.replay(found).identical is False
     monkeypatch.setattr("freshline.audit.replay.code_digest", lambda: "upgraded")
     again = world.replay(found)
-    assert (again.identical, "the code that gave it" in again.missing[0]) == (None, True)
+    assert (again.identical, "the code that gave it" in again.excused[0]) == (True, True)
+
+
+def judged(**changed):
+    return lambda served: [each._replace(standing=each.standing._replace(**changed)) for each in served]
+
+
+@pytest.mark.parametrize("is_rebuilt", [False, True])
+@pytest.mark.parametrize(
+    ("change", "identical"),
+    [
+        (lambda served: [each._replace(score=0.5) for each in served], True),
+        (judged(cause="in other words"), True),
+        (lambda served: served[1:], False),
+        (judged(cause=None), False),
+        (judged(confirmed_us=1), False),
+        (judged(update_pending=True), False),
+    ],
+)
+def test_after_an_upgrade_the_evidence_and_its_freshness_are_compared(
+    world, monkeypatch, change, identical, is_rebuilt
+):
+    world.source(rules={"max_staleness": 60, "on_stale": "label"})
+    world.send(upsert("a", "refunds take a week"), upsert("b", "refunds and more refunds"))
+    world.embed()
+    world.clock.advance(61)
+    found, replay = world.search("refunds"), world.searcher.replay
+
+    async def upgraded(*arguments):
+        decision = await replay(*arguments)
+        decision.served = change(decision.served)
+        return decision
+
+    monkeypatch.setattr(world.searcher, "replay", upgraded)
+    monkeypatch.setattr("freshline.audit.replay.code_digest", lambda: "upgraded")
+    if is_rebuilt:
+        world.embedder.info = dataclasses.replace(world.embedder.info, version="rebuilt")
+    assert world.replay(found).identical is identical
 
 
 def test_erasing_a_candidate_that_was_not_shown_leaves_the_replay(world):
@@ -146,3 +192,88 @@ def test_bytes_that_were_written_in_format_2_still_read_the_same():
     assert unpack(written) == {
         "answer": {"text": "When last observed at "}, "kind": "search", "token_id": "root", "gaps": [1], "asked": "",
     }  # fmt: skip
+
+
+def test_records_that_a_clock_dated_in_the_future_neither_count_as_recent_nor_stop_retention(world):
+    for seconds in (0, 400 * 86_400, 30 - 400 * 86_400, 100):
+        world.clock.advance(seconds)
+        latest = world.search("anything")
+    assert answers.queries_per_s(world.ledger, TENANT) == round(1 / 60, 3)
+    answers.expire(world.ledger, TENANT, world.clock() - 50_000_000)
+    assert [each.answer_id for each in find_answers(world.ledger, TENANT, None).answers] == [latest.answer_id]
+    assert list(answers.faults(world.ledger, TENANT)) == []
+
+
+class TestAnIdThatWasNotShown:
+    CALLER = Caller("test", TENANT, ["admin"], [], None)
+
+    def read(self, world):
+        query = plan_reading(self.CALLER, "kb", "zanzibar", world.clock())
+        with pytest.raises(NotFound):
+            asyncio.run(read_document(world.ledger, world.searcher, query, Origin("test"), world.clock()))
+
+    def records(self, world):
+        found = find_answers(world.ledger, TENANT, None).answers
+        return [full_record(world.ledger, load_answer(world.ledger, TENANT, each.answer_id)) for each in found]
+
+    def state(self, world, record):
+        return asyncio.run(check(world.ledger, world.searcher, self.CALLER, record.answer_id)).state
+
+    def test_it_goes_with_its_document_whenever_it_was_asked_for(self, world):
+        self.read(world)
+        world.send(upsert("zanzibar", "Secret.", allow=["hr"]))
+        self.read(world)
+        filters = {"$or": [{"$id": ["zanzibar"]}, {"$id": {"not": {"all": ["zanzibar"]}}}]}
+        world.search("anything", filters=filters)
+        assert [each.request["filters"] for each in self.records(world)] == [filters, *[{"$id": "zanzibar"}] * 2]
+        erase(world.ledger, world.store, TENANT, "kb", "zanzibar")
+        self.read(world)
+        assert ["zanzibar" in each.model_dump_json() for each in self.records(world)] == [False] * 4
+        with world.ledger.answers.read() as connection:
+            stored = [
+                unpack(unseal(joint([]), row.asked)) for row in connection.execute(answer_schema.answers.select())
+            ]
+        assert "zanzibar" not in str(stored)
+        assert list(answers.faults(world.ledger, TENANT)) == []
+
+    def test_its_record_is_still_replayed_and_checked(self, world):
+        world.send(upsert("other", "Text."))
+        self.read(world)
+        anywhere = world.search(filters={"$id": "zanzibar"})
+        (_, record) = self.records(world)
+        assert (world.replay(record).identical, self.state(world, record)) == (True, "current")
+        world.source("new")
+        world.send(upsert("zanzibar", "Here."), source="new")
+        assert (self.state(world, record), self.state(world, anywhere)) == ("current", "unconfirmed")
+        world.send(upsert("zanzibar", "Here too."))
+        assert (world.replay(record).identical, self.state(world, record)) == (True, "outdated")
+
+
+def test_a_look_back_is_marked_as_one(world, capsys):
+    world.send(upsert("a", "Refunds take a week."))
+    then, changed_at = world.clock.moment(), world.clock.moment()
+    world.clock.advance(180)
+    world.send(upsert("a", "Refunds take a day."))
+    world.clock.advance(600)
+    world.search("refunds", as_of=then)
+    world.search("refunds")
+    page = find_answers(world.ledger, TENANT, ("kb", "a"))
+    _show_page(page, {2: changed_at})
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "3m after that moment" in shown and "had not arrived" not in shown
+    assert (shown.count("a look back to"), [each.as_of for each in page.answers]) == (1, [None, then])
+
+
+def test_an_id_that_format_2_recorded_goes_with_its_document_too(tmp_path):
+    _, clock = formats.unpack("2/folder.tar.xz", tmp_path)
+    world = World(Config(base=tmp_path, data=tmp_path / "data"), clock)
+    (read,) = (each for each in find_answers(world.ledger, TENANT, None).answers if each.kind == "document")
+
+    def is_named():
+        assert list(answers.faults(world.ledger, TENANT)) == []
+        return load_answer(world.ledger, TENANT, read.answer_id).asked["filters"] == {"$id": "never-sent"}
+
+    world.send(upsert("never-sent", "Sent after all."), source="notes")
+    assert is_named()
+    erase(world.ledger, world.store, TENANT, "notes", "never-sent")
+    assert not is_named()

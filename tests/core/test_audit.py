@@ -13,7 +13,12 @@ from freshline.config import Config, RetentionConfig
 from freshline.embedding.queue import lease, store
 from freshline.errors import Conflict, Invalid, NotFound
 from freshline.index.compaction import rebuild
+from freshline.layout import SHARED
 from freshline.ledger import schema
+from freshline.shards.events import read_event
+from freshline.shards.routing import Request
+from freshline.shards.writer import Writer, prepare
+from tests.core.files import holding
 from tests.core.world import MODEL, TENANT, World, access, delete, upload, upsert
 
 URL = "https://example.com/films/hive"
@@ -155,6 +160,45 @@ class TestErasure:
         restored = World(world.config, world.clock)
         assert restored.ids(filters={}) == ["kept0", "kept1", "kept2"]
         assert restored.send(upsert("zanzibarid", "again")) == ["rejected"]
+
+
+def test_a_receipt_keeps_no_word_of_a_rejected_event_past_an_erasure(world):
+    def send():
+        events = [upsert("a", "Text.", zanzibar="x"), upsert("b", "Text.", colour="red"), upsert("c", "Text.")]
+        request = Request("kb", "en", [read_event(each, world.clock()) for each in events], "key", range(3))
+        writer = Writer(world.ledger, TENANT, SHARED)
+        return writer.apply([prepare(world.ledger, TENANT, request, lambda: world.extractor)])[0].results
+
+    first = send()
+    assert ("zanzibar" in first[0].reason, send()) == (True, first)
+    erase(world.ledger, world.store, TENANT, "kb", "a")
+    world.purge()
+    assert holding(world.config.data, b"zanzibar") == []
+    assert send() == first
+
+
+@pytest.mark.parametrize(
+    ("text", "is_barred"),
+    [
+        ("Resolved.", False),
+        ("Won't Fix", False),
+        ("Thank you for contacting us. Your request has been resolved.", False),
+        ("Moved to In Progress on 2030-03-01 at 09:30.", False),
+        ("问题已解决，谢谢。", False),
+        ("Jane Doe is ill.", True),
+        ("Write to jane@example.com", True),
+        ("Card 4111 1111", True),
+        ("the password is tr0ub4dor", True),
+        ("she has been off sick since spring, and asked that no one on her team be told why", True),
+        ("她从春天起一直请病假，并且要求不要把原因告诉团队里的任何人。", True),
+    ],
+)
+def test_an_erasure_bars_only_text_that_identifies_something(world, text, is_barred):
+    world.send(upsert("ticket", text), upsert("ticket", "Opened again."), upsert("other", "Open."))
+    erase(world.ledger, world.store, TENANT, "kb", "ticket")
+    assert world.send(upsert("other", text), upsert("new", text)) == ["rejected" if is_barred else "applied"] * 2
+    assert world.texts(filters={}) == ([] if is_barred else [text] * 2)
+    assert world.send(upsert("ticket", text)) == ["rejected"]
 
 
 def test_a_restore_starts_a_new_ledger_with_the_same_answers(world, answers, tmp_path):

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import textwrap
 from dataclasses import replace
 from datetime import timedelta
 
@@ -9,16 +10,22 @@ import pytest
 
 from freshline.api.search import SearchRequest, SearchResult
 from freshline.audit import outdated
+from freshline.audit.answers import find_answers
 from freshline.audit.check import check
-from freshline.audit.edits import Revisions, survives
+from freshline.audit.edits import Revisions
 from freshline.audit.erasure import erase
+from freshline.audit.history import history
+from freshline.audit.wording import survives
 from freshline.errors import Invalid, NotFound
 from freshline.ledger import answers
+from freshline.ledger.feed import entries
 from freshline.ledger.tokens import Caller
 from freshline.query.plan import plan
 from freshline.query.record import Origin
 from freshline.shards.changes import Change, Content, Extracted
+from freshline_cluster.following import Following
 from tests.core.world import TENANT, access, delete, upsert
+from tests.pipelines.scanning import eventually
 
 AUDITOR = Caller("auditor", TENANT, ["auditor"], [], None)
 LEAVE = "# Leave\n\nStaff get 25 days of annual leave. " + "Unused days lapse when the year ends. " * 12
@@ -125,6 +132,15 @@ TABLE = "| Plan | EUR |\n|---|---|\n| Basic | 5 |\n| Team | 9 |\n| Gold | 20 |"
         ("It costs 5", "It costs 5", "It costs 5 or 6", False),
         ("Dogs allowed.", "Dogs allowed.", "No Dogs allowed.", False),
         ("Dogs allowed.", "Dogs allowed.", "Hello.\n\nDogs allowed.\n\nCats too.", True),
+        ("It costs 5", "It costs 5\nIt opens at 9", "It costs 5 or 6\nIt opens at 9", False),
+        ("One two\nthree.", "One two\nthree.\nFour.\n\nFive.", "One\ntwo  three. Four.\n\nSix.", True),
+        ("One. Two.", "One. Two.\n\nFive.", "One.\n\nTwo.\n\nSix.", True),
+        ("> One two.", "> One two.\n\nFive.", "> One\n> two.\n\nSix.", True),
+        ("It is 15.", "It is 15.", "It is 1 5.", False),
+        ("- a\n- b", "- a\n- b\n\nFive.", "- a\n- b\n- c\n\nFive.", False),
+        ("假期是二十五天。", "假期是二十五天。\n\n东门。", "假期是\n二十五天。\n\n西门。", True),
+        (TABLE, TABLE, "| Plan  | EUR |\n| ----- | --- |\n| Basic | 5   |\n|Team|9|\n| Gold  | 20  |", True),
+        ("```\nif a:\n  b\nc\n```", "```\nif a:\n  b\nc\n```", "```\nif a:\n  b\n  c\n```", False),
         ("Two.", "One. Two. Three.", "Zero. Two.", True),
         ("Yes.", "# A\nYes.\n# B\nYes.", "# A\nNo.\n# B\nYes.", False),
         ("假期是二十五天。", "假期是二十五天。停车在东门。", "假期是二十五天。停车在西门。", True),
@@ -277,3 +293,93 @@ def test_a_run_of_edits_compares_each_cited_passage_once(world, monkeypatch):
         cited.append(world.search("ferry").answer_id)
     assert feed(world) == [(id, ("fare", "edited")) for id in cited[:-1]]
     assert len(compared) == 29
+
+
+def wrapped(text, width):
+    return "\n\n".join(textwrap.fill(paragraph, width) for paragraph in text.split("\n\n"))
+
+
+@pytest.mark.parametrize("text", [wrapped(HANDBOOK, 30), wrapped(HANDBOOK, 72), HANDBOOK.replace(". ", ".  ") + "\n\n"])
+def test_white_space_is_no_change(world, asked, text):
+    given = world.search("How many days of annual leave do staff get?", ["staff"], answer=True, min_relevance=0)
+    listed = world.search(None, ["staff"], filters={})
+    assert world.send(upsert("handbook", text, uri="a.md")) == ["applied"]
+    assert ([checked(world, each) for each in (asked, given, listed)], feed(world)) == ([("current",)] * 3, [])
+    latest = history(world.ledger, TENANT, "kb", "handbook").events[-1]
+    assert (latest.kind, latest.correction, latest.diff) == ("committed", False, None)
+    found = find_answers(world.ledger, TENANT, ("kb", "handbook")).answers
+    assert {cited.fate for each in found for cited in each.citations} == {"current"}
+
+
+class TestAQuotation:
+    NOTE = (
+        "# Office\n\n## Leave\n\nStaff get 25 days of [annual leave](leave.md) a year [3].\n\n"
+        "## Parking\n\nPark at the annex.\n\n## Prices\n\n" + TABLE
+    )
+
+    def given(self, world, question="How many days of annual leave do staff get?"):
+        world.send(upsert("note", self.NOTE))
+        given = world.search(question, answer=True, min_relevance=0)
+        assert "annex" in given.evidence[0].text and "annex" not in given.answer.text
+        return given
+
+    @pytest.mark.parametrize(
+        "question", ["How many days of annual leave do staff get?", "What is the Gold plan in EUR?"]
+    )
+    def test_it_outlasts_edits_to_a_section_that_shares_its_passage(self, world, question):
+        given, searched = self.given(world, question), world.search("annual leave")
+        world.send(upsert("note", self.NOTE.replace("annex", "depot").replace("Staff get", "Staff\nget")))
+        assert (checked(world, given), feed(world)) == (("current",), [(searched.answer_id, ("note", "edited"))])
+
+    @pytest.mark.parametrize(
+        ("old", "new"), [("25", "28"), ("Staff get", "No Staff get"), ("## Leave", "## Leave until 2020")]
+    )
+    def test_it_is_still_watched_afterwards(self, world, old, new):
+        given, moved = self.given(world), self.NOTE.replace("annex", "depot")
+        world.send(upsert("note", moved), upsert("note", moved.replace(old, new)))
+        assert checked(world, given) == ("outdated", ("note", "edited"))
+        assert feed(world) == [(given.answer_id, ("note", "edited"))]
+
+
+class TestAClockThatJumps:
+    LEAP_S = 400 * 86_400
+
+    @pytest.fixture
+    def film(self, world):
+        world.send(upsert("film", "The film is on offer.", valid_until=world.clock.moment() + timedelta(hours=1)))
+        return world.search("film", k=1)
+
+    @pytest.mark.parametrize("is_restarted", [False, True])
+    def test_a_window_is_reported_when_it_really_lapses(self, world, film, is_restarted):
+        assert feed(world) == []
+        world.clock.advance(self.LEAP_S)
+        if is_restarted:
+            world.reopen()
+        assert feed(world) == [] or is_restarted
+        world.clock.advance(30 - self.LEAP_S)
+        page = outdated.page(world.ledger, TENANT, None, 10)
+        assert page.answers == []
+        world.clock.advance(3_600)
+        assert feed(world, page.next_cursor) == [(film.answer_id, ("film", "expired"))]
+
+    def test_the_scheduler_goes_on_reporting_lapses(self, world, film):
+        step = Following(world.ledger, lambda: world.config, world.retriever.retrieve).loops()["the feed"]
+        for seconds in (0, self.LEAP_S, 30 - self.LEAP_S, 3_600):
+            world.clock.advance(seconds)
+            step()
+        assert eventually(lambda: step() and entries(world.ledger, TENANT, 0, 10))
+
+    def test_what_happened_meanwhile_is_reported_for_what_it_was(self, world, film):
+        assert feed(world) == []
+        until = film.evidence[0].valid_until
+        world.clock.advance(self.LEAP_S)
+        world.send(upsert("film", "The film is off.", valid_until=until))
+        world.clock.advance(30 - self.LEAP_S)
+        assert feed(world) == [(film.answer_id, ("film", "edited"))]
+        assert outdated.page(world.ledger, TENANT, None, 10).answers[0].at < until
+
+    def test_a_leap_that_lasts_is_believed(self, world, film):
+        for seconds in (0, self.LEAP_S, 601):
+            world.clock.advance(seconds)
+            found = feed(world)
+        assert found == [(film.answer_id, ("film", "expired"))]

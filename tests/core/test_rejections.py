@@ -91,7 +91,7 @@ class TestErasedBytes:
         self.folder = tmp_path / "docs"
         self.folder.mkdir()
         for name in ("a", "b", "twin"):
-            (self.folder / f"{name}.md").write_text("harmless words" if name == "b" else "zanzibar words")
+            (self.folder / f"{name}.md").write_text("harmless words" if name == "b" else "zanzibar 47110815")
         scanner = world.declare("docs", kind="folder", path="docs")
         scanner.scan()
         erase(world.ledger, world.store, TENANT, "docs", "a.md")
@@ -108,8 +108,8 @@ class TestErasedBytes:
         assert (world.texts(filters={}), verify(world.ledger, world.store).damage) == (["harmless words"], [])
 
     def test_they_are_refused_in_any_source_and_form(self, world, scanner):
-        assert world.send(upsert("pushed", "zanzibar words")) == ["rejected"]
-        upload(world, "uploaded", b"zanzibar words")
+        assert world.send(upsert("pushed", "zanzibar 47110815")) == ["rejected"]
+        upload(world, "uploaded", b"zanzibar 47110815")
         assert (world.ids("zanzibar"), world.status().updates_pending) == (["twin.md"], 0)
 
     def test_a_twin_that_had_them_before_is_its_own_document(self, world, scanner):

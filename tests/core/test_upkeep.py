@@ -1,5 +1,7 @@
 """What runs by itself, on the test's clock."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from freshline.audit.erasure import erase, get_erasure
@@ -7,6 +9,7 @@ from freshline.config import RetentionConfig
 from freshline.freshness import scans
 from freshline.freshness.status import service_status
 from freshline.index.manifest import get_catalog
+from freshline.ledger import erasures
 from freshline.ledger.sources import get_source
 from freshline.ledger.tokens import Caller
 from freshline.shards import growth
@@ -14,6 +17,7 @@ from freshline.shards.desk import Desk
 from freshline_cluster import upkeep
 from freshline_cluster.unfinished import Finisher
 from tests.core.world import TENANT, upload, upsert
+from tests.pipelines.scanning import eventually
 
 
 class Watched(upkeep.Upkeep):
@@ -58,6 +62,48 @@ def test_an_erasure_is_purged_in_the_next_step(world):
     receipt = erase(world.ledger, world.store, TENANT, "kb", "a")
     Watched(world).after(0)
     assert get_erasure(world.ledger, TENANT, receipt.erasure_id).state == "purged"
+
+
+def test_an_erasure_waits_for_its_own_tenants_compaction_and_for_no_others(world, monkeypatch):
+    def erase_both_meanwhile(*arguments, do_chores=upkeep.do_chores):
+        if not states:
+            receipts = {tenant: erase(world.ledger, world.store, tenant, "kb", "a").erasure_id for tenant in tenants}
+            ((busy, _), *_) = arguments[-1]
+            (other,) = set(tenants) - {busy}
+            eventually(lambda: get_erasure(world.ledger, other, receipts[other]).state == "purged")
+            states.extend(get_erasure(world.ledger, tenant, receipts[tenant]).state for tenant in (busy, other))
+        return do_chores(*arguments)
+
+    tenants, states = (TENANT, "other"), []
+    for tenant in tenants:
+        world.source(tenant=tenant)
+        world.send(upsert("a", "text"), tenant=tenant)
+    monkeypatch.setattr(upkeep, "do_chores", erase_both_meanwhile)
+    Watched(world).after(11)
+    assert (states, erasures.unfinished(world.ledger)) == (["hidden", "purged"], [])
+
+
+def test_a_chore_that_hangs_is_stopped_and_given_longer_next_time(world, monkeypatch):
+    def get(_, timeout):
+        timeouts.append(timeout)
+        raise upkeep.ray.exceptions.GetTimeoutError
+
+    timeouts, killed = [], []
+    monkeypatch.setattr(upkeep, "_Actor", Mock())
+    monkeypatch.setattr(upkeep.ray, "get", get)
+    monkeypatch.setattr(upkeep.ray, "kill", killed.append)
+    chore, process = (TENANT, "compaction"), upkeep._OwnProcess()
+    assert ["it was stopped" in process(world.config, [chore])[chore] for _ in range(2)] == [True, True]
+    assert (timeouts, len(killed)) == ([3_600, 7_200], 2)
+
+
+def test_the_schedule_goes_on_after_a_clock_that_jumped_has_come_back(world):
+    world.send(upsert("a", "one"))
+    keeper, leap_s = Watched(world), 400 * 86_400
+    assert (TENANT, "compaction") in keeper.after(leap_s)
+    keeper.after(30 - leap_s)
+    world.send(upsert("b", "two"))
+    assert set(keeper.after(3_601)) == {(TENANT, "compaction"), (TENANT, "retention")}
 
 
 def test_a_tenant_that_fails_is_alone_in_it_and_its_status_says_so(world, monkeypatch):

@@ -1,10 +1,11 @@
 """All that a released version held is still there."""
 
-from freshline.audit.answers import full_record, load_answer
+from freshline.audit.answers import find_answers, full_record, load_answer
 from freshline.audit.erasure import get_erasure
 from freshline.audit.history import history
 from freshline.audit.verify import verify
 from freshline.ledger.evidence import hydrate, text_of
+from freshline.ledger.schema import receipts
 from freshline.ledger.tokens import authenticate
 from tests.core.world import TENANT, upsert
 from tests.formats.make import PRINCIPALS
@@ -44,7 +45,14 @@ def assert_whole(world, replies):
         kept = ("query", "status", "principals", "evidence", "withheld", "ledger", "watermarks", "versions")
         assert_holds(record.model_dump(mode="json"), {name: saved[name] for name in kept})
         again = world.replay(record)
-        assert again.identical or (again.identical is None and again.missing)
+        if any(each.fate == "erased" for each in record.citations):
+            assert (again.identical, "erased" in again.missing[0]) == (None, True)
+        else:
+            assert again.identical, again
+    for each in find_answers(ledger, TENANT, None, limit=1_000).answers:
+        assert "never-sent" not in str(load_answer(ledger, TENANT, each.answer_id).asked)
+    with ledger.database.read() as connection:
+        assert "colour" not in str(connection.execute(receipts.select()).all())
     for saved in replies["erasures"]:
         assert_holds(get_erasure(ledger, TENANT, saved["erasure_id"]).model_dump(mode="json"), saved)
     assert {tenant: authenticate(ledger, token).tenant for tenant, token in replies["tokens"].items()} == {

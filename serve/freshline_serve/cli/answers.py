@@ -82,6 +82,8 @@ def _show_heading(answer: AnswerSummary) -> None:
     abstention = "" if answer.status == "evidence-ready" else f"  {answer.status}"
     query = (answer.query, "bold") if answer.query else ("(no query on record)", "dim")
     say((f"{when(answer.generated_at)}  ", "dim"), (answer.answer_id, "cyan"), "  ", query, (abstention, "yellow"))
+    if answer.as_of:
+        say((f"a look back to {when(answer.as_of)}", "magenta"), indent=_INDENT)
 
 
 def _show_fates(answer: AnswerSummary, change_times: ChangeTimes) -> None:
@@ -89,12 +91,13 @@ def _show_fates(answer: AnswerSummary, change_times: ChangeTimes) -> None:
         fate = ("still current", "green") if cited.fate == "current" else (f"since {cited.fate}", "yellow")
         say(f"cited {cited.source}/{cited.id or '(erased)'} revision {cited.revision}: ", fate, indent=_INDENT)
         for event in cited.later:
-            say(_sequel(event, answer.generated_at, change_times.get(event.revision)), indent=2 * _INDENT)
+            say(_sequel(event, answer, change_times.get(event.revision)), indent=2 * _INDENT)
 
 
-def _sequel(event: LaterEvent, answered_at: datetime, changed_at: datetime | None) -> str:
-    text = f"{event.kind} at {when(event.at)}, {span((event.at - answered_at).total_seconds())} after the answer"
-    if changed_at and changed_at < answered_at:
+def _sequel(event: LaterEvent, answer: AnswerSummary, changed_at: datetime | None) -> str:
+    later = span(max((event.at - (answer.as_of or answer.generated_at)).total_seconds(), 0))
+    text = f"{event.kind} at {when(event.at)}, {later} after {'that moment' if answer.as_of else 'the answer'}"
+    if changed_at and not answer.as_of and changed_at < answer.generated_at:
         return f"{text}; the source had already changed at {when(changed_at)}, but the change had not arrived"
     return text
 
@@ -154,3 +157,5 @@ def _show_replay(replay: Replay) -> None:
         say(("identical", "bold green"), f" to the recorded answer ({replay.status})")
     else:
         say(("different", "bold red"), f" from the recorded answer ({replay.status})")
+    if replay.excused:
+        say((f"Scores and order were not compared. Changed since: {'; '.join(replay.excused)}.", "dim"))

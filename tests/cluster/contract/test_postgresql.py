@@ -43,7 +43,7 @@ def test_a_released_dump_opens_whole_and_keeps_no_text_in_the_clear(config, tmp_
     assert verify_stored(config, replies["status"]["ledger"]["hash"]).damage == []
     assert bool(holding(config, b"swarm")) == (version == 1)
     assert_whole(World(config, clock), replies)
-    assert holding(config, b"swarm", b"Opening hours") == []
+    assert holding(config, b"swarm", b"Opening hours", b"colour") == []
 
 
 def test_nothing_readable_is_left_of_an_erased_document_beside_an_older_transaction(world, postgres):

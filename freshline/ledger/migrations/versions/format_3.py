@@ -1,8 +1,9 @@
-"""Format 3: arrivals have tickets, and what a scan could not confirm is marked. No row is written again."""
+"""Format 3: arrivals have tickets, and what a scan could not confirm is marked."""
 
 import sqlalchemy as sa
-from alembic import op
+from alembic import context, op
 
+from freshline.ledger.migrations import sealing_3
 from freshline.ledger.migrations.additions_3 import COLUMNS, INDEXES, TABLES
 
 revision = "3"
@@ -17,4 +18,5 @@ def upgrade() -> None:
         index.create(connection)
     for table in TABLES:
         table.create(connection)
+    sealing_3.upgrade(connection, context.config.attributes["ledger"])
     op.execute("DELETE FROM manifests")  # Segments have a new column, and are built again.

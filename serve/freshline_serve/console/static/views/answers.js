@@ -2,7 +2,7 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { awaiting, empty, link, pageHead, time } from "../parts/common.js";
 import { statusBadge } from "../parts/evidence.js";
-import { fates } from "../parts/fates.js";
+import { fates, lookBack } from "../parts/fates.js";
 import { besideFields, hidden, pageForm, timeField } from "../parts/forms.js";
 import { everyKindBox, gather, headline } from "../parts/records.js";
 
@@ -39,7 +39,7 @@ function entry(answer) {
   const title = h("h2", { dir: "auto" }, link("record", { id: answer.answer_id }, headline(answer)));
   return h(
     "li",
-    h("header", title, statusBadge(answer.status), h("span.muted.small", time(answer.generated_at))),
+    h("header", title, statusBadge(answer.status), lookBack(answer), h("span.muted.small", time(answer.generated_at))),
     fates(answer),
   );
 }

@@ -3,7 +3,7 @@ import { h } from "../dom.js";
 import { count, label } from "../format.js";
 import { awaiting, facts, folded, historyLink, notice, pageHead, panel, time } from "../parts/common.js";
 import { answerCard, findings, statusBadge } from "../parts/evidence.js";
-import { fates } from "../parts/fates.js";
+import { fates, lookBack } from "../parts/fates.js";
 import { action, outcomePlace } from "../parts/forms.js";
 import { headline } from "../parts/records.js";
 import { table } from "../parts/tables.js";
@@ -20,7 +20,7 @@ export function recordView({ id = "" }, caller) {
     // The record of a reading holds the whole document.
     const evidence = record.evidence.map((item) => (item.text.length > MAX_SHOWN_CHARS ? opening(item) : item));
     return [
-      pageHead(headline(record), ["Asked at ", time(record.generated_at)], replay),
+      pageHead(headline(record), ["Asked at ", time(record.generated_at), " ", lookBack(record)], replay),
       verdict,
       awaiting(post(path`answers/${id}/check`), (check) => standing(check, record, caller)),
       h(
@@ -28,7 +28,7 @@ export function recordView({ id = "" }, caller) {
         h(
           "div.stack",
           answerCard(record, from),
-          record.citations.length > 0 && panel("Since this answer", fates(record)),
+          record.citations.length > 0 && panel(record.as_of ? "Since that moment" : "Since this answer", fates(record)),
           findings({ ...record, evidence }, from, caller),
           record.candidates.length > 0 && candidates(record),
         ),
@@ -48,18 +48,21 @@ function opening(item) {
 }
 
 function standing({ state, changes }, record, caller) {
+  if (state === "current" && record.as_of)
+    return notice("good", "It still holds for that moment", "A look back says nothing of today.");
   if (state === "current") return notice("good", "It still holds");
   if (state === "unconfirmed")
     return notice("warn", "It is unconfirmed", "Nothing is known to have changed, but a source is stale.");
   return h("section.card", h("h2", "It no longer holds"), thenAndNow(record, changes, caller));
 }
 
-function judge({ identical, missing, evidence }) {
+function judge({ identical, missing, excused, evidence }) {
   if (identical === null) return notice("warn", "It cannot be compared", `No longer kept: ${missing.join(", ")}.`);
-  if (identical)
-    return notice("good", "Identical", `Computed again, it cites the same ${count(evidence.length, "passage")}.`);
+  const scores = excused.length > 0 ? ` Scores and order were not compared. Changed since: ${excused.join("; ")}.` : "";
+  const same = `Computed again, it cites the same ${count(evidence.length, "passage")}.`;
+  if (identical) return notice("good", "Identical", same + scores);
   const cited = evidence.map(({ source, id, revision }) => `${source}/${id}, revision ${revision}`);
-  return notice("bad", "Different", `Computed again, it cites: ${cited.join("; ") || "nothing"}.`);
+  return notice("bad", "Different", `Computed again, it cites: ${cited.join("; ") || "nothing"}.${scores}`);
 }
 
 function candidates(record) {
