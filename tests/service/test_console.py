@@ -353,3 +353,14 @@ def test_on_every_page_documents_stay_text_and_fit_a_narrow_dark_screen(page, cl
         visit(page, view)
         check(sign)
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(14, 20, 19)"
+
+
+def test_a_look_back_is_marked_in_the_list_and_in_its_record(page, api):
+    api.send("kb", {"op": "upsert", "id": "zebras", "text": "Zebras graze daily."})
+    then = datetime.now(UTC)
+    api.send("kb", {"op": "upsert", "id": "zebras", "text": "Zebras graze weekly."})
+    found = api.search("zebras", as_of=then.isoformat())
+    visit(page, "answers")
+    expect(page.locator(".answers")).to_contain_text(re.compile("look back.*after that moment", re.S))
+    visit(page, "record", id=found["answer_id"])
+    shows(page, "It still holds for that moment")
