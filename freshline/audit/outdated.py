@@ -93,6 +93,11 @@ def advance(ledger: Ledger, tenant: str) -> bool:
     return reached.position >= head
 
 
+def _terms(policy: Policy) -> tuple[object, ...]:
+    """All in it that decides who is served."""
+    return policy.allow, policy.retired, policy.access_from, policy.embargo
+
+
 class _Step:
     def __init__(self, ledger: Ledger, connection: Connection, tenant: str, head: int, now_us: int) -> None:
         self._ledger, self._connection, self._tenant = ledger, connection, tenant
@@ -147,7 +152,7 @@ class _Step:
         watched = cache(lambda: fates.names(connection, tenant, feed.watched_documents(self._ledger, tenant)))
         for position, source in states.policy_changes(connection, tenant, after, through):
             before, now = (states.policy_at(connection, tenant, source, at) for at in (position - 1, position))
-            if before and now and (now.allow, now.retired) != (before.allow, before.retired):
+            if before and now and _terms(now) != _terms(before):
                 time_us = states.time_at(connection, tenant, position)
                 yield from (_Turn(time_us, position, number) for number, it in watched().items() if it.source == source)
 
@@ -192,6 +197,8 @@ class _Step:
     ) -> ChangeKind | None:
         settings = record.settings
         if state is None or not (turn.lapsed or (policy and state.admits(policy, settings["principals"]))):
+            return "withdrawn"
+        if policy and policy.embargo and turn.time_us < state.valid_from_us:
             return "withdrawn"
         valid_at_us = settings["valid_at_us"]
         if not state.is_valid(

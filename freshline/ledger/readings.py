@@ -29,7 +29,17 @@ def documents_awaiting_ocr(ledger: Ledger, tenant: str, source: str) -> list[Fie
 
 def is_read(ledger: Ledger, tenant: str, source: str, id: str) -> bool:
     """Whether the document's newest revision is served, and waits for nothing."""
-    key = ledger.document_key(tenant, source, id)
-    query = sa.select(documents.c.state).where(of_tenant(documents), documents.c.key == key, ~_AWAITS_OCR)
+    return _is(ledger, tenant, source, id, documents.c.state == "indexed", ~_AWAITS_OCR)
+
+
+def is_pending(ledger: Ledger, tenant: str, source: str, id: str) -> bool:
+    """Whether nothing has been read yet of the document's newest revision."""
+    return _is(ledger, tenant, source, id, documents.c.state == "pending")
+
+
+def _is(ledger: Ledger, tenant: str, source: str, id: str, *conditions: sa.ColumnElement[bool]) -> bool:
+    it = sa.exists().where(
+        of_tenant(documents), documents.c.key == ledger.document_key(tenant, source, id), *conditions
+    )
     with ledger.database.read() as connection:
-        return bool(connection.scalar(query, {"of": tenant}) == "indexed")
+        return bool(connection.scalar(sa.select(it), {"of": tenant}))

@@ -15,6 +15,7 @@ from freshline.ledger import proof
 from freshline.ledger.buffer import Buffers
 from freshline.ledger.documents import located
 from freshline.ledger.ledger import Ledger, Transaction
+from freshline.ledger.readings import BEFORE_OCR
 from freshline.ledger.sealing import new_secret
 from freshline.ledger.sources import Source, created_us
 from freshline.shards import versions
@@ -411,4 +412,5 @@ def _is_moved(document: Document, content: Content) -> bool:
 def _unread(extraction: Extraction) -> str | None:
     pages = extraction.unread_pages
     named = ", ".join(map(str, pages[:_MAX_PAGES_NAMED])) + (" and more" if len(pages) > _MAX_PAGES_NAMED else "")
-    return f"{'pages' if len(pages) > 1 else 'page'} {named} could not be read" if pages else None
+    fate = "will be read by OCR" if (extraction.parser or "").endswith(BEFORE_OCR) else "could not be read"
+    return f"{'pages' if len(pages) > 1 else 'page'} {named} {fate}" if pages else None

@@ -13,6 +13,7 @@ from freshline.embedding.queue import hurry, is_embedded
 from freshline.errors import Conflict, NotFound, Overloaded, Unavailable
 from freshline.ledger.arrivals import Arrival, Arrivals
 from freshline.ledger.ledger import Ledger
+from freshline.ledger.readings import is_pending
 from freshline.ledger.sources import Policy, get_source
 from freshline.shards.changes import Change
 from freshline.shards.events import read_event, result_of
@@ -106,6 +107,9 @@ class Writes:
             await asyncio.wait_for(_until(arrival.is_next), _PATIENCE_S)
         except TimeoutError:
             raise Unavailable(f"a write that arrived earlier for {source} is still under way; try again") from None
+
+    async def parsed(self, tenant: str, source: str, id: str) -> None:
+        await _until(lambda: not is_pending(self._ledger, tenant, source, id))
 
     async def embedded(self, tenant: str, source: str, ids: Sequence[str] | None = None) -> None:
         if ids:

@@ -100,6 +100,8 @@ async def upload(
             later.add_task(outcome, *parse)
         elif parsed := await outcome(*parse):
             result = result._replace(quarantined=parsed[0].quarantined)
+        else:  # It is all scans, and waits its turn for OCR.
+            await service.writes.parsed(tenant, source, change.id)
     if wait == "embedded":
         await service.writes.embedded(tenant, source, [change.id])
     return Acknowledgement(results=[result_of(change, result)], ledger=reply.head)

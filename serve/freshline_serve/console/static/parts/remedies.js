@@ -26,11 +26,12 @@ const OTHERWISE = "Mend it at the source. The next change or scan reads it again
 const UNREAD_PAGES = "Install Tesseract on every node and restart, or replace those pages with clearer ones.";
 
 const remedy = (reason) => REMEDIES.find(([start]) => reason.startsWith(start))?.[1] ?? OTHERWISE;
+const pagesRemedy = (reason) => (reason.endsWith("by OCR") ? "Nothing: they will follow." : UNREAD_PAGES);
 
 export function unservedFiles(source, retry) {
   return [
     files("in quarantine", source.quarantined, source.quarantined_count, remedy, retry),
-    files("partly read", source.partly_read, source.partly_read.length, () => UNREAD_PAGES),
+    files("partly read", source.partly_read, source.partly_read.length, pagesRemedy),
     files("skipped", source.skipped, source.skipped_count, remedy),
   ];
 }
