@@ -30,16 +30,17 @@ def lapse(source: Source, now_us: int) -> Lapse:
     policy = source.policy
     if policy.suspended:
         return Lapse(NEVER, NEVER)
+    # That a page has no restriction is its source's word too.
+    vouches_for_open = policy.access_from == "restrictions"
     if policy.restored:
-        return Lapse(NEVER, NEVER if policy.allow is not None else -NEVER)
+        return Lapse(NEVER, NEVER if policy.allow is not None or vouches_for_open else -NEVER)
     lapsed_us = doubted_us = -NEVER
     for vouched_us, limit_s in _limits(source):
         oldest_us = now_us - int(limit_s * SECOND_US)
         doubted_us = max(doubted_us, oldest_us)
         if believed(vouched_us or 0, now_us) <= oldest_us:
             lapsed_us = max(lapsed_us, oldest_us)
-    # That a page has no restriction is its source's word too.
-    return Lapse(lapsed_us, lapsed_us if policy.access_from == "restrictions" else -NEVER, doubted_us)
+    return Lapse(lapsed_us, lapsed_us if vouches_for_open else -NEVER, doubted_us)
 
 
 def _limits(source: Source) -> list[tuple[int | None, float]]:

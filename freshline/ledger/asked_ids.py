@@ -7,12 +7,13 @@ the id. It is looked up as the record is read, and so is known for just as long 
 from collections.abc import Callable, Collection
 from typing import Any
 
+from freshline.api.filters import JOINS
 from freshline.ledger.database import Connection
 from freshline.ledger.schema import documents
 from freshline.ledger.sealed import read_sealed
 
 _MAX_KEYS = 20_000
-_KEYS = "keys"
+_KEYS, _IS_NUMBER = "keys", "number"
 
 
 def without_ids(asked: dict[str, Any], sources: Collection[str], key_of: Callable[[str, str], str]) -> dict[str, Any]:
@@ -21,7 +22,12 @@ def without_ids(asked: dict[str, Any], sources: Collection[str], key_of: Callabl
         return asked
     if count * len(sources) > _MAX_KEYS:
         sources, asked = (), asked | {"redacted": True}
-    return _mapped(asked, lambda id: {_KEYS: [key_of(source, id) for source in sources]})
+
+    def kept(id: str | int) -> dict[str, Any]:
+        keys = [key_of(source, str(id)) for source in sources]
+        return {_KEYS: keys} if isinstance(id, str) else {_KEYS: keys, _IS_NUMBER: True}
+
+    return _mapped(asked, kept)
 
 
 def with_ids(connection: Connection, tenant: str, asked: dict[str, Any]) -> tuple[dict[str, Any], bool]:
@@ -31,9 +37,10 @@ def with_ids(connection: Connection, tenant: str, asked: dict[str, Any]) -> tupl
     rows = read_sealed(connection, documents, tenant, "key", {key for keys in named for key in keys})
     known = {row["key"]: row["id"] for row in rows}
 
-    def id_of(kept: Any) -> str:
-        keys = kept[_KEYS]
-        return str(next((known[key] for key in keys if key in known), f"[unknown id {''.join(keys)[:8]}]"))
+    def id_of(kept: Any) -> str | int:
+        spelled = int if _IS_NUMBER in kept else str
+        found = (spelled(known[key]) for key in kept[_KEYS] if key in known)
+        return next(found, f"[unknown id {''.join(kept[_KEYS])[:8]}]")
 
     return _mapped(asked, id_of), not any(known.keys().isdisjoint(keys) for keys in named)
 
@@ -46,14 +53,14 @@ def _ids(asked: dict[str, Any]) -> list[Any]:
 
 def _mapped(asked: dict[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
     def in_filters(filters: dict[str, Any]) -> dict[str, Any]:
-        either = {"$or": [*map(in_filters, filters["$or"])]} if "$or" in filters else {}
-        return filters | either | ({"$id": in_condition(filters["$id"])} if "$id" in filters else {})
+        joined = {join: [*map(in_filters, filters[join])] for join in JOINS if join in filters}
+        return filters | joined | ({"$id": in_condition(filters["$id"])} if "$id" in filters else {})
 
     def in_condition(wanted: Any) -> Any:
         if isinstance(wanted, list):
             return [*map(in_condition, wanted)]
         if isinstance(wanted, dict) and _KEYS not in wanted:
             return wanted | {name: in_condition(wanted[name]) for name in ("not", "all") if name in wanted}
-        return change(wanted) if isinstance(wanted, str | dict) else wanted
+        return change(wanted) if type(wanted) in (str, int, dict) else wanted
 
     return asked | {"filters": in_filters(asked["filters"])} if asked.get("filters") else asked

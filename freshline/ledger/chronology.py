@@ -23,7 +23,7 @@ _SETBACKS = sa.select(events.c.position, events.c.time_us).where(
 
 class Leap(NamedTuple):
     position: int
-    """The last before it."""
+    """The last before it. It and `from_us` are 0 if the chain began there."""
     from_us: int
     to_us: int
 
@@ -40,10 +40,10 @@ def position_at(connection: Connection, tenant: str, time_us: int) -> int:
 
 
 def leap_past(connection: Connection, tenant: str, time_us: int) -> Leap | None:
-    """Where the chain's times went past this one. `None` if they never did, or were past it from the start."""
+    """Where the chain's times went past this one. `None` if they never did."""
     position = position_at(connection, tenant, time_us)
-    times_us = _time(connection, tenant, position), _time(connection, tenant, position + 1)
-    return Leap(position, *times_us) if all(times_us) else None
+    from_us, to_us = _time(connection, tenant, position), _time(connection, tenant, position + 1)
+    return Leap(position, from_us, to_us) if to_us else None
 
 
 def confirmed_ahead(connection: Connection, tenant: str, after: int, time_us: int) -> dict[str, list[str]]:

@@ -147,7 +147,7 @@ class Change:
     ticket: int | None = None
     """Its place in the order of arrival, which counts where there is no revision. `None` is after all others."""
     forgets: bool = False
-    """A delete that also clears the document's revisions, since its source is being deleted."""
+    """A delete that also clears the document's revisions and access, since its source is being deleted."""
     doubt: int | None = None
     """See `freshness.standing`. `None` lifts it."""
     extraction: Extraction | None = None

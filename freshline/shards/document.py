@@ -79,10 +79,9 @@ class Document:
             self.access_ticket = max(self.access_ticket or 0, change.ticket)
 
     def forget_revisions(self) -> None:
-        """Any event is then news. Its access stays, as it does after any delete."""
-        self.numbered, self.rejected = None, False
-        self.content_revision = self.access_revision = self.tombstone_revision = NONE
-        self.hidden_until_revision = min(self.hidden_until_revision, 0)
+        """Any event is then news. Its access goes too, or an old grant would outrank the next source's `allow`."""
+        self.numbered, self.rejected, self.allow = None, False, None
+        self.content_revision = self.access_revision = self.tombstone_revision = self.hidden_until_revision = NONE
 
 
 class Verdict(NamedTuple):

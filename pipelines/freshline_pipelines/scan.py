@@ -115,15 +115,16 @@ class Scanner:
         if started_us < self.not_before_us:
             return {}
         rows = scans.held_documents(self._ledger, self._tenant, self._name, ids=ids)
+        known = Held(lambda: rows)
         try:
-            listing = self.connector.look([row.locator for row in rows], Held(lambda: rows))
+            listing = self.connector.look([row.locator for row in rows], known)
             listing = listing or self.connector.list(self._known(), {})
         except SourceError as error:
             self._note_wait(error)
             return {}
-        listed = {item.id: item.fingerprint for item in listing.items}
-        confirmed_us = _confirmed_us(listing, started_us)
-        return {row.content_position: confirmed_us for row in rows if listed.get(row.id, "") == row.fingerprint}
+        listed = {item.id: (item.fingerprint, item.allow) for item in listing.items}
+        same = (row for row in rows if listed.get(row.id) == (row.fingerprint, known[row.id].allow))
+        return dict.fromkeys((row.content_position for row in same), _confirmed_us(listing, started_us))
 
     def _known(self) -> Held:
         return Held.of(self._ledger, self._tenant, self._name)

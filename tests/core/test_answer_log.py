@@ -236,6 +236,14 @@ class TestAnIdThatWasNotShown:
         assert "zanzibar" not in str(stored)
         assert list(answers.faults(world.ledger, TENANT)) == []
 
+    @pytest.mark.parametrize("filters", [{"$and": [{"$or": [{"$id": "4815162342"}]}]}, {"$id": [4815162342]}])
+    def test_however_a_filter_spells_it(self, world, filters):
+        world.send(upsert("4815162342", "Secret.", allow=["hr"]))
+        world.search(filters=filters)
+        assert [each.request["filters"] for each in self.records(world)] == [filters]
+        erase(world.ledger, world.store, TENANT, "kb", "4815162342")
+        assert ["4815162342" in each.model_dump_json() for each in self.records(world)] == [False]
+
     def test_its_record_is_still_replayed_and_checked(self, world):
         world.send(upsert("other", "Text."))
         self.read(world)

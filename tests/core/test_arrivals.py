@@ -98,3 +98,12 @@ def test_a_deletion_that_was_cut_short_is_finished_before_the_name_is_used_again
     assert world.send(*events[:2], upsert("c", "three", offset=1)) == ["applied"] * 3
     assert (len(world.ids(filters={}, principals=["x"])), world.beat().held) == (3, None)
     assert verify(world.ledger, world.store).damage == []
+
+
+def test_a_source_made_again_inherits_no_access_from_its_old_documents(world):
+    world.send(upsert("a", "one", allow=["x"]), upsert("b", "two", 5), access("b", "malformed", 6))
+    removal.delete_source(world.ledger, world, TENANT, "kb")
+    world.source(allow=["y"])
+    world.send(upsert("a", "one"), upsert("b", "two", 5))
+    assert (seen(world, "a"), seen(world, "b")) == ([[], ["one"]], [[], ["two"]])
+    assert verify(world.ledger, world.store).damage == []

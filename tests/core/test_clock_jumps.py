@@ -4,13 +4,16 @@ from contextlib import contextmanager
 
 import pytest
 
+from freshline.api.ingest import Heartbeat
 from freshline.audit.answers import load_answer
 from freshline.audit.retention import expire
 from freshline.audit.verify import verify
 from freshline.clock import SECOND_US
 from freshline.config import RetentionConfig
 from freshline.errors import NotFound
+from freshline.freshness.watermarks import heartbeat
 from freshline.ledger.steady_time import LASTED_US
+from freshline.shards.setbacks import Setbacks
 from tests.core.world import TENANT, upsert
 
 HOUR_S, DAY_S = 3_600, 86_400
@@ -62,6 +65,25 @@ def test_it_is_not_believed_when_that_future_arrives(world, confirm):
     assert fresh(world) == ["new.md", "old.md"], "by what was confirmed before"
     world.clock.advance(2 * HOUR_S)
     assert (fresh(world), verify(world.ledger, world.store).damage) == ([], [])
+
+
+def test_nor_is_it_for_a_tenant_whose_first_event_had_that_time(world):
+    with off_by(world, 2 * HOUR_S):
+        world.source(tenant="new", rules={"max_staleness": 60})
+        world.send(upsert("a", "Text."), tenant="new")
+        heartbeat(world.ledger, "new", "kb", Heartbeat(), world.clock())
+    world.setbacks.step()
+    assert world.ledger.tip("new").time_us < world.clock()
+    world.clock.advance(2 * HOUR_S)
+    assert (world.ids(filters={}, tenant="new"), verify(world.ledger, world.store).damage) == ([], [])
+
+
+def test_a_start_with_a_clock_from_before_the_ledger_takes_nothing_back(world, confirm):
+    world.clock.advance(DAY_S)
+    confirm("a.md")
+    with off_by(world, -1_000 * DAY_S):
+        Setbacks(world.ledger, world, world.clock.steady).step()
+    assert fresh(world) == ["a.md"]
 
 
 @pytest.mark.parametrize("seconds", [400 * DAY_S, -HOUR_S])

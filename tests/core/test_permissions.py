@@ -1,6 +1,7 @@
 """Permissions lapse with their source, and a response tells nothing of what its caller may not see."""
 
 import asyncio
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -9,10 +10,12 @@ from freshline.api.search import SearchRequest
 from freshline.audit.backup import backup, restore
 from freshline.audit.verify import verify
 from freshline.config import parse_config
+from freshline.ledger.restored import begin_anew
 from freshline.ledger.tokens import Caller
 from freshline.query.plan import plan
 from freshline.query.record import Origin
 from freshline_pipelines.connectors.contract import Busy
+from freshline_pipelines.connectors.folder import Folder
 from freshline_pipelines.rules import apply_config
 from freshline_pipelines.scan import Scanner
 from tests.core.world import TENANT, upsert
@@ -117,6 +120,30 @@ def test_after_a_restore_restricted_documents_wait_for_a_scan(world, tmp_path):
     assert seen(world, "hr") == ["open"]
     scanner.scan()
     assert seen(world, "hr") == ["b", "open"]
+
+
+def test_after_a_restore_the_lack_of_a_restriction_waits_for_a_scan_too(world, monkeypatch):
+    monkeypatch.setattr(Folder, "access_from", "restrictions")
+    (world.config.base / "docs").mkdir()
+    (world.config.base / "docs/pay.md").write_text("Pay")
+    scanner = configure(world, kind="folder", path="docs")
+    scanner.scan()
+    begin_anew(world.ledger)
+    assert seen(world) == []
+    scanner.scan()
+    assert seen(world) == ["pay.md"]
+
+
+def test_a_refetch_does_not_confirm_a_document_whose_access_has_changed(world, monkeypatch):
+    rows(world, "a,hr,Pay")
+    scanner = world.declare("s", {"max_staleness": 60, "on_stale": "refetch"}, **TABLE)
+    scanner.scan()
+    world.clock.advance(61)
+    assert seen(world, "hr") == ["a"]
+    listing = scanner.connector.list({}, {})
+    listing.items = [replace(item, allow=("board",)) for item in listing.items]  # As a wiki's, with one fingerprint.
+    monkeypatch.setattr(type(scanner.connector), "look", lambda *_: listing)
+    assert seen(world, "hr") == []
 
 
 @pytest.mark.parametrize("embargo", [False, True])
