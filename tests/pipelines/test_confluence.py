@@ -235,3 +235,22 @@ def test_a_failure_in_one_part_holds_only_that_part(source, wiki, broken, unreac
     wiki.broken = [broken]
     assert (source.scan()[1], source.listing.unreached) == ({"4", "att5"}, unreached)
     assert source.listing.incomplete
+
+
+@pytest.mark.parametrize(
+    ("around", "is_read"),
+    [
+        ('<table><tr><td data-highlight-colour="#0747a6">{}</td><td>Due</td></tr></table>', True),
+        (
+            '<ac:structured-macro ac:name="panel"><ac:parameter ac:name="bgColor">#003366</ac:parameter>'
+            "<ac:rich-text-body>{}</ac:rich-text-body></ac:structured-macro>",
+            True,
+        ),
+        ("<p>Due {}</p>", False),
+    ],
+)
+def test_white_text_is_read_where_it_may_have_a_colour_behind_it(source, wiki, around, is_read):
+    wiki.put("1", "Home", around.format('<span style="color: rgb(255,255,255);">Fees</span>'))
+    source.scan()
+    with closing(Parser()) as parser:
+        assert ("Fees" in parser.parse(source.fetch("1").payload, "1.html").text) == is_read

@@ -116,6 +116,7 @@ def test_html_in_a_cell_reads_as_it_does_in_a_file(row, markup):
     [
         "If a <b and b> c,\nask <ann@example.com> or R&D; see /?a=1&copy=2",
         "List<String> and Map<A, B>",
+        "A </div> is missing.\nSee List<String>.",
         "<a place> is filled in. Use the <div> element.",
         "# Tags\n\nWrite `<b>&amp;</b>`:\n\n```\n<p>x</p>\n```",
     ],

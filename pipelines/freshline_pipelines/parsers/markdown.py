@@ -4,11 +4,15 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import count
+from typing import TYPE_CHECKING
 
 from freshline_pipelines.parsers import front_matter, hidden
 from freshline_pipelines.parsers.document import Document, Paragraph, Verbatim
 from freshline_pipelines.parsers.parsed import one_line, tidy
 from freshline_pipelines.parsers.text import decode
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 _UNDERLINE = re.compile(r"\S[ \t]*\n {0,3}(?:=+|-+)[ \t]*$", re.MULTILINE)
 _REPEATED_NUMBER = re.compile(r"^[ \t]*([01][.)]) .*\n(?:[ \t].*\n|\n){0,20}?[ \t]*\1 ", re.MULTILINE)
@@ -25,7 +29,7 @@ def outside_code(pattern: str, replace: Callable[[re.Match[str]], str]) -> Calla
 
 
 def read(payload: bytes) -> Document:
-    return from_text(tidy(decode(payload)), lambda text: _without_comments(text) if "%%" in text else text)
+    return from_text(tidy(decode(payload)), _without_comments)
 
 
 def from_text(source: str, prepare: Callable[[str], str] = str) -> Document:
@@ -43,13 +47,25 @@ def as_shown(text: str) -> str:
 
 
 _IN_COMMENT = r"(?:`[^`\n]++`|(?!%%).)"
-_without_comments = outside_code(  # Obsidian's. A doubled per cent sign, or a notebook's `%%time`, opens none.
-    r"(?P<indented>(?<=\n\n)(?:(?: {4}|\t)%%[^%\n]*+(?:\n|\Z))(?:(?: {4}|\t)[^\n]*+\n?)*+)"
+_drop_comments = outside_code(  # Obsidian's. A doubled per cent sign, or a notebook's `%%time`, opens none.
+    r"(?P<tagged><(?P<name>pre|code)\b[^<>]*+>(?:[^<]|<(?!(?P=name)\b))*?</(?P=name)>)"
     rf"|^ {{0,3}}%%(?:[ \t]*${_IN_COMMENT}*+(?:%%|\Z)|\s{_IN_COMMENT}*+%%)"
     r"|(?:(?<!\d)(?<!%[a-z])|(?=%%\w))%%"
     rf"(?:(?:(?!\n\n){_IN_COMMENT})*+%%|{_IN_COMMENT}*+%%(?=[ \t]*$))",
-    lambda found: found["indented"] or hidden.leave_out(found[0]),
+    lambda found: found["tagged"] or hidden.leave_out(found[0]),
 )
+
+
+def _without_comments(text: str) -> str:
+    """In indented code, which only a parser can tell from a list's paragraph, NUL stands in for the signs meanwhile."""
+    if "%%" not in text:
+        return text
+    lines = text.split("\n")
+    for token in _blocks(text):
+        if token.type == "code_block" and token.map:
+            lines[slice(*token.map)] = (line.replace("%%", "\0") for line in lines[slice(*token.map)])
+    return _drop_comments("\n".join(lines)).replace("\0", "%%")
+
 
 _HIDING = r"(?<![-\w])hidden\b|display *:|opacity|transparent|: *-\d{3}|(?:size|height): *[01](?![\d.]|r?em)"
 _WHITE = r"""(?<![\w-])color *[:=][ "']*(?:white|#fff|rgba?\(255)"""
@@ -117,13 +133,17 @@ def _ends(text: str, tag: str) -> dict[int, int]:
     return ends
 
 
-def _as_rendered(text: str) -> str:
-    """Underlined headings get their `#`, and a list whose items are all typed `1.` its numbers."""
+def _blocks(text: str) -> "list[Token]":
     from markdown_it import MarkdownIt
 
+    return MarkdownIt("commonmark").enable("table").disable("inline").parse(text)
+
+
+def _as_rendered(text: str) -> str:
+    """Underlined headings get their `#`, and a list whose items are all typed `1.` its numbers."""
     lines = text.split("\n")
     numbers: dict[int, Iterator[int]] = {}
-    for token in MarkdownIt("commonmark").enable("table").disable("inline").parse(text):
+    for token in _blocks(text):
         if token.type == "heading_open" and token.markup in "=-" and token.level == 0 and token.map:
             start, end = token.map
             heading = f"{'#' * int(token.tag[1])} {one_line(' '.join(lines[start : end - 1]))}"

@@ -14,17 +14,15 @@ _NAMES = (
 )
 _ATTRIBUTES = r"""(?:\s++(?:hidden|[\w:-]++\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s"'<>]++)))"""
 _OPENING = re.compile(rf"<(?:!doctype html|!--|(?:html|body|div|p|ul|ol|table){_ATTRIBUTES}*+\s*+>)", re.IGNORECASE)
-_TAG = re.compile(
-    rf"</(?:{_NAMES})\s*+>|<(?:br|hr)\s*+/?>|<(?:{_NAMES}|br|hr|img){_ATTRIBUTES}++\s*+/?>|<!--[^<>]*-->", re.IGNORECASE
-)
+_END_TAG = re.compile(rf"</({_NAMES})\s*+>")
+_TAG = re.compile(rf"<(?:br|hr)\s*+/?>|<(?:{_NAMES}|br|hr|img){_ATTRIBUTES}++\s*+/?>|<!--[^<>]*-->", re.IGNORECASE)
 _MARKDOWN = re.compile(r"^(?:#{1,6} \S|```|~~~|\|.*\|$)|`<", re.MULTILINE)
 _ENTITY = re.compile(r"&(#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w{2,32};)")
 
 
 def shown(text: str) -> str:
     """As Markdown. `a < b`, `List<String>` and `<ann@example.com>` are no markup."""
-    is_html = "<" in text and _OPENING.match(text)
-    if not is_html and not ("<" in text and _TAG.search(text)):
+    if not ("<" in text and (_OPENING.match(text) or _TAG.search(text) or _closes_a_tag(text))):
         return _ENTITY.sub(_character, text) if "&" in text and "`" not in text else text
     from freshline_pipelines.parsers import html, markdown, writer
 
@@ -34,6 +32,12 @@ def shown(text: str) -> str:
         return writer.write(html.read(BOM_UTF8 + text.encode(errors="replace"))).strip()
     except (ParseError, RecursionError):
         raise SourceError("its HTML is too large or too deeply nested") from None
+
+
+def _closes_a_tag(text: str) -> bool:
+    """An end tag without its start is only being talked about."""
+    lowered = text.lower()
+    return any(re.search(rf"<{name}[\s>]", lowered) for name in {*_END_TAG.findall(lowered)})
 
 
 def _character(found: re.Match[str]) -> str:

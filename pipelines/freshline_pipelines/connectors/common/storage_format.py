@@ -37,6 +37,8 @@ _EMOTICONS = {
     **{"thumbs-up": "👍", "thumbs-down": "👎", "smile": "🙂", "sad": "🙁", "cheeky": "😛", "laugh": "😃", "wink": "😉"},
     **{"heart": "❤️", "broken-heart": "💔", "yellow-star": "⭐"},
 }
+_COLOURED = re.compile(r"highlight-|bgcolou?r|panel-color|name=.background", re.IGNORECASE)
+"""Cells and macros have colours of their own, so white text may be seen on a page with one."""
 _ESCAPED_UNIT = re.compile(r"\\u([0-9a-fA-F]{4})")
 
 
@@ -48,7 +50,8 @@ def to_html(storage: str, name_of: Callable[[str], str]) -> str:
     markup = _WITHOUT_TEXT.sub(lambda found: escape(_label(found[0], name_of)), markup)
     for pattern, replacement in _REWRITES:
         markup = pattern.sub(replacement, markup)
-    return f'<!doctype html><meta charset="utf-8"><main>{markup}</main>'
+    ground = " bgcolor" if _COLOURED.search(storage) else ""
+    return f'<!doctype html><meta charset="utf-8"><main{ground}>{markup}</main>'
 
 
 def _label(tag: str, name_of: Callable[[str], str]) -> str:

@@ -22,7 +22,7 @@ Attributes = Mapping[str, str | None]
 _DECLARATION = re.compile(
     r"(?<![\w-])(display|visibility|text-decoration|vertical-align|list-style|color|background|position|content"
     rf"|counter-reset|counter-increment|{unseen.PROPERTIES})"
-    r"(?:-line|-type|-color|-name|-path|-left|-top|-bottom|(?<=background)-image)?"
+    r"(?:-line|-type|-color|-name|-path|-left|-top|-bottom|-grow|-property|(?<=background)-image)?"
     r"""\s*:\s*((?:"[^"]*"|'[^']*'|[^;!])*)""",
     re.IGNORECASE,
 )

@@ -10,8 +10,8 @@ from freshline_pipelines.parsers.web.css import Style
 from freshline_pipelines.parsers.web.furniture import names_of
 
 PROPERTIES = (
-    r"opacity|filter|animation|transform|clip|overflow|font-size|left|top|right|text-indent|margin|padding"
-    r"|(?:max-)?(?:height|width)"
+    r"opacity|filter|animation|transition|transform|clip|overflow|font-size|left|top|right|text-indent|margin|padding"
+    r"|flex|(?:max-|min-)?(?:height|width)"
 )
 """Those that can put an element out of sight, or bring it back."""
 SUSPECT = re.compile(
@@ -23,6 +23,8 @@ SUSPECT = re.compile(
 _ZERO = re.compile(r"0*\.?0+(?:%|[a-z]+)?")
 _TINY = re.compile(rf"{_ZERO.pattern}|(?:0?\.\d+|1)p[xt]")
 _FAR = re.compile(r"-(?:\d{4,}|999)(?:px|pt)|-\d{3,}r?em")
+_VAST = re.compile(r"\d{3}")
+"""A padding that makes up for such a margin."""
 _NOTHING = re.compile(r"(?:opacity|scale[xy]?)\(0%?\)|rect\((?:[01](?:px)?[, ]*){4}\)|inset\((?:50|100)%\)")
 _CLEAR = re.compile(r"transparent|#[0-9a-f]{3}0|#[0-9a-f]{6}00|(?:rgb|hsl)a?\((?:[\d.%]+[, /]+){3}0*\.?0+%?\s*\)")
 _RGB = re.compile(r"rgba?\(\s*(\d+)[, ]+(\d+)[, ]+(\d+)(?:[, /]+1)?\s*\)")
@@ -38,11 +40,12 @@ def is_out_of_sight(node: LexborNode, style: Style) -> bool:
         return True
     if _TINY.fullmatch(style.get("font-size", "")) and not any(node.iter()):
         return True
-    is_flat = any(_ZERO.fullmatch(style.get(name, "")) for name in ("height", "max-height", "width", "max-width"))
+    is_flat = _is_flat(style, "height") or _is_flat(style, "width")
+    offsets = ("left", "top", "right", "text-indent", *(() if _VAST.match(style.get("padding", "")) else ["margin"]))
     is_gone = (
-        _ZERO.fullmatch(style.get("opacity", ""))
+        (_ZERO.fullmatch(style.get("opacity", "")) and "opacity" not in style.get("transition", ""))
         or (is_flat and style.get("overflow") in ("hidden", "clip") and _ZERO.fullmatch(style.get("padding", "0")))
-        or any(_FAR.fullmatch(style.get(name, "")) for name in ("left", "top", "right", "text-indent", "margin"))
+        or any(_FAR.fullmatch(style.get(name, "")) for name in offsets)
         or any(_NOTHING.search(style.get(name, "")) for name in ("filter", "transform", "clip"))
     )
     if not is_gone or style.get("animation", "none") != "none" or "translate" in style.get("transform", ""):
@@ -51,6 +54,14 @@ def is_out_of_sight(node: LexborNode, style: Style) -> bool:
         return False
     names = f"{names_of(node)} {' '.join(node.attributes)}"
     return not (_COMES_IN.search(names) or _READ_ALOUD.search(names))
+
+
+def _is_flat(style: Style, side: str) -> bool:
+    """A size of zero is also a way to leave it to the layout."""
+    if not _ZERO.fullmatch(style.get(f"min-{side}", "0")):
+        return False
+    grows = style.get("flex", "0").partition(" ")[0] not in ("0", "none", "initial")
+    return any(_ZERO.fullmatch(style.get(name, "")) for name in (f"max-{side}", *(() if grows else [side])))
 
 
 def is_clear(colour: str) -> bool:
