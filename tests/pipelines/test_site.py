@@ -1,4 +1,5 @@
 import gzip
+import shutil
 import time
 
 import pytest
@@ -328,3 +329,29 @@ def test_a_failure_in_one_part_holds_only_that_part(site, website, server, faili
     website.pages |= {"/one.xml": Website.sitemap(server.home, ["/help/a", "/help/b"]), failing: (501, {}, b"")}
     assert (paths(source.scan()[1]), paths(source.listing.unreached)) == (removed, unreached)
     assert (source.scan()[1], failing in source.listing.incomplete) == (set(), True)
+
+
+def test_a_page_about_an_error_is_none_unless_another_address_leads_there(site, website):
+    about = "<title>404 Not Found | Acme API</title><p>We send this when the id is wrong."
+    website.pages |= {"/help/": links("a", "errors/404", "errors/not-found"), "/help/404.html": about}
+    website.pages |= {"/help/errors/404": about, "/help/errors/not-found": about}
+    source = site()
+    website.pages["/help/a"] = (302, {"Location": "/help/404.html"}, b"")
+    source.scan()
+    assert paths(source.items) == ["/help/", "/help/errors/404", "/help/errors/not-found"]
+
+
+def test_an_error_page_replaces_no_page_when_the_last_crawl_is_forgotten(site, website, server):
+    source = site()
+    shutil.rmtree(source.connector.scratch)
+    del website.pages["/help/a"]
+    known = (*website.pages, "/robots.txt")
+    server.answer = lambda request: website(request) if request.route in known else (200, {}, b"<h1>Hoppla</h1>")
+    assert [*map(paths, source.scan())] == [[], ["/help/a"]]
+    assert source.scan() == (set(), set())
+
+
+def test_a_site_has_no_recycle_bin(site, website):
+    website.pages |= {"/help/": links("lost+found", "trashbox/"), "/help/lost+found": "<p>Umbrellas"}
+    website.pages["/help/trashbox/"] = "<p>Our bin"
+    assert paths(site().items) == ["/help/", "/help/lost+found", "/help/trashbox/"]

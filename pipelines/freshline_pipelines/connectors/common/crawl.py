@@ -3,7 +3,7 @@
 import mimetypes
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from secrets import token_hex
@@ -48,6 +48,7 @@ class Crawl:
         self._robots, session.age_s = read_robots(self._start, session), 0
         pace.delay_s = max(pace.delay_s, float(self._robots.crawl_delay(AGENT) or 0))
         self._prefix, self._failures = "/", 0
+        self._known: Collection[str] = ()
         self.visits: dict[str, Visit] = {}
         self.missed: dict[str, SourceError] = {}
         self.notes: dict[str, Visit] = {}
@@ -55,8 +56,9 @@ class Crawl:
         self.is_whole = True
         """False if a sitemap could not be read or the crawl was cut off, so that any page may have been left out."""
 
-    def pages(self, known: Iterable[str], limit: int) -> Iterator[Found]:
+    def pages(self, known: Collection[str], limit: int) -> Iterator[Found]:
         """Raises if the start cannot be read. What else cannot is noted in `missed`."""
+        self._known = known
         try:
             first = self._visit(self._start, "sitemap" if self._start.path.endswith((".xml", ".gz")) else None, "")
         except (Gone, Barred) as error:
@@ -138,7 +140,7 @@ class Crawl:
 
     def _visit(self, url: httpx.URL, kind: Kind | None, lastmod: str) -> Found:
         is_for_good = True
-        for _ in range(_MAX_REDIRECTS + 1):
+        for redirects in range(_MAX_REDIRECTS + 1):
             if not self._robots.can_fetch(str(url), AGENT):
                 raise (Gone if is_for_good else Barred)("robots.txt forbids it")
             before = self._before.get(str(url))
@@ -147,8 +149,9 @@ class Crawl:
             reply = self._ask(url, before.conditions if before else {})
             if before and before.conditions and reply.unchanged:
                 return Found(str(url), before, None)
-            visit = read(reply, kind)
-            if visit.version and before and before.version != visit.version and self._is_error_page(reply):
+            visit = read(reply, kind, redirects > 0)
+            may_have_changed = before.version != visit.version if before else str(url) in self._known
+            if visit.version and may_have_changed and self._is_error_page(reply):
                 self.notes[str(url)] = Visit("missing")
                 raise Gone("it is the site's page for what does not exist")
             if visit.kind != "redirect":

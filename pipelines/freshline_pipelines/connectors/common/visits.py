@@ -17,6 +17,8 @@ Kind = Literal["page", "sitemap", "index", "redirect", "missing"]
 """`missing` is an error page that is sent as a success."""
 
 _FOR_GOOD = (301, 308)
+_ABOUT_AN_ERROR = re.compile(r"[^/]/[^/]*(?:(?<![a-z\d])404(?!\d)|not[-_ ]?found)[^/]*/?$", re.IGNORECASE)
+"""Such as `/errors/404`, where a manual explains it. A site's own error page is at its root."""
 
 
 class Visit(NamedTuple):
@@ -42,7 +44,7 @@ class Barred(SourceError):
     """We are not let in, which says nothing about what is there."""
 
 
-def read(reply: Reply, kind: Kind | None) -> Visit:
+def read(reply: Reply, kind: Kind | None, was_redirected: bool = False) -> Visit:
     """`kind` is what it should be, if that is known."""
     response, status = reply.response, reply.response.status_code
     if response.has_redirect_location:
@@ -60,7 +62,7 @@ def read(reply: Reply, kind: Kind | None) -> Visit:
         raise Gone("unsupported type")
     if refresh := pages.refresh(response.headers.get("refresh", ""), response.url, response.url) or page.refresh:
         return _redirect(*refresh)
-    if page.is_not_found:
+    if page.is_not_found and (was_redirected or not _ABOUT_AN_ERROR.search(response.url.path)):
         raise Gone("it says that the page is not found")
     if page.is_sign_in:
         raise Barred("it is a sign-in form")
