@@ -1,7 +1,8 @@
 """Principals as 64-bit labels, the form in which versions hold them and the index matches them."""
 
 import hashlib
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -11,13 +12,27 @@ from numpy.typing import NDArray
 # How a version's access is given: by its own list, by its source's default, or (for `served_access`) not at all.
 UNSET, LISTED, INHERITED = range(3)
 
+_ADDRESS = re.compile(r"(?<![^:|])[^\s:|@]++@(?:[\w-]++\.)++[\w-]++\Z")
+
 
 def passes(mode: Any, is_listed: Any, by_default: Any, within_bounds: Any) -> Any:
     """The one rule of access, for a version or for arrays of them; see `Policy.admits` for the last two."""
     return (mode == UNSET) | (is_listed & within_bounds) | ((mode == INHERITED) & by_default)
 
 
-def grant_labels(register: str, principals: Iterable[str]) -> NDArray[np.uint64]:
+def usual(principal: str) -> str:
+    """An e-mail address in lower case. Its prefix stays, as does a sign that only looks like a capital (Kelvin's)."""
+    if "@" not in principal or principal.islower() or not (found := _ADDRESS.search(principal)):
+        return principal
+    return principal[: found.start()] + "".join(c.lower() if c.lower().upper() == c else c for c in found[0])
+
+
+def grant_labels(register: str, principals: Collection[str]) -> NDArray[np.uint64]:
+    """An address also keeps its label as spelt, which is the only one that versions from formats 1 and 2 have."""
+    return as_spelt(register, dict.fromkeys([*principals, *map(usual, principals)]))
+
+
+def as_spelt(register: str, principals: Iterable[str]) -> NDArray[np.uint64]:
     return np.array([_label(register, principal) for principal in principals], np.uint64)
 
 

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from freshline.config import Config, FreshnessClass, SourceSettings
 from freshline.errors import Conflict, NotFound
+from freshline.labels import usual
 from freshline.ledger import proof
 from freshline.ledger.database import Connection, Row, insert, of_tenant
 from freshline.ledger.documents import remembered_ids
@@ -52,7 +53,7 @@ class Policy(SourceSettings):
 
     def admits(self, principals: Collection[str]) -> tuple[bool, bool]:
         """Whether they may read a document that has no list of its own, and one whose list names them."""
-        by_default = self.allow is None or not set(principals).isdisjoint(self.allow)
+        by_default = self.allow is None or not {*map(usual, principals)}.isdisjoint(map(usual, self.allow))
         return by_default, by_default or self.access_from != "restrictions"
 
     def after(self, before: "Policy") -> "Policy":

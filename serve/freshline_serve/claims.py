@@ -6,6 +6,7 @@ from typing import Any
 
 from freshline.config import OidcConfig
 from freshline.errors import Unauthenticated
+from freshline.labels import usual
 
 Claims = dict[str, Any]
 
@@ -51,7 +52,7 @@ def _has(claims: Claims, name: str, wanted: Sequence[str | int]) -> bool:
 
 
 def _spelt(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return str(value).lower() if isinstance(value, bool) else usual(str(value))
 
 
 def _values(claims: Claims, name: str) -> list[str | int]:

@@ -16,6 +16,7 @@ from freshline.api.common import Principals
 from freshline.clock import SECOND_US, Clock
 from freshline.config import LOOPBACK_HOSTS, OidcConfig, protected_address
 from freshline.errors import Unauthenticated, Unavailable, describe
+from freshline.labels import usual
 from freshline.ledger.tokens import Caller
 from freshline_serve.claims import Claims, admitting, check_kind, principals
 
@@ -75,7 +76,11 @@ class SignIn:
             )
         except ValidationError as error:
             raise Unauthenticated(describe(error.errors(), ("the token's principals",))) from None
-        roles: list[Role] = ["reader", *(role for each in named for role in provider.roles.get(each, ()))]
+        held = {*map(usual, named)}
+        roles: list[Role] = [
+            "reader",
+            *(role for who, its in provider.roles.items() if usual(who) in held for role in its),
+        ]
         issued_us = max(int(claims["iat"]) * SECOND_US, 0) if "iat" in claims else now_us
         return Caller(person, provider.tenant, list(dict.fromkeys(roles)), named, None, expires_us, issued_us)
 

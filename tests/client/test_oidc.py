@@ -212,3 +212,9 @@ def test_an_unverified_address_is_no_principal_under_any_name(provider, doubt):
 def test_a_nested_address_is_verified_beside_it(provider):
     token = provider.token(profile={"email": "bo@example.com", "email_verified": False})
     assert admit(provider, token, {"principals": {"profile.email": "user:"}}).principals == []
+
+
+def test_an_address_meets_a_requirement_and_gets_its_roles_in_any_letter_case(provider):
+    entry = {"require": {"email": "Ada@example.com"}, "principals": {"email": "user:"}}
+    entry["roles"] = {"user:ADA@example.com": ["auditor"]}
+    assert admit(provider, provider.token(email="ada@Example.com"), entry).roles == ["reader", "auditor"]

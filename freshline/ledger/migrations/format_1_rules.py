@@ -52,7 +52,7 @@ class _Registers:
         lists |= {"served_access": self.served_allow} if self._is_outdated else {}
         expected = {"content": self.served, "served_access": labels.UNSET}
         expected |= {name: labels.INHERITED if allow is None else labels.LISTED for name, allow in lists.items()}
-        grants = b"".join(labels.grant_labels(name, allow or ()).tobytes() for name, allow in lists.items())
+        grants = b"".join(labels.as_spelt(name, allow or ()).tobytes() for name, allow in lists.items())
         opens_us, closes_us = version["window"]
         return (
             all(version[name] == value for name, value in expected.items())

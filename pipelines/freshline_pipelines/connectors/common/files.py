@@ -13,6 +13,7 @@ from pydantic import Field, computed_field
 
 from freshline.api.common import Principals
 from freshline.config import Section
+from freshline.labels import usual
 from freshline_pipelines.connectors.common.globs import Glob, Globs, plain
 from freshline_pipelines.connectors.common.settings import Metadata, OneOrMore, Text, digest
 from freshline_pipelines.connectors.contract import Allow, Connector, Item, Known, Listing, Record, SourceError
@@ -68,13 +69,14 @@ class Rules:
 
     def __init__(self, settings: PathSettings) -> None:
         self._excludes = Globs(settings.exclude)
+        self._has_bins = isinstance(settings, FileSettings)
         self._includes = Globs(settings.include) if settings.include else None
-        self._access = [(Globs([pattern]), set(allow)) for pattern, allow in settings.access.items()]
+        self._access = [(Globs([pattern]), {*map(usual, allow)}) for pattern, allow in settings.access.items()]
         self._settings_digest = digest(settings.in_records)[:8]
         self._skipped: dict[str, str] = {}
 
     def excludes(self, path: str) -> bool:
-        return self._excludes(path) or _DISCARDED.search(path) is not None
+        return self._excludes(path) or (self._has_bins and _DISCARDED.search(path) is not None)
 
     def wants(self, path: str) -> bool:
         return not self.excludes(path) and (self._includes is None or self._includes(path))

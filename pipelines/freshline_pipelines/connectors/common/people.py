@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
+from freshline.labels import usual
 from freshline_pipelines.connectors.common.web import Refused
 from freshline_pipelines.connectors.common.wiki import Api, Json, WikiSettings
 
@@ -49,7 +50,7 @@ class People:
         if party.kind == "group":
             return [each for id_ in self.members(party) for each in self.principals(Party("user", id_))]
         if address := self._account(party.id).get("email"):
-            return [f"user:{address.lower()}"]
+            return [usual(f"user:{address}")]
         if self._account(party.id).get("accountType") != "app":
             self.without_address.add(own)
         return [own]

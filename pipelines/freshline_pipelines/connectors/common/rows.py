@@ -17,6 +17,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field, model_validator
 
 from freshline.config import Section
+from freshline.labels import usual
 from freshline.ledger.sources import AccessFrom
 from freshline_pipelines.connectors.common.cells import (
     Cell,
@@ -148,7 +149,8 @@ class RowMapper:
         id_ = parts[0] if len(parts) == 1 else "/".join(_ESCAPED_IN_KEY.sub(_escape, part) for part in parts)
         fingerprint = digest((self._salt, sorted(pair for pair in row.items() if pair[0] not in self._unhashed)))
         # A blank cell means no one. The source's default could be everyone.
-        allow = tuple(sorted(set(self._parts(row.get(self._columns.allow, ""))))) if self._columns.allow else None
+        column = self._columns.allow
+        allow = tuple(sorted({*map(usual, self._parts(row.get(column, "")))})) if column else None
         return RowItem(id_, id_, fingerprint, allow, row=row, place=place)
 
     def record(self, item: Item) -> Record:
