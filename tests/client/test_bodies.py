@@ -10,7 +10,10 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from freshline.api.ingest import Event
+from freshline.config import Config
 from freshline.errors import Overloaded, TooLarge
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.migrations import upgrade
 from freshline_serve.http import bodies
 from freshline_serve.writes import MAX_WAITING, Writes
 
@@ -60,17 +63,21 @@ def test_only_a_batch_without_upserts_withdraws():
     assert not bodies.only_withdraws(json.dumps({"events": [delete, {"op": "upsert"}]}, indent=2).encode())
 
 
-def test_a_delete_passes_a_full_queue_and_a_heartbeat_passes_neither():
+def test_a_delete_passes_a_full_queue_and_a_heartbeat_passes_neither(tmp_path):
+    ledger = Ledger.open(Config(data=tmp_path))
+    upgrade(ledger)
+
     async def scenario():
-        writes, release, source = Writes(None, None), threading.Event(), ("t", "s")
-        stuck = [asyncio.create_task(writes.content.run(release.wait, source)) for _ in range(MAX_WAITING)]
+        writes, release, source = Writes(ledger, None), threading.Event(), ("t", "s")
+        arrivals = [writes.arrivals.arrive(*source) for _ in range(MAX_WAITING)]
+        stuck = [asyncio.create_task(writes.content.run(release.wait, each)) for each in arrivals]
         stuck += [asyncio.create_task(writes.settings.run(release.wait)) for _ in range(500)]
         heartbeat = asyncio.create_task(writes.settled(*source))
         try:
-            await asyncio.sleep(0)
+            await asyncio.sleep(0.2)
             with pytest.raises(Overloaded):
-                await writes.content.run(release.wait, source)
-            assert await writes.withdrawals.run(lambda: "deleted", source) == "deleted"
+                await writes.content.run(release.wait)
+            assert await writes.withdrawals.run(lambda: "deleted") == "deleted"
             assert not heartbeat.done()
         finally:
             release.set()

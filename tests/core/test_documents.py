@@ -106,7 +106,7 @@ def test_a_file_that_hides_something_is_for_auditors(world):
     (summary,) = find_answers(world.ledger, TENANT, None, limit=1).answers
     record = full_record(world.ledger, load_answer(world.ledger, TENANT, summary.answer_id))
     assert (record.status, record.evidence, record.citations) == ("no-authorized-evidence", [], [])
-    assert [each.id for each in record.withheld] == ["a.xlsx"]
+    assert ([each.id for each in record.withheld], world.replay(summary).identical) == (["a.xlsx"], True)
     with pytest.raises(NotFound):
         fetch("c.xlsx")
     assert "Ann" in read(world, "a.xlsx", roles=["reader"]).document.text

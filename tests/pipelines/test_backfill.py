@@ -105,7 +105,7 @@ def embed(world, monkeypatch):
 
     def run(setting, open_gpu, is_fed=lambda: False):
         cpu, reports = Device(), []
-        monkeypatch.setattr(data_jobs, "Embedder", lambda _, device: open_gpu() if device == "cuda" else cpu)
+        monkeypatch.setattr(data_jobs, "open_embedder", lambda *_, device: open_gpu() if device == "cuda" else cpu)
         config = world.config.model_copy(update={"embedding": EmbeddingConfig(device=setting)})
         lanes.embed_on_workers(config, MODEL, lambda *report: reports.append(report), is_fed)
         assert (queued(world.ledger, MODEL), reports[-1][0]) == (0, reports[-1][1])
