@@ -57,8 +57,8 @@ async def replay(ledger: Ledger, searcher: Searcher, record: Record) -> Replay:
 def _is_same(record: Record, decision: Decision, *, in_order: bool) -> bool:
     # An answer can be refused after its search has found evidence. The search is what is replayed.
     served, withheld = _recorded(record.served), _recorded(record.withheld)
-    if record.body["status"] == "no-authorized-evidence":  # So can a download, of a file that hides something.
-        served, withheld = withheld, served
+    if record.body["status"] == "no-authorized-evidence" and withheld:  # So can a file that hides something.
+        return withheld.keys() == _judged(decision.served).keys()
     if decision.status != ("evidence-ready" if served else record.body["status"]):
         return False
     if (served, withheld) != (_judged(decision.served), _judged(decision.withheld)):
