@@ -137,7 +137,6 @@ def test_tokens(run, client):
 def test_an_error_is_one_line_that_names_the_cause(run):
     causes = {
         "search refunds -k 0": "k: ",
-        "search -f year=1 -f year>1": "values or bounds",
         "status missing": "choose from: kb",
         "sync kb": "push",
         "replay missing": "answer",

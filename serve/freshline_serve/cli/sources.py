@@ -64,8 +64,6 @@ def _show_deleted(deleted: DeletedSource) -> None:
 def _show_manifest(manifest: ScanManifest) -> None:
     counts = [f"{number:,} {name}" for name in _COUNTS if (number := getattr(manifest, name))]
     say((f"{manifest.source}: ", "bold"), ", ".join([f"{manifest.listed:,} listed", *counts]))
-    for warning in manifest.warnings:
-        say((warning, "yellow"))
     if manifest.complete:
         say(("complete", "green"), f", watermark {when(manifest.watermark)}")
     else:
