@@ -7,7 +7,6 @@ from typing import Any
 from freshline.api.admin import Role
 from freshline.api.audit import AnswerCheck, ChangeKind, CitationChange
 from freshline.audit.edits import Revisions, is_quoted, quotation_in
-from freshline.audit.wording import flat
 from freshline.clock import SECOND_US
 from freshline.errors import Invalid, Unavailable
 from freshline.freshness.standing import Standing, standing
@@ -20,6 +19,7 @@ from freshline.query.messages import Late, Pinned, Query
 from freshline.query.record import query_of
 from freshline.query.run import Run
 from freshline.query.searcher import Searcher
+from freshline.text.wording import flat
 
 _BUDGET_US = 20 * SECOND_US
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from cachetools import LRUCache
 
 from freshline.answering.wording import without_citation_marks
-from freshline.audit.wording import holds, is_same, survives
 from freshline.ledger import fates
 from freshline.ledger.evidence import Hit, hydrate, text_of
 from freshline.ledger.ledger import Ledger
@@ -16,6 +15,7 @@ from freshline.ledger.sealed import Fields
 from freshline.ledger.states import last_reading
 from freshline.models.markup import without_links
 from freshline.text.outline import sections
+from freshline.text.wording import holds, is_same, survives
 
 _QUOTATION = re.compile(r"(?:said: |写道：)“(.*)”", re.DOTALL)
 _SPELLINGS: tuple[Callable[[str], str], ...] = (

@@ -15,7 +15,6 @@ from freshline.audit.check import check
 from freshline.audit.edits import Revisions
 from freshline.audit.erasure import erase
 from freshline.audit.history import history
-from freshline.audit.wording import survives
 from freshline.errors import Invalid, NotFound
 from freshline.ledger import answers
 from freshline.ledger.feed import entries
@@ -23,6 +22,7 @@ from freshline.ledger.tokens import Caller
 from freshline.query.plan import plan
 from freshline.query.record import Origin
 from freshline.shards.changes import Change, Content, Extracted
+from freshline.text.wording import survives
 from freshline_cluster.following import Following
 from tests.core.world import TENANT, access, delete, upsert
 from tests.pipelines.scanning import eventually
