@@ -122,6 +122,8 @@ class SourceSettings(Section):
     """A document is a secret until its `valid_from`, whatever time a reader asks about."""
     originals: Literal["auto", "readers"] = "auto"
     """Under `auto`, a file from which something hidden was left out is for auditors."""
+    history: Literal["auditors", "readers"] = "auditors"
+    """Who is shown text that has been replaced. An edit may have removed a secret."""
 
 
 class SourceConfig(SourceSettings):

@@ -45,6 +45,7 @@ class SourceInfo(Response):
     language: str
     embargo: bool = False
     originals: str = "auto"
+    history: str = "auditors"
 
 
 class DeletedSource(Response):

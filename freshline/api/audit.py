@@ -78,7 +78,7 @@ class AnswerSummary(Response):
     as_of: datetime | None = Field(
         default=None, description="The moment that it looked back to, from which its citations' `later` events count."
     )
-    kind: Literal["search", "answer", "listing", "document"] = "search"
+    kind: Literal["search", "answer", "listing", "document", "changes"] = "search"
     query: str | None
     status: Status
     citations: list[CitationFate] = Field(

@@ -6,6 +6,7 @@ from typing import Any
 
 from freshline.api.admin import Role
 from freshline.api.audit import AnswerCheck, ChangeKind, CitationChange
+from freshline.audit.changes import check_changes
 from freshline.audit.edits import Revisions, is_quoted, quotation_in
 from freshline.clock import SECOND_US
 from freshline.errors import Invalid, Unavailable
@@ -34,6 +35,8 @@ async def check(ledger: Ledger, searcher: Searcher, caller: Caller, answer_id: s
             raise answers.absent()
         caller.require_sources(record.body.get("sources", ()))
     try:
+        if record.body["kind"] == "changes":
+            return await check_changes(ledger, searcher, record, _scope(caller, record), _has(caller, "auditor"))
         return await _Check(ledger, searcher, record, _scope(caller, record)).run()
     except Late:
         raise Unavailable("the answer could not be checked in time; try again") from None

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from freshline.api.audit import Replay
+from freshline.audit.changes import replay_changes
 from freshline.errors import Invalid
 from freshline.freshness.standing import Standing
 from freshline.ledger import answers, fates
@@ -22,6 +23,8 @@ async def replay(ledger: Ledger, searcher: Searcher, record: Record) -> Replay:
     body, position = record.body, record.position
     if position is None:
         return Replay(identical=None, missing=["the budget ran out before any stage ran"])
+    if body["kind"] == "changes":
+        return await replay_changes(ledger, searcher, record, position)
     versions, dense = body["versions"], "dense" in body["stages"]
     missing, has_erasure, nominees = await asyncio.to_thread(_inputs, ledger, record, position)
     pinned = Pinned(position, versions["embedder"], dense, nominees)

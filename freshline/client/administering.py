@@ -46,10 +46,11 @@ def create_source(
     recency_half_life: float | str | None = None,
     embargo: bool | None = None,
     originals: str | None = None,
+    history: str | None = None,
 ) -> Flow[SourceInfo]:
     """Create a push source, or change the settings that are given."""
     ranking = {"weight": weight, "recency_half_life": recency_half_life}
-    access = {"allow": allow, "embargo": embargo, "originals": originals}
+    access = {"allow": allow, "embargo": embargo, "originals": originals, "history": history}
     body = given(**{"class": class_}, shards=shards, language=language, **access, **ranking)
     return fetch(SourceInfo, Call("PUT", path("/v1/sources/{}", source), encode(body)))
 

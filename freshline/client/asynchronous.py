@@ -51,6 +51,7 @@ class AsyncClient:
     search = _method(reading.search)
     answer = _method(reading.answer)
     cached_answer = _method(cache.cached_answer)
+    changes = _method(reading.changes)
     sources = _method(reading.sources)
     document = _method(reading.document)
     original = _method(reading.original)

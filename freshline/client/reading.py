@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypedDict, Unpack
 
+from freshline.api.changes import ChangesResult
 from freshline.api.documents import DocumentResult
 from freshline.api.search import AnswerResult, SearchResult, VisibleSource, VisibleSources
 from freshline.api.status import ServiceStatus
@@ -44,6 +45,24 @@ def search(query: str | None = None, **options: Unpack[SearchOptions]) -> Flow[S
 def answer(query: str, **options: Unpack[SearchOptions]) -> Flow[AnswerResult]:
     """A search, plus text with citations. `answer` is None when the search abstains."""
     return fetch(AnswerResult, Call("POST", "/v1/answer", encode(given(query=query, **options))))
+
+
+class ChangesOptions(TypedDict, total=False):
+    since: datetime | str | None
+    until: datetime | str | None
+    sources: Sequence[str] | None
+    filters: Mapping[str, Any] | None
+    cursor: str | None
+    limit: int | None
+    principals: Sequence[str] | None
+    valid_at: datetime | str | None
+    max_staleness_s: float | None
+    budget_ms: float | None
+
+
+def changes(query: str | None = None, **options: Unpack[ChangesOptions]) -> Flow[ChangesResult]:
+    """A page of the passages that were added, edited or removed: the newest first, or the most relevant to a query."""
+    return fetch(ChangesResult, Call("POST", "/v1/changes", encode(given(query=query, **options))))
 
 
 class DocumentOptions(TypedDict, total=False):

@@ -56,6 +56,15 @@ def read_version(connection: Connection, tenant: str, number: int) -> Versions:
     return _versions(read_versions(connection, tenant, Extent(number - 1, number, 0)))
 
 
+def read_numbered(connection: Connection, tenant: str, numbers: Collection[int]) -> Versions:
+    """Those of them that are kept. Numbers that lie close together are read at once."""
+    ordered = np.sort(np.fromiter(numbers, np.int64))
+    runs = np.split(ordered, np.flatnonzero(np.diff(ordered) > 32) + 1)
+    parts = [read_versions(connection, tenant, Extent(int(run[0]) - 1, int(run[-1]), 0)) for run in runs]
+    columns = {name: [value for part in parts for value in part[name]] for name in parts[0]}
+    return _versions(_taken(columns, np.flatnonzero(np.isin(columns["since"], ordered))))
+
+
 def _taken(columns: Columns, rows: Ints) -> Columns:
     if len(rows) == len(columns["since"]):
         return columns

@@ -14,6 +14,7 @@ from pydantic import Field
 
 from freshline import __version__
 from freshline.api.audit import AnswerCheck
+from freshline.api.changes import ChangesResult
 from freshline.api.documents import DocumentResult
 from freshline.api.filters import Filters
 from freshline.api.search import AnswerResult, SearchResult, VisibleSources
@@ -26,6 +27,7 @@ Query = Annotated[str, Field(description="A question or keywords, as plain text.
 Count = Annotated[int, Field(ge=1, le=50, description="How many passages.")]
 Sources = Annotated[list[str] | None, Field(description="By default, all of them.")]
 Context = Annotated[int, Field(ge=0, le=3, description="How many passages to add on either side of each.")]
+Time = Annotated[str | None, Field(description="A time such as 2026-09-01T00:00:00Z.")]
 Grouping = Annotated[str | None, Field(description="At most one document for each value of this field.")]
 
 _INSTRUCTIONS = """\
@@ -83,6 +85,23 @@ def build_server(connect: Callable[[], AsyncClient] = AsyncClient) -> MCPServer:
         listing.update({"k": k, "sources": sources, "filters": filters or {}, "budget_ms": _BUDGET_MS})
         async with _connected(connect) as client:
             return await client.search(**listing)
+
+    @tool
+    async def changes(
+        query: Annotated[str | None, Field(description="A subject. Without one, the newest come first.")] = None,
+        since: Time = None,
+        until: Time = None,
+        limit: Count = 10,
+        sources: Sources = None,
+        filters: Filters | None = None,
+        cursor: Annotated[str | None, Field(description="The last page's `next_cursor`.")] = None,
+    ) -> ChangesResult:
+        """Say what changed, passage by passage. `before` no longer holds, and `after` holds only if `current` is true.
+        Either is null where the user may not see earlier text."""
+        async with _connected(connect) as client:
+            return await client.changes(
+                query, since=since, until=until, limit=limit, sources=sources, filters=filters, cursor=cursor
+            )
 
     @tool
     async def document(

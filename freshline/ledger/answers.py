@@ -77,7 +77,7 @@ def _append(connection: Connection, tenant: str, entries: Iterable[tuple[Record,
 def derived_rows(record: Record, position: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The columns of `answers`, and the rows of `citations`, that follow from a record's body."""
     place, settings = {"tenant": record.tenant, "position": position}, record.settings
-    is_watched = bool(record.cited) and not settings["is_past"]
+    is_watched = bool(record.cited) and not settings["is_past"] and record.body["kind"] != "changes"
     cited = [
         place | {"document": document, "passage": passage, "version": version, "watched": is_watched}
         for document, passage, version in record.citations

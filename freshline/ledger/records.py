@@ -103,7 +103,9 @@ class Record:
     @property
     def citations(self) -> set[tuple[int, int, int]]:
         """The document, passage and version of each. Passage 0 stands for a document that was read whole."""
-        return {(each.document, 0 if self.is_whole_document else each.passage, each.version) for each in self.cited}
+        newest_last = sorted(self.cited, key=lambda each: each.version)  # Changes may show a passage in two versions.
+        found = {(each.document, 0 if self.is_whole_document else each.passage): each.version for each in newest_last}
+        return {(*place, version) for place, version in found.items()}
 
     @property
     def documents(self) -> list[int]:

@@ -17,7 +17,7 @@ from freshline.query.judges import Role
 from freshline.query.messages import SCORED, Query, Retrieval
 from freshline.query.run import Run
 
-Kind = Literal["search", "answer", "listing", "document"]
+Kind = Literal["search", "answer", "listing", "document", "changes"]
 
 RERANKERS: tuple[Role, ...] = ("reranker", "strong")
 """In the order of a run's opinions."""

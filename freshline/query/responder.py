@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from freshline.api.search import AnswerResult, SearchResult
 from freshline.clock import SECOND_US, maybe_datetime, to_datetime
@@ -29,7 +29,16 @@ class Responder:
         self._ledger, self._redactions, self._log = ledger, config.redact, AnswerLog(ledger)
         code_digest()  # Of the code that was loaded, and not of an upgrade that is installed later.
 
-    async def respond(self, shape: type[R], run: Run, origin: Origin, arrived_us: int, kind: Kind | None = None) -> R:
+    async def respond(
+        self,
+        shape: type[R],
+        run: Run,
+        origin: Origin,
+        arrived_us: int,
+        kind: Kind | None = None,
+        settings: dict[str, Any] | None = None,
+    ) -> R:
+        """`settings` are recorded beside the query's."""
         query, found, decision, now_us = run.query, run.found, run.decision, self._ledger.clock()
         answer_id = f"{arrived_us:013x}{secrets.token_hex(8)}"
         kind = kind or ("answer" if shape is AnswerResult else "search" if query.text else "listing")
@@ -40,6 +49,7 @@ class Responder:
             contexts = await asyncio.to_thread(contexts_of, *reading)
             run.degraded += ["context"] if len(contexts) < len(hits) else []
         body = body_of(run, kind, origin, self._ledger.id)
+        body["settings"] |= settings or {}
         watch = Stopwatch(run.timings_ms)
         record = Record(query.tenant, answer_id, now_us, body, asked_in(run, self._redactions))
         durable = self._log.append(record, (each.hit.secret for each in (*decision.served, *decision.withheld)))

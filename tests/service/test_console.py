@@ -107,7 +107,7 @@ def test_each_role_is_offered_only_what_it_may_use(visitor, client):
         ("auditor", ["kb"], ["History"]),
         ("operator", None, ["Sources"]),
         ("writer", None, ["Manage"]),
-        ("reader", None, ["Search", "Browse"]),
+        ("reader", None, ["Search", "Browse", "Changes"]),
     ):
         token = client.create_token([role], sources=sources)
         sign_in(visitor, token.token)

@@ -7,6 +7,7 @@ import { failure, notice } from "./parts/common.js";
 import { current, href } from "./routes.js";
 import { answersView } from "./views/answers.js";
 import { browseView } from "./views/browse.js";
+import { changesView } from "./views/changes.js";
 import { documentView } from "./views/document.js";
 import { eraseView, erasureView } from "./views/erasure.js";
 import { historyView } from "./views/history.js";
@@ -23,6 +24,7 @@ import { sourcesView } from "./views/sources.js";
 const PAGES = new Map([
   ["search", { title: "Search", roles: ["reader"], view: searchView }],
   ["browse", { title: "Browse", roles: ["reader"], view: browseView }],
+  ["changes", { title: "Changes", roles: ["reader"], view: changesView }],
   ["document", { title: "Document", roles: ["reader", "auditor"], view: documentView, under: "browse" }],
   ["answers", { title: "Answers", roles: ["auditor"], everywhere: true, view: answersView }],
   ["record", { title: "Answer record", roles: ["auditor"], view: recordView, under: "answers" }],

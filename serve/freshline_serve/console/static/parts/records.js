@@ -4,7 +4,7 @@ import { checkbox } from "./forms.js";
 
 const ENOUGH = 10;
 const MAX_PAGES = 8;
-const UNASKED = { listing: "A listing", document: "A reading of a document" };
+const UNASKED = { listing: "A listing", document: "A reading of a document", changes: "A list of changes" };
 
 export const headline = ({ query, kind }) => query || (UNASKED[kind] ?? "(no query on record)");
 export const everyKindBox = ({ all }) =>

@@ -1,0 +1,179 @@
+"""A page of changes. Its limits count only what the caller may see; the rest can cost nothing but time."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from freshline.clock import NEVER, SECOND_US
+from freshline.errors import Invalid
+from freshline.freshness.standing import SourceRules, Standing, standing
+from freshline.ledger import revisions
+from freshline.ledger.ledger import Ledger
+from freshline.query.changes import cursors
+from freshline.query.changes.cursors import Cursor
+from freshline.query.changes.edits import Edit, Edits
+from freshline.query.changes.relevance import Ranking
+from freshline.query.changes.sight import Sight
+from freshline.query.messages import Query
+
+_FIRST_STRIDE, _LONGEST_STRIDE = 256, 4_096
+"""In positions."""
+_RANKED = 2_000
+"""A query is matched against this many of the newest edits, and those of the documents that a search finds."""
+_STEPS_OF_LEADER = 20
+
+
+class Asked(NamedTuple):
+    """What a request has beyond its query."""
+
+    since_us: int | None
+    until_us: int | None
+    limit: int
+    is_auditor: bool
+
+
+class Ground(NamedTuple):
+    """What the index said of the same query, which is all that a page takes from it."""
+
+    position: int
+    rules: Mapping[str, SourceRules]
+    leaders: list[tuple[int, int]]
+    """The passages that a search served, with their documents."""
+    refetched: Mapping[int, int]
+
+
+@dataclass
+class Page:
+    served: list[tuple[Edit, Standing]] = field(default_factory=list)
+    withheld: dict[int, tuple[Edit, Standing]] = field(default_factory=dict)
+    """By document."""
+    next_cursor: str | None = None
+    degraded: list[str] = field(default_factory=list)
+
+
+class _OutOfTime(Exception):
+    def __init__(self, position: int) -> None:
+        self.position = position
+        """The newest that is still unread."""
+
+
+def read_page(ledger: Ledger, query: Query, asked: Asked, ground: Ground, after: int = 0) -> Page:
+    """Of the changes after a position."""
+    through = ground.position
+    if asked.since_us is not None:
+        after = max(after, ledger.position_at(query.tenant, asked.since_us - 1))
+    if asked.until_us is not None:
+        through = min(through, ledger.position_at(query.tenant, asked.until_us - 1))
+    cursor = cursors.opened(ledger, query)
+    with ledger.database.read() as connection:
+        reader = _Reader(ledger, Sight(connection, query, ground.position, asked.is_auditor), ground, asked.limit)
+        if query.text:
+            reader.most_relevant(query.text, after, min(through, cursor.newest) if cursor else through, cursor)
+        else:
+            reader.newest(after, min(through, cursor.position) if cursor else through, cursor)
+    return reader.page
+
+
+class _Reader:
+    def __init__(self, ledger: Ledger, sight: Sight, ground: Ground, limit: int) -> None:
+        self._ledger, self._sight, self._query, self._ground, self._limit = ledger, sight, sight.query, ground, limit
+        self._edits, self.page = Edits(ledger, sight), Page()
+
+    def newest(self, after: int, through: int, cursor: Cursor | None) -> None:
+        last = cursor
+        try:
+            for edit in self._walk(after, through, cursor):
+                if not self._take(edit):
+                    return self._continue_after(last)
+                last = Cursor(edit.position, edit.place)
+        except _OutOfTime as late:
+            self.page.degraded.append("time")
+            self._continue_after(last if last and last.position == late.position else Cursor(late.position + 1, NEVER))
+        return None
+
+    def most_relevant(self, text: str, after: int, through: int, cursor: Cursor | None) -> None:
+        languages = {each.name: each.policy.language for each in self._sight.sources.values()}
+        known = {language for name, language in languages.items() if name in self._ground.rules}
+        ranking = Ranking(text, known or {"en"}, [passage for passage, _ in self._ground.leaders])
+        newest = 0
+        try:
+            for edit in self._candidates(after, through):
+                ranking.add(edit, languages[edit.document.source])
+                newest = max(newest, edit.position)
+        except _OutOfTime:
+            self.page.degraded.append("time")
+        ranked = ranking.best_first()
+        places = [(each.position, each.place) for each in ranked]
+        if cursor and cursor[:2] not in places:
+            raise Invalid("cursor: it is not known any more; ask for the first page again")
+        for place in range(places.index(cursor[:2]) + 1 if cursor else 0, len(ranked)):
+            if not self._take(ranked[place]):
+                return self._continue_after(Cursor(*places[place - 1], newest))
+            if self.page.withheld and not (self.page.served or cursor):
+                break  # Weaker changes are not passed off in place of the best one.
+        return None
+
+    def _candidates(self, after: int, through: int) -> Iterator[Edit]:
+        """Those of the search's documents first, since time may run out."""
+        given: set[tuple[int, int]] = set()
+        leaders = {passage for passage, _ in self._ground.leaders}
+        seen = self._sight.documents({document for _, document in self._ground.leaders})
+        for document in dict.fromkeys(document for _, document in self._ground.leaders if document in seen):
+            bounds = (document, after, through, _STEPS_OF_LEADER)
+            for step in revisions.steps_of(self._sight.connection, self._query.tenant, *bounds):
+                self._check_time(step.position)
+                for edit in self._edits.of(step, seen[document]):
+                    self._check_time(step.position)
+                    if len(given) < _RANKED or (edit.new and edit.new.passage in leaders):
+                        given.add((edit.position, edit.place))
+                        yield edit
+        count = 0
+        for edit in self._walk(after, through, None):
+            if (count := count + 1) > _RANKED:
+                return self.page.degraded.append("depth")
+            if (edit.position, edit.place) not in given:
+                yield edit
+        return None
+
+    def _walk(self, after: int, through: int, cursor: Cursor | None) -> Iterator[Edit]:
+        """Newest first."""
+        sight, stride = self._sight, _FIRST_STRIDE
+        while through > after and sight.sources:
+            self._check_time(through)
+            start = max(through - stride, after)
+            steps = revisions.steps_between(sight.connection, self._query.tenant, sight.sources, start, through)
+            seen = sight.documents({step.document for step in steps})
+            for step in (each for each in steps if each.document in seen):
+                skipped = cursor.place + 1 if cursor and cursor.position == step.position else 0
+                self._check_time(step.position)
+                for edit in self._edits.of(step, seen[step.document], skipped) if skipped <= NEVER else ():
+                    yield edit
+                    self._check_time(step.position)
+            through, stride = start, min(2 * stride, _LONGEST_STRIDE)
+
+    def _check_time(self, position: int) -> None:
+        if self._ledger.clock() > self._query.deadline_us:
+            raise _OutOfTime(position)
+
+    def _take(self, edit: Edit) -> bool:
+        """False if the page is full. A stale document takes one place, however much of it has changed."""
+        page = self.page
+        if edit.document.document in page.withheld:
+            return True
+        if len(page.served) + len(page.withheld) == self._limit:
+            return False
+        if (stands := self._standing(edit)).withheld:
+            page.withheld[edit.document.document] = edit, stands
+        else:
+            page.served.append((edit, stands))
+        return True
+
+    def _standing(self, edit: Edit) -> Standing:
+        query, hit = self._query, edit.document
+        if edit.deleted_us:  # Nothing of it is given as current.
+            return Standing(edit.deleted_us, max(query.now_us - edit.deleted_us, 0) / SECOND_US, False, None, False)
+        refetched_us = self._ground.refetched.get(hit.content, 0)
+        return standing(hit, self._ground.rules[hit.source], query.now_us, query.max_staleness_s, refetched_us)
+
+    def _continue_after(self, cursor: Cursor | None) -> None:
+        self.page.next_cursor = cursor and cursors.sealed(self._ledger, self._query, cursor)

@@ -1,0 +1,132 @@
+"""From a request for changes to its recorded response."""
+
+import asyncio
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+
+from freshline.api.changes import ChangesRequest, ChangesResult, PassageChange
+from freshline.api.search import SearchRequest, SearchResult
+from freshline.clock import SECOND_US, to_datetime, to_us
+from freshline.errors import FreshlineError
+from freshline.freshness.standing import Standing
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.tokens import Caller
+from freshline.query.changes.edits import Edit
+from freshline.query.changes.pages import Asked, Ground, Page, read_page
+from freshline.query.gate import Decision, Ranked, as_evidence
+from freshline.query.messages import Query
+from freshline.query.plan import plan
+from freshline.query.record import Origin
+from freshline.query.run import Run
+from freshline.query.searcher import Searcher
+
+_LEADERS, _LEADERS_PER_DOCUMENT = 20, 5
+_REPLY_US = SECOND_US // 4
+"""Kept for recording and sending a page, or a quarter of the time if there is less."""
+_EARLIER = "it is earlier text, which has been replaced"
+_NO_CHANGE = "nothing that this caller may see has changed; widen the period, the query or the filters"
+_OUT_OF_TIME = "the budget ran out before a change was found; follow `next_cursor`, or raise `budget_ms`"
+
+_readers = ThreadPoolExecutor(2, thread_name_prefix="changes")
+"""A page can take seconds, and must not use up the threads that searches need."""
+
+
+def sees_history(caller: Caller) -> bool:
+    return not {"auditor", "admin"}.isdisjoint(caller.roles)
+
+
+def plan_changes(caller: Caller, request: ChangesRequest, arrived_us: int) -> tuple[Query, Asked]:
+    """An auditor who asks on another's behalf gets what that reader would."""
+    scope = request.model_dump(include={"query", "sources", "principals", "valid_at", "max_staleness_s", "budget_ms"})
+    search = SearchRequest(**scope, filters=request.filters or {}, max_per_document=_LEADERS_PER_DOCUMENT)
+    reader = replace(caller, roles=[*caller.roles, "reader"]) if sees_history(caller) else caller
+    query = replace(plan(reader, search, arrived_us), k=1 if search.is_listing else _LEADERS, cursor=request.cursor)
+    since_us, until_us = (to_us(each) if each else None for each in (request.since, request.until))
+    return query, Asked(since_us, until_us, request.limit, sees_history(caller) and request.principals is None)
+
+
+async def list_changes(
+    ledger: Ledger, searcher: Searcher, query: Query, asked: Asked, origin: Origin, arrived_us: int
+) -> ChangesResult:
+    run, page, leaders = await find_changes(ledger, searcher, query, asked, arrived_us)
+    settings = asked._asdict() | {"leaders": leaders}
+    result = await searcher.responder.respond(SearchResult, run, origin, arrived_us, "changes", settings)
+    shared = {name: value for name, value in result if name in ChangesResult.model_fields}
+    changes = [_as_change(*each) for each in page.served]
+    return ChangesResult(**shared | {"changes": changes, "next_cursor": page.next_cursor})
+
+
+async def find_changes(
+    ledger: Ledger, searcher: Searcher, query: Query, asked: Asked, arrived_us: int, after: int = 0
+) -> tuple[Run, Page, list[tuple[int, int]]]:
+    """All but the record. The index is asked first, for the position, the sources' rules and a query's passages."""
+    left_us = query.deadline_us - ledger.clock()
+    run = await searcher.run(replace(query, cursor=None, deadline_us=query.deadline_us - left_us // 2), arrived_us)
+    run.query, searched = query, run.decision
+    if run.found is None:
+        return run, Page(), []
+    shown = (*searched.served, *searched.withheld) if query.text else ()
+    leaders = [(each.hit.passage, each.hit.document) for each in sorted(shown, key=lambda each: -each.score)]
+    ground = Ground(run.found.position, run.found.sources, leaders, run.refetched)
+    reading = replace(query, deadline_us=query.deadline_us - min(_REPLY_US, left_us // 4))
+    page = await page_apart(ledger, reading, asked, ground, after)
+    if confirmed := await _refetched(ledger, searcher, reading, ground, page):
+        run.refetched |= confirmed
+        page = await page_apart(ledger, reading, asked, ground._replace(refetched=run.refetched), after)
+    run.decision = decision_of(page, searched)
+    run.degraded += page.degraded
+    return run, page, leaders
+
+
+async def page_apart(ledger: Ledger, query: Query, asked: Asked, ground: Ground, after: int = 0) -> Page:
+    return await asyncio.wrap_future(_readers.submit(read_page, ledger, query, asked, ground, after))
+
+
+def decision_of(page: Page, searched: Decision) -> Decision:
+    """The passages whose text was shown, for the record. Passage 0 stands for a change that was shown without any."""
+    served = [each for edit, stands in page.served for each in _as_recorded(edit, stands)]
+    withheld = [Ranked(edit.document, 1, stands) for edit, stands in page.withheld.values()]
+    if served:
+        return Decision("evidence-ready", searched.reason if searched.served else None, served, withheld)
+    if withheld:
+        return Decision("stale-evidence", f"what has changed is stale: {withheld[0].standing.cause}", [], withheld)
+    if "time" in page.degraded:
+        return Decision("budget-exceeded", _OUT_OF_TIME)
+    if searched.status in ("stale-evidence", "no-authorized-evidence"):  # So "nothing has changed" cannot be said.
+        return Decision(searched.status, searched.reason, [], searched.withheld)
+    return Decision("no-relevant-evidence", _NO_CHANGE)
+
+
+async def _refetched(ledger: Ledger, searcher: Searcher, query: Query, ground: Ground, page: Page) -> dict[int, int]:
+    wanted, confirmed = defaultdict(list), dict[int, int]()
+    for edit, stands in page.withheld.values():
+        rules = ground.rules[edit.document.source]
+        if rules.on_stale == "refetch" and not (rules.is_pushed or stands.update_pending):
+            wanted[edit.document.source].append(edit.document.id)
+    for source, ids in wanted.items():
+        with suppress(TimeoutError, FreshlineError):  # They stay withheld.
+            async with asyncio.timeout((query.deadline_us - ledger.clock()) / 2 / SECOND_US):
+                confirmed |= await searcher.stages.refetch(source, ids)
+    return confirmed
+
+
+def _as_recorded(edit: Edit, stands: Standing) -> list[Ranked]:
+    earlier = stands._replace(cause=_EARLIER)
+    shown = [Ranked(hit, 1, stands if hit is edit.new and edit.is_current else earlier) for hit in edit.passages]
+    return shown or [Ranked(edit.document._replace(passage=0), 1, stands)]
+
+
+def _as_change(edit: Edit, stands: Standing) -> PassageChange:
+    document = as_evidence(Ranked(edit.document, 1, stands))
+    return PassageChange(
+        **{name: getattr(document, name) for name in ("source", "id", "uri", "title", "freshness")},
+        heading=next((each.heading for each in edit.passages), None),
+        at=to_datetime(edit.at_us),
+        changed_at=edit.changed_at,
+        kind=edit.kind,
+        before=edit.before,
+        after=edit.after,
+        current=edit.is_current,
+    )

@@ -1,0 +1,1 @@
+from tests.core.test_changes import *  # noqa: F403
