@@ -200,7 +200,7 @@ def test_a_page_that_runs_out_of_time_can_be_continued(world):
 
 
 def test_a_query_reaches_past_the_newest_changes_through_the_index(world, monkeypatch):
-    monkeypatch.setattr(pages, "_RANKED", 5)
+    monkeypatch.setattr(pages, "_RANKED_STEPS", 5)
     world.send(upsert("handbook", HANDBOOK), upsert("handbook", HANDBOOK.replace("25", "28")))
     world.send(*(upsert(f"n{number}", f"Note {number}.") for number in range(10)))
     found = ask(world, query="days of annual leave")

@@ -20,6 +20,7 @@ from freshline.ledger.ledger import Ledger
 from freshline.ledger.migrations import upgrade
 from freshline.ledger.sources import change_source
 from tests.core.files import contents_of, holding
+from tests.core.test_changes import AUDITOR, ask
 from tests.core.world import TENANT, World
 from tests.formats import RELEASED, unpack
 from tests.formats.checks import assert_whole
@@ -49,6 +50,14 @@ def test_a_data_folder_opens_whole(saved):
                 compare_metadata(MigrationContext.configure(connection), [schema.metadata, answer_schema.metadata])
                 == []
             )
+
+
+def test_its_edits_are_among_the_changes(saved):
+    config, _, clock = saved
+    world = World(config, clock)
+    found = ask(world, AUDITOR, limit=500)
+    assert {"added", "edited"} <= {each.kind for each in found.changes}
+    assert world.replay(found).identical
 
 
 def test_a_backup_restores_whole(saved, tmp_path):

@@ -9,17 +9,18 @@ from freshline.errors import Invalid
 from freshline.freshness.standing import SourceRules, Standing, standing
 from freshline.ledger import revisions
 from freshline.ledger.ledger import Ledger
+from freshline.ledger.revisions import Step
 from freshline.query.changes import cursors
 from freshline.query.changes.cursors import Cursor
 from freshline.query.changes.edits import Edit, Edits
 from freshline.query.changes.relevance import Ranking
-from freshline.query.changes.sight import Sight
+from freshline.query.changes.sight import Seen, Sight
 from freshline.query.messages import Query
 
 _FIRST_STRIDE, _LONGEST_STRIDE = 256, 4_096
 """In positions."""
-_RANKED = 2_000
-"""A query is matched against this many of the newest edits, and those of the documents that a search finds."""
+_RANKED_EDITS, _RANKED_STEPS = 5_000, 500
+"""A query is matched against the edits of the documents that a search finds, and then the newest, up to these."""
 _STEPS_OF_LEADER = 20
 
 
@@ -82,7 +83,7 @@ class _Reader:
     def newest(self, after: int, through: int, cursor: Cursor | None) -> None:
         last = cursor
         try:
-            for edit in self._walk(after, through, cursor):
+            for edit in (edit for each in self._steps(after, through) for edit in self._edits_of(*each, cursor)):
                 if not self._take(edit):
                     return self._continue_after(last)
                 last = Cursor(edit.position, edit.place)
@@ -115,41 +116,47 @@ class _Reader:
 
     def _candidates(self, after: int, through: int) -> Iterator[Edit]:
         """Those of the search's documents first, since time may run out."""
-        given: set[tuple[int, int]] = set()
-        leaders = {passage for passage, _ in self._ground.leaders}
-        seen = self._sight.documents({document for _, document in self._ground.leaders})
-        for document in dict.fromkeys(document for _, document in self._ground.leaders if document in seen):
+        leaders, read, count = {passage for passage, _ in self._ground.leaders}, set(), 0
+        for step, seen in self._steps_of_leaders(after, through):
+            read.add(step.position)
+            for edit in self._edits_of(step, seen):
+                if (count := count + 1) <= _RANKED_EDITS or (edit.new and edit.new.passage in leaders):
+                    yield edit
+        steps = 0
+        for step, seen in self._steps(after, through):
+            for number, edit in enumerate(() if step.position in read else self._edits_of(step, seen)):
+                steps, count = steps + (number == 0), count + 1
+                if steps > _RANKED_STEPS or count > _RANKED_EDITS:
+                    return self.page.degraded.append("depth")
+                yield edit
+        return self.page.degraded.append("depth") if count > _RANKED_EDITS else None
+
+    def _steps_of_leaders(self, after: int, through: int) -> Iterator[tuple[Step, Seen]]:
+        documents = dict.fromkeys(document for _, document in self._ground.leaders)
+        seen = self._sight.documents(documents)
+        for document in filter(seen.__contains__, documents):
             bounds = (document, after, through, _STEPS_OF_LEADER)
             for step in revisions.steps_of(self._sight.connection, self._query.tenant, *bounds):
-                self._check_time(step.position)
-                for edit in self._edits.of(step, seen[document]):
-                    self._check_time(step.position)
-                    if len(given) < _RANKED or (edit.new and edit.new.passage in leaders):
-                        given.add((edit.position, edit.place))
-                        yield edit
-        count = 0
-        for edit in self._walk(after, through, None):
-            if (count := count + 1) > _RANKED:
-                return self.page.degraded.append("depth")
-            if (edit.position, edit.place) not in given:
-                yield edit
-        return None
+                yield step, seen[document]
 
-    def _walk(self, after: int, through: int, cursor: Cursor | None) -> Iterator[Edit]:
-        """Newest first."""
+    def _steps(self, after: int, through: int) -> Iterator[tuple[Step, Seen]]:
+        """Of the documents that the caller may see, newest first."""
         sight, stride = self._sight, _FIRST_STRIDE
         while through > after and sight.sources:
             self._check_time(through)
             start = max(through - stride, after)
             steps = revisions.steps_between(sight.connection, self._query.tenant, sight.sources, start, through)
             seen = sight.documents({step.document for step in steps})
-            for step in (each for each in steps if each.document in seen):
-                skipped = cursor.place + 1 if cursor and cursor.position == step.position else 0
-                self._check_time(step.position)
-                for edit in self._edits.of(step, seen[step.document], skipped) if skipped <= NEVER else ():
-                    yield edit
-                    self._check_time(step.position)
+            yield from ((step, seen[step.document]) for step in steps if step.document in seen)
             through, stride = start, min(2 * stride, _LONGEST_STRIDE)
+
+    def _edits_of(self, step: Step, seen: Seen, cursor: Cursor | None = None) -> Iterator[Edit]:
+        skipped = cursor.place + 1 if cursor and cursor.position == step.position else 0
+        if skipped <= NEVER:
+            self._check_time(step.position)
+            for edit in self._edits.of(step, seen, skipped):
+                yield edit
+                self._check_time(step.position)
 
     def _check_time(self, position: int) -> None:
         if self._ledger.clock() > self._query.deadline_us:

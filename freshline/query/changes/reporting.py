@@ -27,7 +27,7 @@ _REPLY_US = SECOND_US // 4
 """Kept for recording and sending a page, or a quarter of the time if there is less."""
 _EARLIER = "it is earlier text, which has been replaced"
 _NO_CHANGE = "nothing that this caller may see has changed; widen the period, the query or the filters"
-_OUT_OF_TIME = "the budget ran out before a change was found; follow `next_cursor`, or raise `budget_ms`"
+_OUT_OF_TIME = "the budget ran out before a change was found; raise `budget_ms`, or follow any `next_cursor`"
 
 _readers = ThreadPoolExecutor(2, thread_name_prefix="changes")
 """A page can take seconds, and must not use up the threads that searches need."""
