@@ -7,6 +7,7 @@ from typing import Any
 from freshline.api.audit import AnswerCheck, ChangeKind, CitationChange, Replay
 from freshline.clock import NEVER, SECOND_US
 from freshline.errors import Invalid
+from freshline.freshness.standing import standing
 from freshline.ledger import answers, fates
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
@@ -47,6 +48,7 @@ async def check_changes(
             )
     is_confirmed = not (page.withheld or run.decision.status == "stale-evidence" or "time" in page.degraded)
     is_confirmed &= record.body["status"] not in ("stale-evidence", "budget-exceeded")
+    is_confirmed &= bool(found) or await _are_fresh(ledger, searcher, record, bare)
     return AnswerCheck(state="outdated" if found else "current" if is_confirmed else "unconfirmed", changes=found)
 
 
@@ -74,6 +76,24 @@ async def replay_changes(ledger: Ledger, searcher: Searcher, record: Record, pos
         return Replay(identical=None, missing=["earlier text, which was erased or is past its retention period"])
     evidence = [as_evidence(each) for each in decision.served if each.hit.passage]
     return Replay(identical=is_same, status=decision.status, evidence=evidence)
+
+
+async def _are_fresh(ledger: Ledger, searcher: Searcher, record: Record, query: Query) -> bool:
+    """The documents that it showed."""
+
+    def named() -> dict[int, fates.Named]:
+        with ledger.database.read() as connection:
+            return fates.names(connection, record.tenant, (each.document for each in record.served))
+
+    if not (names := await asyncio.to_thread(named)):
+        return True
+    sources, ids = sorted({each.source for each in names.values()}), sorted({each.id or "" for each in names.values()})
+    listing = replace(query, sources=sources, filters={"$id": ids}, k=len(sources) * len(ids))
+    found, limit_s = await searcher.stages.retrieve(listing), record.settings["max_staleness_s"]
+    stand = (
+        standing(hit, found.sources[hit.source], query.now_us, limit_s) for hit in found.hits if hit.document in names
+    )
+    return not any(each.cause or each.update_pending for each in stand)
 
 
 def _asked(record: Record) -> Asked:

@@ -301,6 +301,18 @@ def test_its_record_can_be_found_checked_and_replayed(world, query):
     assert verify(world.ledger, world.store).damage == []
 
 
+def test_a_page_is_unconfirmed_once_a_document_on_it_is_stale(world):
+    world.source(rules={"max_staleness": 60})
+    world.send(upsert("a", "One."), upsert("b", "Two."), upsert("c", "Three."))
+    found = ask(world, until=world.clock.moment())
+    world.clock.advance(120)
+    world.send(upsert("a", "One.", title="A"), upsert("c", "Three.", title="C"))
+    assert checked(world, found) == ("unconfirmed",)
+    world.beat()
+    assert checked(world, found) == ("current",)
+    assert "no document has the field" in ask(world, filters={"nope": 1}).reason
+
+
 def test_the_latest_edit_of_a_served_passage(world):
     def latest(text, **more):
         query = plan(READER, SearchRequest(query=text, budget_ms=60_000), world.clock())

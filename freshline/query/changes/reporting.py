@@ -27,6 +27,7 @@ _REPLY_US = SECOND_US // 4
 """Kept for recording and sending a page, or a quarter of the time if there is less."""
 _EARLIER = "it is earlier text, which has been replaced"
 _NO_CHANGE = "nothing that this caller may see has changed; widen the period, the query or the filters"
+_TOO_MANY = "none of the newest changes is relevant, and older ones were left unread; narrow the period or the sources"
 _OUT_OF_TIME = "the budget ran out before a change was found; raise `budget_ms`, or follow any `next_cursor`"
 
 _readers = ThreadPoolExecutor(2, thread_name_prefix="changes")
@@ -75,7 +76,7 @@ async def find_changes(
     if confirmed := await _refetched(ledger, searcher, reading, ground, page):
         run.refetched |= confirmed
         page = await page_apart(ledger, reading, asked, ground._replace(refetched=run.refetched), after)
-    run.decision = decision_of(page, searched)
+    run.decision = decision_of(page, searched, run.found.warning)
     run.degraded += page.degraded
     return run, page, leaders
 
@@ -84,19 +85,19 @@ async def page_apart(ledger: Ledger, query: Query, asked: Asked, ground: Ground,
     return await asyncio.wrap_future(_readers.submit(read_page, ledger, query, asked, ground, after))
 
 
-def decision_of(page: Page, searched: Decision) -> Decision:
+def decision_of(page: Page, searched: Decision, warning: str | None = None) -> Decision:
     """The passages whose text was shown, for the record. Passage 0 stands for a change that was shown without any."""
     served = [each for edit, stands in page.served for each in _as_recorded(edit, stands)]
     withheld = [Ranked(edit.document, 1, stands) for edit, stands in page.withheld.values()]
-    if served:
-        return Decision("evidence-ready", searched.reason if searched.served else None, served, withheld)
+    if served:  # Without the warning, which may quote a filter, as this reason is recorded.
+        return Decision("evidence-ready", None, served, withheld)
     if withheld:
         return Decision("stale-evidence", f"what has changed is stale: {withheld[0].standing.cause}", [], withheld)
     if "time" in page.degraded:
         return Decision("budget-exceeded", _OUT_OF_TIME)
     if searched.status in ("stale-evidence", "no-authorized-evidence"):  # So "nothing has changed" cannot be said.
         return Decision(searched.status, searched.reason, [], searched.withheld)
-    return Decision("no-relevant-evidence", _NO_CHANGE)
+    return Decision("no-relevant-evidence", warning or (_TOO_MANY if "depth" in page.degraded else _NO_CHANGE))
 
 
 async def _refetched(ledger: Ledger, searcher: Searcher, query: Query, ground: Ground, page: Page) -> dict[int, int]:
