@@ -34,6 +34,11 @@ def to_datetime(time_us: int) -> datetime:
     return _EPOCH + timedelta(microseconds=time_us)
 
 
+def to_day(time_us: int) -> tuple[int, int, int]:
+    moment = to_datetime(time_us)
+    return moment.year, moment.month, moment.day
+
+
 def maybe_datetime(time_us: int | None) -> datetime | None:
     return None if time_us is None else to_datetime(time_us)
 

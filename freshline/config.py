@@ -109,6 +109,16 @@ BUILT_IN_CLASSES = {
 }
 
 
+def _bare_off(value: object) -> object:
+    """Most YAML parsers, such as that of a Serve config file, read `off` without quotes as false."""
+    return "off" if value is False else value
+
+
+EditionRule = Annotated[
+    Literal["off", "current", "draft", "superseded", "withdrawn", "archived"], BeforeValidator(_bare_off)
+]
+
+
 class SourceSettings(Section):
     """What every source has, whether it is declared in the file or created over HTTP."""
 
@@ -120,6 +130,8 @@ class SourceSettings(Section):
     recency_half_life: Duration | None = None
     embargo: bool = False
     """A document is a secret until its `valid_from`, whatever time a reader asks about."""
+    editions: Annotated[Literal["auto", "on", "off"] | dict[str, EditionRule], BeforeValidator(_bare_off)] = "auto"
+    """`auto` is on, but for sources of rows. Rules go by path, and the first that matches counts."""
     originals: Literal["auto", "readers"] = "auto"
     """Under `auto`, a file from which something hidden was left out is for auditors."""
     history: Literal["auditors", "readers"] = "auditors"
@@ -254,7 +266,7 @@ class Config(Section):
     redact: list[re.Pattern[str]] = []
     serving: ServingConfig = ServingConfig()
     monitoring: MonitoringConfig = MonitoringConfig()
-    ocr: Literal["auto", "off"] = "auto"
+    ocr: Annotated[Literal["auto", "off"], BeforeValidator(_bare_off)] = "auto"
     webhooks: list[WebhookConfig] = []
     oidc: list[OidcConfig] = []
     base: Path = Field(default_factory=Path.cwd)
@@ -280,12 +292,6 @@ class Config(Section):
     @classmethod
     def _blank_is_none(cls, value: object) -> object:
         return [] if value is None else value
-
-    @field_validator("ocr", mode="before")
-    @classmethod
-    def _bare_off(cls, value: object) -> object:
-        """Most YAML parsers, such as that of a Serve config file, read `off` without quotes as false."""
-        return "off" if value is False else value
 
     @model_validator(mode="after")
     def _classes_exist(self) -> Self:

@@ -5,6 +5,7 @@ NAMES = (
     "query",
     "quality",
     "questions",
+    "editions",
     "budget",
     "edits",
     "sizing",

@@ -1,7 +1,9 @@
 """From evidence to a short answer in which every claim carries its citation and its date."""
 
 from freshline.answering.checks import unnamed
+from freshline.answering.editions import Comparison
 from freshline.answering.extractive import Quoter
 from freshline.answering.generator import Generator
+from freshline.answering.wording import compose
 
-__all__ = ["Generator", "Quoter", "unnamed"]
+__all__ = ["Comparison", "Generator", "Quoter", "compose", "unnamed"]

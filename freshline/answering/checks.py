@@ -26,7 +26,7 @@ _MAX_SUBJECTS = 16
 
 def all_of(passage: Evidence) -> str:
     """Everything that a reader of the evidence would know it by."""
-    names = (passage.source, passage.title, passage.id, passage.uri, passage.location.heading)
+    names = (passage.source, passage.title, passage.id, passage.uri, passage.location.heading, passage.edition.label)
     return "\n".join([*filter(None, names), *map(str, passage.metadata.values()), passage.text])
 
 

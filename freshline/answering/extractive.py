@@ -4,7 +4,7 @@ One quotation from one passage can never set the figures of two subjects side by
 """
 
 from bisect import bisect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from freshline.answering.blocks import Block, blocks
 from freshline.answering.checks import all_of, figures, lacking, subjects, terms_of
+from freshline.answering.editions import contrary
 from freshline.answering.quoting import place_of, quotation, shared_path
 from freshline.answering.verdict import Grounds, is_answer
-from freshline.answering.wording import Claim, compose
+from freshline.answering.wording import Claim, compose, name_of
 from freshline.api.search import Answer, Evidence
 from freshline.models import Reading
 from freshline.ranking.fusion import strength_of
@@ -63,11 +64,17 @@ class _Candidate(NamedTuple):
 class Quoter:
     """`evidence` is best first, and not empty. Only the passages that name most of the question's subjects compete."""
 
-    def __init__(self, question: str, evidence: Sequence[Evidence]) -> None:
-        self._question, self._evidence = question, evidence
+    def __init__(
+        self, question: str, evidence: Sequence[Evidence], disagreements: Sequence[tuple[int, int]] = ()
+    ) -> None:
+        """`disagreements` are pairs of places in the evidence."""
+        self._question, self._evidence, self._disagreements = question, evidence, disagreements
         wanted = subjects(question)
         named = [len(wanted) - len(lacking(all_of(passage), wanted)) for passage in evidence]
-        numbers = [number for number, count in enumerate(named, 1) if count == max(named)][:_PASSAGES_READ]
+        first, *others = (number for number, count in enumerate(named, 1) if count == max(named))
+        # What is out of force is quoted only where it matches best, or beside its like.
+        states = ("current", evidence[first - 1].edition.state)
+        numbers = [first, *(each for each in others if evidence[each - 1].edition.state in states)][:_PASSAGES_READ]
         self._candidates = _candidates(question, {number: evidence[number - 1] for number in numbers})
 
     @property
@@ -95,7 +102,17 @@ class Quoter:
         is_enough = share >= _COMPLETE if margin is None else margin > 0
         text = quotation(candidate.blocks, best, (candidate.share < share).tolist(), is_enough)
         claim = Claim(text, (candidate.number,), place_of(candidate.passage, block))
-        return compose(self._question, [claim], self._evidence, "extractive", quoted=True)
+        both = (contrary(claim, other, self._evidence) for other in self._opponents(candidate.number))
+        return compose(self._question, next(filter(None, both), [claim]), self._evidence, "extractive", quoted=True)
+
+    def _opponents(self, number: int) -> Iterator[int]:
+        """Those that disagree with it, unless the question names what tells them apart, such as a country."""
+        language = guess_language(self._question)
+        asked = terms_of(self._question, language)
+        for other in (sum(pair) - number for pair in self._disagreements if number in pair):
+            ours, theirs = (terms_of(name_of(self._evidence[each - 1]), language) for each in (number, other))
+            if not np.isin(np.setdiff1d(ours, theirs), asked).any():
+                yield other
 
 
 def _merit(read: tuple[_Candidate, Reading]) -> float:

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import os
+from datetime import date
 
 import httpx
 import orjson
@@ -28,10 +29,10 @@ class Generator:
         self._cache: TTLCache[bytes, list[Claim]] = TTLCache(_CACHED_REPLIES, _CACHE_S)
 
     async def generate(
-        self, tenant: str, question: str, evidence: list[Evidence], policy_version: str
+        self, tenant: str, question: str, evidence: list[Evidence], policy_version: str, today: date
     ) -> Answer | None:
         """`None` if the model refuses. Raises `Unavailable` if it fails, is late or makes no claim that holds."""
-        prompt = messages(question, evidence)
+        prompt = messages(question, evidence, today)
         identities = [(each.source, each.id, each.revision, each.digest, each.passage_id) for each in evidence]
         key = hashlib.sha256(orjson.dumps([tenant, policy_version, identities, prompt])).digest()
         if (claims := self._cache.get(key)) is None:

@@ -19,6 +19,10 @@ class Claim(NamedTuple):
     """The places of its evidence in the response, from 1."""
     place: str | None = None
     """The headings that a quotation stands under."""
+    name: str | None = None
+    """Of its edition, where the answer quotes several."""
+    remark: str | None = None
+    """One of `_Phrases.editions`, in the place of what its state would call for."""
 
 
 class _Phrases(NamedTuple):
@@ -27,6 +31,10 @@ class _Phrases(NamedTuple):
     reported: str
     stale: str
     update_pending: str
+    changed: str
+    named: str
+    editions: dict[str, str]
+    in_force: str
 
 
 _ENGLISH = _Phrases(
@@ -35,6 +43,19 @@ _ENGLISH = _Phrases(
     reported="As last observed at {time:%H:%M} UTC on {time:%Y-%m-%d}: {text}",
     stale="This may be out of date, as the source has not been confirmed recently. ",
     update_pending="This may have changed, as a newer revision is not searchable yet. ",
+    changed=" (last changed on {})",
+    named="In {}: ",
+    editions={
+        "superseded": "This edition has been superseded. ",
+        "withdrawn": "This document has been withdrawn or archived, and may no longer hold. ",
+        "draft": "This is a draft, and is not in force. ",
+        "future": "This edition is not in force yet. ",
+        "behind": "This passage repeats text that has since been replaced. ",
+        "disagrees": "Another document disagrees, and it is not known which is in force. ",
+        "added": "This is new. ",
+        "removed": "This was taken out afterwards. ",
+    },
+    in_force="The one in force is {}. ",
 )
 _CHINESE = _Phrases(
     quoted="最后一次观测于 {time:%Y-%m-%d %H:%M} UTC，当时来源{place}写道：“{text}”",
@@ -42,6 +63,19 @@ _CHINESE = _Phrases(
     reported="截至最后一次观测（{time:%Y-%m-%d %H:%M} UTC）：{text}",
     stale="来源近期未经确认，以下内容可能已过时。",
     update_pending="已有较新的修订尚未收录，以下内容可能已变更。",
+    changed="（最后修改于 {}）",
+    named="在 {} 中：",
+    editions={
+        "superseded": "此版本已被取代。",
+        "withdrawn": "此文件已废止或归档，内容可能不再适用。",
+        "draft": "这是草稿，尚未生效。",
+        "future": "此版本尚未生效。",
+        "behind": "此段落沿用了已被替换的内容。",
+        "disagrees": "另一份文件的说法不同，无法确定哪一份有效。",
+        "added": "以下为新增内容。",
+        "removed": "以下内容其后被删除。",
+    },
+    in_force="现行文件为 {}。",
 )
 
 
@@ -83,7 +117,27 @@ def _dated(claim: Claim, evidence: Sequence[Evidence], phrases: _Phrases, quoted
     place = phrases.place.format(without_citation_marks(claim.place)) if claim.place else ""
     wording = phrases.quoted if quoted else phrases.reported
     statement = wording.format(time=time, place=place, text=without_citation_marks(claim.text))
-    return f"{caveat}{statement} " + "".join(f"[{number}]" for number in claim.numbers)
+    if len(claim.numbers) == 1 and (changed_at := freshness[0].changed_at):
+        statement += phrases.changed.format(changed_at[:10])
+    return f"{caveat}{_of_edition(claim, evidence, phrases)}{statement} " + "".join(
+        f"[{number}]" for number in claim.numbers
+    )
+
+
+def _of_edition(claim: Claim, evidence: Sequence[Evidence], phrases: _Phrases) -> str:
+    editions = (evidence[number - 1].edition for number in claim.numbers)
+    words = phrases.editions.get(claim.remark or "", "")
+    if edition := next((each for each in editions if each.state != "current"), None):
+        words += phrases.editions[edition.state]
+        if edition.in_force and not claim.name:
+            words += phrases.in_force.format(without_citation_marks(edition.in_force.id))
+    return words + (phrases.named.format(without_citation_marks(claim.name)) if claim.name else "")
+
+
+def name_of(passage: Evidence) -> str:
+    """What tells it from another edition."""
+    name, label = passage.uri or passage.id, passage.edition.label
+    return name if not label or label in name.casefold() else f"{name} ({label})"
 
 
 def _citation(number: int, cited: Evidence) -> Citation:
@@ -94,4 +148,5 @@ def _citation(number: int, cited: Evidence) -> Citation:
         revision=cited.revision,
         passage_id=cited.passage_id,
         confirmed_at=cited.freshness.confirmed_at,
+        changed_at=cited.freshness.changed_at,
     )

@@ -46,6 +46,7 @@ class SourceInfo(Response):
     embargo: bool = False
     originals: str = "auto"
     history: str = "auditors"
+    editions: str | dict[str, str] = "auto"
 
 
 class DeletedSource(Response):

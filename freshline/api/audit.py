@@ -8,7 +8,30 @@ from pydantic import Field
 from freshline.api.common import DocumentId, Head, Name, Request, Response
 from freshline.api.search import Answer, Evidence, Status, Withheld
 
-ChangeKind = Literal["edited", "withdrawn", "expired", "outranked", "answerable"]
+ChangeKind = Literal["edited", "withdrawn", "expired", "superseded", "outranked", "answerable"]
+
+
+class Conflicting(Response):
+    source: str
+    id: str
+    label: str | None
+    cited: int = Field(description="How many of the answers that are kept have cited it.")
+
+
+class Conflict(Response):
+    kind: Literal["unordered", "behind"] = Field(
+        description="Two editions that differ, and that nothing orders; or a copy, and the document that has moved on."
+    )
+    documents: list[Conflicting]
+
+    @property
+    def cited(self) -> int:
+        return sum(each.cited for each in self.documents[: 1 if self.kind == "behind" else None])
+
+
+class Conflicts(Response):
+    conflicts: list[Conflict]
+    total: int
 
 
 class Clocks(Response):

@@ -37,6 +37,9 @@ class Attributes(Request):
     metadata: Metadata | None = None
     valid_from: Moment | None = None
     valid_until: Moment | None = None
+    status: Literal["current", "draft", "superseded", "withdrawn", "archived"] | None = None
+    supersedes: DocumentId | Annotated[list[DocumentId], Field(max_length=8)] | None = None
+    superseded_by: DocumentId | None = Field(default=None, description="These three join the `metadata`.")
     offset: Counter | None = None
 
     @field_validator("changed_at", mode="before")

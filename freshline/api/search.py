@@ -11,6 +11,7 @@ from freshline.api.filters import FieldName, Filters
 Status = Literal[
     "evidence-ready", "stale-evidence", "no-authorized-evidence", "no-relevant-evidence", "budget-exceeded"
 ]
+EditionState = Literal["current", "superseded", "withdrawn", "draft", "future", "behind"]
 MAX_FACET_VALUES = 1_000
 MAX_BUDGET_MS = 120_000
 
@@ -28,6 +29,9 @@ class SearchRequest(Request):
     min_relevance: float | None = Field(default=None, ge=0, le=1)
     max_staleness_s: float | None = Field(default=None, ge=0)
     valid_at: Moment | None = None
+    editions: Literal["in-force", "all"] = Field(
+        default="in-force", description="Whether to leave out those that give way to another. A listing shows all."
+    )
     principals: Principals | None = None
     as_of: Moment | None = None
     cursor: str | None = Field(default=None, pattern=r"^[0-9a-f]{32}$", description="The `next_cursor` of a listing.")
@@ -72,6 +76,19 @@ class Freshness(Response):
     confirmed_at: datetime
     staleness_s: float
     update_pending: bool
+    corrected_at: datetime | None = Field(default=None, description="When this passage last replaced another.")
+
+
+class DocumentName(Response):
+    source: str
+    id: str
+
+
+class Edition(Response):
+    state: EditionState = "current"
+    label: str | None = Field(default=None, description="Its version or date, as its name or head has it.")
+    in_force: DocumentName | None = Field(default=None, description="The other document that is, if there is one.")
+    because: str | None = Field(default=None, description="The sign that it is not current.")
 
 
 class Evidence(Response):
@@ -92,6 +109,14 @@ class Evidence(Response):
     valid_from: datetime | None
     valid_until: datetime | None
     freshness: Freshness
+    edition: Edition = Edition()
+
+
+class Party(DocumentName):
+    """To a disagreement."""
+
+    number: int = Field(description="The evidence's place in the response, from 1.")
+    passage_id: str
 
 
 class Withheld(Response):
@@ -120,6 +145,9 @@ class Recorded(Response):
 class SearchResult(Recorded):
     evidence: list[Evidence] = []
     withheld: list[Withheld] = []
+    disagreements: list[tuple[Party, Party]] = Field(
+        default=[], description="Evidence that says different things, where neither is known to be in force."
+    )
     watermarks: dict[str, datetime | None] = {}
     degraded: list[str] = Field(
         default=[], description="What was skipped or cut short: `rerank`, `dense`, `generation`."
@@ -140,6 +168,7 @@ class Citation(Response):
     revision: int
     passage_id: str
     confirmed_at: datetime
+    changed_at: str | None = None
 
 
 class Answer(Response):

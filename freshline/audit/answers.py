@@ -12,12 +12,14 @@ from freshline.freshness.standing import Standing
 from freshline.ledger import answers, fates
 from freshline.ledger.bodies import read_text
 from freshline.ledger.database import Connection
-from freshline.ledger.evidence import hydrate
+from freshline.ledger.evidence import hydrate, read_marked
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record, Shown
 from freshline.ledger.sources import sources_at
 from freshline.query.documents import whole
 from freshline.query.gate import Ranked, as_evidence, as_withheld, passage_id
+from freshline.query.members import as_member
+from freshline.query.messages import Judgement
 from freshline.text.terms import normalise
 
 Fate = Literal["current", "corrected", "access-changed", "deleted", "erased"]
@@ -81,7 +83,19 @@ def _ranked(ledger: Ledger, record: Record, shown: list[Shown]) -> list[Ranked]:
     hits = hydrate(ledger, record.tenant, [(each.passage, each.version) for each in shown])
     if record.is_whole_document:
         hits = [hit and whole(ledger, record.tenant, hit) for hit in hits]
-    return [Ranked(hit, each.score, Standing(*each.standing)) for each, hit in zip(shown, hits, strict=True) if hit]
+    with ledger.database.read() as connection:
+        names = fates.names(connection, record.tenant, filter(None, (each[1] for each in record.editions.values())))
+    members = map(as_member, read_marked(ledger, record.tenant, {each.version for each in shown}))
+    labels = {each.version: each.marks.label for each in members if each}
+
+    def edition(each: Shown) -> Judgement:
+        state, number, because = record.editions.get(each.passage, ["current", None, None])
+        named = names.get(number) if number else None
+        in_force = (number, named.source, named.id) if number and named and named.id else None
+        return Judgement(state, labels.get(each.version), in_force, because)
+
+    pairs = zip(shown, hits, strict=True)
+    return [Ranked(hit, each.score, Standing(*each.standing), edition(each)) for each, hit in pairs if hit]
 
 
 def _summary(connection: Connection, record: Record) -> AnswerSummary:

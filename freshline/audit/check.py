@@ -8,7 +8,9 @@ from freshline.api.admin import Role
 from freshline.api.audit import AnswerCheck, ChangeKind, CitationChange
 from freshline.audit.changes import check_changes
 from freshline.audit.edits import Revisions, is_quoted, quotation_in
+from freshline.audit.succession import was_in_force
 from freshline.clock import SECOND_US
+from freshline.editions.families import OUT_OF_FORCE
 from freshline.errors import Invalid, Unavailable
 from freshline.freshness.standing import Standing, standing
 from freshline.ledger import answers, fates
@@ -65,7 +67,9 @@ class _Check:
         self._question = query_of(record, **scope, **moment)
         limits = {name: settings[name] for name in ("valid_at_us", "max_staleness_s")}
         filters = self._question.filters if self._question else None
-        self._listing = Query(record.tenant, None, filters=filters, **scope, **moment, **limits)
+        self._listing = Query(record.tenant, None, filters=filters, editions="all", **scope, **moment, **limits)
+        self._given_way: set[int] = set()
+        """The documents that a listing has shown to be out of force."""
 
     async def run(self) -> AnswerCheck:
         record = self._record
@@ -76,6 +80,7 @@ class _Check:
         else:
             listed = await self._listed(self._listing, list(names.values()))
             changes = await asyncio.to_thread(self._edits, cited, listed)
+            changes |= {each: "superseded" for each in self._given_way if each in listed and was_in_force(record, each)}
             changes |= await self._absences(names, listed)
         sources = {each.document: each.source for each in record.cited}
         found = [
@@ -110,6 +115,8 @@ class _Check:
         found = await self._searcher.stages.retrieve(
             replace(listing, sources=sources, filters=filters, k=max(len(ids) * len(sources), 1))
         )
+        judged = ((hit.document, found.editions.get(hit.passage)) for hit in found.hits if not listing.pinned)
+        self._given_way.update(document for document, edition in judged if edition and edition.state in OUT_OF_FORCE)
         return {
             hit.document: (hit, standing(hit, found.sources[hit.source], self._now_us, listing.max_staleness_s))
             for hit in found.hits

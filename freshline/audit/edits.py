@@ -28,7 +28,8 @@ _SPELLINGS: tuple[Callable[[str], str], ...] = (
 def quotation_in(record: Record) -> str | None:
     """The words that an answer quoted. Any other response, or one whose words were erased, rests on whole passages."""
     answer = (record.asked or {}).get("answer")
-    found = answer and answer["generator"] == "extractive" and _QUOTATION.search(answer["text"])
+    is_one_quotation = answer and answer["generator"] == "extractive" and len(answer["citations"]) == 1
+    found = answer and is_one_quotation and _QUOTATION.search(answer["text"])
     return str(found[1]) if found else None
 
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from freshline.api.audit import ChangeKind, CitationChange, OutdatedAnswer, OutdatedPage
 from freshline.audit.edits import Revisions, quotation_in
 from freshline.audit.feed_time import feed_time
+from freshline.audit.succession import Succession, Successions, was_in_force
 from freshline.clock import NEVER, to_datetime
 from freshline.errors import Invalid, NotFound
 from freshline.ledger import answers, fates, feed, states
@@ -44,6 +45,7 @@ class _Turn(NamedTuple):
     before: State | None = None
     """The state that it ended, if it is an event of the document's own."""
     lapsed: State | None = None
+    succession: Succession | None = None
 
 
 def page(ledger: Ledger, tenant: str, cursor: str | None, limit: int, newest: bool = False) -> OutdatedPage:
@@ -102,7 +104,7 @@ class _Step:
     def __init__(self, ledger: Ledger, connection: Connection, tenant: str, head: int, now_us: int) -> None:
         self._ledger, self._connection, self._tenant = ledger, connection, tenant
         self._head, self._now_us = head, now_us
-        self._revisions = Revisions(ledger, tenant)
+        self._revisions, self._successions = Revisions(ledger, tenant), Successions(ledger, connection, tenant)
         self._found_edited: set[Cited] = set()
         """They stay watched until their findings are published, and every later edit would compare them again."""
 
@@ -117,10 +119,13 @@ class _Step:
         after_us = min(self._dated(start.time_us), (ends and ends[0].ended_us) or NEVER)
         turns = [_Turn(state.ended_us or 0, state.until, state.document, before=state) for state in ends]
         turns += [_Turn(*each) for each in states.erased(connection, tenant, after, through)]
-        turns = sorted([*self._watched(turns), *self._of_policies(after, through)], key=lambda turn: turn[1:3])
+        # First, since a page that is edited to say "withdrawn" is more than edited.
+        begun = self._of_editions(states.begun(connection, tenant, after, through))
+        turns = sorted([*begun, *self._watched(turns), *self._of_policies(after, through)], key=lambda turn: turn[1:3])
+        timed = self._of_editions(states.turned(connection, tenant, after_us, through_us, head))
         turns = [turn._replace(time_us=self._dated(turn.time_us)) for turn in turns]
         findings: list[Finding] = []
-        for turn in heapq.merge(turns, self._lapses(after_us, through_us), key=lambda turn: turn.time_us):
+        for turn in heapq.merge(turns, self._lapses(after_us, through_us), timed, key=lambda turn: turn.time_us):
             for finding in self._judge(turn):
                 findings.append(finding)
                 if len(findings) == _FINDINGS_AT_ONCE:
@@ -135,6 +140,9 @@ class _Step:
     def _watched(self, turns: list[_Turn]) -> list[_Turn]:
         watched = feed.watched_among(self._ledger, self._tenant, (turn.document for turn in turns))
         return [turn for turn in turns if turn.document in watched]
+
+    def _of_editions(self, turning: Iterator[list[states.Turning]]) -> Iterator[_Turn]:
+        return (_Turn(*each[:3], succession=each) for each in self._successions.among(turning))
 
     def _lapses(self, after_us: int, through_us: int) -> Iterator[_Turn]:
         for lapsed in states.lapsed(self._connection, self._tenant, after_us, through_us):
@@ -158,6 +166,13 @@ class _Step:
 
     def _judge(self, turn: _Turn) -> Iterator[Finding]:
         connection, tenant, document = self._connection, self._tenant, turn.document
+        if succession := turn.succession:
+            source = fates.names(connection, tenant, [document])[document].source
+            for position, record in feed.watchers(self._ledger, tenant, document, turn.position, None):
+                is_earlier = (record.position or 0) < turn.position
+                if is_earlier and was_in_force(record, document) and self._successions.is_seen(succession, record):
+                    yield Finding(turn.time_us, position, record.id, document, source, "superseded")
+            return
         state = turn.lapsed or states.state_at(connection, tenant, document, turn.position)
         is_new = state and turn.before and state.content != turn.before.content
         edited = self._edited(turn, state) if state and is_new else {}

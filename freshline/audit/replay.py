@@ -66,6 +66,8 @@ def _is_same(record: Record, decision: Decision, *, in_order: bool) -> bool:
         return False
     if (served, withheld) != (_judged(decision.served), _judged(decision.withheld)):
         return False
+    if any(record.edition_state(each.hit.passage) != each.edition.state for each in decision.served):
+        return False
     return not in_order or list(served) == list(_judged(decision.served))
 
 

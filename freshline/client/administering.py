@@ -1,6 +1,6 @@
 """Tokens, sources and jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from freshline.api.admin import DeletedSource, Job, NewToken, Reloaded, Role, SourceInfo, TokenInfo, TokenList
@@ -47,11 +47,12 @@ def create_source(
     embargo: bool | None = None,
     originals: str | None = None,
     history: str | None = None,
+    editions: str | Mapping[str, str] | None = None,
 ) -> Flow[SourceInfo]:
     """Create a push source, or change the settings that are given."""
     ranking = {"weight": weight, "recency_half_life": recency_half_life}
     access = {"allow": allow, "embargo": embargo, "originals": originals, "history": history}
-    body = given(**{"class": class_}, shards=shards, language=language, **access, **ranking)
+    body = given(**{"class": class_}, shards=shards, language=language, editions=editions, **access, **ranking)
     return fetch(SourceInfo, Call("PUT", path("/v1/sources/{}", source), encode(body)))
 
 

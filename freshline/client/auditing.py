@@ -1,9 +1,10 @@
 """History, answer records, replay, outdated answers and erasure."""
 
 import time
+from collections.abc import Sequence
 from datetime import datetime
 
-from freshline.api.audit import AnswerCheck, AnswerPage, AnswerRecord, Erasure, History, OutdatedPage, Replay
+from freshline.api.audit import AnswerCheck, AnswerPage, AnswerRecord, Conflicts, Erasure, History, OutdatedPage, Replay
 from freshline.client.flow import Call, Flow, Pause, encode, fetch, given, path
 from freshline.errors import Unavailable
 
@@ -43,6 +44,11 @@ def replay(answer_id: str) -> Flow[Replay]:
 def check(answer_id: str) -> Flow[AnswerCheck]:
     """Whether a response is still `current`, or `unconfirmed`, or `outdated` and why."""
     return fetch(AnswerCheck, Call("POST", path("/v1/answers/{}/check", answer_id)))
+
+
+def conflicts(*, sources: Sequence[str] | None = None, limit: int | None = None) -> Flow[Conflicts]:
+    """Editions with no clear order, and copies that are behind. The most cited come first."""
+    return fetch(Conflicts, Call("GET", "/v1/conflicts", query=given(source=sources, limit=limit), patient=True))
 
 
 def outdated(cursor: str | None = None, *, limit: int | None = None) -> Flow[OutdatedPage]:

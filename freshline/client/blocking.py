@@ -79,6 +79,7 @@ class Client:
     replay = _method(auditing.replay)
     check = _method(auditing.check)
     outdated = _method(auditing.outdated)
+    conflicts = _method(auditing.conflicts)
     erase = _method(auditing.erase)
     erasure = _method(auditing.erasure)
     wait_until_purged = _method(auditing.wait_until_purged)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 from freshline.api.changes import ChangesResult
 from freshline.api.documents import DocumentResult
@@ -26,6 +26,7 @@ class SearchOptions(TypedDict, total=False):
     valid_at: datetime | str | None
     principals: Sequence[str] | None
     as_of: datetime | str | None
+    editions: Literal["in-force", "all"] | None
     context: int | None
     group_by: str | None
     cursor: str | None

@@ -27,6 +27,9 @@ class Attributes(TypedDict, total=False):
     metadata: Mapping[str, Any] | None
     valid_from: datetime | str | None
     valid_until: datetime | str | None
+    status: str | None
+    supersedes: str | None
+    superseded_by: str | None
 
 
 def send(

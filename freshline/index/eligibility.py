@@ -35,6 +35,8 @@ class Scope:
     any_validity: bool = False
     is_probe: bool = False
     """It shows nothing to anyone, so it also sees what has lapsed or is under embargo."""
+    without: Collection[int] = ()
+    """Documents that are no longer wanted, though they may be seen."""
 
 
 class Access:
@@ -144,6 +146,8 @@ class Eligible:
         if visible.any():
             if self._filter:
                 mask = mask & self._filter(versions)
+            if scope.without:
+                mask = mask & ~np.isin(versions.document, [*scope.without])
             if versions.has_windows and not scope.any_validity:
                 at_us = scope.now_us if scope.valid_at_us is None else scope.valid_at_us
                 is_valid = (versions.valid_from_us <= at_us) & (at_us < versions.valid_until_us)

@@ -11,6 +11,7 @@ from freshline.errors import Overloaded, Unavailable
 from freshline.index import listing
 from freshline.index.eligibility import Scope
 from freshline.index.holding import Holding, Survey
+from freshline.index.kin import Relative
 from freshline.index.listing import Browse, Page
 from freshline.index.postings import Hashes, Ints
 from freshline.index.search import Counts, Nominees, Probe
@@ -80,6 +81,12 @@ class Gathered:
 
     def values(self, field: str, documents: Ints) -> dict[int, list[str]]:
         return {document: held for part in self._ask("values", field, documents) for document, held in part.items()}
+
+    def keys_of(self, documents: Ints) -> set[int]:
+        return set(chain.from_iterable(self._ask("keys_of", documents)))
+
+    def relatives(self, keys: Collection[int]) -> list[Relative]:
+        return list(chain.from_iterable(self._ask("relatives", keys)))
 
     def page(self, browse: Browse) -> Page:
         if browse.group_by:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from freshline.index import listing
+from freshline.index import kin, listing
 from freshline.index.eligibility import Eligible, Scope
 from freshline.index.listing import Browse, Contender, Page
 from freshline.index.postings import Ints
@@ -29,13 +29,15 @@ class Survey(NamedTuple):
     fields: set[str]
     """Those of the fields asked about that a visible document has."""
     lapsed: set[int]
+    has_marks: bool
+    """Whether a visible document has any that could tell one edition from another."""
 
     @classmethod
     def gathered(cls, parts: Sequence["Survey"]) -> "Survey":
-        shards, sources, matches, outside, vectors, fields, lapsed = zip(*parts, strict=True)
+        shards, sources, matches, outside, vectors, fields, lapsed, marks = zip(*parts, strict=True)
         versions = dict(sorted(entry for each in shards for entry in each.items()))
         found = set().union(*sources), any(matches), any(outside), any(vectors)
-        return cls(versions, *found, set().union(*fields), set().union(*lapsed))
+        return cls(versions, *found, set().union(*fields), set().union(*lapsed), any(marks))
 
 
 class Holding(Search):
@@ -64,6 +66,7 @@ class Holding(Search):
             eligible.has_vectors,
             known,
             eligible.lapsed,
+            any((visible & versions.is_marked).any() for versions, visible, _ in eligible.judged),
         )
 
     def fields(self) -> set[tuple[int, str]]:
@@ -84,6 +87,12 @@ class Holding(Search):
             among[rows] = True
             found |= {int(versions.document[row]): held for row, held in versions.fields.held_by(field, among).items()}
         return found
+
+    def keys_of(self, documents: Ints) -> list[int]:
+        return kin.keys_of(self.eligible, documents)
+
+    def relatives(self, keys: Collection[int]) -> list[kin.Relative]:
+        return kin.relatives(self.eligible, keys)
 
     def page(self, browse: Browse) -> Page:
         return listing.page(self.eligible, browse)

@@ -78,6 +78,20 @@ class Postings:
         spans = [slice(0, 0), *map(slice, first.tolist(), last.tolist())]
         return sizes, np.concatenate([self.rows[s] for s in spans]), np.concatenate([self.counts[s] for s in spans])
 
+    def terms_of(self, rows: Ints) -> Hashes:
+        order, by_row = self._by_row
+        spans = map(
+            slice, by_row.searchsorted(rows.astype(np.int32)), by_row.searchsorted(rows.astype(np.int32), "right")
+        )
+        entries = np.concatenate([order[:0], *(order[span] for span in spans)])
+        return self.terms[self.starts.searchsorted(entries, "right") - 1]
+
+    @cached_property
+    def _by_row(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """The entries in the order of their rows, and those rows."""
+        order = self.rows.argsort(kind="stable").astype(np.int32)
+        return order, self.rows[order]
+
     def holding_any(self, terms: Hashes, size: int) -> Mask:
         """A common term, such as a group's grant, is kept as a bitmap from its first use: no larger than its list."""
         bits, lists = np.zeros((size + 7) // 8, np.uint8), [self.rows[:0]]

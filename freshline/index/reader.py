@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from freshline.editions.stored import Stored
 from freshline.index.fields import Fields
 from freshline.index.manifest import Layout, Stretch
 from freshline.index.postings import Ints, Postings, unpack_terms
@@ -95,6 +96,7 @@ def _versions(columns: Columns) -> Versions:
         source=_array(columns, "source", np.int32),
         grants=Postings.build(*_ragged(columns["grants"])),
         titles=Postings.build(title_sizes, *unpack_terms(title_terms)),
+        kin=Postings.build(*_ragged([Stored(*each).keys if each else b"" for each in columns["edition"]])),
         fields=Fields.build(columns["fields"]),
     )
 

@@ -65,10 +65,15 @@ class Nominees(NamedTuple):
         return Nominees(*(column.take(places, axis=-1) for column in self))  # type: ignore[arg-type]
 
     @classmethod
+    def joined(cls, parts: Sequence["Nominees"]) -> "Nominees":
+        """Each passage once, in the order of their numbers."""
+        found = cls(*(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True)))
+        return found.at(np.unique(found.numbers, return_index=True)[1])
+
+    @classmethod
     def gathered(cls, parts: Sequence["Nominees"], probe: Probe) -> "Nominees":
         """Those that one holder of all the shards would have nominated."""
-        found = cls(*(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True)))
-        found = found.at(found.numbers.argsort())
+        found = cls.joined(parts)
         if probe.numbers is not None:
             return found
         by_name = probe.worth.astype(np.float64) @ found.held_by_name

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from freshline.clock import NEVER
+from freshline.editions.keys import MARKED
 from freshline.index.fields import Fields
 from freshline.index.manifest import Stretch
 from freshline.index.postings import Floats, Ints, Mask, Postings, locate
@@ -76,6 +77,7 @@ class Versions(Rows):
     lead: Ints
     grants: Postings
     titles: Postings
+    kin: Postings
     fields: Fields
 
     def rows_of(self, documents: Ints) -> tuple[Mask, Ints]:
@@ -100,6 +102,10 @@ class Versions(Rows):
     @cached_property
     def has_windows(self) -> bool:
         return bool((self.valid_from_us != -NEVER).any() or (self.valid_until_us != NEVER).any())
+
+    @cached_property
+    def is_marked(self) -> Mask:
+        return self.kin.holding_any(np.array([MARKED], np.uint64), len(self))
 
     @cached_property
     def has_doubts(self) -> bool:
@@ -204,6 +210,7 @@ class Segment(NamedTuple):
             _ = self.vectors.index
         if len(versions := self.versions):
             _ = versions.sources, versions.has_text, versions.has_windows, versions.by_document
+            _ = versions.is_marked, versions.kin.terms_of(versions.number[:0])
 
     def ending(self, versions: Ints, passages: Ints) -> "Segment":
         numbers = (versions, passages, passages)

@@ -13,7 +13,7 @@ from freshline.client import Client
 from freshline.client.reading import SearchOptions
 from freshline.integrations.retrieval import RAISE_ON, cited
 
-_SHOWN_TO_MODEL = {"title", "heading", "freshness", "confirmed_at"}
+_SHOWN_TO_MODEL = {"title", "heading", "edition", "freshness", "confirmed_at"}
 
 
 class FreshlineRetriever(BaseRetriever):

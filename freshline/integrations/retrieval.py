@@ -33,4 +33,6 @@ def _provenance(evidence: Evidence, result: SearchResult) -> dict[str, Any]:
     fields = evidence.model_dump(mode="json", exclude={"text", "context"})
     location, freshness = fields.pop("location"), fields.pop("freshness")
     response = result.model_dump(mode="json", include={"answer_id", "generated_at"})
+    edition = fields.pop("edition")
+    fields |= {"edition": edition.pop("state"), **{f"edition_{name}": value for name, value in edition.items()}}
     return {**fields, **location, "freshness": freshness.pop("state"), **freshness, **response}

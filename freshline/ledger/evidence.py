@@ -62,6 +62,28 @@ class Hit(NamedTuple):
     doubt: int | None = None
     shows_all: bool | None = None
     """Whether its file is known to hold nothing hidden."""
+    corrected_us: int | None = None
+    """When it took the place of another passage."""
+
+
+class Marked(NamedTuple):
+    """What tells a version's edition."""
+
+    document: int
+    version: int
+    source: str
+    id: str
+    path: str | None
+    edition: list[Any] | None
+    """An `editions.stored.Stored`."""
+
+
+def read_marked(ledger: Ledger, tenant: str, numbers: set[int]) -> list[Marked]:
+    if not numbers:
+        return []
+    with ledger.database.read() as connection:
+        rows = _versions(connection, tenant, numbers).values()
+    return [Marked(each["document"], each["since"], *(each[name] for name in Marked._fields[2:])) for each in rows]
 
 
 def hydrate(ledger: Ledger, tenant: str, wanted: Sequence[tuple[int, int]]) -> list[Hit | None]:
@@ -77,6 +99,15 @@ def text_of(ledger: Ledger, tenant: str, hit: Hit) -> str | None:
     with ledger.database.read() as connection:
         version = _versions(connection, tenant, {hit.version}).get(hit.version)
         return read_text(connection, tenant, version["text"]) if version else None
+
+
+def passages_of(ledger: Ledger, tenant: str, version: int, most: int) -> list[Hit]:
+    """The first few, in their order."""
+    with ledger.database.read() as connection:
+        state = _versions(connection, tenant, {version}).get(version)
+        numbers = state["places"]["number"][:most].tolist() if state else []
+        texts = _passages(connection, tenant, set(numbers))
+    return [hit for number in numbers if (hit := _hit(texts.get(number), state))]
 
 
 class Stretch(NamedTuple):
@@ -112,7 +143,11 @@ def _passages(connection: Connection, tenant: str, numbers: set[int]) -> dict[in
 
 def _versions(connection: Connection, tenant: str, numbers: set[int]) -> dict[int, Fields]:
     rows = _VERSIONS.among(connection, numbers, of=tenant)
-    return {each["since"]: each | {"places": np.frombuffer(each["layout"], LAYOUT)} for each in opened(versions, rows)}
+    found = {each["since"]: each for each in opened(versions, rows)}
+    for each in found.values():
+        each["places"] = np.frombuffer(each["layout"], LAYOUT)
+        each["corrections"] = dict(each["corrections"] or ())
+    return found
 
 
 def _hit(passage: Fields | None, version: Fields | None) -> Hit | None:
@@ -131,6 +166,7 @@ def _hit(passage: Fields | None, version: Fields | None) -> Hit | None:
         valid_until_us=version["window"][1],
         start=start,
         end=end,
+        corrected_us=version["corrections"].get(passage["number"]),
         ocr=(passage["page"] or 1) in version["ocr_pages"],
     )
 

@@ -94,6 +94,21 @@ def watched_documents(ledger: Ledger, tenant: str) -> list[int]:
         return list(connection.scalars(sa.select(citations.c.document).where(*_WATCHED).distinct(), {"of": tenant}))
 
 
+def watched_versions(ledger: Ledger, tenant: str) -> list[tuple[int, int]]:
+    """Each with its document first."""
+    query = sa.select(*citations.c["document", "version"]).where(*_WATCHED).distinct()
+    with ledger.answers.read() as connection:
+        return [tuple(row) for row in connection.execute(query, {"of": tenant})]
+
+
+def times_cited(ledger: Ledger, tenant: str, documents: Iterable[int]) -> dict[int, int]:
+    count = sa.func.count(citations.c.position.distinct())
+    query = sa.select(citations.c.document, count).where(of_tenant(citations), among(citations.c.document))
+    with ledger.answers.read() as connection:
+        rows = each_among(connection, query.group_by(citations.c.document), documents, of=tenant)
+    return {row[0]: row[1] for row in rows}
+
+
 def watched_passages(ledger: Ledger, tenant: str, document: int, before: int) -> list[tuple[int, int]]:
     """Each passage, with its version, that was cited before a position. 0 stands for the whole document."""
     query = sa.select(*citations.c["passage", "version"]).where(*_OF_DOCUMENT).distinct()

@@ -71,6 +71,7 @@ _VERSION = """
     since until document source slot lead access served_access access_us valid_from_us valid_until_us dated_us
     confirmed_us outdated_us failed doubt
 """.split()  # noqa: SIM905
+_EDITION = versions.info["sealed"].index("edition")
 _PLACE = ("number", "document", "source", "slot", "since", "until")
 
 
@@ -113,6 +114,7 @@ def read_versions(connection: Connection, tenant: str, extent: Extent) -> Column
     inner = [unsealed(row)[1] for row in rows]
     columns = _columns(_VERSION, rows)
     columns["grants"], columns["name_terms"] = [each[0] for each in inner], [each[1] for each in inner]
+    columns["edition"] = [each[_EDITION] if len(each) > _EDITION else None for each in inner]
     columns["fields"] = [_fields(*each[2:7]) for each in inner]
     return columns
 

@@ -20,12 +20,12 @@ LAYOUT = np.dtype([("number", "<i8"), ("start", "<i4"), ("end", "<i4")])
 """A version's passages in their order, each with its place in the text."""
 VECTOR_DIGEST_BYTES = 6
 
-_LATER = ("doubt", "shows_all")
+_LATER = ("doubt", "shows_all", "edition", "corrections", "turns_us")
 """Format 2 lacks these, so they count only where one is set."""
 _of_later = itemgetter(*_LATER)
 _of_version = itemgetter(
     *(column.name for column in versions.c if column.name not in ("tenant", "until", "sealed", *_LATER)),
-    *versions.info["sealed"],
+    *(name for name in versions.info["sealed"] if name not in _LATER),
 )
 _of_registers = itemgetter(
     "content_revision", "access_revision", "tombstone_revision", "hidden_until_revision", "served_revision", "state",

@@ -94,6 +94,14 @@ class Record:
     def withheld(self) -> list[Shown]:
         return [Shown(*each) for each in self.body["withheld"]]
 
+    @cached_property
+    def editions(self) -> dict[int, list[Any]]:
+        """For each served passage that was not current: its state, the document in force, and the sign."""
+        return {passage: rest for passage, *rest in self.body.get("editions", ())}
+
+    def edition_state(self, passage: int) -> str:
+        return str(self.editions.get(passage, ["current"])[0])
+
     @property
     def cited(self) -> list[Shown]:
         """An answer cites some of its evidence; any other response, all of it."""

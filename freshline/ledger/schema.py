@@ -2,7 +2,7 @@
 
 Times are microseconds (`_us`). `since` and `until` are a half-open range of ledger positions, with `NEVER` for an
 open end. Only `events` and `answers` are chained. Whatever an erasure has to remove is in a `sealed` column, as the
-list of fields that `_sealed` names; see `sealing`.
+list of fields that `_sealed` names; see `sealing`. A row from before a field was added at the end lacks it.
 """
 
 from typing import Any
@@ -140,14 +140,15 @@ versions = _sealed(
     *required(Int, "valid_from_us", "valid_until_us", "confirmed_us", "outdated_us", "dated_us"),
     *required(sa.Boolean, "failed"),
     *required(sa.LargeBinary, "layout"),
-    *optional(Int, "doubt"),
+    *optional(Int, "doubt", "turns_us"),
     *optional(sa.Boolean, "shows_all"),
     sa.Index("versions_by_end", "tenant", "until"),
     sa.Index("versions_by_document", "tenant", "document"),
+    partial("versions_by_turn", "turns_us", "since", where="turns_us IS NOT NULL"),
     partial("versions_by_window", "valid_until_us", "since", where=f"valid_until_us < {NEVER}"),
     fields="""
         grants name_terms id path title changed_at metadata read_metadata uri window
-        revision revision_label digest observed_us indexed_us ocr_pages body text_hash
+        revision revision_label digest observed_us indexed_us ocr_pages body text_hash edition corrections
     """,
 )  # fmt: skip
 

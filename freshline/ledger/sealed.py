@@ -41,7 +41,8 @@ def opened(table: sa.Table, rows: Iterable[Row]) -> Iterator[Fields]:
     for row in rows:
         names = names or (*row._fields[:-3], *table.info["sealed"], "secret")
         secret, fields = unsealed(row)
-        yield dict(zip(names, (*row[:-3], *fields, secret), strict=True))
+        lacking = (None,) * (len(table.info["sealed"]) - len(fields))
+        yield dict(zip(names, (*row[:-3], *fields, *lacking, secret), strict=True))
 
 
 def sealed(table: sa.Table, row: Mapping[str, Any]) -> bytes:

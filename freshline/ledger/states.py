@@ -102,8 +102,41 @@ def lapsed(connection: Connection, tenant: str, after_us: int, through_us: int) 
 
 
 def tenants_lapsing(connection: Connection, after_us: int, through_us: int) -> set[str]:
+    """Those in which a window has ended, or an edition has come into effect or ceased to have any."""
     query = sa.select(versions.c.tenant).where(_HAS_WINDOW, versions.c.valid_until_us.between(after_us + 1, through_us))
-    return set(connection.scalars(query.distinct()))
+    turning = sa.select(versions.c.tenant).where(versions.c.turns_us.between(after_us + 1, through_us))
+    return set(connection.scalars(query.union(turning)))
+
+
+class Turning(NamedTuple):
+    """A version that may change which edition is in force, for those who read the ledger before `position`."""
+
+    version: int
+    time_us: int
+    position: int
+
+
+def begun(connection: Connection, tenant: str, after: int, through: int) -> Iterator[list[Turning]]:
+    its_event = sa.and_(of_tenant(events), events.c.position == versions.c.since)
+    query = sa.select(versions.c.since, events.c.time_us).join(events, its_event)
+    query = query.where(of_tenant(versions), versions.c.since.between(after + 1, through))
+    for page in pages(connection, query, [versions.c.since], _PAGE, of=tenant):
+        yield [Turning(since, time_us, since) for since, time_us in page]
+
+
+def turned(connection: Connection, tenant: str, after_us: int, through_us: int, head: int) -> Iterator[list[Turning]]:
+    """Those that came into effect, or ceased to have any, between two times."""
+    key = versions.c["turns_us", "since"]
+    mine = (versions.c.tenant + "" == tenant, unindexed(versions.c.until) > head)
+    query = sa.select(*key).where(*mine, versions.c.turns_us.between(after_us + 1, through_us))
+    for page in pages(connection, query, list(key), _PAGE):
+        yield [Turning(since, turns_us, head + 1) for turns_us, since in page]
+
+
+def current(connection: Connection, tenant: str, sources: Collection[int], limit: int) -> list[int]:
+    """The numbers of the versions that hold now."""
+    query = sa.select(versions.c.since).where(of_tenant(versions), versions.c.until == NEVER, versions.c.lead > 0)
+    return list(connection.scalars(query.where(versions.c.source.in_(sources)).limit(limit), {"of": tenant}))
 
 
 def erased(connection: Connection, tenant: str, after: int, through: int) -> list[tuple[int, int, int]]:

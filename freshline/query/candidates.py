@@ -8,7 +8,7 @@ import numpy as np
 
 from freshline import ranking
 from freshline.index.postings import Floats, Ints
-from freshline.index.search import Corpus, Counts, Probe
+from freshline.index.search import Corpus, Counts, Nominees, Probe
 from freshline.models import ModelInfo
 from freshline.query.messages import SCORED
 from freshline.text import spelling
@@ -39,6 +39,8 @@ class Asking(NamedTuple):
     now_us: int
     numbers: Sequence[int] | None = None
     """The candidates, where a replay takes them from the record."""
+    narrower: Corpus | None = None
+    """One without the editions that have crowded out the rest, which nominates as many again."""
 
 
 def warm() -> None:
@@ -54,9 +56,10 @@ def find_candidates(corpus: Corpus, asking: Asking) -> Candidates:
     idf = np.log1p((counts.passages - frequency + 0.5) / (frequency + 0.5))
     worth, mean_length = (terms.weights * idf).astype(np.float32), max(counts.length, 1) / max(counts.passages, 1)
     vector = asking.embed(text) if asking.embed else None
-    found = corpus.nominees(
-        Probe(terms.hashes, worth, mean_length, vector, asking.depth, asking.now_us, asking.numbers)
-    )
+    probe = Probe(terms.hashes, worth, mean_length, vector, asking.depth, asking.now_us, asking.numbers)
+    found = corpus.nominees(probe)
+    if asking.narrower:
+        found = Nominees.joined([found, asking.narrower.nominees(probe)])
     held = found.held | found.held_by_name
     signals = ranking.Signals(
         lexical=found.lexical + worth @ (held & ~found.held) / (1 + ranking.BM25_K1),

@@ -10,6 +10,7 @@ from freshline.freshness.standing import standing
 from freshline.ledger.evidence import Hit, hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.query.candidates import Candidates
+from freshline.query.editions import STEP, Choice
 from freshline.query.messages import Query, Retrieval
 
 _STEP = 100
@@ -43,7 +44,12 @@ class Fetcher:
 
 
 def fetch(
-    ledger: Ledger, query: Query, candidates: Candidates, groups: Mapping[int, list[str]], found: Retrieval
+    ledger: Ledger,
+    query: Query,
+    candidates: Candidates,
+    groups: Mapping[int, list[str]],
+    choice: Choice | None,
+    found: Retrieval,
 ) -> bool:
     """Passages for the reranker, and `k` that the freshness gate will let through. False if it ran out of them."""
     taken: dict[str, int] = {}
@@ -52,7 +58,7 @@ def fetch(
     def is_free(document: int) -> bool:
         return all(taken.get(value, document) == document for value in groups.get(document, ()))
 
-    places = _diversified(candidates, query.max_per_document + 2 * query.rerank, is_free)
+    places = _diversified(candidates, query.max_per_document + 2 * query.rerank, is_free, choice)
     wanted = max(query.k, ranking.RERANK_DEPTH if query.rerank else 0)
     servable: Counter[int] = Counter()
     fetcher = Fetcher(ledger, query, found)
@@ -71,9 +77,14 @@ def fetch(
     return False
 
 
-def _diversified(candidates: Candidates, per_document: int, is_wanted: Callable[[int], bool]) -> Iterator[int]:
+def _diversified(
+    candidates: Candidates, per_document: int, is_wanted: Callable[[int], bool], choice: Choice | None
+) -> Iterator[int]:
     taken: Counter[int] = Counter()
-    for place, document in enumerate(candidates.documents.tolist()):
+    documents, versions = candidates.documents.tolist(), candidates.versions.tolist()
+    for place, document in enumerate(documents):
+        if choice and not place % STEP:
+            choice.meet(documents[place : place + STEP], versions[place : place + STEP])
         taken[document] += 1
-        if taken[document] <= per_document and is_wanted(document):
+        if taken[document] <= per_document and is_wanted(document) and not (choice and choice.leaves_out(document)):
             yield place

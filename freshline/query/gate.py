@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -10,20 +11,27 @@ from urllib.parse import unquote
 import numpy as np
 
 from freshline import ranking
-from freshline.api.search import Evidence, Freshness, Location, Status, Withheld
+from freshline.api.search import DocumentName, Edition, Evidence, Freshness, Location, Party, Status, Withheld
 from freshline.clock import maybe_datetime, to_datetime
 from freshline.freshness.standing import Standing, standing
 from freshline.ledger.evidence import Hit
-from freshline.query.messages import Query, Retrieval
+from freshline.query.messages import Judgement, Query, Retrieval
 from freshline.ranking import Opinion
+from freshline.ranking.fusion import score_of, strength_of
 from freshline.ranking.signals import Scores
 from freshline.text.codes import codes, identifiers
+
+_OUT_OF_FORCE_WEIGHT = 0.5
+_REPLACEMENT_SHARE = 0.4
+"""A replacement that matches worse than this is not about what was asked, but about another part of the passage."""
+_NUMBER = attrgetter("number")
 
 
 class Ranked(NamedTuple):
     hit: Hit
     score: float
     standing: Standing
+    edition: Judgement = Judgement()
 
 
 @dataclass
@@ -45,7 +53,7 @@ def decide(query: Query, found: Retrieval, opinions: Sequence[Opinion], refetche
         remedy = "rephrase the query, or lower `min_relevance`"
         return _abstain("no-relevant-evidence", f"nothing that this caller may see is relevant; {remedy}", found)
 
-    scores, padding = scores_of(query, found, opinions), _padding(query, found, opinions)
+    scores, padding = _by_edition(query, found, scores_of(query, found, opinions)), _padding(query, found, opinions)
     decision = Decision("evidence-ready", found.warning)
     taken: Counter[int] = Counter()
     for place in np.argsort(-scores, kind="stable"):
@@ -57,7 +65,9 @@ def decide(query: Query, found: Retrieval, opinions: Sequence[Opinion], refetche
         taken[hit.document] += 1
         if taken[hit.document] <= (1 if stands.withheld else query.max_per_document):
             into = decision.withheld if stands.withheld else decision.served
-            into.append(Ranked(hit, round(float(scores[place]), 6), stands))
+            into.append(
+                Ranked(hit, round(float(scores[place]), 6), stands, found.editions.get(hit.passage, Judgement()))
+            )
         # Weaker fresh passages are not passed off in place of the best one. A listing has no best.
         if stands.withheld and not decision.served and query.text:
             decision.status = "stale-evidence"
@@ -78,6 +88,36 @@ def scores_of(query: Query, found: Retrieval, opinions: Sequence[Opinion]) -> Sc
     return ranking.blend(found.fused, [hit.start or 0 for hit in found.hits], headed, opinions)
 
 
+def _by_edition(query: Query, found: Retrieval, scores: Scores) -> Scores:
+    """What is not current, and was not asked for, ranks below a current passage that matches about as well."""
+    editions = [found.editions.get(hit.passage, Judgement()) for hit in found.hits]
+    doubtful = [place for place, each in enumerate(editions) if each.state != "current" and not each.is_named]
+    if not (query.text and doubtful):
+        return scores
+    strengths = strength_of(scores.tolist())
+    for place in doubtful:
+        in_force = editions[place].in_force
+        rivals = [at for at, hit in enumerate(found.hits) if in_force and hit.document == in_force[0]]
+        if rivals and strengths[rivals].max() >= _REPLACEMENT_SHARE * strengths[place]:
+            strengths[place] = min(strengths[place], 0.99 * strengths[rivals].max())
+        elif editions[place].state != "behind":
+            strengths[place] *= _OUT_OF_FORCE_WEIGHT
+    return score_of(strengths)
+
+
+def disagreements(found: Retrieval | None, served: Sequence[Ranked]) -> list[tuple[Party, Party]]:
+    parties = {
+        hit.passage: Party(source=hit.source, id=hit.id, number=number, passage_id=passage_id(hit.identity))
+        for number, (hit, *_) in enumerate(served if found and found.disagreements else (), 1)
+    }
+    pairs = (
+        sorted((parties[a], parties[b]), key=_NUMBER)
+        for a, b in (found.disagreements if found else ())
+        if {a, b} <= parties.keys()
+    )
+    return sorted(((first, second) for first, second in pairs), key=lambda pair: [*map(_NUMBER, pair)])
+
+
 def _is_relevant(query: Query, found: Retrieval, opinions: Sequence[Opinion]) -> bool:
     if found.support is None or query.min_relevance == 0:
         return True
@@ -96,7 +136,7 @@ def _abstain(status: Status, usual_reason: str, found: Retrieval) -> Decision:
 
 
 def as_evidence(ranked: Ranked) -> Evidence:
-    hit, score, stands = ranked
+    hit, score, stands, (state, label, in_force, because, _) = ranked
     return Evidence(
         source=hit.source,
         id=hit.id,
@@ -121,12 +161,19 @@ def as_evidence(ranked: Ranked) -> Evidence:
             confirmed_at=to_datetime(stands.confirmed_us),
             staleness_s=round(stands.staleness_s, 3),
             update_pending=stands.update_pending,
+            corrected_at=maybe_datetime(hit.corrected_us),
+        ),
+        edition=Edition(
+            state=state,
+            label=label,
+            in_force=in_force and DocumentName(source=in_force[1], id=in_force[2]),
+            because=because,
         ),
     )
 
 
 def as_withheld(ranked: Ranked) -> Withheld:
-    hit, _, stands = ranked
+    hit, _, stands, _ = ranked
     return Withheld(
         source=hit.source,
         id=hit.id,

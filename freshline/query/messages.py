@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from freshline.api.search import FacetValue
+from freshline.answering.editions import Lineage
+from freshline.api.search import EditionState, FacetValue
 from freshline.clock import NEVER
 from freshline.freshness.standing import SourceRules
 from freshline.ledger.evidence import Hit
@@ -42,6 +43,8 @@ class Query:
     valid_at_us: int | None = None
     any_validity: bool = False
     is_probe: bool = False
+    editions: Literal["in-force", "all", "off"] = "off"
+    """Under `off` they are not even told, as in a record from before there were any."""
     cursor: str | None = None
     context: int = 0
     group_by: str | None = None
@@ -64,6 +67,18 @@ class Pinned(NamedTuple):
     """The candidates, or `None` for a listing. After a compaction, a quantised index could name others."""
 
 
+class Judgement(NamedTuple):
+    """Of a passage's edition."""
+
+    state: EditionState = "current"
+    label: str | None = None
+    in_force: tuple[int, str, str] | None = None
+    """That document's number, source and id."""
+    because: str | None = None
+    is_named: bool = False
+    """The question asks for this edition."""
+
+
 @dataclass
 class Retrieval:
     position: int
@@ -76,6 +91,12 @@ class Retrieval:
     hits: list[Hit] = field(default_factory=list)
     reply_us: int = 0
     """How long it will take to record and send them, beyond what every query allows for."""
+    editions: dict[int, Judgement] = field(default_factory=dict)
+    disagreements: list[tuple[int, int]] = field(default_factory=list)
+    lineages: dict[int, Lineage] = field(default_factory=dict)
+    """These three go by the passages' numbers."""
+    is_only_elsewhere: bool = False
+    """The question names an edition, and asks about what only another has."""
     fused: list[float] = field(default_factory=list)
     support: Support | None = None
     scored: bytes = b""

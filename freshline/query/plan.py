@@ -45,6 +45,7 @@ def plan(caller: Caller, request: SearchRequest, arrived_us: int, answering: boo
         min_relevance=request.min_relevance,
         max_staleness_s=request.max_staleness_s,
         valid_at_us=to_us(request.valid_at) if request.valid_at else None,
+        editions=request.editions,
         cursor=request.cursor,
         context=request.context,
         group_by=request.group_by,

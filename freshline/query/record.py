@@ -69,6 +69,8 @@ def body_of(run: Run, kind: Kind, origin: Origin, ledger_id: str) -> dict[str, A
         "cited": cited if kind == "answer" else None,
         "versions": {"ranker": ranking.VERSION, "code": code_digest(), "generator": run.generator},
     }
+    if editions := [_edition(each) for each in decision.served if each.edition.state != "current"]:
+        body["editions"] = editions
     if found:
         body["versions"] |= {"embedder": found.model, "embedder_digest": found.model_version}
         opinions = dict(zip(RERANKERS, run.opinions, strict=False))
@@ -96,9 +98,14 @@ def query_of(record: Record, **changed: Any) -> Query | None:
 
 
 def _shown(ranked: Ranked) -> list[Any]:
-    hit, score, stands = ranked
+    hit, score, stands, _ = ranked
     standing = [*stands._replace(staleness_s=round(stands.staleness_s, 3))]
     return [hit.passage, hit.version, hit.document, hit.source, hit.revision, score, standing]
+
+
+def _edition(ranked: Ranked) -> list[Any]:
+    state, _, in_force, because, _ = ranked.edition
+    return [ranked.hit.passage, state, in_force and in_force[0], because]
 
 
 def _candidates(found: Retrieval, reranked: Sequence[float]) -> dict[str, Any]:

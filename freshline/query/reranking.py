@@ -78,6 +78,13 @@ class Panel:
             run.degraded.append("reading")
         return readings
 
+    async def score(self, run: Run, found: Retrieval, texts: Sequence[str], deadline_us: int) -> list[float]:
+        """The reranker's scaled scores of the first texts, as far as there is time."""
+        if not (texts and self._reads("reranker", run.query, found)):
+            return []
+        logits = await self._within_time(Case("reranker", run.query.tenant, run.question, texts, deadline_us))
+        return [*Opinion(self.models["reranker"], (), logits).scaled]
+
     def _reads(self, role: Role, query: Query, found: Retrieval) -> bool:
         return bool(
             query.text and role in self.models and ranking.reads(self.models[role], query.text, found.languages)

@@ -12,7 +12,7 @@ from freshline.ledger.answers import AnswerLog
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
 from freshline.query.context import contexts_of
-from freshline.query.gate import as_evidence, as_withheld
+from freshline.query.gate import as_evidence, as_withheld, disagreements
 from freshline.query.record import Kind, Origin, asked_in, body_of, code_digest
 from freshline.query.run import Run
 from freshline.query.stopwatch import Stopwatch
@@ -62,6 +62,7 @@ class Responder:
             as_of=to_datetime(query.now_us) if query.is_past else None,
             evidence=[*map(as_evidence, decision.served)],
             withheld=[*map(as_withheld, decision.withheld)],
+            disagreements=disagreements(found, decision.served),
             watermarks={name: maybe_datetime(at) for name, at in watermarks.items()},
             degraded=run.degraded,
         )

@@ -1,8 +1,9 @@
 """The Retriever's work: catch up with the ledger, mask, search or list, and fetch the leading passages."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -25,8 +26,11 @@ from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Source
 from freshline.models import Embedder
 from freshline.query.candidates import Asking, Candidates, find_candidates, warm
+from freshline.query.counterparts import weigh_editions
+from freshline.query.editions import STEP, Choice
 from freshline.query.encoding import QueryEncoder
 from freshline.query.fetching import fetch
+from freshline.query.members import Members
 from freshline.query.messages import Late, Query, Retrieval
 from freshline.query.pages import list_page
 from freshline.query.stopwatch import Stopwatch
@@ -35,6 +39,7 @@ T = TypeVar("T")
 
 _OUTSIDE_WINDOW = "all matches are outside their validity window; set `valid_at` to ask about another time"
 _DEEPEST = 6_400
+_WIDENINGS = 3
 
 
 class _Moment(NamedTuple):
@@ -46,7 +51,7 @@ class _Moment(NamedTuple):
 class Retriever:
     def __init__(self, ledger: Ledger, replica: Replica, embedder: Callable[[str], Embedder]) -> None:
         self._ledger, self._replica, self._embedder = ledger, replica, embedder
-        self._encoder = QueryEncoder()
+        self._encoder, self._members = QueryEncoder(), Members(ledger)
 
     def warm(self, model: str) -> None:
         """Loads what a first query would otherwise spend its budget on."""
@@ -126,8 +131,8 @@ class Retriever:
             return _Moment(now, follower.at(now, position, get_choice(self._ledger).at(query.now_us)))
         return _Moment(now, now)
 
-    def _corpus(self, query: Query, moment: _Moment) -> Gathered:
-        scope = Scope(**{field.name: getattr(query, field.name) for field in fields(Scope)})
+    def _corpus(self, query: Query, moment: _Moment, without: Collection[int] = ()) -> Gathered:
+        scope = Scope(**{each.name: getattr(query, each.name) for each in fields(Scope)[:-1]}, without=without)
         return self._replica.corpus(*moment, scope, self._left_s(query))
 
     def _retrieve(self, query: Query, moment: _Moment, watch: Stopwatch) -> Retrieval:
@@ -156,9 +161,13 @@ class Retriever:
             found.warning = (
                 f"no document has the field {', '.join(map(repr, unknown[:10]))}; `GET /v1/sources` lists them"
             )
+        choose = partial(Choice, self._members, query, corpus, snapshot.sources, survey.has_marks)
+        choice = None if query.editions == "off" else choose()
         watch.lap("filter")
         if query.text is None:
             list_page(self._ledger, query, corpus, found)
+            if choice:
+                choice.judge(found)
         elif survey.has_matches:
             if query.pinned:
                 found.dense = query.pinned.dense
@@ -166,16 +175,36 @@ class Retriever:
                 found.dense = self._encoder.cost.fits(self._left_s(query) * 1_000 / 2)
                 found.degraded += [] if found.dense else ["dense"]
             asking = self._asking(query, query.text, found, watch)
+            candidates = find_candidates(corpus, asking)
             if (
-                not _is_relevant(self._search(query, corpus, asking, found, watch))
-                and survey.has_matches_outside_window
+                choice
+                and not query.pinned
+                and (wider := self._widened(query, moment, corpus, asking, candidates, choice))
             ):
+                (asking, candidates), choice = wider, choose()  # Like a replay's, it knows only these candidates.
+            candidates = self._search(query, corpus, asking, candidates, choice, found, watch)
+            if choice and found.hits:
+                weigh_editions(self._ledger, query, choice, candidates, found)
+            if not _is_relevant(candidates) and survey.has_matches_outside_window:
                 unbounded = self._corpus(replace(query, any_validity=True), moment)
-                if _is_relevant(find_candidates(unbounded, asking._replace(numbers=None))):
+                if _is_relevant(find_candidates(unbounded, asking._replace(numbers=None, narrower=None))):
                     found.hints.append(_OUTSIDE_WINDOW)
         found.hints += _hints(found, survey, snapshot.sources.values())
         watch.lap("fetch")
         return found
+
+    def _widened(
+        self, query: Query, moment: _Moment, corpus: Gathered, asking: Asking, candidates: Candidates, choice: Choice
+    ) -> tuple[Asking, Candidates] | None:
+        """With more candidates, if editions that are left out have crowded out others."""
+        left_out: set[int] = set()
+        for _ in range(_WIDENINGS):
+            if not _is_crowded(candidates, choice, query.k) or (more := choice.families_left_out()) <= left_out:
+                break
+            left_out |= more
+            asking = asking._replace(narrower=self._corpus(query, moment, left_out))
+            candidates = find_candidates(corpus, asking)
+        return (asking, candidates) if left_out else None
 
     def _asking(self, query: Query, text: str, found: Retrieval, watch: Stopwatch) -> Asking:
         embedder = self._embedder(found.model)
@@ -191,23 +220,43 @@ class Retriever:
             text, found.languages, embedder.info, embed if found.dense else None, depth, query.now_us, numbers
         )
 
-    def _search(self, query: Query, corpus: Gathered, asking: Asking, found: Retrieval, watch: Stopwatch) -> Candidates:
+    def _search(
+        self,
+        query: Query,
+        corpus: Gathered,
+        asking: Asking,
+        candidates: Candidates,
+        choice: Choice | None,
+        found: Retrieval,
+        watch: Stopwatch,
+    ) -> Candidates:
         while True:
-            candidates = find_candidates(corpus, asking)
             groups = corpus.values(query.group_by, np.unique(candidates.documents)) if query.group_by else {}
             watch.lap("lexical")
-            is_enough = fetch(self._ledger, query, candidates, groups, found)
+            is_enough = fetch(self._ledger, query, candidates, groups, choice, found)
             # One value's documents may have taken every place among the nominees.
             can_deepen = query.group_by and not query.pinned and len(candidates.scored) >= asking.depth < _DEEPEST
             if is_enough or not can_deepen:
                 break
             asking = asking._replace(depth=4 * asking.depth)
+            candidates = find_candidates(corpus, asking)
         found.corrected_query = candidates.corrected_query
         found.support, found.scored = candidates.support, candidates.scored.tobytes()
         return candidates
 
     def _left_s(self, query: Query) -> float:
         return (query.deadline_us - self._ledger.clock()) / SECOND_US
+
+
+def _is_crowded(candidates: Candidates, choice: Choice, wanted: int) -> bool:
+    """Whether editions that are left out have taken so many places that better passages may have got none."""
+    documents, kept = candidates.documents.tolist(), 0
+    for start in range(0, len(documents), STEP):
+        choice.meet(documents[start : start + STEP], candidates.versions[start : start + STEP].tolist())
+        kept += sum(not choice.leaves_out(each) for each in documents[start : start + STEP])
+        if kept >= max(wanted, ranking.RERANK_DEPTH) and start < ranking.NOMINEES:
+            return False
+    return kept < len(documents) >= ranking.NOMINEES
 
 
 def _named_fields(query: Query) -> list[str]:

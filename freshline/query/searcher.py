@@ -8,14 +8,14 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Protocol, TypeVar
 
-from freshline.answering import Generator, Quoter, unnamed
+from freshline.answering import Comparison, Generator, Quoter, compose, unnamed
 from freshline.api.search import Answer, AnswerResult, Evidence, SearchResult
-from freshline.clock import SECOND_US
+from freshline.clock import SECOND_US, to_datetime
 from freshline.config import Config
 from freshline.errors import Unavailable
 from freshline.ledger.ledger import Ledger
 from freshline.models import ModelInfo, prepare
-from freshline.query.gate import Decision, as_evidence, decide
+from freshline.query.gate import Decision, as_evidence, decide, disagreements
 from freshline.query.judges import judges_of
 from freshline.query.messages import SCORED, Late, Query, Retrieval
 from freshline.query.record import Origin
@@ -113,7 +113,7 @@ class Searcher:
 
     async def _refetch(self, run: Run, found: Retrieval) -> None:
         wanted: dict[str, list[str]] = {}
-        for hit, _, stands in run.decision.withheld:
+        for hit, _, stands, _ in run.decision.withheld:
             terms = found.sources[hit.source]
             if terms.on_stale == "refetch" and not (terms.is_pushed or stands.update_pending or run.query.is_past):
                 wanted.setdefault(hit.source, []).append(hit.id)
@@ -133,10 +133,11 @@ class Searcher:
         """Whether the model answered or refused, rather than failed."""
         assert run.found
         watch, evidence = Stopwatch(run.timings_ms), _evidence(run)
+        today = to_datetime(run.query.now_us).date()
         policy = repr([terms[2:] for terms in run.found.sources.values()])
         try:
             with span("generation", generator="model", evidence=len(evidence)):
-                answer = await generator.generate(run.query.tenant, run.question, evidence, policy)
+                answer = await generator.generate(run.query.tenant, run.question, evidence, policy, today)
         except Unavailable as error:
             log.warning("answering by extraction, since %s", error)
             run.degraded.append("generation")
@@ -149,7 +150,17 @@ class Searcher:
     async def _quote(self, run: Run, deadline_us: int) -> None:
         assert run.found
         watch = Stopwatch(run.timings_ms)
-        quoter = Quoter(run.question, _evidence(run))
+        evidence, served = _evidence(run), run.decision.served[:_PASSAGES_CONSIDERED]
+        lineages = {
+            at: lineage for at, each in enumerate(served, 1) if (lineage := run.found.lineages.get(each.hit.passage))
+        }
+        comparison = Comparison(run.question, evidence, lineages) if lineages else None
+        if comparison and (
+            claims := comparison.claims(await self.panel.score(run, run.found, comparison.texts, deadline_us))
+        ):
+            run.answer, run.generator = compose(run.question, claims, evidence, "extractive", quoted=True), "extractive"
+            return
+        quoter = Quoter(run.question, evidence, [(a.number, b.number) for a, b in disagreements(run.found, served)])
         watch.lap("generation")
         run.readings = await self.panel.read(run, run.found, quoter.texts, deadline_us)
         with span("generation", generator="extractive", evidence=len(run.decision.served)):
@@ -179,6 +190,9 @@ def _endorsements(run: Run) -> dict[int, float]:
 def _may_be_answered(run: Run) -> bool:
     """Refuses what no model need be asked about."""
     if not run.decision.served:
+        return False
+    if run.found and run.found.is_only_elsewhere and run.query.min_relevance != 0:
+        _settle(run, None, None, "it is of another edition than the one that is named")
         return False
     if subject := run.query.min_relevance != 0 and unnamed(run.question, _evidence(run)):
         _settle(run, None, None, f"it does not mention {subject}")

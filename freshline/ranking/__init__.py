@@ -4,7 +4,7 @@ from freshline.ranking.fusion import QUICK_RERANK_DEPTH, RERANK_DEPTH, STRONG_DE
 from freshline.ranking.relevance import MIN_RELEVANCE, Support, reads, relevance, support
 from freshline.ranking.signals import BM25_B, BM25_K1, NOMINEES, Signals
 
-VERSION = "2"
+VERSION = "3"
 """Recorded with every answer. Raise it with any change that can alter a score."""
 
 __all__ = [

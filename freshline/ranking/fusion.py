@@ -57,7 +57,7 @@ def fuse(query: str, signals: Signals, embedder: ModelInfo) -> Scores:
     strength = _match(query, signals, embedder) * (0.5 + signals.prior / (1 + signals.prior))
     if signals.identifiers.any():
         strength = strength / max(strength.max() / 2, 1) + _IDENTIFIER_BONUS * signals.identifiers
-    return _score(strength)
+    return score_of(strength)
 
 
 def weak(query: str, signals: Signals, embedder: ModelInfo) -> NDArray[np.bool_]:
@@ -79,7 +79,7 @@ def blend(fused: Sequence[float], starts: Sequence[int], headed: Sequence[bool],
     strength += _HEADED_WEIGHT * np.array(headed)
     for opinion in opinions:
         strength[list(opinion.places)] += _RERANKER_WEIGHT * (opinion.scaled - opinion.scaled.min())
-    return _score(strength)
+    return score_of(strength)
 
 
 def _match(query: str, signals: Signals, embedder: ModelInfo) -> Scores:
@@ -103,6 +103,6 @@ def strength_of(scores: float | Sequence[float]) -> Scores:
     return strength
 
 
-def _score(strength: NDArray[Any]) -> Scores:
+def score_of(strength: NDArray[Any]) -> Scores:
     scores: Scores = strength / (1 + strength)
     return scores

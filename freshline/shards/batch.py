@@ -21,6 +21,7 @@ from freshline.ledger.sources import Source, created_us
 from freshline.shards import versions
 from freshline.shards.changes import Change, Content, Extracted, Extraction, Result, Work
 from freshline.shards.document import NONE, Document, Verdict, is_overtaken, judge, rejection
+from freshline.shards.extractor import MARKS
 from freshline.shards.gate import Gate
 from freshline.shards.passages import PassageWriter
 from freshline.text.terms import name_terms
@@ -282,11 +283,14 @@ class Batch:
             self._buffers.texts.add(
                 extraction.body._asdict(), position=text, document=document.number, secret=document.secret
             )
-        if document.pipeline != extraction.pipeline:
+        if (document.pipeline or "").partition(MARKS)[0] != extraction.pipeline.partition(MARKS)[0]:
             self._passages.end(document, position)
         reading = self._passages.replace(document, extraction, position) | extraction.hashes
         reading |= {"text": text, "title": extraction.title, "read_metadata": dict(extraction.metadata)}
         reading |= {"ocr_pages": list(extraction.ocr_pages), "shows_all": extraction.shows_all}
+        assert extraction.edition
+        now_us = None if earlier else self._transaction.time_us
+        reading |= versions.inherited(self._version, extraction.edition, reading["layout"], now_us)
         document.passages, document.pipeline = len(extraction.pieces), extraction.pipeline
         document.partly_read = bool(extraction.unread_pages)
         self._serve(document, reading, extraction.title_terms)
@@ -321,6 +325,7 @@ class Batch:
         change = self._changes.rows[observed]
         access_us = max(change["confirmed_us"], self._version["access_us"] if self._version else 0)
         self._version = versions.of_content(document, self._contents.rows[observed], change, reading)
+        versions.name_edition(self._version, self._transaction.time_us, is_named=bool(terms_by_id))
         if path not in (None, document.id) or not terms_by_id:
             terms_by_id = name_terms(reading["title"], path or document.id, self._source.policy.language).tobytes()
         self._version |= {"access_us": access_us, "name_terms": terms_by_id}

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from freshline.api.ingest import Op, Outcome
 from freshline.clock import to_us
+from freshline.editions.stored import Stored
 from freshline.ledger import proof
 from freshline.ledger.bodies import Body
 
@@ -83,6 +84,8 @@ class Extraction:
     """What a file says of itself. The source's own metadata comes first."""
     ocr_pages: Sequence[int] = ()
     unread_pages: Sequence[int] = ()
+    edition: Stored | None = None
+    """Under its id, and without what its metadata declares."""
     shows_all: bool | None = None
     """Whether the file is known to hold nothing hidden that its text leaves out. `None` for what is no file."""
 

@@ -8,12 +8,17 @@ from dataclasses import replace
 
 from cachetools import LRUCache
 
+from freshline import editions
 from freshline.clock import Clock
+from freshline.editions.stored import Stored
 from freshline.errors import Invalid
 from freshline.ledger import chain
 from freshline.shards.changes import Change, Extraction, Piece, Work, clean
 from freshline.text import terms
 from freshline.text.passages import Splitter, indexed_text
+
+MARKS = " marks "
+"""What follows it in a pipeline's name leaves the passages as they are."""
 
 
 def hash_passage(embedded_text: str) -> bytes:
@@ -29,7 +34,7 @@ class Extractor:
 
     def pipeline(self, language: str) -> str:
         """Names everything but the parser that shapes passages. When it changes, documents are processed again."""
-        return f"{self._splitter.version}/{terms.VERSION}/{language}"
+        return f"{self._splitter.version}/{terms.VERSION}/{language}{MARKS}{editions.VERSION}"
 
     def extract(
         self, source: str, id: str, title: str | None, text: str, language: str, parser: str | None = None
@@ -51,8 +56,9 @@ class Extractor:
             analysed = self._analyse(digest, embedded, language)
             pieces.append(Piece(identity, digest, heading, page, body, analysed, start, end))
         title_terms = terms.name_terms(title, id, language).tobytes()
+        read = parser, None, title, text, pieces, title_terms
         return Extraction(
-            self.pipeline(language), extracted_us, self._clock(), parser, None, title, text, pieces, title_terms
+            self.pipeline(language), extracted_us, self._clock(), *read, edition=Stored.of(id, title, text)
         )
 
     def failure(self, cause: str, language: str, parser: str | None = None) -> Extraction:

@@ -3,13 +3,30 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from freshline import labels
 from freshline.clock import NEVER
+from freshline.editions.heads import declares
+from freshline.editions.stored import Stored
+from freshline.ledger.proof import LAYOUT
 from freshline.shards.document import NONE, Document
 
 Version = dict[str, Any]
 
-READING = ("text", "lead", "layout", "body", "text_hash", "title", "read_metadata", "ocr_pages", "shows_all")
+READING = (
+    "text",
+    "lead",
+    "layout",
+    "body",
+    "text_hash",
+    "title",
+    "read_metadata",
+    "ocr_pages",
+    "shows_all",
+    "edition",
+    "corrections",
+)
 """The fields that follow from a revision's bytes alone, which a rename leaves as they are."""
 
 
@@ -40,6 +57,47 @@ def of_content(
         "failed": False,
         "doubt": document.doubt,
     }
+
+
+def inherited(before: Version | None, edition: Stored, layout: bytes, now_us: int | None) -> Version:
+    """What a new text keeps of the one before: its replaced sentences, and when passages were corrected.
+
+    `now_us` is `None` where the same revision is only read again.
+    """
+    if not (before and before["edition"]):
+        return {"edition": edition, "corrections": None}
+    earlier = Stored(*before["edition"])
+    old, new = (np.frombuffer(each, LAYOUT)["number"].tolist() for each in (before["layout"], layout))
+    corrections, kept = dict(before["corrections"] or ()), set(old).intersection(new)
+    if now_us is None or earlier.wording == edition.wording:
+        edition = edition._replace(replaced=earlier.replaced)
+    else:
+        edition, vacated = edition.after(earlier), set(_gaps(old, kept).values())
+        corrections |= {number: now_us for number, gap in _gaps(new, kept).items() if gap in vacated}
+    return {
+        "edition": edition,
+        "corrections": [[each, corrections[each]] for each in new if each in corrections] or None,
+    }
+
+
+def _gaps(numbers: list[int], kept: set[int]) -> dict[int, int]:
+    """For each passage that is not kept, the last one before it that is."""
+    found, last = {}, 0
+    for number in numbers:
+        if number in kept:
+            last = number
+        else:
+            found[number] = last
+    return found
+
+
+def name_edition(version: Version, now_us: int, is_named: bool) -> None:
+    """`is_named`: its marks were read under its id. A path or a declaration adds to them."""
+    if version["edition"]:
+        edition, path = Stored(*version["edition"]), version["path"] or version["id"]
+        if not is_named or path != version["id"] or declares(version["metadata"]):
+            edition = edition.named(path, version["title"], version["metadata"])
+        version["edition"], version["turns_us"] = list(edition), edition.turns_us(now_us)
 
 
 def path_of(document: Document) -> str | None:

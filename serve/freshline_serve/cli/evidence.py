@@ -25,6 +25,9 @@ def show_citation(number: int | None, item: Evidence) -> None:
     )
     origin = f"{item.source}/{item.id} · revision {item.revision_label or item.revision} · "
     say((origin, "dim"), *_freshness(item), (" · read by OCR" if item.ocr else "", "yellow"), indent=_INDENT)
+    if (edition := item.edition).state != "current":
+        in_force = f"; in force: {edition.in_force.source}/{edition.in_force.id}" if edition.in_force else ""
+        say((edition.state, "bold yellow"), f": {edition.because}{in_force}", indent=_INDENT)
 
 
 def show_abstention(status: Status, reason: str | None, withheld: Sequence[Withheld]) -> None:

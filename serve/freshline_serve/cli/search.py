@@ -39,6 +39,7 @@ def _add_options(parser: ArgumentParser) -> None:
     add("--group-by", metavar="FIELD", help="at most one document for each value of this field")
     add("--as-of", type=moment, metavar="TIME", help=f"search what the service held then: {EXAMPLES}")
     add("--valid-at", type=moment, metavar="TIME", help="test validity windows at this time")
+    add("--all-editions", action="store_true", help="also show those that are superseded, drafts or not yet in force")
     add("--principal", action="append", help="search on behalf of this user or group; may be repeated")
     add("--max-staleness", type=float, metavar="SECONDS", help="tighten the sources' staleness limits")
     add("--min-relevance", type=float, metavar="0..1", help="0 never abstains for lack of relevance")
@@ -65,6 +66,7 @@ def _options(args: Namespace) -> SearchOptions:
         filters=filters_of(args.filter) if args.filter or not args.query else None,
         context=args.context,
         group_by=args.group_by,
+        editions="all" if args.all_editions else None,
         as_of=args.as_of,
         valid_at=args.valid_at,
         principals=args.principal,

@@ -9,14 +9,15 @@ from freshline.api.audit import (
     AnswerCheck,
     AnswerPage,
     AnswerRecord,
+    Conflicts,
     Erasure,
     ErasureRequest,
     History,
     OutdatedPage,
     Replay,
 )
-from freshline.api.common import Moment
-from freshline.audit import answers, check, erasure, history, outdated, replay
+from freshline.api.common import Moment, Name
+from freshline.audit import answers, check, conflicts, erasure, history, outdated, replay
 from freshline.errors import Invalid
 from freshline.ledger.records import Record
 from freshline_serve.http.common import SourceName, admit, router
@@ -35,6 +36,15 @@ def document_history(
     """A document's latest events, oldest first, with their clocks and diffs."""
     service, caller = admit(request, "auditor", source)
     return history.history(service.ledger, caller.tenant, source, id, before, limit)
+
+
+@routes.get("/v1/conflicts")
+def find_conflicts(
+    request: Request, source: Annotated[list[Name] | None, Query(max_length=1_000)] = None, limit: Limit = 100
+) -> Conflicts:
+    """Editions with no clear order, and copies that are behind, with how often each was cited."""
+    service, caller = admit(request, "auditor", *source or ())
+    return conflicts.conflicts(service.ledger, caller.tenant, source or caller.sources, limit)
 
 
 @routes.get("/v1/answers")

@@ -75,6 +75,9 @@ async def upload(
     changed_at: Field = None,
     valid_from: Field = None,
     valid_until: Field = None,
+    status: Field = None,
+    supersedes: Field = None,
+    superseded_by: Field = None,
     allow: Annotated[str | None, Form(description="A JSON list.")] = None,
     metadata: Annotated[str | None, Form(description="A JSON object.")] = None,
 ) -> Acknowledgement:

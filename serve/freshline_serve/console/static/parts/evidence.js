@@ -79,8 +79,9 @@ export function answerCard(response, from) {
   );
 }
 
-export function freshnessBadges({ freshness, ocr }) {
+export function freshnessBadges({ freshness, ocr, edition }) {
   return [
+    edition.state !== "current" && badge("warn", edition.state === "future" ? "not yet in force" : edition.state),
     ocr && badge("plain", "read from a scan"),
     freshness.update_pending && badge("warn", "update pending"),
     badge(freshness.state === "fresh" ? "good" : "bad", `${freshness.state} · ${span(freshness.staleness_s)}`),
@@ -90,6 +91,7 @@ export function freshnessBadges({ freshness, ocr }) {
 export function timesOf({ freshness, valid_from, valid_until }) {
   return [
     ["Changed at source", time(freshness.changed_at)],
+    ["Corrected", time(freshness.corrected_at, null)],
     ["Observed", time(freshness.observed_at)],
     ["Searchable", time(freshness.indexed_at)],
     ["Last confirmed", time(freshness.confirmed_at)],
@@ -102,6 +104,9 @@ export function identityOf(item) {
   return [
     ["Id", item.id],
     ["Revision", item.revision_label ?? item.revision],
+    ["Edition", item.edition.label],
+    ["Not current, since", item.edition.because],
+    ["In force", item.edition.in_force?.id],
     ["Digest", h("code", item.digest)],
   ];
 }

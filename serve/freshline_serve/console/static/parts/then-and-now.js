@@ -13,6 +13,7 @@ const CHANGES = {
   edited: ["warn", "edited"],
   withdrawn: ["bad", "withdrawn", "It was deleted, or whoever asked may no longer read it."],
   expired: ["bad", "expired", "Its period of validity has ended."],
+  superseded: ["bad", "no longer in force"],
   outranked: ["warn", "better evidence"],
   answerable: ["good", "now answerable"],
 };

@@ -1,0 +1,177 @@
+"""Answers that set two editions side by side: what changed between them, or how they disagree."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from freshline.answering.blocks import Block, blocks
+from freshline.answering.checks import terms_of
+from freshline.answering.wording import Claim, name_of
+from freshline.api.search import Evidence
+from freshline.editions import sentences
+from freshline.editions.questions import subject_of
+from freshline.editions.sentences import Prints, Shares
+from freshline.text.languages import guess_language
+
+_ALIKE = 0.55
+"""Of two blocks' words, for one to be the other's new wording."""
+_MOST_CHARACTERS = 700
+_NEARLY_AS_GOOD, _FAR_BETTER = 0.85, 1.5
+_REWRITTEN = 0.3
+"""Two editions that share less of their sentences than this."""
+_MOST_COMPARED, _TRIED_IN_REWRITTEN = 16, 3
+
+
+class Lineage(NamedTuple):
+    """Where a passage's document stands in its family."""
+
+    family: int
+    place: int
+    """From the earliest."""
+    prints: Prints
+    """Of its whole text."""
+
+
+class _Quoted(NamedTuple):
+    number: int
+    """Its passage's place in the evidence, from 1."""
+    block: Block
+
+    @property
+    def text(self) -> str:
+        return f"{self.block.lead}\n{self.block.text}" if self.block.kind == "row" else self.block.text
+
+
+class _Edition(NamedTuple):
+    prints: Prints
+    blocks: list[_Quoted]
+
+
+_Difference = tuple[_Quoted | None, _Quoted | None]
+"""Before and after."""
+
+
+class Comparison:
+    """The differences between the editions of the best passage's document, as far as the evidence shows them."""
+
+    def __init__(self, question: str, evidence: Sequence[Evidence], lineages: Mapping[int, Lineage]) -> None:
+        self._question, self._evidence = question, evidence
+        editions: dict[int, _Edition] = {}
+        for number, (family, place, prints) in lineages.items():
+            if 1 in lineages and family == lineages[1].family:
+                quoted = (_Quoted(number, each) for each in blocks(evidence[number - 1].text) if each.kind != "code")
+                editions.setdefault(place, _Edition(prints, [])).blocks.extend(quoted)
+        names = " ".join(f"{evidence[number - 1].title} {name_of(evidence[number - 1])}" for number in lineages)
+        self._language, steps = guess_language(question), list(pairwise(editions[place] for place in sorted(editions)))
+        self._asked = np.setdiff1d(terms_of(subject_of(question), self._language), terms_of(names, self._language))
+        found = [each for old, new in reversed(steps) for each in self._between(old, new)]
+        shares = self._shares([_wording(each) for each in found])
+        leading = np.argsort(-shares, kind="stable")[:_MOST_COMPARED]
+        self._differences, self._held = [found[place] for place in leading], shares[leading]
+
+    @property
+    def texts(self) -> list[str]:
+        """For a reranker, which knows that mileage is paid by the mile."""
+        return [_wording(each) for each in self._differences]
+
+    def claims(self, reranked: Sequence[float] = ()) -> list[Claim]:
+        """Those that the question is about, or else the first few. `reranked` has the first `texts`' scaled scores."""
+        merits = self._held + np.pad(np.array(reranked, float), (0, len(self._held) - len(reranked)))
+        claims: list[Claim] = []
+        for place in np.argsort(-merits, kind="stable"):
+            more = _claims(self._differences[place], self._evidence)
+            is_full = sum(len(each.text) for each in (*claims, *more)) > _MOST_CHARACTERS
+            if claims and (is_full or (len(self._asked) and merits[place] < _NEARLY_AS_GOOD * merits.max())):
+                break
+            claims += [each for each in more if each not in claims]
+        return claims
+
+    def _between(self, old: _Edition, new: _Edition) -> Iterator[_Difference]:
+        """Where one was written anew, no sentence is another's. Each then speaks through its best."""
+        if sentences.likeness(old.prints, new.prints) >= _REWRITTEN or not (old.blocks and new.blocks):
+            yield from _differences(old, new)
+            return
+        shares = (self._shares([_wording((each, None)) for each in edition.blocks]) for edition in (old, new))
+        before, after = (np.argsort(-each, kind="stable")[:_TRIED_IN_REWRITTEN] for each in shares)
+        yield from ((old.blocks[one], new.blocks[other]) for one in before for other in after)
+
+    def _shares(self, texts: Sequence[str]) -> Shares:
+        return _shares(self._asked, texts, self._language)
+
+
+def says_more(question: str, title: str | None, own: Sequence[str], prints: Prints, other: str, its: Prints) -> bool:
+    """Whether a passage of another edition has a sentence that this edition lacks, and the question is about that."""
+    if sentences.likeness(prints, its) < _REWRITTEN:
+        return False
+    language = guess_language(question)
+    asked = np.setdiff1d(terms_of(question, language), terms_of(title or "", language))
+    ours, theirs = ([_Quoted(0, each) for text in texts for each in blocks(text)] for texts in (own, [other]))
+    added = [after for before, after in _differences(_Edition(prints, ours), _Edition(its, theirs)) if not before]
+    shares = _shares(asked, [_wording((each, None)) for each in (*ours, *added)], language)
+    return bool(added and shares[len(ours) :].max() > _FAR_BETTER * shares[: len(ours)].max(initial=0))
+
+
+def contrary(claim: Claim, other: int, evidence: Sequence[Evidence]) -> list[Claim]:
+    """The claim and what another passage says in its place, each with its name. Nothing if they agree on it."""
+    (number,) = claim.numbers
+    passages = [(each, evidence[each - 1].text) for each in (number, other)]
+    ours, theirs = (_Edition(sentences.prints(text), [_Quoted(at, it) for it in blocks(text)]) for at, text in passages)
+    differing = [new for old, new in _differences(ours, theirs) if old and new and old.block.text in claim.text]
+    if not differing:
+        return []
+    opposed = Claim(" … ".join(each.text for each in differing), (other,), name=name_of(evidence[other - 1]))
+    return [claim._replace(name=name_of(evidence[number - 1])), opposed._replace(remark="disagrees")]
+
+
+def _differences(old: _Edition, new: _Edition) -> Iterator[_Difference]:
+    """Only a few passages of each are at hand, so whether a block is in the other edition is asked of its prints."""
+    gone, added = ([each for each in one.blocks if _lacks(other, each)] for one, other in ((old, new), (new, old)))
+    for after in added:
+        alike = {before: _likeness(before.block, after.block) for before in gone}
+        if alike and alike[before := max(alike, key=alike.__getitem__)] >= _ALIKE:
+            gone.remove(before)
+            yield before, after
+        elif not _was_reworded(after, new, old):
+            yield None, after
+    yield from ((before, None) for before in gone if not _was_reworded(before, old, new))
+
+
+def _lacks(edition: _Edition, quoted: _Quoted) -> bool:
+    if any(each.block.wording == quoted.block.wording for each in edition.blocks):
+        return False
+    own = sentences.prints(quoted.block.text)
+    return not (len(own) and np.isin(own, edition.prints).all())
+
+
+def _was_reworded(quoted: _Quoted, its: _Edition, other: _Edition) -> bool:
+    """Its counterpart is then in a passage that is not at hand. One that is too short to tell counts so too."""
+    own = sentences.prints(quoted.block.text)
+    return not len(own) or bool(np.isin(own, sentences.replaced(its.prints, other.prints)).any())
+
+
+def _likeness(one: Block, other: Block) -> float:
+    return SequenceMatcher(None, sentences.words_of(one.text), sentences.words_of(other.text), autojunk=False).ratio()
+
+
+def _wording(difference: _Difference) -> str:
+    return " ".join(f"{each.block.heading or ''} {each.block.wording}" for each in difference if each).strip()
+
+
+def _shares(asked: Prints, texts: Sequence[str], language: str) -> Shares:
+    """How much of the question's terms each text holds. A rare term counts for more."""
+    held = np.array([np.isin(asked, terms_of(text, language)) for text in texts], bool).reshape(len(texts), len(asked))
+    worth = np.log1p(len(texts) / (held.sum(axis=0) + 0.5)) * held.any(axis=0)
+    shares: Shares = held @ worth / (worth.sum() or 1)
+    return shares
+
+
+def _claims(difference: _Difference, evidence: Sequence[Evidence]) -> list[Claim]:
+    remarks = ("removed" if difference[1] is None else None, "added" if difference[0] is None else None)
+    return [
+        Claim(each.text, (each.number,), name=name_of(evidence[each.number - 1]), remark=remark)
+        for each, remark in zip(difference, remarks, strict=True)
+        if each
+    ]

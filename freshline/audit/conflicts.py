@@ -1,0 +1,88 @@
+"""What an owner could tidy: editions that nothing orders, and copies of sentences that have been replaced."""
+
+from collections.abc import Collection, Iterator
+from itertools import combinations
+
+import numpy as np
+
+from freshline.api.audit import Conflict, Conflicting, Conflicts
+from freshline.clock import to_day
+from freshline.editions import sentences
+from freshline.editions.families import Families, Member
+from freshline.editions.keys import REFERS, RELEASE, most_kin
+from freshline.errors import TooLarge
+from freshline.ledger import feed, states
+from freshline.ledger.evidence import read_marked
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.sources import as_source, source_rows
+from freshline.query.members import as_member, has_editions, ruled
+
+MAX_DOCUMENTS = 250_000
+_MOST_COMPARED = 16
+"""Of the documents with one name. A dozen that disagree are a template, and no one's oversight."""
+
+
+def conflicts(ledger: Ledger, tenant: str, sources: Collection[str] | None, limit: int) -> Conflicts:
+    """Among all documents, whoever may read them. The most cited come first."""
+    members = list(_members(ledger, tenant, sources))
+    families = Families.of(members, to_day(ledger.clock()))
+    found = [("unordered", pair) for pair in _unordered(members, families)]
+    found += [("behind", pair) for pair in _behind(members, families)]
+    cited = feed.times_cited(ledger, tenant, {each.document for _, pair in found for each in pair})
+    named = [
+        Conflict.model_validate(
+            {
+                "kind": kind,
+                "documents": [
+                    Conflicting(source=it.source, id=it.id, label=it.marks.label, cited=cited.get(it.document, 0))
+                    for it in pair
+                ],
+            }
+        )
+        for kind, pair in found
+    ]
+    named.sort(key=lambda each: (-each.cited, [it.id for it in each.documents]))
+    return Conflicts(conflicts=named[:limit], total=len(named))
+
+
+def _members(ledger: Ledger, tenant: str, names: Collection[str] | None) -> Iterator[Member]:
+    every = (as_source(row) for row in source_rows(ledger, tenant) if names is None or row.name in names)
+    sources = {each.name: each for each in every if has_editions(each.policy)}
+    with ledger.database.read() as connection:
+        versions = states.current(connection, tenant, [each.number for each in sources.values()], MAX_DOCUMENTS + 1)
+    if len(versions) > MAX_DOCUMENTS:
+        raise TooLarge(f"up to {MAX_DOCUMENTS:,} documents can be compared at a time; name fewer sources")
+    for start in range(0, len(versions), 1_000):
+        read = filter(None, map(as_member, read_marked(ledger, tenant, set(versions[start : start + 1_000]))))
+        yield from filter(None, (ruled(each, sources[each.source].policy) for each in read))
+
+
+def _unordered(members: list[Member], families: Families) -> set[tuple[Member, Member]]:
+    groups: dict[int, list[Member]] = {}
+    for member in members:
+        for key in (key for key in member.marks.keys if not key & (REFERS | RELEASE)):
+            groups.setdefault(key, []).append(member)
+    shared = (group for key, group in groups.items() if 1 < len(group) <= most_kin(key))
+    current = ([each for each in group if families.verdict(each).state == "current"] for group in shared)
+    return {
+        (one, other)
+        for group in current
+        if len(group) <= _MOST_COMPARED
+        for one, other in combinations(group, 2)
+        if families.are_unordered(one, other) and len(sentences.replaced(one.prints, other.prints))
+    }
+
+
+def _behind(members: list[Member], families: Families) -> set[tuple[Member, Member]]:
+    """Each copy, with the document that has the newer sentence."""
+    newer = {int(each): in_force for in_force, gone in families.replacements(members) for each in gone}
+    replaced = np.array(sorted(newer), np.uint64)
+    return {
+        (member, newer[each])
+        for member in members
+        if newer and families.verdict(member).state == "current"
+        for each in member.prints[
+            replaced.take(replaced.searchsorted(member.prints), mode="clip") == member.prints
+        ].tolist()
+        if member.may_copy(newer[each])
+    }

@@ -1,0 +1,166 @@
+"""All that one document shows of which edition it is, and the keys by which the index finds its kin."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from freshline.editions.heads import Said, read_declared
+from freshline.editions.keys import CLOSE, REFERS, key, release_key
+from freshline.editions.labels import Day, Number
+from freshline.editions.names import Name, Status, read_name, read_place
+from freshline.editions.words import fold, gist, has, pattern, words
+
+_EXTENSION = re.compile(r"(?:\.[A-Za-z][A-Za-z\d]{1,4})$")
+_CODE = re.compile(r"(?:[a-z]{2,6}[ _-]){0,2}?[a-z]{2,6}[ _-]?\d{1,6}(?![\d.]\d)|\d{1,5}(?![\d.]\d)")
+_LISTED = re.compile(r",| and | und | et | y | en ")
+_MAX_REFERENCES, _MAX_NAME_WORDS = 8, 10
+
+
+class Reference(NamedTuple):
+    """To another document, as someone wrote it."""
+
+    path: str
+    """The words of it all, should it be a path or an id."""
+    names: tuple[str, ...]
+    """What the document may be called: a sentence does not say where a name ends."""
+    marks: Name
+
+
+@dataclass(frozen=True)
+class Marks:
+    path: str
+    folders: tuple[str, ...]
+    name: str
+    title: str | None
+    """These three are without their marks."""
+    tree: tuple[str, ...] | None
+    """The folders above its release's, in a manual that keeps each release in a folder."""
+    codes: tuple[str, ...]
+    status: Status | None
+    number: Number | None
+    numbered_by: str | None
+    label: str | None
+    named_day: Day | None
+    effective: Day | None
+    until: Day | None
+    issued: Day | None
+    standing: int
+    is_rule: bool
+    is_titled_as_edition: bool
+    is_of_period: bool
+    """Its title has a date, or its name a quarter. Unless it is a rule, it is about that time."""
+    replaces: tuple[Reference, ...]
+    successors: tuple[Reference, ...]
+    instead: tuple[Reference, ...]
+    """What a withdrawn document points to."""
+
+    @cached_property
+    def day(self) -> Day | None:
+        return self.effective or self.named_day or self.issued
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(filter(None, (self.name, self.title, *self.codes)))
+
+    @cached_property
+    def keys(self) -> list[int]:
+        references = (*self.replaces, *self.successors, *self.instead)
+        found = [key("/".join((*self.folders, self.name)), CLOSE), *map(key, sorted(self.names))]
+        found += [key(name, REFERS) for each in references for name in each.names]
+        if self.tree is not None and self.number:
+            found.append(release_key(f"{self.tree}", f"{self.number} {self.status and self.status.kind}"))
+        return list(dict.fromkeys(found))
+
+    @property
+    def is_marked(self) -> bool:
+        signs = (self.status, self.number, self.day, self.until, self.standing, self.replaces, self.successors)
+        return any(signs)
+
+
+def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, Any]) -> Marks:
+    """What is declared counts before what the text says, and that before the name. `path` may be an id or a URL."""
+    said = said | read_declared(metadata)
+    folders, stem = _parts(path)
+    own, above = fold(f"{stem} / {title or ''}"), fold(" / ".join(folders))
+    is_rule = has(own, "rules") or (has(above, "rules") and not read_name(stem).core)
+    is_record = has(own if is_rule else f"{own} {above}", "records") and not _ends_as_rule(own)
+    is_release = has(f"{own} {above}", "releases")
+    keeps = {"keeps_dates": is_record, "keeps_numbers": is_release or bool(said.get("is_product"))}
+    name, titled = read_name(stem, **keeps), read_name(title or "", "title", **keeps)
+    if not (name.core or name.number or is_rule):  # A note that is named by its day.
+        name = Name(gist(fold(stem)))
+    is_of_release = is_release and bool(has(above, "releases") or re.search(r"release|what.?s.?new", own))
+    place = read_place(folders, keeps_dates=is_record, keeps_numbers=is_of_release)
+    told = Name("", None, tuple(said.get("number", ())) or None, None, said.get("label"))
+    numbered = {"folder": place.marks, "name": name, "title": titled, "text": told}
+    by = next((by for by, each in numbered.items() if each.number), None)
+    statuses = [said.get("status") and Status(*said["status"]), name.status, titled.status, place.marks.status]
+    days = {field: tuple(said.get(field, ())) or None for field in ("effective", "until", "issued")}
+    days["effective"] = None if is_record else days["effective"]  # Minutes tell when something else takes effect.
+    return Marks(
+        path=" ".join(words(fold("/".join((*folders, stem))))),
+        folders=place.folders,
+        tree=place.tree,
+        name=name.core,
+        title=titled.core or None,
+        codes=tuple(dict.fromkeys(code for each in (stem, title or "") for code in _codes(fold(each), place.folders))),
+        status=None if said.get("is_declared_current") else _surest(statuses),
+        number=numbered[by].number if by else None,
+        numbered_by=by,
+        label=numbered[by].label if by else name.label or titled.label or place.marks.label,
+        named_day=name.day or titled.day or place.marks.day,
+        standing=name.standing + titled.standing + place.marks.standing + bool(said.get("approved")),
+        is_rule=is_rule and not is_record,
+        is_titled_as_edition=bool(titled.number or titled.status or (titled.day and not is_record)),
+        is_of_period=bool(titled.day or "q" in (name.label or "")),
+        effective=days["effective"],
+        until=days["until"],
+        issued=days["issued"],
+        **{field: _references(said.get(field, []), place.folders) for field in ("replaces", "successors", "instead")},
+    )
+
+
+def _surest(statuses: list[Status | None]) -> Status | None:
+    return max(filter(None, statuses), key=lambda each: each.is_sure, default=None)
+
+
+def _parts(path: str) -> tuple[tuple[str, ...], str]:
+    *folders, file = re.findall(r"[^/\\]+", unquote(path) if "://" in path else path) or [path]
+    return tuple(folders), _EXTENSION.sub("", file)
+
+
+def _ends_as_rule(text: str) -> bool:
+    """An audit policy is a rule, and a policy audit a record."""
+    ends = [max((each.end() for each in pattern(kind).finditer(text)), default=0) for kind in ("rules", "records")]
+    return ends[0] > ends[1]
+
+
+def _codes(folded: str, folders: tuple[str, ...]) -> Iterator[str]:
+    """One that a name begins with, such as `pep 215`. Its number alone names the document within its folder."""
+    if (found := _CODE.match(folded)) and not re.search(r"(?<!\d)(?:19|20)\d\d$|(?<![a-z])v\d", found[0]):
+        parts = words(found[0])
+        yield from [" ".join(parts)] * (len(parts) > 1)
+        yield f"{'/'.join(folders)}#{parts[-1]}"
+
+
+def _references(written: list[str], folders: tuple[str, ...]) -> tuple[Reference, ...]:
+    # A name may have an "and" in it.
+    parts = dict.fromkeys(part.strip(" \"'“”‘’") for each in written for part in (each, *_LISTED.split(each)))
+    return tuple(_reference(part, folders) for part in list(filter(None, parts))[:_MAX_REFERENCES])
+
+
+def _reference(written: str, folders: tuple[str, ...]) -> Reference:
+    is_path = " " not in written or _EXTENSION.search(written)
+    stem = _EXTENSION.sub("", posixpath.basename(written.partition("#")[0].rstrip("/"))) if is_path else written
+    marks = read_name(stem)
+    names = [marks.core, gist(stem), *_codes(re.sub(r"^the ", "", stem), folders)]
+    # A name may also end where a small word, a bracket or a mark begins.
+    ends = pattern("small", "version", "months").finditer(stem)
+    stops = sorted({each.start() for each in (*ends, *re.finditer(r"[(,\"”’]|(?<!\d)(?:19|20)\d\d", stem))})
+    names += [read_name(stem[:stop]).core for stop in stops[:_MAX_NAME_WORDS]]
+    path = " ".join(words(_EXTENSION.sub("", written)))
+    return Reference(path, tuple(dict.fromkeys(filter(None, names))), marks)

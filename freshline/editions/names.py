@@ -1,0 +1,159 @@
+"""The marks in a file's name, in a title, and in the folders above."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Literal, NamedTuple
+
+from freshline.editions import labels
+from freshline.editions.labels import Day, Number
+from freshline.editions.words import any_of, fold, gist, kinds_in, pattern
+
+Kind = Literal["draft", "withdrawn", "superseded", "archived"]
+SURE: tuple[Kind, ...] = ("withdrawn", "superseded", "archived", "draft")
+UNSURE = ("maybe_withdrawn", "maybe_archived", "maybe_draft")
+
+_MARKS = (*SURE, *UNSURE, "approved", "newer", "filler", "version")
+_MAY_BE_DATED = re.compile(r"(?<!\d)(?:19|20)\d\d|\d\d[-./]\d\d|[a-z]{2}['_ -]?[12]\d(?!\d)")
+_MAY_BE_NUMBERED = re.compile(r"\d\.[\dx]|\(\d|(?<![a-z])(?:r\d|rev)|版")
+_RELEASE = re.compile(
+    r"(?:v|version|release)?[ _-]?(\d{1,4}(?:\.(?:\d{1,3}|x)){1,3})[ ._-]?((?:alpha|beta|rc|pre|dev)[\w.-]*)?"
+)
+_EDGE = " _-–—.,:;()[]（）【】!~#|"
+_CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
+_INITIALS = re.compile(r"(?<![a-z])(?!(?:uk|us|eu|en|de|fr|es|it|nl|pt|pl|ie|ca|au|nz|cn|jp|hr)$)[a-z]{2}$")
+_BARE = re.compile(r"(?<![\w.])\d{1,4}(?:\.(?:\d{1,3}|x)){1,3}$")
+
+
+class Status(NamedTuple):
+    kind: Kind
+    because: str
+    is_sure: bool = True
+    """Otherwise it counts only beside another edition."""
+
+
+@dataclass(frozen=True)
+class Name:
+    core: str
+    """Without its marks."""
+    status: Status | None = None
+    number: Number | None = None
+    day: Day | None = None
+    label: str | None = None
+    standing: int = 0
+    """How many of its words say that it is new, or final."""
+
+
+def status_in(folded: str, because: str, *, trusted: bool = False) -> Status | None:
+    """Where a word that often means something else is not `trusted`, the status is unsure."""
+    for table in (*SURE, *UNSURE):
+        if pattern(table).search(folded):
+            kind = next(kind for kind in SURE if table.endswith(kind))
+            return Status(kind, because, trusted or table in SURE)
+    return None
+
+
+@cache
+def _edges() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """A mark at the end of a name, and at its start."""
+    word = any_of(*_MARKS[:-1])
+    copy = r"\(\d{1,2}(?=\)?$)|\([^()]*conflict[^()]*"
+    return re.compile(rf"(?:{copy}|{word}[ _-]?\d?)$"), re.compile(word)
+
+
+@lru_cache(4_096)
+def read_name(name: str, of: str = "name", *, keeps_dates: bool = False, keeps_numbers: bool = False) -> Name:
+    """Marks stand at either end, but for a date. So "Tag V2 Datasheet" is all name: a product, not an edition."""
+    rest, day, number, label = fold(_CAMEL.sub(" ", name)), None, None, None
+    kinds = kinds_in(rest)
+    marks: list[tuple[str, bool]] = []
+    """Each with whether it can be taken at its word."""
+    if _MAY_BE_DATED.search(rest) and (dated := labels.dates().search(rest)) and not _is_code(name, dated):
+        day, label = labels.day_of(dated), dated[0]
+        rest = f"{rest[: dated.start()]} {rest[dated.end() :]}"
+    last, first = _edges()
+    is_marked = not kinds.isdisjoint(_MARKS) or _MAY_BE_NUMBERED.search(rest)
+    while (rest := rest.strip(_EDGE)) and is_marked:
+        if found := None if keeps_numbers or number else _number_at_edge(rest, of):
+            number, label = labels.number_of(found if found.groups() else found[0]), found[0]
+        elif found := last.search(rest) or first.match(rest):
+            is_set_off = bool(re.match(r"[\])】:]| [-–—] |_", rest[found.end() :])) or found[0].upper() in name
+            is_set_off |= rest[: found.start()].endswith(("(", "[", "（", " - ", " – "))
+            # A title is prose, and so may be the start of a name: "Draft beer".
+            if of == "title" and not is_set_off:
+                break
+            marks.append((found[0], is_set_off or found.start() > 0))
+        elif (found := _INITIALS.search(rest)) is None or not _ends_in_mark(rest[: found.start()].strip(_EDGE)):
+            break
+        rest = f"{rest[: found.start()]} {rest[found.end() :]}"
+    statuses = [
+        status._replace(is_sure=status.is_sure and is_plain)
+        for mark, is_plain in marks
+        if (status := status_in(mark, f"its {of}", trusted="OLD" in name and mark == "old"))
+    ]
+    standing = sum(bool(pattern("approved", "newer").match(mark)) for mark, _ in marks)
+    core = f"{gist(rest)} {day}" if keeps_dates and day else gist(rest)
+    return Name(core, max(statuses, key=lambda each: each.is_sure, default=None), number, day, label, standing)
+
+
+def _is_code(name: str, dated: re.Match[str]) -> bool:
+    """As in INV-2019, which is followed by INV-2020 on the same day."""
+    return dated[0].isdigit() and bool(re.search(rf"(?:^|\W)(?:[A-Z]{{2,4}}-|#){dated[0]}", name))
+
+
+def _number_at_edge(rest: str, of: str) -> re.Match[str] | None:
+    at_edge = (each for each in labels.versions().finditer(rest) if each.end() == len(rest) or not each.start())
+    return next(at_edge, None) or (_BARE.search(rest) if of == "name" else None)
+
+
+def _ends_in_mark(rest: str) -> bool:
+    return bool(_number_at_edge(rest, "title") or _edges()[0].search(rest))
+
+
+class Place(NamedTuple):
+    """The folders above a document."""
+
+    folders: tuple[str, ...]
+    """Without those that are marks."""
+    tree: tuple[str, ...] | None
+    """Those above the one that holds a release, if there is one."""
+    marks: Name
+
+
+@lru_cache(4_096)
+def read_place(folders: tuple[str, ...], *, keeps_dates: bool, keeps_numbers: bool) -> Place:
+    kept: list[str] = []
+    tree, status, number, day, label, standing = None, None, None, None, None, 0
+    for folder in folders:
+        # Docusaurus keeps the releases of `docs` there.
+        plain = re.sub(r"^versioned_|^\d{1,3}[ _.-]+(?=[a-z])", "", fold(folder)).strip(_EDGE)
+        name = read_name(plain, keeps_dates=keeps_dates, keeps_numbers=keeps_numbers)
+        if not (keeps_numbers or (keeps_dates and name.day)) and (release := _RELEASE.fullmatch(plain)):
+            early = Status("draft", "its folder") if release[2] else None
+            name = Name("", early, labels.number_of(release[1]), None, plain)
+        if not name.core and (name.number or plain in _NAMED_RELEASES):
+            tree = tuple(kept)
+        is_all_marks = not pattern("rules", "document").sub("", name.core).strip() or name.core in _CONTAINERS
+        if pattern("upcoming").fullmatch(plain):
+            status, label = Status("draft", "its folder", is_sure=False), plain
+        elif name.status and (is_all_marks or name.status.is_sure):
+            status = Status(
+                name.status.kind, "its folder", name.status.is_sure or bool(pattern("shelves").fullmatch(plain))
+            )
+            kept += [] if is_all_marks else [name.core]
+        elif name.number or name.day or (name.standing and not name.core):
+            kept += filter(None, [name.core])
+        else:
+            kept.append(gist(plain))
+        if name.number or (name.standing and not name.core and not status):
+            number, label = name.number or _NAMED_RELEASES.get(plain), name.label or plain
+        elif name.day:
+            day, label = name.day, label or name.label
+        standing += name.standing * (not name.core)
+    return Place(tuple(kept), tree, Name("", status, number, day, label, standing))
+
+
+_CONTAINERS = ("docs", "files", "stuff", "items")
+LATEST, STABLE = (10**6,), (10**6 + 1,)
+_NAMED_RELEASES = {"latest": LATEST, "current": STABLE, "stable": STABLE}
+"""Where a site has both, `latest` is what is not released yet."""

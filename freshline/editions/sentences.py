@@ -1,0 +1,58 @@
+"""A text's sentences as numbers: enough to tell how alike two texts are, and which sentence took the place of which."""
+
+import re
+from collections.abc import Collection, Iterator
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+Shares = NDArray[np.float64]
+Prints = NDArray[np.uint64]
+"""For each sentence: 32 bits of all its words, then 16 each of its first and its last few, whatever their figures."""
+
+_BREAK = re.compile(r"(?<=[.!?])\s+(?![a-z])|(?<=[。！？])|\n(?=\s*(?:[\n#|>*+-]|\d+[.)] ))|(?<=[|\f])\n|\f|(?m:^#.*$)")
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+_FIGURES = re.compile(r"\d[\d ]*")
+_LEAST_WORDS, _END_CHARS = 4, 20
+_REPEATED = 0.6
+_FIRST, _LAST = np.uint64(0xFFFF0000), np.uint64(0xFFFF)
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def printed(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Each sentence that is long enough to be known again: its print, and its words."""
+    for sentence in _BREAK.split(text):
+        if len(words := words_of(sentence)) >= _LEAST_WORDS:
+            plain = " ".join(words)
+            shape = _FIGURES.sub("", plain).strip().encode()
+            ends = (crc32(shape[:_END_CHARS]) & 0xFFFF) << 16 | crc32(shape[-_END_CHARS:]) & 0xFFFF
+            yield crc32(plain.encode()) << 32 | ends, words
+
+
+def prints(text: str) -> Prints:
+    return np.array(sorted({number for number, _ in printed(text)}), np.uint64)
+
+
+def repeats(sentence: Collection[str], text: str) -> bool:
+    """Whether the text has a sentence with all of these words' figures and most of the rest, if in another order."""
+    own = set(sentence)
+    figures = {word for word in own if word.isdigit()}
+    alike = (set(words) for _, words in printed(text) if figures and figures.issubset(words))
+    return any(len(own & words) >= _REPEATED * len(own) for words in alike)
+
+
+def likeness(one: Prints, other: Prints) -> float:
+    """The share of the longer text's sentences that the other has too, but for their figures."""
+    shapes = [set(each.astype(np.uint32).tolist()) for each in (one, other)]
+    return len(shapes[0] & shapes[1]) / max(*map(len, shapes), 1)
+
+
+def replaced(old: Prints, new: Prints) -> Prints:
+    """The old sentences that are gone, where a new one begins or ends as they did. One that only left is not."""
+    gone, added = np.setdiff1d(old, new, assume_unique=True), np.setdiff1d(new, old, assume_unique=True)
+    found: Prints = gone[np.isin(gone & _FIRST, added & _FIRST) | np.isin(gone & _LAST, added & _LAST)]
+    return found

@@ -1,0 +1,220 @@
+# The words that mark an edition, by language. All languages apply to every document.
+# Each line is a list of regular expressions, matched in lower case and without accents.
+# A space stands for any separator.
+
+en:
+  # Statuses. The second list of each is of words that often mean something else, and count only beside another edition.
+  draft: draft, wip, work in progress, not (yet )?approved, unapproved, (out )?for (comment|consultation|discussion|review)
+  maybe_draft: drafts, propos(als?|ed), consultation, (in|under) (review|consultation), pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, pre ?release
+  withdrawn: withdrawn, obsolete, do not use, no longer (valid|in force|in use|used|applies|current|in effect), rescinded, revoked, repealed
+  maybe_withdrawn: deprecated, retired, expired, cancell?ed, rejected, void, inactive, discontinued
+  superseded: super[sc]eded, replaced, outdated, out of date
+  archived: archived, (old|older|previous|prior|past|earlier) (versions?|editions?|revisions?|issues?)
+  maybe_archived: archives?, old, older, previous, prev, legacy, former, historic(al)?, backup, bak, orig(inal)?, conflicted copy, unmaintained
+  # Those of the doubtful words that can be trusted as the whole name of a folder.
+  shelves: archives?, old, drafts, deprecated, retired, expired
+  approved: final, approved, signed, ratified, published, adopted, accepted, active, live, current, in force, stable, use this( one)?
+  newer: new( scheme| version)?, updated?, revised, amended, latest, next
+  upcoming: next, dev, devel, development, nightly, master, main, trunk, edge, canary, beta, preview, unstable, upcoming, future
+  filler: copy( of)?, clean, edits, edited, tracked( changes)?, version, versions, zz+, z
+  version: v, ver, version, rev, revision, issue, edition, ed, release
+  # What a document is. A rule holds until it is replaced; a record is of its own time, and a later one replaces nothing.
+  rules: polic(y|ies), procedures?, process, protocols?, guides?, guidelines?, guidance, handbook, manual, standards?, rules, regulations,
+    code, terms, conditions, rates?, prices?, pricing, pricelist, tariffs?, fees, charges, allowances?, scales?, bands, instructions?, sop,
+    runbook, playbook, specification, spec, scheme, framework, charter, constitution, bylaws, agreement, sla, form, template, checklist,
+    directory, contacts, matrix, limits, requirements, criteria, faq, schedule, notice, formulary, catalog(ue)?
+  records: minutes, agendas?, meetings?, reports?, newsletters?, bulletins?, invoices?, receipts?, accounts, budgets?, results, surveys?,
+    audits?, logs?, notes, diary, journal, incidents?, postmortems?, retro(spective)?s?, reviews?, summary, tickets?, orders?, returns,
+    rota, roster, calendar, forecasts?, statistics, figures, blog, news, posts, inspections?, payslips?, timesheets?
+  releases: release notes?, releases, changelogs?, change log, what s new, whatsnew, (migrat|upgrad)\w+, announc\w+
+  document: documents?, documentation, page, article, version, edition, revision, issue, file, text, record, decision, adr, content, leaflet
+  # Phrases at the head of a document.
+  this: this, these
+  is: is, are, was, were, has been, have been
+  status: status, state
+  effective: effective( date)?( from| on| as of)?, with effect from, valid from, in (force|effect)( from| since| on)?, appl(y|ies|icable) from,
+    (will )?(takes?|comes?) (into )?(effect|force)( on| from)?, (start|commencement|implementation) date, starts? on
+  until: valid (until|to|through), expire[sd]( on)?, expiry( date)?, in force until
+  issued: (date )?(issued|approved|ratified|published|adopted|revised), (last )?(updated|modified), (issue|approval|publication) date,
+    date of issue, dated?
+  replaces: ((would|will) )?(super[sc]edes?|replaces?), obsoletes, cancels and replaces, takes the place of
+  replaced_by: (super[sc]eded|replaced|obsoleted)( on \w+ \w+ \w+)? (by|with), moved to
+  instead: see, use, refer to
+  small: the, a, an, our, of, for, from, to, in, on, and, or, which, that, dated, issued, instead, with, former, earlier, previous, old
+  months: jan(uary)?, feb(ruary)?, mar(ch)?, apr(il)?, may, june?, july?, aug(ust)?, sep(t|tember)?, oct(ober)?, nov(ember)?, dec(ember)?
+  # Phrases in a question.
+  during: in, during, as of, from
+  under: (in|under|per|does|did|would|will|according to) the
+  future: upcoming, future, forthcoming, planned, next
+  changed: (what|how)( \w+){0,14} (ha(s|ve)( \w+){0,10} changed|did( \w+){0,14} (change|differ)), what( s| has| have)? changed,
+    what( s| is| was) (new|different) (in|about|since), (changes?|differences?|differ) between,
+    (before|previously|used to)( \w+){0,8} (now|today|replaced)
+  change: change[ds]?, differ(s|ent|ences?)?
+  since_when: (when|(in|since|from) (which|what)( \w+){0,2} (version|edition|release|revision|issue))( \w+){0,12} (appear(ed)?|added|introduced|removed|dropped|deprecated|changed?),
+    since when
+
+de:
+  draft: entwurf, entwurfe, nicht freigegeben
+  maybe_draft: vorschlag, in prufung
+  withdrawn: zuruckgezogen, ungultig, aufgehoben, ausser kraft, nicht mehr gultig, nicht (mehr )?verwenden
+  superseded: ersetzt, veraltet, abgelost, uberholt
+  archived: archiviert, alte (fassung|version)(en)?
+  maybe_archived: archiv, alte?[nrs]?, fruhere[nr]?
+  shelves: archiv, alt
+  approved: freigegeben, endfassung, aktuell, gultig
+  newer: neue?, neufassung, aktualisiert
+  filler: kopie( von)?, stand
+  version: fassung, ausgabe
+  rules: \w*(richtlinie|regelung|ordnung|anweisung|handbuch|leitfaden|vereinbarung|preisliste|bedingungen|satzung)(n|en)?
+  records: \w*(protokoll|bericht|rechnung)(e|en)?
+  document: dokument, seite, fassung, ausgabe
+  this: diese[rs]?, sie
+  is: ist, wurde
+  effective: (gultig|gilt|wirksam) (ab|seit)( dem)?, in kraft (ab|seit), tritt am
+  until: gultig bis
+  issued: stand, datum, freigegeben
+  replaces: ersetzt
+  replaced_by: (ersetzt|abgelost) durch
+  instead: siehe
+  small: der, die, das, den, von, vom, und
+  months: januar, februar, marz, april, mai, juni, juli, august, september, okt(ober)?, november, dez(ember)?
+  during: im jahr, ab
+  change: geandert, verandert
+  under: im, laut
+  changed: (was|wie) ha(t|ben) sich( \w+){0,12} (ge|ver)andert
+
+fr:
+  draft: brouillons?, version de travail, non (valide|approuve)e?
+  maybe_draft: projet( de)?, proposition
+  withdrawn: abrogee?s?, perimee?s?, ne plus utiliser, caduc, caduque
+  maybe_withdrawn: annulee?, retiree?
+  superseded: remplacee?
+  archived: archivee, anciennes? versions?
+  maybe_archived: ancien(ne)?s?, precedente?
+  shelves: anciens
+  approved: validee?, approuvee?, en vigueur, finale, definiti(f|ve)
+  newer: nouveau, nouvelle, maj
+  filler: copie( de)?
+  version: indice
+  rules: politique, reglement, consignes?, protocole, tarifs?, bareme, charte, manuel
+  records: comptes? rendus?, proces verbal, rapports?, factures?, bilan
+  document: note, fiche
+  this: ce, cet, cette, le present, la presente
+  is: est, a ete
+  status: statut, etat
+  effective: (entree? )?en vigueur( le| depuis le| a compter du| a partir du)?, applicable( au| a compter du| a partir du), date d (effet|application)
+  until: valable jusqu au
+  issued: mise a jour
+  replaces: (annule et )?remplace
+  replaced_by: remplacee? par
+  instead: voir
+  small: le, la, les, l, de, du, des, d, et
+  months: janv(ier)?, fevr?(ier)?, mars, avr(il)?, mai, juin, juil(let)?, aout, septembre, octobre, novembre, decembre
+  during: en
+  under: (dans|selon) (le|la|l)
+  changed: (a|ont)( t)?( il| elle)?( \w+){0,8} (change|evolue)
+
+es:
+  draft: borrador(es)?
+  maybe_draft: propuesta
+  withdrawn: derogad[oa]s?, obsolet[oa]s?, no vigente, no usar
+  maybe_withdrawn: anulad[oa], retirad[oa]
+  superseded: sustituid[oa], reemplazad[oa]
+  archived: archivad[oa]s?, versiones anteriores
+  maybe_archived: archivo, antigu[oa]s?, anterior, viej[oa]s?, historico
+  approved: aprobad[oa], vigente, definitiv[oa]
+  newer: nuev[oa], actualizad[oa]
+  filler: copia( de)?
+  version: edicion
+  rules: politica, procedimiento, normas?, normativa, reglamento, guia, protocolo, tarifas?, precios
+  records: actas?, informes?, facturas?, memoria
+  document: documento, pagina
+  this: este, esta
+  is: ha sido, fue, esta, queda
+  status: estado
+  effective: (vigente|en vigor) (desde|a partir) (el|del?), entra(da)? en vigor( el)?
+  until: vigente hasta( el)?
+  issued: fecha
+  replaces: (sustituye|reemplaza) al?
+  replaced_by: (sustituid|reemplazad)[oa] por
+  instead: vease
+  small: el, los, las, del, y
+  months: ene(ro)?, febrero, marzo, abr(il)?, mayo, junio, julio, agosto, septiembre, octubre, noviembre, dic(iembre)?
+  under: (en|segun) (el|la)
+  changed: (que|como) (han? cambiado|cambio)
+
+nl:
+  maybe_draft: concept(en)?, voorstel, ontwerp
+  withdrawn: ingetrokken, vervallen, niet meer geldig
+  superseded: vervangen, verouderd
+  archived: gearchiveerd, oude versies?
+  maybe_archived: archief, oude?, vorige
+  shelves: archief, oud, concepten
+  approved: definitief, def, vastgesteld
+  newer: nieuwe?
+  version: versie
+  rules: \w*(beleid|regeling|reglement|richtlijn|handleiding|instructie|tarieven)
+  records: notulen, \w*verslag, factuur
+  this: dit, deze
+  is: werd
+  effective: (geldig|geldt) vanaf, ingangsdatum, met ingang van
+  until: geldig tot
+  replaces: vervangt
+  replaced_by: vervangen door
+  instead: zie
+  small: het, van
+  months: januari, februari, maart, april, mei, juni, juli, augustus, september, oktober, november, december
+  changed: (wat|hoe) (is|zijn)( \w+){0,12} (veranderd|gewijzigd)
+
+it:
+  draft: bozz[ae]
+  withdrawn: abrogat[oa], ritirat[oa]
+  superseded: superat[oa], sostituit[oa]
+  maybe_archived: archivio, vecchi[oa]?
+  approved: approvat[oa]
+  version: versione, revisione, edizione
+  rules: regolamento, procedura, listino, manuale
+  records: verbal[ei], relazione, fattura
+  this: quest[oa]
+  effective: in vigore dal, valid[oa] dal
+  replaces: sostituisce
+  replaced_by: sostituit[oa] da
+  months: gennaio, febbraio, marzo, aprile, maggio, giugno, luglio, agosto, settembre, ottobre, novembre, dicembre
+
+pt:
+  draft: rascunhos?, minuta
+  withdrawn: revogad[oa]
+  superseded: substituid[oa]
+  maybe_archived: arquivo, antig[oa]s?
+  version: versao, revisao
+  rules: regulamento, procedimento
+  records: atas?, relatorios?
+  effective: em vigor (desde|a partir de)
+  replaces: substitui
+  replaced_by: substituid[oa] por
+  months: janeiro, fevereiro, marco, abril, maio, junho, julho, agosto, setembro, outubro, novembro, dezembro
+
+zh:
+  draft: 草稿, 草案, 征求意见稿, 讨论稿
+  withdrawn: 已?作废, 已?废止, 已失效
+  archived: 已归档, 旧版本?, 历史版本
+  maybe_archived: 归档, 存档
+  shelves: 归档, 存档
+  approved: 最终版, 正式版, 定稿, 现行
+  newer: 最?新版, 修订版
+  filler: 副本, 版
+  version: 版本
+  rules: 制度, 规定, 办法, 政策, 规程, 手册, 指南, 标准, 价目表
+  records: 纪要, [日周月季年]报, 报告, 总结, 记录
+  status: 状态
+  effective: 生效日期, 施行日期, 实施日期
+  issued: 发布日期
+  replaces: 取代, 代替
+  changed: 有(什么|哪些|何)(变化|变更|不同)
+
+ja:
+  draft: 下書き
+  withdrawn: 廃止
+  rules: 規程, 規則, 手順書?
+  records: 議事録, 報告書?
+  effective: 施行日

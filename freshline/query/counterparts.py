@@ -1,0 +1,104 @@
+"""What another edition has in the place of a passage. A search need not have found that, so it is looked up."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from freshline.answering.editions import says_more
+from freshline.editions import sentences
+from freshline.editions.families import OUT_OF_FORCE
+from freshline.editions.questions import names_a_missing_release
+from freshline.ledger.evidence import Hit, hydrate, passages_of
+from freshline.ledger.ledger import Ledger
+from freshline.query.candidates import Candidates
+from freshline.query.editions import Choice, behind
+from freshline.query.messages import Judgement, Query, Retrieval
+
+_LEADERS, _EDITIONS, _PASSAGES = 2, 6, 400
+_RETOLD = 12
+_ALIKE = 0.3
+"""Of two passages' words."""
+
+
+def weigh_editions(ledger: Ledger, query: Query, choice: Choice, candidates: Candidates, found: Retrieval) -> None:
+    """For a search that has hits."""
+    if choice.asked.is_about_change:
+        _add_counterparts(ledger, query, choice, found)
+    choice.judge(found)
+    found.is_only_elsewhere = not choice.asked.is_about_change and _is_only_elsewhere(
+        ledger, query, choice, candidates, found
+    )
+    _mark_retellings(ledger, query, choice, candidates, found)
+
+
+def _add_counterparts(ledger: Ledger, query: Query, choice: Choice, found: Retrieval) -> None:
+    """For a question about a change: beside the leading passages, those of the editions that are compared."""
+    editions = choice.named_beside(found.hits[0].document)[-_EDITIONS:]
+    documents = {each.document for each in editions}
+    leaders = [(hit, score) for hit, score in zip(found.hits, found.fused, strict=True) if hit.document in documents]
+    for edition in editions if len(editions) > 1 else ():
+        theirs = passages_of(ledger, query.tenant, edition.version, _PASSAGES)
+        for hit, score in leaders[:_LEADERS]:
+            if hit.document != edition.document and (other := _most_alike(hit, theirs)):
+                if (
+                    place := next((at for at, it in enumerate(found.hits) if it.passage == other.passage), None)
+                ) is None:
+                    found.hits.append(other)
+                    found.fused.append(score)
+                else:
+                    found.fused[place] = max(found.fused[place], score)
+    order = np.argsort(-np.array(found.fused), kind="stable")
+    found.hits, found.fused = [found.hits[at] for at in order], [found.fused[at] for at in order]
+
+
+def _most_alike(hit: Hit, others: Sequence[Hit]) -> Hit | None:
+    own = set(sentences.words_of(hit.text))
+    shares = [
+        len(own & words) / max(len(own | words), 1) for each in others for words in [set(sentences.words_of(each.text))]
+    ]
+    return others[int(np.argmax(shares))] if max(shares, default=0) >= _ALIKE else None
+
+
+def _is_only_elsewhere(ledger: Ledger, query: Query, choice: Choice, candidates: Candidates, found: Retrieval) -> bool:
+    """Whether the question names an edition, and asks about something that only another one has."""
+    lead = found.hits[0]
+    if (member := choice.member(lead.version)) is None:
+        return False
+    if member not in choice.named_beside(lead.document):
+        return names_a_missing_release(choice.asked, member, choice.families)
+    others = {each.document: each for each in choice.families.family(member) if choice.is_left_out(each)}
+    places = [at for at, document in enumerate(candidates.documents.tolist()) if document in others][:_LEADERS]
+    own = [each.text for each in passages_of(ledger, query.tenant, lead.version, _PASSAGES)]
+    return any(
+        says_more(query.text or "", lead.title, own, member.prints, hit.text, others[hit.document].prints)
+        for hit in _hits(ledger, query, candidates, places)
+    )
+
+
+def _mark_retellings(ledger: Ledger, query: Query, choice: Choice, candidates: Candidates, found: Retrieval) -> None:
+    """A passage is also behind if it gives a replaced figure in nearly the old words, which no print can show."""
+    leading = enumerate(map(choice.member, candidates.versions[:_RETOLD].tolist()))
+    old = {at: member for at, member in leading if member and choice.families.verdict(member).state in OUT_OF_FORCE}
+    for earlier in _hits(ledger, query, candidates, [*old][:_LEADERS]):
+        member = choice.member(earlier.version)
+        for newer, gone in choice.families.replacements([member] if member else []):
+            in_force = "\n\n".join(hit.text for hit in found.hits if hit.document == newer.document)
+            told = [words for number, words in sentences.printed(earlier.text) if np.uint64(number) in gone]
+            told = [words for words in told if in_force and not sentences.repeats(words, in_force)]
+            for hit in found.hits[:_RETOLD] if told else ():
+                copy, is_current = (
+                    choice.member(hit.version),
+                    found.editions.get(hit.passage, Judgement()).state == "current",
+                )
+                if (
+                    copy
+                    and is_current
+                    and copy.may_copy(newer)
+                    and any(sentences.repeats(each, hit.text) for each in told)
+                ):
+                    found.editions[hit.passage] = behind(copy, newer)
+
+
+def _hits(ledger: Ledger, query: Query, candidates: Candidates, places: Sequence[int]) -> list[Hit]:
+    wanted = [(int(candidates.scored["passage"][at]), int(candidates.versions[at])) for at in places]
+    return [*filter(None, hydrate(ledger, query.tenant, wanted))] if wanted else []

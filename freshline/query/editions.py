@@ -1,0 +1,168 @@
+"""One query's choice among editions. It is a pure function of the position, the mask, the time and the question."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from freshline.answering.editions import Lineage
+from freshline.clock import to_day
+from freshline.editions import keys, sentences
+from freshline.editions.families import Families, Member, Verdict
+from freshline.editions.keys import RELEASE, most_kin
+from freshline.editions.questions import Asked, chosen, is_of_another_release, read_question
+from freshline.editions.sentences import Prints
+from freshline.index.gather import Gathered
+from freshline.index.kin import Relative
+from freshline.ledger.evidence import Hit
+from freshline.ledger.sources import Source
+from freshline.query.members import Members
+from freshline.query.messages import Judgement, Query, Retrieval
+
+STEP = 32
+"""Candidates are judged so many at a time, best first. The first step's also show which sentences were replaced."""
+_COMPARED_HITS = 20
+
+
+class Choice:
+    def __init__(
+        self, members: Members, query: Query, corpus: Gathered, sources: Mapping[str, Source], has_marks: bool
+    ) -> None:
+        """Without `has_marks`, no document that the caller may see gives way to another."""
+        self._has_marks = has_marks
+        self._members, self._query, self._corpus, self._sources = members, query, corpus, sources
+        self.asked = read_question(query.text) if query.text else Asked()
+        self.families = Families(self._kin, to_day(query.now_us if query.valid_at_us is None else query.valid_at_us))
+        self._relatives: dict[int, list[Relative]] = {}
+        self._eligible: set[int] = set()
+        self._read: dict[int, Member | None] = {}
+        """These two go by version."""
+        self._met: dict[int, Member | None] = {}
+        self._named: dict[Member, list[Member]] = {}
+
+    def meet(self, documents: Sequence[int], versions: Sequence[int]) -> None:
+        """Finds the kin of these candidates. Most have none, and cost no more than that."""
+        new = {
+            document: version
+            for document, version in zip(documents, versions, strict=True)
+            if document not in self._met
+        }
+        if not (new and self._has_marks):
+            self._met |= dict.fromkeys(new)
+            return
+        self._find({each for key in self._corpus.keys_of(np.array([*new], np.int64)) for each in keys.sought(key)})
+        related = {each.version for found in self._relatives.values() for each in found}
+        if any(key & RELEASE and found for key, found in self._relatives.items()):
+            related.update(new.values())
+        self._load(related)
+        self._met |= {document: self._read.get(version) for document, version in new.items()}
+
+    def leaves_out(self, document: int) -> bool:
+        """Of a document that it has met."""
+        member = self._met[document]
+        return member is not None and self._query.editions == "in-force" and self.is_left_out(member)
+
+    def named_beside(self, document: int) -> list[Member]:
+        """Those of its family that the question names, from the earliest."""
+        return self._named_beside(member) if (member := self._met.get(document)) else []
+
+    def member(self, version: int) -> Member | None:
+        """Of a hit that it has judged, or of a candidate that has kin."""
+        return self._read.get(version)
+
+    def families_left_out(self) -> set[int]:
+        """The documents that give way in the families of those that it has met."""
+        heads = {self.families.verdict(each).in_force or each for each in self._met.values() if each}
+        kin = {each for head in heads for each in self.families.family(head)}
+        return {each.document for each in kin if self.is_left_out(each)} | set(filter(self.leaves_out, self._met))
+
+    def judge(self, found: Retrieval) -> None:
+        """Notes the edition of each hit, and which of them disagree."""
+        hits = found.hits
+        self.meet([hit.document for hit in hits], [hit.version for hit in hits])
+        self._load({hit.version for hit in hits})
+        members = {hit.passage: member for hit in hits if (member := self._read.get(hit.version))}
+        witnesses = dict.fromkeys([*members.values(), *filter(None, list(self._met.values())[:STEP])])
+        replaced = list(self.families.replacements(witnesses)) if self._query.text else []
+        for hit in hits:
+            if member := members.get(hit.passage):
+                verdict = self.families.verdict(member)
+                judgement = _judgement(member, verdict, member in self._named_beside(member))
+                if verdict.state == "current" and replaced and (newer := _replacing(hit, member, replaced)):
+                    judgement = behind(member, newer)
+                found.editions[hit.passage] = judgement
+                if self.asked.is_about_change and member in (named := self._named_beside(member)):
+                    family = verdict.in_force or member
+                    found.lineages[hit.passage] = Lineage(family.document, named.index(member), member.prints)
+        leading = [hit for hit in hits[: _COMPARED_HITS if self._query.text else 0] if hit.passage in members]
+        found.disagreements = [
+            (one.passage, other.passage)
+            for one, other in combinations(leading, 2)
+            if one.document != other.document
+            and self.families.are_unordered(members[one.passage], members[other.passage])
+            and len(sentences.replaced(sentences.prints(one.text), sentences.prints(other.text)))
+        ]
+
+    def is_left_out(self, member: Member) -> bool:
+        if named := self._named_beside(member):
+            return member not in named
+        in_force = self.families.verdict(member).in_force
+        if in_force and in_force.version in self._eligible:
+            return True
+        return bool(self.asked.numbers) and is_of_another_release(self.asked, member, self.families)
+
+    def _named_beside(self, member: Member) -> list[Member]:
+        """Those of its family that the question names."""
+        if self.asked == Asked():
+            return []
+        head = self.families.verdict(member).in_force or member
+        if head not in self._named:
+            family = self.families.family(head)
+            named = set(chosen(self.asked, family, self.families) if len(family) > 1 else ())
+            self._named[head] = [each for each in family if each in named and each.version in self._eligible]
+        return self._named[head]
+
+    def _kin(self, sought: Collection[int]) -> dict[int, list[Member]]:
+        self._find(sought)
+        self._load({each.version for key in sought for each in self._relatives[key]})
+        return {key: [each for it in self._relatives[key] if (each := self._read.get(it.version))] for key in sought}
+
+    def _find(self, sought: Collection[int]) -> None:
+        if not (new := set(sought) - self._relatives.keys()):
+            return
+        found: dict[int, list[Relative]] = defaultdict(list)
+        for each in self._corpus.relatives(new) if self._has_marks else ():
+            found[each.key].append(each)
+        for key in new:
+            # A name and the references to it are one group. Nothing orders documents of which none has a mark.
+            group = [each for its in keys.sought(key) for each in found.get(its, ())]
+            is_telling = len(group) > 1 and len(found[key]) <= most_kin(key) and any(each.is_marked for each in group)
+            self._relatives[key] = found[key] if is_telling else []
+            self._eligible.update(each.version for each in self._relatives[key] if each.is_eligible)
+
+    def _load(self, versions: set[int]) -> None:
+        if new := versions - self._read.keys():
+            self._read |= dict.fromkeys(new) | self._members.read(self._query.tenant, new, self._sources)
+
+
+_BEHIND = "it repeats a sentence that has been replaced"
+
+
+def _judgement(member: Member, verdict: Verdict, is_named: bool) -> Judgement:
+    other = verdict.in_force
+    in_force = (other.document, other.source, other.id) if other else None
+    return Judgement(verdict.state, member.marks.label, in_force, verdict.because, is_named)
+
+
+def behind(member: Member, newer: Member) -> Judgement:
+    return _judgement(member, Verdict("current", newer, _BEHIND), False)._replace(state="behind")
+
+
+def _replacing(hit: Hit, member: Member, replaced: Sequence[tuple[Member, Prints]]) -> Member | None:
+    """The document in which a sentence that this passage holds has been replaced."""
+    for newer, gone in replaced:
+        held = np.intersect1d(gone, member.prints, assume_unique=True)
+        if len(held) and member.may_copy(newer) and np.isin(sentences.prints(hit.text), held).any():
+            return newer
+    return None
