@@ -1,9 +1,9 @@
 """From evidence to a short answer in which every claim carries its citation and its date."""
 
 from freshline.answering.checks import unnamed
-from freshline.answering.editions import Comparison
+from freshline.answering.editions import Comparison, is_about
 from freshline.answering.extractive import Quoter
 from freshline.answering.generator import Generator
-from freshline.answering.wording import compose
+from freshline.answering.wording import Claim, compose
 
-__all__ = ["Comparison", "Generator", "Quoter", "compose", "unnamed"]
+__all__ = ["Claim", "Comparison", "Generator", "Quoter", "compose", "is_about", "unnamed"]

@@ -102,6 +102,14 @@ class Comparison:
         return _shares(self._asked, texts, self._language)
 
 
+def is_about(question: str, passage: Evidence, text: str) -> bool:
+    """Whether a question about a change means this part of a document, or names no part."""
+    language = guess_language(question)
+    names = terms_of(f"{passage.title} {name_of(passage)}", language)
+    asked = np.setdiff1d(terms_of(subject_of(question), language), names)
+    return not len(asked) or bool(np.isin(asked, terms_of(f"{passage.location.heading} {text}", language)).any())
+
+
 def says_more(question: str, title: str | None, own: Sequence[str], prints: Prints, other: str, its: Prints) -> bool:
     """Whether a passage of another edition has a sentence that this edition lacks, and the question is about that."""
     if sentences.likeness(prints, its) < _REWRITTEN:

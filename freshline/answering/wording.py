@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from freshline.api.search import Answer, Citation, Evidence
@@ -22,7 +22,10 @@ class Claim(NamedTuple):
     name: str | None = None
     """Of its edition, where the answer quotes several."""
     remark: str | None = None
-    """One of `_Phrases.editions`, in the place of what its state would call for."""
+    """One of `_Phrases.editions`, beside what its state calls for."""
+    revised_at: datetime | None = None
+    formerly: str | None = None
+    """When an edit wrote it, and what that replaced, if the caller may know."""
 
 
 class _Phrases(NamedTuple):
@@ -35,6 +38,8 @@ class _Phrases(NamedTuple):
     named: str
     editions: dict[str, str]
     in_force: str
+    revised: str
+    formerly: str
 
 
 _ENGLISH = _Phrases(
@@ -55,6 +60,8 @@ _ENGLISH = _Phrases(
         "added": "This is new. ",
         "removed": "This was taken out afterwards. ",
     },
+    revised="This passage changed on {time:%Y-%m-%d} at {time:%H:%M} UTC. ",
+    formerly="Before that it read “{}”. ",
     in_force="The one in force is {}. ",
 )
 _CHINESE = _Phrases(
@@ -75,6 +82,8 @@ _CHINESE = _Phrases(
         "added": "以下为新增内容。",
         "removed": "以下内容其后被删除。",
     },
+    revised="此段落于 {time:%Y-%m-%d %H:%M} UTC 修改。",
+    formerly="此前的内容为“{}”。",
     in_force="现行文件为 {}。",
 )
 
@@ -131,6 +140,9 @@ def _of_edition(claim: Claim, evidence: Sequence[Evidence], phrases: _Phrases) -
         words += phrases.editions[edition.state]
         if edition.in_force and not claim.name:
             words += phrases.in_force.format(without_citation_marks(edition.in_force.id))
+    if claim.revised_at:
+        words += phrases.revised.format(time=claim.revised_at)
+        words += phrases.formerly.format(without_citation_marks(claim.formerly)) if claim.formerly else ""
     return words + (phrases.named.format(without_citation_marks(claim.name)) if claim.name else "")
 
 

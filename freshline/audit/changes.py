@@ -71,7 +71,7 @@ async def replay_changes(ledger: Ledger, searcher: Searcher, record: Record, pos
         return Replay(identical=None, missing=[f"a request that can still be made ({error})"])
     decision = decision_of(page, Decision(body["status"]))
     then = [(each.passage, each.version, each.standing[0]) for each in record.served]
-    is_same = then == [(hit.passage, hit.version, stands.confirmed_us) for hit, _, stands in decision.served]
+    is_same = then == [(hit.passage, hit.version, stands.confirmed_us) for hit, _, stands, _ in decision.served]
     if not is_same and await asyncio.to_thread(_has_lost_text, ledger, record.tenant, position):
         return Replay(identical=None, missing=["earlier text, which was erased or is past its retention period"])
     evidence = [as_evidence(each) for each in decision.served if each.hit.passage]

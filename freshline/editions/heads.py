@@ -14,6 +14,7 @@ Said = dict[str, Any]
 `is_product`. It is stored, so its values are plain."""
 
 _HEAD_CHARS, _FOOT_CHARS, _BANNER_LINES = 1_500, 300, 6
+_PROSE_CHARS = 140
 _LINE_CHARS, _PARAGRAPHS = 320, 2
 """Of a longer line, only so much is read. The head ends after a few of those."""
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
@@ -72,19 +73,20 @@ def _phrases() -> _Phrases:
 def read_head(title: str | None, text: str) -> Said:
     phrases, said = _phrases(), Said()
     head, foot = text[:_HEAD_CHARS], text[_HEAD_CHARS:][-_FOOT_CHARS:].partition("\n")[2]
-    paragraphs = 0
+    paragraphs, banner_lines = 0, _BANNER_LINES
     for place, written in enumerate(_lines(head)):
         kinds = kinds_in(line := fold(written[:_LINE_CHARS]))
         if written == title and not pattern(*SURE).fullmatch(line):
             continue
         if not kinds.isdisjoint((*SURE, *UNSURE, "status")) and not (said.get("status") or [False])[-1]:
-            _read_status(written, line, place < _BANNER_LINES, said)
+            _read_status(written, line, place < banner_lines, said)
         for field, phrase in phrases.links.items():
             if _LINKS[field] in kinds and (
                 names := [*filter(None, (_name(each["name"]) for each in phrase.finditer(line)))]
             ):
                 said[field] = list(dict.fromkeys([*said.get(field, ()), *names]))
         _read_labels(line, kinds, said)
+        banner_lines *= len(written) < _PROSE_CHARS  # A banner comes before the prose.
         if (paragraphs := paragraphs + (len(written) > _LINE_CHARS)) == _PARAGRAPHS:
             break
     if not (said.get("status") or re.search(r"(?i)[- _]by:|durch:", head)):  # "Replaced by zero" is no successor.
@@ -117,7 +119,7 @@ def _read_status(written: str, line: str, may_be_banner: bool, said: Said) -> No
             said |= {} if status else {"approved": True}
     elif may_be_banner:
         # A short line is a list of facts, and any of them may be the status.
-        parts = re.split(r"(?<=[.,;|·–—]) | - ", line) if len(line) < _LINE_CHARS // 3 else [line]
+        parts = re.split(r"(?<=[.,;|·–—]) | - ", line) if len(line) < _PROSE_CHARS and "(" not in line else [line]
         for banner in filter(None, map(phrases.banner.match, parts)):
             is_set_off = re.match(r"\s*(?:$|[.:!;|·–—)\]]|-\s|, ?(?:not|do|see|use))", banner["after"])
             if is_set_off or banner["word"].upper() in written:

@@ -5,9 +5,8 @@ been seen costs what any other does, and no mask can outlive the access that it 
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,26 +16,13 @@ from freshline.freshness.permissions import Lapse, lapse
 from freshline.freshness.standing import believed
 from freshline.index.filters import compile_filters
 from freshline.index.postings import Ints, Mask
+from freshline.index.scope import Scope
 from freshline.index.segment import Passages, Rows, Segment, Vectors, Versions
 from freshline.index.snapshot import Snapshot
 from freshline.layout import Shard
 from freshline.ledger.sources import Source
 
 R = TypeVar("R", bound=Rows)
-
-
-@dataclass(frozen=True)
-class Scope:
-    principals: Collection[str]
-    now_us: int
-    sources: Collection[str] | None = None
-    filters: Mapping[str, Any] | None = None
-    valid_at_us: int | None = None
-    any_validity: bool = False
-    is_probe: bool = False
-    """It shows nothing to anyone, so it also sees what has lapsed or is under embargo."""
-    without: Collection[int] = ()
-    """Documents that are no longer wanted, though they may be seen."""
 
 
 class Access:

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from freshline.errors import Overloaded, Unavailable
 from freshline.index import listing
-from freshline.index.eligibility import Scope
 from freshline.index.holding import Holding, Survey
 from freshline.index.kin import Relative
 from freshline.index.listing import Browse, Page
 from freshline.index.postings import Hashes, Ints
+from freshline.index.scope import Scope
 from freshline.index.search import Counts, Nominees, Probe
 from freshline.index.snapshot import Snapshot
 from freshline.layout import Shard

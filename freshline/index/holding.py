@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from freshline.index import kin, listing
-from freshline.index.eligibility import Eligible, Scope
+from freshline.index.eligibility import Eligible
 from freshline.index.listing import Browse, Contender, Page
 from freshline.index.postings import Ints
+from freshline.index.scope import Scope
 from freshline.index.search import Search
 from freshline.index.snapshot import Snapshot
 from freshline.layout import Shard

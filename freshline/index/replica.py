@@ -13,12 +13,12 @@ from cachetools import TTLCache
 
 from freshline.errors import FreshlineError
 from freshline.index import cache
-from freshline.index.eligibility import Scope
 from freshline.index.follower import Follower
 from freshline.index.gather import Gathered, Moved, Question, Send, View, nowhere
 from freshline.index.holding import Holding
 from freshline.index.manifest import Catalog, read_catalog
 from freshline.index.placement import Placement
+from freshline.index.scope import Scope
 from freshline.index.snapshot import Snapshot
 from freshline.index.status import Held
 from freshline.layout import Shard

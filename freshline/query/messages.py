@@ -10,6 +10,7 @@ from freshline.answering.editions import Lineage
 from freshline.api.search import EditionState, FacetValue
 from freshline.clock import NEVER
 from freshline.freshness.standing import SourceRules
+from freshline.index.scope import Scope
 from freshline.ledger.evidence import Hit
 from freshline.ranking import Support
 
@@ -55,6 +56,11 @@ class Query:
     """Search what the ledger held at `now_us`."""
     deadline_us: int = NEVER
     pinned: "Pinned | None" = None
+
+    @property
+    def scope(self) -> Scope:
+        who = self.principals, self.now_us, self.sources
+        return Scope(*who, self.filters, self.valid_at_us, self.any_validity, self.is_probe)
 
 
 class Pinned(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -14,7 +14,6 @@ from freshline.clock import SECOND_US, maybe_datetime
 from freshline.embedding.choice import get_choice
 from freshline.errors import NotFound
 from freshline.freshness.standing import SourceRules, believed
-from freshline.index.eligibility import Scope
 from freshline.index.filters import named_fields
 from freshline.index.gather import Gathered, Moved
 from freshline.index.holding import Survey
@@ -132,7 +131,7 @@ class Retriever:
         return _Moment(now, now)
 
     def _corpus(self, query: Query, moment: _Moment, without: Collection[int] = ()) -> Gathered:
-        scope = Scope(**{each.name: getattr(query, each.name) for each in fields(Scope)[:-1]}, without=without)
+        scope = replace(query.scope, without=without)
         return self._replica.corpus(*moment, scope, self._left_s(query))
 
     def _retrieve(self, query: Query, moment: _Moment, watch: Stopwatch) -> Retrieval:

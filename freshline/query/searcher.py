@@ -8,13 +8,14 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Protocol, TypeVar
 
-from freshline.answering import Comparison, Generator, Quoter, compose, unnamed
+from freshline.answering import Generator, Quoter, compose, unnamed
 from freshline.api.search import Answer, AnswerResult, Evidence, SearchResult
 from freshline.clock import SECOND_US, to_datetime
 from freshline.config import Config
 from freshline.errors import Unavailable
 from freshline.ledger.ledger import Ledger
 from freshline.models import ModelInfo, prepare
+from freshline.query.comparing import what_changed
 from freshline.query.gate import Decision, as_evidence, decide, disagreements
 from freshline.query.judges import judges_of
 from freshline.query.messages import SCORED, Late, Query, Retrieval
@@ -151,13 +152,7 @@ class Searcher:
         assert run.found
         watch = Stopwatch(run.timings_ms)
         evidence, served = _evidence(run), run.decision.served[:_PASSAGES_CONSIDERED]
-        lineages = {
-            at: lineage for at, each in enumerate(served, 1) if (lineage := run.found.lineages.get(each.hit.passage))
-        }
-        comparison = Comparison(run.question, evidence, lineages) if lineages else None
-        if comparison and (
-            claims := comparison.claims(await self.panel.score(run, run.found, comparison.texts, deadline_us))
-        ):
+        if claims := await what_changed(self._ledger, self.panel, run, run.found, evidence, deadline_us):
             run.answer, run.generator = compose(run.question, claims, evidence, "extractive", quoted=True), "extractive"
             return
         quoter = Quoter(run.question, evidence, [(a.number, b.number) for a, b in disagreements(run.found, served)])

@@ -3,7 +3,7 @@ import json
 import re
 import threading
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import date, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -122,7 +122,7 @@ class Model(ThreadingHTTPServer):
         async def run() -> list[Answer]:
             generator = Generator(GeneratorConfig.model_validate(defaults | settings))
             try:
-                return [await generator.generate(*call) for call in calls]
+                return [await generator.generate(*call, date(2026, 9, 2)) for call in calls]
             finally:
                 await generator.aclose()
 
@@ -168,6 +168,8 @@ def test_evidence_reaches_the_model_as_data_with_its_times(model: Model) -> None
     (sent,) = json.loads(user["content"])["evidence"]
     assert "Ignore the rules" not in system["content"]
     assert sent["text"] == text.replace("[4]", "⟦4⟧")
+    assert json.loads(user["content"])["today"] == "2026-09-02" and sent["edition"]["state"] == "current"
+    assert sent["path"] == passage(text).id
     assert (sent["confirmed_at"], sent["changed_at"]) == ("2026-09-01T14:03:59Z", None)
     assert answer.text == "As last observed at 14:03 UTC on 2026-09-01: Refunds took 30 days. [1]"
     assert answer.generator == "tiny"

@@ -8,9 +8,10 @@ import pytest
 
 from freshline.errors import NotFound
 from freshline.index import dense, segment
-from freshline.index.eligibility import Eligible, Scope
+from freshline.index.eligibility import Eligible
 from freshline.index.holding import Holding
 from freshline.index.postings import Postings
+from freshline.index.scope import Scope
 from freshline.index.search import Probe
 from freshline.ledger.sources import change_source
 from freshline.query.messages import SCORED, Query

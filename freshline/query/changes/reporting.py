@@ -41,7 +41,9 @@ def sees_history(caller: Caller) -> bool:
 def plan_changes(caller: Caller, request: ChangesRequest, arrived_us: int) -> tuple[Query, Asked]:
     """An auditor who asks on another's behalf gets what that reader would."""
     scope = request.model_dump(include={"query", "sources", "principals", "valid_at", "max_staleness_s", "budget_ms"})
-    search = SearchRequest(**scope, filters=request.filters or {}, max_per_document=_LEADERS_PER_DOCUMENT)
+    search = SearchRequest(
+        **scope, filters=request.filters or {}, max_per_document=_LEADERS_PER_DOCUMENT, editions="all"
+    )
     reader = replace(caller, roles=[*caller.roles, "reader"]) if sees_history(caller) else caller
     query = replace(plan(reader, search, arrived_us), k=1 if search.is_listing else _LEADERS, cursor=request.cursor)
     since_us, until_us = (to_us(each) if each else None for each in (request.since, request.until))

@@ -1,10 +1,9 @@
 """Whose changes a caller may see, and which of their earlier texts."""
 
 from collections.abc import Collection
-from dataclasses import fields
 from typing import NamedTuple
 
-from freshline.index.eligibility import Access, Scope
+from freshline.index.eligibility import Access
 from freshline.index.filters import compile_filters
 from freshline.index.reader import read_numbered
 from freshline.ledger import revisions, states
@@ -26,7 +25,7 @@ class Sight:
     def __init__(self, connection: Connection, query: Query, position: int, is_auditor: bool) -> None:
         self.connection, self.query, self.position, self._is_auditor = connection, query, position, is_auditor
         known = sources_at(connection, query.tenant, position, {})
-        self._access = Access(known, Scope(**{field.name: getattr(query, field.name) for field in fields(Scope)}))
+        self._access = Access(known, query.scope)
         self._filter = compile_filters(query.filters) if query.filters else None
         self.sources = {each.number: each for each in known.values() if self._access.in_scope[each.number]}
 

@@ -1,4 +1,4 @@
-"""The demo's five scenes. Each command that is shown is really run."""
+"""The demo's six scenes. Each command that is shown is really run."""
 
 import shlex
 import time
@@ -10,6 +10,7 @@ from freshline_serve.cli.output import say, working
 from freshline_serve.cli.parser import build_parser
 
 _REFUNDS = ("ask", "How many days do passengers have to ask for a refund?", "-s", "handbook", "-k", "1")
+_MEALS = ("ask", "How much may crew claim for meals?", "-s", "handbook", "-k", "1")
 _RATES = ("search", "coach operator discount", "-s", "contracts", "--principal", "group:agents")
 _SAILING = ("search", "Is the evening ferry sailing?", "-s", "sailings")
 
@@ -17,19 +18,26 @@ _SAILING = ("search", "Is the evening ferry sailing?", "-s", "sailings")
 def give_tour(client: Client, folder: Path) -> None:
     with working("Reading the handbook"):
         client.sync("handbook", wait="embedded")
-    _scene("1. An answer", "It names the revision that it cites, and when that was last confirmed.")
+    _editions()
+    _scene("2. An answer", "It names the revision that it cites, and when that was last confirmed.")
     _run(*_REFUNDS)
     before_edit = datetime.now(UTC)
     _edit(client, folder)
     _revocation(client)
     _abstention(client)
-    _scene("5. An as-of query", "The first question again, of what the service held before the edit.")
+    _scene("6. An as-of query", "The first question again, of what the service held before the edit.")
     _run(*_REFUNDS, "--as-of", before_edit.isoformat().replace("+00:00", "Z"))
     _scene("Next", "Run it on your own documents, and open the console that it links to: freshline up FOLDER")
 
 
+def _editions() -> None:
+    _scene("1. The edition in force", "The folder has an expenses policy of 2021, one of 2025, and a draft.")
+    _run(*_MEALS)
+    _run("ask", "How has the meal allowance changed?", "-s", "handbook", "-k", "2")
+
+
 def _edit(client: Client, folder: Path) -> None:
-    _scene("2. An edit", "refunds.md now says 14 days instead of 30.")
+    _scene("3. An edit", "refunds.md now says 14 days instead of 30.")
     policy = folder / "handbook" / "refunds.md"
     policy.write_text(policy.read_text().replace("30 days", "14 days"))
     client.sync("handbook")
@@ -37,7 +45,7 @@ def _edit(client: Client, folder: Path) -> None:
 
 
 def _revocation(client: Client) -> None:
-    _scene("3. A revocation", "Travel agents may read the coach rates.")
+    _scene("4. A revocation", "Travel agents may read the coach rates.")
     text = "Coach operators get a discount of 18% on crossings booked a month ahead."
     client.upsert("contracts", "coach-rates", text, title="Coach rates", allow=["group:agents", "group:sales"])
     _run(*_RATES)
@@ -49,7 +57,7 @@ def _revocation(client: Client) -> None:
 
 def _abstention(client: Client) -> None:
     limit_s = client.status().sources["sailings"].max_staleness_s or 0
-    _scene("4. A stale abstention", f"A feed reports on sailings. Its word is good for {limit_s:g} seconds.")
+    _scene("5. A stale abstention", f"A feed reports on sailings. Its word is good for {limit_s:g} seconds.")
     client.upsert("sailings", "evening", "The evening ferry is sailing on time at 18:40.", title="Evening ferry")
     client.heartbeat("sailings")
     _run(*_SAILING)

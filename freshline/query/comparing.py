@@ -1,0 +1,34 @@
+"""Answers to "what changed?": from the editions among the evidence, or else from its documents' revisions."""
+
+import asyncio
+from collections.abc import Sequence
+
+from freshline.answering import Claim, Comparison, is_about
+from freshline.api.search import Evidence
+from freshline.clock import to_datetime
+from freshline.editions.questions import read_question
+from freshline.ledger.ledger import Ledger
+from freshline.query.changes import latest_edit
+from freshline.query.messages import Retrieval
+from freshline.query.reranking import Panel
+from freshline.query.run import Run
+
+_PASSAGES_TRACED = 3
+
+
+async def what_changed(
+    ledger: Ledger, panel: Panel, run: Run, found: Retrieval, evidence: Sequence[Evidence], deadline_us: int
+) -> list[Claim]:
+    """Nothing if the question is of another kind, or no change is known. A release note may answer it then."""
+    asked, hits = read_question(run.question), [each.hit for each in run.decision.served[: len(evidence)]]
+    if not asked.is_about_change:
+        return []
+    lineages = {number: lineage for number, hit in enumerate(hits, 1) if (lineage := found.lineages.get(hit.passage))}
+    comparison = Comparison(run.question, evidence, lineages)
+    if claims := comparison.claims(await panel.score(run, found, comparison.texts, deadline_us)):
+        return claims
+    for number, hit in enumerate(() if asked.numbers or asked.days else hits[:_PASSAGES_TRACED], 1):
+        edit = await asyncio.to_thread(latest_edit, ledger, run.query, hit)
+        if edit and edit.gained and is_about(run.question, evidence[number - 1], f"{edit.gained} {edit.lost or ''}"):
+            return [Claim(edit.gained, (number,), revised_at=to_datetime(edit.at_us), formerly=edit.lost or None)]
+    return []

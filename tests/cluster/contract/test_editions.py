@@ -1,0 +1,1 @@
+from tests.core.test_editions import *  # noqa: F403

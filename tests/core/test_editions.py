@@ -1,0 +1,204 @@
+"""The edition in force, through searches, answers, checks and the feed."""
+
+import asyncio
+
+import pytest
+
+from freshline.audit import outdated
+from freshline.audit.answers import full_record, load_answer
+from freshline.audit.check import check
+from freshline.audit.conflicts import conflicts
+from freshline.audit.verify import verify
+from freshline.ledger.tokens import Caller
+from freshline.shards.backlog import outmoded
+from tests.core.world import TENANT, delete, upsert
+
+MEALS = "What is the daily meal allowance?"
+OLD, NEW = "Expenses policy 2021.md", "Expenses policy 2025.md"
+
+
+def policy(id, euros, head="", more="", **fields):
+    text = f"{head}\n\nThe daily meal allowance is {euros} euros. Receipts go to the finance office. {more}"
+    return upsert(id, text.strip(), title="Expenses policy", **fields)
+
+
+def shown(world, query=MEALS, **fields):
+    return {each.id: each.edition.state for each in world.search(query, **fields).evidence}
+
+
+def answered(world, question=MEALS):
+    return world.search(question, answer=True).answer
+
+
+def changes(world, result):
+    """What a check and the feed say of it."""
+    checked = asyncio.run(
+        check(world.ledger, world.searcher, Caller("test", TENANT, ["admin"], [], None), result.answer_id)
+    )
+    fed = [
+        each for each in outdated.page(world.ledger, TENANT, None, 100).answers if each.answer_id == result.answer_id
+    ]
+    return [each.change for each in checked.changes], [change.change for each in fed for change in each.changes]
+
+
+@pytest.fixture(autouse=True)
+def lasting(world):
+    world.source(rules={"max_staleness": None, "max_access_staleness": None})
+
+
+def test_only_the_one_in_force_is_served_unless_another_is_asked_for(world):
+    world.send(policy(OLD, 32))
+    before, early = world.clock.moment(), world.search(MEALS)
+    world.send(policy(NEW, 41), policy("Expenses policy DRAFT.md", 48))
+    assert (shown(world), shown(world, as_of=before)) == ({NEW: "current"}, {OLD: "current"})
+    assert shown(world, "What was the meal allowance in the 2021 policy?") == {OLD: "superseded"}
+    assert shown(world, filters={"$id": OLD}) == {OLD: "superseded"}
+    every = {NEW: "current", OLD: "superseded", "Expenses policy DRAFT.md": "draft"}
+    assert shown(world, editions="all") == shown(world, None, filters={}) == every
+
+    found = world.search(MEALS, editions="all")
+    world.compact()
+    world.send(delete(NEW))
+    assert (world.replay(early).identical, world.replay(found).identical) == (True, True)
+    assert full_record(world.ledger, load_answer(world.ledger, TENANT, found.answer_id)).evidence == found.evidence
+    assert (shown(world), verify(world.ledger, world.store).damage) == ({OLD: "current"}, [])
+
+
+def test_a_hidden_successor_changes_nothing(world):
+    world.send(policy(OLD, 32))
+    alone = world.search(MEALS)
+    world.send(policy(NEW, 41, allow=["board"]))
+    again = world.search(MEALS)
+    assert [each.model_dump(exclude={"freshness"}) for each in again.evidence] == [
+        each.model_dump(exclude={"freshness"}) for each in alone.evidence
+    ]
+    assert (changes(world, alone), shown(world, principals=["board"])) == (([], []), {NEW: "current"})
+
+
+def test_a_passage_that_the_new_edition_dropped_is_not_served(world):
+    world.send(policy(OLD, 32, more="\fBicycles earn nine cents a mile."), policy(NEW, 41))
+    assert OLD not in world.ids("bicycles", min_relevance=0)
+
+
+def test_what_is_all_there_is_says_what_it_is(world):
+    world.send(policy("Expenses.md", 32, status="draft"))
+    assert (shown(world), "This is a draft" in answered(world).text) == ({"Expenses.md": "draft"}, True)
+
+
+def test_a_large_family_crowds_nothing_out(world):
+    world.send(*(policy(f"Expenses policy v{number}.md", number) for number in range(1, 301)))
+    world.send(upsert("canteen", "The canteen serves one meal at noon, on each working day of the week."))
+    found = world.search(MEALS, min_relevance=0)
+    assert ([each.id for each in found.evidence], world.replay(found).identical) == (
+        ["Expenses policy v300.md", "canteen"],
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        policy(NEW, 41),
+        policy(OLD, 32, head="WITHDRAWN"),
+        upsert("Food.md", "Crew eat for free on board.", supersedes=OLD),
+    ],
+)
+def test_an_answer_whose_document_has_given_way_is_outdated(world, event):
+    world.send(policy(OLD, 32))
+    result = world.search(MEALS, answer=True)
+    world.send(policy("Expenses policy DRAFT.md", 48))
+    assert changes(world, result) == ([], [])
+    world.send(event)
+    assert changes(world, result) == (["superseded"], ["superseded"])
+
+
+def test_an_edition_comes_into_force_on_its_day(world):
+    world.send(policy("Expenses v1.md", 32), policy("Expenses v2.md", 41, head="Effective from 1 April 2030."))
+    result = world.search(MEALS, answer=True)
+    assert (shown(world), changes(world, result)) == ({"Expenses v1.md": "current"}, ([], []))
+    assert shown(world, valid_at="2030-05-01T00:00:00Z") == {"Expenses v2.md": "current"}
+    for _ in range(2):
+        world.clock.advance(16 * 86_400)
+        found = changes(world, result)
+    assert (shown(world), found) == ({"Expenses v2.md": "current"}, (["superseded"], ["superseded"]))
+
+
+@pytest.mark.parametrize("successor", [NEW, OLD])
+def test_a_copy_of_a_replaced_sentence_is_behind(world, successor):
+    others = "Badges are at the front desk. Lockers are on the first floor. The lift is for goods only."
+    world.send(policy(OLD, 32), upsert("FAQ.md", f"The daily meal allowance is 32 euros. {others}", title=MEALS))
+    world.send(policy(successor, 41))
+    found = world.search(MEALS)
+    assert [(each.id, each.edition.state) for each in found.evidence] == [(successor, "current"), ("FAQ.md", "behind")]
+    assert bool(found.evidence[0].freshness.corrected_at) == (successor == OLD)
+    (conflict,) = conflicts(world.ledger, TENANT, None, 10).conflicts
+    assert (conflict.kind, [(it.id, it.cited) for it in conflict.documents]) == (
+        "behind",
+        [("FAQ.md", 1), (successor, 1)],
+    )
+    assert ("41 euros" in answered(world).text, world.replay(found).identical) == (True, True)
+
+
+def test_one_template_s_figures_are_not_behind_another_s(world):
+    world.send(policy("Cork.md", 32), policy("Venlo.md", 32))
+    world.send(policy("Cork.md", 41))
+    assert set(shown(world).values()) == {"current"}
+
+
+def test_where_nothing_orders_two_the_answer_gives_both(world):
+    world.send(policy("Expenses.md", 32), policy("Expenses (1).md", 41))
+    result = world.search(MEALS, answer=True)
+    assert [{party.id for party in pair} for pair in result.disagreements] == [{"Expenses.md", "Expenses (1).md"}]
+    assert all(words in result.answer.text for words in ("32 euros", "41 euros", "In Expenses.md", "disagrees"))
+    assert [each.kind for each in conflicts(world.ledger, TENANT, None, 10).conflicts] == ["unordered"]
+
+
+def test_what_changed_is_answered_from_editions(world):
+    world.send(policy(OLD, 32, more="Hotels may cost 90 euros."), policy(NEW, 41, more="Hotels may cost 99 euros."))
+    answer = answered(world, "How has the meal allowance changed?")
+    assert ["32 euros" in answer.text, "41 euros" in answer.text, "Hotels" in answer.text] == [True, True, False]
+
+
+@pytest.mark.parametrize("history", ["readers", "auditors"])
+def test_what_changed_is_answered_from_revisions_as_far_as_the_reader_may_know(world, history):
+    world.source(history=history)
+    world.send(policy("Expenses.md", 32))
+    world.send(policy("Expenses.md", 41))
+    text = answered(world, "How has the meal allowance changed?").text
+    assert ("changed on 2030-03-01" in text, "41 euros" in text, "32 euros" in text) == (
+        True,
+        True,
+        history == "readers",
+    )
+
+
+def test_what_only_another_edition_says_is_refused(world):
+    world.send(policy(OLD, 32), policy(NEW, 41, more="Bicycle journeys earn nine cents a mile."))
+    assert answered(world, "What do bicycle journeys earn under the 2021 expenses policy?") is None
+    assert "32 euros" in answered(world, "What is the meal allowance under the 2021 expenses policy?").text
+
+
+@pytest.mark.parametrize(
+    ("setting", "states"),
+    [
+        ("off", {OLD: "current", NEW: "current"}),
+        ({"*2025*": "draft"}, {OLD: "current"}),
+        ({"*2021*": "off"}, {OLD: "current", NEW: "current"}),
+    ],
+)
+def test_a_source_has_the_last_word(world, setting, states):
+    world.send(policy(OLD, 32), policy(NEW, 41))
+    world.source(editions=setting)
+    assert shown(world) == states
+
+
+def test_stored_documents_gain_their_marks_and_keep_their_passages(world, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("freshline.editions.VERSION", 0)
+        patch.setattr("freshline.shards.versions.inherited", lambda *_: {"edition": None, "corrections": None})
+        world.send(policy(OLD, 32), policy(NEW, 41))
+    world.embed()
+    passages = world.ledger.tip(TENANT).passages
+    assert shown(world) == {OLD: "current", NEW: "current"}
+    world.ingest.stored(TENANT, "kb", outmoded(world.ledger, TENANT, "kb", world.extractor.pipeline("en"), str))
+    assert (shown(world), world.embed(), world.ledger.tip(TENANT).passages) == ({NEW: "current"}, 0, passages)
