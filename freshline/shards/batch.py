@@ -58,6 +58,18 @@ class Batch:
         self._passages.enqueue(lane_for(len(results), len(self._buffers.passages.added)))
         return results
 
+    def will_serve(self, key: str) -> bool:
+        """Whether a scan's upsert is news, and nothing stands in its way. It writes nothing."""
+        row, change = self._buffers.documents.rows.get(key), self._work[key]
+        assert isinstance(change, Change) and change.sighting and change.revision
+        if self._gate.admit(key, change, row) is not change:
+            return False
+        if row is None:
+            return change.revision > self._floor
+        document = Document(*(row[name] for name in _FIELDS))
+        is_barred = rejection(document, change) or is_overtaken(document, change.revision, self._floor)
+        return not is_barred and document.fingerprint != change.sighting.fingerprint
+
     def _apply(self, key: str, offered: Work) -> Result:
         documents, start = self._buffers.documents, self._transaction.position
         row = documents.rows.get(key)

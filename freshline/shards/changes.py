@@ -155,6 +155,9 @@ class Change:
     """See `freshness.standing`. `None` lifts it."""
     extraction: Extraction | None = None
     """With it the revision is observed and committed at once; without, it waits for `Extracted`."""
+    earlier: Sequence["Change"] = ()
+    """Revisions that it has overtaken at the source, oldest first. They are committed in its own transaction, so they
+    are in its history and were never served. It and they all have an `extraction`."""
 
     @cached_property
     def claims(self) -> dict[str, Any]:

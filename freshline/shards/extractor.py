@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 from cachetools import LRUCache
 
@@ -16,6 +17,8 @@ from freshline.ledger import chain
 from freshline.shards.changes import Change, Extraction, Piece, Work, clean
 from freshline.text import terms
 from freshline.text.passages import Splitter, indexed_text
+
+W = TypeVar("W", bound=Work)
 
 MARKS = " marks "
 """What follows it in a pipeline's name leaves the passages as they are."""
@@ -74,7 +77,7 @@ class Extractor:
         return found
 
 
-def readied(item: Work, extractor: Callable[[], Extractor], source: str, language: str) -> Work:
+def readied(item: W, extractor: Callable[[], Extractor], source: str, language: str) -> W:
     """With all that needs no lock, which is computed once and travels with it. Text needs no parser, so it gets its
     extraction here, and is observed and committed in one step."""
     if isinstance(item, Change) and (content := item.content):
@@ -83,6 +86,8 @@ def readied(item: Work, extractor: Callable[[], Extractor], source: str, languag
             item = replace(item, extraction=extractor().failure(content.unreadable, language))
         elif content.text is not None and not item.extraction:
             item = replace(item, extraction=extractor().extract(source, item.id, content.title, content.text, language))
+    if isinstance(item, Change) and item.earlier:
+        item = replace(item, earlier=[readied(each, extractor, source, language) for each in item.earlier])
     if item.extraction:
         _ = item.extraction.hashes, item.extraction.parser and item.extraction.body
     return item

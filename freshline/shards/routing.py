@@ -62,4 +62,4 @@ def batches(items: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
 def _size(item: Work) -> int:
     if not isinstance(item, Change):
         return len(item.extraction.text)
-    return len(item.content.text or item.content.payload or "") if item.content else 0
+    return len(item.content.text or item.content.payload or "") + sum(map(_size, item.earlier)) if item.content else 0

@@ -80,6 +80,10 @@ class Writer:
         row = source_row(transaction.connection, self._tenant, name)
         source = as_source(row)
         results: dict[int, Result] = {}
+        if late := {key: it for key, it in zip(keys, work, strict=True) if isinstance(it, Change) and it.earlier}:
+            batch = Batch(self._ledger, transaction, source, row.floor, late)
+            earlier = [(key, each) for key in filter(batch.will_serve, late) for each in late[key].earlier]
+            self._apply(transaction, name, [each for _, each in earlier], [key for key, _ in earlier])
         for places in _rounds(work):
             batch = Batch(self._ledger, transaction, source, row.floor, {keys[place]: work[place] for place in places})
             results.update(zip(places, batch.apply(), strict=True))

@@ -55,7 +55,7 @@ class Ingest:
     def items(self, scan: Pass, items: Sequence[tuple[Item, bool]]) -> Counter[str]:
         """Takes each item with whether it is new. Counts what became of them, under the manifest's names."""
         counts: Counter[str] = Counter()
-        for batch in batches(items, lambda pair: pair[0].size):
+        for batch in batches(items, lambda pair: pair[0].size * (1 + len(pair[0].earlier))):
             with span("fetch", source=scan.source, documents=len(batch)):
                 fetched = [(change, is_new) for item, is_new in batch if (change := self._fetch(scan, item))]
             counts["vanished"] += len(batch) - len(fetched)
@@ -113,6 +113,15 @@ class Ingest:
             if isinstance(error, Vanished) and scan.patient:
                 return None
             record, unreadable, fingerprint = Record(uri=item.locator), str(error) or _UNSETTLED, None  # Fetched again.
+        change = self._upsert(scan, item, record, fingerprint, unreadable)
+        if record.earlier and (whole := self._read_whole(scan, change)):
+            earlier = (self._read_whole(scan, self._upsert(scan, item, each)) for each in record.earlier)
+            return replace(whole, earlier=[*filter(None, earlier)])
+        return change
+
+    def _upsert(
+        self, scan: Pass, item: Item, record: Record, fingerprint: str | None = None, unreadable: str | None = None
+    ) -> Change:
         names = ("text", "payload", "filename", "title", "uri", "metadata", "valid_from", "valid_until")
         return Change(
             "upsert",
@@ -125,6 +134,13 @@ class Ingest:
             item.allow,
             sighting=Sighting(scan.confirmed_us, item.locator, fingerprint),
         )
+
+    def _read_whole(self, scan: Pass, change: Change) -> Change | None:
+        """Ready to be observed and committed in one step. `None` if it cannot be read, or needs OCR."""
+        assert change.content
+        found = self._extract(scan.source, change.id, change.content, scan.language, wait_for_ocr=False)
+        is_whole = found and not (found.failure or (found.parser or "").endswith(BEFORE_OCR))
+        return replace(change, extraction=found) if is_whole else None
 
     def _commit(
         self, tenant: str, source: str, language: str, revisions: _Revisions, wait_for_ocr: bool = False

@@ -77,6 +77,8 @@ class Record:
     valid_until: datetime | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
     """JSON scalars, or lists of them."""
+    earlier: Sequence["Record"] = ()
+    """The revisions that no scan saw, oldest first. They go into its history, and are never served."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +95,8 @@ class Item:
     size: int = 0
     record: Record | None = None
     """Set where listing has already read it, as with a feed's entries."""
+    earlier: Sequence[str] = field(default=(), kw_only=True)
+    """The connector's own names for its record's `earlier`."""
 
     @property
     def needs_worker(self) -> bool:

@@ -1,7 +1,8 @@
 """One ref of a git repository. Every listing fetches first, so only a remote that answers confirms anything."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar
@@ -23,6 +24,8 @@ from freshline_pipelines.connectors.common.settings import Text, Variable, diges
 from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, Vanished
 
 _REMOTE = re.compile(r"[^/]+:")
+_MOST_EARLIER, _EARLIER_BYTES = 100, 16 * 2**20
+"""Of one file in one scan. They are committed together with it."""
 
 
 class GitSettings(FileSettings):
@@ -30,6 +33,8 @@ class GitSettings(FileSettings):
     ref: str = Field("HEAD", pattern=r"^\w[^\s:*?^~\\\x00]*$")
     token_env: Variable | None = None
     timeout: Duration = 600
+    import_commits: int = Field(0, ge=0, le=_MOST_EARLIER)
+    """How many of each file's earlier commits the first scan takes into its history."""
 
 
 class Git(FileConnector[GitSettings]):
@@ -50,6 +55,9 @@ class Git(FileConnector[GitSettings]):
         versions = self._versions(blobs, known, recent, head)
         ids = assign_ids(blobs, known, _renames(recent, known) if recent else _same_content(blobs, known))
         items = [rules.item(ids[path], path, versions[path], blob.size) for path, blob in blobs.items()]
+        imported = 0 if since else self.settings.import_commits
+        trails = _trails(self._repository.changes(head, None) if imported else recent)
+        items = [_with_earlier(each, trails, known.get(each.id), imported or _MOST_EARLIER) for each in items]
         listing = rules.listing(items, known)
         listing.cursor, listing.removed_at = next_cursor, _removals(recent, blobs)
         return listing
@@ -61,7 +69,17 @@ class Git(FileConnector[GitSettings]):
             self._update()  # This worker may be on another machine than the one that listed.
             if (payload := self._repository.read(sha)) is None:
                 raise Vanished
-        return self.settings.record(item.locator, payload, datetime.fromisoformat(committed_at), commit)
+        record = self.settings.record(item.locator, payload, datetime.fromisoformat(committed_at), commit)
+        return replace(record, earlier=[*self._earlier(item)][::-1])
+
+    def _earlier(self, item: Item) -> Iterator[Record]:
+        """Newest first, as far back as the file was there."""
+        room = _EARLIER_BYTES
+        for commit, committed_at in map(str.split, reversed(item.earlier)):
+            if (payload := self._repository.read(f"{commit}:{item.locator}", room)) is None:
+                return
+            room -= len(payload)
+            yield self.settings.record(item.locator, payload, datetime.fromisoformat(committed_at), commit)
 
     @property
     def _repository(self) -> Repository:
@@ -88,6 +106,22 @@ class Git(FileConnector[GitSettings]):
 
 def _last_changes(changes: Iterable[Change], blobs: Mapping[str, Blob]) -> dict[str, str]:
     return {path: f"{blobs[path].sha} {commit} {time}" for commit, time, path, _ in changes if path in blobs}
+
+
+def _trails(changes: Iterable[Change]) -> dict[str | None, list[str]]:
+    """Each path's commits, with their times. What a file said under another path was for that path's readers."""
+    trails: dict[str | None, list[str]] = {}
+    for commit, time, path, renamed_from in changes:
+        trails.pop(renamed_from, None)
+        trails.setdefault(path, []).append(f"{commit} {time}")
+    return trails
+
+
+def _with_earlier(item: Item, trails: Mapping[str | None, list[str]], known: Known | None, most: int) -> Item:
+    """A scan that failed may have brought the document part of the way."""
+    trail, held = trails.get(item.locator, []), known and version_of(known).partition(" ")[2]
+    unseen = trail[trail.index(held) + 1 if held in trail else 0 : -1]
+    return replace(item, earlier=unseen[-most:]) if unseen else item
 
 
 def _removals(changes: Iterable[Change], blobs: Mapping[str, Blob]) -> dict[str, datetime]:

@@ -86,9 +86,12 @@ class Repository:
             return False
         return True
 
-    def read(self, sha: str) -> bytes | None:
+    def read(self, name: str, most_bytes: int | None = None) -> bytes | None:
+        """`name` is a blob's hash, or `COMMIT:PATH`. `None` if there is no such file, or it is larger."""
         try:
-            return self._git("cat-file", "blob", sha)
+            if most_bytes is not None and int(self._git("cat-file", "-s", name)) > most_bytes:
+                return None
+            return self._git("cat-file", "blob", name)
         except SourceError:
             return None
 

@@ -1,0 +1,95 @@
+"""A git commit that no scan saw is a revision, and was never served."""
+
+import pytest
+
+from freshline.audit.erasure import erase
+from freshline.audit.verify import verify
+from freshline.clock import to_datetime
+from tests.core.test_changes import AUDITOR, ask
+from tests.core.world import TENANT
+from tests.pipelines.repositories import commit, git
+
+
+def rate(pence):
+    return f"The mileage rate for staff who drive their own car is {pence} pence."
+
+
+@pytest.fixture
+def edit(tmp_path):
+    return lambda month, files: commit(tmp_path / "root", files, at=f"2025-{month:02}-01T00:00:00+00:00")
+
+
+def story(world):
+    return [(each.changed_at[:7], each.before, each.after) for each in ask(world, AUDITOR).changes][::-1]
+
+
+def served(world, **fields):
+    return [each.text for each in world.search("mileage rate", **fields).evidence]
+
+
+def test_each_commit_between_two_scans_is_a_revision_with_its_own_time(world, edit):
+    edit(1, {"a.md": rate(40)})
+    scanner = world.declare("docs", kind="git", url="root")
+    scanner.scan()
+    before = world.clock()
+    for month, pence in ((2, 41), (3, 42), (4, 40)):
+        edit(month, {"a.md": rate(pence)})
+    scanner.scan()
+    scanner.scan()
+    assert story(world) == [
+        ("2025-01", None, rate(40)),
+        ("2025-02", rate(40), rate(41)),
+        ("2025-03", rate(41), rate(42)),
+        ("2025-04", rate(42), rate(40)),
+    ]
+    moments = {to_datetime(before), *(each.at for each in ask(world, AUDITOR).changes[:3])}
+    assert [served(world, as_of=each) for each in moments] == [[rate(40)]] * 2
+    assert verify(world.ledger, world.store).damage == []
+
+
+@pytest.mark.parametrize(("most", "months"), [(0, [4]), (1, [3, 4]), (100, [2, 3, 4])])
+def test_history_is_imported_as_far_back_as_the_file_had_that_path(world, edit, tmp_path, most, months):
+    edit(1, {"private/a.md": rate(39)})
+    git(tmp_path / "root", "mv", "private/a.md", "a.md")
+    for month in (2, 3, 4):
+        edit(month, {"a.md": rate(month)})
+    before = world.clock()
+    manifest = world.declare("docs", kind="git", url="root", import_commits=most).scan()
+    assert manifest.added == 1 and served(world) == [rate(4)]
+    assert [(month, after) for month, _, after in story(world)] == [(f"2025-0{each}", rate(each)) for each in months]
+    assert all(each.at >= to_datetime(before) for each in ask(world, AUDITOR).changes)
+
+
+def test_a_file_that_takes_the_path_of_another_does_not_take_its_commits(world, edit, tmp_path):
+    edit(1, {"keep.md": "Other."})
+    scanner = world.declare("docs", kind="git", url="root")
+    scanner.scan()
+    edit(2, {"a.md": rate(1), "b.md": "Dogs are welcome."})
+    git(tmp_path / "root", "mv", "a.md", "a.zip")
+    git(tmp_path / "root", "rm", "b.md")
+    edit(3, {})
+    edit(4, {"a.md": rate(2), "b.md": "Cats are welcome."})
+    scanner.scan()
+    assert {after for *_, after in story(world)} == {"Other.", rate(2), "Cats are welcome."}
+
+
+def test_an_earlier_commit_is_not_served_in_place_of_one_that_is_refused(world, edit):
+    secret = "Account 4929 1177 3021 8846 belongs to the claimant in case 2025/1183, who lives in flat 7."
+    edit(1, {"secret.md": secret, "keep.md": "Other."})
+    scanner = world.declare("docs", kind="git", url="root")
+    scanner.scan()
+    erase(world.ledger, world.store, TENANT, "docs", "secret.md")
+    edit(2, {"refused.md": rate(1), "broken.docx": "No zip.", "mended.md": secret})
+    edit(3, {"refused.md": secret, "broken.docx": "Still none.", "mended.md": rate(3)})
+    scanner.scan()
+    assert served(world) == [rate(3)]
+    assert {after for *_, after in story(world)} == {"Other.", rate(3)}
+
+
+def test_a_scan_that_is_sent_twice_records_each_commit_once(world, edit, monkeypatch):
+    for month in (1, 2, 3):
+        edit(month, {"a.md": rate(month)})
+    scanner, submit = world.declare("docs", kind="git", url="root", import_commits=5), world.ingest.committer.submit
+    monkeypatch.setattr(world.ingest.committer, "submit", lambda *work: submit(*work) and submit(*work))
+    scanner.scan()
+    assert [after for *_, after in story(world)] == [rate(1), rate(2), rate(3)]
