@@ -20,6 +20,15 @@ def passes(mode: Any, is_listed: Any, by_default: Any, within_bounds: Any) -> An
     return (mode == UNSET) | (is_listed & within_bounds) | ((mode == INHERITED) & by_default)
 
 
+def admits(access: int, served_access: int, grants: bytes, of_source: tuple[bool, bool], who: Collection[str]) -> bool:
+    """For one version."""
+    held = set(np.frombuffer(grants, np.uint64).tolist())
+    return all(
+        passes(mode, not held.isdisjoint(grant_labels(register, who).tolist()), *of_source)
+        for register, mode in (("access", access), ("served_access", served_access))
+    )
+
+
 def usual(principal: str) -> str:
     """An e-mail address in lower case. Its prefix stays, as does a sign that only looks like a capital (Kelvin's)."""
     if "@" not in principal or principal.islower() or not (found := _ADDRESS.search(principal)):

@@ -21,6 +21,7 @@ from freshline.api.common import (
 
 Wait = Literal["accepted", "searchable", "embedded"]
 Op = Literal["upsert", "delete", "access"]
+DeclaredStatus = Literal["current", "draft", "superseded", "withdrawn", "archived"]
 Outcome = Literal["applied", "duplicate", "superseded", "conflict", "rejected"]
 
 
@@ -37,7 +38,7 @@ class Attributes(Request):
     metadata: Metadata | None = None
     valid_from: Moment | None = None
     valid_until: Moment | None = None
-    status: Literal["current", "draft", "superseded", "withdrawn", "archived"] | None = None
+    status: DeclaredStatus | None = None
     supersedes: DocumentId | Annotated[list[DocumentId], Field(max_length=8)] | None = None
     superseded_by: DocumentId | None = Field(default=None, description="These three join the `metadata`.")
     offset: Counter | None = None
@@ -60,6 +61,17 @@ class Attributes(Request):
         if self.valid_from and self.valid_until and self.valid_until < self.valid_from:
             raise ValueError("valid_until: is before valid_from")
         return self
+
+    @model_validator(mode="after")
+    def _declares_once(self) -> Self:
+        for name, value in self.declared.items():
+            if (self.metadata or {}).get(name, value) != value:
+                raise ValueError(f"{name}: it joins `metadata`, which has another; rename that one")
+        return self
+
+    @property
+    def declared(self) -> dict[str, str | list[str]]:
+        return {name: value for name in ("status", "supersedes", "superseded_by") if (value := getattr(self, name))}
 
 
 class Event(Attributes):

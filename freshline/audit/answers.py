@@ -12,13 +12,13 @@ from freshline.freshness.standing import Standing
 from freshline.ledger import answers, fates
 from freshline.ledger.bodies import read_text
 from freshline.ledger.database import Connection
-from freshline.ledger.evidence import hydrate, read_marked
+from freshline.ledger.evidence import hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record, Shown
 from freshline.ledger.sources import sources_at
 from freshline.query.documents import whole
 from freshline.query.gate import Ranked, as_evidence, as_withheld, passage_id
-from freshline.query.members import as_member
+from freshline.query.members import read_kept
 from freshline.query.messages import Judgement
 from freshline.text.terms import normalise
 
@@ -85,8 +85,9 @@ def _ranked(ledger: Ledger, record: Record, shown: list[Shown]) -> list[Ranked]:
         hits = [hit and whole(ledger, record.tenant, hit) for hit in hits]
     with ledger.database.read() as connection:
         names = fates.names(connection, record.tenant, filter(None, (each[1] for each in record.editions.values())))
-    members = map(as_member, read_marked(ledger, record.tenant, {each.version for each in shown}))
-    labels = {each.version: each.marks.label for each in members if each}
+    kept = read_kept(ledger, record.tenant, {each.version for each in shown})
+    labels = {each.member.version: each.member.marks.label for each in kept}
+    hits = [hit and hit.as_known_to(record.settings["principals"]) for hit in hits]
 
     def edition(each: Shown) -> Judgement:
         state, number, because = record.editions.get(each.passage, ["current", None, None])

@@ -8,9 +8,9 @@ from freshline.api.admin import Role
 from freshline.api.audit import AnswerCheck, ChangeKind, CitationChange
 from freshline.audit.changes import check_changes
 from freshline.audit.edits import Revisions, is_quoted, quotation_in
-from freshline.audit.succession import was_in_force
+from freshline.audit.succession import has_given_way
 from freshline.clock import SECOND_US
-from freshline.editions.families import OUT_OF_FORCE
+from freshline.editions.windows import Window
 from freshline.errors import Invalid, Unavailable
 from freshline.freshness.standing import Standing, standing
 from freshline.ledger import answers, fates
@@ -18,7 +18,7 @@ from freshline.ledger.evidence import Hit, hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
 from freshline.ledger.tokens import Caller
-from freshline.query.messages import Late, Pinned, Query
+from freshline.query.messages import Judgement, Late, Pinned, Query
 from freshline.query.record import query_of
 from freshline.query.run import Run
 from freshline.query.searcher import Searcher
@@ -39,7 +39,7 @@ async def check(ledger: Ledger, searcher: Searcher, caller: Caller, answer_id: s
     try:
         if record.body["kind"] == "changes":
             return await check_changes(ledger, searcher, record, _scope(caller, record), _has(caller, "auditor"))
-        return await _Check(ledger, searcher, record, _scope(caller, record)).run()
+        return await _Check(ledger, searcher, record, caller).run()
     except Late:
         raise Unavailable("the answer could not be checked in time; try again") from None
 
@@ -50,26 +50,31 @@ def _has(caller: Caller, role: Role) -> bool:
 
 def _scope(caller: Caller, record: Record) -> dict[str, Any]:
     """As it was asked, but no wider than this caller could ask now: a person's groups change."""
-    principals, sources = record.settings["principals"], record.settings["sources"]
+    principals = record.settings["principals"]
     if record.body["token_id"] == caller.token_id and not _has(caller, "delegate"):
         principals = caller.principals
-    if caller.sources is not None:
-        sources = [name for name in caller.sources if sources is None or name in sources]
-    return {"principals": principals, "sources": sources}
+    return {"principals": principals, "sources": _within(caller, record.settings["sources"])}
+
+
+def _within(caller: Caller, sources: list[str] | None) -> list[str] | None:
+    return sources if caller.sources is None else [it for it in caller.sources if sources is None or it in sources]
 
 
 class _Check:
-    def __init__(self, ledger: Ledger, searcher: Searcher, record: Record, scope: dict[str, Any]) -> None:
+    def __init__(self, ledger: Ledger, searcher: Searcher, record: Record, caller: Caller) -> None:
+        scope, reach = _scope(caller, record), _within(caller, record.reach)
         self._ledger, self._searcher, self._record = ledger, searcher, record
         self._revisions, self._now_us = Revisions(ledger, record.tenant), ledger.clock()
         self._quote, settings = quotation_in(record), record.settings
         moment: dict[str, Any] = {"now_us": self._now_us, "deadline_us": self._now_us + _BUDGET_US}
-        self._question = query_of(record, **scope, **moment)
+        self._question = query_of(record, reach=(), **scope, **moment)
         limits = {name: settings[name] for name in ("valid_at_us", "max_staleness_s")}
         filters = self._question.filters if self._question else None
-        self._listing = Query(record.tenant, None, filters=filters, editions="all", **scope, **moment, **limits)
-        self._given_way: set[int] = set()
-        """The documents that a listing has shown to be out of force."""
+        self._listing = Query(
+            record.tenant, None, filters=filters, editions="all", reach=reach, **scope, **moment, **limits
+        )
+        self._editions: dict[int, Judgement] = {}
+        """Of the documents that the first listing showed."""
 
     async def run(self) -> AnswerCheck:
         record = self._record
@@ -80,7 +85,7 @@ class _Check:
         else:
             listed = await self._listed(self._listing, list(names.values()))
             changes = await asyncio.to_thread(self._edits, cited, listed)
-            changes |= {each: "superseded" for each in self._given_way if each in listed and was_in_force(record, each)}
+            changes |= {each: change for each, (hit, _) in listed.items() if (change := self._of_edition(hit))}
             changes |= await self._absences(names, listed)
         sources = {each.document: each.source for each in record.cited}
         found = [
@@ -115,13 +120,26 @@ class _Check:
         found = await self._searcher.stages.retrieve(
             replace(listing, sources=sources, filters=filters, k=max(len(ids) * len(sources), 1))
         )
-        judged = ((hit.document, found.editions.get(hit.passage)) for hit in found.hits if not listing.pinned)
-        self._given_way.update(document for document, edition in judged if edition and edition.state in OUT_OF_FORCE)
+        if listing is self._listing:
+            self._editions = {hit.document: found.editions.get(hit.passage, Judgement()) for hit in found.hits}
         return {
             hit.document: (hit, standing(hit, found.sources[hit.source], self._now_us, listing.max_staleness_s))
             for hit in found.hits
             if (hit.source, hit.id) in names
         }
+
+    def _of_edition(self, hit: Hit) -> ChangeKind | None:
+        record, (state, _, in_force, *_) = self._record, self._editions[hit.document]
+        if has_given_way(record, hit.document, state, in_force is not None):
+            return (
+                "expired"
+                if Window(hit.valid_from_us, hit.valid_until_us).is_over(self._listing.at_us)
+                else "superseded"
+            )
+        # An answer says in words what is not current, and which one is.
+        told = (record.editions.get(each.passage) for each in record.cited if each.document == hit.document)
+        is_untrue = any(each[:2] != [state, in_force and in_force[0]] for each in told if each and each[0] != "behind")
+        return "edited" if is_untrue and record.body["kind"] == "answer" else None
 
     def _edits(self, cited: list[Hit | None], listed: Listed) -> dict[int, ChangeKind]:
         return {
@@ -150,8 +168,11 @@ class _Check:
             return [], False
         run = await self._ask(query)
         hits = [each.hit for each in run.decision.served]
+        if behind := self._fallen_behind(run):
+            return [CitationChange(source=source, id=id, change="superseded") for source, id in behind], True
         if cited:
-            gained = await self._gained(_ahead_of(cited, self._quote, hits) if query.text else hits)
+            ahead = _ahead_of(cited, self._quote, hits) + _disagreeing(cited, run) if query.text else hits
+            gained = await self._gained(ahead)
         elif record.body["kind"] == "answer" and hits:
             is_as_before = {hit.passage for hit in hits} <= {each.passage for each in record.served}
             again = run if is_as_before else await self._ask(query, answering=True)
@@ -165,6 +186,14 @@ class _Check:
         # An id that was unknown then can be recognised only in the sources of that time.
         may_miss = record.has_unknown_ids and run.found and not set(run.found.sources) <= set(record.searched)
         return changes, run.decision.status != "stale-evidence" and not may_miss
+
+    def _fallen_behind(self, run: Run) -> list[tuple[str, str]]:
+        """Only a search can tell, since it goes by what else was found."""
+        assert run.found
+        record, editions = self._record, run.found.editions
+        cited = {each.passage for each in record.cited if record.edition_state(each.passage) == "current"}
+        hits = (hit for hit in run.found.hits if hit.passage in cited and hit.passage in editions)
+        return sorted({(hit.source, hit.id) for hit in hits if editions[hit.passage].state == "behind"})
 
     async def _ask(self, query: Query, answering: bool = False) -> Run:
         run = await self._searcher.run(query, self._now_us, answering)
@@ -188,6 +217,12 @@ class _Check:
         return await asyncio.to_thread(
             lambda: [h for h in hits if h.document not in servable or self._revisions.differ(h, listed[h.document][0])]
         )
+
+
+def _disagreeing(cited: list[Hit], run: Run) -> list[Hit]:
+    own = {hit.passage for hit in cited}
+    others = {it for pair in (run.found.disagreements if run.found else ()) if own.intersection(pair) for it in pair}
+    return [each.hit for each in run.decision.served if each.hit.passage in others - own]
 
 
 def _ahead_of(cited: list[Hit], quote: str | None, hits: list[Hit]) -> list[Hit]:

@@ -12,10 +12,9 @@ from freshline.editions.families import Families, Member
 from freshline.editions.keys import REFERS, RELEASE, most_kin
 from freshline.errors import TooLarge
 from freshline.ledger import feed, states
-from freshline.ledger.evidence import read_marked
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import as_source, source_rows
-from freshline.query.members import as_member, has_editions, ruled
+from freshline.query.members import has_editions, read_kept
 
 MAX_DOCUMENTS = 250_000
 _MOST_COMPARED = 16
@@ -52,9 +51,11 @@ def _members(ledger: Ledger, tenant: str, names: Collection[str] | None) -> Iter
         versions = states.current(connection, tenant, [each.number for each in sources.values()], MAX_DOCUMENTS + 1)
     if len(versions) > MAX_DOCUMENTS:
         raise TooLarge(f"up to {MAX_DOCUMENTS:,} documents can be compared at a time; name fewer sources")
+    now_us = ledger.clock()
     for start in range(0, len(versions), 1_000):
-        read = filter(None, map(as_member, read_marked(ledger, tenant, set(versions[start : start + 1_000]))))
-        yield from filter(None, (ruled(each, sources[each.source].policy) for each in read))
+        read = read_kept(ledger, tenant, set(versions[start : start + 1_000]))
+        valid = (each.at(now_us, sources[each.member.source].policy, None) for each in read)
+        yield from filter(None, valid)
 
 
 def _unordered(members: list[Member], families: Families) -> set[tuple[Member, Member]]:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from freshline.api.audit import ChangeKind, CitationChange, OutdatedAnswer, OutdatedPage
 from freshline.audit.edits import Revisions, quotation_in
 from freshline.audit.feed_time import feed_time
-from freshline.audit.succession import Succession, Successions, was_in_force
+from freshline.audit.succession import Succession, Successions
 from freshline.clock import NEVER, to_datetime
 from freshline.errors import Invalid, NotFound
 from freshline.ledger import answers, fates, feed, states
@@ -23,7 +23,7 @@ from freshline.ledger.evidence import Hit, hydrate
 from freshline.ledger.feed import Entry, Finding, Progress
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
-from freshline.ledger.sources import Policy
+from freshline.ledger.sources import Policy, sources_at
 from freshline.ledger.states import State
 
 _STEP_ENDS = 2_000
@@ -122,10 +122,10 @@ class _Step:
         # First, since a page that is edited to say "withdrawn" is more than edited.
         begun = self._of_editions(states.begun(connection, tenant, after, through))
         turns = sorted([*begun, *self._watched(turns), *self._of_policies(after, through)], key=lambda turn: turn[1:3])
-        timed = self._of_editions(states.turned(connection, tenant, after_us, through_us, head))
+        timed = map(self._of_editions, states.turned(connection, tenant, after_us, through_us, head))
         turns = [turn._replace(time_us=self._dated(turn.time_us)) for turn in turns]
         findings: list[Finding] = []
-        for turn in heapq.merge(turns, self._lapses(after_us, through_us), timed, key=lambda turn: turn.time_us):
+        for turn in heapq.merge(turns, self._lapses(after_us, through_us), *timed, key=lambda turn: turn.time_us):
             for finding in self._judge(turn):
                 findings.append(finding)
                 if len(findings) == _FINDINGS_AT_ONCE:
@@ -155,23 +155,26 @@ class _Step:
         return its_us > min(self._now_us + feed.AHEAD_US, head_us)
 
     def _of_policies(self, after: int, through: int) -> Iterator[_Turn]:
-        """A source's default access has changed, or the source was retired: a turn for each of its cited documents."""
+        """A source's access or its rules of editions have changed, or it was retired."""
         connection, tenant = self._connection, self._tenant
         watched = cache(lambda: fates.names(connection, tenant, feed.watched_documents(self._ledger, tenant)))
         for position, source in states.policy_changes(connection, tenant, after, through):
             before, now = (states.policy_at(connection, tenant, source, at) for at in (position - 1, position))
-            if before and now and _terms(now) != _terms(before):
-                time_us = states.time_at(connection, tenant, position)
+            if not (before and now) or (_terms(now), now.editions) == (_terms(before), before.editions):
+                continue
+            time_us = states.time_at(connection, tenant, position)
+            if _terms(now) != _terms(before):
                 yield from (_Turn(time_us, position, number) for number, it in watched().items() if it.source == source)
+            if its := sources_at(connection, tenant, position, {}).get(source):
+                yield from self._of_editions(states.held(connection, tenant, its.number, position, time_us))
 
     def _judge(self, turn: _Turn) -> Iterator[Finding]:
         connection, tenant, document = self._connection, self._tenant, turn.document
         if succession := turn.succession:
             source = fates.names(connection, tenant, [document])[document].source
             for position, record in feed.watchers(self._ledger, tenant, document, turn.position, None):
-                is_earlier = (record.position or 0) < turn.position
-                if is_earlier and was_in_force(record, document) and self._successions.is_seen(succession, record):
-                    yield Finding(turn.time_us, position, record.id, document, source, "superseded")
+                if (record.position or 0) < turn.position and (change := self._successions.change(succession, record)):
+                    yield Finding(turn.time_us, position, record.id, document, source, change)
             return
         state = turn.lapsed or states.state_at(connection, tenant, document, turn.position)
         is_new = state and turn.before and state.content != turn.before.content
@@ -213,7 +216,7 @@ class _Step:
         settings = record.settings
         if state is None or not (turn.lapsed or (policy and state.admits(policy, settings["principals"]))):
             return "withdrawn"
-        if policy and policy.embargo and turn.time_us < state.valid_from_us:
+        if policy and policy.embargo and state.is_secret(turn.time_us):
             return "withdrawn"
         valid_at_us = settings["valid_at_us"]
         if not state.is_valid(

@@ -53,7 +53,7 @@ class Access:
                 listed = versions.grants.holding_any(self._grants[register], len(versions))
                 mask &= labels.passes(mode, listed, *of_source)
         if versions.has_windows:
-            mask &= ~versions.by_source(self._has_embargo) | (versions.valid_from_us <= self._now_us)
+            mask &= ~versions.by_source(self._has_embargo) | (versions.public_us <= self._now_us)
         return mask
 
     def lapsed(self, versions: Versions) -> Mask | None:
@@ -74,6 +74,8 @@ class Judged(NamedTuple):
     visible: Mask
     eligible: Mask
     """Those that also match the filters and are valid."""
+    valid: Mask
+    """Those that are visible and valid, whatever the filters."""
 
 
 class Eligible:
@@ -128,7 +130,7 @@ class Eligible:
         if (lapsed := self.access.lapsed(versions)) is not None:
             self.lapsed.update(np.flatnonzero(np.bincount(versions.source[visible & lapsed])).tolist())
             visible &= ~lapsed
-        mask = visible
+        mask = valid = visible
         if visible.any():
             if self._filter:
                 mask = mask & self._filter(versions)
@@ -138,8 +140,8 @@ class Eligible:
                 at_us = scope.now_us if scope.valid_at_us is None else scope.valid_at_us
                 is_valid = (versions.valid_from_us <= at_us) & (at_us < versions.valid_until_us)
                 self.has_matches_outside_window |= bool((mask & ~is_valid).any())
-                mask = mask & is_valid
-            self.judged.append(Judged(versions, visible, mask))
+                mask, valid = mask & is_valid, visible & is_valid
+            self.judged.append(Judged(versions, visible, mask, valid))
         if np.count_nonzero(mask) < np.count_nonzero(versions.alive & versions.has_text):
             self._partial.add(segment.shard)
 
@@ -147,7 +149,7 @@ class Eligible:
     def _documents(self) -> Mask:
         """By number."""
         documents = np.zeros(self.snapshot.tip.documents + 1, bool)
-        for versions, _, eligible in self.judged:
+        for versions, _, eligible, _ in self.judged:
             documents[versions.document.take(np.flatnonzero(eligible))] = True
         return documents
 

@@ -48,7 +48,7 @@ class Holding(Search):
 
     def survey(self, fields: Collection[str]) -> Survey:
         eligible, sources, known = self.eligible, set[int](), set[str]()
-        for versions, visible, _ in eligible.judged:
+        for versions, visible, *_ in eligible.judged:
             seen = (
                 versions.sources
                 if len(versions.sources) == 1
@@ -67,13 +67,13 @@ class Holding(Search):
             eligible.has_vectors,
             known,
             eligible.lapsed,
-            any((visible & versions.is_marked).any() for versions, visible, _ in eligible.judged),
+            any((visible & versions.is_marked).any() for versions, visible, *_ in eligible.judged),
         )
 
     def fields(self) -> set[tuple[int, str]]:
         """Each source's number with each field that a visible document of it has."""
         found: set[tuple[int, str]] = set()
-        for versions, visible, _ in self.eligible.judged:
+        for versions, visible, *_ in self.eligible.judged:
             for field in versions.fields:
                 rows = versions.fields.holders(versions.fields.values(field, with_null=True))
                 sources = np.flatnonzero(np.bincount(versions.source.take(rows[visible.take(rows)])))
@@ -83,7 +83,7 @@ class Holding(Search):
     def values(self, field: str, documents: Ints) -> dict[int, list[str]]:
         """By document, for those that are eligible and have any."""
         found: dict[int, list[str]] = {}
-        for (versions, _, _), _, rows in self.eligible.versions_of(documents):
+        for (versions, *_), _, rows in self.eligible.versions_of(documents):
             among = np.zeros(len(versions), bool)
             among[rows] = True
             found |= {int(versions.document[row]): held for row, held in versions.fields.held_by(field, among).items()}

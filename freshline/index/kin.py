@@ -1,4 +1,4 @@
-"""Finding the documents that may be editions of others, among those that the caller may see."""
+"""Finding the documents that may be editions of others, among those that the caller may see and that are valid."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -18,7 +18,7 @@ class Relative(NamedTuple):
 
 
 def keys_of(eligible: Eligible, documents: Ints) -> list[int]:
-    found = (versions.kin.terms_of(rows) for (versions, _, _), _, rows in eligible.versions_of(documents))
+    found = (judged.versions.kin.terms_of(rows) for judged, _, rows in eligible.versions_of(documents))
     return [key for keys in found for key in keys.tolist() if key != MARKED]
 
 
@@ -30,7 +30,7 @@ def relatives(eligible: Eligible, keys: Collection[int]) -> list[Relative]:
 
 
 def _in_segment(judged: Judged, names: Hashes, manuals: list[int]) -> Iterator[Relative]:
-    versions, visible, eligible = judged
+    versions, _, eligible, valid = judged
     kin = versions.kin
     found, columns = locate(kin.terms, names)
     sought = list(zip(names[found].tolist(), columns.tolist(), strict=True))
@@ -39,7 +39,7 @@ def _in_segment(judged: Judged, names: Hashes, manuals: list[int]) -> Iterator[R
         sought += [(manual, column) for column in range(first, end) if kin.terms[column] & RELEASE]
     for key, column in sought:
         rows = kin.rows[kin.starts[column] : kin.starts[column + 1]]
-        rows = rows[visible[rows]]
+        rows = rows[valid[rows]]
         rows = rows[np.unique(versions.source[rows], return_index=True)[1]] if key & RELEASE else rows
         for row in rows[: most_kin(key) + 1].tolist():
             yield Relative(key, int(versions.number[row]), bool(eligible[row]), bool(versions.is_marked[row]))

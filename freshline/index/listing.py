@@ -100,7 +100,7 @@ def leaders(found: Sequence[Contender], sort: Sequence[str]) -> Ints:
 
 def _matches(eligible: Eligible, browse: Browse) -> Iterator[tuple[Versions, Mask, Mask]]:
     """Each segment's matches, and those of them that `freshness.standing` would not withhold."""
-    matches = [(versions, mask) for versions, _, mask in eligible.judged if mask.any()]
+    matches = [(versions, mask) for versions, _, mask, _ in eligible.judged if mask.any()]
     if not (browse.is_counted or browse.facets or browse.group_by):
         yield from ((versions, mask, mask) for versions, mask in matches)
         return

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from freshline.clock import NEVER
 from freshline.editions.stored import Stored
 from freshline.index.fields import Fields
 from freshline.index.manifest import Layout, Stretch
@@ -88,11 +89,13 @@ def _segment(shard: Shard, stretch: Stretch, versions: Columns, passages: Column
 def _versions(columns: Columns) -> Versions:
     wide = ("access_us", "valid_from_us", "valid_until_us", "confirmed_us", "outdated_us", "dated_us", "lead")
     title_sizes, title_terms = _ragged(columns["name_terms"])
+    embargo_us = np.array([each or -NEVER for each in columns["embargo_us"]], np.int64)
     return Versions(
         number=_array(columns, "since"),
         **{name: _array(columns, name) for name in ("document", "since", *wide)},
         **{name: _array(columns, name, np.uint8) for name in ("access", "served_access", "failed")},
         doubt=np.array([doubt or 0 for doubt in columns["doubt"]], np.uint8),
+        public_us=np.maximum(_array(columns, "valid_from_us"), embargo_us),
         source=_array(columns, "source", np.int32),
         grants=Postings.build(*_ragged(columns["grants"])),
         titles=Postings.build(title_sizes, *unpack_terms(title_terms)),

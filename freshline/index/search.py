@@ -141,7 +141,7 @@ class Search:
         held, prior = np.zeros((len(matched.hashes), len(documents)), bool), np.ones(len(documents), np.float32)
         sources = self.eligible.snapshot.sources.values()
         tuned = [source for source in sources if source.policy.weight != 1 or source.policy.recency_half_life]
-        for (versions, _, _), columns, rows in self.eligible.versions_of(documents):
+        for (versions, *_), columns, rows in self.eligible.versions_of(documents):
             numbers[columns] = versions.number[rows]
             matched.names[versions].mark(held, len(versions), rows, columns)
             for source in tuned:

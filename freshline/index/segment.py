@@ -68,6 +68,8 @@ class Versions(Rows):
     served_access: NDArray[np.uint8]
     access_us: Ints
     valid_from_us: Ints
+    public_us: Ints
+    """When an embargo would end: then, or at a later start that its front matter gives."""
     valid_until_us: Ints
     confirmed_us: Ints
     outdated_us: Ints
@@ -101,7 +103,7 @@ class Versions(Rows):
 
     @cached_property
     def has_windows(self) -> bool:
-        return bool((self.valid_from_us != -NEVER).any() or (self.valid_until_us != NEVER).any())
+        return bool((self.public_us != -NEVER).any() or (self.valid_until_us != NEVER).any())
 
     @cached_property
     def is_marked(self) -> Mask:

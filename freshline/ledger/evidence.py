@@ -1,11 +1,12 @@
 """The text and clocks of the few passages that matter. The index itself holds no text."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from freshline.ledger.bodies import read_text
+from freshline.ledger.corrections import Audience, Corrections, includes
 from freshline.ledger.database import Connection, among
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.proof import LAYOUT
@@ -62,8 +63,15 @@ class Hit(NamedTuple):
     doubt: int | None = None
     shows_all: bool | None = None
     """Whether its file is known to hold nothing hidden."""
+    correction: tuple[int, Audience] | None = None
+    """When it took the place of another passage, and who could read that one."""
     corrected_us: int | None = None
-    """When it took the place of another passage."""
+    """That time, once `as_known_to` has found that the caller could."""
+
+    def as_known_to(self, principals: Collection[str]) -> "Hit":
+        if self.correction and includes(self.correction[1], principals):
+            return self._replace(corrected_us=self.correction[0])
+        return self
 
 
 class Marked(NamedTuple):
@@ -76,6 +84,8 @@ class Marked(NamedTuple):
     path: str | None
     edition: list[Any] | None
     """An `editions.stored.Stored`."""
+    window: list[int | None]
+    corrections: list[Corrections]
 
 
 def read_marked(ledger: Ledger, tenant: str, numbers: set[int]) -> list[Marked]:
@@ -146,7 +156,8 @@ def _versions(connection: Connection, tenant: str, numbers: set[int]) -> dict[in
     found = {each["since"]: each for each in opened(versions, rows)}
     for each in found.values():
         each["places"] = np.frombuffer(each["layout"], LAYOUT)
-        each["corrections"] = dict(each["corrections"] or ())
+        each["corrections"] = lots = [Corrections(*lot) for lot in each["corrections"] or ()]
+        each["corrected"] = {number: (time_us, lot.audience) for lot in lots for number, time_us in lot.times}
     return found
 
 
@@ -166,7 +177,7 @@ def _hit(passage: Fields | None, version: Fields | None) -> Hit | None:
         valid_until_us=version["window"][1],
         start=start,
         end=end,
-        corrected_us=version["corrections"].get(passage["number"]),
+        correction=version["corrected"].get(passage["number"]),
         ocr=(passage["page"] or 1) in version["ocr_pages"],
     )
 

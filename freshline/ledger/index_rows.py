@@ -69,7 +69,7 @@ def _began(column: sa.Column[int], shape: _Shape) -> sa.ColumnElement[bool]:
 
 _VERSION = """
     since until document source slot lead access served_access access_us valid_from_us valid_until_us dated_us
-    confirmed_us outdated_us failed doubt
+    confirmed_us outdated_us failed doubt embargo_us
 """.split()  # noqa: SIM905
 _EDITION = versions.info["sealed"].index("edition")
 _PLACE = ("number", "document", "source", "slot", "since", "until")

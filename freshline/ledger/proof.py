@@ -20,7 +20,7 @@ LAYOUT = np.dtype([("number", "<i8"), ("start", "<i4"), ("end", "<i4")])
 """A version's passages in their order, each with its place in the text."""
 VECTOR_DIGEST_BYTES = 6
 
-_LATER = ("doubt", "shows_all", "edition", "corrections", "turns_us")
+_LATER = ("doubt", "shows_all", "edition", "corrections", "starts_us", "ends_us", "embargo_us")
 """Format 2 lacks these, so they count only where one is set."""
 _of_later = itemgetter(*_LATER)
 _of_version = itemgetter(

@@ -118,7 +118,7 @@ class Record:
     @property
     def documents(self) -> list[int]:
         """Those under whose secrets `asked` is sealed."""
-        return sorted({each.document for each in (*self.served, *self.withheld)})
+        return sorted({*self.body.get("named", ()), *(each.document for each in (*self.served, *self.withheld))})
 
     @property
     def candidates(self) -> list[int]:
@@ -137,6 +137,13 @@ class Record:
     def searched(self) -> list[str]:
         """The sources that it was confined to, or else those that it found."""
         return list(self.body["settings"]["sources"] or self.body.get("sources", ()))
+
+    @property
+    def reach(self) -> list[str] | None:
+        """The sources in which other editions counted."""
+        settings = self.body["settings"]
+        found: list[str] | None = settings["sources"] if settings.get("reach", []) == [] else settings["reach"]
+        return found
 
     @property
     def is_whole_document(self) -> bool:

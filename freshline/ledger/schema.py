@@ -140,11 +140,12 @@ versions = _sealed(
     *required(Int, "valid_from_us", "valid_until_us", "confirmed_us", "outdated_us", "dated_us"),
     *required(sa.Boolean, "failed"),
     *required(sa.LargeBinary, "layout"),
-    *optional(Int, "doubt", "turns_us"),
+    *optional(Int, "doubt", "starts_us", "ends_us", "embargo_us"),
     *optional(sa.Boolean, "shows_all"),
     sa.Index("versions_by_end", "tenant", "until"),
     sa.Index("versions_by_document", "tenant", "document"),
-    partial("versions_by_turn", "turns_us", "since", where="turns_us IS NOT NULL"),
+    partial("versions_by_effect", "starts_us", "since", where="starts_us IS NOT NULL"),
+    partial("versions_by_lapse", "ends_us", "since", where="ends_us IS NOT NULL"),
     partial("versions_by_window", "valid_until_us", "since", where=f"valid_until_us < {NEVER}"),
     fields="""
         grants name_terms id path title changed_at metadata read_metadata uri window

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-import numpy as np
 import sqlalchemy as sa
 
 from freshline import labels
@@ -14,6 +13,7 @@ from freshline.ledger.sealed import opened, select_sealed
 from freshline.ledger.sources import Policy
 
 _PAGE = 2_000
+_TURNS = versions.c["starts_us", "ends_us"]
 
 
 class State(NamedTuple):
@@ -29,17 +29,16 @@ class State(NamedTuple):
     grants: bytes
     valid_from_us: int
     valid_until_us: int
+    embargo_us: int | None
     ended_us: int | None
 
     def admits(self, policy: Policy, principals: Collection[str]) -> bool:
-        grants = set(np.frombuffer(self.grants, np.uint64).tolist())
+        access = self.access, self.served_access, self.grants
+        return self.lead > 0 and not policy.retired and labels.admits(*access, policy.admits(principals), principals)
 
-        def passes(register: str, mode: int) -> bool:
-            is_listed = not grants.isdisjoint(labels.grant_labels(register, principals).tolist())
-            return bool(labels.passes(mode, is_listed, *policy.admits(principals)))
-
-        is_shown = self.lead > 0 and not policy.retired
-        return is_shown and passes("access", self.access) and passes("served_access", self.served_access)
+    def is_secret(self, at_us: int) -> bool:
+        """Under an embargo."""
+        return at_us < max(self.valid_from_us, self.embargo_us or -NEVER)
 
     def is_valid(self, at_us: int) -> bool:
         return self.valid_from_us <= at_us < self.valid_until_us
@@ -47,7 +46,8 @@ class State(NamedTuple):
     @property
     def terms(self) -> tuple[object, ...]:
         """All that decides to whom and when it is served."""
-        return self.lead > 0, self.access, self.served_access, self.grants, self.valid_from_us, self.valid_until_us
+        window = self.valid_from_us, self.valid_until_us, self.embargo_us
+        return self.lead > 0, self.access, self.served_access, self.grants, *window
 
 
 _ENDED_US = (
@@ -104,8 +104,8 @@ def lapsed(connection: Connection, tenant: str, after_us: int, through_us: int) 
 def tenants_lapsing(connection: Connection, after_us: int, through_us: int) -> set[str]:
     """Those in which a window has ended, or an edition has come into effect or ceased to have any."""
     query = sa.select(versions.c.tenant).where(_HAS_WINDOW, versions.c.valid_until_us.between(after_us + 1, through_us))
-    turning = sa.select(versions.c.tenant).where(versions.c.turns_us.between(after_us + 1, through_us))
-    return set(connection.scalars(query.union(turning)))
+    turning = (sa.select(versions.c.tenant).where(each.between(after_us + 1, through_us)) for each in _TURNS)
+    return set(connection.scalars(query.union(*turning)))
 
 
 class Turning(NamedTuple):
@@ -124,13 +124,26 @@ def begun(connection: Connection, tenant: str, after: int, through: int) -> Iter
         yield [Turning(since, time_us, since) for since, time_us in page]
 
 
-def turned(connection: Connection, tenant: str, after_us: int, through_us: int, head: int) -> Iterator[list[Turning]]:
-    """Those that came into effect, or ceased to have any, between two times."""
-    key = versions.c["turns_us", "since"]
+def turned(
+    connection: Connection, tenant: str, after_us: int, through_us: int, head: int
+) -> list[Iterator[list[Turning]]]:
+    """Those that came into effect between two times, and those that ceased to have any."""
     mine = (versions.c.tenant + "" == tenant, unindexed(versions.c.until) > head)
-    query = sa.select(*key).where(*mine, versions.c.turns_us.between(after_us + 1, through_us))
-    for page in pages(connection, query, list(key), _PAGE):
-        yield [Turning(since, turns_us, head + 1) for turns_us, since in page]
+
+    def by(turn: sa.Column[int]) -> Iterator[list[Turning]]:
+        query = sa.select(turn, versions.c.since).where(*mine, turn.between(after_us + 1, through_us))
+        for page in pages(connection, query, [turn, versions.c.since], _PAGE):
+            yield [Turning(since, time_us, head + 1) for time_us, since in page]
+
+    return [by(each) for each in _TURNS]
+
+
+def held(connection: Connection, tenant: str, source: int, position: int, time_us: int) -> Iterator[list[Turning]]:
+    """All of a source's, for a change to its settings."""
+    holds = (versions.c.since <= position, unindexed(versions.c.until) > position, versions.c.source == source)
+    query = sa.select(versions.c.since).where(of_tenant(versions), *holds)
+    for page in pages(connection, query, [versions.c.since], _PAGE, of=tenant):
+        yield [Turning(since, time_us, position) for (since,) in page]
 
 
 def current(connection: Connection, tenant: str, sources: Collection[int], limit: int) -> list[int]:

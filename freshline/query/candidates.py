@@ -1,8 +1,9 @@
 """From a corpus to candidates in fused order."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,8 @@ class Candidates(NamedTuple):
     documents: Ints
     versions: Ints
     support: ranking.Support
+    support_of: Callable[[Collection[int]], ranking.Support]
+    """Among some of the passages."""
     corrected_query: str | None = None
 
 
@@ -80,8 +83,16 @@ def find_candidates(corpus: Corpus, asking: Asking) -> Candidates:
     order = np.lexsort((found.identities, -scored["fused"]))
     weak = frozenset(found.numbers[ranking.weak(text, signals, asking.embedder)].tolist())
     support = ranking.support(text, signals, asking.embedder)._replace(weak=weak)
+
+    def support_of(passages: Collection[int]) -> ranking.Support:
+        among = np.isin(found.numbers, [*passages])
+        columns: dict[str, Any] = {
+            name: each[among] for name, each in vars(signals).items() if isinstance(each, np.ndarray)
+        }
+        return ranking.support(text, replace(signals, **columns), asking.embedder)._replace(weak=weak)
+
     corrected = None if text == asking.text else text
-    return Candidates(scored[order], found.documents[order], found.versions[order], support, corrected)
+    return Candidates(scored[order], found.documents[order], found.versions[order], support, support_of, corrected)
 
 
 def _spelled(corpus: Corpus, asking: Asking) -> tuple[str, QueryTerms, Counts]:

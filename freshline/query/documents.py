@@ -36,7 +36,7 @@ class Original(NamedTuple):
 def plan_reading(caller: Caller, source: str, id: str, arrived_us: int, **fields: Any) -> Query:
     """`fields` are those of a search, such as `as_of`. A source that does not exist is one more absent document."""
     request = SearchRequest(sources=[source], filters={"$id": id}, k=1, budget_ms=_BUDGET_MS, **fields)
-    return replace(plan(caller, request, arrived_us), named_sources=())
+    return replace(plan(caller, request, arrived_us), named_sources=(), reach=caller.sources)
 
 
 def whole(ledger: Ledger, tenant: str, hit: Hit) -> Hit | None:

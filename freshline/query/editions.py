@@ -13,11 +13,12 @@ from freshline.editions.families import Families, Member, Verdict
 from freshline.editions.keys import RELEASE, most_kin
 from freshline.editions.questions import Asked, chosen, is_of_another_release, read_question
 from freshline.editions.sentences import Prints
+from freshline.editions.windows import Window
 from freshline.index.gather import Gathered
 from freshline.index.kin import Relative
 from freshline.ledger.evidence import Hit
 from freshline.ledger.sources import Source
-from freshline.query.members import Members
+from freshline.query.members import Members, has_rules
 from freshline.query.messages import Judgement, Query, Retrieval
 
 STEP = 32
@@ -30,10 +31,11 @@ class Choice:
         self, members: Members, query: Query, corpus: Gathered, sources: Mapping[str, Source], has_marks: bool
     ) -> None:
         """Without `has_marks`, no document that the caller may see gives way to another."""
-        self._has_marks = has_marks
+        self._has_rules = any(has_rules(each.policy) for each in sources.values())
+        self._has_marks = has_marks or self._has_rules
         self._members, self._query, self._corpus, self._sources = members, query, corpus, sources
         self.asked = read_question(query.text) if query.text else Asked()
-        self.families = Families(self._kin, to_day(query.now_us if query.valid_at_us is None else query.valid_at_us))
+        self.families = Families(self._kin, to_day(query.at_us))
         self._relatives: dict[int, list[Relative]] = {}
         self._eligible: set[int] = set()
         self._read: dict[int, Member | None] = {}
@@ -62,6 +64,18 @@ class Choice:
         """Of a document that it has met."""
         member = self._met[document]
         return member is not None and self._query.editions == "in-force" and self.is_left_out(member)
+
+    @property
+    def has_left_out(self) -> bool:
+        return any(map(self.leaves_out, self._met))
+
+    def is_outside_window(self, hit: Hit) -> bool:
+        """Of its front matter. Unlike an event's, it yields to a question that names a time or an edition."""
+        window, at_us = Window(hit.valid_from_us, hit.valid_until_us), self._query.at_us
+        if self._query.editions != "in-force" or not (window.is_ahead(at_us) or window.is_over(at_us)):
+            return False
+        self._load({hit.version})
+        return self.asked == Asked() and self.member(hit.version) is not None
 
     def named_beside(self, document: int) -> list[Member]:
         """Those of its family that the question names, from the earliest."""
@@ -137,13 +151,14 @@ class Choice:
         for key in new:
             # A name and the references to it are one group. Nothing orders documents of which none has a mark.
             group = [each for its in keys.sought(key) for each in found.get(its, ())]
-            is_telling = len(group) > 1 and len(found[key]) <= most_kin(key) and any(each.is_marked for each in group)
+            is_marked = self._has_rules or any(each.is_marked for each in group)
+            is_telling = len(group) > 1 and len(found[key]) <= most_kin(key) and is_marked
             self._relatives[key] = found[key] if is_telling else []
             self._eligible.update(each.version for each in self._relatives[key] if each.is_eligible)
 
     def _load(self, versions: set[int]) -> None:
         if new := versions - self._read.keys():
-            self._read |= dict.fromkeys(new) | self._members.read(self._query.tenant, new, self._sources)
+            self._read |= dict.fromkeys(new) | self._members.read(self._query, new, self._sources)
 
 
 _BEHIND = "it repeats a sentence that has been replaced"

@@ -66,7 +66,9 @@ def fetch(
         numbers, fused = candidates.scored["passage"][chunk].tolist(), candidates.scored["fused"][chunk].tolist()
         pairs = list(zip(numbers, candidates.versions[chunk].tolist(), strict=True))
         for hit, score in zip(fetcher.hits(pairs), fused, strict=False):
-            if hit and is_free(hit.document):
+            if hit and choice and choice.is_outside_window(hit):
+                found.has_passed_over_window = True
+            elif hit and is_free(hit.document):
                 found.hits.append(hit)
                 found.fused.append(score)
                 if not standing(hit, found.sources[hit.source], query.now_us, query.max_staleness_s).withheld:

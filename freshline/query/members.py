@@ -1,23 +1,31 @@
 """Versions as the members of families, under their sources' settings."""
 
 import threading
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
+import numpy as np
 from cachetools import LRUCache
 from wcmatch import glob
 
+from freshline.clock import SECOND_US, to_day
 from freshline.editions.families import Member
+from freshline.editions.labels import compare
 from freshline.editions.marks import Marks
 from freshline.editions.names import Status
 from freshline.editions.stored import Stored, prints_of
-from freshline.ledger.evidence import Marked, read_marked
+from freshline.editions.windows import Window
+from freshline.ledger.corrections import Corrections, includes
+from freshline.ledger.evidence import read_marked
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Policy, Source
+from freshline.query.messages import Query
 
 _OF_ROWS = ("table", "sql", "http", "xmltv", "feed")
 """Their `status` is an order's or a ticket's, and two that have one title are two things."""
+_DAY_US = 86_400 * SECOND_US
 _CACHED_BYTES = 64 * 2**20
 _GLOBS = glob.GLOBSTAR | glob.DOTGLOB | glob.IGNORECASE | glob.FORCEUNIX | glob.MATCHBASE
 
@@ -26,31 +34,72 @@ def has_editions(policy: Policy) -> bool:
     return policy.kind not in _OF_ROWS if policy.editions == "auto" else policy.editions != "off"
 
 
+def has_rules(policy: Policy) -> bool:
+    """Whether it marks documents that have no marks of their own."""
+    return isinstance(policy.editions, dict) and not {"off", "current"}.issuperset(policy.editions.values())
+
+
+class Kept(NamedTuple):
+    """A version, before it is known who asks and when."""
+
+    member: Member
+    window: Window
+    corrections: list[Corrections]
+
+    def at(self, at_us: int, policy: Policy, principals: Collection[str] | None = ()) -> Member | None:
+        """`None` for `principals` is one who may know of every revision."""
+        member, window = self.member, self.window
+        if known := [it.replaced for it in self.corrections if principals is None or includes(it.audience, principals)]:
+            member = replace(member, replaced=np.unique(prints_of(b"".join(known))))
+        # Marks go by days, and a window may begin or end within one.
+        if window.is_ahead(at_us) and compare(member.marks.effective or (1,), to_day(at_us)) <= 0:
+            member = replace(member, marks=replace(member.marks, effective=to_day(at_us + _DAY_US)))
+        if window.is_over(at_us):
+            member = replace(member, marks=replace(member.marks, until=to_day(at_us - _DAY_US)))
+        return ruled(member, policy)
+
+
 class Members:
-    """A version never changes, so they are kept. Who may see one is for the index to say."""
+    """A version never changes, so they are kept until an erasure. Who may see one is for the index to say."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._lock = ledger, threading.Lock()
-        self._kept: LRUCache[tuple[str, int], Member] = LRUCache(_CACHED_BYTES, lambda each: 2_000 + each.prints.nbytes)
+        self._kept: LRUCache[tuple[str, int], Kept] = LRUCache(_CACHED_BYTES, _size)
+        self._erased_through: dict[str, int] = {}
 
-    def read(self, tenant: str, versions: Collection[int], sources: Mapping[str, Source]) -> dict[int, Member]:
+    def follow(self, tenant: str, erased_through: int) -> None:
+        with self._lock:
+            if self._erased_through.get(tenant, erased_through) < erased_through:
+                self._kept.clear()
+            self._erased_through[tenant] = erased_through
+
+    def read(self, query: Query, versions: Collection[int], sources: Mapping[str, Source]) -> dict[int, Member]:
         """Without those that have no marks yet, or whose source or path has no editions."""
+        tenant = query.tenant
         with self._lock:
             found = {number: kept for number in versions if (kept := self._kept.get((tenant, number)))}
-        read = read_marked(self._ledger, tenant, set(versions) - found.keys())
-        new = {each.version: member for each in read if (member := as_member(each))}
+        new = {each.member.version: each for each in read_kept(self._ledger, tenant, set(versions) - found.keys())}
         with self._lock:
             self._kept.update({(tenant, number): each for number, each in new.items()})
-        known = (each for each in (found | new).values() if each.source in sources)
-        return {each.version: member for each in known if (member := ruled(each, sources[each.source].policy))}
+        return {
+            number: member
+            for number, each in (found | new).items()
+            if (source := sources.get(each.member.source))
+            if (member := each.at(query.at_us, source.policy, query.principals))
+        }
 
 
-def as_member(row: Marked) -> Member | None:
-    if row.edition is None:
-        return None
-    stored = Stored(*row.edition)
-    place = row.document, row.version, row.source, row.id, row.path or row.id
-    return Member(*place, stored.read(), prints_of(stored.prints), prints_of(stored.replaced))
+def read_kept(ledger: Ledger, tenant: str, versions: set[int]) -> Iterator[Kept]:
+    """Those that have marks."""
+    for row in read_marked(ledger, tenant, versions):
+        if row.edition is not None:
+            stored, place = Stored(*row.edition), (row.document, row.version, row.source, row.id, row.path or row.id)
+            member = Member(*place, stored.read(), prints_of(stored.prints), prints_of(b""))
+            yield Kept(member, Window(*row.window), row.corrections)
+
+
+def _size(kept: Kept) -> int:
+    return 2_000 + kept.member.prints.nbytes + sum(len(lot.replaced) + 120 * len(lot.times) for lot in kept.corrections)
 
 
 def ruled(member: Member, policy: Policy) -> Member | None:

@@ -46,6 +46,8 @@ class Query:
     is_probe: bool = False
     editions: Literal["in-force", "all", "off"] = "off"
     """Under `off` they are not even told, as in a record from before there were any."""
+    reach: Sequence[str] | None = ()
+    """For a listing that looks documents up: the sources in which their other editions count, if not its own."""
     cursor: str | None = None
     context: int = 0
     group_by: str | None = None
@@ -56,6 +58,11 @@ class Query:
     """Search what the ledger held at `now_us`."""
     deadline_us: int = NEVER
     pinned: "Pinned | None" = None
+
+    @property
+    def at_us(self) -> int:
+        """When validity is tested."""
+        return self.now_us if self.valid_at_us is None else self.valid_at_us
 
     @property
     def scope(self) -> Scope:
@@ -103,6 +110,7 @@ class Retrieval:
     """These three go by the passages' numbers."""
     is_only_elsewhere: bool = False
     """The question names an edition, and asks about what only another has."""
+    has_passed_over_window: bool = False
     fused: list[float] = field(default_factory=list)
     support: Support | None = None
     scored: bytes = b""

@@ -71,6 +71,8 @@ def body_of(run: Run, kind: Kind, origin: Origin, ledger_id: str) -> dict[str, A
     }
     if editions := [_edition(each) for each in decision.served if each.edition.state != "current"]:
         body["editions"] = editions
+    if run.answer and (named := {each[2] for each in editions} - {None, *(it.hit.document for it in decision.served)}):
+        body["named"] = sorted(named)  # Its text may give the id of the one in force.
     if found:
         body["versions"] |= {"embedder": found.model, "embedder_digest": found.model_version}
         opinions = dict(zip(RERANKERS, run.opinions, strict=False))

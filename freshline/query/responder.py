@@ -9,6 +9,7 @@ from freshline.clock import SECOND_US, maybe_datetime, to_datetime
 from freshline.config import Config
 from freshline.errors import Unavailable
 from freshline.ledger.answers import AnswerLog
+from freshline.ledger.documents import secrets_of
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
 from freshline.query.context import contexts_of
@@ -28,6 +29,12 @@ class Responder:
     def __init__(self, ledger: Ledger, config: Config) -> None:
         self._ledger, self._redactions, self._log = ledger, config.redact, AnswerLog(ledger)
         code_digest()  # Of the code that was loaded, and not of an upgrade that is installed later.
+
+    def _secrets(self, tenant: str, documents: list[int]) -> list[bytes]:
+        """One that has just been erased gets a secret that no one keeps."""
+        with self._ledger.database.read() as connection:
+            found = secrets_of(connection, tenant, documents)
+        return [found.get(each) or secrets.token_bytes() for each in documents]
 
     async def respond(
         self,
@@ -52,7 +59,10 @@ class Responder:
         body["settings"] |= settings or {}
         watch = Stopwatch(run.timings_ms)
         record = Record(query.tenant, answer_id, now_us, body, asked_in(run, self._redactions))
-        durable = self._log.append(record, (each.hit.secret for each in (*decision.served, *decision.withheld)))
+        under = [each.hit.secret for each in (*decision.served, *decision.withheld)]
+        if named := body.get("named"):
+            under += await asyncio.to_thread(self._secrets, query.tenant, named)
+        durable = self._log.append(record, under)
         watermarks = {name: rules.watermark_us for name, rules in found.sources.items()} if found else {}
         result = shape(  # While the disk is at work.
             status=decision.status,

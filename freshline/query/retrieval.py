@@ -160,7 +160,11 @@ class Retriever:
             found.warning = (
                 f"no document has the field {', '.join(map(repr, unknown[:10]))}; `GET /v1/sources` lists them"
             )
-        choose = partial(Choice, self._members, query, corpus, snapshot.sources, survey.has_marks)
+        self._members.follow(query.tenant, moment.now.erased_through)
+        kin = (
+            self._corpus(replace(query, sources=query.reach), moment) if query.reach is None or query.reach else corpus
+        )
+        choose = partial(Choice, self._members, query, kin, snapshot.sources, survey.has_marks)
         choice = None if query.editions == "off" else choose()
         watch.lap("filter")
         if query.text is None:
@@ -184,10 +188,13 @@ class Retriever:
             candidates = self._search(query, corpus, asking, candidates, choice, found, watch)
             if choice and found.hits:
                 weigh_editions(self._ledger, query, choice, candidates, found)
-            if not _is_relevant(candidates) and survey.has_matches_outside_window:
+            if found.has_passed_over_window and _is_relevant(candidates):
+                found.hints.append(_OUTSIDE_WINDOW)
+            elif not _is_relevant(candidates) and survey.has_matches_outside_window:
                 unbounded = self._corpus(replace(query, any_validity=True), moment)
                 if _is_relevant(find_candidates(unbounded, asking._replace(numbers=None, narrower=None))):
                     found.hints.append(_OUTSIDE_WINDOW)
+        found.hits = [hit.as_known_to(query.principals) for hit in found.hits]
         found.hints += _hints(found, survey, snapshot.sources.values())
         watch.lap("fetch")
         return found
@@ -241,6 +248,8 @@ class Retriever:
             candidates = find_candidates(corpus, asking)
         found.corrected_query = candidates.corrected_query
         found.support, found.scored = candidates.support, candidates.scored.tobytes()
+        if choice and (found.has_passed_over_window or choice.has_left_out):  # What is left out vouches for nothing.
+            found.support = candidates.support_of([hit.passage for hit in found.hits])
         return candidates
 
     def _left_s(self, query: Query) -> float:

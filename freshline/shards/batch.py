@@ -302,7 +302,7 @@ class Batch:
         reading |= {"ocr_pages": list(extraction.ocr_pages), "shows_all": extraction.shows_all}
         assert extraction.edition
         now_us = None if earlier else self._transaction.time_us
-        reading |= versions.inherited(self._version, extraction.edition, reading["layout"], now_us)
+        reading |= versions.inherited(self._version, extraction.edition, reading["layout"], now_us, self._source.policy)
         document.passages, document.pipeline = len(extraction.pieces), extraction.pipeline
         document.partly_read = bool(extraction.unread_pages)
         self._serve(document, reading, extraction.title_terms)

@@ -18,7 +18,6 @@ _ALLOW: TypeAdapter[list[str]] = TypeAdapter(Principals)
 def change_of(op: Op, event: Attributes, observed_us: int, **body: Any) -> Change:
     """`body` is an upsert's `text`, or its `payload` and `filename`."""
     described = {name: getattr(event, name) for name in ("title", "uri", "valid_from", "valid_until")}
-    declared = {name: value for name in ("status", "supersedes", "superseded_by") if (value := getattr(event, name))}
     return Change(
         op,
         event.id,
@@ -26,7 +25,7 @@ def change_of(op: Op, event: Attributes, observed_us: int, **body: Any) -> Chang
         event.revision,
         event.revision_label,
         event.changed_at,
-        Content(**body, **described, metadata=(event.metadata or {}) | declared) if op == "upsert" else None,
+        Content(**body, **described, metadata=(event.metadata or {}) | event.declared) if op == "upsert" else None,
         None if op == "delete" else event.allow,
         event.offset,
     )

@@ -1,18 +1,27 @@
 """A version is a document as queries see it over a range of positions: its content, access, validity and standing."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from freshline import labels
+from freshline.api.ingest import DeclaredStatus
 from freshline.clock import NEVER
+from freshline.editions import sentences
 from freshline.editions.heads import declares
-from freshline.editions.stored import Stored
+from freshline.editions.sentences import Prints
+from freshline.editions.stored import Stored, prints_of
+from freshline.editions.windows import Window
+from freshline.ledger.corrections import Corrections, audience_of
 from freshline.ledger.proof import LAYOUT
+from freshline.ledger.sources import Policy
 from freshline.shards.document import NONE, Document
 
 Version = dict[str, Any]
+
+_MOST_REPLACED, _MOST_LOTS = 512, 8
+_OF_SOURCE = ("supersedes", "superseded_by", "draft", "version")
 
 READING = (
     "text",
@@ -59,25 +68,31 @@ def of_content(
     }
 
 
-def inherited(before: Version | None, edition: Stored, layout: bytes, now_us: int | None) -> Version:
-    """What a new text keeps of the one before: its replaced sentences, and when passages were corrected.
+def inherited(before: Version | None, edition: Stored, layout: bytes, now_us: int | None, policy: Policy) -> Version:
+    """What a new text keeps of the ones before: their replaced sentences, and when passages were corrected.
 
     `now_us` is `None` where the same revision is only read again.
     """
     if not (before and before["edition"]):
         return {"edition": edition, "corrections": None}
-    earlier = Stored(*before["edition"])
+    earlier, lots = Stored(*before["edition"]), [Corrections(*each) for each in before["corrections"] or ()]
     old, new = (np.frombuffer(each, LAYOUT)["number"].tolist() for each in (before["layout"], layout))
-    corrections, kept = dict(before["corrections"] or ()), set(old).intersection(new)
-    if now_us is None or earlier.wording == edition.wording:
-        edition = edition._replace(replaced=earlier.replaced)
-    else:
-        edition, vacated = edition.after(earlier), set(_gaps(old, kept).values())
-        corrections |= {number: now_us for number, gap in _gaps(new, kept).items() if gap in vacated}
-    return {
-        "edition": edition,
-        "corrections": [[each, corrections[each]] for each in new if each in corrections] or None,
-    }
+    now, held = prints_of(edition.prints), set(new)
+    public_us = max(before["valid_from_us"], before["embargo_us"] or -NEVER) if policy.embargo else -NEVER
+    if now_us is not None and now_us >= public_us and earlier.wording != edition.wording:
+        audience, kept = audience_of(before, policy), held.intersection(old)
+        vacated, replaced = set(_gaps(old, kept).values()), sentences.replaced(prints_of(earlier.prints), now)
+        times = [[number, now_us] for number, gap in _gaps(new, kept).items() if gap in vacated]
+        last = lots.pop() if lots and lots[-1].audience == audience else Corrections(audience, b"", [])
+        lots.append(Corrections(audience, last.replaced + replaced.tobytes(), last.times + times))
+    still = (_as_far_as_true(each, now, held) for each in lots)
+    return {"edition": edition, "corrections": [[*it] for it in still if it.replaced or it.times][-_MOST_LOTS:] or None}
+
+
+def _as_far_as_true(lot: Corrections, prints: Prints, passages: set[int]) -> Corrections:
+    gone = prints_of(lot.replaced)
+    times = [each for each in lot.times if each[0] in passages]
+    return Corrections(lot.audience, gone[~np.isin(gone, prints)][-_MOST_REPLACED:].tobytes(), times)
 
 
 def _gaps(numbers: list[int], kept: set[int]) -> dict[int, int]:
@@ -93,11 +108,24 @@ def _gaps(numbers: list[int], kept: set[int]) -> dict[int, int]:
 
 def name_edition(version: Version, now_us: int, is_named: bool) -> None:
     """`is_named`: its marks were read under its id. A path or a declaration adds to them."""
-    if version["edition"]:
-        edition, path = Stored(*version["edition"]), version["path"] or version["id"]
-        if not is_named or path != version["id"] or declares(version["metadata"]):
-            edition = edition.named(path, version["title"], version["metadata"])
-        version["edition"], version["turns_us"] = list(edition), edition.turns_us(now_us)
+    if not version["edition"]:
+        return
+    edition, path, declared = Stored(*version["edition"]), version["path"] or version["id"], _declared(version)
+    if not is_named or path != version["id"] or declares(declared):
+        edition = edition.named(path, version["title"], declared)
+    own, (starts_us, ends_us) = Window.declared(version["read_metadata"]), edition.period_us()
+    own = Window(*(it if given is None else None for it, given in zip(own, version["window"], strict=True)))
+    starts_us, ends_us = max(own.from_us or starts_us or -NEVER, version["valid_from_us"]), own.until_us or ends_us
+    version["window"] = [it if given is None else given for it, given in zip(own, version["window"], strict=True)]
+    version["edition"], version["embargo_us"] = list(edition), own.from_us
+    version["starts_us"], version["ends_us"] = (it if it and it > now_us else None for it in (starts_us, ends_us))
+
+
+def _declared(version: Version) -> dict[str, Any]:
+    """All of a file's front matter. A source's metadata has its own `status` or `expires`, as of an order."""
+    metadata = version["metadata"]
+    names = (*_OF_SOURCE, "status") if metadata.get("status") in get_args(DeclaredStatus) else _OF_SOURCE
+    return {**version["read_metadata"], **{name: metadata[name] for name in names if name in metadata}}
 
 
 def path_of(document: Document) -> str | None:

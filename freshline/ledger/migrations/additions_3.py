@@ -5,11 +5,11 @@ from freshline.ledger import answer_schema, schema
 COLUMNS = (
     *schema.sources.c["listed_us", "scan_us"],
     *schema.documents.c["content_ticket", "access_ticket", "doubt", "doubted_by"],
-    *schema.versions.c["doubt", "turns_us", "shows_all"],
+    *schema.versions.c["doubt", "starts_us", "ends_us", "embargo_us", "shows_all"],
 )
 INDEXES = tuple(
     index
     for index in schema.events.indexes | schema.versions.indexes
-    if index.name in ("events_of_setbacks", "versions_by_turn")
+    if index.name in ("events_of_setbacks", "versions_by_effect", "versions_by_lapse")
 )
 TABLES = (answer_schema.tickets, answer_schema.arrivals)

@@ -43,8 +43,7 @@ class Sight:
         if self._filter:
             mask &= self._filter(versions)
         if not query.any_validity:
-            at_us = query.now_us if query.valid_at_us is None else query.valid_at_us
-            mask &= (versions.valid_from_us <= at_us) & (at_us < versions.valid_until_us)
+            mask &= (versions.valid_from_us <= query.at_us) & (query.at_us < versions.valid_until_us)
         rows = zip(*(each[mask].tolist() for each in (versions.document, versions.number, versions.lead)), strict=True)
         return {document: Seen(number, lead, ends[number]) for document, number, lead in rows}
 
@@ -68,4 +67,4 @@ class Sight:
             return False
         if not (policy.embargo or source.policy.embargo) or end > self.position:
             return True
-        return state.valid_from_us <= min(states.time_at(self.connection, tenant, end), self.query.now_us)
+        return not state.is_secret(min(states.time_at(self.connection, tenant, end), self.query.now_us))

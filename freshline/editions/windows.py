@@ -1,0 +1,40 @@
+"""The validity window that a file's front matter declares."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from freshline.clock import to_us
+from freshline.editions.labels import first_day, first_day_of
+from freshline.editions.words import fold
+
+
+class Window(NamedTuple):
+    from_us: int | None = None
+    until_us: int | None = None
+
+    @classmethod
+    def declared(cls, front_matter: Mapping[str, Any]) -> "Window":
+        """A last day is inside it."""
+        given = {name.lower().replace("-", "_"): str(value) for name, value in front_matter.items()}
+        return cls(_bound(given.get("valid_from"), after=False), _bound(given.get("valid_until"), after=True))
+
+    def is_ahead(self, at_us: int) -> bool:
+        return self.from_us is not None and at_us < self.from_us
+
+    def is_over(self, at_us: int) -> bool:
+        return self.until_us is not None and self.until_us <= at_us
+
+
+def _bound(written: str | None, *, after: bool) -> int | None:
+    if not written:
+        return None
+    with suppress(ValueError, OverflowError):  # The last day of the year 9999 has none after it.
+        if ":" in written:
+            with suppress(ValueError):
+                moment = datetime.fromisoformat(written.upper())
+                return to_us(moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC))
+        if day := first_day(fold(written)):
+            return to_us(first_day_of(day, after=after))
+    return None

@@ -1,0 +1,197 @@
+"""What editions must leave true: nothing hidden shows, nothing outdated is current, and rows stay rows."""
+
+import asyncio
+
+import pytest
+
+from freshline.audit.answers import load_answer
+from freshline.audit.erasure import erase
+from freshline.audit.verify import verify
+from freshline.ledger.tokens import Caller
+from freshline.query.documents import plan_reading, read_document
+from freshline.query.record import Origin
+from freshline.shards.backlog import Unfinished
+from freshline.shards.changes import Change, Content
+from tests.core.test_editions import MEALS, NEW, OLD, answered, changes, policy, shown
+from tests.core.world import TENANT, access, delete, upsert
+
+LASTING = {"max_staleness": None, "max_access_staleness": None}
+FAQ = upsert(
+    "FAQ.md",
+    "The daily meal allowance is 32 euros. Badges are at the front desk. Lockers are on the first floor. "
+    "The lift is for goods only.",
+    title=MEALS,
+)
+DAY_S = 86_400
+
+
+@pytest.fixture(autouse=True)
+def lasting(world):
+    world.source(rules=LASTING)
+
+
+def put_file(world, name, euros, front):
+    text = f"---\n{front}\n---\n# Expenses policy\n\nThe daily meal allowance is {euros} euros. Keep all your receipts."
+    change = Change("upsert", name, world.clock(), None, content=Content(payload=text.encode(), filename=name))
+    (result,) = world.submit(TENANT, "kb", [change])
+    world.ingest.stored(TENANT, "kb", [Unfinished(name, result.awaits)])
+
+
+def history_shown(world, *principals):
+    found = world.search(MEALS, principals)
+    assert world.replay(found).identical
+    return {each.id: (each.edition.state, bool(each.freshness.corrected_at)) for each in found.evidence}
+
+
+@pytest.mark.parametrize("hidden_by", ["list", "source", "embargo"])
+def test_a_revision_that_the_caller_could_not_read_leaves_no_trace(world, hidden_by):
+    allow = ["board"] if hidden_by == "list" else None
+    world.source(rules=LASTING, allow=["board"] if hidden_by == "source" else None, embargo=True)
+    world.send(FAQ, policy(OLD, 32, allow=allow, valid_from="2031-01-01T00:00:00Z" if hidden_by == "embargo" else None))
+    world.send(policy(OLD, 41, allow=allow))
+    world.send(access(OLD, ["board", "staff"]))
+    world.source(rules=LASTING, embargo=True)
+    untouched = {OLD: ("current", False), "FAQ.md": ("current", False)}
+    assert history_shown(world, "staff") == untouched
+    known = {OLD: ("current", True), "FAQ.md": ("behind", False)}
+    assert history_shown(world, "board") == (untouched if hidden_by == "embargo" else known)
+
+
+def test_an_erasure_takes_the_name_out_of_an_answer_that_only_pointed_to_it(world):
+    world.send(policy(OLD, 32), policy(NEW, 41))
+    result = world.search(MEALS, answer=True, filters={"$id": OLD})
+    assert NEW in str(load_answer(world.ledger, TENANT, result.answer_id).asked)
+    erase(world.ledger, world.store, TENANT, "kb", NEW)
+    world.purge()
+    assert NEW not in str(load_answer(world.ledger, TENANT, result.answer_id).asked)
+    assert (shown(world), verify(world.ledger, world.store).damage) == ({OLD: "current"}, [])
+    assert NEW not in str(list(world.retriever._members._kept.values()))
+
+
+def test_a_successor_counts_only_within_its_window(world):
+    world.send(policy("Expenses v1.md", 32), policy("Expenses v2.md", 41, valid_from="2030-03-05T12:00:00Z"))
+    result = world.search(MEALS, answer=True)
+    assert (shown(world), changes(world, result)) == ({"Expenses v1.md": "current"}, ([], []))
+    world.clock.advance(5 * DAY_S)
+    assert (shown(world), changes(world, result)) == ({"Expenses v2.md": "current"}, (["superseded"], ["superseded"]))
+
+
+def test_front_matter_gives_a_file_a_window(world):
+    put_file(world, "expenses.md", 32, "valid_from: 2030-03-01T15:00:00Z\nvalid_until: 2030-03-03")
+    early = world.search(MEALS)
+    assert (early.evidence, "validity window" in early.reason, world.replay(early).identical) == ([], True, True)
+    assert shown(world, editions="all") == {"expenses.md": "future"}
+    world.clock.advance(2 * DAY_S)
+    result = world.search(MEALS, answer=True)
+    assert (str(result.evidence[0].valid_until), changes(world, result)) == ("2030-03-04 00:00:00+00:00", ([], []))
+    world.clock.advance(DAY_S)
+    assert (shown(world), changes(world, result)) == ({}, (["expired"], ["expired"]))
+    assert shown(world, valid_at="2030-03-02T00:00:00Z") == {"expenses.md": "current"}
+    assert shown(world, "What was the daily meal allowance in March 2030?") == {"expenses.md": "withdrawn"}
+    assert verify(world.ledger, world.store).damage == []
+
+
+def test_an_embargo_covers_a_start_in_front_matter(world):
+    put_file(world, "expenses.md", 32, "valid_from: 2020-01-01")
+    put_file(world, "expenses-next.md", 41, "valid_from: 2030-03-03")
+    world.source(rules=LASTING, embargo=True)
+    for fields in ({"editions": "all"}, {"valid_at": "2031-01-01T00:00:00Z"}, {"query": None, "filters": {}}):
+        assert shown(world, **fields) == {"expenses.md": "current"}
+    world.clock.advance(3 * DAY_S)
+    assert shown(world)["expenses-next.md"] == "current"
+
+
+def test_the_feed_knows_the_day_of_an_edition_that_is_named_by_it(world):
+    world.clock.advance(300 * DAY_S)
+    world.send(policy(NEW, 41), policy("Expenses policy 2031.md", 45))
+    result = world.search(MEALS, answer=True)
+    assert changes(world, result) == ([], [])
+    world.clock.advance(7 * DAY_S)
+    assert changes(world, result) == (["superseded"], ["superseded"])
+
+
+def test_a_rule_of_the_source_is_a_mark_and_outdates_answers(world):
+    world.send(policy("Intranet/Expenses.md", 32))
+    result = world.search(MEALS, answer=True)
+    assert changes(world, result) == ([], [])
+    world.send(policy("Portal/Expenses.md", 41))
+    world.source(rules=LASTING, editions={"Intranet/**": "archived"})
+    assert shown(world) == {"Portal/Expenses.md": "current"}
+    assert changes(world, result) == (["superseded"], ["superseded"])
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        (policy(NEW, 41), policy(NEW, 41, status="draft")),
+        (policy("Expenses policy DRAFT.md", 48), policy("Expenses policy.md", 41)),
+        (policy(OLD, 32, head="WITHDRAWN"), policy(NEW, 41)),
+    ],
+)
+def test_an_answer_is_outdated_whenever_its_document_loses_standing(world, first, then):
+    world.send(first)
+    result = world.search(MEALS, answer=True)
+    world.send(then)
+    assert changes(world, result) == (["superseded"], ["superseded"])
+
+
+def test_valid_at_keeps_no_answer_out_of_the_feed(world):
+    world.send(policy(OLD, 32))
+    results = [world.search(MEALS, answer=True, valid_at=f"{year}-01-01T00:00:00Z") for year in (2032, 2036)]
+    world.send(policy("Expenses policy 2035.md", 41))
+    assert [changes(world, each) for each in results] == [([], []), (["superseded"], ["superseded"])]
+
+
+def test_an_answer_that_tells_of_a_state_is_outdated_with_it(world):
+    world.send(policy(OLD, 32), policy(NEW, 41))
+    result = world.search(MEALS, answer=True, filters={"$id": OLD})
+    assert changes(world, result) == ([], [])
+    world.send(delete(NEW))
+    assert changes(world, result) == (["edited"], [])
+
+
+def test_an_answer_from_a_copy_is_outdated_once_that_is_behind(world):
+    world.send(FAQ, policy(OLD, 32))
+    result = world.search(MEALS, k=1)
+    world.send(policy(OLD, 41))
+    assert (result.evidence[0].id, changes(world, result)) == ("FAQ.md", (["superseded"], []))
+    assert changes(world, world.search(MEALS)) == ([], [])
+
+
+def test_an_answer_is_outdated_once_another_document_disagrees(world):
+    world.send(policy("Expenses.md", 32))
+    result = world.search(MEALS, answer=True)
+    world.send(policy("Expenses (1).md", 41, more="Ask your manager before you book a train or a hotel."))
+    assert "disagrees" in answered(world).text
+    assert changes(world, result) == (["outranked"], [])
+
+
+def test_a_successor_in_another_source_counts_in_a_check_and_a_reading(world):
+    world.source("wiki", rules=LASTING)
+    world.send(policy("Meals.md", 32, superseded_by="Subsistence.md"))
+    world.send(policy("Subsistence.md", 41, status="draft"), source="wiki")
+    result, now_us = world.search(MEALS, answer=True), world.clock()
+    query = plan_reading(Caller("test", TENANT, ["reader"], [], None), "kb", "Meals.md", now_us)
+    read = asyncio.run(read_document(world.ledger, world.searcher, query, Origin("test"), now_us))
+    assert (result.evidence[0].id, read.document.edition) == ("Meals.md", result.evidence[0].edition)
+    assert changes(world, result) == changes(world, read) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "metadata",
+    [{"status": "rejected"}, {"status": "proposed"}, {"expires": "2021-01-01"}, {"valid_until": "2021-01-01"}],
+)
+def test_a_row_s_own_fields_say_nothing_of_editions(world, metadata):
+    world.send(upsert("claim-17", "The claim for a daily meal allowance came from Ines.", metadata=metadata))
+    assert shown(world) == {"claim-17": "current"}
+
+
+def test_an_event_s_status_does_not_overwrite_its_metadata(world):
+    assert world.send(policy(OLD, 32, status="draft", metadata={"status": "open"})) == ["rejected"]
+
+
+def test_what_is_left_out_makes_nothing_else_relevant(world):
+    bicycles = "Bicycle journeys earn nine cents a mile."
+    world.send(upsert(OLD, bicycles, title="Expenses policy"), policy(NEW, 41))
+    world.embed()
+    assert world.search("What do bicycle journeys earn a mile?").status == "no-relevant-evidence"
