@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from freshline.api.common import Moment, Name, Principals, Request, Response
 from freshline.api.filters import Filters
-from freshline.api.search import MAX_BUDGET_MS, Freshness, Recorded, Withheld
+from freshline.api.search import MAX_BUDGET_MS, Edition, Freshness, Recorded, Withheld
 
 EditKind = Literal["added", "edited", "removed"]
 
@@ -45,6 +45,7 @@ class PassageChange(Response):
     after: str | None = Field(description="Null if it was removed, or is itself earlier text that they may not see.")
     current: bool = Field(description="Whether the document still says `after`.")
     freshness: Freshness = Field(description="Of the document as it is now.")
+    edition: Edition = Field(default=Edition(), description="Whether the document is the one in force.")
 
 
 class ChangesResult(Recorded):

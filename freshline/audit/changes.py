@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from freshline.api.audit import AnswerCheck, ChangeKind, CitationChange, Replay
+from freshline.audit.succession import has_given_way
 from freshline.clock import NEVER, SECOND_US
 from freshline.errors import Invalid
 from freshline.freshness.standing import standing
@@ -12,7 +13,7 @@ from freshline.ledger import answers, fates
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
 from freshline.query.changes.pages import Asked, Ground
-from freshline.query.changes.reporting import decision_of, find_changes, page_apart
+from freshline.query.changes.reporting import decision_of, find_changes, look_up, page_apart
 from freshline.query.changes.sight import Sight
 from freshline.query.gate import Decision, as_evidence
 from freshline.query.messages import Late, Pinned, Query
@@ -48,7 +49,9 @@ async def check_changes(
             )
     is_confirmed = not (page.withheld or run.decision.status == "stale-evidence" or "time" in page.degraded)
     is_confirmed &= record.body["status"] not in ("stale-evidence", "budget-exceeded")
-    is_confirmed &= bool(found) or await _are_fresh(ledger, searcher, record, bare)
+    if not found:
+        found, are_fresh = await _of_shown(ledger, searcher, record, bare)
+        is_confirmed &= are_fresh
     return AnswerCheck(state="outdated" if found else "current" if is_confirmed else "unconfirmed", changes=found)
 
 
@@ -78,22 +81,27 @@ async def replay_changes(ledger: Ledger, searcher: Searcher, record: Record, pos
     return Replay(identical=is_same, status=decision.status, evidence=evidence)
 
 
-async def _are_fresh(ledger: Ledger, searcher: Searcher, record: Record, query: Query) -> bool:
-    """The documents that it showed."""
+async def _of_shown(
+    ledger: Ledger, searcher: Searcher, record: Record, query: Query
+) -> tuple[list[CitationChange], bool]:
+    """Those of its documents that have given way to another edition, and whether all are fresh."""
 
     def named() -> dict[int, fates.Named]:
         with ledger.database.read() as connection:
             return fates.names(connection, record.tenant, (each.document for each in record.served))
 
-    if not (names := await asyncio.to_thread(named)):
-        return True
-    sources, ids = sorted({each.source for each in names.values()}), sorted({each.id or "" for each in names.values()})
-    listing = replace(query, sources=sources, filters={"$id": ids}, k=len(sources) * len(ids))
-    found, limit_s = await searcher.stages.retrieve(listing), record.settings["max_staleness_s"]
-    stand = (
-        standing(hit, found.sources[hit.source], query.now_us, limit_s) for hit in found.hits if hit.document in names
-    )
-    return not any(each.cause or each.update_pending for each in stand)
+    names = await asyncio.to_thread(named)
+    if not (found := await look_up(ledger, searcher, query, {(it.source, it.id or "") for it in names.values()})):
+        return [], True
+    hits, limit_s = [hit for hit in found.hits if hit.document in names], record.settings["max_staleness_s"]
+    superseded = [
+        CitationChange(source=hit.source, id=hit.id, change="superseded")
+        for hit in hits
+        if (edition := found.editions.get(hit.passage))
+        and has_given_way(record, hit.document, edition.state, edition.in_force is not None)
+    ]
+    stand = (standing(hit, found.sources[hit.source], query.now_us, limit_s) for hit in hits)
+    return superseded, not any(each.cause or each.update_pending for each in stand)
 
 
 def _asked(record: Record) -> Asked:

@@ -97,8 +97,8 @@ def build_server(connect: Callable[[], AsyncClient] = AsyncClient) -> MCPServer:
         filters: Filters | None = None,
         cursor: Annotated[str | None, Field(description="The last page's `next_cursor`.")] = None,
     ) -> ChangesResult:
-        """Say what changed, passage by passage. `before` no longer holds, and `after` holds only if `current` is true.
-        Either is null where the user may not see earlier text."""
+        """Say what changed, passage by passage. `before` no longer holds, and `after` holds only if `current` is true
+        and its `edition` is current. Either is null where the user may not see earlier text."""
         async with _connected(connect) as client:
             return await client.changes(
                 query, since=since, until=until, limit=limit, sources=sources, filters=filters, cursor=cursor

@@ -1,6 +1,7 @@
 """What editions must leave true: nothing hidden shows, nothing outdated is current, and rows stay rows."""
 
 import asyncio
+import random
 
 import pytest
 
@@ -10,9 +11,12 @@ from freshline.audit.verify import verify
 from freshline.ledger.tokens import Caller
 from freshline.query.documents import plan_reading, read_document
 from freshline.query.record import Origin
+from freshline.query.retrieval import Retriever
 from freshline.shards.backlog import Unfinished
 from freshline.shards.changes import Change, Content
+from tests.core.test_changes import ask, checked
 from tests.core.test_editions import MEALS, NEW, OLD, answered, changes, policy, shown
+from tests.core.test_placement import Cluster
 from tests.core.world import TENANT, access, delete, upsert
 
 LASTING = {"max_staleness": None, "max_access_staleness": None}
@@ -195,3 +199,49 @@ def test_what_is_left_out_makes_nothing_else_relevant(world):
     world.send(upsert(OLD, bicycles, title="Expenses policy"), policy(NEW, 41))
     world.embed()
     assert world.search("What do bicycle journeys earn a mile?").status == "no-relevant-evidence"
+
+
+def test_a_change_says_that_its_document_is_not_in_force(world):
+    world.send(policy(OLD, 32))
+    world.send(upsert("canteen", "The canteen opens at noon."))
+    page = ask(world, limit=1, cursor=ask(world, limit=1).next_cursor)
+    world.send(policy(NEW, 41))
+    assert checked(world, page) == ("outdated", (OLD, "superseded"))
+    page = ask(world, query="meal allowance")
+    assert {each.id: each.edition.state for each in page.changes} == {OLD: "superseded", NEW: "current"}
+    assert (checked(world, page)[0], world.replay(page).identical) == ("current", True)
+
+
+def test_editions_depend_on_neither_hidden_documents_nor_shards_nor_compaction(world, tmp_path):
+    rng, forms = random.Random(0), ("{} 2021", "{} 2025", "Archive/{}", "{} DRAFT", "1.9/{}", "2.0/{}", "Copy of {}")
+    subjects = ("Meal policy", "Hotel policy", "Taxi policy")
+    names = [(subject, form.format(subject)) for subject in subjects for form in forms]
+
+    def events(chosen, **fields):
+        text = "The {} allows {} euros a day. Keep all of your receipts."
+        return [upsert(id, text.format(its, rng.randrange(99)), title=its, **fields) for its, id in chosen]
+
+    def seen(result):
+        found = [(each.id, each.score, each.edition) for each in result.evidence]
+        return result.status, found, result.disagreements
+
+    rng.shuffle(names)
+    world.source(rules=LASTING, shards=8)
+    world.send(*events(names[:12]))
+    asked = [
+        {"query": f"{words} {subject}", "editions": editions}
+        for subject in subjects
+        for words in ("euros in the", "euros in the 2021", "what changed in the")
+        for editions in ("in-force", "all")
+    ]
+    first, moment = [world.search(**each) for each in asked], world.clock.moment()
+    world.send(*events(names[12:], allow=["board"]))
+    world.compact()
+    cluster = Cluster(world, tmp_path)
+    cluster.shares()
+    world.retriever = Retriever(world.ledger, cluster.replicas["a"], lambda model: world.embedder)
+    assert [seen(world.search(**each)) for each in asked] == [*map(seen, first)]
+    world.send(*events(names))
+    world.source(editions="off", shards=8)
+    assert [seen(world.search(**each, as_of=moment)) for each in asked] == [*map(seen, first)]
+    assert all(world.replay(each).identical for each in first)

@@ -15,7 +15,7 @@ from freshline.query.changes.cursors import Cursor
 from freshline.query.changes.edits import Edit, Edits
 from freshline.query.changes.relevance import Ranking
 from freshline.query.changes.sight import Seen, Sight
-from freshline.query.messages import Query
+from freshline.query.messages import Judgement, Query
 
 _FIRST_STRIDE, _LONGEST_STRIDE = 256, 4_096
 """In positions."""
@@ -50,6 +50,11 @@ class Page:
     """By document."""
     next_cursor: str | None = None
     degraded: list[str] = field(default_factory=list)
+    editions: dict[int, Judgement] = field(default_factory=dict)
+    """By document."""
+
+    def edition_of(self, edit: Edit) -> Judgement:
+        return self.editions.get(edit.document.document, Judgement())
 
 
 class _OutOfTime(Exception):

@@ -2,21 +2,23 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from freshline.api.changes import ChangesRequest, ChangesResult, PassageChange
 from freshline.api.search import SearchRequest, SearchResult
 from freshline.clock import SECOND_US, to_datetime, to_us
-from freshline.errors import FreshlineError
+from freshline.errors import FreshlineError, Unavailable
 from freshline.freshness.standing import Standing
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.tokens import Caller
 from freshline.query.changes.edits import Edit
 from freshline.query.changes.pages import Asked, Ground, Page, read_page
 from freshline.query.gate import Decision, Ranked, as_evidence
-from freshline.query.messages import Query
+from freshline.query.messages import Judgement, Late, Query, Retrieval
 from freshline.query.plan import plan
 from freshline.query.record import Origin
 from freshline.query.run import Run
@@ -25,6 +27,7 @@ from freshline.query.searcher import Searcher
 _LEADERS, _LEADERS_PER_DOCUMENT = 20, 5
 _REPLY_US = SECOND_US // 4
 """Kept for recording and sending a page, or a quarter of the time if there is less."""
+_LOOK_UP_US = 20 * SECOND_US
 _EARLIER = "it is earlier text, which has been replaced"
 _NO_CHANGE = "nothing that this caller may see has changed; widen the period, the query or the filters"
 _TOO_MANY = "none of the newest changes is relevant, and older ones were left unread; narrow the period or the sources"
@@ -57,7 +60,7 @@ async def list_changes(
     settings = asked._asdict() | {"leaders": leaders}
     result = await searcher.responder.respond(SearchResult, run, origin, arrived_us, "changes", settings)
     shared = {name: value for name, value in result if name in ChangesResult.model_fields}
-    changes = [_as_change(*each) for each in page.served]
+    changes = [_as_change(edit, stands, page.edition_of(edit)) for edit, stands in page.served]
     return ChangesResult(**shared | {"changes": changes, "next_cursor": page.next_cursor})
 
 
@@ -78,9 +81,31 @@ async def find_changes(
     if confirmed := await _refetched(ledger, searcher, reading, ground, page):
         run.refetched |= confirmed
         page = await page_apart(ledger, reading, asked, ground._replace(refetched=run.refetched), after)
+    listed = await look_up(ledger, searcher, query, {(it.document.source, it.document.id) for it, _ in page.served})
+    page.editions = (
+        {hit.document: listed.editions.get(hit.passage, Judgement()) for hit in listed.hits} if listed else {}
+    )
     run.decision = decision_of(page, searched, run.found.warning)
     run.degraded += page.degraded
     return run, page, leaders
+
+
+async def look_up(
+    ledger: Ledger, searcher: Searcher, query: Query, names: Collection[tuple[str, str]]
+) -> Retrieval | None:
+    """Documents by source and id, for their editions. It is not skipped for lack of time."""
+    if not names:
+        return None
+    sources, ids = (sorted(set(each)) for each in zip(*names, strict=True))
+    listing = Query(query.tenant, None, query.principals, query.now_us, sources, filters={"$id": ids})
+    settings: dict[str, Any] = {"k": len(sources) * len(ids), "editions": "all", "reach": query.sources}
+    deadline_us = ledger.clock() + _LOOK_UP_US
+    try:
+        return await searcher.stages.retrieve(
+            replace(listing, valid_at_us=query.valid_at_us, deadline_us=deadline_us, **settings)
+        )
+    except Late:
+        raise Unavailable("the changed documents could not be looked up in time; try again") from None
 
 
 async def page_apart(ledger: Ledger, query: Query, asked: Asked, ground: Ground, after: int = 0) -> Page:
@@ -89,7 +114,7 @@ async def page_apart(ledger: Ledger, query: Query, asked: Asked, ground: Ground,
 
 def decision_of(page: Page, searched: Decision, warning: str | None = None) -> Decision:
     """The passages whose text was shown, for the record. Passage 0 stands for a change that was shown without any."""
-    served = [each for edit, stands in page.served for each in _as_recorded(edit, stands)]
+    served = [each for edit, stands in page.served for each in _as_recorded(edit, stands, page.edition_of(edit))]
     withheld = [Ranked(edit.document, 1, stands) for edit, stands in page.withheld.values()]
     if served:  # Without the warning, which may quote a filter, as this reason is recorded.
         return Decision("evidence-ready", None, served, withheld)
@@ -115,16 +140,18 @@ async def _refetched(ledger: Ledger, searcher: Searcher, query: Query, ground: G
     return confirmed
 
 
-def _as_recorded(edit: Edit, stands: Standing) -> list[Ranked]:
+def _as_recorded(edit: Edit, stands: Standing, edition: Judgement) -> list[Ranked]:
     earlier = stands._replace(cause=_EARLIER)
-    shown = [Ranked(hit, 1, stands if hit is edit.new and edit.is_current else earlier) for hit in edit.passages]
-    return shown or [Ranked(edit.document._replace(passage=0), 1, stands)]
+    shown = [
+        Ranked(hit, 1, stands if hit is edit.new and edit.is_current else earlier, edition) for hit in edit.passages
+    ]
+    return shown or [Ranked(edit.document._replace(passage=0), 1, stands, edition)]
 
 
-def _as_change(edit: Edit, stands: Standing) -> PassageChange:
-    document = as_evidence(Ranked(edit.document, 1, stands))
+def _as_change(edit: Edit, stands: Standing, edition: Judgement) -> PassageChange:
+    document = as_evidence(Ranked(edit.document, 1, stands, edition))
     return PassageChange(
-        **{name: getattr(document, name) for name in ("source", "id", "uri", "title", "freshness")},
+        **{name: getattr(document, name) for name in ("source", "id", "uri", "title", "freshness", "edition")},
         heading=next((each.heading for each in edit.passages), None),
         at=to_datetime(edit.at_us),
         changed_at=edit.changed_at,

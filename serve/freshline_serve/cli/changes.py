@@ -54,6 +54,7 @@ def _show(result: ChangesResult) -> None:
 def _show_change(change: PassageChange) -> None:
     notes = {
         " · replaced since": change.kind != "removed" and not change.current,
+        f" · {change.edition.state}": change.edition.state != "current",
         " · stale": change.freshness.state == "stale",
         " · update pending": change.freshness.update_pending,
     }
