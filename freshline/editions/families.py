@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from freshline.editions.keys import CLOSE, REFERS, RELEASE, manual_of, most_kin, sought
-from freshline.editions.labels import Day, compare
+from freshline.editions.labels import Day, Number, compare
 from freshline.editions.marks import Marks, Reference
 from freshline.editions.names import LATEST, STABLE
 from freshline.editions.sentences import Prints, likeness, replaced
@@ -145,7 +145,8 @@ class Families:
         if marks.successors and not any(self._named(member, marks.successors)):
             return Verdict("superseded", None, "it names its successor")
         released = (each.marks.number or () for each in self.releases(member) if self._is_live(each))
-        if (marks.number or ()) < min(max(released, default=()), LATEST):
+        latest = min(max(released, default=()), LATEST)
+        if (marks.number or ()) < latest and _series(marks.number or ()) != _series(latest):
             return Verdict("superseded", None, "a later release of its manual does not have it")
         return Verdict()
 
@@ -208,6 +209,11 @@ class Families:
         return self._is_live(member), marks.number or (), marks.day or (), marks.standing, -len(member.id), member.id
 
 
+def _series(release: Number) -> Number:
+    """A patch release may hold only the pages that it mends."""
+    return (*release, 0)[:2]
+
+
 def _are_copies(one: Member, other: Member) -> bool:
     return one is other or (one.marks.name == other.marks.name and np.array_equal(one.prints, other.prints))
 
@@ -243,45 +249,63 @@ def _may_share_title(one: Marks, other: Marks) -> bool:
 
 
 def _are_editions(old: Member, new: Member, is_close: bool, is_its_only_match: bool) -> bool:
-    """`is_close`: they have one name in one folder, but for their marks."""
     a, b = old.marks, new.marks
     has_one_title = bool(a.title) and a.title == b.title
     if is_close:
-        is_marked_in_name = "name" in (a.numbered_by, b.numbered_by) or bool(a.status and a.status.is_sure)
-        if is_marked_in_name or has_one_title:
-            return True
-        is_in_tree = "folder" in (a.numbered_by, b.numbered_by)
-        if _may_share_title(a, b) and (a.is_rule or is_in_tree):
-            return True
-        return (is_in_tree or _may_share_title(a, b)) and likeness(old.prints, new.prints) >= ALIKE
+        return _are_close_editions(old, new)
+    if a.is_guessed and a.status and a.status.kind == "draft" and not a.status.is_sure:  # `dev` beside `prod`.
+        return False
     # One template for each country has the same title, or the same name in another folder.
     if a.named_day and b.named_day and _are_periods(a, b):
         return False
     if has_one_title and a.tree is not None and a.tree == b.tree and a.number != b.number:  # A page was renamed.
         return likeness(old.prints, new.prints) >= 2 * ALIKE and a.folders == b.folders
-    if has_one_title and a.folders == b.folders and a.is_titled_as_edition and not is_its_only_match:
-        return bool(b.is_titled_as_edition)
-    is_alike = (has_one_title and a.name == b.name) or likeness(old.prints, new.prints) >= ALIKE
+    if has_one_title and a.folders == b.folders and not is_its_only_match:
+        ours, theirs = (set(each.name.split()) - set((a.title or "").split()) for each in (a, b))
+        if a.is_titled_as_edition and b.is_titled_as_edition:
+            return not (ours and theirs) or ours == theirs  # Unless each is named for its own site or customer.
+        return ours == theirs and a.is_rule and likeness(old.prints, new.prints) >= ALIKE
+    is_alike = (has_one_title and a.name == b.name and not a.is_guessed) or likeness(old.prints, new.prints) >= ALIKE
     return is_its_only_match and _may_share_title(a, b) and is_alike
+
+
+def _are_close_editions(old: Member, new: Member) -> bool:
+    """They have one name in one folder, but for their marks. Where those leave a doubt, their texts must be alike."""
+    a, b = old.marks, new.marks
+    has_one_title, is_in_tree = bool(a.title) and a.title == b.title, "folder" in (a.numbered_by, b.numbered_by)
+    if a.is_guessed or b.is_guessed:
+        is_plain = has_one_title and bool(a.number and b.number)
+    else:
+        is_marked_in_name = "name" in (a.numbered_by, b.numbered_by) or bool(a.status and a.status.is_sure)
+        # The notes of two meetings have one title too, but neither has a number or takes effect.
+        is_controlled = has_one_title and any(each.number or each.effective or each.status for each in (a, b))
+        is_plain = is_marked_in_name or is_controlled or (_may_share_title(a, b) and (a.is_rule or is_in_tree))
+    may_be_retitled = is_in_tree or bool(a.is_rule and a.named_day and b.named_day)
+    return is_plain or ((may_be_retitled or _may_share_title(a, b)) and likeness(old.prints, new.prints) >= ALIKE)
 
 
 def _is_later(new: Marks, old: Marks) -> str | None:
     """Why, if it is."""
+    is_in_tree = "folder" in (new.numbered_by, old.numbered_by)
+    if not is_in_tree and new.effective and old.effective and (order := compare(new.effective, old.effective)):
+        return "there is an edition of a later date" if order > 0 else None  # A rewrite may start again at version 1.
     if new.number and old.number and new.number != old.number:
         return "there is a higher version" if new.number > old.number else None
-    if "folder" in (new.numbered_by, old.numbered_by) and not (new.number and old.number):
+    if is_in_tree and not (new.number and old.number):
         # A site keeps its old releases in folders, and today's at the top.
         is_current = _is_unreleased(old, new) or (new.number or ()) >= LATEST
         is_at_top = not (new.number or _is_unreleased(new, old) or (old.number or ()) >= LATEST)
         return "another release is the current one" if is_current or is_at_top else None
     if _are_periods(new, old):
         return None
-    for field in ("effective", "named_day", "day"):
+    for field in ("named_day", "day"):
         days = getattr(new, field), getattr(old, field)
         if all(days) and (order := compare(*days)):
             return "there is an edition of a later date" if order > 0 else None
     if bool(new.number) != bool(old.number) and "name" in (new.numbered_by, old.numbered_by):
-        return "there is a higher version" if (new.number or (1,)) > (old.number or (1,)) else None
+        # One without a number is the first, unless it is marked as final: then it may as well be the last.
+        is_higher = (new.number or (1,)) > (old.number or (1,)) and bool(old.number or old.standing <= new.standing)
+        return "there is a higher version" if is_higher else None
     if new.standing != old.standing:
         return "another edition is marked as final, or as new" if new.standing > old.standing else None
     return "a later document says that it replaces it" if new.replaces and not old.replaces else None

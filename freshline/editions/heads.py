@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from freshline.editions import labels
@@ -10,17 +11,21 @@ from freshline.editions.names import SURE, UNSURE, status_in
 from freshline.editions.words import GAP, any_of, fold, has, kinds_in, pattern
 
 Said = dict[str, Any]
-"""Some of `status`, `number`, `label`, `effective`, `until`, `issued`, `approved`, `replaces`, `successors` and
-`is_product`. It is stored, so its values are plain."""
+"""Some of `status`, `number`, `label`, `effective`, `until`, `issued`, `approved`, `replaces`, `successors`,
+`instead`, `kind` and `is_product`. It is stored, so its values are plain."""
 
 _HEAD_CHARS, _FOOT_CHARS, _BANNER_LINES = 1_500, 300, 6
-_PROSE_CHARS = 140
+_PROSE_CHARS, _LABEL_CHARS = 140, 12
 _LINE_CHARS, _PARAGRAPHS = 320, 2
 """Of a longer line, only so much is read. The head ends after a few of those."""
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _LINK = re.compile(r"\[([^\]\n]*)\]\(([^)\s]*)\)")
 _MARKUP = re.compile(r"[*`]|^[\s#>⚠\ufe0f-]+|\[!\w+\]|^(?::::|!!!) ?\w+")
 _RULE = re.compile(r"[\s|:-]*")
+_NUMBER = re.compile(r"v?[0-9]{1,8}(?:\.[0-9]{1,8}){0,5}")
+_NUMBERED_THING = re.compile(r"(?<![a-z])([a-z]+) (?:(?:v|r|rev |version )\d[\d.]*(?<!\.)|\d+\.\d+|(?:19|20)\d\d)")
+_OF_ANOTHER_THING = re.compile(r"\b(?:has|have|with|the|its|their|to|a) \w+ ?:|, [\w ]+ or ")
+"""As in "an order has the status: cancelled", or a list of those that it may have."""
 _LINKS = {"successors": "replaced_by", "replaces": "replaces"}
 _DECLARED = {
     "effective": ("valid_from", "effective", "effective_from", "effective_date"),
@@ -39,6 +44,9 @@ class _Phrases(NamedTuple):
     days: dict[str, re.Pattern[str]]
     links: dict[str, re.Pattern[str]]
     instead: re.Pattern[str]
+    after_banner: re.Pattern[str]
+    through: re.Pattern[str]
+    own_kind: re.Pattern[str]
 
 
 @cache
@@ -67,6 +75,9 @@ def _phrases() -> _Phrases:
             ),
         },
         re.compile(rf"{any_of('instead')}{name}"),
+        re.compile(rf"\W*(?:$|\d|{any_of('after_banner', 'version', 'document', 'rules', 'months', *SURE)})"),
+        re.compile(rf" ?(?:[-–—]|{any_of('through')}) ?"),
+        re.compile(rf"{any_of('this')} {any_of('rules')}"),
     )
 
 
@@ -76,13 +87,17 @@ def read_head(title: str | None, text: str) -> Said:
     paragraphs, banner_lines = 0, _BANNER_LINES
     for place, written in enumerate(_lines(head)):
         kinds = kinds_in(line := fold(written[:_LINE_CHARS]))
-        if written == title and not pattern(*SURE).fullmatch(line):
+        if written == title and not (written == written.upper() and pattern(*SURE).fullmatch(line)):
             continue
-        if not kinds.isdisjoint((*SURE, *UNSURE, "status")) and not (said.get("status") or [False])[-1]:
-            _read_status(written, line, place < banner_lines, said)
+        is_settled = said.get("approved") or (said.get("status") or [False])[-1]
+        if not is_settled and not kinds.isdisjoint((*SURE, *UNSURE, "status")):
+            is_listed = f"## {written}" in head and not written.isupper()  # One of the states that a page describes.
+            _read_status(written, line, place < banner_lines and not is_listed, said)
+        if "this" in kinds and phrases.own_kind.search(line):
+            said["kind"] = "rules"
         for field, phrase in phrases.links.items():
             if _LINKS[field] in kinds and (
-                names := [*filter(None, (_name(each["name"]) for each in phrase.finditer(line)))]
+                names := [*filter(None, (_name(each["name"]) for each in _stated(phrase, line)))]
             ):
                 said[field] = list(dict.fromkeys([*said.get(field, ()), *names]))
         _read_labels(line, kinds, said)
@@ -93,36 +108,47 @@ def read_head(title: str | None, text: str) -> Said:
         said.pop("successors", None)
     for line in map(fold, _lines(foot)):
         _read_labels(line, kinds_in(line), said)
-    if (
-        title
-        and has(fold(title), "version")
-        and (numbered := labels.versions().search(folded := fold(title)))
-        and numbered.start()
-    ):
-        # "Tag V2 is our reusable logger": the text calls a thing by that number, so it is not the document's own.
-        before = folded[: numbered.start()].split()[-1]
-        if not pattern("rules", "document").search(before) and fold(text).count(f"{before} {numbered[0]}") > 2:
-            said["is_product"] = True
+    if title and _is_of_product(fold(title[:_LINE_CHARS]), text):
+        said["is_product"] = True
     return said
 
 
+def _is_of_product(title: str, text: str) -> bool:
+    """In "Tag V2 is our logger" the text calls a thing by its title's number, which is then not the document's own."""
+    found = _NUMBERED_THING.search(title)
+    if not found or pattern("rules", "document", "version", "months", "small").search(found[1]):
+        return False
+    prose = fold(text).replace(title, "")  # A PDF has its title on every page.
+    return prose.count(found[0]) > 1
+
+
+def _stated(phrase: re.Pattern[str], line: str) -> Iterator[re.Match[str]]:
+    """Not what is only supposed, as in "if this policy is withdrawn"."""
+    for found in phrase.finditer(line):
+        sentence = re.split(r"[.;|·] ", line[: found.start(found.lastgroup or 0)])[-1]
+        if not pattern("unless").search(sentence):
+            yield found
+
+
 def _name(written: str) -> str | None:
+    """Nothing for an empty field, or for a part of a document: the rest of that stays in force."""
     name = re.split(r" [\w-]+:", written)[0].strip()  # The next field, on the same line.
-    return None if re.match(r"(?:none|n/?a|nil|-+|—)?$", name) else name
+    is_empty = re.match(r"(?:none|n/?a|nil|not .*|nothing|tb[acd]|-+|—)?$", name)
+    return None if is_empty or pattern("parts").match(name.removeprefix("the ")) else name
 
 
 def _read_status(written: str, line: str, may_be_banner: bool, said: Said) -> None:
     phrases, status = _phrases(), None
-    if found := phrases.status.search(line):
-        if word := pattern(*SURE, *UNSURE, "approved").search(found["field"] or found["told"]):
+    if found := next(_stated(phrases.status, line), None):
+        is_of_another = found["field"] and _OF_ANOTHER_THING.search(line, 0, found.end())
+        if not is_of_another and (word := pattern(*SURE, *UNSURE, "approved").search(found["field"] or found["told"])):
             status = status_in(word[0], "its text", trusted=True)
             said |= {} if status else {"approved": True}
     elif may_be_banner:
         # A short line is a list of facts, and any of them may be the status.
         parts = re.split(r"(?<=[.,;|·–—]) | - ", line) if len(line) < _PROSE_CHARS and "(" not in line else [line]
         for banner in filter(None, map(phrases.banner.match, parts)):
-            is_set_off = re.match(r"\s*(?:$|[.:!;|·–—)\]]|-\s|, ?(?:not|do|see|use))", banner["after"])
-            if is_set_off or banner["word"].upper() in written:
+            if _is_banner(banner["word"], banner["after"], banner["word"].upper() in written):
                 status = status or status_in(banner["word"], "its text")
     if status:
         said["status"] = list(status)
@@ -130,15 +156,34 @@ def _read_status(written: str, line: str, may_be_banner: bool, said: Said) -> No
             said["instead"] = [each["name"] for each in phrases.instead.finditer(line.replace("not use", ""))]
 
 
+def _is_banner(word: str, after: str, is_in_capitals: bool) -> bool:
+    """Not a field such as "Previous version: 2", or the start of a sentence such as "DO NOT USE the lift"."""
+    if re.match(r"\s*(?:$|[.!;|·–—)\]]|-\s|, ?(?:not|do|see|use))", after):
+        return True
+    if pattern("archived").fullmatch(word) and " " in word:
+        return False
+    if link := re.match(r" (?:by|with)(:?)", after):
+        return is_in_capitals or not (link[1] or word == "replaced")
+    if is_in_capitals:
+        return after.startswith((":", " (")) or bool(_phrases().after_banner.match(after))
+    is_dated = not pattern("draft").match(word) and labels.dates().match(re.sub(r"^:? (?:on )?", "", after))
+    return bool(is_dated or re.match(r": (?:this|see|use|please|do not|not for)\b", after))
+
+
 def _read_labels(line: str, kinds: frozenset[str], said: Said) -> None:
     if "version" not in kinds and not any(map(str.isdigit, line)):
         return
     for field, phrase in _phrases().days.items():
         for found in () if field in said or field not in kinds else phrase.finditer(line):
+            if field == "until" and has(line[: found.start()], "is") and not has(found[0], "this"):
+                continue  # It is what the sentence before was about that ends.
             after = re.split(r"[;|]|\. [a-z]{3,} \D", line[found.end() : found.end() + 60])[0]
             # Who approved it may come between; "effective handwashing since 2019" is no date of effect.
             if (dated := labels.dates().search(after)) and (field == "issued" or dated.start() < 6):
-                said[field] = list(labels.day_of(dated))
+                said[field] = list(_last_day(dated) if field == "until" else labels.day_of(dated))
+                through = _phrases().through.match(after, dated.end()) if field == "effective" else None
+                if through and (end := labels.dates().match(after, through.end())):
+                    said["until"] = list(_last_day(end))
                 break
     for found in () if "number" in said or "version" not in kinds else labels.versions().finditer(line):
         if re.search(r"(?:^|[.,;|·•(–—] ?| - |document )$", line[: found.start()]):
@@ -146,21 +191,38 @@ def _read_labels(line: str, kinds: frozenset[str], said: Said) -> None:
             break
 
 
+def _last_day(dated: re.Match[str]) -> labels.Day:
+    """2029/30 ends in 2030."""
+    day = labels.day_of(dated)
+    return (day[0] + 1,) if len(day) == 1 and re.search(r"\d[-_/–]\d|fy", dated[0]) else day
+
+
 def _lines(text: str) -> Iterator[str]:
     """Without markup. A table's cells, and a heading with a short text, become fields."""
-    above: list[str] = []
-    for raw in _LINK.sub(r"\2, \1", _CODE.sub("", text)).splitlines():
-        line = _MARKUP.sub("", raw).strip()
-        if _RULE.fullmatch(line):
+    lines = (_MARKUP.sub("", raw).strip() for raw in _LINK.sub(r"\2, \1", _CODE.sub("", text)).splitlines())
+    for is_table, group in groupby((each for each in lines if not _RULE.fullmatch(each)), lambda each: each[0] == "|"):
+        if is_table:
+            rows = [[cell.strip(" :") for cell in line.strip("|").split("|")] for line in group]
+            yield from _fields(rows, is_cut=len(text) == _HEAD_CHARS and "|" in text.rstrip().rpartition("\n")[2])
             continue
-        cells = [cell.strip(" :") for cell in line.strip("|").split("|")] if line.startswith("|") else [line]
-        if len(cells) > 1:
-            yield from (f"{name}: {value}" for name, value in zip(cells[::2], cells[1::2], strict=False))
-        else:
+        for above, line in pairwise(["", *group]):
             yield line
-        if len(above) == len(cells) and (len(cells) > 2 or pattern("status").fullmatch(fold(above[0]))):
-            yield from (f"{name}: {value}" for name, value in zip(above, cells, strict=True))
-        above = cells
+            if len(above) < _LABEL_CHARS and pattern("status").fullmatch(fold(above)):
+                yield f"{above}: {line}"
+
+
+def _fields(rows: list[list[str]], *, is_cut: bool) -> Iterator[str]:
+    """Of several rows under one header, only the latest of a history speaks for the document."""
+    header, *body = rows
+    body = [row for row in body if len(row) == len(header)]
+    is_history = bool(pattern("version").match(fold(header[0])))
+    if history := [row for row in body if is_history and _NUMBER.fullmatch(fold(row[0]))]:
+        body = [] if is_cut else [max(history, key=lambda row: labels.number_of(row[0]))]
+    else:
+        for row in rows:
+            yield from row if len(row) == 1 else map(": ".join, zip(row[::2], row[1::2], strict=False))
+    if len(body) == 1 and (history or len(header) > 2 or pattern("status").fullmatch(fold(header[0]))):
+        yield from map(": ".join, zip(header, body[0], strict=True))
 
 
 def declares(metadata: Mapping[str, Any]) -> bool:
@@ -184,6 +246,6 @@ def read_declared(metadata: Mapping[str, Any]) -> Said:
             said[field] = [fold(str(each)) for each in (value if isinstance(value, list) else [value])]
         elif day := labels.first_day(fold(str(value))):
             said[field] = list(day)
-    if (number := given.get("version")) and re.fullmatch(r"v?\d+(?:\.\d+)*", written := fold(str(number))):
+    if (number := given.get("version")) and _NUMBER.fullmatch(written := fold(str(number))):
         said |= {"number": list(labels.number_of(written)), "label": written}
     return said

@@ -14,6 +14,7 @@ Number = tuple[int, ...]
 """A version's parts. A letter counts as its place in the alphabet, less 100, since letters come before numbers."""
 
 _YEAR = r"(?:19[5-9]|20\d)\d"
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 
 
 @cache
@@ -90,6 +91,7 @@ def versions() -> re.Pattern[str]:
         | {word}(?<=[a-z]{{3}})[.:]?[ _-](?P<letter>[b-h]|a(?=\ (?:of|and|to)\ |(?!\ [a-z])))(?![a-z\d])
         | (?<![a-z\d])(?:r(?=\d)|rev(?=[a-h]))(?P<short>\d{{1,2}}|[a-h])(?![a-z\d])
         | (?<!\d)(?P<ordinal>\d{{1,2}})(?:st|nd|rd|th|e|\.)[ _-]?{word}
+        | (?P<spelled>{"|".join(_ORDINALS)})[ _-](?:edition|version)
         | 第(?P<chinese>\d+)版""",
         re.VERBOSE,
     )
@@ -98,6 +100,8 @@ def versions() -> re.Pattern[str]:
 def number_of(written: str | re.Match[str]) -> Number:
     if not isinstance(written, str):
         written = next(filter(None, written.groups()))
+    if written in _ORDINALS:
+        return (_ORDINALS.index(written) + 1,)
     parts = [int(part) if part.isdigit() else ord(part) - ord("a") - 99 for part in re.findall(r"\d+|[a-h]", written)]
     while len(parts) > 1 and not parts[-1]:
         parts.pop()

@@ -4,20 +4,20 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from freshline.editions.heads import Said, read_declared
 from freshline.editions.keys import CLOSE, REFERS, key, release_key
 from freshline.editions.labels import Day, Number
-from freshline.editions.names import Name, Status, read_name, read_place
+from freshline.editions.names import Name, Status, read_name, read_place, surest
 from freshline.editions.words import fold, gist, has, pattern, words
 
 _EXTENSION = re.compile(r"(?:\.[A-Za-z][A-Za-z\d]{1,4})$")
 _CODE = re.compile(r"(?:[a-z]{2,6}[ _-]){0,2}?[a-z]{2,6}[ _-]?\d{1,6}(?![\d.]\d)|\d{1,5}(?![\d.]\d)")
 _LISTED = re.compile(r",| and | und | et | y | en ")
-_MAX_REFERENCES, _MAX_NAME_WORDS = 8, 10
+_MAX_REFERENCES, _MAX_NAME_WORDS, _MAX_REFERENCE_CHARS = 8, 10, 1_000
 
 
 class Reference(NamedTuple):
@@ -50,6 +50,8 @@ class Marks:
     issued: Day | None
     standing: int
     is_rule: bool
+    is_guessed: bool
+    """Its name may be its own, and only look like another's with a mark."""
     is_titled_as_edition: bool
     is_of_period: bool
     """Its title has a date, or its name a quarter. Unless it is a rule, it is about that time."""
@@ -86,10 +88,11 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     said = said | read_declared(metadata)
     folders, stem = _parts(path)
     own, above = fold(f"{stem} / {title or ''}"), fold(" / ".join(folders))
-    is_rule = has(own, "rules") or (has(above, "rules") and not read_name(stem).core)
-    is_record = has(own if is_rule else f"{own} {above}", "records") and not _ends_as_rule(own)
+    kind = next(filter(None, map(_kind, (stem, title or "", *reversed(folders)))), said.get("kind"))
+    is_rule, is_record = kind == "rules", kind == "records"
     is_release = has(f"{own} {above}", "releases")
-    keeps = {"keeps_dates": is_record, "keeps_numbers": is_release or bool(said.get("is_product"))}
+    is_product = bool(said.get("is_product"))
+    keeps = {"keeps_dates": is_record or is_product, "keeps_numbers": is_release or is_product}
     name, titled = read_name(stem, **keeps), read_name(title or "", "title", **keeps)
     if not (name.core or name.number or is_rule):  # A note that is named by its day.
         name = Name(gist(fold(stem)))
@@ -98,9 +101,16 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     told = Name("", None, tuple(said.get("number", ())) or None, None, said.get("label"))
     numbered = {"folder": place.marks, "name": name, "title": titled, "text": told}
     by = next((by for by, each in numbered.items() if each.number), None)
-    statuses = [said.get("status") and Status(*said["status"]), name.status, titled.status, place.marks.status]
+    is_prose = titled.is_guessed and titled.status  # The name only repeats "Paying by bank draft".
+    statuses = [
+        said.get("status") and Status(*said["status"]),
+        None if is_prose else name.status,
+        titled.status,
+        place.marks.status,
+    ]
     days = {field: tuple(said.get(field, ())) or None for field in ("effective", "until", "issued")}
-    days["effective"] = None if is_record else days["effective"]  # Minutes tell when something else takes effect.
+    if is_record:  # Minutes tell when something else takes effect, and later ones replace nothing.
+        days = dict.fromkeys(days)
     return Marks(
         path=" ".join(words(fold("/".join((*folders, stem))))),
         folders=place.folders,
@@ -108,13 +118,14 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         name=name.core,
         title=titled.core or None,
         codes=tuple(dict.fromkeys(code for each in (stem, title or "") for code in _codes(fold(each), place.folders))),
-        status=None if said.get("is_declared_current") else _surest(statuses),
+        status=None if said.get("is_declared_current") else surest(statuses),
         number=numbered[by].number if by else None,
         numbered_by=by,
         label=numbered[by].label if by else name.label or titled.label or place.marks.label,
         named_day=name.day or titled.day or place.marks.day,
         standing=name.standing + titled.standing + place.marks.standing + bool(said.get("approved")),
-        is_rule=is_rule and not is_record,
+        is_rule=is_rule,
+        is_guessed=name.is_guessed or bool(place.marks.status and not place.marks.status.is_sure),
         is_titled_as_edition=bool(titled.number or titled.status or (titled.day and not is_record)),
         is_of_period=bool(titled.day or "q" in (name.label or "")),
         effective=days["effective"],
@@ -124,19 +135,21 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     )
 
 
-def _surest(statuses: list[Status | None]) -> Status | None:
-    return max(filter(None, statuses), key=lambda each: each.is_sure, default=None)
-
-
 def _parts(path: str) -> tuple[tuple[str, ...], str]:
     *folders, file = re.findall(r"[^/\\]+", unquote(path) if "://" in path else path) or [path]
     return tuple(folders), _EXTENSION.sub("", file)
 
 
-def _ends_as_rule(text: str) -> bool:
-    """An audit policy is a rule, and a policy audit a record."""
-    ends = [max((each.end() for each in pattern(kind).finditer(text)), default=0) for kind in ("rules", "records")]
-    return ends[0] > ends[1]
+@lru_cache(4_096)
+def _kind(name: str) -> str | None:
+    """An audit policy and a policy on audits are `rules`. A policy audit is one of the `records`."""
+    if not has(folded := fold(name), "rules", "records"):
+        return None
+    for part in pattern("about").split(folded):
+        ends = {kind: each.end() for kind in ("rules", "records") for each in pattern(kind).finditer(part)}
+        if ends:
+            return max(ends, key=ends.__getitem__)
+    return None
 
 
 def _codes(folded: str, folders: tuple[str, ...]) -> Iterator[str]:
@@ -154,6 +167,7 @@ def _references(written: list[str], folders: tuple[str, ...]) -> tuple[Reference
 
 
 def _reference(written: str, folders: tuple[str, ...]) -> Reference:
+    written = written[:_MAX_REFERENCE_CHARS]
     is_path = " " not in written or _EXTENSION.search(written)
     stem = _EXTENSION.sub("", posixpath.basename(written.partition("#")[0].rstrip("/"))) if is_path else written
     marks = read_name(stem)

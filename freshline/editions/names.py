@@ -1,13 +1,14 @@
 """The marks in a file's name, in a title, and in the folders above."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 from freshline.editions import labels
 from freshline.editions.labels import Day, Number
-from freshline.editions.words import any_of, fold, gist, kinds_in, pattern
+from freshline.editions.words import any_of, ends_in, fold, gist, has, kinds_in, pattern
 
 Kind = Literal["draft", "withdrawn", "superseded", "archived"]
 SURE: tuple[Kind, ...] = ("withdrawn", "superseded", "archived", "draft")
@@ -17,12 +18,17 @@ _MARKS = (*SURE, *UNSURE, "approved", "newer", "filler", "version")
 _MAY_BE_DATED = re.compile(r"(?<!\d)(?:19|20)\d\d|\d\d[-./]\d\d|[a-z]{2}['_ -]?[12]\d(?!\d)")
 _MAY_BE_NUMBERED = re.compile(r"\d\.[\dx]|\(\d|(?<![a-z])(?:r\d|rev)|版")
 _RELEASE = re.compile(
-    r"(?:v|version|release)?[ _-]?(\d{1,4}(?:\.(?:\d{1,3}|x)){1,3})[ ._-]?((?:alpha|beta|rc|pre|dev)[\w.-]*)?"
+    r"(?:(?:v|version|release)[ _-]?|(?=\d+\.))(\d{1,4}(?:[._-](?:\d{1,3}|x)){0,3})"
+    r"[ ._-]?((?:alpha|beta|rc|pre|dev|snapshot)[\w.-]*)?"
 )
+_OF_A_SERIES = re.compile(r"issue|r\d|v \d")
+_LONGEST = 250
 _EDGE = " _-–—.,:;()[]（）【】!~#|"
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
-_INITIALS = re.compile(r"(?<![a-z])(?!(?:uk|us|eu|en|de|fr|es|it|nl|pt|pl|ie|ca|au|nz|cn|jp|hr)$)[a-z]{2}$")
-_BARE = re.compile(r"(?<![\w.])\d{1,4}(?:\.(?:\d{1,3}|x)){1,3}$")
+_PLACES = "uk|gb|us|eu|en|de|fr|es|it|nl|pt|pl|ie|ca|au|nz|cn|jp|hr|se|dk|no|fi|at|be|ch|cz|in|br|mx|sg|za|ni|ny|tx|fl"
+_INITIALS = re.compile(rf"(?<![a-z])(?!(?:{_PLACES})$)[a-z]{{2}}$")
+_BARE = re.compile(r"(?<![\w.])\d{1,4}(?:\.(?:\d{1,3}|x)){1,2}$")
+_SHORT_YEAR = re.compile(r"(?<![\w./-])(?=[12]\d(?:(?:0[1-9]|1[0-2])[0-3]\d|[-/][12]\d)(?![\d./-]))")
 
 
 class Status(NamedTuple):
@@ -42,6 +48,8 @@ class Name:
     label: str | None = None
     standing: int = 0
     """How many of its words say that it is new, or final."""
+    is_guessed: bool = False
+    """What was taken for a mark may be part of the name, as in "New starter form" or "Policy 1.2"."""
 
 
 def status_in(folded: str, because: str, *, trusted: bool = False) -> Status | None:
@@ -63,51 +71,80 @@ def _edges() -> tuple[re.Pattern[str], re.Pattern[str]]:
 
 @lru_cache(4_096)
 def read_name(name: str, of: str = "name", *, keeps_dates: bool = False, keeps_numbers: bool = False) -> Name:
-    """Marks stand at either end, but for a date. So "Tag V2 Datasheet" is all name: a product, not an edition."""
+    """Marks stand at either end, but for a date or a plain mark. "Tag V2 Datasheet" is all name: a product's."""
+    name = name[:_LONGEST]
     rest, day, number, label = fold(_CAMEL.sub(" ", name)), None, None, None
-    kinds = kinds_in(rest)
+    kinds, is_guessed = kinds_in(rest), False
+    capitals = "" if name.isupper() and " " in name else name
     marks: list[tuple[str, bool]] = []
     """Each with whether it can be taken at its word."""
+    if "rules" in kinds:
+        rest = _with_whole_years(rest)
     if _MAY_BE_DATED.search(rest) and (dated := labels.dates().search(rest)) and not _is_code(name, dated):
         day, label = labels.day_of(dated), dated[0]
         rest = f"{rest[: dated.start()]} {rest[dated.end() :]}"
     last, first = _edges()
     is_marked = not kinds.isdisjoint(_MARKS) or _MAY_BE_NUMBERED.search(rest)
     while (rest := rest.strip(_EDGE)) and is_marked:
-        if found := None if keeps_numbers or number else _number_at_edge(rest, of):
+        if found := None if keeps_numbers or number else _number_in(rest, of):
             number, label = labels.number_of(found if found.groups() else found[0]), found[0]
-        elif found := last.search(rest) or first.match(rest):
-            is_set_off = bool(re.match(r"[\])】:]| [-–—] |_", rest[found.end() :])) or found[0].upper() in name
-            is_set_off |= rest[: found.start()].endswith(("(", "[", "（", " - ", " – "))
+            is_guessed |= not found.groups() or bool(_OF_A_SERIES.match(label))
+        elif found := last.search(rest) or first.match(rest) or _shouted(rest, capitals):
+            before = rest[: found.start()]
+            is_set_off = bool(re.match(r"[\])】:]| [-–—] |_", rest[found.end() :])) or found[0].upper() in capitals
+            is_set_off |= before.endswith(("(", "[", "（", " - ", " – ")) or ends_in(before, "rules")
             # A title is prose, and so may be the start of a name: "Draft beer".
-            if of == "title" and not is_set_off:
+            is_plain = is_set_off or (of == "name" and bool(before))
+            if of == "title" and not is_plain and not pattern(*SURE).fullmatch(found[0]):
                 break
-            marks.append((found[0], is_set_off or found.start() > 0))
+            marks.append((found[0], is_plain))
+            is_guessed |= not is_plain
         elif (found := _INITIALS.search(rest)) is None or not _ends_in_mark(rest[: found.start()].strip(_EDGE)):
             break
+        else:
+            is_guessed = True
         rest = f"{rest[: found.start()]} {rest[found.end() :]}"
     statuses = [
         status._replace(is_sure=status.is_sure and is_plain)
         for mark, is_plain in marks
-        if (status := status_in(mark, f"its {of}", trusted="OLD" in name and mark == "old"))
+        if (status := status_in(mark, f"its {of}", trusted="OLD" in capitals and mark == "old"))
     ]
     standing = sum(bool(pattern("approved", "newer").match(mark)) for mark, _ in marks)
     core = f"{gist(rest)} {day}" if keeps_dates and day else gist(rest)
-    return Name(core, max(statuses, key=lambda each: each.is_sure, default=None), number, day, label, standing)
+    return Name(core, surest(statuses), number, day, label, standing, is_guessed)
+
+
+def surest(statuses: Iterable[Status | None]) -> Status | None:
+    return max(filter(None, statuses), key=lambda each: each.is_sure, default=None)
+
+
+def _with_whole_years(rest: str) -> str:
+    """In a rule's name, 230401, 23-24 and Jan 23 are dates."""
+    return re.sub(rf"({any_of('months')} )(?=[12]\d(?!\d|,? \d|st|nd|rd|th))", r"\g<1>20", _SHORT_YEAR.sub("20", rest))
 
 
 def _is_code(name: str, dated: re.Match[str]) -> bool:
-    """As in INV-2019, which is followed by INV-2020 on the same day."""
-    return dated[0].isdigit() and bool(re.search(rf"(?:^|\W)(?:[A-Z]{{2,4}}-|#){dated[0]}", name))
+    """As in ISO 2022, or INV-2019, which is followed by INV-2020 on the same day."""
+    is_of_series = pattern("codes").fullmatch(dated.string[: dated.start()].strip(_EDGE))
+    return dated[0].isdigit() and bool(is_of_series or re.search(rf"(?:^|\W)(?:[A-Z]{{2,4}}-|#){dated[0]}", name))
 
 
-def _number_at_edge(rest: str, of: str) -> re.Match[str] | None:
-    at_edge = (each for each in labels.versions().finditer(rest) if each.end() == len(rest) or not each.start())
-    return next(at_edge, None) or (_BARE.search(rest) if of == "name" else None)
+def _number_in(rest: str, of: str) -> re.Match[str] | None:
+    for found in labels.versions().finditer(rest):
+        before = rest[: found.start()]
+        if not before or found.end() == len(rest) or before.rstrip(_EDGE)[-1:].isdigit() or ends_in(before, "rules"):
+            return found
+    bare = _BARE.search(rest) if of == "name" else None
+    return None if bare and ends_in(rest[: bare.start()], "parts", "codes") else bare
+
+
+def _shouted(rest: str, capitals: str) -> re.Match[str] | None:
+    found = pattern(*SURE).finditer(rest)
+    return next((each for each in found if each[0].isascii() and each[0].upper() in capitals), None)
 
 
 def _ends_in_mark(rest: str) -> bool:
-    return bool(_number_at_edge(rest, "title") or _edges()[0].search(rest))
+    return any(each.end() == len(rest) for each in labels.versions().finditer(rest)) or bool(_edges()[0].search(rest))
 
 
 class Place(NamedTuple):
@@ -126,20 +163,21 @@ def read_place(folders: tuple[str, ...], *, keeps_dates: bool, keeps_numbers: bo
     tree, status, number, day, label, standing = None, None, None, None, None, 0
     for folder in folders:
         # Docusaurus keeps the releases of `docs` there.
-        plain = re.sub(r"^versioned_|^\d{1,3}[ _.-]+(?=[a-z])", "", fold(folder)).strip(_EDGE)
+        plain = re.sub(r"^versioned_|^\d{1,3}[ _.-]+(?=[a-z]{2})|^zz+", "", fold(folder[:_LONGEST])).strip(_EDGE)
         name = read_name(plain, keeps_dates=keeps_dates, keeps_numbers=keeps_numbers)
-        if not (keeps_numbers or (keeps_dates and name.day)) and (release := _RELEASE.fullmatch(plain)):
+        if not (keeps_numbers or (keeps_dates and name.day and name.label == plain)) and (
+            release := _RELEASE.fullmatch(plain)
+        ):
             early = Status("draft", "its folder") if release[2] else None
             name = Name("", early, labels.number_of(release[1]), None, plain)
         if not name.core and (name.number or plain in _NAMED_RELEASES):
             tree = tuple(kept)
-        is_all_marks = not pattern("rules", "document").sub("", name.core).strip() or name.core in _CONTAINERS
+        is_all_marks = not pattern("rules", "document", "containers").sub("", name.core).strip()
         if pattern("upcoming").fullmatch(plain):
             status, label = Status("draft", "its folder", is_sure=False), plain
         elif name.status and (is_all_marks or name.status.is_sure):
-            status = Status(
-                name.status.kind, "its folder", name.status.is_sure or bool(pattern("shelves").fullmatch(plain))
-            )
+            is_sure = name.status.is_sure or has(plain, *SURE) or bool(pattern("shelves").fullmatch(plain))
+            status = Status(name.status.kind, "its folder", is_sure)
             kept += [] if is_all_marks else [name.core]
         elif name.number or name.day or (name.standing and not name.core):
             kept += filter(None, [name.core])
@@ -153,7 +191,6 @@ def read_place(folders: tuple[str, ...], *, keeps_dates: bool, keeps_numbers: bo
     return Place(tuple(kept), tree, Name("", status, number, day, label, standing))
 
 
-_CONTAINERS = ("docs", "files", "stuff", "items")
 LATEST, STABLE = (10**6,), (10**6 + 1,)
 _NAMED_RELEASES = {"latest": LATEST, "current": STABLE, "stable": STABLE}
 """Where a site has both, `latest` is what is not released yet."""

@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Sequence
+from datetime import timedelta
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from freshline.editions import labels
 from freshline.editions.families import OUT_OF_FORCE, Families, Member
 from freshline.editions.labels import Day, Number
-from freshline.editions.names import LATEST, SURE, UNSURE, status_in
-from freshline.editions.words import any_of, fold, gist, has, pattern
+from freshline.editions.names import LATEST, SURE, status_in
+from freshline.editions.words import any_of, ends_in, fold, gist, has, pattern
 
 _BARE = re.compile(r"(?<![\w.$£€])\d{1,4}(?:\.(?:\d{1,3}|x)){1,3}(?!\w|\.\d| ?%)")
 _AND_MORE = re.compile(r" (?:and|to|with|vs\.?) (\d{1,3}|[a-h])(?![\w.]\w|\w)")
 _CODE = re.compile(r"\b([^\W\d_]{2,})[ -]?(\d{1,5})(?!\d|\.\d)")
+_OWN_DAY = re.compile(
+    r"\b(?:my|our|(?<!was )(?<!were )(?:i|we|who) (?:\w+ )?(?:\w+ed|bought|began|left|born)(?: \w+){0,4}) $"
+)
 _LONGEST = 500
 """A longer query was pasted, and its numbers name nothing."""
 
@@ -29,13 +33,15 @@ class Asked(NamedTuple):
     """The numbers of those such as ADR-4."""
     products: tuple[str, ...] = ()
     """The word before each bare number, as in "Tool 4.1"."""
+    is_about_now: bool = False
+    """It asks for what holds today, whatever else it mentions."""
     is_about_change: bool = False
     is_about_when: bool = False
 
 
 @cache
 def _status() -> re.Pattern[str]:
-    word = any_of(*SURE, *UNSURE, "future", "newer")
+    word = any_of(*SURE, "maybe_withdrawn", "maybe_draft", "elder", "future", "newer")
     return re.compile(rf"(?P<under>{any_of('under')}\W+(?:\w+ )??)?(?P<word>{word})(?=(?P<after>(?:\W+\w+){{0,4}}))")
 
 
@@ -44,21 +50,57 @@ def read_question(question: str) -> Asked:
     if len(question) > _LONGEST:
         return Asked()
     text = fold(question)
-    dated, numbered = list(labels.dates().finditer(text)), list(labels.versions().finditer(text))
+    numbered, bare = ([*filter(_is_release, each.finditer(text))] for each in (labels.versions(), _BARE))
     more = [found[1] for each in numbered if (found := _AND_MORE.match(text, each.end()))]
-    during = re.compile(rf"{any_of('during')} (?:the )?$")
+    numbers = tuple(dict.fromkeys(map(labels.number_of, [*numbered, *(each[0] for each in bare), *more])))
+    dated = [*filter(None, map(_day_asked, labels.dates().finditer(text)))]
+    statuses = tuple(filter(None, map(_status_asked, _status().finditer(text))))
+    coded = (each for each in _CODE.finditer(question) if each[1].isupper() or has(fold(each[1]), "rules"))
+    is_about_when = bool(pattern("since_when").search(text))
+    is_compared = (numbers or dated or statuses) and pattern("compared").search(text)
     return Asked(
-        tuple(dict.fromkeys(map(labels.number_of, [*numbered, *_BARE.findall(text), *more]))),
-        tuple(map(labels.day_of, dated)),
-        tuple(labels.day_of(each) for each in dated if during.search(text, 0, each.start())),
-        tuple(filter(None, map(_status_asked, _status().finditer(text)))),
-        tuple(
-            str(int(each[2])) for each in _CODE.finditer(question) if each[1].isupper() or has(fold(each[1]), "rules")
-        ),
-        tuple(word for each in _BARE.finditer(text) for word in text[: each.start()].split()[-1:]),
-        bool(pattern("changed", "since_when").search(text)),
-        bool(pattern("since_when").search(text)),
+        numbers=numbers,
+        days=tuple(day for day, _ in dated),
+        moments=tuple(day for day, is_moment in dated if is_moment),
+        statuses=statuses,
+        codes=tuple(str(int(each[2])) for each in coded),
+        products=tuple(word for each in bare for word in text[: each.start()].split()[-1:]),
+        is_about_now=any(_names_document(text[each.end() :], 0) for each in pattern("present").finditer(text)),
+        is_about_change=bool(is_about_when or is_compared or _asks_what_changed(text)),
+        is_about_when=is_about_when,
     )
+
+
+def _asks_what_changed(text: str) -> bool:
+    return any(not pattern("supposed").search(each[0]) for each in pattern("changed").finditer(text))
+
+
+def _is_release(found: re.Match[str]) -> bool:
+    """Not "2.5 seconds" or "section 2.5". Nor one that the asker is leaving: the later one says how."""
+    before, after = found.string[: found.start()], found.string[found.end() :].lstrip(" -")
+    is_figure = not found.groups() and (ends_in(before, "parts", "codes") or pattern("units").match(after))
+    return not (is_figure or re.search(r"(?:upgrad|migrat)\w+ from (?:\w+ )?$", before))
+
+
+def _day_asked(found: re.Match[str]) -> tuple[Day, bool] | None:
+    """With whether it is asked about as a time. In "I joined in 2021" and "my 2021 car" it is the asker's own."""
+    text, day = found.string, labels.day_of(found)
+    before, after = text[: found.start()].removesuffix("the "), text[found.end() :]
+    if ends_in(before, "before"):
+        is_asked = has(text, "past") and not _OWN_DAY.search(before)
+        return ((labels.first_day_of(day) - timedelta(1)).timetuple()[: len(day)], True) if is_asked else None
+    is_own = _OWN_DAY.search(before)
+    if (is_own and not _names_document(after, 3) and not ends_in(before, "rules")) or pattern("units").match(after[1:]):
+        return None
+    return day, ends_in(before, "during")
+
+
+def _names_document(after: str, most_between: int) -> bool:
+    """Whether such as "travel policy" comes next."""
+    found = pattern("rules", "document").search(after)
+    between = after[: found.start()] if found else ""
+    is_one_name = not re.search(r"[,.?;]", between) and not pattern("small", "is").search(between.replace(" and ", " "))
+    return bool(found) and is_one_name and len(between.split()) <= most_between
 
 
 def subject_of(question: str) -> str:
@@ -68,21 +110,29 @@ def subject_of(question: str) -> str:
 
 
 def _status_asked(found: re.Match[str]) -> tuple[str, str] | None:
-    if re.search(r"(?:how|years?|i|to|we) $", found.string[: found.start("word")]):
+    word, after, before = found["word"], found["after"], found.string[: found.start("word")]
+    status = status_in(word, "")
+    if pattern("future").match(word) or (word == "next" and _names_document(after, 0)):
+        state = "future"
+    elif status or pattern("elder").match(word):
+        state = "draft" if status and status.kind == "draft" else "old"
+    else:
         return None
-    status = status_in(found["word"], "")
-    state = "future" if not status else "draft" if status.kind == "draft" else "old"
-    if state == "future" and not pattern("future").match(found["word"]):
+    if re.search(r"\b(?:how|years?|i|to|we|an?) $", before):
         return None
-    is_plain = (found["under"] and status and (status.is_sure or state == "draft")) or pattern(
-        "rules", "document"
-    ).search(found["after"])
-    return state, "" if is_plain else gist(found["after"])
+    # "The expired policy" is an edition, and "the expired passport policy" is not.
+    is_doubtful = pattern("maybe_withdrawn").match(word) or word.startswith(("pending", "awaiting", "rejected"))
+    is_alone = (found["under"] or not after) and status and (status.is_sure or state == "draft") and not is_doubtful
+    if _names_document(after, 0 if is_doubtful else 3) or (is_alone and not ends_in(before, "is")):
+        return state, ""
+    return (state, gist(after)) if gist(after) and not is_doubtful else None
 
 
 def chosen(asked: Asked, family: Sequence[Member], families: Families) -> list[Member]:
     """Of a family in its order, those that the question names. For a change, the one before too, or all that were."""
     named = _by_label(asked, family) or _by_status(asked, family, families)
+    if asked.is_about_now and not asked.is_about_change:
+        named = [each for each in named if families.verdict(each).state not in OUT_OF_FORCE]
     if not asked.is_about_change or len({each.marks.label or each.id for each in named}) > 1:
         return named
     past = [each for each in family if families.verdict(each).state not in ("draft", "future")]
@@ -114,7 +164,9 @@ def _by_label(asked: Asked, family: Sequence[Member]) -> list[Member]:
     found: list[Member] = []
     for number in asked.numbers:
         exact = [each for each in family if each.marks.number == number]
-        found += exact or [each for each in family if (each.marks.number or ())[: len(number)] == number][-1:]
+        within = [each for each in family if (each.marks.number or ())[: len(number)] == number]
+        around = [each for each in family if len(number) > 2 and each.marks.number == number[:2]]  # 1.9 for 1.9.3.
+        found += exact or within[-1:] or around
     for day in () if found else asked.days:
         for field in ("named_day", "day"):
             dated = [(each, own) for each in family if (own := getattr(each.marks, field))]

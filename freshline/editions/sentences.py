@@ -11,7 +11,9 @@ Shares = NDArray[np.float64]
 Prints = NDArray[np.uint64]
 """For each sentence: 32 bits of all its words, then 16 each of its first and its last few, whatever their figures."""
 
-_BREAK = re.compile(r"(?<=[.!?])\s+(?![a-z])|(?<=[。！？])|\n(?=\s*(?:[\n#|>*+-]|\d+[.)] ))|(?<=[|\f])\n|\f|(?m:^#.*$)")
+_BREAK = re.compile(
+    r"(?<=[.!?])\s+(?![a-z])|(?<=[。！？])|\n(?=[^\S\n]*(?:[\n#|>*+-]|\d+[.)] ))|(?<=[|\f])\n|\f|(?m:^#.*$)"
+)
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _FIGURES = re.compile(r"\d[\d ]*")
 _LEAST_WORDS, _END_CHARS = 4, 20

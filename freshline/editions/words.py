@@ -44,6 +44,11 @@ def has(folded: str, *kinds: str) -> bool:
     return not kinds_in(folded).isdisjoint(kinds) and pattern(*kinds).search(folded) is not None
 
 
+def ends_in(folded: str, *kinds: str) -> bool:
+    """But for spaces and punctuation."""
+    return any(not _WORD.search(folded, each.end()) for each in pattern(*kinds).finditer(folded, len(folded) - 40))
+
+
 @lru_cache(65_536)
 def _kinds_begun_by(word: str) -> frozenset[str]:
     if not word.isascii():  # Chinese has no spaces.

@@ -1,19 +1,21 @@
 # The words that mark an edition, by language. All languages apply to every document.
 # Each line is a list of regular expressions, matched in lower case and without accents.
-# A space stands for any separator.
+# A space stands for any separator, and cannot be made optional. Capitals are lowered, so `\W` is not to be had.
 
 en:
   # Statuses. The second list of each is of words that often mean something else, and count only beside another edition.
   draft: draft, wip, work in progress, not (yet )?approved, unapproved, (out )?for (comment|consultation|discussion|review)
-  maybe_draft: drafts, propos(als?|ed), consultation, (in|under) (review|consultation), pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, pre ?release
-  withdrawn: withdrawn, obsolete, do not use, no longer (valid|in force|in use|used|applies|current|in effect), rescinded, revoked, repealed
-  maybe_withdrawn: deprecated, retired, expired, cancell?ed, rejected, void, inactive, discontinued
+  maybe_draft: drafts, propos(als?|ed), consultation, (in|under) (review|consultation), pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
+    rejected, working (drafts|cop(y|ies))
+  withdrawn: withdrawn, obsolete, do not use, no longer (valid|in force|in use|used|applies|applicable|current|in effect|maintained), rescinded,
+    revoked, repealed
+  maybe_withdrawn: deprecated, retired, expired, cancell?ed, void, inactive, discontinued, not in use
   superseded: super[sc]eded, replaced, outdated, out of date
   archived: archived, (old|older|previous|prior|past|earlier) (versions?|editions?|revisions?|issues?)
   maybe_archived: archives?, old, older, previous, prev, legacy, former, historic(al)?, backup, bak, orig(inal)?, conflicted copy, unmaintained
   # Those of the doubtful words that can be trusted as the whole name of a folder.
   shelves: archives?, old, drafts, deprecated, retired, expired
-  approved: final, approved, signed, ratified, published, adopted, accepted, active, live, current, in force, stable, use this( one)?
+  approved: final, approved( by \w+)?, signed, ratified, published, adopted, accepted, active, live, current, in force, stable, use this( one)?
   newer: new( scheme| version)?, updated?, revised, amended, latest, next
   upcoming: next, dev, devel, development, nightly, master, main, trunk, edge, canary, beta, preview, unstable, upcoming, future
   filler: copy( of)?, clean, edits, edited, tracked( changes)?, version, versions, zz+, z
@@ -22,19 +24,32 @@ en:
   rules: polic(y|ies), procedures?, process, protocols?, guides?, guidelines?, guidance, handbook, manual, standards?, rules, regulations,
     code, terms, conditions, rates?, prices?, pricing, pricelist, tariffs?, fees, charges, allowances?, scales?, bands, instructions?, sop,
     runbook, playbook, specification, spec, scheme, framework, charter, constitution, bylaws, agreement, sla, form, template, checklist,
-    directory, contacts, matrix, limits, requirements, criteria, faq, schedule, notice, formulary, catalog(ue)?
+    directory, contacts, matrix, limits, requirements, criteria, faq, schedule, notice, formulary, catalog(ue)?, entitlements?, standing orders,
+    guidance notes, opening (hours|times), (emergency|continuity|evacuation|recovery|response|safety) plan, iso, bs en
   records: minutes, agendas?, meetings?, reports?, newsletters?, bulletins?, invoices?, receipts?, accounts, budgets?, results, surveys?,
     audits?, logs?, notes, diary, journal, incidents?, postmortems?, retro(spective)?s?, reviews?, summary, tickets?, orders?, returns,
-    rota, roster, calendar, forecasts?, statistics, figures, blog, news, posts, inspections?, payslips?, timesheets?
-  releases: release notes?, releases, changelogs?, change log, what s new, whatsnew, (migrat|upgrad)\w+, announc\w+
-  document: documents?, documentation, page, article, version, edition, revision, issue, file, text, record, decision, adr, content, leaflet
+    rota, roster, calendar, forecasts?, statistics, figures, blog, news, posts, inspections?, payslips?, timesheets?, committee, standups?, stand ups?,
+    (weekly|monthly|quarterly) updates?, letters?, memos?, papers?, (annual|bank|financial|slavery) statements?,
+    amendments?, addend(um|a), magazines?
+  # What follows one of these is the subject, as in "Report on fees".
+  about: on, of, for, about
+  # A number after one of these is no version or year.
+  parts: clauses?, sections?, paragraphs?, chapters?, articles?, items?, steps?, tables?, figures?, units?, modules?, lessons?, rooms?, grades?
+  codes: iso, rfc, sop, form, din, bs, tls, ssl, http, oauth, saml, usb
+  containers: docs, files, stuff, items, site, website, intranet, wiki, drive, years
+  releases: release notes?, releases, changelogs?, change log, what s new, whatsnew, (migrat|upgrad)\w+(?! (polic|proc)), announc\w+
+  document: documents?, documentation, page, article, version, edition, revision, release, issue, file, text, record, decision, adr, content, leaflet
   # Phrases at the head of a document.
   this: this, these
   is: is, are, was, were, has been, have been
   status: status, state
-  effective: effective( date)?( from| on| as of)?, with effect from, valid from, in (force|effect)( from| since| on)?, appl(y|ies|icable) from,
+  unless: if, when, until, once, unless, whether, where, (copies|copy|versions|parts?) of
+  # What may follow the word of a banner, where it is not the start of something else: "Obsolete stock".
+  after_banner: this, these, see, please, use, do, not, no longer, for, only, and, subject to, as of, on, from, since, by, pending, copy
+  effective: effective( date)?( from| on| as of)?, with effect from, valid( from)?, in (force|effect)( from| since| on)?, appl(y|ies|icable) from,
     (will )?(takes?|comes?) (into )?(effect|force)( on| from)?, (start|commencement|implementation) date, starts? on
-  until: valid (until|to|through), expire[sd]( on)?, expiry( date)?, in force until
+  until: valid (until|to|through), expire[sd]( on)?, expiry( date)?, in force until, ceased? to (apply|have effect)( on)?
+  through: to, until, through
   issued: (date )?(issued|approved|ratified|published|adopted|revised), (last )?(updated|modified), (issue|approval|publication) date,
     date of issue, dated?
   replaces: ((would|will) )?(super[sc]edes?|replaces?), obsoletes, cancels and replaces, takes the place of
@@ -45,12 +60,23 @@ en:
   # Phrases in a question.
   during: in, during, as of, from
   under: (in|under|per|does|did|would|will|according to) the
-  future: upcoming, future, forthcoming, planned, next
+  future: upcoming, future, forthcoming, planned, next (year|month) s
+  elder: old, older, previous, former, original, earlier, legacy, last year s
+  present: current, latest, newest
+  past: was, were, did, could
+  before: before, prior to, pre
+  units: (milli)?seconds?, minutes?, hours?, days?, weeks?, months?, years?, times, percent, [kmgt]i?b, ms, kg, km, miles?, met(re|er)s?,
+    euros?, pounds?, dollars?, degrees?
   changed: (what|how)( \w+){0,14} (ha(s|ve)( \w+){0,10} changed|did( \w+){0,14} (change|differ)), what( s| has| have)? changed,
-    what( s| is| was) (new|different) (in|about|since), (changes?|differences?|differ) between,
+    what( s| is| was) (new|different) (in|about|since), ^ha(s|ve)( \w+){1,10} changed, ^did( \w+){1,10} (change|go (up|down)),
+    ^((latest|recent) )?changes (to|in|since), ^what (was|were)( \w+){1,10} previously, ^what did( \w+){1,10} used? to,
     (before|previously|used to)( \w+){0,8} (now|today|replaced)
-  change: change[ds]?, differ(s|ent|ences?)?
-  since_when: (when|(in|since|from) (which|what)( \w+){0,2} (version|edition|release|revision|issue))( \w+){0,12} (appear(ed)?|added|introduced|removed|dropped|deprecated|changed?),
+  # These ask about a change only where the question names an edition.
+  compared: (changes?|differences?) (between|from), differs?, compare[ds]?, (would|will) the( \w+){1,5} change
+  # After one of these, what changed is the asker's own: "What do I do if my address has changed?"
+  supposed: if, when, once, after, whether, that
+  change: change[ds]?, differ(s|ent|ences?)?, compare[ds]?
+  since_when: (when (was|were|did)|(in|since|from) (which|what)( \w+){0,2} (version|edition|release|revision|issue))( \w+){0,12} (appear(ed)?|added|introduced|removed|dropped|deprecated|changed?),
     since when
 
 de:
@@ -79,6 +105,7 @@ de:
   small: der, die, das, den, von, vom, und
   months: januar, februar, marz, april, mai, juni, juli, august, september, okt(ober)?, november, dez(ember)?
   during: im jahr, ab
+  elder: alte[nr]?, fruhere[nr]?, vorherige[nr]?
   change: geandert, verandert
   under: im, laut
   changed: (was|wie) ha(t|ben) sich( \w+){0,12} (ge|ver)andert
@@ -111,6 +138,7 @@ fr:
   small: le, la, les, l, de, du, des, d, et
   months: janv(ier)?, fevr?(ier)?, mars, avr(il)?, mai, juin, juil(let)?, aout, septembre, octobre, novembre, decembre
   during: en
+  elder: ancien(ne)?
   under: (dans|selon) (le|la|l)
   changed: (a|ont)( t)?( il| elle)?( \w+){0,8} (change|evolue)
 
@@ -141,6 +169,7 @@ es:
   small: el, los, las, del, y
   months: ene(ro)?, febrero, marzo, abr(il)?, mayo, junio, julio, agosto, septiembre, octubre, noviembre, dic(iembre)?
   under: (en|segun) (el|la)
+  elder: antigu[oa]
   changed: (que|como) (han? cambiado|cambio)
 
 nl:
@@ -163,6 +192,7 @@ nl:
   replaced_by: vervangen door
   instead: zie
   small: het, van
+  elder: oude, vorige
   months: januari, februari, maart, april, mei, juni, juli, augustus, september, oktober, november, december
   changed: (wat|hoe) (is|zijn)( \w+){0,12} (veranderd|gewijzigd)
 

@@ -7,6 +7,13 @@ from freshline.editions.questions import chosen, read_question
 from freshline.editions.stored import Stored, prints_of
 
 BODY = "Staff may claim {} euros a day for meals. Receipts go to the finance office. Claims are paid each month."
+HISTORY = "| Version | Status |\n|---|---|\n| 0.1 | Draft |\n"
+TODAY = (2030, 3, 1)
+
+
+def member(number, path, title, text):
+    stored = Stored.of(path, title, text)
+    return Member(number, number, "s", path, path, stored.read(), prints_of(stored.prints), prints_of(b""))
 
 
 def judged(*files):
@@ -15,9 +22,8 @@ def judged(*files):
     for number, file in enumerate(files):
         path, head = file if isinstance(file, tuple) else (file, "")
         title = head[2:].partition("\n")[0] if head.startswith("# ") else None
-        stored = Stored.of(path, title, f"{head}\n\n{BODY.format(number)}")
-        members.append(Member(number, number, "s", path, path, stored.read(), prints_of(stored.prints), prints_of(b"")))
-    return members, Families.of(members, (2030, 3, 1))
+        members.append(member(number, path, title, f"{head}\n\n{BODY.format(number)}"))
+    return members, Families.of(members, TODAY)
 
 
 @pytest.mark.parametrize(
@@ -43,6 +49,26 @@ def judged(*files):
         ("draft", "site/docs/limits.md", "site/versioned_docs/version-3.1/limits.md"),
         ("draft", "en/latest/limits.html", "en/stable/limits.html"),
         ("draft", "6.1-beta.2/limits.html", "6.0/limits.html"),
+        ("superseded", "Policies/2023/Annual leave.docx", "Policies/2025/Annual leave.docx"),
+        ("superseded", "HR-POL-004_Rev2_Leave.docx", "HR-POL-004_Rev3_Leave.docx"),
+        ("superseded", "230401 Leave policy.docx", "250401 Leave policy.docx"),
+        ("superseded", "Leave policy 23-24.docx", "Leave policy Mar 25.docx"),
+        ("superseded", "Handbook (first edition).pdf", "Handbook (second edition).pdf"),
+        ("superseded", "Policy on returns 2021.docx", "Policy on returns 2025.docx"),
+        ("superseded", "Data migration policy v1.docx", "Data migration policy v2.docx"),
+        ("superseded", "ISO 9001-2008.pdf", "ISO 9001-2015.pdf"),
+        ("superseded", "Old intranet/HR/Leave.docx", "Intranet/HR/Leave.docx"),
+        ("superseded", "docs/1.x/limits.md", "docs/2.x/limits.md"),
+        ("superseded", "docs/v1-2/limits.md", "docs/v1-10/limits.md"),
+        ("superseded", "docs/2023.1/logs.md", "docs/2024.2/logs.md"),
+        ("superseded", ("Leave v7.md", "Effective 1 May 2019"), ("Leave v1.md", "Effective 1 May 2025")),
+        ("superseded", ("Leave.md", "Version 2"), ("Leave (1).md", f"{HISTORY}| 3.0 | Approved |")),
+        ("superseded", ("Travel policy 2021.md", "# Travel"), ("Travel policy 2025.md", "# Travel and meals")),
+        ("superseded", ("Taxis v1.md", "# Taxis V1\nTaxis V1\nTaxis V1"), ("Taxis v2.md", "# Taxis V2")),
+        ("draft", "api/v2beta1/users.md", "api/v1/users.md"),
+        ("draft", "Leave DRAFT policy v3.docx", "Leave policy v2.docx"),
+        ("draft", ("Draft leave policy.md", "# Draft leave policy"), ("Leave policy.md", "# Leave policy")),
+        ("draft", ("adr/5-log.md", "Status: Rejected\nSupersedes: ADR-2"), "adr/2-queue.md"),
         ("future", ("On-call v2.md", "Effective from 1 April 2030."), "On-call v1.md"),
     ],
 )
@@ -68,6 +94,21 @@ def test_one_gives_way_to_the_other(state, other, in_force):
         [("Draft and archive policy.md", "# Draft and archive policy\n\n## Drafts\n\nA draft says DRAFT on top.")],
         [("Escaping.md", "Other characters are dropped. Replaced by underscores, they stay unique.")],
         [("Minutes.md", "These rates take effect on 1 April 2031.")],
+        ["Lease amendment 2022.docx", "Lease amendment 2024.docx"],
+        ["Minutes of Standards Board 2024-03-12.docx", "Minutes of Standards Board 2024-06-12.docx"],
+        [("Minutes.docx", "Date: 3 May 2023"), ("Minutes (2).docx", "Date: 3 May 2024")],
+        [("Standup 2024-03-01.md", "# Standup"), ("Standup 2024-03-02.md", "# Standup")],
+        [("Leeds.docx", "# Fire procedure v2"), ("York.docx", "# Fire procedure v3")],
+        [("On Ubuntu 22.04.md", "# On Ubuntu 22.04"), ("On Ubuntu 24.04.md", "# On Ubuntu 24.04")],
+        [(f"Server {year} guide.md", f"# Server {year} guide\n" + f"Server {year}. " * 2) for year in (2019, 2022)],
+        [("issue-101.md", "# Crash on start"), ("issue-102.md", "# Slow search")],
+        ["Room 2.14.md", "Room 2.15.md", "10.0.0.1.md", "10.0.0.2.md", "Form 2040.pdf", "Form 2010.pdf"],
+        ["Price list v2 SE.xlsx", "Price list v3 DK.xlsx"],
+        ["Leave policy v2.docx", "Leave policy FINAL.docx"],
+        ["env/dev/runbook.md", "env/prod/runbook.md"],
+        ["docs/2.0/limits.md", "docs/2.0.1/fixes.md"],
+        [("Paying by bank draft.md", "# Paying by bank draft"), ("DRAFT BEER.md", "# DRAFT BEER")],
+        ["Schedule 2.md", ("Change.md", "This agreement replaces clause 4 in the lease and Schedule 2.")],
         [("a.md", "This policy replaces b.md"), ("b.md", "This policy replaces a.md")],
     ],
 )
@@ -77,13 +118,88 @@ def test_look_alikes_all_stay_current(files):
 
 
 @pytest.mark.parametrize(
+    "paths",
+    [
+        ("Customer form.docx", "New customer form.docx"),
+        ("Adults policy.docx", "Older adults policy.docx"),
+        ("Warning procedure.docx", "Final warning procedure.docx"),
+        ("Policy 1.1.docx", "Policy 1.2.docx"),
+        ("IT/Schedule.md", "IT/Backup/Schedule.md"),
+    ],
+)
+def test_a_doubtful_mark_joins_only_texts_that_are_alike(paths):
+    texts = [BODY, "Badges are kept at the front desk."]
+    for bodies, states in ((texts, {"current"}), ([BODY, BODY], {"current", "superseded"})):
+        members = [member(at, paths[at], None, text) for at, text in enumerate(bodies)]
+        assert {Families.of(members, TODAY).verdict(each).state for each in members} == states
+
+
+@pytest.mark.parametrize(
+    ("state", "head"),
+    [
+        ("current", "Do not use: U, IU, QD."),
+        ("current", "DO NOT USE the lift in a fire."),
+        ("current", "Previous version: 2"),
+        ("current", "Superseded: Leave policy v2"),
+        ("current", "Superseded by: Not applicable"),
+        ("current", "| Superseded | No |\n| Owner | HR |"),
+        ("current", "Status: draft, open or paid"),
+        ("current", "An order then has status: cancelled."),
+        ("current", "| Status | Meaning | Who |\n|---|---|---|\n| Draft | Not sent | You |\n| Sent | Gone | Us |"),
+        ("current", "## Draft\n\nIt is not sent yet."),
+        ("current", f"{HISTORY}| 1.0 | Approved |"),
+        ("current", "Printed copies of this document are out of date."),
+        ("current", "This policy applies until it is replaced by a later version."),
+        ("current", "If this policy is withdrawn, staff are told."),
+        ("current", "The certificate is in the vault. Expires: 2029-04-01."),
+        ("current", "Valid until 2029/30"),
+        ("draft", f"{HISTORY}| 1.0 | Approved |\n| 1.1 | Draft |"),
+        ("draft", "DRAFT FOR THE BOARD"),
+        ("withdrawn", "Withdrawn on 3 May 2022"),
+        ("withdrawn", "Valid from 1 January 2024 to 31 December 2024"),
+        ("withdrawn", "This policy ceased to apply on 1 May 2022."),
+        ("superseded", "Superseded by the Time Off policy."),
+    ],
+)
+def test_what_a_head_says_of_its_own_document(state, head):
+    (only,), families = judged(("Leave.md", head))
+    assert families.verdict(only).state == state
+
+
+@pytest.mark.parametrize("odd", ["", " v2", "final " * 800, "9" * 5_000, "a." + "\n" * 100_000], ids=len)
+def test_any_name_text_or_field_can_be_read(odd):
+    assert Stored.of(odd, odd, odd).named(odd, odd, {"version": odd, "supersedes": odd}).read().keys
+
+
+@pytest.mark.parametrize(
     ("question", "places"),
     [
         ("What may I claim?", []),
         ("What may I claim in the latest version?", []),
         ("How do I draft a claim for an old laptop?", []),
         ("What could staff who joined before 2023 claim?", []),
+        ("I joined in 2021, so what may I claim?", []),
+        ("Can I claim for my 2021 Ford?", []),
+        ("Is a trip of 1.0 days paid under section 1.0?", []),
+        ("How do I upgrade from v1?", []),
+        ("What if my claim is withdrawn?", []),
+        ("What is the cancelled booking policy?", []),
+        ("What is the backup procedure?", []),
+        ("Do former staff get the allowance?", []),
+        ("Who approves a draft agreement?", []),
+        ("What is the next step in the process?", []),
+        ("What does the current policy allow, not the old version?", []),
+        ("What do I do if my flight has changed?", []),
+        ("What is the difference between economy and premium?", []),
+        ("When can I change my flight?", []),
         ("What did v1 allow?", [0]),
+        ("What did the first version allow?", [0]),
+        ("What was I allowed to claim in 2021?", [0]),
+        ("What was the allowance before 2025?", [0]),
+        ("What did the old travel and expenses policy allow?", [0]),
+        ("Has the allowance changed?", [0, 1]),
+        ("Compare v1 and v2", [0, 1]),
+        ("How would the draft change the allowance?", [1, 2]),
         ("What did the 2021 policy allow?", [0]),
         ("What was the allowance in 2023?", [0]),
         ("What did the old travel policy allow?", [0]),
