@@ -10,7 +10,7 @@ from freshline.clock import to_day
 from freshline.editions import sentences
 from freshline.editions.families import Families, Member
 from freshline.editions.keys import REFERS, RELEASE, most_kin
-from freshline.errors import TooLarge
+from freshline.errors import NotFound, TooLarge
 from freshline.ledger import feed, states
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import as_source, source_rows
@@ -21,14 +21,18 @@ _MOST_COMPARED = 16
 """Of the documents with one name. A dozen that disagree are a template, and no one's oversight."""
 
 
-def conflicts(ledger: Ledger, tenant: str, sources: Collection[str] | None, limit: int) -> Conflicts:
-    """Among all documents, whoever may read them. The most cited come first."""
+def conflicts(
+    ledger: Ledger, tenant: str, sources: Collection[str] | None, limit: int, named: bool = False
+) -> Conflicts:
+    """Among all documents, whoever may read them. The most cited come first. `named` sources must exist."""
+    if named and (unknown := set(sources or ()) - {row.name for row in source_rows(ledger, tenant)}):
+        raise NotFound(f"source: there is no source {min(unknown)!r}")
     members = list(_members(ledger, tenant, sources))
     families = Families.of(members, to_day(ledger.clock()))
     found = [("unordered", pair) for pair in _unordered(members, families)]
     found += [("behind", pair) for pair in _behind(members, families)]
     cited = feed.times_cited(ledger, tenant, {each.document for _, pair in found for each in pair})
-    named = [
+    listed = [
         Conflict.model_validate(
             {
                 "kind": kind,
@@ -40,8 +44,8 @@ def conflicts(ledger: Ledger, tenant: str, sources: Collection[str] | None, limi
         )
         for kind, pair in found
     ]
-    named.sort(key=lambda each: (-each.cited, [it.id for it in each.documents]))
-    return Conflicts(conflicts=named[:limit], total=len(named))
+    listed.sort(key=lambda each: (-each.cited, [it.id for it in each.documents]))
+    return Conflicts(conflicts=listed[:limit], total=len(listed))
 
 
 def _members(ledger: Ledger, tenant: str, names: Collection[str] | None) -> Iterator[Member]:

@@ -5,7 +5,7 @@ It has no index, so it judges each pair alone: a cited document, and a version t
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import date
 from functools import cached_property, lru_cache, partial
 from itertools import takewhile
@@ -14,27 +14,30 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from freshline.api.audit import ChangeKind
-from freshline.clock import to_day, to_us
+from freshline.clock import NEVER, to_day, to_us
 from freshline.editions.families import OUT_OF_FORCE, Families, Verdict
 from freshline.editions.keys import RELEASE, sought
-from freshline.ledger import feed, states
+from freshline.ledger import feed, revisions, states
 from freshline.ledger.database import Connection
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
-from freshline.ledger.sources import Policy
+from freshline.ledger.sources import Policy, sources_at
 from freshline.query.members import Kept, read_kept
 
 _keys: LRUCache[tuple[str, str, int], list[int]] = LRUCache(200_000)
-"""Of cited versions, by ledger, tenant and number."""
+"""Of versions, by ledger, tenant and number."""
 _lock = threading.Lock()
 _END_US = to_us(date(9000, 1, 1))
+_MOST_READ, _MOST_KIN = 50_000, 64
+
+Pair = list[tuple[Kept, Policy]]
 
 
 class Succession(NamedTuple):
     time_us: int
     position: int
     document: int
-    pair: list[tuple[Kept, Policy]]
+    pair: Pair
     """The document, and then the other, unless it has itself been marked or moved."""
 
     def verdict(self, at_us: int) -> Verdict | None:
@@ -61,6 +64,7 @@ class Successions:
     def __init__(self, ledger: Ledger, connection: Connection, tenant: str) -> None:
         self._ledger, self._connection, self._tenant = ledger, connection, tenant
         self._policy = lru_cache(64)(partial(states.policy_at, connection, tenant))
+        self._by_source: dict[str, dict[int, list[int]]] = {}
 
     def among(self, turning: Iterator[list[states.Turning]]) -> Iterator[Succession]:
         releases: set[int] = set()
@@ -73,9 +77,12 @@ class Successions:
                     releases.update(key for key in own if key & RELEASE)
                     cited = {it for key in own for each in sought(key) for it in self._cited.get(each, ())}
                     cited.update(self._cited.get(-new.member.document, ()))
-                    found = (Succession(time_us, position, it, self._pair(it, new, position)) for it in sorted(cited))
+                    pairs = [self._pair(it, new, position) for it in sorted(cited)]
+                    if position == version and -new.member.document in self._cited:
+                        pairs += self._pairs_of_marked(new, position)
+                    found = (Succession(time_us, position, it[0][0].member.document, it) for it in pairs if it)
                     # A request may have asked about a later time.
-                    yield from (it for it in found if it.pair and (it.verdict(time_us) or it.verdict(_END_US)))
+                    yield from (it for it in found if it.verdict(time_us) or it.verdict(_END_US))
 
     def change(self, succession: Succession, record: Record) -> ChangeKind | None:
         """A successor that the caller could not see changes nothing for them."""
@@ -93,25 +100,62 @@ class Successions:
             return None
         return "expired" if pair[0][0].window.is_over(at_us) else "superseded"
 
-    def _pair(self, document: int, new: Kept, position: int) -> list[tuple[Kept, Policy]]:
-        pair = [new]
-        if document != new.member.document:
-            state = states.state_at(self._connection, self._tenant, document, position)
-            if not (state and (cited := self._read({state.since}))):
-                return []
-            pair = [*cited, new]
+    def _pair(self, document: int, new: Kept, position: int) -> Pair:
+        if document == new.member.document:
+            return self._ruled([new], position)
+        return self._ruled([*cited, new], position) if (cited := self._at(document, position)) else []
+
+    def _pairs_of_marked(self, cited: Kept, position: int) -> list[Pair]:
+        """A cited document whose marks have changed may give way to one that was there before."""
+        member = cited.member
+        if any(each.member.marks == member.marks for each in self._at(member.document, position - 1)):
+            return []
+        holding = self._holding(member.source)
+        keys = {each for key in member.marks.keys if not key & RELEASE for each in sought(key)}
+        versions = {it for key in keys if len(held := holding.get(key, ())) <= _MOST_KIN for it in held}
+        others = sorted({each.member.document for each in self._read(versions)} - {member.document})
+        return [self._ruled([cited, other], position) for each in others for other in self._at(each, position)]
+
+    def _ruled(self, pair: list[Kept], position: int) -> Pair:
         return [(each, policy) for each in pair if (policy := self._policy(each.member.source, position))]
+
+    def _at(self, document: int, position: int) -> list[Kept]:
+        state = states.state_at(self._connection, self._tenant, document, position)
+        return self._read({state.since}) if state else []
+
+    def _holding(self, source: str) -> dict[int, list[int]]:
+        """Its present versions by key, unless there are too many to read."""
+        if source not in self._by_source:
+            its = sources_at(self._connection, self._tenant, NEVER, {}).get(source)
+            versions = states.current(self._connection, self._tenant, [its.number], _MOST_READ + 1) if its else []
+            found = self._by_source[source] = defaultdict(list)
+            for version, keys in self._keys_of(versions if len(versions) <= _MOST_READ else ()).items():
+                for key in keys:
+                    found[key].append(version)
+        return self._by_source[source]
+
+    def _keys_of(self, versions: Collection[int]) -> dict[int, list[int]]:
+        mine = self._ledger.id, self._tenant
+        with _lock:
+            known = {version: _keys[*mine, version] for version in versions if (*mine, version) in _keys}
+        new: dict[int, list[int]] = {version: [] for version in versions if version not in known}
+        unread = list(new)
+        for start in range(0, len(unread), 1_000):
+            new |= {
+                each.member.version: each.member.marks.keys for each in self._read(set(unread[start : start + 1_000]))
+            }
+        with _lock:
+            _keys.update({(*mine, version): keys for version, keys in new.items()})
+        return known | new
 
     @cached_property
     def _cited(self) -> dict[int, set[int]]:
         """The watched documents, by the keys under which they are found, and by their own numbers with a minus."""
-        watched, mine = feed.watched_versions(self._ledger, self._tenant), (self._ledger.id, self._tenant)
-        with _lock:
-            known = {version: _keys[*mine, version] for _, version in watched if (*mine, version) in _keys}
-        new = {version for _, version in watched} - known.keys()
-        known |= {version: [] for version in new} | {it.member.version: it.member.marks.keys for it in self._read(new)}
-        with _lock:
-            _keys.update({(*mine, version): known[version] for version in new})
+        watched = feed.watched_versions(self._ledger, self._tenant)
+        # One may have been renamed since, or have gained its marks.
+        latest = revisions.latest_versions(self._connection, self._tenant, {each for each, _ in watched}, NEVER)
+        watched += [(document, since) for document, (since, _) in latest.items()]
+        known = self._keys_of({version for _, version in watched})
         found: dict[int, set[int]] = defaultdict(set)
         for document, version in watched:
             for key in (-document, *(sought(key)[0] if key & RELEASE else key for key in known[version])):

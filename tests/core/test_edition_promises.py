@@ -6,13 +6,15 @@ import random
 import pytest
 
 from freshline.audit.answers import load_answer
+from freshline.audit.conflicts import conflicts
 from freshline.audit.erasure import erase
 from freshline.audit.verify import verify
+from freshline.errors import NotFound
 from freshline.ledger.tokens import Caller
 from freshline.query.documents import plan_reading, read_document
 from freshline.query.record import Origin
 from freshline.query.retrieval import Retriever
-from freshline.shards.backlog import Unfinished
+from freshline.shards.backlog import Unfinished, outmoded
 from freshline.shards.changes import Change, Content
 from tests.core.test_changes import ask, checked
 from tests.core.test_editions import MEALS, NEW, OLD, answered, changes, policy, shown
@@ -245,3 +247,28 @@ def test_editions_depend_on_neither_hidden_documents_nor_shards_nor_compaction(w
     world.source(editions="off", shards=8)
     assert [seen(world.search(**each, as_of=moment)) for each in asked] == [*map(seen, first)]
     assert all(world.replay(each).identical for each in first)
+
+
+def test_the_feed_follows_a_document_that_has_gained_its_marks_since_it_was_cited(world, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("freshline.editions.VERSION", 0)
+        patch.setattr("freshline.shards.versions.inherited", lambda *_: {"edition": None, "corrections": None})
+        world.send(policy(OLD, 32))
+    result = world.search(MEALS, answer=True)
+    world.ingest.stored(TENANT, "kb", outmoded(world.ledger, TENANT, "kb", world.extractor.pipeline("en"), str))
+    assert changes(world, result) == ([], [])
+    world.send(policy(NEW, 41))
+    assert changes(world, result) == (["superseded"], ["superseded"])
+
+
+def test_the_feed_finds_a_successor_that_was_there_before_the_mark(world):
+    world.send(policy("Expenses policy v3.md", 41), policy("Expenses policy.md", 32, head="Version 4"))
+    result = world.search(MEALS, answer=True)
+    assert (result.evidence[0].id, changes(world, result)) == ("Expenses policy.md", ([], []))
+    world.send(policy("Expenses policy.md", 32, head="Version 2"))
+    assert changes(world, result) == (["superseded"], ["superseded"])
+
+
+def test_conflicts_of_a_source_that_does_not_exist_are_an_error(world):
+    with pytest.raises(NotFound, match="no source 'nope'"):
+        conflicts(world.ledger, TENANT, ["kb", "nope"], 10, named=True)

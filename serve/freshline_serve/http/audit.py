@@ -44,7 +44,7 @@ def find_conflicts(
 ) -> Conflicts:
     """Editions with no clear order, and copies that are behind, with how often each was cited."""
     service, caller = admit(request, "auditor", *source or ())
-    return conflicts.conflicts(service.ledger, caller.tenant, source or caller.sources, limit)
+    return conflicts.conflicts(service.ledger, caller.tenant, source or caller.sources, limit, named=bool(source))
 
 
 @routes.get("/v1/answers")
