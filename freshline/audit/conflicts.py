@@ -14,7 +14,7 @@ from freshline.errors import NotFound, TooLarge
 from freshline.ledger import feed, states
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import as_source, source_rows
-from freshline.query.members import has_editions, read_kept
+from freshline.query.members import has_editions, may_disagree, read_kept
 
 MAX_DOCUMENTS = 250_000
 _MOST_COMPARED = 16
@@ -74,7 +74,7 @@ def _unordered(members: list[Member], families: Families) -> set[tuple[Member, M
         for group in current
         if len(group) <= _MOST_COMPARED
         for one, other in combinations(group, 2)
-        if families.are_unordered(one, other) and len(sentences.replaced(one.prints, other.prints))
+        if may_disagree(families, one, other) and len(sentences.replaced(one.prints, other.prints))
     }
 
 

@@ -18,7 +18,7 @@ from freshline.index.gather import Gathered
 from freshline.index.kin import Relative
 from freshline.ledger.evidence import Hit
 from freshline.ledger.sources import Source
-from freshline.query.members import Members, has_rules
+from freshline.query.members import Members, has_rules, may_disagree
 from freshline.query.messages import Judgement, Query, Retrieval
 
 STEP = 32
@@ -114,7 +114,7 @@ class Choice:
             (one.passage, other.passage)
             for one, other in combinations(leading, 2)
             if one.document != other.document
-            and self.families.are_unordered(members[one.passage], members[other.passage])
+            and may_disagree(self.families, members[one.passage], members[other.passage])
             and len(sentences.replaced(sentences.prints(one.text), sentences.prints(other.text)))
         ]
 

@@ -1,5 +1,6 @@
 """Versions as the members of families, under their sources' settings."""
 
+import re
 import threading
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
@@ -11,7 +12,7 @@ from cachetools import LRUCache
 from wcmatch import glob
 
 from freshline.clock import SECOND_US, to_day
-from freshline.editions.families import Member
+from freshline.editions.families import Families, Member
 from freshline.editions.labels import compare
 from freshline.editions.marks import Marks
 from freshline.editions.names import Status
@@ -25,6 +26,7 @@ from freshline.query.messages import Query
 
 _OF_ROWS = ("table", "sql", "http", "xmltv", "feed")
 """Their `status` is an order's or a ticket's, and two that have one title are two things."""
+_NUMBERS, _EXTENSION = re.compile(r"\d+"), re.compile(r"\.[A-Za-z]\w{1,4}$")
 _DAY_US = 86_400 * SECOND_US
 _CACHED_BYTES = 64 * 2**20
 _GLOBS = glob.GLOBSTAR | glob.DOTGLOB | glob.IGNORECASE | glob.FORCEUNIX | glob.MATCHBASE
@@ -37,6 +39,13 @@ def has_editions(policy: Policy) -> bool:
 def has_rules(policy: Policy) -> bool:
     """Whether it marks documents that have no marks of their own."""
     return isinstance(policy.editions, dict) and not {"off", "current"}.issuperset(policy.editions.values())
+
+
+def may_disagree(families: Families, one: Member, other: Member) -> bool:
+    """Rows whose ids differ only in their numbers are two things, such as tickets, whatever their titles."""
+    shapes = {_NUMBERS.sub("0", each.id) for each in (one, other)}
+    are_rows = one.id != other.id and len(shapes) == 1 and not _EXTENSION.search(one.path)
+    return not are_rows and families.are_unordered(one, other)
 
 
 class Kept(NamedTuple):

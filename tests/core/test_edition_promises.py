@@ -272,3 +272,10 @@ def test_the_feed_finds_a_successor_that_was_there_before_the_mark(world):
 def test_conflicts_of_a_source_that_does_not_exist_are_an_error(world):
     with pytest.raises(NotFound, match="no source 'nope'"):
         conflicts(world.ledger, TENANT, ["kb", "nope"], 10, named=True)
+
+
+def test_numbered_rows_with_one_title_do_not_disagree(world):
+    text = "The printer on floor {0} is jammed. A technician comes in {0} hours."
+    world.send(*(upsert(f"T-{number}", text.format(number), title="Printer jammed") for number in (2, 3, 14)))
+    found = world.search("printer technician")
+    assert (len(found.evidence), found.disagreements, conflicts(world.ledger, TENANT, None, 9).total) == (3, [], 0)
