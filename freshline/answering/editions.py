@@ -14,7 +14,7 @@ from freshline.api.search import Evidence
 from freshline.editions import sentences
 from freshline.editions.questions import subject_of
 from freshline.editions.sentences import Prints, Shares
-from freshline.text.languages import guess_language
+from freshline.text.languages import ENGLISH_FUNCTION_WORDS, guess_language
 
 _ALIKE = 0.55
 """Of two blocks' words, for one to be the other's new wording."""
@@ -66,10 +66,11 @@ class Comparison:
                 editions.setdefault(place, _Edition(prints, [])).blocks.extend(quoted)
         names = " ".join(f"{evidence[number - 1].title} {name_of(evidence[number - 1])}" for number in lineages)
         self._language, steps = guess_language(question), list(pairwise(editions[place] for place in sorted(editions)))
-        self._asked = np.setdiff1d(terms_of(subject_of(question), self._language), terms_of(names, self._language))
+        self._asked = _subject(question, names, self._language)
         found = [each for old, new in reversed(steps) for each in self._between(old, new)]
         shares = self._shares([_wording(each) for each in found])
         leading = np.argsort(-shares, kind="stable")[:_MOST_COMPARED]
+        self._unchanged = self._same_in(steps) if steps and not shares.any() else None
         self._differences, self._held = [found[place] for place in leading], shares[leading]
 
     @property
@@ -79,6 +80,8 @@ class Comparison:
 
     def claims(self, reranked: Sequence[float] = ()) -> list[Claim]:
         """Those that the question is about, or else the first few. `reranked` has the first `texts`' scaled scores."""
+        if same := self._unchanged:
+            return [Claim(same.text, (same.number,), name=name_of(self._evidence[same.number - 1]), remark="unchanged")]
         merits = self._held + np.pad(np.array(reranked, float), (0, len(self._held) - len(reranked)))
         claims: list[Claim] = []
         for place in np.argsort(-merits, kind="stable"):
@@ -88,6 +91,14 @@ class Comparison:
                 break
             claims += [each for each in more if each not in claims]
         return claims
+
+    def _same_in(self, steps: Sequence[tuple[_Edition, _Edition]]) -> _Quoted | None:
+        """A block of the latest that has all that was asked about, and that every other has too."""
+        for each in steps[-1][1].blocks if len(self._asked) else ():
+            is_asked = np.isin(self._asked, terms_of(each.block.wording, self._language)).all()
+            if is_asked and not any(_lacks(old, each) for old, _ in steps):
+                return each
+        return None
 
     def _between(self, old: _Edition, new: _Edition) -> Iterator[_Difference]:
         """Where one was written anew, no sentence is another's. Each then speaks through its best."""
@@ -105,9 +116,14 @@ class Comparison:
 def is_about(question: str, passage: Evidence, text: str) -> bool:
     """Whether a question about a change means this part of a document, or names no part."""
     language = guess_language(question)
-    names = terms_of(f"{passage.title} {name_of(passage)}", language)
-    asked = np.setdiff1d(terms_of(subject_of(question), language), names)
+    asked = _subject(question, f"{passage.title} {name_of(passage)}", language)
     return not len(asked) or bool(np.isin(asked, terms_of(f"{passage.location.heading} {text}", language)).any())
+
+
+def _subject(question: str, names: str, language: str) -> Prints:
+    """The terms that say which part of a document is meant."""
+    others = terms_of(" ".join([names, *ENGLISH_FUNCTION_WORDS]), language)
+    return np.setdiff1d(terms_of(subject_of(question), language), others)
 
 
 def says_more(question: str, title: str | None, own: Sequence[str], prints: Prints, other: str, its: Prints) -> bool:

@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from freshline.answering.blocks import Block, blocks
-from freshline.answering.checks import all_of, figures, lacking, subjects, terms_of
+from freshline.answering.checks import all_of, figures, is_of_another_day, lacking, subjects, terms_of
 from freshline.answering.editions import contrary
 from freshline.answering.quoting import place_of, quotation, shared_path
 from freshline.answering.verdict import Grounds, is_answer
 from freshline.answering.wording import Claim, compose, name_of
 from freshline.api.search import Answer, Evidence
+from freshline.editions.questions import read_question
 from freshline.models import Reading
 from freshline.ranking.fusion import strength_of
 from freshline.text.languages import guess_language
@@ -70,7 +71,7 @@ class Quoter:
         """`disagreements` are pairs of places in the evidence."""
         self._question, self._evidence, self._disagreements = question, evidence, disagreements
         wanted = subjects(question)
-        named = [len(wanted) - len(lacking(all_of(passage), wanted)) for passage in evidence]
+        named = [(not is_of_another_day(question, each), -len(lacking(all_of(each), wanted))) for each in evidence]
         first, *others = (number for number, count in enumerate(named, 1) if count == max(named))
         # What is out of force is quoted only where it matches best, or beside its like.
         states = ("current", evidence[first - 1].edition.state)
@@ -96,7 +97,11 @@ class Quoter:
         row = f"{block.wording} {candidate.label}" if block.kind == "row" else None
         row_share = share if row and figures(self._question) <= figures(row) else 0
         margin, is_prose = reading.margin if reading else None, block.kind == "sentence" and not block.introduces
-        grounds = Grounds((reranked or {}).get(candidate.number), margin, is_prose, row_share)
+        moments, known = read_question(self._question).moments, all_of(candidate.passage)
+        is_of_that_time = candidate.passage.edition.state == "superseded" and any(
+            str(day[0]) not in known for day in moments
+        )
+        grounds = Grounds((reranked or {}).get(candidate.number), margin, is_prose, row_share, is_of_that_time)
         if not (insist or is_answer(self._question, grounds)):
             return None
         is_enough = share >= _COMPLETE if margin is None else margin > 0

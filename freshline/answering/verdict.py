@@ -38,6 +38,8 @@ class Grounds(NamedTuple):
     """Only there does it mean anything that the reader finds no answer: it misses those in lists and code."""
     row_share: float = 0
     """Of the question's words, if the block is a row that has all of its figures. The models read tables poorly."""
+    is_of_that_time: bool = False
+    """Its edition was in force at the time that the question names. The models only see that it lacks that date."""
 
 
 def is_answer(question: str, grounds: Grounds) -> bool:
@@ -46,7 +48,7 @@ def is_answer(question: str, grounds: Grounds) -> bool:
     merit = 1 if grounds.reranked is None else min(grounds.reranked, _RERANKED_CEILING)
     if grounds.margin is not None and (grounds.is_prose or grounds.margin > 0):
         merit += grounds.margin * (_ASSENT_WEIGHT if grounds.margin > 0 else _DOUBT_WEIGHT)
-    if _is_undervalued(question):
+    if grounds.is_of_that_time or _is_undervalued(question):
         return merit >= _LOW_BAR
     return merit >= (_UNREAD_BAR if grounds.margin is None else _BAR)
 

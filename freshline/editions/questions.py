@@ -16,8 +16,10 @@ _BARE = re.compile(r"(?<![\w.$£€])\d{1,4}(?:\.(?:\d{1,3}|x)){1,3}(?!\w|\.\d| 
 _AND_MORE = re.compile(r" (?:and|to|with|vs\.?) (\d{1,3}|[a-h])(?![\w.]\w|\w)")
 _CODE = re.compile(r"\b([^\W\d_]{2,})[ -]?(\d{1,5})(?!\d|\.\d)")
 _OWN_DAY = re.compile(
-    r"\b(?:my|our|(?<!was )(?<!were )(?:i|we|who) (?:\w+ )?(?:\w+ed|bought|began|left|born)(?: \w+){0,4}) $"
+    r"\b(?:my|our|(?:^|[,.;] |\b(?:if|as|and|since|because) )(?:i|we)(?: \w+){1,6}|(?<=\w )who(?: \w+){1,6}) $"
 )
+_ASKING = re.compile(r"\b(?:i|we) (?:\w+ ){1,3}(?:what|how|which|whether)\b")
+"""As in "I need to know what the rate was in 2021"."""
 _LONGEST = 500
 """A longer query was pasted, and its numbers name nothing."""
 
@@ -89,7 +91,7 @@ def _day_asked(found: re.Match[str]) -> tuple[Day, bool] | None:
     if ends_in(before, "before"):
         is_asked = has(text, "past") and not _OWN_DAY.search(before)
         return ((labels.first_day_of(day) - timedelta(1)).timetuple()[: len(day)], True) if is_asked else None
-    is_own = _OWN_DAY.search(before)
+    is_own = _OWN_DAY.search(before) and not _ASKING.search(before)
     if (is_own and not _names_document(after, 3) and not ends_in(before, "rules")) or pattern("units").match(after[1:]):
         return None
     return day, ends_in(before, "during")
@@ -174,7 +176,7 @@ def _by_label(asked: Asked, family: Sequence[Member]) -> list[Member]:
                 break
         # Else the one that was in force then.
         earlier = [each for each, own in dated if labels.compare(own, day) < 0 and not _is_draft(each)]
-        is_known = len(dated) == len(family) and day in asked.moments
+        is_known = day in asked.moments and all(each.marks.day or _is_draft(each) for each in family)
         found += [each for each in same if not _is_draft(each)] or same or earlier[-1:] * is_known
     return list(dict.fromkeys(found))
 

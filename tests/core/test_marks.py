@@ -179,6 +179,7 @@ def test_any_name_text_or_field_can_be_read(odd):
         ("How do I draft a claim for an old laptop?", []),
         ("What could staff who joined before 2023 claim?", []),
         ("I joined in 2021, so what may I claim?", []),
+        ("I took this job in 2021, what may I claim?", []),
         ("Can I claim for my 2021 Ford?", []),
         ("Is a trip of 1.0 days paid under section 1.0?", []),
         ("How do I upgrade from v1?", []),
@@ -193,6 +194,8 @@ def test_any_name_text_or_field_can_be_read(odd):
         ("What is the difference between economy and premium?", []),
         ("When can I change my flight?", []),
         ("What did v1 allow?", [0]),
+        ("Who approved claims in 2021?", [0]),
+        ("I wonder what it was in 2021", [0]),
         ("What did the first version allow?", [0]),
         ("What was I allowed to claim in 2021?", [0]),
         ("What was the allowance before 2025?", [0]),
@@ -209,5 +212,5 @@ def test_any_name_text_or_field_can_be_read(odd):
     ],
 )
 def test_what_a_question_names(question, places):
-    members, families = judged("Travel policy 2021 v1.md", "Travel policy 2025 v2.md", "Travel policy 2029 draft.md")
+    members, families = judged("Travel policy 2021 v1.md", "Travel policy 2025 v2.md", "Travel policy draft.md")
     assert chosen(read_question(question), families.family(members[1]), families) == [members[at] for at in places]
