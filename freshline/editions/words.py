@@ -35,6 +35,7 @@ def pattern(*kinds: str) -> re.Pattern[str]:
     return re.compile(any_of(*kinds))
 
 
+@lru_cache(256)
 def kinds_in(folded: str) -> frozenset[str]:
     """The tables that may have an entry in the text. It spares most texts nearly all of the patterns."""
     return frozenset().union(*map(_kinds_begun_by, _LETTERS.findall(folded)))
@@ -53,7 +54,12 @@ def ends_in(folded: str, *kinds: str) -> bool:
 def _kinds_begun_by(word: str) -> frozenset[str]:
     if not word.isascii():  # Chinese has no spaces.
         return frozenset(kind for kind in _beginnings() if pattern(kind).search(word))
-    return frozenset(kind for kind, each in _beginnings().items() if each.match(f"{word} ", partial=True))
+    return frozenset(kind for kind in _kinds_after(word[:3]) if _beginnings()[kind].match(f"{word} ", partial=True))
+
+
+@cache
+def _kinds_after(letters: str) -> list[str]:
+    return [kind for kind, each in _beginnings().items() if each.match(letters, partial=True)]
 
 
 @cache

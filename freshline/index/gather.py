@@ -85,6 +85,9 @@ class Gathered:
     def keys_of(self, documents: Ints) -> set[int]:
         return set(chain.from_iterable(self._ask("keys_of", documents)))
 
+    def marked(self, keys: Collection[int]) -> set[int]:
+        return set(chain.from_iterable(self._ask("marked", keys)))
+
     def relatives(self, keys: Collection[int]) -> list[Relative]:
         return list(chain.from_iterable(self._ask("relatives", keys)))
 

@@ -92,6 +92,9 @@ class Holding(Search):
     def keys_of(self, documents: Ints) -> list[int]:
         return kin.keys_of(self.eligible, documents)
 
+    def marked(self, keys: Collection[int]) -> list[int]:
+        return kin.marked(self.eligible, keys)
+
     def relatives(self, keys: Collection[int]) -> list[kin.Relative]:
         return kin.relatives(self.eligible, keys)
 

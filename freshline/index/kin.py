@@ -22,6 +22,12 @@ def keys_of(eligible: Eligible, documents: Ints) -> list[int]:
     return [key for keys in found for key in keys.tolist() if key != MARKED]
 
 
+def marked(eligible: Eligible, keys: Collection[int]) -> list[int]:
+    """Those that a marked document may have. It is a quick first look, which heeds no mask."""
+    names = np.array([*keys], np.uint64)
+    return [key for each in eligible.judged for key in names[locate(each.versions.marked_keys, names)[0]].tolist()]
+
+
 def relatives(eligible: Eligible, keys: Collection[int]) -> list[Relative]:
     """Under each key, up to one more than it may have. Under a manual's, one page of each of its releases."""
     names = np.array([key for key in keys if not key & RELEASE], np.uint64)

@@ -18,7 +18,7 @@ from freshline.clock import NEVER
 from freshline.editions.keys import MARKED
 from freshline.index.fields import Fields
 from freshline.index.manifest import Stretch
-from freshline.index.postings import Floats, Ints, Mask, Postings, locate
+from freshline.index.postings import Floats, Hashes, Ints, Mask, Postings, locate
 from freshline.layout import Shard
 
 QUANTISE_FROM_ROWS = 20_000
@@ -108,6 +108,12 @@ class Versions(Rows):
     @cached_property
     def is_marked(self) -> Mask:
         return self.kin.holding_any(np.array([MARKED], np.uint64), len(self))
+
+    @cached_property
+    def marked_keys(self) -> Hashes:
+        """Those of `kin` that a marked version has."""
+        entries = np.flatnonzero(self.is_marked[self.kin.rows])
+        return self.kin.terms[np.unique(self.kin.starts.searchsorted(entries, "right") - 1)]
 
     @cached_property
     def has_doubts(self) -> bool:
@@ -212,7 +218,7 @@ class Segment(NamedTuple):
             _ = self.vectors.index
         if len(versions := self.versions):
             _ = versions.sources, versions.has_text, versions.has_windows, versions.by_document
-            _ = versions.is_marked, versions.kin.terms_of(versions.number[:0])
+            _ = versions.marked_keys, versions.kin.terms_of(versions.number[:0])
 
     def ending(self, versions: Ints, passages: Ints) -> "Segment":
         numbers = (versions, passages, passages)

@@ -145,11 +145,14 @@ class Choice:
     def _find(self, sought: Collection[int]) -> None:
         if not (new := set(sought) - self._relatives.keys()):
             return
+        self._relatives |= {key: [] for key in new}
+        # A name and the references to it are one group. Nothing orders documents of which none has a mark.
+        marked = (self._corpus.marked(new) | {key for key in new if key & RELEASE}) if self._has_marks else ()
+        promising = new.intersection(each for key in marked for each in keys.sought(key))
         found: dict[int, list[Relative]] = defaultdict(list)
-        for each in self._corpus.relatives(new) if self._has_marks else ():
+        for each in self._corpus.relatives(promising) if promising else ():
             found[each.key].append(each)
-        for key in new:
-            # A name and the references to it are one group. Nothing orders documents of which none has a mark.
+        for key in promising:
             group = [each for its in keys.sought(key) for each in found.get(its, ())]
             is_marked = self._has_rules or any(each.is_marked for each in group)
             is_telling = len(group) > 1 and len(found[key]) <= most_kin(key) and is_marked
