@@ -6,6 +6,7 @@ NAMES = (
     "quality",
     "questions",
     "editions",
+    "families",
     "budget",
     "edits",
     "sizing",

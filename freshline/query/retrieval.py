@@ -11,6 +11,7 @@ import numpy as np
 from freshline import ranking
 from freshline.api.search import VisibleSource, VisibleSources
 from freshline.clock import SECOND_US, maybe_datetime
+from freshline.editions.questions import read_question
 from freshline.embedding.choice import get_choice
 from freshline.errors import NotFound
 from freshline.freshness.standing import SourceRules, believed
@@ -56,6 +57,7 @@ class Retriever:
         """Loads what a first query would otherwise spend its budget on."""
         embedder = self._embedder(model)
         warm()
+        read_question("What changed in the draft of version 2 in 2021?")
         embedder.query("What is the first question?")
 
     @contextmanager
