@@ -146,18 +146,23 @@ class Choice:
         if not (new := set(sought) - self._relatives.keys()):
             return
         self._relatives |= {key: [] for key in new}
-        # A name and the references to it are one group. Nothing orders documents of which none has a mark.
-        marked = (self._corpus.marked(new) | {key for key in new if key & RELEASE}) if self._has_marks else ()
-        promising = new.intersection(each for key in marked for each in keys.sought(key))
+        promising = new.intersection(each for key in self._marked(new) for each in keys.sought(key))
         found: dict[int, list[Relative]] = defaultdict(list)
         for each in self._corpus.relatives(promising) if promising else ():
             found[each.key].append(each)
         for key in promising:
+            # A name and the references to it are one group. Nothing orders documents of which none has a mark.
             group = [each for its in keys.sought(key) for each in found.get(its, ())]
             is_marked = self._has_rules or any(each.is_marked for each in group)
             is_telling = len(group) > 1 and len(found[key]) <= most_kin(key) and is_marked
             self._relatives[key] = found[key] if is_telling else []
             self._eligible.update(each.version for each in self._relatives[key] if each.is_eligible)
+
+    def _marked(self, sought: set[int]) -> set[int]:
+        """The keys that a marked document may have. The index knows nothing of a source's rules."""
+        if self._has_rules:
+            return sought
+        return self._corpus.marked(sought) | {key for key in sought if key & RELEASE} if self._has_marks else set()
 
     def _load(self, versions: set[int]) -> None:
         if new := versions - self._read.keys():
