@@ -20,6 +20,8 @@ _OWN_DAY = re.compile(
 )
 _ASKING = re.compile(r"\b(?:i|we) (?:\w+ ){1,3}(?:what|how|which|whether)\b")
 """As in "I need to know what the rate was in 2021"."""
+MOST_COMPARED = 6
+"""Editions, for a question about a change."""
 _LONGEST = 500
 """A longer query was pasted, and its numbers name nothing."""
 
@@ -131,7 +133,7 @@ def _status_asked(found: re.Match[str]) -> tuple[str, str] | None:
 
 
 def chosen(asked: Asked, family: Sequence[Member], families: Families) -> list[Member]:
-    """Of a family in its order, those that the question names. For a change, the one before too, or all that were."""
+    """Of a family in its order, those that the question names. For a change, the one before too, or the last few."""
     named = _by_label(asked, family) or _by_status(asked, family, families)
     if asked.is_about_now and not asked.is_about_change:
         named = [each for each in named if families.verdict(each).state not in OUT_OF_FORCE]
@@ -139,7 +141,7 @@ def chosen(asked: Asked, family: Sequence[Member], families: Families) -> list[M
         return named
     past = [each for each in family if families.verdict(each).state not in ("draft", "future")]
     if not named or asked.is_about_when:
-        return past
+        return past if asked.is_about_when else past[-MOST_COMPARED:]
     earlier = [each for each in past if family.index(each) < family.index(named[0])]
     is_the_old_one = families.verdict(named[0]).state in OUT_OF_FORCE and not asked.numbers
     return [*earlier[-1:], *named] if earlier and not is_the_old_one else [*named, *past[-1:]]

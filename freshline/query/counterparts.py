@@ -7,14 +7,14 @@ import numpy as np
 from freshline.answering.editions import says_more
 from freshline.editions import sentences
 from freshline.editions.families import OUT_OF_FORCE
-from freshline.editions.questions import names_a_missing_release
+from freshline.editions.questions import MOST_COMPARED, names_a_missing_release
 from freshline.ledger.evidence import Hit, hydrate, passages_of
 from freshline.ledger.ledger import Ledger
 from freshline.query.candidates import Candidates
 from freshline.query.editions import Choice, behind
 from freshline.query.messages import Judgement, Query, Retrieval
 
-_LEADERS, _EDITIONS, _PASSAGES = 2, 6, 400
+_LEADERS, _PASSAGES = 2, 400
 _RETOLD = 12
 _ALIKE = 0.3
 """Of two passages' words."""
@@ -33,7 +33,7 @@ def weigh_editions(ledger: Ledger, query: Query, choice: Choice, candidates: Can
 
 def _add_counterparts(ledger: Ledger, query: Query, choice: Choice, found: Retrieval) -> None:
     """For a question about a change: beside the leading passages, those of the editions that are compared."""
-    editions = choice.named_beside(found.hits[0].document)[-_EDITIONS:]
+    editions = choice.named_beside(found.hits[0].document)[-MOST_COMPARED:]
     documents = {each.document for each in editions}
     leaders = [(hit, score) for hit, score in zip(found.hits, found.fused, strict=True) if hit.document in documents]
     for edition in editions if len(editions) > 1 else ():

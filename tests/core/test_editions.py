@@ -202,3 +202,10 @@ def test_stored_documents_gain_their_marks_and_keep_their_passages(world, monkey
     assert shown(world) == {OLD: "current", NEW: "current"}
     world.ingest.stored(TENANT, "kb", outmoded(world.ledger, TENANT, "kb", world.extractor.pipeline("en"), str))
     assert (shown(world), world.embed(), world.ledger.tip(TENANT).passages) == ({NEW: "current"}, 0, passages)
+
+
+def test_what_changed_in_a_long_family_is_answered_from_its_last_editions(world):
+    rates = {f"Travel policy v{n}.md": f"Meals are repaid up to {n} pounds a day." for n in range(1, 41)}
+    world.send(*(upsert(id, text, title="Travel policy") for id, text in rates.items()))
+    found = world.search("What changed in the travel policy?", min_relevance=0).evidence
+    assert {each.id for each in found} == set([*rates][-6:])
