@@ -62,7 +62,8 @@ class Batch:
         """Whether a scan's upsert is news, and nothing stands in its way. It writes nothing."""
         row, change = self._buffers.documents.rows.get(key), self._work[key]
         assert isinstance(change, Change) and change.sighting and change.revision
-        if self._gate.admit(key, change, row) is not change:
+        # A twin of erased content is let in only while the document holds it, which an earlier revision would end.
+        if self._gate.admit(key, change, row) is not change or self._gate.has_erased_content(key, change):
             return False
         if row is None:
             return change.revision > self._floor
@@ -385,6 +386,7 @@ class Batch:
                 "timed": isinstance(changed_at, datetime) and self._is_credible(change, to_us(changed_at)),
                 "observed_us": change.observed_us,
                 "confirmed_us": _confirmed_us(change),
+                "ended_us": self._transaction.time_us if change.is_passed_over else None,
             }
         )
         return position

@@ -158,6 +158,8 @@ class Change:
     earlier: Sequence["Change"] = ()
     """Revisions that it has overtaken at the source, oldest first. They are committed in its own transaction, so they
     are in its history and were never served. It and they all have an `extraction`."""
+    is_passed_over: bool = False
+    """It is among another's `earlier`."""
 
     @cached_property
     def claims(self) -> dict[str, Any]:

@@ -39,14 +39,14 @@ class Gate:
 
     def admit(self, key: str, item: Work, document: Fields | None) -> Work | Result:
         """The work to do, or the outcome of work that is to leave no trace."""
-        place, body = self._marks.get(key) or _Marks()
+        place, _ = self._marks.get(key) or _Marks()
         if key in self._erased or (document is None and not self._erased.isdisjoint(place)):
             return Result("rejected", reason=_ERASED)
         if isinstance(item, Extracted):
             return item if document else Result("superseded")
         if self._source.policy.is_deleted and item.op != "delete":
             return Result("rejected", reason=f"the source {self._source.name} was deleted")
-        if item.content is None or self._erased.isdisjoint(body) or not _identifies(item.content):
+        if item.content is None or not self.has_erased_content(key, item):
             return item
         if document is None or document["state"] == "absent":
             return Result("rejected", reason=_ERASED_CONTENT)
@@ -54,6 +54,10 @@ class Gate:
         return (
             item if document["body_hash"] == item.content.row["body_hash"] else replace(item, malformed=_ERASED_CONTENT)
         )
+
+    def has_erased_content(self, key: str, change: Change) -> bool:
+        _, body = self._marks.get(key) or _Marks()
+        return change.content is not None and not self._erased.isdisjoint(body) and _identifies(change.content)
 
 
 def _identifies(content: Content) -> bool:

@@ -115,8 +115,11 @@ class Ingest:
             record, unreadable, fingerprint = Record(uri=item.locator), str(error) or _UNSETTLED, None  # Fetched again.
         change = self._upsert(scan, item, record, fingerprint, unreadable)
         if record.earlier and (whole := self._read_whole(scan, change)):
-            earlier = (self._read_whole(scan, self._upsert(scan, item, each)) for each in record.earlier)
-            return replace(whole, earlier=[*filter(None, earlier)])
+            read = (self._read_whole(scan, self._upsert(scan, item, each)) for each in record.earlier)
+            earlier = [replace(each, is_passed_over=True) for each in read if each]
+            while earlier and earlier[-1].content == whole.content:  # Or that one would be served, and this not.
+                earlier.pop()
+            return replace(whole, earlier=earlier)
         return change
 
     def _upsert(

@@ -175,6 +175,7 @@ class Scanner:
         )
         progress = _Progress(manifest)
         last = generation.cursor if generation.cursor.get("version") == self._version else {}
+        self.connector.reached = reached = last.get("connector") or last.get("reached", {})
         self.not_before_us = max(self.not_before_us, last.get("not_before_us", 0))
         if self.not_before_us > generation.started_us + _MAX_WAIT_S * SECOND_US:  # The clock has been set back since.
             self.not_before_us = 0
@@ -191,9 +192,9 @@ class Scanner:
             self._note_wait(error)
             manifest.reason, progress.confirmed_us = str(explained(f"the scan of {self._name}", error)), None
         manifest.complete, manifest.ended_at = manifest.reason is None, to_datetime(self._ledger.clock())
-        cursor = (
-            progress.cursor if manifest.complete else {"version": self._version, "not_before_us": self.not_before_us}
-        )
+        cursor = progress.cursor
+        if not (manifest.complete and cursor):
+            cursor = {"version": self._version, "not_before_us": self.not_before_us, "reached": reached}
         scans.finish(
             self._ledger, self._tenant, manifest, progress.confirmed_us, cursor, progress.skipped, progress.listed
         )
@@ -328,7 +329,8 @@ class Scanner:
                 manifest.reason or f"{counts['vanished']} items changed or went away while they were being read"
             )
         if counts["unreadable"]:
-            progress.cursor = None  # So that the next scan lists them, and tries again.
+            # So that the next scan lists them, and tries again.
+            progress.cursor = {"version": self._version, "reached": listing.cursor}
 
     def _through_lane(self, scan: Pass, progress: _Progress, items: Items) -> Counter[str]:
         counts: Counter[str] = Counter()

@@ -3,8 +3,10 @@
 import pytest
 
 from freshline.audit.erasure import erase
+from freshline.audit.history import history
 from freshline.audit.verify import verify
 from freshline.clock import to_datetime
+from freshline_pipelines.connectors.common.files import refuse_if_large
 from tests.core.test_changes import AUDITOR, ask
 from tests.core.world import TENANT
 from tests.pipelines.repositories import commit, git
@@ -79,6 +81,7 @@ def test_an_earlier_commit_is_not_served_in_place_of_one_that_is_refused(world, 
     scanner = world.declare("docs", kind="git", url="root")
     scanner.scan()
     erase(world.ledger, world.store, TENANT, "docs", "secret.md")
+    scanner.scan()
     edit(2, {"refused.md": rate(1), "broken.docx": "No zip.", "mended.md": secret})
     edit(3, {"refused.md": secret, "broken.docx": "Still none.", "mended.md": rate(3)})
     scanner.scan()
@@ -93,3 +96,91 @@ def test_a_scan_that_is_sent_twice_records_each_commit_once(world, edit, monkeyp
     monkeypatch.setattr(world.ingest.committer, "submit", lambda *work: submit(*work) and submit(*work))
     scanner.scan()
     assert [after for *_, after in story(world)] == [rate(1), rate(2), rate(3)]
+
+
+@pytest.mark.parametrize("most", [0, 1])
+@pytest.mark.parametrize("between", ["outage", "reconcile", "large file"])
+def test_commits_are_kept_though_the_last_scan_left_no_cursor(world, edit, tmp_path, monkeypatch, most, between):
+    monkeypatch.setattr(refuse_if_large, "__defaults__", (100,))
+    edit(1, {"a.md": rate(1)} | ({"large.md": "x" * 101} if between == "large file" else {}))
+    scanner = world.declare("docs", kind="git", url="root", import_commits=most)
+    scanner.scan()
+    for month in (2, 3, 4):
+        edit(month, {"a.md": rate(month)})
+    if between == "outage":
+        (tmp_path / "root").rename(tmp_path / "away")
+        assert not scanner.scan().complete and not scanner.scan().complete
+        (tmp_path / "away").rename(tmp_path / "root")
+    scanner.reconcile(5) if between == "reconcile" else scanner.scan()
+    assert [after for *_, after in story(world)] == [rate(1), rate(2), rate(3), rate(4)]
+
+
+def test_commits_made_under_narrower_access_are_not_given_to_new_readers(world, edit):
+    settings = {"kind": "git", "url": "root", "history": "readers", "import_commits": 5}
+    edit(1, {"a.md": rate(1)})
+    world.declare("docs", **settings, allow=["hr"]).scan()
+    edit(2, {"a.md": rate(2)})
+    edit(3, {"a.md": rate(3)})
+    world.declare("docs", **settings).scan()
+    assert served(world) == [rate(3)] and rate(2) not in {each.after for each in ask(world).changes}
+
+
+def test_a_force_push_does_not_import_history_again(world, edit, tmp_path):
+    for month in (1, 2, 3):
+        edit(month, {"a.md": rate(month)})
+    scanner = world.declare("docs", kind="git", url="root", import_commits=5)
+    scanner.scan()
+    commit(tmp_path / "root", {"a.md": rate(4)}, "--amend")
+    scanner.scan(force=True)
+    assert [after for *_, after in story(world)] == [rate(1), rate(2), rate(3), rate(4)]
+
+
+def test_a_branch_that_merges_the_ref_and_takes_its_place_undoes_nothing(world, edit, tmp_path):
+    root, text = tmp_path / "root", "{}\n\nOne.\n\nTwo.\n\n{}\n".format
+    edit(1, {"a.md": text(rate(1), "Dogs.")})
+    git(root, "checkout", "-qb", "side")
+    edit(2, {"a.md": text(rate(1), "Cats.")})
+    git(root, "checkout", "-q", "main")
+    edit(3, {"a.md": text(rate(3), "Dogs.")})
+    scanner = world.declare("docs", kind="git", url="root")
+    scanner.scan()
+    git(root, "checkout", "-q", "side")
+    git(root, "merge", "-q", "--no-edit", "main")
+    scanner.scan()
+    assert len(story(world)) == 2 and rate(1) not in str(story(world))
+
+
+def test_neither_a_link_nor_a_change_of_mode_is_a_revision(world, edit, tmp_path):
+    edit(1, {"keep.md": "Other."})
+    (file := tmp_path / "root/a.md").symlink_to("private/merger-plan.md")
+    edit(2, {})
+    file.unlink()
+    edit(3, {"a.md": rate(3)})
+    file.chmod(0o755)
+    edit(4, {})
+    assert world.declare("docs", kind="git", url="root", import_commits=5).scan().added == 2
+    assert sorted(after for *_, after in story(world)) == ["Other.", rate(3)]
+
+
+def test_an_earlier_commit_is_not_served_when_the_twin_of_an_erased_file_is_put_back(world, edit):
+    secret = "Account 4929 1177 3021 8846 belongs to the claimant in case 2025/1183, who lives in flat 7."
+    edit(1, {"secret.md": secret, "twin.md": secret})
+    scanner = world.declare("docs", kind="git", url="root")
+    scanner.scan()
+    erase(world.ledger, world.store, TENANT, "docs", "secret.md")
+    scanner.scan()
+    edit(2, {"twin.md": rate(2)})
+    edit(3, {"twin.md": secret})
+    scanner.scan()
+    assert world.texts(None, filters={}) == [secret]
+
+
+def test_history_gives_an_earlier_commit_no_time_of_being_served(world, edit):
+    for month in (1, 2, 3):
+        edit(month, {"a.md": rate(month)})
+    world.declare("docs", kind="git", url="root", import_commits=5).scan()
+    world.serve()
+    commits = [each for each in history(world.ledger, TENANT, "docs", "a.md").events if each.kind == "committed"]
+    assert [bool(each.clocks.served_at) for each in commits] == [False, False, True]
+    assert world.embed() == 1 and world.compact() and served(world) == [rate(3)]
+    assert verify(world.ledger, world.store).damage == []

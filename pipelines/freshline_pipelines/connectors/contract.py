@@ -164,6 +164,8 @@ class Connector(ABC, Generic[S]):
         """For what can be fetched again, such as a clone. An erasure empties it."""
         self.spread: Spread | None = None
         """Set where there are workers to share a large listing."""
+        self.reached: Mapping[str, Any] = {}
+        """The cursor of the last complete scan under these settings, even where `list` is given none."""
         self.step: Callable[[], None] = _nothing
         """To call now and then in a long listing. It shows that the scan is not stuck, and raises to end it."""
 

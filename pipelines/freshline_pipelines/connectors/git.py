@@ -50,14 +50,19 @@ class Git(FileConnector[GitSettings]):
             return Listing(unchanged=True, cursor=next_cursor)
         rules = Rules(self.settings)
         blobs = {blob.path: blob for blob in self._repository.blobs(head) if rules.admits(blob.path)}
-        since = cursor.get("commit")
+        since = (cursor or self.reached).get("commit")
         recent = [*self._repository.changes(head, since)] if since and self._repository.follows(head, since) else []
         versions = self._versions(blobs, known, recent, head)
-        ids = assign_ids(blobs, known, _renames(recent, known) if recent else _same_content(blobs, known))
+        ids = assign_ids(blobs, known, _renames(recent, known) if recent and cursor else _same_content(blobs, known))
         items = [rules.item(ids[path], path, versions[path], blob.size) for path, blob in blobs.items()]
-        imported = 0 if since else self.settings.import_commits
-        trails = _trails(self._repository.changes(head, None) if imported else recent)
-        items = [_with_earlier(each, trails, known.get(each.id), imported or _MOST_EARLIER) for each in items]
+        if since and recent:
+            # A branch that has merged the ref, and then taken its place, brings commits that lack what was seen.
+            later = self._repository.built_on(head, since)
+            trails = _trails(each for each in recent if each.commit in later)
+            items = [_with_earlier(each, trails, known.get(each.id), _MOST_EARLIER) for each in items]
+        elif not since and (most := self.settings.import_commits) and any(each.id not in known for each in items):
+            trails = _trails(self._repository.changes(head, None))
+            items = [each if each.id in known else _with_earlier(each, trails, None, most) for each in items]
         listing = rules.listing(items, known)
         listing.cursor, listing.removed_at = next_cursor, _removals(recent, blobs)
         return listing
@@ -73,10 +78,10 @@ class Git(FileConnector[GitSettings]):
         return replace(record, earlier=[*self._earlier(item)][::-1])
 
     def _earlier(self, item: Item) -> Iterator[Record]:
-        """Newest first, as far back as the file was there."""
+        """Newest first."""
         room = _EARLIER_BYTES
-        for commit, committed_at in map(str.split, reversed(item.earlier)):
-            if (payload := self._repository.read(f"{commit}:{item.locator}", room)) is None:
+        for sha, commit, committed_at in map(str.split, reversed(item.earlier)):
+            if (payload := self._repository.read(sha, room)) is None:
                 return
             room -= len(payload)
             yield self.settings.record(item.locator, payload, datetime.fromisoformat(committed_at), commit)
@@ -105,28 +110,31 @@ class Git(FileConnector[GitSettings]):
 
 
 def _last_changes(changes: Iterable[Change], blobs: Mapping[str, Blob]) -> dict[str, str]:
-    return {path: f"{blobs[path].sha} {commit} {time}" for commit, time, path, _ in changes if path in blobs}
+    return {path: f"{blobs[path].sha} {commit} {time}" for commit, time, path, *_ in changes if path in blobs}
 
 
 def _trails(changes: Iterable[Change]) -> dict[str | None, list[str]]:
-    """Each path's commits, with their times. What a file said under another path was for that path's readers."""
+    """Each file's versions since it came to its path. What it said under another was for that path's readers."""
     trails: dict[str | None, list[str]] = {}
-    for commit, time, path, renamed_from in changes:
+    for commit, time, path, renamed_from, blob in changes:
         trails.pop(renamed_from, None)
-        trails.setdefault(path, []).append(f"{commit} {time}")
+        if blob:
+            trails.setdefault(path, []).append(f"{blob} {commit} {time}")
+        else:
+            trails.pop(path, None)
     return trails
 
 
 def _with_earlier(item: Item, trails: Mapping[str | None, list[str]], known: Known | None, most: int) -> Item:
     """A scan that failed may have brought the document part of the way."""
-    trail, held = trails.get(item.locator, []), known and version_of(known).partition(" ")[2]
+    trail, held = trails.get(item.locator, []), known and version_of(known)
     unseen = trail[trail.index(held) + 1 if held in trail else 0 : -1]
     return replace(item, earlier=unseen[-most:]) if unseen else item
 
 
 def _removals(changes: Iterable[Change], blobs: Mapping[str, Blob]) -> dict[str, datetime]:
     """The last commit that names a path which is gone took it away."""
-    times = {path: time for _, time, *paths in changes for path in paths if path and path not in blobs}
+    times = {path: time for _, time, *paths, _ in changes for path in paths if path and path not in blobs}
     return {path: datetime.fromisoformat(time) for path, time in times.items()}
 
 

@@ -32,6 +32,8 @@ class Change(NamedTuple):
     committed_at: str
     path: str
     renamed_from: str | None
+    blob: str | None
+    """`None` if it leaves no regular file there."""
 
 
 class Repository:
@@ -69,15 +71,20 @@ class Repository:
     def changes(self, commit: str, since: str | None) -> Iterator[Change]:
         """Oldest first. A merged change has the merge's time: that is when this ref got it."""
         walk = ["--first-parent", "-m", "--root", "--reverse", "--no-show-signature", "--format=%H %cI"]
-        names = ["--name-status", "-z", "--find-renames" if since else "--no-renames"]
+        names = ["--raw", "--no-abbrev", "-z", "--find-renames" if since else "--no-renames"]
         log = self._git("log", *walk, *names, f"{since}..{commit}" if since else commit, "--")
         fields, header = iter(os.fsdecode(log).split("\0")), ["", ""]
         for field in filter(None, map(str.strip, fields)):
-            if " " in field:
-                header = field.split()
+            if field.startswith(":"):
+                _, mode, _, sha, status = field.split()
+                renamed_from = next(fields) if status.startswith("R") else None
+                yield Change(header[0], header[1], next(fields), renamed_from, sha if mode.startswith("100") else None)
             else:
-                renamed_from = next(fields) if field.startswith("R") else None
-                yield Change(header[0], header[1], next(fields), renamed_from)
+                header = field.split()
+
+    def built_on(self, commit: str, earlier: str) -> set[str]:
+        """The commits up to this one that have the earlier one in their history."""
+        return set(self._git("rev-list", "--ancestry-path", f"{earlier}..{commit}", "--").decode().split())
 
     def follows(self, commit: str, earlier: str) -> bool:
         try:
@@ -86,12 +93,12 @@ class Repository:
             return False
         return True
 
-    def read(self, name: str, most_bytes: int | None = None) -> bytes | None:
-        """`name` is a blob's hash, or `COMMIT:PATH`. `None` if there is no such file, or it is larger."""
+    def read(self, sha: str, most_bytes: int | None = None) -> bytes | None:
+        """`None` if there is no such blob, or it is larger."""
         try:
-            if most_bytes is not None and int(self._git("cat-file", "-s", name)) > most_bytes:
+            if most_bytes is not None and int(self._git("cat-file", "-s", sha)) > most_bytes:
                 return None
-            return self._git("cat-file", "blob", name)
+            return self._git("cat-file", "blob", sha)
         except SourceError:
             return None
 
