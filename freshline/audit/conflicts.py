@@ -1,6 +1,6 @@
 """What an owner could tidy: editions that nothing orders, and copies of sentences that have been replaced."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from itertools import combinations
 
 import numpy as np
@@ -13,7 +13,7 @@ from freshline.editions.keys import REFERS, RELEASE, most_kin
 from freshline.errors import NotFound, TooLarge
 from freshline.ledger import feed, states
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.sources import as_source, source_rows
+from freshline.ledger.sources import Source, as_source, source_rows
 from freshline.query.members import has_editions, may_disagree, read_kept
 
 MAX_DOCUMENTS = 250_000
@@ -27,9 +27,11 @@ def conflicts(
     """Among all documents, whoever may read them. The most cited come first. `named` sources must exist."""
     if named and (unknown := set(sources or ()) - {row.name for row in source_rows(ledger, tenant)}):
         raise NotFound(f"source: there is no source {min(unknown)!r}")
-    members = list(_members(ledger, tenant, sources))
+    every = (as_source(row) for row in source_rows(ledger, tenant) if sources is None or row.name in sources)
+    compared = {each.name: each for each in every if has_editions(each.policy)}
+    members = list(_members(ledger, tenant, compared))
     families = Families.of(members, to_day(ledger.clock()))
-    found = [("unordered", pair) for pair in _unordered(members, families)]
+    found = [("unordered", pair) for pair in _unordered(members, families, compared)]
     found += [("behind", pair) for pair in _behind(members, families)]
     cited = feed.times_cited(ledger, tenant, {each.document for _, pair in found for each in pair})
     listed = [
@@ -48,9 +50,7 @@ def conflicts(
     return Conflicts(conflicts=listed[:limit], total=len(listed))
 
 
-def _members(ledger: Ledger, tenant: str, names: Collection[str] | None) -> Iterator[Member]:
-    every = (as_source(row) for row in source_rows(ledger, tenant) if names is None or row.name in names)
-    sources = {each.name: each for each in every if has_editions(each.policy)}
+def _members(ledger: Ledger, tenant: str, sources: Mapping[str, Source]) -> Iterator[Member]:
     with ledger.database.read() as connection:
         versions = states.current(connection, tenant, [each.number for each in sources.values()], MAX_DOCUMENTS + 1)
     if len(versions) > MAX_DOCUMENTS:
@@ -62,7 +62,7 @@ def _members(ledger: Ledger, tenant: str, names: Collection[str] | None) -> Iter
         yield from filter(None, valid)
 
 
-def _unordered(members: list[Member], families: Families) -> set[tuple[Member, Member]]:
+def _unordered(members: list[Member], families: Families, sources: Mapping[str, Source]) -> set[tuple[Member, Member]]:
     groups: dict[int, list[Member]] = {}
     for member in members:
         for key in (key for key in member.marks.keys if not key & (REFERS | RELEASE)):
@@ -74,7 +74,8 @@ def _unordered(members: list[Member], families: Families) -> set[tuple[Member, M
         for group in current
         if len(group) <= _MOST_COMPARED
         for one, other in combinations(group, 2)
-        if may_disagree(families, one, other) and len(sentences.replaced(one.prints, other.prints))
+        if may_disagree(families, one, other, sources[one.source].policy)
+        and len(sentences.replaced(one.prints, other.prints))
     }
 
 

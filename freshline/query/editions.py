@@ -114,7 +114,9 @@ class Choice:
             (one.passage, other.passage)
             for one, other in combinations(leading, 2)
             if one.document != other.document
-            and may_disagree(self.families, members[one.passage], members[other.passage])
+            and may_disagree(
+                self.families, members[one.passage], members[other.passage], self._sources[one.source].policy
+            )
             and len(sentences.replaced(sentences.prints(one.text), sentences.prints(other.text)))
         ]
 

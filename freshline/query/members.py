@@ -41,10 +41,12 @@ def has_rules(policy: Policy) -> bool:
     return isinstance(policy.editions, dict) and not {"off", "current"}.issuperset(policy.editions.values())
 
 
-def may_disagree(families: Families, one: Member, other: Member) -> bool:
-    """Rows whose ids differ only in their numbers are two things, such as tickets, whatever their titles."""
+def may_disagree(families: Families, one: Member, other: Member, policy: Policy) -> bool:
+    """Rows whose ids differ only in their numbers are two things, such as tickets, whatever their titles. A wiki's
+    pages are numbered too, and are no rows. `policy` is that of `one`'s source."""
+    is_one_table = one.source == other.source and policy.kind in ("push", *_OF_ROWS)
     shapes = {_NUMBERS.sub("0", each.id) for each in (one, other)}
-    are_rows = one.id != other.id and len(shapes) == 1 and not _EXTENSION.search(one.path)
+    are_rows = is_one_table and one.id != other.id and len(shapes) == 1 and not _EXTENSION.search(one.path)
     return not are_rows and families.are_unordered(one, other)
 
 

@@ -279,3 +279,11 @@ def test_numbered_rows_with_one_title_do_not_disagree(world):
     world.send(*(upsert(f"T-{number}", text.format(number), title="Printer jammed") for number in (2, 3, 14)))
     found = world.search("printer technician")
     assert (len(found.evidence), found.disagreements, conflicts(world.ledger, TENANT, None, 9).total) == (3, [], 0)
+
+
+@pytest.mark.parametrize(("kind", "sources"), [("confluence", ["wiki", "wiki"]), ("push", ["kb", "wiki"])])
+def test_numbered_pages_and_rows_of_two_sources_may_disagree(world, kind, sources):
+    world.source("wiki", kind=kind)
+    for source, id, euros in zip(sources, ("101", "202"), (32, 41), strict=True):
+        world.send(policy(id, euros), source=source)
+    assert conflicts(world.ledger, TENANT, None, 9).total == 1
