@@ -4,8 +4,10 @@ import pytest
 
 from freshline.audit.erasure import erase
 from freshline.audit.history import history
+from freshline.audit.retention import expire
 from freshline.audit.verify import verify
 from freshline.clock import to_datetime
+from freshline.config import RetentionConfig
 from freshline_pipelines.connectors.common.files import refuse_if_large
 from tests.core.test_changes import AUDITOR, ask
 from tests.core.world import TENANT
@@ -184,3 +186,16 @@ def test_history_gives_an_earlier_commit_no_time_of_being_served(world, edit):
     assert [bool(each.clocks.served_at) for each in commits] == [False, False, True]
     assert world.embed() == 1 and world.compact() and served(world) == [rate(3)]
     assert verify(world.ledger, world.store).damage == []
+
+
+def test_earlier_commits_expire_and_are_erased_with_their_file(world, edit):
+    for month in (1, 2, 3):
+        edit(month, {":a b.md": rate(month), "b\t.md": rate(month + 10)})
+    world.declare("docs", kind="git", url="root", import_commits=5).scan()
+    erase(world.ledger, world.store, TENANT, "docs", "b\t.md")
+    world.purge()
+    assert [after for *_, after in story(world)] == [rate(1), rate(2), rate(3)]
+    world.compact()
+    world.clock.advance(100)
+    expire(world.ledger, world.store, RetentionConfig(old_text=50), TENANT)
+    assert rate(2) not in str(story(world)) and verify(world.ledger, world.store).damage == []
