@@ -99,7 +99,7 @@ def test_access_that_is_lost_during_generation_is_not_served(world):
     class Revoking:
         name = "revoking"
 
-        async def generate(self, tenant, question, evidence, policy):
+        async def generate(self, tenant, question, evidence, policy, today):
             world.send(access("secret", []))
             return Quoter(question, evidence).answer()
 
