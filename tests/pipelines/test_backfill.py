@@ -1,6 +1,7 @@
 """The GPU's way of embedding a backlog, with a stand-in for the device."""
 
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -97,7 +98,7 @@ def embed(world, monkeypatch):
         return Staged((worker, row) for row in rows)
 
     monkeypatch.setattr(data_jobs, "_on_pool", on_pool)
-    monkeypatch.setattr(data_jobs.time, "sleep", lambda _: world.clock.advance(LEASE_US / 10**6))
+    monkeypatch.setattr(data_jobs, "time", SimpleNamespace(sleep=lambda _: world.clock.advance(LEASE_US / 10**6)))
     monkeypatch.setitem(embedding.STRIDES, "cuda", Stride(8, 4, 1))
     monkeypatch.setattr(lanes, "_resources", lambda: {"CPU": 2, "GPU": 1})
     monkeypatch.setattr(lanes, "_background_ledger", lambda _: world.ledger)
