@@ -16,11 +16,13 @@ from pathlib import Path
 import ray
 import ray.data  # Before there are two threads that would.
 
+from freshline.clock import to_us
 from freshline.config import load_config
 from freshline.embedding.choice import get_choice, put_choice
 from freshline.embedding.weights import begin_move, enqueue_everywhere, finish_move, model_for
 from freshline.errors import Conflict, FreshlineError, NotFound, Unavailable
 from freshline.index.compaction import compact
+from freshline.shards.backlog import abandoned
 from freshline_cluster import lanes, priority
 from freshline_cluster.context import Context
 from freshline_cluster.jobs import published_config
@@ -46,8 +48,10 @@ def backfill(context: Context, source: str) -> None:
             return _read(context, scan, items)
 
         try:
-            spread = partial(lanes.list_on_workers, source)
-            manifest = Scanner(lanes.live_ingest(context), config, source, lane, spread).scan()
+            ingest, tenant = lanes.live_ingest(context), config.sources[source].tenant
+            manifest = Scanner(ingest, config, source, lane, partial(lanes.list_on_workers, source)).scan()
+            # A scan passes over what a job that was killed had observed, and not yet parsed.
+            ingest.stored(tenant, source, abandoned(context.ledger, tenant, source, to_us(manifest.started_at)))
         finally:
             is_read.set()
         print(

@@ -11,12 +11,12 @@ from freshline.embedding import pace
 from freshline.embedding.queue import LEASE_US, Lane, embed_next, hurry, lease, queued, unleased
 from freshline.errors import Unavailable
 from freshline.models import DeviceError
-from freshline_cluster import lanes
+from freshline_cluster import job, lanes
 from freshline_cluster.progress import Progress
 from freshline_pipelines import data_jobs, embedding
 from freshline_pipelines.embedding import Stride, embed_turn
 from tests.core.world import MODEL, TENANT, Clock, WordEmbedder, upsert
-from tests.pipelines.scanning import eventually
+from tests.pipelines.scanning import eventually, write
 
 PASSAGES = 50
 
@@ -169,3 +169,16 @@ def test_a_job_s_log_has_the_rate_and_the_time_left_now_and_then(capsys):
         "embedding passages: 100 of 2,000, 10.0 a second, 3.2m left",
         "embedding passages: 2,000 of 2,000, 20.0 a second, 0s left",
     ]
+
+
+def test_a_backfill_parses_what_a_killed_one_had_only_observed(world, tmp_path, monkeypatch):
+    write(tmp_path / "notes", {"a.md": "The ferry sails at noon."})
+    scanner = world.declare("notes", kind="folder", path="notes")
+    with monkeypatch.context() as killed:
+        killed.setattr(world.ingest, "_commit", lambda *_: [])
+        scanner.scan()
+    assert world.status("notes").documents == 0
+    monkeypatch.setattr(lanes, "live_ingest", lambda _: world.ingest)
+    monkeypatch.setattr(job, "_embed", lambda *_: None)
+    job.backfill(world, "notes")
+    assert world.ids("ferry", sources=["notes"]) == ["a.md"]
