@@ -251,6 +251,8 @@ def _may_share_title(one: Marks, other: Marks) -> bool:
 def _are_editions(old: Member, new: Member, is_close: bool, is_its_only_match: bool) -> bool:
     a, b = old.marks, new.marks
     has_one_title = bool(a.title) and a.title == b.title
+    if not a.is_rule and "issue" in (a.label or "") and likeness(old.prints, new.prints) < _OF_ONE_TEMPLATE:
+        return False  # A periodical has issues too.
     if is_close:
         return _are_close_editions(old, new)
     if a.is_guessed and a.status and a.status.kind == "draft" and not a.status.is_sure:  # `dev` beside `prod`.

@@ -90,7 +90,7 @@ def versions() -> re.Pattern[str]:
         rf"""{word}(?:[ ._-]*(?:no|nr|number)(?![a-z]))?[ .:_\#-]*(?P<parts>{parts})(?!\d)
         | {word}(?<=[a-z]{{3}})[.:]?[ _-](?P<letter>[b-h]|a(?=\ (?:of|and|to)\ |(?!\ [a-z])))(?![a-z\d])
         | (?<![a-z\d])(?:r(?=\d)|rev(?=[a-h]))(?P<short>\d{{1,2}}|[a-h])(?![a-z\d])
-        | (?<!\d)(?P<ordinal>\d{{1,2}})(?:st|nd|rd|th|e|\.)[ _-]?{word}
+        | (?<!\d)(?P<ordinal>\d{{1,2}})(?:st|nd|rd|th|e|\.[ao]?)[ _-]?{word}
         | (?P<spelled>{"|".join(_ORDINALS)})[ _-](?:edition|version)
         | 第(?P<chinese>\d+)版""",
         re.VERBOSE,

@@ -146,7 +146,7 @@ def _kind(name: str) -> str | None:
     if not has(folded := fold(name), "rules", "records"):
         return None
     for part in pattern("about").split(folded):
-        ends = {kind: each.end() for kind in ("rules", "records") for each in pattern(kind).finditer(part)}
+        ends = {kind: (it.end(), len(it[0])) for kind in ("rules", "records") for it in pattern(kind).finditer(part)}
         if ends:
             return max(ends, key=ends.__getitem__)
     return None

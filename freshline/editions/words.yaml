@@ -12,14 +12,14 @@ en:
   maybe_withdrawn: deprecated, retired, expired, cancell?ed, void, inactive, discontinued, not in use
   superseded: super[sc]eded, replaced, outdated, out of date
   archived: archived, (old|older|previous|prior|past|earlier) (versions?|editions?|revisions?|issues?)
-  maybe_archived: archives?, old, older, previous, prev, legacy, former, historic(al)?, backup, bak, orig(inal)?, conflicted copy, unmaintained
+  maybe_archived: archives?, old, older, previous, prev, legacy, former, historic(al)?, backup, bak, orig(inal)?, conflicted copy, unmaintained, zz+
   # Those of the doubtful words that can be trusted as the whole name of a folder.
   shelves: archives?, old, drafts, deprecated, retired, expired
   approved: final, approved( by \w+)?, signed, ratified, published, adopted, accepted, active, live, current, in force, stable, use this( one)?
   newer: new( scheme| version)?, updated?, revised, amended, latest, next
   upcoming: next, dev, devel, development, nightly, master, main, trunk, edge, canary, beta, preview, unstable, upcoming, future
-  filler: copy( of)?, clean, edits, edited, tracked( changes)?, version, versions, zz+, z
-  version: v, ver, version, rev, revision, issue, edition, ed, release
+  filler: copy( of)?, clean, edits, edited, tracked( changes)?, version, versions, z
+  version: v, ver, version, rev, revision, iss(ue)?, edition, ed, release
   # What a document is. A rule holds until it is replaced; a record is of its own time, and a later one replaces nothing.
   rules: polic(y|ies), procedures?, process, protocols?, guides?, guidelines?, guidance, handbook, manual, standards?, rules, regulations,
     code, terms, conditions, rates?, prices?, pricing, pricelist, tariffs?, fees, charges, allowances?, scales?, bands, instructions?, sop,
@@ -28,7 +28,8 @@ en:
     guidance notes, opening (hours|times), (emergency|continuity|evacuation|recovery|response|safety) plan, iso, bs en
   records: minutes, agendas?, meetings?, reports?, newsletters?, bulletins?, invoices?, receipts?, accounts, budgets?, results, surveys?,
     audits?, logs?, notes, diary, journal, incidents?, postmortems?, retro(spective)?s?, reviews?, summary, tickets?, orders?, returns,
-    rota, roster, calendar, forecasts?, statistics, figures, blog, news, posts, inspections?, payslips?, timesheets?, committee, standups?, stand ups?,
+    rota, roster, calendar, forecasts?, statistics, figures, blog, news, posts, inspections?, payslips?, timesheets?,
+    (tenancy|lease|loan) agreements?, leases?, committee, standups?, stand ups?,
     (weekly|monthly|quarterly) updates?, letters?, memos?, papers?, (annual|bank|financial|slavery) statements?,
     amendments?, addend(um|a), magazines?
   # What follows one of these is the subject, as in "Report on fees".
@@ -47,7 +48,8 @@ en:
   # What may follow the word of a banner, where it is not the start of something else: "Obsolete stock".
   after_banner: this, these, see, please, use, do, not, no longer, for, only, and, subject to, as of, on, from, since, by, pending, copy
   effective: effective( date)?( from| on| as of)?, with effect from, valid( from)?, in (force|effect)( from| since| on)?, appl(y|ies|icable) from,
-    (will )?(takes?|comes?) (into )?(effect|force)( on| from)?, (start|commencement|implementation) date, starts? on
+    (will )?(takes?|comes?) (into )?(effect|force)( on| from)?, (start|commencement|implementation) date, starts? on,
+    for( \w+){1,3} on or after
   until: valid (until|to|through), expire[sd]( on)?, expiry( date)?, in force until, ceased? to (apply|have effect)( on)?
   through: to, until, through
   issued: (date )?(issued|approved|ratified|published|adopted|revised), (last )?(updated|modified), (issue|approval|publication) date,
@@ -129,7 +131,8 @@ fr:
   this: ce, cet, cette, le present, la presente
   is: est, a ete
   status: statut, etat
-  effective: (entree? )?en vigueur( le| depuis le| a compter du| a partir du)?, applicable( au| a compter du| a partir du), date d (effet|application)
+  effective: (entree? )?en vigueur( le| depuis le| a compter du| a partir du)?, applicable( au| a compter du| a partir du), date d (effet|application),
+    prend(ra)? effet le, entrera en vigueur le
   until: valable jusqu au
   issued: mise a jour
   replaces: (annule et )?remplace
@@ -216,7 +219,7 @@ pt:
   withdrawn: revogad[oa]
   superseded: substituid[oa]
   maybe_archived: arquivo, antig[oa]s?
-  version: versao, revisao
+  version: versao, revisao, edicao
   rules: regulamento, procedimento
   records: atas?, relatorios?
   effective: em vigor (desde|a partir de)
@@ -245,6 +248,7 @@ zh:
 ja:
   draft: 下書き
   withdrawn: 廃止
+  maybe_archived: 旧版?
   rules: 規程, 規則, 手順書?
   records: 議事録, 報告書?
   effective: 施行日

@@ -31,6 +31,15 @@ def judged(*files):
     [
         ("superseded", "Archive/Expenses policy 2021.docx", "Finance/Expenses policy 2025.docx"),
         ("superseded", "Travel v9.md", "Travel v10.md"),
+        ("superseded", "zz_Manual handling.docx", "Manual handling.docx"),
+        ("superseded", "QP-3_iss01.docx", "QP-3_iss02.docx"),
+        ("superseded", "Viagens - 1.ª edição.md", "Viagens - 2.ª edição.md"),
+        ("superseded", "【旧】出張規程.txt", "出張規程.txt"),
+        (
+            "superseded",
+            ("Sale terms NEW.md", "For orders placed on or after 01/02/2022"),
+            ("Sale terms.md", "For orders placed on or after 01/09/2026"),
+        ),
         ("superseded", "Loading rev A.pdf", "Loading rev C.pdf"),
         ("superseded", "Rates FY24-25.xlsx", "Rates FY26-27.xlsx"),
         ("superseded", "Leave_OLD.docx", "Leave.docx"),
@@ -214,3 +223,14 @@ def test_any_name_text_or_field_can_be_read(odd):
 def test_what_a_question_names(question, places):
     members, families = judged("Travel policy 2021 v1.md", "Travel policy 2025 v2.md", "Travel policy draft.md")
     assert chosen(read_question(question), families.family(members[1]), families) == [members[at] for at in places]
+
+
+def test_the_issues_of_a_periodical_and_the_leases_of_two_years_all_stay_current():
+    texts = {
+        "Gazette - Issue 7.html": "The spring fair raised nine hundred pounds. Our new boiler arrives in May.",
+        "Gazette - Issue 8.html": "Three apprentices joined the workshop. The choir sings on the last Friday.",
+        "2018/Lease agreement.docx": BODY.format(1),
+        "2025/Lease agreement.docx": BODY.format(2),
+    }
+    members = [member(number, path, None, text) for number, (path, text) in enumerate(texts.items())]
+    assert {Families.of(members, TODAY).verdict(each).state for each in members} == {"current"}
