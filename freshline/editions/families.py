@@ -251,8 +251,8 @@ def _may_share_title(one: Marks, other: Marks) -> bool:
 def _are_editions(old: Member, new: Member, is_close: bool, is_its_only_match: bool) -> bool:
     a, b = old.marks, new.marks
     has_one_title = bool(a.title) and a.title == b.title
-    if not a.is_rule and "issue" in (a.label or "") and likeness(old.prints, new.prints) < _OF_ONE_TEMPLATE:
-        return False  # A periodical has issues too.
+    if _are_of_a_periodical(old, new):
+        return False
     if is_close:
         return _are_close_editions(old, new)
     if a.is_guessed and a.status and a.status.kind == "draft" and not a.status.is_sure:  # `dev` beside `prod`.
@@ -269,6 +269,15 @@ def _are_editions(old: Member, new: Member, is_close: bool, is_its_only_match: b
         return ours == theirs and a.is_rule and likeness(old.prints, new.prints) >= ALIKE
     is_alike = (has_one_title and a.name == b.name and not a.is_guessed) or likeness(old.prints, new.prints) >= ALIKE
     return is_its_only_match and _may_share_title(a, b) and is_alike
+
+
+def _are_of_a_periodical(old: Member, new: Member) -> bool:
+    """It has its issue in its title, or a new text each time. A controlled document has a code or takes effect."""
+    marks = old.marks
+    if marks.is_rule or "issue" not in (marks.label or ""):
+        return False
+    is_headed_so = marks.is_titled_as_edition and not (marks.codes or marks.effective or marks.status)
+    return is_headed_so or likeness(old.prints, new.prints) < _OF_ONE_TEMPLATE
 
 
 def _are_close_editions(old: Member, new: Member) -> bool:

@@ -234,3 +234,8 @@ def test_the_issues_of_a_periodical_and_the_leases_of_two_years_all_stay_current
     }
     members = [member(number, path, None, text) for number, (path, text) in enumerate(texts.items())]
     assert {Families.of(members, TODAY).verdict(each).state for each in members} == {"current"}
+
+
+def test_a_periodical_that_is_written_on_a_template_keeps_every_issue():
+    members, families = judged(*((f"Gazette {n}.md", f"# Gazette - Issue {n}") for n in (7, 8)))
+    assert {families.verdict(each).state for each in members} == {"current"}
