@@ -7,7 +7,7 @@ from freshline.api.ingest import ScanManifest
 from freshline.clock import SECOND_US, maybe_datetime, to_us
 from freshline.freshness.watermarks import advanced, latest
 from freshline.ledger import documents
-from freshline.ledger.database import Row
+from freshline.ledger.database import Connection, Row
 from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.notes import Notes, amend_notes, read_notes
 from freshline.ledger.sources import Source, as_source, move_watermark, note, source_row, source_rows, update_source
@@ -46,6 +46,19 @@ def is_scanning(ledger: Ledger, tenant: str, source: str) -> bool:
 
 def last_error(row: Row, notes: Notes, now_us: int) -> str | None:
     return _INTERRUPTED if row.scanning and not is_running(row, now_us) else notes.last_error
+
+
+def has_been_scanned(row: Row) -> bool:
+    """A quarantine may hold the watermark back from a scan that has ended."""
+    return row.watermark_us is not None or row.watermark_held is not None
+
+
+def has_failed(connection: Connection, row: Row, now_us: int) -> bool:
+    """Whether the last scan confirmed nothing, other than by holding removals, and none is getting further now."""
+    if row.generation == row.floor or (is_running(row, now_us) and row.scanning["listed_us"]):
+        return False
+    last = read_notes(connection, row.tenant, row.name).last_scan
+    return last is not None and last["generation"] > row.floor and not (last["complete"] or last.get("held"))
 
 
 def begin_whole(ledger: Ledger, tenant: str, source: str) -> Generation | None:

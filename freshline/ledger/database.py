@@ -127,6 +127,17 @@ def each_among(connection: Connection, statement: sa.Executable, values: Iterabl
     return rows
 
 
+def as_needed(connection: Connection, query: Query, values: Iterable[Any], **bound: Any) -> Iterator[Sequence[Row]]:
+    """Like `each_among`, for a caller who looks for one row: in no order, and in pages that grow from a small one."""
+    for chunk in in_lists(values):
+        start, size = 0, 16
+        while rows := connection.execute(query.offset(start).limit(size), {**bound, "among": chunk}).all():
+            yield rows
+            if len(rows) < size:
+                break
+            start, size = start + size, min(4 * size, 1_024)
+
+
 def insert(connection: Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
     """The first row says which columns are given. Keys that are not columns are ignored."""
     if len(rows) < _COPY_FROM_ROWS or connection.dialect.name == "sqlite":

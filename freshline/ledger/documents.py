@@ -1,12 +1,12 @@
 """Questions about a source's documents as they stand."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from freshline.ledger.bodies import read_payload, read_text
-from freshline.ledger.database import Connection, Query, among, each_among, of_tenant
+from freshline.ledger.database import Connection, Query, among, as_needed, each_among, of_tenant
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.schema import changes, contents, documents
 from freshline.ledger.sealed import Fields, opened, read_sealed, select_sealed, unsealed
@@ -18,6 +18,12 @@ _NAMED = select_sealed(
     documents,
     *documents.c["state", "content_position", "content_revision", "parser", "pipeline"],
     *documents.c["doubt", "doubted_by"],
+)
+_READERS = select_sealed(documents, documents.c.source).where(
+    among(documents.c.source),
+    _state == sa.bindparam("state"),
+    documents.c.hidden_until_revision < 0,
+    documents.c.doubt.is_(None),
 )
 _SECRETS = select_sealed(documents, documents.c.number).where(among(documents.c.number))
 _OBSERVED_US = (
@@ -146,6 +152,14 @@ def pending_since(connection: Connection, tenant: str, source: str) -> list[tupl
     """The key of each document whose newest revision waits to be parsed, and when that was observed."""
     query = sa.select(documents.c.key, _OBSERVED_US).where(_OF_SOURCE, _state == "pending")
     return [(key, at_us) for key, at_us in connection.execute(query, {"of": tenant, "source": source})]
+
+
+def readers_of(
+    connection: Connection, tenant: str, sources: Collection[str], state: str
+) -> Iterator[list[tuple[str, list[str] | None]]]:
+    """Pages of the source and the `allow` of the documents in a state, but for those whose access is in doubt."""
+    for rows in as_needed(connection, _READERS, sources, of=tenant, state=state):
+        yield [(each["source"], each["allow"]) for each in opened(documents, rows)]
 
 
 def has_quarantine(connection: Connection, tenant: str, source: str) -> bool:

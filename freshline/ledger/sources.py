@@ -113,6 +113,13 @@ _EARLIER_WATERMARK = (
 _FIRST_POLICY = sa.select(sa.func.min(policies.c.position)).where(
     of_tenant(policies), policies.c.name == sa.bindparam("source")
 )
+_FIRST_CONFIRMED = (
+    sa.select(events.c.time_us)
+    .where(of_tenant(events), events.c.source == sa.bindparam("source"), sa.text("kind = 'watermark'"))
+    .where(events.c.body.contains('"confirmed_us"'))
+    .order_by(events.c.position)
+    .limit(1)
+)
 _CREATED = sa.select(events.c.time_us).where(of_tenant(events), events.c.position == _FIRST_POLICY.scalar_subquery())
 
 
@@ -176,6 +183,12 @@ def _earlier(connection: Connection, tenant: str, row: Row, position: int) -> So
 
 def created_us(connection: Connection, tenant: str, name: str) -> int:
     return int(connection.execute(_CREATED, {"of": tenant, "source": name}).scalar_one())
+
+
+def first_confirmed_us(connection: Connection, tenant: str, name: str) -> int | None:
+    """When it was first given a watermark."""
+    time_us: int | None = connection.scalar(_FIRST_CONFIRMED, {"of": tenant, "source": name})
+    return time_us
 
 
 def update_source(connection: Connection, tenant: str, name: str, **columns: Any) -> None:

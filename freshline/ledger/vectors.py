@@ -2,13 +2,13 @@
 
 import base64
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import sqlalchemy as sa
 
 from freshline.clock import NEVER
 from freshline.ledger import proof
-from freshline.ledger.database import Connection, Row, among, each_among, insert_missing, of_tenant
+from freshline.ledger.database import Connection, Row, among, as_needed, each_among, insert_missing, of_tenant
 from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.routines import Routine
 from freshline.ledger.schema import documents, passages, sources, vectors
@@ -45,6 +45,12 @@ _AWAITING = (
     .outerjoin(passages, _LIVE)
     .where(of_tenant(queue), queue.c.model == _model)
     .group_by(passages.c.source)
+)
+_UNEMBEDDED = (
+    sa.select(passages.c.document, passages.c.source)
+    .select_from(queue)
+    .outerjoin(passages, _LIVE)
+    .where(of_tenant(queue), queue.c.model == _model, among(queue.c.source))
 )
 _COUNT_EMBEDDED = (
     sources.update()
@@ -162,6 +168,12 @@ def awaiting(connection: Connection, tenant: str, model: str) -> dict[int, tuple
     """By the source's number: how many live passages lack a vector, and since when the first has waited."""
     rows = connection.execute(_AWAITING, {"of": tenant, "for_model": model})
     return {source: (count, since_us) for source, count, since_us in rows if source is not None}
+
+
+def unembedded(connection: Connection, tenant: str, model: str, sources: Collection[str]) -> Iterator[dict[int, int]]:
+    """Pages of the documents that share a passage which these sources have queued, each with its source's number."""
+    for rows in as_needed(connection, _UNEMBEDDED, sources, of=tenant, for_model=model):
+        yield {document: source for document, source in rows if document is not None}
 
 
 def any_queued(connection: Connection, tenant: str, model: str, keys: Iterable[str]) -> bool:

@@ -45,7 +45,7 @@ class Decision:
 def decide(query: Query, found: Retrieval, opinions: Sequence[Opinion], refetched: Mapping[int, int]) -> Decision:
     """`refetched` gives, by content position, when the connector last found that revision unchanged."""
     if not found.sees_any:
-        remedy = "check the token's principals and sources, and that documents have been added"
+        remedy = "check the token's principals and sources, and that documents have been added and have loaded"
         return _abstain(
             "no-authorized-evidence", f"there is nothing in scope that this caller may see; {remedy}", found
         )

@@ -12,6 +12,7 @@ from freshline.ledger.answers import AnswerLog
 from freshline.ledger.documents import secrets_of
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
+from freshline.query.causes import explained
 from freshline.query.context import contexts_of
 from freshline.query.gate import as_evidence, as_withheld, disagreements
 from freshline.query.record import Kind, Origin, asked_in, body_of, code_digest
@@ -20,6 +21,7 @@ from freshline.query.stopwatch import Stopwatch
 
 R = TypeVar("R", bound=SearchResult)
 
+_FOR_LACK = ("no-authorized-evidence", "no-relevant-evidence", "stale-evidence")
 _LONGEST_WAIT_S = 10
 _SHORTEST_WAIT_S = 0.15
 """A run that has used up its budget, to abstain or to generate, still needs time for one commit."""
@@ -55,6 +57,8 @@ class Responder:
             reading = (self._ledger, query.tenant, hits, query.context, query.deadline_us)
             contexts = await asyncio.to_thread(contexts_of, *reading)
             run.degraded += ["context"] if len(contexts) < len(hits) else []
+        if found and decision.status in _FOR_LACK and kind != "document":
+            decision.reason = await asyncio.to_thread(explained, self._ledger, query, found, decision)
         body = body_of(run, kind, origin, self._ledger.id)
         body["settings"] |= settings or {}
         watch = Stopwatch(run.timings_ms)

@@ -64,3 +64,21 @@ def test_a_held_scan_fails_until_it_is_forced(server, capsys):
     assert (main(["sync"]), main(["sync", "--force"])) == (1, 0)
     assert "incomplete: too much would go\ndocs: 1 listed, 40 removed\ncomplete" in capsys.readouterr().out
     assert requests(server)[1] == "POST /v1/sources/docs/sync?wait=searchable&force=true"
+
+
+def test_ask_says_first_and_briefly_that_it_has_no_answer(server, capsys):
+    at = "2026-01-01T00:00:00Z"
+    clocks = dict.fromkeys(("observed_at", "indexed_at", "confirmed_at"), at)
+    passage = {
+        **{"source": "docs", "id": "a.md", "revision": 1, "digest": "d", "passage_id": "p", "score": 1, "metadata": {}},
+        **dict.fromkeys(("revision_label", "title", "uri", "valid_from", "valid_until")),
+        "location": {"heading": None, "page": None},
+        "text": "A line.\n" * 20,
+        "freshness": {"state": "fresh", "staleness_s": 1, "update_pending": False, "changed_at": None, **clocks},
+    }
+    refusal = {"status": "no-relevant-evidence", "reason": "it does not say", "answer_id": "a", "generated_at": at}
+    server.script = [refusal | {"evidence": [passage] * 8}]
+    assert main(["ask", "Why?"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0] == "No answer. no-relevant-evidence: it does not say"
+    assert (len(lines), lines[2], "A line." in str(lines)) == (9, "[1] a.md", False)

@@ -34,6 +34,10 @@ def show_abstention(status: Status, reason: str | None, withheld: Sequence[Withh
     """Nothing, when there is evidence and none was withheld."""
     if status != "evidence-ready":
         say((status, "bold yellow"), f": {reason}" if reason else "")
+    show_withheld(withheld)
+
+
+def show_withheld(withheld: Sequence[Withheld]) -> None:
     for item in withheld:
         age = f"last confirmed {span(item.staleness_s)} earlier, at {when(item.confirmed_at)}"
         say(("withheld ", "yellow"), f"{item.source}/{item.id}: {age}")

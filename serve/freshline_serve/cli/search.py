@@ -1,19 +1,20 @@
 """`search` and `ask`."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 
-from freshline.api.search import AnswerResult, SearchResult
+from freshline.api.search import AnswerResult, Evidence, SearchResult
 from freshline.client import Client
 from freshline.client.reading import SearchOptions
 from freshline_serve.cli.conditions import condition, filters_of
-from freshline_serve.cli.evidence import show_abstention, show_citation, show_evidence
+from freshline_serve.cli.evidence import show_abstention, show_citation, show_evidence, show_withheld
 from freshline_serve.cli.moments import EXAMPLES, moment
 from freshline_serve.cli.options import Commands, add_client_command, names
 from freshline_serve.cli.output import count, quote, report, say, when
 
 # The service's default suits a program that is answering a user. At a terminal, a full result is worth a wait.
 _BUDGET_MS = 10_000
-_FACET_VALUES_SHOWN = 10
+_FACET_VALUES_SHOWN, _NEAREST_SHOWN = 10, 3
 
 
 def add_commands(commands: Commands) -> None:
@@ -84,6 +85,7 @@ def _show_search(result: SearchResult) -> None:
     for field, values in (result.facets or {}).items():
         shown = [f"{each.value} ({each.count:,})" for each in values[:_FACET_VALUES_SHOWN]]
         say((f"{field}: ", "bold"), ", ".join(shown), ", … (--json has more)" if len(values) > len(shown) else "")
+    show_abstention(result.status, result.reason, result.withheld)
     _show_outcome(result)
     if result.next_cursor:
         say(f"There is more: repeat with --cursor {result.next_cursor}")
@@ -96,13 +98,22 @@ def _show_answer(result: AnswerResult) -> None:
         for citation in result.answer.citations:
             show_citation(citation.number, result.evidence[citation.number - 1])
         say(f"Known to hold as of {when(result.answer.holds_as_of)}.")
+        show_withheld(result.withheld)
     else:
-        show_evidence(result.evidence)
+        say(("No answer. ", "bold yellow"), (result.status, "yellow"), f": {result.reason}" if result.reason else "")
+        show_withheld(result.withheld[:_NEAREST_SHOWN])
+        _show_nearest(result.evidence)
     _show_outcome(result)
 
 
+def _show_nearest(evidence: Sequence[Evidence]) -> None:
+    if evidence:
+        say("The nearest passages, which `freshline search` shows in full:")
+    for number, item in enumerate(evidence[:_NEAREST_SHOWN], 1):
+        show_citation(number, item)
+
+
 def _show_outcome(result: SearchResult) -> None:
-    show_abstention(result.status, result.reason, result.withheld)
     if result.corrected_query:
         say(("Searched for: ", "yellow"), result.corrected_query)
     if result.degraded:
