@@ -2,23 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 
 import numpy as np
 from numpy.typing import NDArray
 
+from freshline.answering.days import lacks_the_day
 from freshline.answering.sentences import sentences
 from freshline.api.search import Evidence
-from freshline.editions import labels
-from freshline.editions.words import fold
 from freshline.text.codes import proper_names, written_identifiers
+from freshline.text.dates import without_days
 from freshline.text.languages import guess_language
 from freshline.text.terms import normalise, passage_terms, query_terms
 
 _VERSION = re.compile(r"(?<![\w.$€£])[vV]?(\d++(?:\.\d++)++)(?![\w%])")
 _CODE = re.compile(r"(?<![\w.-])(?:[A-Za-z]++-?\d++[A-Za-z]*+|\d{3,}+[a-z])(?![\w.-])", re.ASCII)
 _WORD = re.compile(r"[a-z]+")
-_ON = re.compile(r"\bon (?:the |\w+day,? )?$")
 _FIGURE = re.compile(r"\d++(?:[.,:]\d++)*+")
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _TENS = {"fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "ninety": 90}
@@ -36,6 +34,7 @@ def all_of(passage: Evidence) -> str:
 
 def subjects(question: str) -> list[str]:
     """What the question names exactly: settings, versions, codes and, where capitals mean that, proper names."""
+    question = without_days(question)
     settings = [each.rpartition(".")[2] for each in written_identifiers(question) if not _VERSION.search(each)]
     found = [*settings, *_VERSION.findall(question), *_CODE.findall(question), *proper_names(question)]
     return list(dict.fromkeys(found))[:_MAX_SUBJECTS]
@@ -62,21 +61,9 @@ def lacking(text: str, wanted: Sequence[str]) -> list[str]:
 
 def unnamed(question: str, evidence: Sequence[Evidence]) -> str | None:
     """A subject of the question that occurs nowhere in the evidence."""
-    if evidence and all(is_of_another_day(question, each) for each in evidence):
+    if lacks_the_day(question, evidence):
         return "that day"
     return next(iter(lacking("\n".join(map(all_of, evidence)), subjects(question))), None)
-
-
-def is_of_another_day(question: str, passage: Evidence) -> bool:
-    """Whether the question is about a day, and the passage is of a note that is named for another one."""
-    text = fold(question)
-    days = (each for each in labels.dates().finditer(text) if _ON.search(text, 0, each.start()))
-    asked = [day for day in map(labels.day_of, days) if len(day) == 3]
-    own = labels.dates().fullmatch(PurePosixPath(fold(passage.id)).stem) if asked else None
-    if not own or len(labels.day_of(own)) < 3:
-        return False
-    told = {labels.day_of(each) for each in (own, *labels.dates().finditer(fold(passage.text)))}
-    return told.isdisjoint(asked)
 
 
 def supports(cited: Sequence[Evidence], sentence: str, question: str) -> bool:

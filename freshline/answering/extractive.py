@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from freshline.answering.blocks import Block, blocks
-from freshline.answering.checks import all_of, figures, is_of_another_day, lacking, subjects, terms_of
+from freshline.answering.checks import all_of, figures, lacking, subjects, terms_of
+from freshline.answering.days import is_of_another_day
 from freshline.answering.editions import contrary
 from freshline.answering.quoting import place_of, quotation, shared_path
 from freshline.answering.verdict import Grounds, is_answer

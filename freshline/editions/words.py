@@ -9,6 +9,8 @@ from typing import Any
 import regex
 import yaml
 
+from freshline.text.dates import MONTHS
+
 GAP = r"[\W_]+"
 _START, _END = "(?<![a-z])", "(?![a-z])"
 """Unlike a word boundary, these hold beside digits, underscores and Chinese."""
@@ -20,7 +22,8 @@ _WORD = re.compile(r"\d+|[^\W\d_]+")
 @cache
 def tables() -> list[dict[str, list[str]]]:
     languages = yaml.safe_load(Path(__file__).with_name("words.yaml").read_bytes())
-    return [{kind: line.split(", ") for kind, line in table.items()} for table in languages.values()]
+    listed = [{kind: line.split(", ") for kind, line in table.items()} for table in languages.values()]
+    return [*listed, {"months": [*MONTHS]}]
 
 
 def any_of(*kinds: str) -> str:

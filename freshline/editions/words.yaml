@@ -58,7 +58,6 @@ en:
   replaced_by: (super[sc]eded|replaced|obsoleted)( on \w+ \w+ \w+)? (by|with), moved to
   instead: see, use, refer to
   small: the, a, an, our, of, for, from, to, in, on, and, or, which, that, dated, issued, instead, with, former, earlier, previous, old
-  months: jan(uary)?, feb(ruary)?, mar(ch)?, apr(il)?, may, june?, july?, aug(ust)?, sep(t|tember)?, oct(ober)?, nov(ember)?, dec(ember)?
   # Phrases in a question.
   during: in, during, as of, from
   under: (in|under|per|does|did|would|will|according to) the
@@ -105,7 +104,6 @@ de:
   replaced_by: (ersetzt|abgelost) durch
   instead: siehe
   small: der, die, das, den, von, vom, und
-  months: januar, februar, marz, april, mai, juni, juli, august, september, okt(ober)?, november, dez(ember)?
   during: im jahr, ab
   elder: alte[nr]?, fruhere[nr]?, vorherige[nr]?
   change: geandert, verandert
@@ -139,7 +137,6 @@ fr:
   replaced_by: remplacee? par
   instead: voir
   small: le, la, les, l, de, du, des, d, et
-  months: janv(ier)?, fevr?(ier)?, mars, avr(il)?, mai, juin, juil(let)?, aout, septembre, octobre, novembre, decembre
   during: en
   elder: ancien(ne)?
   under: (dans|selon) (le|la|l)
@@ -170,7 +167,6 @@ es:
   replaced_by: (sustituid|reemplazad)[oa] por
   instead: vease
   small: el, los, las, del, y
-  months: ene(ro)?, febrero, marzo, abr(il)?, mayo, junio, julio, agosto, septiembre, octubre, noviembre, dic(iembre)?
   under: (en|segun) (el|la)
   elder: antigu[oa]
   changed: (que|como) (han? cambiado|cambio)
@@ -196,7 +192,6 @@ nl:
   instead: zie
   small: het, van
   elder: oude, vorige
-  months: januari, februari, maart, april, mei, juni, juli, augustus, september, oktober, november, december
   changed: (wat|hoe) (is|zijn)( \w+){0,12} (veranderd|gewijzigd)
 
 it:
@@ -212,7 +207,6 @@ it:
   effective: in vigore dal, valid[oa] dal
   replaces: sostituisce
   replaced_by: sostituit[oa] da
-  months: gennaio, febbraio, marzo, aprile, maggio, giugno, luglio, agosto, settembre, ottobre, novembre, dicembre
 
 pt:
   draft: rascunhos?, minuta
@@ -225,7 +219,6 @@ pt:
   effective: em vigor (desde|a partir de)
   replaces: substitui
   replaced_by: substituid[oa] por
-  months: janeiro, fevereiro, marco, abril, maio, junho, julho, agosto, setembro, outubro, novembro, dezembro
 
 zh:
   draft: 草稿, 草案, 征求意见稿, 讨论稿

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
+from freshline.text.dates import mentions
+
 _HASHES = re.compile(r"(#{1,6})[ \t]+(?=\S)")
 _RULE = re.compile(r"""([=\-~^"'`*+#])\1\1+""")
 _HEADING_MARK = re.compile(rf"\n(?:#|{_RULE.pattern})")
@@ -14,6 +16,8 @@ _SET_OFF = re.compile(r"[ \t]*+(?:[-*+] |\d{1,3}[.)] |\||```|~~~|> |=== )")
 _INDENTED = re.compile(r" {2}|\t")
 _ANNOUNCES = re.compile(r"[:：][*_]*\s*\Z")
 _MAX_UNDERLINED = 200
+_DAY_LINE = re.compile(r"[*_]{0,2}(?:\w+(?:day|tag|dag),? |\w+, )?\0[*_:]{0,3}")
+_DAY_LEVEL = 7
 
 
 class Span(NamedTuple):
@@ -56,7 +60,7 @@ def sections(text: str) -> Iterator[Section]:
 
 
 def may_have_sections(text: str) -> bool:
-    return "\f" in text or bool(_HEADING_MARK.search(f"\n{text}"))
+    return "\f" in text or bool(_HEADING_MARK.search(f"\n{text}")) or bool(_day_lines(text))
 
 
 def table_header(text: str, block: Span) -> Span | None:
@@ -74,6 +78,20 @@ def leads_into(text: str, block: Span, following: Span) -> bool:
     return bool(_SET_OFF.match(text, *following)) and not _SET_OFF.match(text, *block)
 
 
+def _day_lines(text: str) -> set[int]:
+    """Where the lines start that hold only a day and have an entry under them. Two or more make a log."""
+    days = mentions(text) if "\n" in text else ()
+    lines = {}
+    for day in days:
+        before, after = text[max(day.start - 24, 0) : day.start], text[day.end : day.end + 8]
+        before, after = before.rpartition("\n")[2], after.partition("\n")[0]
+        if _DAY_LINE.fullmatch(f"{before}\0{after.rstrip()}") and len(before) < 24 and len(after) < 8:
+            lines[day.start - len(before)] = day.end + len(after)
+    ends = [*lines, len(text)][1:]
+    starts = {start for (start, end), following in zip(lines.items(), ends, strict=True) if text[end:following].strip()}
+    return starts if len(starts) > 1 else set()
+
+
 def _parts(text: str) -> Iterator[tuple[int, Heading | Span]]:
     styles = {"=": 1, "-": 2}  # As in Markdown; other underlines rank in order of appearance, as in reStructuredText.
     offset = 0
@@ -89,7 +107,7 @@ class _Page:
         self._starts = list(accumulate((len(line) + 1 for line in lines), initial=offset))
         self._end = offset + len(text)
         self._lines = [line.rstrip() for line in lines]
-        self._styles = styles
+        self._styles, self._days = styles, {offset + start for start in _day_lines(text)}
 
     def parts(self) -> Iterator[Heading | Span]:
         at = 0
@@ -120,7 +138,7 @@ class _Page:
                 return 0, second.strip(), at + 3
         elif _underlines(second, first):
             return self._styles.setdefault(second[0], len(self._styles) + 1), first, at + 2
-        return None
+        return (_DAY_LEVEL, first.strip("*_:"), at + 1) if self._starts[at] in self._days else None
 
     def _fence_end(self, at: int) -> int | None:
         if not (fence := _FENCE.match(self._lines[at])):
@@ -134,7 +152,7 @@ class _Page:
     def _paragraph_end(self, at: int) -> int:
         for end in range(at + 1, len(self._lines)):
             line = self._lines[end]
-            if not line or _HASHES.match(line) or _FENCE.match(line):
+            if not line or _HASHES.match(line) or _FENCE.match(line) or self._starts[end] in self._days:
                 return end
         return len(self._lines)
 

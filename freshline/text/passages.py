@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 from freshline.errors import Invalid
 from freshline.text.cutting import Cutter, Part, boundary_hash
+from freshline.text.dates import mentions
 from freshline.text.outline import Heading, Section, Span, may_have_sections, sections
 from freshline.text.tokens import TokenCounter
 
 MAX_PASSAGES = 100_000
 MAX_LINES = 1_000_000
 
-_ALGORITHM = 3
+_ALGORITHM = 4
 # As shares of the window: a section under the first joins a neighbour, if together they stay under the second.
 _SMALL = 0.25
 _JOINED = 0.8
-_RELEASE = re.compile(r"\bv\d|\d\.\d+\.\d|\d{4}-\d\d-\d\d|^\W*(?:version |release )?\d+\.\d+\W*$", re.IGNORECASE)
+_RELEASE = re.compile(r"\bv\d|\d\.\d+\.\d|^\W*(?:version |release )?\d+\.\d+\W*$", re.IGNORECASE)
 
 _LABEL_BYTES = 160
 _LABEL_PIECES = 36
@@ -43,6 +44,10 @@ def indexed_text(title: str | None, heading: str | None, text: str) -> str:
         title = None  # The splitter found that even the clipped title crowds this model's window.
     lines = (title, heading, text)
     return "\n".join(dict.fromkeys(filter(None, lines)))
+
+
+def _is_entry(heading: str) -> bool:
+    return bool(_RELEASE.search(heading)) or any(mentions(heading))
 
 
 def _clip(label: str) -> str:
@@ -142,8 +147,8 @@ class Splitter:
     def _may_join(self, left: _Draft, right: _Draft) -> bool:
         if not left.opens or left.sections[0].page != right.sections[0].page:
             return False
-        if any(_RELEASE.search(heading.text) for heading in right.sections[0].opening):
-            return False  # A changelog's entry belongs to one version.
+        if any(_is_entry(heading.text) for heading in right.sections[0].opening):
+            return False  # A changelog's entry belongs to one version, and a log's to one day.
         sizes, window = (left.part.tokens, right.part.tokens), self._tokens.window
         return min(sizes) < _SMALL * window and sum(sizes) <= min(_JOINED * window, window - left.label_tokens)
 
@@ -169,7 +174,7 @@ class Splitter:
             return None
         room = (self._tokens.window - self._tokens.count(title)) // 2
         for first in range(len(names)):
-            kept = [name for name in names[:first] if _RELEASE.search(name)][-1:] + list(names[first:])
+            kept = [name for name in names[:first] if _is_entry(name)][-1:] + list(names[first:])
             path = " > ".join(name[: _LABEL_BYTES + 1] for name in kept)
             if path == _clip(path) and self._tokens.count(path) <= room:
                 return path

@@ -19,10 +19,11 @@ import regex
 import Stemmer
 from numpy.typing import NDArray
 
-from freshline.text.codes import codes, identifiers
+from freshline.text.codes import codes, identifiers, wanted_for
+from freshline.text.dates import days_in_question, without_days
 from freshline.text.languages import COMPOUNDING, ENGLISH_FUNCTION_WORDS, STEMMERS, guess_language, stop_words
 
-VERSION = f"2-snowball{Stemmer.version()}"
+VERSION = f"3-snowball{Stemmer.version()}"
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _RUN = regex.compile(rf"[[{_UNSPACED}]&&[\p{{L}}\p{{M}}\p{{N}}]]+", regex.V1)
@@ -100,7 +101,7 @@ def passage_terms(text: str, language: str) -> NDArray[np.uint64]:
 
 def name_terms(title: str | None, path: str, language: str) -> NDArray[np.uint64]:
     """The same for what a document is called: its title, its file's name and the nearest folders."""
-    return passage_terms("\n".join([title or "", *_names(path)]), language)
+    return passage_terms("\n".join([title or "", "/".join(_names(path))]), language)
 
 
 def with_telling_names(text: str, path: str, query: str) -> str:
@@ -130,14 +131,23 @@ def query_terms(text: str, languages: Collection[str]) -> QueryTerms:
     """The union of the query's terms in each of the languages."""
     cased = _fold(text)
     found: dict[int, tuple[float, bool, int]] = {}
-    for word, (hashes, weight) in enumerate(_query_words(cased, languages)):
+    exact, days, rest = identifiers(cased), days_in_question(cased), without_days(cased)
+    wanted = [*map(wanted_for, days)]
+    for word, (readings, _) in enumerate(wanted):
+        for code in readings:
+            found.setdefault(_hash(code), (1, code in exact, word))
+    for word, (hashes, weight) in enumerate(_query_words(rest, languages), len(days)):
         for term in hashes:
             found.setdefault(term, (weight, False, word))
-    for closed in _closed(cased.casefold()):
+    # A day's own words find it in passages that were stored without its code. One that has the code needs none of them.
+    for start, end, _ in days:
+        for term in (term for hashes, _ in _query_words(cased[start:end], languages) for term in hashes):
+            found.setdefault(term, (_MINOR_WEIGHT if rest.strip() else 1, False, -1))
+    for closed in _closed(rest.casefold()):
         for language in sorted(languages):
             found.setdefault(_word_hasher(language)(closed), (_CODE_WEIGHT, False, -1))
-    exact = identifiers(cased)
-    found |= {_hash(code): (_CODE_WEIGHT, code in exact, -1) for code in codes(cased.casefold())}
+    for code in (*codes(rest.casefold()), *(code for _, others in wanted for code in others)):
+        found.setdefault(_hash(code), (_CODE_WEIGHT, code in exact, -1))
     weights, flags, words = zip(*found.values(), strict=True) if found else ((), (), ())
     return QueryTerms(
         np.array(list(found), np.uint64), np.array(weights, np.float32), np.array(flags, bool), np.array(words, np.intp)
@@ -146,9 +156,9 @@ def query_terms(text: str, languages: Collection[str]) -> QueryTerms:
 
 @lru_cache(maxsize=64)  # Each step of the ranking asks.
 def query_length(text: str) -> int:
-    """Its distinct content words, where two characters of an unspaced script count as one."""
-    words, runs = _tokenise(normalise(text))
-    return len(set(words) - ENGLISH_FUNCTION_WORDS) + len(set("".join(runs))) // 2
+    """Its days and distinct content words, where two characters of an unspaced script count as one."""
+    words, runs = _tokenise(normalise(without_days(text)))
+    return len(days_in_question(text)) + len(set(words) - ENGLISH_FUNCTION_WORDS) + len(set("".join(runs))) // 2
 
 
 def _query_words(cased: str, languages: Collection[str]) -> Iterator[tuple[list[int], float]]:
