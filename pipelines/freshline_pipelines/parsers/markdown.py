@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from freshline_pipelines.parsers import front_matter, hidden
 from freshline_pipelines.parsers.document import Document, Paragraph, Verbatim
 from freshline_pipelines.parsers.parsed import one_line, tidy
+from freshline_pipelines.parsers.sites import containers, hugo, inline
+from freshline_pipelines.parsers.spans import CODE, outside_code
 from freshline_pipelines.parsers.text import decode
 
 if TYPE_CHECKING:
@@ -16,16 +18,6 @@ if TYPE_CHECKING:
 
 _UNDERLINE = re.compile(r"\S[ \t]*\n {0,3}(?:=+|-+)[ \t]*$", re.MULTILINE)
 _REPEATED_NUMBER = re.compile(r"^[ \t]*([01][.)]) .*\n(?:[ \t].*\n|\n){0,20}?[ \t]*\1 ", re.MULTILINE)
-_CODE = (
-    r"^[ \t>]*+(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+).*?(?:^[ \t>]*+(?P=fence)[`~]*+[ \t]*$|\Z)"
-    r"|(?<!`)(?P<ticks>`{1,2})(?!`)(?:[^`\n]++|\n(?!\n)|(?!(?P=ticks))`)*+(?P=ticks)"
-)
-
-
-def outside_code(pattern: str, replace: Callable[[re.Match[str]], str]) -> Callable[[str], str]:
-    """A substitution that leaves fenced and inline code alone."""
-    either = re.compile(f"(?P<code>{_CODE})|{pattern}", re.DOTALL | re.MULTILINE)
-    return lambda text: either.sub(lambda found: found["code"] or replace(found), text)
 
 
 def read(payload: bytes) -> Document:
@@ -37,7 +29,12 @@ def from_text(source: str, prepare: Callable[[str], str] = str) -> Document:
     title, description = metadata.get("title"), metadata.get("description")
     lead = [Paragraph(description)] if isinstance(description, str) and description not in text else []
     stated = None if isinstance(title, list | None) else str(title)
-    return Document([*lead, Verbatim(as_shown(prepare(text)))], title=stated, metadata=metadata)
+    return Document([*lead, Verbatim(as_built(hugo.expand(prepare(text), metadata)))], title=stated, metadata=metadata)
+
+
+def as_built(text: str) -> str:
+    """With what documentation generators add to Markdown."""
+    return as_shown(inline.as_shown(containers.unwrap(text)))
 
 
 def as_shown(text: str) -> str:
@@ -70,7 +67,7 @@ def _without_comments(text: str) -> str:
 _HIDING = r"(?<![-\w])hidden\b|display *:|opacity|transparent|: *-\d{3}|(?:size|height): *[01](?![\d.]|r?em)"
 _WHITE = r"""(?<![\w-])color *[:=][ "']*(?:white|#fff|rgba?\(255)"""
 _MARKUP = re.compile(
-    rf"(?P<code>{_CODE})|(?P<data>\]\(data:[^)\s]*+\)?)"
+    rf"(?P<code>{CODE})|(?P<data>\]\(data:[^)\s]*+\)?)"
     r"|^\[[^\]\n]*\]: (?:#|<>) (?P<remark>[(\"'][^\n]*)|(?P<input><input\s[^<>]{0,200}?checkbox[^<>]{0,200}>)"
     r"|(?P<comment><!--)|(?<!\n {4})(?<!\n\t)<(?i:(?P<tag>(?:sup|sub|del|s|strike)(?=>)"
     r"|(?:table|script|style|template)(?=[\s>])"

@@ -5,6 +5,7 @@ import re
 from freshline_pipelines.parsers import hidden, markdown
 from freshline_pipelines.parsers.document import Document
 from freshline_pipelines.parsers.parsed import tidy
+from freshline_pipelines.parsers.spans import outside_code
 from freshline_pipelines.parsers.text import decode
 
 _EXPRESSION = r"\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\}"
@@ -35,10 +36,8 @@ def _labels(found: re.Match[str]) -> str:
     return labels and f"{labels}:\n"
 
 
-_without_code = markdown.outside_code(
-    rf"{_MODULE}|{_STRING}|\{{\s*/\*(?P<comment>.*?)\*/\s*\}}|(?P<tag>{_TAG})", _labels
-)
+_without_code = outside_code(rf"{_MODULE}|{_STRING}|\{{\s*/\*(?P<comment>.*?)\*/\s*\}}|(?P<tag>{_TAG})", _labels)
 # MDX has no indented code: what is indented only sits inside a component.
-_without_gaps = markdown.outside_code(
+_without_gaps = outside_code(
     r"(?P<gap>\n(?:[ \t]*\n)+)|^[ \t]++(?![-*+] |\d+[.)] )", lambda found: "\n\n" if found["gap"] else ""
 )

@@ -22,7 +22,7 @@ def read(payload: bytes) -> Document:
 
 def _cell(cell: _Fields, language: str) -> Iterator[Block]:
     source = _text(cell.get("source", cell.get("input", "")))
-    yield Code(source, language) if cell["cell_type"] == "code" else Verbatim(markdown.as_shown(source))
+    yield Code(source, language) if cell["cell_type"] == "code" else Verbatim(markdown.as_built(source))
     for output in cell.get("outputs", ()):
         yield from _output(output)
 

@@ -1,8 +1,18 @@
+"""reStructuredText, by way of the page that docutils makes of it."""
+
+import re
+from typing import Any
+
+from docutils import nodes
 from docutils.core import publish_parts
+from docutils.parsers import rst
+from docutils.parsers.rst.states import Inliner
+from docutils.writers import html5_polyglot
 
 from freshline_pipelines.parsers import html
-from freshline_pipelines.parsers.document import Document
+from freshline_pipelines.parsers.document import Block, Document
 from freshline_pipelines.parsers.parsed import tidy
+from freshline_pipelines.parsers.sites import directives
 from freshline_pipelines.parsers.text import decode
 
 _SETTINGS = {
@@ -15,14 +25,49 @@ _SETTINGS = {
     "doctitle_xform": False,
     "docinfo_xform": False,
     "initial_header_level": 1,
-    "syntax_highlight": "none",
     "embed_stylesheet": False,
-    "math_output": "MathJax unused",
 }
-# Sphinx's directives are errors to docutils, whose message quotes them: keep the quotation alone.
-_MESSAGES = ".system-message > :not(pre), .system-messages, nav.contents"
+# The message about a malformed table quotes it: keep the quotation alone.
+_MESSAGES = ".system-message > :not(pre), .system-messages"
+_FOR_THE_BUILDER = re.compile(r"^:(?:orphan|tocdepth|no-?search|no-?comments):.*\n?", re.MULTILINE)
+_UNRESOLVED = re.compile(r"\|(.+)\|_{0,2}|`(.+)`_{1,2}|(.*[^_])_{1,2}", re.DOTALL)
+_PIECE = re.compile(r".{1,2000}\Z|.{1,2000}(?<=\.\s)|.{1,2000}(?<=\s)|.{1,2000}", re.DOTALL)
+
+directives.install()
 
 
 def read(payload: bytes) -> Document:
-    markup = publish_parts(tidy(decode(payload)), writer="html5", settings_overrides=_SETTINGS)["body"]
-    return Document(html.read_fragment(markup, without=_MESSAGES))
+    return Document(blocks(tidy(decode(payload))))
+
+
+def blocks(source: str) -> list[Block]:
+    writer = html5_polyglot.Writer()
+    writer.translator_class = _Translator
+    parts = publish_parts(
+        _FOR_THE_BUILDER.sub("", source), parser=_Parser(), writer=writer, settings_overrides=_SETTINGS
+    )
+    return html.read_fragment(parts["body"], without=_MESSAGES)
+
+
+class _Parser(rst.Parser):
+    """docutils takes quadratic time over a paragraph, and so refuses long lines. This reads one in pieces."""
+
+    def parse(self, inputstring: str, document: nodes.document) -> None:
+        inliner: Any = Inliner()
+        whole = inliner.parse
+
+        def in_pieces(text: str, *context: Any) -> tuple[list[nodes.Node], list[nodes.Node]]:
+            return [node for piece in _PIECE.findall(text) for node in whole(piece, *context)[0]], []
+
+        inliner.parse, self.inliner = in_pieces, inliner
+        limit, document.settings.line_length_limit = document.settings.line_length_limit, 8 * len(inputstring)
+        super().parse(inputstring, document)
+        document.settings.line_length_limit = limit  # It also keeps substitutions from swelling.
+
+
+class _Translator(html5_polyglot.HTMLTranslator):
+    def visit_problematic(self, node: nodes.problematic) -> None:
+        """A substitution or a link that is defined in another file reads as its name."""
+        found = _UNRESOLVED.fullmatch(text := node.astext())
+        self.body.append(self.encode(found[found.lastindex or 0] if found else text))
+        raise nodes.SkipNode
