@@ -36,12 +36,12 @@ _MAIL = (*_MARKDOWN, *_OFFICE, "pypdfium2", "xlfmt")
 _FORMATS = {
     suffix: format_
     for suffixes, format_ in {
-        "md markdown": Format("markdown", 2, _MARKDOWN, is_plain=True),
-        "mdx": Format("mdx", 2, _MARKDOWN),
-        "ipynb": Format("notebook", 2, _MARKDOWN),
+        "md markdown": Format("markdown", 3, _MARKDOWN, is_plain=True),
+        "mdx": Format("mdx", 3, _MARKDOWN),
+        "ipynb": Format("notebook", 3, _MARKDOWN),
         "txt text": Format("text", 1, _TEXT, is_plain=True),
         "csv tsv": Format("delimited", 1, _TEXT, is_plain=True),
-        "rst": Format("rst", 2, (*_HTML, "docutils")),
+        "rst": Format("rst", 3, (*_HTML, "docutils")),
         "html htm xhtml": Format("html", 1, _HTML),
         "epub": Format("epub", 1, _HTML),
         "eml": Format("mail", 1, _MAIL),

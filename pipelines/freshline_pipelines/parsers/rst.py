@@ -32,6 +32,7 @@ _MESSAGES = ".system-message > :not(pre), .system-messages"
 _FOR_THE_BUILDER = re.compile(r"^:(?:orphan|tocdepth|no-?search|no-?comments):.*\n?", re.MULTILINE)
 _UNRESOLVED = re.compile(r"\|(.+)\|_{0,2}|`(.+)`_{1,2}|(.*[^_])_{1,2}", re.DOTALL)
 _PIECE = re.compile(r".{1,2000}\Z|.{1,2000}(?<=\.\s)|.{1,2000}(?<=\s)|.{1,2000}", re.DOTALL)
+_TITLE_CHARS = 200
 
 directives.install()
 
@@ -57,7 +58,8 @@ class _Parser(rst.Parser):
         whole = inliner.parse
 
         def in_pieces(text: str, *context: Any) -> tuple[list[nodes.Node], list[nodes.Node]]:
-            return [node for piece in _PIECE.findall(text) for node in whole(piece, *context)[0]], []
+            pieces = [whole(piece, *context)[0] for piece in _PIECE.findall(text)]
+            return pieces[0] if len(pieces) == 1 else [nodes.inline("", "", *each) for each in pieces], []
 
         inliner.parse, self.inliner = in_pieces, inliner
         limit, document.settings.line_length_limit = document.settings.line_length_limit, 8 * len(inputstring)
@@ -66,6 +68,14 @@ class _Parser(rst.Parser):
 
 
 class _Translator(html5_polyglot.HTMLTranslator):
+    def visit_Reference(self, node: directives.Reference) -> None:
+        label = node.astext()
+        section = self.document.ids.get(self.document.nameids.get(label.lower()) or "")
+        self.body.append(
+            self.encode(section[0].astext()[:_TITLE_CHARS] if isinstance(section, nodes.section) else label)
+        )
+        raise nodes.SkipNode
+
     def visit_problematic(self, node: nodes.problematic) -> None:
         """A substitution or a link that is defined in another file reads as its name."""
         found = _UNRESOLVED.fullmatch(text := node.astext())

@@ -4,6 +4,7 @@ from freshline.editions.heads import read_head
 
 ROLES = {
     ":ref:`the guide <guide-start>`": "the guide",
+    ".. _start:\n\nSetup\n=====\n\n:ref:`start`, :ref:`other`": "# Setup\n\nSetup, other",
     ":func:`~os.path.join`": "join()",
     ":py:meth:`!Path.open`": "Path.open()",
     ":class:`.Session`": "Session",
@@ -58,6 +59,7 @@ MARKDOWN = {
         "Note:\nOne.\n\n```py\nif a:\n    b\n```\n\nAfter."
     ),
     '???+ tip inline end "Why so"\n\tBecause.': "Why so\n\nBecause.",
+    "- !!! tip\n\n      Fast.": "- Tip:\n  Fast.",
     '!!! note ""\n    Bare.': "Bare.",
     '=== "Linux"\n\n    !!! warning\n        - Root.\n\n=== "Mac"\n    Brew.': (
         "Linux:\n\nWarning:\n\n- Root.\n\nMac:\nBrew."
@@ -73,7 +75,7 @@ MARKDOWN = {
     "(start)=\n% Unseen\n````{note}\n:class: a\nSee {ref}`this <b>`, {func}`~a.f`.\n```sh\nls\n```\n````": (
         "Note:\nSee this, `f()`.\n```sh\nls\n```"
     ),
-    "```{code-block} py\n---\ncaption: a.py\n---\nx\n```\n```{toctree}\na\n```": "a.py\n\n```py\nx\n```",
+    "```{code-block} py\n---\ncaption: |\n  a.py\n---\nx\n```\n```{toctree}\na\n```": "a.py\n\n```py\nx\n```",
     ":::{envvar} HOME\nWhere.\n:::": "`HOME`\n\nWhere.",
     "```{list-table}\n:header-rows: 1\n* - A\n  - B\n* - 1\n  - 2\n    more\n```": (
         "| A | B |\n| --- | --- |\n| 1 | 2 more |"
@@ -94,6 +96,8 @@ MARKDOWN = {
     '---\nv: 1.2\n---\n```\n{{< param "v" >}} {{</* a */>}} {{< b >}}\n```': "```\n1.2 {{< a >}} {{< b >}}\n```",
 }
 PLAIN = [
+    "```\n!!! note\n    ```\n    a\n    ```\n!!! tip\n```",
+    "Run:\n\n    kubectl get pod -o jsonpath={.status.phase}",
     "```\n!!! note\n    a\n:::tip\n## A {#b}\n{ref}`c`\n```",
     "Text.\n\n    !!! note\n        a",
     "!!! Never do this\n\n??? who knows",

@@ -37,9 +37,11 @@ _FENCE = re.compile(r"((?:> ?|[-*+] ++|\d{1,9}[.)] ++)*+)(`{3,}+(?!.*`)|~{3,}+)(
 _FENCE_ATTRIBUTES = re.compile(r" *+([\w+#-]*+) *+\{ *+(?:\.([\w+#-]++)|(\w++),)?(.*)\}")
 _OPTION = re.compile(r" *+:([\w-]++):(?: ++(.*)|$)")
 _YAML_OPTION = re.compile(r" *+([\w-]++):(?: ++(.*)|$)")
+_CONTINUED = re.compile(r"(?:(?<=: )[|>]-?)?\n ++")
 _SNIPPET = re.compile(r"""-+8<-+(?: ++(["'].*|\[(?:start|end):.*))?""")
 _UNSEEN = re.compile(r"\([\w:. -]++\)=|\[TOC\]|\{!.*!\}|\{%-? *+include.*%\}")
 _HOLDS_INDENTED = re.compile(r"[-*+:] |\d{1,9}[.)] |\[\^|<")
+_BEFORE_A_BLOCK = re.compile(r"(?:[-*+:]|\d{1,9}[.)]) {1,4}(?=!!!|\?\?\?|===)")
 _NO_PARAGRAPH = re.compile(r"[-*+] |\d{1,9}[.)] |[#>|<]|```|~~~|\$\$")
 _CELL = re.compile(r"( *+)(?:([-*+]) ++)?[-*+](?: ++(.*)|$)")
 _RST_BUDGET, _RST_FEE = 20_000, 500
@@ -83,7 +85,7 @@ class _Pass:
             self._margin = " " * _indent(line)
             if len(self._margin) >= _STEP and not (self._in_list or self._fences or written[0] == OPENING):
                 self._add(line)  # Indented code.
-            elif not (self._container(written) or self._literal(line, written)):
+            elif not (self._container(written) or self._item(written) or self._literal(line, written)):
                 goes_on = self._in_list and (self._margin or self._shown[-1:] != [""])
                 self._in_list = bool(goes_on or _HOLDS_INDENTED.match(written))
                 self._add(line)
@@ -104,9 +106,14 @@ class _Pass:
         return taken
 
     def _take_fenced(self, fence: str) -> list[str]:
-        taken = self._take_while(lambda line: not _closes(line.strip(), fence))
+        too_deep = self._own_indent() + _STEP
+        taken = self._take_while(lambda line: not _closes(line.strip(), fence) or _indent(line) >= too_deep)
         self._at += 1
         return taken
+
+    def _own_indent(self) -> int:
+        """Where the block that is being opened starts in the source."""
+        return len(self._margin) + self._indented[-1].cut
 
     def _next_indent(self) -> int:
         place = self._at
@@ -148,8 +155,7 @@ class _Pass:
 
     def _begin_indented(self, label: str, most: int = _STEP) -> None:
         self._begin(label)
-        cut = self._indented[-1].cut
-        own = len(self._margin) + cut
+        cut, own = self._indented[-1].cut, self._own_indent()
         if (step := min(self._next_indent() - own, most)) > 0:
             self._indented.append(_Indented(own + step, cut + step, self._in_list))
             self._in_list = bool(self._margin)
@@ -173,9 +179,7 @@ class _Pass:
         elif found := _DIRECTIVE.fullmatch(written):
             self._directive(found[1], found[2], found[3])
         elif (found := _BLOCK.fullmatch(written)) and self._is_closed(found[1]):
-            self._take_while(
-                lambda line: _indent(line) > _indent(self._lines[self._at - 1]) and _YAML_OPTION.match(line)
-            )
+            self._take_while(lambda line: _indent(line) > self._own_indent() and _YAML_OPTION.match(line))
             self._fenced(found[1], found[2], found[3] or "")
         elif found := _DIV.fullmatch(written):
             return self._div(found)
@@ -183,9 +187,20 @@ class _Pass:
             return False
         return True
 
+    def _item(self, written: str) -> bool:
+        """Whether the line is a list's item that starts with an admonition or a tab."""
+        if not (marker := _BEFORE_A_BLOCK.match(written)):
+            return False
+        margin, self._in_list = self._margin, True
+        self._margin += " " * marker.end()
+        if opens := self._container(written[marker.end() :]):
+            self._label_margin = margin + marker[0]
+        self._margin = margin
+        return opens
+
     def _is_admonition(self, found: re.Match[str]) -> bool:
         """Not an exclamation."""
-        has_content = self._next_indent() > _indent(self._lines[self._at - 1])
+        has_content = self._next_indent() > self._own_indent()
         return has_content or found[2] is not None or sphinx.is_known(found[1])
 
     def _is_closed(self, fence: str) -> bool:
@@ -204,8 +219,7 @@ class _Pass:
         elif rest:
             return False
         else:  # mkdocstrings', which describes an object from its source code.
-            own = _indent(self._lines[self._at - 1])
-            self._take_while(lambda line: _indent(line) > own)
+            self._take_while(lambda line: _indent(line) > self._own_indent())
         return True
 
     def _fenced(self, fence: str, name: str, title: str) -> None:
@@ -246,10 +260,11 @@ class _Pass:
     def _options(self) -> dict[str, str]:
         if self._take_while(lambda line: line.strip() == "---"):
             lines, option = self._take_while(lambda line: line.strip()[:3] not in ("---", "```", ":::")), _YAML_OPTION
+            lines = _CONTINUED.sub(" ", dedent("\n".join(lines))).splitlines()
             self._take_while(lambda line: line.strip() == "---")
         else:
             lines, option = self._take_while(_OPTION.match), _OPTION
-        return {found[1]: found[2] or "" for found in map(option.match, lines) if found}
+        return {found[1]: (found[2] or "").strip() for found in map(option.match, lines) if found}
 
     def _rst(self, source: str) -> list[Block]:
         from freshline_pipelines.parsers import rst
@@ -260,14 +275,14 @@ class _Pass:
     def _literal(self, line: str, written: str) -> bool:
         """Whether the line starts something in which nothing opens: code, a comment, or a reference to a file."""
         if found := _FENCE.match(written):
-            fence = found[2]
+            fence, too_deep = found[2], self._own_indent() + len(found[1]) + _STEP
             if attributes := _FENCE_ATTRIBUTES.fullmatch(found[3]):
                 title = _TITLE_ATTRIBUTE.search(attributes[4])
                 info = f"{attributes[1] or attributes[2] or attributes[3] or ''} {title[0] if title else ''}"
                 line = f"{self._margin}{found[1]}{fence}{info.strip()}"
             self._add(line)
             self._in_list |= bool(found[1].strip("> "))
-            code = self._take_while(lambda each: not _closes(each.strip(" \t>"), fence))
+            code = self._take_while(lambda each: not _closes(each.strip(" \t>"), fence) or _indent(each) >= too_deep)
             self._shown += (each for each in code if not _SNIPPET.fullmatch(each.strip()))
             self._shown += [self._take()] if self._at < len(self._lines) else []
         elif written.startswith("<!--") and "-->" not in written and self._at <= self._last_comment_end:

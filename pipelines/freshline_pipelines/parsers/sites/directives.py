@@ -41,6 +41,10 @@ _FIELDS = {
 }
 
 
+class Reference(nodes.inline):
+    """Holds the label of a section, and shows that section's title if it is on this page."""
+
+
 def install() -> None:
     """docutils has no hook for a name that it does not know, so its look-ups are replaced, as Sphinx replaces them."""
     directives.directive = lambda name, *_: (_directive(name.lower()), [])
@@ -51,6 +55,8 @@ def _role(name: str, _raw: str, text: str, *_: Any) -> tuple[list[nodes.Node], l
     if name in _OWN_ROLES:
         return [_OWN_ROLES[name]("", text)], []
     shown = sphinx.role(name, utils.unescape(text, restore_backslashes=True))
+    if name == "ref" and "<" not in text:
+        return [Reference("", shown)], []
     return [nodes.Text(shown if name in ("math", "code") else utils.escape2null(shown))], []
 
 

@@ -18,7 +18,7 @@ _IN_TEXT = re.compile(f"(?P<code>{CODE})|{_SHORTCODE}", re.DOTALL | re.MULTILINE
 _ARGUMENT = re.compile(r"""(?:([\w-]++)\s*+=\s*+)?(?:"((?:\\.|[^"\\])*+)"|`([^`]*+)`|(\S+))""", re.DOTALL)
 _BEFORE = re.compile(r"(?:\A|\n)([ \t]*)\Z")
 _AFTER = re.compile(r"[ \t]*+(?:\n|\Z)")
-_LISTINGS = {"highlight", "code", "codeblock", "mermaid", "katex", "math", "goat"}
+_LISTINGS = {"highlight", "code", "codeblock", "codetoggle", "terminal", "mermaid", "katex", "math", "goat"}
 _NOTICES = {"alert", "admonition", "callout", "hint", "notice", "pageinfo"}
 _EMBEDS = re.compile(r"include|readfile|import|youtube|vimeo|gist|tweet|instagram|icon|anchor|^(?:x|qr|toc)$")
 _TEXTS = ("text", "title", "header", "heading", "summary", "label", "tabname", "caption", "alt", "content")
@@ -59,7 +59,7 @@ def expand(text: str, parameters: Mapping[str, Any]) -> str:
         elif call.name in ("comment", "todo", "hide", "hidden"):
             parts.append(hidden.leave_out(text[from_ : end.start()]))
             from_ = end.end()
-        elif call.name in _LISTINGS or call.get("codelang"):
+        elif sphinx.kind_of(call.name) in _LISTINGS or call.get("codelang"):
             parts.append(_listing(call, _literal(text[from_ : end.start()], parameters), indent))
             from_ = end.end()
         elif indent is not None and ((label := _label(call)) or ends_line):

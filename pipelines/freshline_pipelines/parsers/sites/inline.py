@@ -9,9 +9,9 @@ _ATTRIBUTE = r"""(?:[.#](?:\d++-)?[^\W\d][\w:.-]*+|[\w-]++=(?:"[^"\n{}]*+"|'[^'\
 _ATTRIBUTES = rf"\{{:? *+{_ATTRIBUTE}(?: ++(?:{_ATTRIBUTE}|[\w-]++))*+ *+\}}"
 _OF_A_BLOCK = rf"(?=\{{ *+[:#.]){_ATTRIBUTES}"
 _SIGNS = re.compile(rf"\}}`|{_ATTRIBUTES}")
-_INTO_AN_API = re.compile(r"`\]\[(?:\w++\.|\])")
+_INTO_AN_API = re.compile(r"`\]\[(?:\w++\.|\])|\]\[\w++\.\w++\.\w")
 _DEFINITION = re.compile(r"^[ \t>]*+\[([^\[\]\n]++)\]:", re.MULTILINE)
-_REFERENCE = r"(?<![\w\]])\[(?P<text>`[^`\n]++`|[^\[\]\n]++)\]\[(?P<target>(?:[A-Za-z_][\w.-]*+)?)\]"
+_REFERENCE = r"(?<![\w\]])\[(?P<text>`[^`\n]++`|[^\[\]\n]++)\]\[(?P<target>(?:[A-Za-z_][\w. -]*+)?)\]"
 
 
 def as_shown(text: str) -> str:
@@ -40,6 +40,7 @@ _without_markup = outside_code(
     r"(?P<math>\$\$[^$]++\$\$|\$(?=\S)[^$\n`]++(?<=\S)\$)"
     r"|(?<![\w$/}])\{(?P<role>[a-z][\w:+-]*+)\}`(?P<content>[^`\s][^`]{0,500}+)`"
     rf"|^[ \t]*+(?:\[\]\(\))?{_OF_A_BLOCK} *+(?:\n|\Z)|\[\]\(\){_ATTRIBUTES}"
-    rf"|(?<=[)\]*`]){_ATTRIBUTES}|(?<=\S) *+{_OF_A_BLOCK}(?= *+#*+$)",
+    rf"|(?<=[)\]*`]){_ATTRIBUTES}|(?<=\w:){_OF_A_BLOCK}"
+    rf"|(?<=\S)(?: ++|(?=\{{#)){_OF_A_BLOCK}(?= *+#*+$)",
     _shown,
 )
