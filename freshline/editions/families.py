@@ -12,6 +12,7 @@ from freshline.editions.labels import Day, Number, compare
 from freshline.editions.marks import Marks, Reference
 from freshline.editions.names import LATEST, STABLE
 from freshline.editions.sentences import Prints, likeness, replaced
+from freshline.editions.twins import are_twins
 
 State = Literal["current", "superseded", "withdrawn", "draft", "future"]
 
@@ -260,6 +261,8 @@ def _are_editions(old: Member, new: Member, is_close: bool, is_its_only_match: b
     # One template for each country has the same title, or the same name in another folder.
     if a.named_day and b.named_day and _are_periods(a, b):
         return False
+    if likeness(old.prints, new.prints) >= _OF_ONE_TEMPLATE and a.tree is b.tree is None and are_twins(a, b):
+        return True
     if has_one_title and a.tree is not None and a.tree == b.tree and a.number != b.number:  # A page was renamed.
         return likeness(old.prints, new.prints) >= 2 * ALIKE and a.folders == b.folders
     if has_one_title and a.folders == b.folders and not is_its_only_match:

@@ -3,24 +3,29 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from typing import Any, NamedTuple
 
 from freshline.editions import labels
 from freshline.editions.names import SURE, UNSURE, status_in
-from freshline.editions.words import GAP, any_of, fold, has, kinds_in, pattern
+from freshline.editions.words import GAP, any_of, fold, has, kinds_in, pattern, words
 
 Said = dict[str, Any]
 """Some of `status`, `number`, `label`, `effective`, `until`, `issued`, `approved`, `replaces`, `successors`,
-`instead`, `kind` and `is_product`. It is stored, so its values are plain."""
+`instead`, `kind`, `heading`, `code` and `is_product`. It is stored, so its values are plain."""
 
-_HEAD_CHARS, _FOOT_CHARS, _BANNER_LINES = 1_500, 300, 6
+HEAD_CHARS, _FOOT_CHARS, _BANNER_LINES = 1_500, 300, 6
 _PROSE_CHARS, _LABEL_CHARS = 140, 12
 _LINE_CHARS, _PARAGRAPHS = 320, 2
 """Of a longer line, only so much is read. The head ends after a few of those."""
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _LINK = re.compile(r"\[([^\]\n]*)\]\(([^)\s]*)\)")
 _MARKUP = re.compile(r"[*`]|^[\s#>⚠\ufe0f-]+|\[!\w+\]|^(?::::|!!!) ?\w+")
+_SHEET, _TITLE, _DIGITS = re.compile(r"Sheet ?\d*"), re.compile(r"[^:|.!?]{3,100}"), re.compile(r"\d\d")
+_CONTROL_CODE = re.compile(
+    r"(?:^|[|·] |^(?i:policy|(?:document |doc |policy )?(?:ref|reference|no|number|code|id))[.:]* )"
+    r"((?:[A-Z]{2,6}-){0,2}[A-Z]{2,6}[- ](?!(?:19|20)\d\d)\d{2,5})(?=[.,;]?$|[.,;] | [|·])"
+)
 _RULE = re.compile(r"[\s|:-]*")
 _NUMBER = re.compile(r"v?[0-9]{1,8}(?:\.[0-9]{1,8}){0,5}")
 _NUMBERED_THING = re.compile(r"(?<![a-z])([a-z]+) (?:(?:v|r|rev |version )\d[\d.]*(?<!\.)|\d+\.\d+|(?:19|20)\d\d)")
@@ -71,7 +76,8 @@ def _phrases() -> _Phrases:
                 rf"(?:{start}|{any_of('status')}: ?|^\W*{status}{GAP}(?:\w+ ){{0,5}}?){any_of('replaced_by')}{name}"
             ),
             "replaces": re.compile(
-                rf"(?:{start}|{subject}[^.]{{0,80}} and ){any_of('replaces')}(?!{GAP}(?:by|durch|par)\b){name}"
+                rf"(?:{start}|(?:{subject}|^it|\. it)[^.]{{0,80}} and )"
+                rf"{any_of('replaces')}(?!{GAP}(?:by|durch|par)\b){name}"
             ),
         },
         re.compile(rf"{any_of('instead')}{name}"),
@@ -83,9 +89,11 @@ def _phrases() -> _Phrases:
 
 def read_head(title: str | None, text: str) -> Said:
     phrases, said = _phrases(), Said()
-    head, foot = text[:_HEAD_CHARS], text[_HEAD_CHARS:][-_FOOT_CHARS:].partition("\n")[2]
-    paragraphs, banner_lines = 0, _BANNER_LINES
-    for place, written in enumerate(_lines(head)):
+    head, foot = text[:HEAD_CHARS], text[HEAD_CHARS:][-_FOOT_CHARS:].partition("\n")[2]
+    paragraphs, banner_lines, lines, last_lines = 0, _BANNER_LINES, [*_lines(head)], [*_lines(foot)]
+    if not title and (heading := _heading(lines)):
+        said["heading"] = heading
+    for place, written in enumerate(lines):
         kinds = kinds_in(line := fold(written[:_LINE_CHARS]))
         if written == title and not (written == written.upper() and pattern(*SURE).fullmatch(line)):
             continue
@@ -95,22 +103,47 @@ def read_head(title: str | None, text: str) -> Said:
             _read_status(written, line, place < banner_lines and not is_listed, said)
         if "this" in kinds and phrases.own_kind.search(line):
             said["kind"] = "rules"
-        for field, phrase in phrases.links.items():
-            if _LINKS[field] in kinds and (
-                names := [*filter(None, (_name(each["name"]) for each in _stated(phrase, line)))]
-            ):
-                said[field] = list(dict.fromkeys([*said.get(field, ()), *names]))
+        _read_links(line, kinds, said)
         _read_labels(line, kinds, said)
         banner_lines *= len(written) < _PROSE_CHARS  # A banner comes before the prose.
         if (paragraphs := paragraphs + (len(written) > _LINE_CHARS)) == _PARAGRAPHS:
             break
+    for line in map(fold, last_lines):
+        _read_links(line, kinds := kinds_in(line), said)
+        _read_labels(line, kinds, said)
     if not (said.get("status") or re.search(r"(?i)[- _]by:|durch:", head)):  # "Replaced by zero" is no successor.
         said.pop("successors", None)
-    for line in map(fold, _lines(foot)):
-        _read_labels(line, kinds_in(line), said)
+    outer = [*takewhile(lambda line: len(line) < _PROSE_CHARS, lines[:_BANNER_LINES]), *(last_lines or lines)[-1:]]
+    _read_bylines([each for each in outer if each not in (title, said.get("heading"))], said)
     if title and _is_of_product(fold(title[:_LINE_CHARS]), text):
         said["is_product"] = True
     return said
+
+
+def _heading(lines: list[str]) -> str | None:
+    """The first line, if it reads as a title that no style marks as one."""
+    first = next((line for line in lines if not _SHEET.fullmatch(line)), "")
+    is_label = pattern(*SURE, "status", "version", "effective", "until", "issued").match(fold(first))
+    return None if is_label or not _TITLE.fullmatch(first) else first
+
+
+def _read_bylines(lines: list[str], said: Said) -> None:
+    """People date and number their work in countless ways, but nearly always in a short line above or below it."""
+    for written in (each for each in lines if len(each) < _PROSE_CHARS and _DIGITS.search(each)):
+        line = fold(written)
+        if "code" not in said and (coded := _CONTROL_CODE.search(written)) and not has(line, *_LINKS.values()):
+            said["code"] = " ".join(words(fold(coded[1])))
+        dated = None if "issued" in said else dates().search(line)
+        is_ahead = dated and has(line[: dated.start()], "ahead", "until", "effective", "replaces")
+        if dated and not is_ahead and len(day := day_of(dated)) > 1:
+            said["issued"] = list(day)
+
+
+def _read_links(line: str, kinds: frozenset[str], said: Said) -> None:
+    for field, phrase in _phrases().links.items():
+        stated = _stated(phrase, line) if _LINKS[field] in kinds else ()
+        if names := [*filter(None, (_name(each["name"]) for each in stated))]:
+            said[field] = list(dict.fromkeys([*said.get(field, ()), *names]))
 
 
 def _is_of_product(title: str, text: str) -> bool:
@@ -166,7 +199,7 @@ def _is_banner(word: str, after: str, is_in_capitals: bool) -> bool:
         return is_in_capitals or not (link[1] or word == "replaced")
     if is_in_capitals:
         return after.startswith((":", " (")) or bool(_phrases().after_banner.match(after))
-    is_dated = not pattern("draft").match(word) and labels.dates().match(re.sub(r"^:? (?:on )?", "", after))
+    is_dated = not pattern("draft").match(word) and dates().match(re.sub(r"^:? (?:on )?", "", after))
     return bool(is_dated or re.match(r": (?:this|see|use|please|do not|not for)\b", after))
 
 
@@ -179,10 +212,10 @@ def _read_labels(line: str, kinds: frozenset[str], said: Said) -> None:
                 continue  # It is what the sentence before was about that ends.
             after = re.split(r"[;|]|\. [a-z]{3,} \D", line[found.end() : found.end() + 60])[0]
             # Who approved it may come between; "effective handwashing since 2019" is no date of effect.
-            if (dated := labels.dates().search(after)) and (field == "issued" or dated.start() < 6):
-                said[field] = list(_last_day(dated) if field == "until" else labels.day_of(dated))
+            if (dated := dates().search(after)) and (field == "issued" or dated.start() < 6):
+                said[field] = list(_last_day(dated) if field == "until" else day_of(dated))
                 through = _phrases().through.match(after, dated.end()) if field == "effective" else None
-                if through and (end := labels.dates().match(after, through.end())):
+                if through and (end := dates().match(after, through.end())):
                     said["until"] = list(_last_day(end))
                 break
     for found in () if "number" in said or "version" not in kinds else labels.versions().finditer(line):
@@ -193,7 +226,7 @@ def _read_labels(line: str, kinds: frozenset[str], said: Said) -> None:
 
 def _last_day(dated: re.Match[str]) -> labels.Day:
     """2029/30 ends in 2030."""
-    day = labels.day_of(dated)
+    day = day_of(dated)
     return (day[0] + 1,) if len(day) == 1 and re.search(r"\d[-_/–]\d|fy", dated[0]) else day
 
 
@@ -203,7 +236,7 @@ def _lines(text: str) -> Iterator[str]:
     for is_table, group in groupby((each for each in lines if not _RULE.fullmatch(each)), lambda each: each[0] == "|"):
         if is_table:
             rows = [[cell.strip(" :") for cell in line.strip("|").split("|")] for line in group]
-            yield from _fields(rows, is_cut=len(text) == _HEAD_CHARS and "|" in text.rstrip().rpartition("\n")[2])
+            yield from _fields(rows, is_cut=len(text) == HEAD_CHARS and "|" in text.rstrip().rpartition("\n")[2])
             continue
         for above, line in pairwise(["", *group]):
             yield line
@@ -220,7 +253,7 @@ def _fields(rows: list[list[str]], *, is_cut: bool) -> Iterator[str]:
         body = [] if is_cut else [max(history, key=lambda row: labels.number_of(row[0]))]
     else:
         for row in rows:
-            yield from row if len(row) == 1 else map(": ".join, zip(row[::2], row[1::2], strict=False))
+            yield from row[:1] if not any(row[1:]) else map(": ".join, zip(row[::2], row[1::2], strict=False))
     if len(body) == 1 and (history or len(header) > 2 or pattern("status").fullmatch(fold(header[0]))):
         yield from map(": ".join, zip(header, body[0], strict=True))
 

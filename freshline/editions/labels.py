@@ -15,7 +15,7 @@ from freshline.text.dates import day_of as day_of
 Number = tuple[int, ...]
 """A version's parts. A letter counts as its place in the alphabet, less 100, since letters come before numbers."""
 
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
 
 def first_day(text: str) -> Day | None:
@@ -44,7 +44,7 @@ def versions() -> re.Pattern[str]:
         rf"(?!{YEAR}(?![.\d]))\d{{1,4}}(?:[._]\d{{1,3}}(?!\d)){{0,3}}(?:\.x|[a-z](?![a-z]))?",
     )
     return re.compile(
-        rf"""{word}(?:[ ._-]*(?:no|nr|number)(?![a-z]))?[ .:_\#-]*(?P<parts>{parts})(?!\d)
+        rf"""{word}(?:[ ._-]*(?:no|nr|number)(?![a-z]))?[ .:_\#-]*(?P<parts>{parts})(?!\d|/\d)
         | {word}(?<=[a-z]{{3}})[.:]?[ _-](?P<letter>[b-h]|a(?=\ (?:of|and|to)\ |(?!\ [a-z])))(?![a-z\d])
         | (?<![a-z\d])(?:r(?=\d)|rev(?=[a-h]))(?P<short>\d{{1,2}}|[a-h])(?![a-z\d])
         | (?<!\d)(?P<ordinal>\d{{1,2}})(?:st|nd|rd|th|e|\.[ao]?)[ _-]?{word}

@@ -15,6 +15,8 @@ from freshline.editions.names import Name, Status, read_name, read_place, surest
 from freshline.editions.words import fold, gist, has, pattern, words
 
 _EXTENSION = re.compile(r"(?:\.[A-Za-z][A-Za-z\d]{1,4})$")
+_PAGE_ID = re.compile(r"(?<=\S) [0-9a-f]{32}$")
+"""As Notion exports a page."""
 _CODE = re.compile(r"(?:[a-z]{2,6}[ _-]){0,2}?[a-z]{2,6}[ _-]?\d{1,6}(?![\d.]\d)|\d{1,5}(?![\d.]\d)")
 _LISTED = re.compile(r",| and | und | et | y | en ")
 _MAX_REFERENCES, _MAX_NAME_WORDS, _MAX_REFERENCE_CHARS = 8, 10, 1_000
@@ -59,6 +61,8 @@ class Marks:
     successors: tuple[Reference, ...]
     instead: tuple[Reference, ...]
     """What a withdrawn document points to."""
+    vocabulary: bytes
+    """For `twins`. It is stored apart, as it follows from the text alone."""
 
     @cached_property
     def day(self) -> Day | None:
@@ -87,6 +91,7 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     """What is declared counts before what the text says, and that before the name. `path` may be an id or a URL."""
     said = said | read_declared(metadata)
     folders, stem = _parts(path)
+    title = title or said.get("heading")
     own, above = fold(f"{stem} / {title or ''}"), fold(" / ".join(folders))
     kind = next(filter(None, map(_kind, (stem, title or "", *reversed(folders)))), said.get("kind"))
     is_rule, is_record = kind == "rules", kind == "records"
@@ -110,14 +115,15 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     ]
     days = {field: tuple(said.get(field, ())) or None for field in ("effective", "until", "issued")}
     if is_record:  # Minutes tell when something else takes effect, and later ones replace nothing.
-        days = dict.fromkeys(days)
+        days = dict.fromkeys(days) | ({"issued": days["issued"]} if name.standing else {})
+    codes = (code for each in (stem, title or "") for code in _codes(fold(each), place.folders))
     return Marks(
         path=" ".join(words(fold("/".join((*folders, stem))))),
         folders=place.folders,
         tree=place.tree,
         name=name.core,
         title=titled.core or None,
-        codes=tuple(dict.fromkeys(code for each in (stem, title or "") for code in _codes(fold(each), place.folders))),
+        codes=tuple(dict.fromkeys(filter(None, (said.get("code"), *codes)))),
         status=None if said.get("is_declared_current") else surest(statuses),
         number=numbered[by].number if by else None,
         numbered_by=by,
@@ -128,6 +134,7 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         is_guessed=name.is_guessed or bool(place.marks.status and not place.marks.status.is_sure),
         is_titled_as_edition=bool(titled.number or titled.status or (titled.day and not is_record)),
         is_of_period=bool(titled.day or "q" in (name.label or "")),
+        vocabulary=b"",
         effective=days["effective"],
         until=days["until"],
         issued=days["issued"],
@@ -137,7 +144,8 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
 
 def _parts(path: str) -> tuple[tuple[str, ...], str]:
     *folders, file = re.findall(r"[^/\\]+", unquote(path) if "://" in path else path) or [path]
-    return tuple(folders), _EXTENSION.sub("", file)
+    *folders, stem = (_PAGE_ID.sub("", each) for each in (*folders, _EXTENSION.sub("", file)))
+    return tuple(folders), stem
 
 
 @lru_cache(4_096)

@@ -15,7 +15,7 @@ SURE: tuple[Kind, ...] = ("withdrawn", "superseded", "archived", "draft")
 UNSURE = ("maybe_withdrawn", "maybe_archived", "maybe_draft")
 
 _MARKS = (*SURE, *UNSURE, "approved", "newer", "filler", "version")
-_MAY_BE_DATED = re.compile(r"(?<!\d)(?:19|20)\d\d|\d\d[-./]\d\d|[a-z]{2}['_ -]?[12]\d(?!\d)")
+_MAY_BE_DATED = re.compile(r"(?<!\d)(?:19|20)\d\d|\d[-./]\d\d|[a-z]{2}['_ -]?[12]\d(?!\d)")
 _MAY_BE_NUMBERED = re.compile(r"\d\.[\dx]|\(\d|(?<![a-z])(?:r\d|rev)|版")
 _RELEASE = re.compile(
     r"(?:(?:v|version|release)[ _-]?|(?=\d+\.))(\d{1,4}(?:[._-](?:\d{1,3}|x)){0,3})"
@@ -107,11 +107,15 @@ def read_name(name: str, of: str = "name", *, keeps_dates: bool = False, keeps_n
     statuses = [
         status._replace(is_sure=status.is_sure and is_plain)
         for mark, is_plain in marks
-        if (status := status_in(mark, f"its {of}", trusted="OLD" in capitals and mark == "old"))
+        if (status := status_in(mark, f"its {of}", trusted=f"[{mark}]" in name.lower() or _is_old(mark, capitals)))
     ]
     standing = sum(bool(pattern("approved", "newer").match(mark)) for mark, _ in marks)
     core = f"{gist(rest)} {day}" if keeps_dates and day else gist(rest)
     return Name(core, surest(statuses), number, day, label, standing, is_guessed)
+
+
+def _is_old(mark: str, capitals: str) -> bool:
+    return mark == "old" and "OLD" in capitals
 
 
 def surest(statuses: Iterable[Status | None]) -> Status | None:
@@ -120,7 +124,12 @@ def surest(statuses: Iterable[Status | None]) -> Status | None:
 
 def _with_whole_years(rest: str) -> str:
     """In a rule's name, 230401, 23-24 and Jan 23 are dates."""
-    return re.sub(rf"({any_of('months')} )(?=[12]\d(?!\d|,? \d|st|nd|rd|th))", r"\g<1>20", _SHORT_YEAR.sub("20", rest))
+    return _month_and_year().sub(r"\g<1>20", _SHORT_YEAR.sub("20", rest))
+
+
+@cache
+def _month_and_year() -> re.Pattern[str]:
+    return re.compile(rf"({any_of('months')} )(?=[12]\d(?!\d|,? \d|st|nd|rd|th))")
 
 
 def _is_code(name: str, dated: re.Match[str]) -> bool:
@@ -139,8 +148,11 @@ def _number_in(rest: str, of: str) -> re.Match[str] | None:
 
 
 def _shouted(rest: str, capitals: str) -> re.Match[str] | None:
-    found = pattern(*SURE).finditer(rest)
-    return next((each for each in found if each[0].isascii() and each[0].upper() in capitals), None)
+    """A mark inside a name: a sure one in capitals, or any in square brackets."""
+    for each in pattern(*SURE, *UNSURE).finditer(rest):
+        if f"[{each[0]}]" in rest or (each[0].isascii() and each[0].upper() in capitals and has(each[0], *SURE)):
+            return each
+    return None
 
 
 def _ends_in_mark(rest: str) -> bool:

@@ -10,7 +10,8 @@ from freshline.editions import labels
 from freshline.editions.families import OUT_OF_FORCE, Families, Member
 from freshline.editions.labels import Day, Number
 from freshline.editions.names import LATEST, SURE, status_in
-from freshline.editions.words import any_of, ends_in, fold, gist, has, pattern
+from freshline.editions.twins import own_words
+from freshline.editions.words import any_of, ends_in, fold, gist, has, pattern, words
 
 _BARE = re.compile(r"(?<![\w.$£€])\d{1,4}(?:\.(?:\d{1,3}|x)){1,3}(?!\w|\.\d| ?%)")
 _AND_MORE = re.compile(r" (?:and|to|with|vs\.?) (\d{1,3}|[a-h])(?![\w.]\w|\w)")
@@ -145,6 +146,13 @@ def chosen(asked: Asked, family: Sequence[Member], families: Families) -> list[M
     earlier = [each for each in past if family.index(each) < family.index(named[0])]
     is_the_old_one = families.verdict(named[0]).state in OUT_OF_FORCE and not asked.numbers
     return [*earlier[-1:], *named] if earlier and not is_the_old_one else [*named, *past[-1:]]
+
+
+def is_called_by(question: str, member: Member, in_force: Member) -> bool:
+    """Whether the question has all the words by which a twin's name differs. It may be no edition after all."""
+    ours, theirs = member.marks, in_force.marks
+    own = own_words(ours, theirs) if ours.title == theirs.title and not ours.status else set()
+    return bool(own) and own.issubset(words(fold(question[:_LONGEST])))
 
 
 def is_of_another_release(asked: Asked, member: Member, families: Families) -> bool:

@@ -16,8 +16,10 @@ from freshline.editions.labels import Day, first_day_of
 from freshline.editions.marks import Marks, Reference, read_marks
 from freshline.editions.names import Name, Status
 from freshline.editions.sentences import Prints
+from freshline.editions.twins import vocabulary_of
 
-_FIELDS = [field.name for field in fields(Marks)]
+_FIELDS = [field.name for field in fields(Marks) if field.name != "vocabulary"]
+_FEWEST_TWIN_SENTENCES = 4
 _REFERENCES = ("replaces", "successors", "instead")
 
 
@@ -25,14 +27,18 @@ class Stored(NamedTuple):
     said: Said
     prints: bytes
     wording: int
-    """A checksum of the text without its white space. These three follow from the text alone."""
+    """A checksum of the text without its white space."""
+    vocabulary: bytes
+    """These four follow from the text alone."""
     keys: bytes
     marks: list[Any]
 
     @classmethod
     def of(cls, path: str, title: str | None, text: str) -> "Stored":
         said, wording = read_head(title, text), crc32("".join(text.split()).encode(errors="replace"))
-        return cls(said, sentences.prints(text).tobytes(), wording, b"", []).named(path, title, {})
+        prints = sentences.prints(text)
+        vocabulary = vocabulary_of(text) if len(prints) >= _FEWEST_TWIN_SENTENCES else b""
+        return cls(said, prints.tobytes(), wording, vocabulary, b"", []).named(path, title, {})
 
     def named(self, path: str, title: str | None, metadata: Mapping[str, Any]) -> "Stored":
         marks = read_marks(path, title, self.said, metadata)
@@ -49,7 +55,7 @@ class Stored(NamedTuple):
         found["status"] = found["status"] and Status(*found["status"])
         for field in _REFERENCES:
             found[field] = tuple(Reference(path, names, Name("", None, *label)) for path, names, label in found[field])
-        return Marks(**found)
+        return Marks(**found, vocabulary=self.vocabulary)
 
 
 def prints_of(data: bytes) -> Prints:

@@ -4,32 +4,33 @@
 
 en:
   # Statuses. The second list of each is of words that often mean something else, and count only beside another edition.
-  draft: draft, wip, work in progress, not (yet )?approved, unapproved, (out )?for (comment|consultation|discussion|review)
+  draft: draft, wip, work in progress, not (yet )?approved, unapproved, (out )?for (comment|consultation|discussion|review),
+    (approved|authori[sz]ed|ratified|signed off)( by| on)? (pending|awaiting|not yet|tb[acd])
   maybe_draft: drafts, propos(als?|ed), consultation, (in|under) (review|consultation), pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
-    rejected, working (drafts|cop(y|ies))
+    rejected, working (drafts|cop(y|ies)), straw(man| man), redlined?, \w\w edits, track(ed)? changes, scratch(pad)?
   withdrawn: withdrawn, obsolete, do not use, no longer (valid|in force|in use|used|applies|applicable|current|in effect|maintained), rescinded,
     revoked, repealed
   maybe_withdrawn: deprecated, retired, expired, cancell?ed, void, inactive, discontinued, not in use
   superseded: super[sc]eded, replaced, outdated, out of date
   archived: archived, (old|older|previous|prior|past|earlier) (versions?|editions?|revisions?|issues?)
-  maybe_archived: archives?, old, older, previous, prev, legacy, former, historic(al)?, backup, bak, orig(inal)?, conflicted copy, unmaintained, zz+
+  maybe_archived: archives?, old, older, previous, prev, legacy, former, historic(al)?, backup, bak, orig(inal)?, conflicted copy, unmaintained, zz+, graveyard, attic
   # Those of the doubtful words that can be trusted as the whole name of a folder.
-  shelves: archives?, old, drafts, deprecated, retired, expired
-  approved: final, approved( by \w+)?, signed, ratified, published, adopted, accepted, active, live, current, in force, stable, use this( one)?
+  shelves: archives?, graveyard, old, drafts, deprecated, retired, expired
+  approved: final, approved( by \w+)?, signed, (fully )?executed, ratified, published, adopted, accepted, active, live, current, in force, stable, use this( one)?
   newer: new( scheme| version)?, updated?, revised, amended, latest, next
   upcoming: next, dev, devel, development, nightly, master, main, trunk, edge, canary, beta, preview, unstable, upcoming, future
-  filler: copy( of)?, clean, edits, edited, tracked( changes)?, version, versions, z
+  filler: copy( of)?, clean, edits, edited, tracked, version, versions, z
   version: v, ver, version, rev, revision, iss(ue)?, edition, ed, release
   # What a document is. A rule holds until it is replaced; a record is of its own time, and a later one replaces nothing.
   rules: polic(y|ies), procedures?, process, protocols?, guides?, guidelines?, guidance, handbook, manual, standards?, rules, regulations,
     code, terms, conditions, rates?, prices?, pricing, pricelist, tariffs?, fees, charges, allowances?, scales?, bands, instructions?, sop,
     runbook, playbook, specification, spec, scheme, framework, charter, constitution, bylaws, agreement, sla, form, template, checklist,
     directory, contacts, matrix, limits, requirements, criteria, faq, schedule, notice, formulary, catalog(ue)?, entitlements?, standing orders,
-    guidance notes, opening (hours|times), (emergency|continuity|evacuation|recovery|response|safety) plan, iso, bs en
+    guidance notes, opening (hours|times), (emergency|continuity|evacuation|recovery|response|safety|comp(ensation)?|commission|bonus|benefits?|pension) plan, iso, bs en
   records: minutes, agendas?, meetings?, reports?, newsletters?, bulletins?, invoices?, receipts?, accounts, budgets?, results, surveys?,
     audits?, logs?, notes, diary, journal, incidents?, postmortems?, retro(spective)?s?, reviews?, summary, tickets?, orders?, returns,
     rota, roster, calendar, forecasts?, statistics, figures, blog, news, posts, inspections?, payslips?, timesheets?,
-    (tenancy|lease|loan) agreements?, leases?, committee, standups?, stand ups?,
+    (tenancy|lease|loan) agreements?, leases?, committee, standups?, stand ups?, syncs?, recaps?,
     (weekly|monthly|quarterly) updates?, letters?, memos?, papers?, (annual|bank|financial|slavery) statements?,
     amendments?, addend(um|a), magazines?
   # What follows one of these is the subject, as in "Report on fees".
@@ -48,9 +49,11 @@ en:
   # What may follow the word of a banner, where it is not the start of something else: "Obsolete stock".
   after_banner: this, these, see, please, use, do, not, no longer, for, only, and, subject to, as of, on, from, since, by, pending, copy
   effective: effective( date)?( from| on| as of)?, with effect from, valid( from)?, in (force|effect)( from| since| on)?, appl(y|ies|icable) from,
-    (will )?(takes?|comes?) (into )?(effect|force)( on| from)?, (start|commencement|implementation) date, starts? on,
+    (will )?(takes?|comes?) (into )?(effect|force|operation)( on| from)?, (start|commencement|implementation|active) date, starts?( on)?,
     for( \w+){1,3} on or after
   until: valid (until|to|through), expire[sd]( on)?, expiry( date)?, in force until, ceased? to (apply|have effect)( on)?
+  # A date after one of these is not when it was written.
+  ahead: review, due, next, deadline, by the end
   through: to, until, through
   issued: (date )?(issued|approved|ratified|published|adopted|revised), (last )?(updated|modified), (issue|approval|publication) date,
     date of issue, dated?

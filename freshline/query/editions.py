@@ -11,7 +11,7 @@ from freshline.clock import to_day
 from freshline.editions import keys, sentences
 from freshline.editions.families import Families, Member, Verdict
 from freshline.editions.keys import RELEASE, most_kin
-from freshline.editions.questions import Asked, chosen, is_of_another_release, read_question
+from freshline.editions.questions import Asked, chosen, is_called_by, is_of_another_release, read_question
 from freshline.editions.sentences import Prints
 from freshline.editions.windows import Window
 from freshline.index.gather import Gathered
@@ -130,12 +130,13 @@ class Choice:
 
     def _named_beside(self, member: Member) -> list[Member]:
         """Those of its family that the question names."""
-        if self.asked == Asked():
-            return []
         head = self.families.verdict(member).in_force or member
+        if self.asked == Asked():
+            return [member] if is_called_by(self._query.text or "", member, head) else []
         if head not in self._named:
             family = self.families.family(head)
             named = set(chosen(self.asked, family, self.families) if len(family) > 1 else ())
+            named = named or {each for each in family if is_called_by(self._query.text or "", each, head)}
             self._named[head] = [each for each in family if each in named and each.version in self._eligible]
         return self._named[head]
 

@@ -28,6 +28,7 @@ MONTHS = (
 """In English, German, French, Spanish, Dutch, Italian and Portuguese, with and without accents."""
 YEAR = r"(?:19[5-9]|20\d)\d"
 
+_SEASONS = {"spring": 4, "summer": 7, "autumn": 10, "fall": 10}
 _MONTH = rf"(?<![a-z])(?:{'|'.join(MONTHS)})(?![a-z])"
 _TH = r"(?:st|nd|rd|th|er|\.?[oº°])?"
 _GAP = r"(?:[ ,._/-]{0,2}(?:of|del?)?[ ._-]?)"
@@ -38,10 +39,11 @@ _DATE = rf"""
                    |\ ?[年년]\ ?(?P<m2>\d\d?)\ ?[月월](?:\ ?(?P<d2>\d\d?)\ ?[日号號일])?)
   | (?P<a>[0-3]?\d)(?P<cut>[-_/]|\.\ ?)(?P<b>[0-3]?\d)(?P=cut)(?P<y2>{YEAR})
   | (?P<m4>0[1-9]|1[0-2])[-/.](?P<y6>{YEAR})
-  | (?P<a2>[0-3]\d|\d(?=/))(?P<cut2>[-./])(?P<b2>[0-3]\d|\d(?=/))(?P=cut2)(?P<short>\d\d)
+  | (?P<a2>[0-3]\d|\d(?=[-/]))(?P<cut2>[-./])(?P<b2>[0-3]\d|\d(?=[-/]))(?P=cut2)(?P<short>\d\d)
   | (?:(?P<d3>[0-3]?\d){_TH}{_GAP})?(?P<name>{_MONTH}){_GAP}(?:(?P<d4>[0-3]?\d){_TH}(?:,\ ?|[ _-]))?(?P<y3>{YEAR})
   | (?:(?P<d5>[0-3]\d|\d(?=-))-?)?(?P<name2>{_MONTH})['_-]?(?P<short2>[12]\d)
   | (?<![a-z])q(?P<q1>[1-4])[ _-]?(?:fy)?(?P<y4>{YEAR})
+  | (?<![a-z])(?P<season>{"|".join(_SEASONS)})[ _-]?(?P<y8>{YEAR})
   | (?<![a-z])fy[ _-]?(?P<fiscal>(?:20)?\d\d)(?:[-_/](?:20)?\d\d)?
   | (?P<y5>{YEAR})(?:[-_./](?P<m3>0[1-9]|1[0-2])|[ _-]?q(?P<q2>[1-4])|[-_/–](?:20)?\d\d|年度?)?
 """
@@ -107,13 +109,15 @@ def day_of(found: re.Match[str]) -> Day:
     def number(*names: str) -> int:
         return next((int(parts[name]) for name in names if name in parts), 0)
 
-    year = number("y1", "y2", "y3", "y4", "y5", "y6", "y7")
+    year = number("y1", "y2", "y3", "y4", "y5", "y6", "y7", "y8")
     if not parts.keys().isdisjoint(("short", "short2", "fiscal")):
         year = 2000 + number("short", "short2", "fiscal") % 100
     month = number("m1", "m2", "m3", "m4", "m5", "m6", "b", "b2")
     day = number("d1", "d2", "d4", "d3", "d5", "d6", "d7", "d8", "d9", "d10", "a", "a2")
     if name := next((text for group, text in parts.items() if group.startswith("name")), None):
         month = _month(name)
+    elif "season" in parts:
+        month = _SEASONS[parts["season"].lower()]
     elif quarter := number("q1", "q2"):
         month = 3 * quarter - 2
     elif month > 12:

@@ -3,7 +3,7 @@
 import pytest
 
 from freshline.editions.families import Families, Member
-from freshline.editions.questions import chosen, read_question
+from freshline.editions.questions import chosen, is_called_by, read_question
 from freshline.editions.stored import Stored, prints_of
 
 BODY = "Staff may claim {} euros a day for meals. Receipts go to the finance office. Claims are paid each month."
@@ -78,6 +78,8 @@ def judged(*files):
         ("draft", "Leave DRAFT policy v3.docx", "Leave policy v2.docx"),
         ("draft", ("Draft leave policy.md", "# Draft leave policy"), ("Leave policy.md", "# Leave policy")),
         ("draft", ("adr/5-log.md", "Status: Rejected\nSupersedes: ADR-2"), "adr/2-queue.md"),
+        ("superseded", ("Tip-offs.md", "Policy CORP-007."), ("Speak up.md", "This policy replaces CORP-007.")),
+        ("superseded", ("bleeps Aug25.txt", "BLEEP LIST"), ("bleeps Apr26.txt", "BLEEP LIST")),
         ("future", ("On-call v2.md", "Effective from 1 April 2030."), "On-call v1.md"),
     ],
 )
@@ -164,6 +166,9 @@ def test_a_doubtful_mark_joins_only_texts_that_are_alike(paths):
         ("current", "Valid until 2029/30"),
         ("draft", f"{HISTORY}| 1.0 | Approved |\n| 1.1 | Draft |"),
         ("draft", "DRAFT FOR THE BOARD"),
+        ("draft", "| Owner | HR |\n|---|---|\n| Approved by | ______ (pending) |"),
+        ("withdrawn", "# Staff: [Deprecated] Leave"),
+        ("future", "This version comes into operation on 1 April 2031."),
         ("withdrawn", "Withdrawn on 3 May 2022"),
         ("withdrawn", "Valid from 1 January 2024 to 31 December 2024"),
         ("withdrawn", "This policy ceased to apply on 1 May 2022."),
@@ -173,6 +178,52 @@ def test_a_doubtful_mark_joins_only_texts_that_are_alike(paths):
 def test_what_a_head_says_of_its_own_document(state, head):
     (only,), families = judged(("Leave.md", head))
     assert families.verdict(only).state == state
+
+
+def twins(*files):
+    """The states of files with one title and text, each given as its path and its last line."""
+    text = "# Laptops\n\n" + BODY + " Broken ones go back to the help desk. Lost ones are locked at once.\n\n{}"
+    members = [member(at, path, "Laptops", text.format(at, last)) for at, (path, last) in enumerate(files)]
+    return members, Families.of(members, TODAY)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        [("IT/Laptops.docx", "Help desk - Rev. 11/2023"), ("Shared/Handover/Laptops.docx", "Help desk - Rev. 02/2026")],
+        [("Laptops NEW.docx", "Agreed by the board, 3-9-22"), ("Laptops.docx", "Agreed by the board, 7-15-26")],
+        [("Laptops for the team.docx", "Spring 2026"), ("Laptops.docx", "Fall 2026")],
+        [("QP004417.pdf", "Issue 6"), ("QP005902.pdf", "Issue 7")],
+        [("print ready.pdf", "IT 023. Printed 03/2021"), ("final proof.pdf", "IT 023. Printed 09/2025")],
+        [(f"Laptops {digit * 32}.md", f"Written in May 202{digit}") for digit in "14"],
+    ],
+)
+def test_twins_are_editions_whatever_their_paths(files):
+    (old, new), families = twins(*files)
+    assert (families.verdict(old)[:2], families.verdict(new).state) == (("superseded", new), "current")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        [("Leeds/Laptops.docx", "May 2023"), ("York/Laptops.docx", "May 2026")],
+        [("Laptops Leeds.docx", "May 2023"), ("Laptops York.docx", "May 2026")],
+        [("Laptops 1.docx", "May 2023"), ("Laptops 2.docx", "May 2026")],
+        [("10423.pdf", "May 2023"), ("10424.pdf", "May 2026")],
+        [("Laptops.docx", "May 2023"), ("Laptops contractors.docx", "This is for contractors.\n\nMay 2026")],
+        [("IT/Laptops.docx", "May 2023"), ("Offices/Dublin/Laptops.docx", "It holds in Ireland.\n\nMay 2026")],
+        [("Laptops (1).docx", "Review in May 2033"), ("Laptops.docx", "Review in May 2036")],
+    ],
+)
+def test_one_template_for_several_things_is_not(files):
+    members, families = twins(*files)
+    assert {families.verdict(each).state for each in members} == {"current"}
+
+
+def test_a_question_with_the_words_by_which_a_twin_differs_names_it():
+    (own, usual), _ = twins(("Laptops Scotland.docx", "May 2023"), ("Laptops.docx", "May 2026"))
+    assert is_called_by("How long do laptops last in Scotland?", own, usual)
+    assert not is_called_by("How long do laptops last?", own, usual)
 
 
 @pytest.mark.parametrize("odd", ["", " v2", "final " * 800, "9" * 5_000, "a." + "\n" * 100_000], ids=len)
