@@ -133,9 +133,9 @@ def _read_bylines(lines: list[str], said: Said) -> None:
         line = fold(written)
         if "code" not in said and (coded := _CONTROL_CODE.search(written)) and not has(line, *_LINKS.values()):
             said["code"] = " ".join(words(fold(coded[1])))
-        dated = None if "issued" in said else dates().search(line)
+        dated = None if "issued" in said else labels.dates().search(line)
         is_ahead = dated and has(line[: dated.start()], "ahead", "until", "effective", "replaces")
-        if dated and not is_ahead and len(day := day_of(dated)) > 1:
+        if dated and not is_ahead and len(day := labels.day_of(dated)) > 1:
             said["issued"] = list(day)
 
 
@@ -199,7 +199,7 @@ def _is_banner(word: str, after: str, is_in_capitals: bool) -> bool:
         return is_in_capitals or not (link[1] or word == "replaced")
     if is_in_capitals:
         return after.startswith((":", " (")) or bool(_phrases().after_banner.match(after))
-    is_dated = not pattern("draft").match(word) and dates().match(re.sub(r"^:? (?:on )?", "", after))
+    is_dated = not pattern("draft").match(word) and labels.dates().match(re.sub(r"^:? (?:on )?", "", after))
     return bool(is_dated or re.match(r": (?:this|see|use|please|do not|not for)\b", after))
 
 
@@ -212,10 +212,10 @@ def _read_labels(line: str, kinds: frozenset[str], said: Said) -> None:
                 continue  # It is what the sentence before was about that ends.
             after = re.split(r"[;|]|\. [a-z]{3,} \D", line[found.end() : found.end() + 60])[0]
             # Who approved it may come between; "effective handwashing since 2019" is no date of effect.
-            if (dated := dates().search(after)) and (field == "issued" or dated.start() < 6):
-                said[field] = list(_last_day(dated) if field == "until" else day_of(dated))
+            if (dated := labels.dates().search(after)) and (field == "issued" or dated.start() < 6):
+                said[field] = list(_last_day(dated) if field == "until" else labels.day_of(dated))
                 through = _phrases().through.match(after, dated.end()) if field == "effective" else None
-                if through and (end := dates().match(after, through.end())):
+                if through and (end := labels.dates().match(after, through.end())):
                     said["until"] = list(_last_day(end))
                 break
     for found in () if "number" in said or "version" not in kinds else labels.versions().finditer(line):
@@ -226,7 +226,7 @@ def _read_labels(line: str, kinds: frozenset[str], said: Said) -> None:
 
 def _last_day(dated: re.Match[str]) -> labels.Day:
     """2029/30 ends in 2030."""
-    day = day_of(dated)
+    day = labels.day_of(dated)
     return (day[0] + 1,) if len(day) == 1 and re.search(r"\d[-_/–]\d|fy", dated[0]) else day
 
 
