@@ -1,12 +1,12 @@
 """The feed of outdated answers. It follows the ledger from behind, so a commit does no work for it.
 
-Each change is judged by the state that it left, not by today's: the feed is the same however late it is made.
+Each commit is judged by the state that it left, not by today's: the feed is the same however late it is made.
 """
 
 import heapq
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -14,7 +14,8 @@ from typing import NamedTuple
 from freshline.api.audit import ChangeKind, CitationChange, OutdatedAnswer, OutdatedPage
 from freshline.audit.edits import Revisions, quotation_in
 from freshline.audit.feed_time import feed_time
-from freshline.audit.succession import Succession, Successions
+from freshline.audit.kindred import Kindred
+from freshline.audit.succession import Successions
 from freshline.clock import NEVER, to_datetime
 from freshline.errors import Invalid, NotFound
 from freshline.ledger import answers, fates, feed, states
@@ -45,7 +46,7 @@ class _Turn(NamedTuple):
     before: State | None = None
     """The state that it ended, if it is an event of the document's own."""
     lapsed: State | None = None
-    succession: Succession | None = None
+    of_editions: Callable[[Record], ChangeKind | None] | None = None
 
 
 def page(ledger: Ledger, tenant: str, cursor: str | None, limit: int, newest: bool = False) -> OutdatedPage:
@@ -104,7 +105,7 @@ class _Step:
     def __init__(self, ledger: Ledger, connection: Connection, tenant: str, head: int, now_us: int) -> None:
         self._ledger, self._connection, self._tenant = ledger, connection, tenant
         self._head, self._now_us = head, now_us
-        self._revisions, self._successions = Revisions(ledger, tenant), Successions(ledger, connection, tenant)
+        self._revisions, self._successions = Revisions(ledger, tenant), Successions(Kindred(ledger, connection, tenant))
         self._found_edited: set[Cited] = set()
         """They stay watched until their findings are published, and every later edit would compare them again."""
 
@@ -121,7 +122,9 @@ class _Step:
         turns += [_Turn(*each) for each in states.erased(connection, tenant, after, through)]
         # First, since a page that is edited to say "withdrawn" is more than edited.
         begun = self._of_editions(states.begun(connection, tenant, after, through))
-        turns = sorted([*begun, *self._watched(turns), *self._of_policies(after, through)], key=lambda turn: turn[1:3])
+        turns = sorted(
+            [*begun, *self._whole(self._watched(turns)), *self._of_policies(after, through)], key=lambda turn: turn[1:3]
+        )
         timed = map(self._of_editions, states.turned(connection, tenant, after_us, through_us, head))
         turns = [turn._replace(time_us=self._dated(turn.time_us)) for turn in turns]
         findings: list[Finding] = []
@@ -141,8 +144,17 @@ class _Step:
         watched = feed.watched_among(self._ledger, self._tenant, (turn.document for turn in turns))
         return [turn for turn in turns if turn.document in watched]
 
+    def _whole(self, turns: list[_Turn]) -> Iterator[_Turn]:
+        """One for each commit and document, from the state that the commit found to the one that it left."""
+        taken: set[tuple[int, int]] = set()
+        for turn in turns:
+            if (commit := (turn.time_us, turn.document)) not in taken:
+                taken.add(commit)
+                left = states.after_commit(self._connection, self._tenant, turn.document, turn.position)
+                yield turn._replace(position=left.since) if left else turn
+
     def _of_editions(self, turning: Iterator[list[states.Turning]]) -> Iterator[_Turn]:
-        return (_Turn(*each[:3], succession=each) for each in self._successions.among(turning))
+        return (_Turn(*each[:3], of_editions=each.change) for each in self._successions.among(turning))
 
     def _lapses(self, after_us: int, through_us: int) -> Iterator[_Turn]:
         for lapsed in states.lapsed(self._connection, self._tenant, after_us, through_us):
@@ -170,13 +182,13 @@ class _Step:
 
     def _judge(self, turn: _Turn) -> Iterator[Finding]:
         connection, tenant, document = self._connection, self._tenant, turn.document
-        if succession := turn.succession:
+        if turn.of_editions:
             source = fates.names(connection, tenant, [document])[document].source
             for position, record in feed.watchers(self._ledger, tenant, document, turn.position, None):
-                if (record.position or 0) < turn.position and (change := self._successions.change(succession, record)):
+                if (record.position or 0) < turn.position and (change := turn.of_editions(record)):
                     yield Finding(turn.time_us, position, record.id, document, source, change)
             return
-        state = turn.lapsed or states.state_at(connection, tenant, document, turn.position)
+        state = turn.lapsed or states.after_commit(connection, tenant, document, turn.position)
         is_new = state and turn.before and state.content != turn.before.content
         edited = self._edited(turn, state) if state and is_new else {}
         # Records are only read where they can matter: a much cited document is mostly edited elsewhere.

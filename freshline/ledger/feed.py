@@ -101,6 +101,14 @@ def watched_versions(ledger: Ledger, tenant: str) -> list[tuple[int, int]]:
         return [tuple(row) for row in connection.execute(query, {"of": tenant})]
 
 
+def watched_citations(ledger: Ledger, tenant: str) -> list[tuple[int, int, int]]:
+    """The document, the number and a version of each passage."""
+    passage = citations.c["document", "passage"]
+    query = sa.select(*passage, sa.func.max(citations.c.version)).where(*_WATCHED, citations.c.passage > 0)
+    with ledger.answers.read() as connection:
+        return [tuple(row) for row in connection.execute(query.group_by(*passage), {"of": tenant})]
+
+
 def times_cited(ledger: Ledger, tenant: str, documents: Iterable[int]) -> dict[int, int]:
     count = sa.func.count(citations.c.position.distinct())
     query = sa.select(citations.c.document, count).where(of_tenant(citations), among(citations.c.document))

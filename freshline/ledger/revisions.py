@@ -19,6 +19,9 @@ class Step(NamedTuple):
     old: int | None
     """`None` if there was none, or retention has removed it."""
     is_deletion: bool
+    source: int
+    made_us: int | None
+    """When the source says that the new text was written, or else when that was confirmed."""
 
 
 _OLD, _NEW = versions.alias("old"), versions.alias("new")
@@ -27,12 +30,12 @@ _SOURCES = sa.bindparam("sources", type_=sa.BigInteger, expanding=True)
 _DOCUMENT = sa.bindparam("document", type_=sa.BigInteger)
 _FOLLOWS = sa.and_(_OLD.c.until == _NEW.c.since, unindexed(_OLD.c.document) == unindexed(_NEW.c.document))
 _BEGUN = (
-    sa.select(_NEW.c.since, _NEW.c.document, _OLD.c.since, sa.false())
+    sa.select(_NEW.c.since, _NEW.c.document, _OLD.c.since, sa.false(), _NEW.c.source, _NEW.c.dated_us)
     .select_from(_NEW)
     .outerjoin(_OLD, sa.and_(of_tenant(_OLD), _FOLLOWS))
     .where(of_tenant(_NEW), sa.or_(_OLD.c.since.is_(None), _OLD.c.content != _NEW.c.content))
 )
-_DELETED = sa.select(_OLD.c.until, _OLD.c.document, _OLD.c.since, sa.true()).where(
+_DELETED = sa.select(_OLD.c.until, _OLD.c.document, _OLD.c.since, sa.true(), _OLD.c.source, sa.null()).where(
     of_tenant(_OLD), ~sa.exists().where(of_tenant(_NEW), _FOLLOWS)
 )
 _BETWEEN = sa.union_all(

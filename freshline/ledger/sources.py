@@ -114,7 +114,7 @@ _FIRST_POLICY = sa.select(sa.func.min(policies.c.position)).where(
     of_tenant(policies), policies.c.name == sa.bindparam("source")
 )
 _FIRST_CONFIRMED = (
-    sa.select(events.c.time_us)
+    sa.select(events.c.position, events.c.time_us)
     .where(of_tenant(events), events.c.source == sa.bindparam("source"), sa.text("kind = 'watermark'"))
     .where(events.c.body.contains('"confirmed_us"'))
     .order_by(events.c.position)
@@ -185,10 +185,9 @@ def created_us(connection: Connection, tenant: str, name: str) -> int:
     return int(connection.execute(_CREATED, {"of": tenant, "source": name}).scalar_one())
 
 
-def first_confirmed_us(connection: Connection, tenant: str, name: str) -> int | None:
-    """When it was first given a watermark."""
-    time_us: int | None = connection.scalar(_FIRST_CONFIRMED, {"of": tenant, "source": name})
-    return time_us
+def first_confirmed(connection: Connection, tenant: str, name: str) -> Row | None:
+    """The `position` and `time_us` at which it was first given a watermark."""
+    return connection.execute(_FIRST_CONFIRMED, {"of": tenant, "source": name}).first()
 
 
 def update_source(connection: Connection, tenant: str, name: str, **columns: Any) -> None:

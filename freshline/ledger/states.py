@@ -79,6 +79,23 @@ def state_at(connection: Connection, tenant: str, document: int, position: int) 
     return next(iter(_read(connection, tenant, _AT, document=document, position=position)), None)
 
 
+def before_commit(connection: Connection, tenant: str, document: int, position: int) -> State | None:
+    """The state before the commit that has this position. Only events of one commit share a time."""
+    time_us, state = time_at(connection, tenant, position), state_at(connection, tenant, document, position - 1)
+    while state and time_at(connection, tenant, state.since) == time_us:
+        state = state_at(connection, tenant, document, state.since - 1)
+    return state
+
+
+def after_commit(connection: Connection, tenant: str, document: int, position: int) -> State | None:
+    """The state that it left. No one has seen those on the way, such as git's commits between two scans."""
+    state = state_at(connection, tenant, document, position)
+    time_us = state and state.ended_us and time_at(connection, tenant, position)
+    while state and time_us and state.ended_us == time_us:
+        state = state_at(connection, tenant, document, state.until)
+    return state
+
+
 def last_reading(connection: Connection, tenant: str, document: int, content: int) -> State | None:
     """The last state that served this content."""
     return next(iter(_read(connection, tenant, _LAST_READING, document=document, content=content)), None)
@@ -117,9 +134,13 @@ class Turning(NamedTuple):
 
 
 def begun(connection: Connection, tenant: str, after: int, through: int) -> Iterator[list[Turning]]:
-    its_event = sa.and_(of_tenant(events), events.c.position == versions.c.since)
-    query = sa.select(versions.c.since, events.c.time_us).join(events, its_event)
-    query = query.where(of_tenant(versions), versions.c.since.between(after + 1, through))
+    """But for those that the same commit ended."""
+    start = events.alias("start")
+    query = sa.select(versions.c.since, start.c.time_us).join(
+        start, sa.and_(of_tenant(start), start.c.position == versions.c.since)
+    )
+    has_lasted = _ENDED_US.is_distinct_from(start.c.time_us)
+    query = query.where(of_tenant(versions), versions.c.since.between(after + 1, through), has_lasted)
     for page in pages(connection, query, [versions.c.since], _PAGE, of=tenant):
         yield [Turning(since, time_us, since) for since, time_us in page]
 

@@ -13,7 +13,7 @@ from freshline.freshness.scans import has_been_scanned, has_failed
 from freshline.ledger import documents, states, vectors
 from freshline.ledger.database import Connection, Row
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.sources import Source, as_source, created_us, first_confirmed_us, source_rows
+from freshline.ledger.sources import Source, as_source, created_us, first_confirmed, source_rows
 from freshline.query.changes.sight import Sight
 from freshline.query.gate import Decision
 from freshline.query.messages import Query, Retrieval
@@ -57,8 +57,8 @@ def _too_early(connection: Connection, query: Query, found: Retrieval, rows: lis
     for name, _, policy, *_ in map(as_source, rows):
         if rules := found.sources.get(name):
             if not (rules.is_pushed or rules.watermark_us):
-                ended_us = first_confirmed_us(connection, query.tenant, name)
-                end = f"ended, at {_when(ended_us)}" if ended_us else "has ended"
+                first = first_confirmed(connection, query.tenant, name)
+                end = f"ended, at {_when(first.time_us)}" if first else "has ended"
                 yield f"`as_of` is before the first scan of {name} {end}"
             continue
         is_known = query.knows_sources and policy.admits(query.principals)[0] and not policy.suspended

@@ -30,5 +30,5 @@ async def what_changed(
     for number, hit in enumerate(() if asked.numbers or asked.days else hits[:_PASSAGES_TRACED], 1):
         edit = await asyncio.to_thread(latest_edit, ledger, run.query, hit)
         if edit and edit.gained and is_about(run.question, evidence[number - 1], f"{edit.gained} {edit.lost or ''}"):
-            return [Claim(edit.gained, (number,), revised_at=to_datetime(edit.at_us), formerly=edit.lost or None)]
+            return [Claim(edit.gained, (number,), revised_at=to_datetime(edit.made_us), formerly=edit.lost or None)]
     return []

@@ -1,7 +1,10 @@
 """A git commit that no scan saw is a revision, and was never served."""
 
+from datetime import UTC, datetime
+
 import pytest
 
+from freshline.audit import outdated
 from freshline.audit.erasure import erase
 from freshline.audit.history import history
 from freshline.audit.retention import expire
@@ -10,6 +13,7 @@ from freshline.clock import to_datetime
 from freshline.config import RetentionConfig
 from freshline_pipelines.connectors.common.files import refuse_if_large
 from tests.core.test_changes import AUDITOR, ask
+from tests.core.test_editions import changes
 from tests.core.world import TENANT
 from tests.pipelines.repositories import commit, git
 
@@ -62,6 +66,61 @@ def test_history_is_imported_as_far_back_as_the_file_had_that_path(world, edit, 
     assert manifest.added == 1 and served(world) == [rate(4)]
     assert [(month, after) for month, _, after in story(world)] == [(f"2025-0{each}", rate(each)) for each in months]
     assert all(each.at >= to_datetime(before) for each in ask(world, AUDITOR).changes)
+
+
+def test_imported_history_counts_from_its_own_times_and_a_late_push_from_its_scan(world, edit):
+    def months(**period):
+        pages = [ask(world, AUDITOR, query=query, **period) for query in (None, "mileage rate")]
+        assert all(world.replay(each).identical for each in pages)
+        listed, matched = (sorted(int(each.changed_at[5:7]) for each in page.changes) for page in pages)
+        assert listed == matched
+        return listed
+
+    def first_of(month):
+        return datetime(2025, month, 1, tzinfo=UTC)
+
+    for month in (1, 2, 3, 4):
+        edit(month, {"ab"[month % 2] + ".md": rate(month)})
+    before, scanner = world.clock.moment(), world.declare("docs", kind="git", url="root", import_commits=5)
+    scanner.scan()
+    polled = world.clock.moment()
+    edit(5, {"a.md": rate(5)})
+    scanner.scan()
+    assert (months(since=first_of(3)), months(until=first_of(3))) == ([3, 4, 5], [1, 2])
+    assert (months(since=first_of(2), until=first_of(4)), months(until=before)) == ([2, 3], [1, 2, 3, 4])
+    assert months(since=before) == months(since=polled) == [5]
+
+
+def test_an_answer_dates_an_imported_change_by_its_commit(world, edit):
+    for month in (1, 2):
+        edit(month, {"a.md": rate(month)})
+    world.declare("docs", kind="git", url="root", import_commits=5, history="readers").scan()
+    assert "changed on 2025-02-01" in world.search("How has the mileage rate changed?", answer=True).answer.text
+
+
+@pytest.mark.parametrize("step", [1, 2_000])
+@pytest.mark.parametrize(
+    ("between", "last", "told"),
+    [
+        (rate(41), rate(40), []),
+        (f"WITHDRAWN\n\n{rate(40)}", rate(40), []),
+        (rate(41), rate(42), ["edited"]),
+        (f"WITHDRAWN\n\n{rate(41)}", f"WITHDRAWN\n\n{rate(40)}", ["superseded"]),
+    ],
+)
+def test_the_feed_goes_by_what_a_scan_left(world, edit, monkeypatch, step, between, last, told):
+    monkeypatch.setattr(outdated, "_STEP_ENDS", step)
+    edit(1, {"a.md": rate(40)})
+    scanner = world.declare("docs", kind="git", url="root")
+    scanner.scan()
+    result = world.search("mileage rate")
+    edit(2, {"a.md": between})
+    edit(3, {"a.md": last})
+    scanner.scan()
+    assert changes(world, result) == (told, told)
+    edit(4, {"a.md": rate(50)})
+    scanner.scan()
+    assert changes(world, result)[1] == (told or ["edited"])
 
 
 def test_a_file_that_takes_the_path_of_another_does_not_take_its_commits(world, edit, tmp_path):

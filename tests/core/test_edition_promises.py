@@ -160,8 +160,38 @@ def test_an_answer_from_a_copy_is_outdated_once_that_is_behind(world):
     world.send(FAQ, policy(OLD, 32))
     result = world.search(MEALS, k=1)
     world.send(policy(OLD, 41))
-    assert (result.evidence[0].id, changes(world, result)) == ("FAQ.md", (["superseded"], []))
-    assert changes(world, world.search(MEALS)) == ([], [])
+    assert (result.evidence[0].id, changes(world, result)) == ("FAQ.md", (["superseded"], ["superseded"]))
+    later = world.search(MEALS, filters={"$id": "FAQ.md"}), world.search(MEALS)
+    world.send(policy(OLD, 41, more="Ask your manager before you book a train."))
+    assert [changes(world, each)[1] for each in later] == [[], ["edited"]]
+
+
+@pytest.mark.parametrize("way", ["successor", "archived", "in effect"])
+def test_a_copy_falls_behind_another_edition_in_the_feed_too(world, way):
+    old, new = ("Expenses policy.md", "Expenses policy (1).md") if way == "archived" else (OLD, NEW)
+    world.send(FAQ, policy(old, 32))
+    if way != "successor":
+        world.send(policy(new, 41, "Effective from 5 March 2030" if way == "in effect" else ""))
+    result = world.search(MEALS, k=1)
+    assert (result.evidence[0].id, changes(world, result)) == ("FAQ.md", ([], []))
+    if way == "in effect":
+        world.clock.advance(5 * DAY_S)
+    else:
+        world.send(policy(NEW, 41) if way == "successor" else policy(old, 32, status="superseded"))
+    assert changes(world, result) == (["superseded"], ["superseded"])
+
+
+@pytest.mark.parametrize("apart", ["hidden", "hidden then", "filtered", "listing", "off", "elsewhere", "undone"])
+def test_a_copy_is_not_behind_what_its_search_would_not_compare_it_with(world, apart):
+    world.source(rules=LASTING, editions="off" if apart == "off" else "auto")
+    world.send(FAQ, policy(OLD, 32, allow=["hr"] if "hidden" in apart else None))
+    filters = {"$id": "FAQ.md"} if apart in ("filtered", "listing") else None
+    result = world.search(None if apart == "listing" else MEALS, k=1, filters=filters)
+    edits = {"elsewhere": [upsert(OLD, policy(OLD, 32)["text"].replace("finance", "main"))]}
+    edits["undone"] = [policy(OLD, 41), policy(OLD, 32)]
+    world.send(*edits.get(apart, [policy(OLD, 41, allow=["hr"] if apart == "hidden" else None)]))
+    checked, fed = changes(world, result)
+    assert (result.evidence[0].id, "superseded" in checked, fed) == ("FAQ.md", False, [])
 
 
 def test_an_answer_is_outdated_once_another_document_disagrees(world):

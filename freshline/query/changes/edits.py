@@ -33,6 +33,8 @@ class Edit(NamedTuple):
     place: int
     """Among its step's differences."""
     at_us: int
+    made_us: int
+    """The same, but for a git commit, which has a time of its own."""
     changed_at: str | None
     kind: EditKind
     document: Hit
@@ -101,6 +103,8 @@ class Edits:
         is_known = all(self._sight.knows_of(each.version) for each in sides if each)
         deleted_us = seen.deleted_at and states.time_at(connection, tenant, seen.deleted_at)
         changed_at = new.version["changed_at"] if new else None
+        is_dated = self._sight.sources[step.source].policy.kind == "git"
+        times = at_us, min(step.made_us or at_us, at_us) if is_dated else at_us, changed_at
         found = differences(*(each.split if each else _NOTHING for each in sides))
         wordless: set[EditKind] = set()
         for start in range(0, len(found), _AT_ONCE):
@@ -121,9 +125,7 @@ class Edits:
                 if place >= skipped:
                     is_whole = bool(before) == bool(each.old) and bool(after) == (each.new is not None)
                     gist = (each.lost, each.gained) if is_whole else ("", "")
-                    edit = Edit(
-                        step.position, place, at_us, changed_at, kind, document, deleted_us, (), None, is_current, *gist
-                    )
+                    edit = Edit(step.position, place, *times, kind, document, deleted_us, (), None, is_current, *gist)
                     chosen.append((edit, before, after))
             yield from self._with_text(chosen, seen, shows_new)
 

@@ -13,6 +13,7 @@ from freshline.ledger.revisions import Step
 from freshline.query.changes import cursors
 from freshline.query.changes.cursors import Cursor
 from freshline.query.changes.edits import Edit, Edits
+from freshline.query.changes.period import Period
 from freshline.query.changes.relevance import Ranking
 from freshline.query.changes.sight import Seen, Sight
 from freshline.query.messages import Judgement, Query
@@ -65,14 +66,12 @@ class _OutOfTime(Exception):
 
 def read_page(ledger: Ledger, query: Query, asked: Asked, ground: Ground, after: int = 0) -> Page:
     """Of the changes after a position."""
-    through = ground.position
-    if asked.since_us is not None:
-        after = max(after, ledger.position_at(query.tenant, asked.since_us - 1))
-    if asked.until_us is not None:
-        through = min(through, ledger.position_at(query.tenant, asked.until_us - 1))
     cursor = cursors.opened(ledger, query)
     with ledger.database.read() as connection:
-        reader = _Reader(ledger, Sight(connection, query, ground.position, asked.is_auditor), ground, asked.limit)
+        sight = Sight(connection, query, ground.position, asked.is_auditor)
+        period = Period(ledger, sight, asked.since_us, asked.until_us)
+        after, through = max(after, period.after), period.through
+        reader = _Reader(ledger, sight, period, ground, asked.limit)
         if query.text:
             reader.most_relevant(query.text, after, min(through, cursor.newest) if cursor else through, cursor)
         else:
@@ -81,9 +80,9 @@ def read_page(ledger: Ledger, query: Query, asked: Asked, ground: Ground, after:
 
 
 class _Reader:
-    def __init__(self, ledger: Ledger, sight: Sight, ground: Ground, limit: int) -> None:
+    def __init__(self, ledger: Ledger, sight: Sight, period: Period, ground: Ground, limit: int) -> None:
         self._ledger, self._sight, self._query, self._ground, self._limit = ledger, sight, sight.query, ground, limit
-        self._edits, self.page = Edits(ledger, sight), Page()
+        self._period, self._edits, self.page = period, Edits(ledger, sight), Page()
 
     def newest(self, after: int, through: int, cursor: Cursor | None) -> None:
         last = cursor
@@ -141,8 +140,8 @@ class _Reader:
         seen = self._sight.documents(documents)
         for document in filter(seen.__contains__, documents):
             bounds = (document, after, through, _STEPS_OF_LEADER)
-            for step in revisions.steps_of(self._sight.connection, self._query.tenant, *bounds):
-                yield step, seen[document]
+            steps = revisions.steps_of(self._sight.connection, self._query.tenant, *bounds)
+            yield from ((step, seen[document]) for step in steps if step in self._period)
 
     def _steps(self, after: int, through: int) -> Iterator[tuple[Step, Seen]]:
         """Of the documents that the caller may see, newest first."""
@@ -151,6 +150,7 @@ class _Reader:
             self._check_time(through)
             start = max(through - stride, after)
             steps = revisions.steps_between(sight.connection, self._query.tenant, sight.sources, start, through)
+            steps = [step for step in steps if step in self._period]
             seen = sight.documents({step.document for step in steps})
             yield from ((step, seen[step.document]) for step in steps if step.document in seen)
             through, stride = start, min(2 * stride, _LONGEST_STRIDE)
