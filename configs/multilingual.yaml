@@ -11,8 +11,8 @@ embedding:
 reranker:
   model: null
 
-# `language` picks the stemmer. Chinese, Japanese and Korean are handled in any source, whatever it says.
+# Each document's language is detected. A source's `language` holds for all of its documents instead.
 sources:
-  handbook: {kind: push, language: en}
+  handbook: {kind: push}
   handbuch: {kind: push, language: de}
-  shouce: {kind: push, language: zh}
+  shouce: {kind: push}

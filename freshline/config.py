@@ -125,7 +125,7 @@ class SourceSettings(Section):
     class_: Name = Field(default="standard", alias="class")
     allow: Principals | None = None
     shards: int = Field(default=1, ge=1, le=64)
-    language: str = Field(default="en", max_length=32)
+    language: str = Field(default="auto", max_length=32)
     weight: float = Field(default=1, gt=0, le=10)
     recency_half_life: Duration | None = None
     embargo: bool = False

@@ -45,7 +45,7 @@ def private_client(root: Client, collection: Collection) -> Iterator[Client]:
 
 
 def load(
-    client: Client, source: str, documents: Sequence[Document], language: str = "en", progress: Progress = unwatched
+    client: Client, source: str, documents: Sequence[Document], language: str = "auto", progress: Progress = unwatched
 ) -> None:
     """Returns once every passage has its vector. Loading the same documents again changes nothing."""
     send(client, source, documents, language, progress)
@@ -53,7 +53,7 @@ def load(
 
 
 def load_collection(
-    client: Client, source: str, collection: Collection, language: str = "en", progress: Progress = unwatched
+    client: Client, source: str, collection: Collection, language: str = "auto", progress: Progress = unwatched
 ) -> None:
     """The same for a collection's texts and files. A file that cannot be read stays out, as it would in a folder."""
     send(client, source, list(collection.documents.values()), language, progress)
@@ -65,7 +65,7 @@ def load_collection(
 
 
 def send(
-    client: Client, source: str, documents: Sequence[Document], language: str = "en", progress: Progress = unwatched
+    client: Client, source: str, documents: Sequence[Document], language: str = "auto", progress: Progress = unwatched
 ) -> None:
     """Returns once every document is searchable."""
     client.create_source(source, class_="static", language=language)

@@ -66,8 +66,8 @@ class Gathered:
             shard: [*each[turn % len(each) :], *each[: turn % len(each)]] for shard, each in elsewhere.items()
         }
 
-    def survey(self, fields: Collection[str]) -> Survey:
-        return Survey.gathered(self._ask("survey", fields))
+    def survey(self, fields: Collection[str], with_languages: bool) -> Survey:
+        return Survey.gathered(self._ask("survey", fields, with_languages))
 
     def counts(self, hashes: Hashes) -> Counts:
         return Counts.gathered(self._ask("counts", hashes))

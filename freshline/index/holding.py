@@ -1,14 +1,15 @@
 """Everything that a query can ask of the shards that one replica holds."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from freshline.index import kin, listing
 from freshline.index.eligibility import Eligible
 from freshline.index.listing import Browse, Contender, Page
-from freshline.index.postings import Ints
+from freshline.index.postings import Ints, Mask
 from freshline.index.scope import Scope
 from freshline.index.search import Search
 from freshline.index.snapshot import Snapshot
@@ -32,13 +33,15 @@ class Survey(NamedTuple):
     lapsed: set[int]
     has_marks: bool
     """Whether a visible document has any that could tell one edition from another."""
+    languages: set[str]
+    """Those that eligible passages are in, if that was asked."""
 
     @classmethod
     def gathered(cls, parts: Sequence["Survey"]) -> "Survey":
-        shards, sources, matches, outside, vectors, fields, lapsed, marks = zip(*parts, strict=True)
+        shards, sources, matches, outside, vectors, fields, lapsed, marks, languages = zip(*parts, strict=True)
         versions = dict(sorted(entry for each in shards for entry in each.items()))
         found = set().union(*sources), any(matches), any(outside), any(vectors)
-        return cls(versions, *found, set().union(*fields), set().union(*lapsed), any(marks))
+        return cls(versions, *found, set().union(*fields), set().union(*lapsed), any(marks), set().union(*languages))
 
 
 class Holding(Search):
@@ -46,7 +49,7 @@ class Holding(Search):
         super().__init__(Eligible(snapshot, shards, scope))
         self._shards = shards
 
-    def survey(self, fields: Collection[str]) -> Survey:
+    def survey(self, fields: Collection[str], with_languages: bool) -> Survey:
         eligible, sources, known = self.eligible, set[int](), set[str]()
         for versions, visible, *_ in eligible.judged:
             seen = (
@@ -57,7 +60,7 @@ class Holding(Search):
             sources.update(seen.tolist())
             for field in set(fields) - known:
                 rows = versions.fields.holders(versions.fields.values(field, with_null=True))
-                if visible.take(rows[:_GLANCE_ROWS]).any() or visible.take(rows).any():
+                if _any_of(visible, rows):
                     known.add(field)
         return Survey(
             {str(shard): eligible.snapshot.catalog.shards[shard].version for shard in self._shards},
@@ -68,7 +71,16 @@ class Holding(Search):
             known,
             eligible.lapsed,
             any((visible & versions.is_marked).any() for versions, visible, *_ in eligible.judged),
+            self._languages() if with_languages else set(),
         )
+
+    def _languages(self) -> set[str]:
+        found: set[str] = set()
+        for part, mask in self.eligible.passages:
+            found.update(
+                language for language, rows in part.languages.items() if language not in found and _any_of(mask, rows)
+            )
+        return found
 
     def fields(self) -> set[tuple[int, str]]:
         """Each source's number with each field that a visible document of it has."""
@@ -103,3 +115,7 @@ class Holding(Search):
 
     def contenders(self, browse: Browse) -> list[Contender]:
         return listing.contenders(self.eligible, browse)
+
+
+def _any_of(mask: Mask, rows: NDArray[Any]) -> bool:
+    return bool(mask.take(rows[:_GLANCE_ROWS]).any() or mask.take(rows).any())

@@ -20,6 +20,7 @@ from freshline.index.fields import Fields
 from freshline.index.manifest import Stretch
 from freshline.index.postings import Floats, Hashes, Ints, Mask, Postings, locate
 from freshline.layout import Shard
+from freshline.text.terms import language_marks
 
 QUANTISE_FROM_ROWS = 20_000
 _GATHER_UP_TO_ROWS = 500
@@ -131,6 +132,14 @@ class Passages(Rows):
     length: NDArray[np.uint16]
     postings: Postings
 
+    @cached_property
+    def languages(self) -> dict[str, NDArray[np.int32]]:
+        """The rows that were detected to be in each. Those with no mark count as English."""
+        sizes, rows, _ = self.postings.select(np.array([*language_marks().values()], np.uint64))
+        found = dict(zip(language_marks(), np.split(rows, sizes.cumsum()[:-1]), strict=True))
+        found["en"] = np.delete(np.arange(len(self), dtype=np.int32), rows)
+        return {language: rows for language, rows in found.items() if len(rows)}
+
 
 @dataclass(frozen=True)
 class Codes:
@@ -216,6 +225,8 @@ class Segment(NamedTuple):
         """Computes what the first query would otherwise wait for."""
         if len(self.vectors):
             _ = self.vectors.index
+        if len(self.passages):
+            _ = self.passages.languages
         if len(versions := self.versions):
             _ = versions.sources, versions.has_text, versions.has_windows, versions.by_document
             _ = versions.marked_keys, versions.kin.terms_of(versions.number[:0])

@@ -48,7 +48,7 @@ class Asking(NamedTuple):
 
 def warm() -> None:
     """Loads what a first query would otherwise spend its budget on."""
-    for text in ("Was ist die erste Frage?", "第一個問題", "What is the first question?"):
+    for text in ("Was ist die erste Frage?", "第一個問題", "What was asked on 3 May?"):
         query_terms(text, ["en"])
     spelling.dictionary("en")
 
@@ -72,7 +72,7 @@ def find_candidates(corpus: Corpus, asking: Asking) -> Candidates:
         title=terms.coverage(idf, found.held_by_name),
         prior=found.prior,
         passages=counts.passages,
-        ideal_lexical=float(worth[(terms.words >= 0) | (frequency > 0)].sum()),
+        ideal_lexical=terms.ideal(worth, frequency),
         names_a_stranger=not all(
             _is_known(terms, counts, asking.languages, name) for name in proper_names(text[:_TYPED_CHARACTERS])
         ),

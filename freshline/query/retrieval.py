@@ -34,6 +34,7 @@ from freshline.query.members import Members
 from freshline.query.messages import Late, Query, Retrieval
 from freshline.query.pages import list_page
 from freshline.query.stopwatch import Stopwatch
+from freshline.text.languages import AUTO
 
 T = TypeVar("T")
 
@@ -140,7 +141,7 @@ class Retriever:
         watch.lap("catch_up")
         snapshot, fields, embedder = moment.asked, _named_fields(query), self._embedder(moment.asked.model)
         corpus = self._corpus(query, moment)
-        survey, access = corpus.survey(fields), corpus.here.eligible.access
+        survey, access = corpus.survey(fields, query.text is not None), corpus.here.eligible.access
         touched = [
             source
             for source in snapshot.sources.values()
@@ -154,7 +155,7 @@ class Retriever:
             embedder.info.version,
             {source.name: _rules(source, query.now_us) for source in touched},
             sees_any=bool(survey.sources),
-            languages=frozenset(source.policy.language for source in touched),
+            languages=_languages(touched, survey),
             shards=survey.shards,
             timings_ms=watch.laps_ms,
         )
@@ -272,6 +273,12 @@ def _is_crowded(candidates: Candidates, choice: Choice, wanted: int) -> bool:
 def _named_fields(query: Query) -> list[str]:
     ordering = [by.removeprefix("-") for by in query.sort] + ([query.group_by] if query.group_by else [])
     return list(dict.fromkeys([*named_fields(query.filters or {}), *ordering, *query.facets]))
+
+
+def _languages(sources: Iterable[Source], survey: Survey) -> frozenset[str]:
+    """Those that the query has to be stemmed in."""
+    settings = frozenset(source.policy.language for source in sources)
+    return (settings - {AUTO}) | (survey.languages or {"en"}) if AUTO in settings else settings
 
 
 def _rules(source: Source, now_us: int) -> SourceRules:

@@ -21,10 +21,10 @@ from freshline.ledger.sources import Source, created_us
 from freshline.shards import versions
 from freshline.shards.changes import Change, Content, Extracted, Extraction, Result, Work
 from freshline.shards.document import NONE, Document, Verdict, is_overtaken, judge, rejection
-from freshline.shards.extractor import MARKS
+from freshline.shards.extractor import MARKS, name_terms
 from freshline.shards.gate import Gate
 from freshline.shards.passages import PassageWriter
-from freshline.text.terms import name_terms
+from freshline.text.terms import marked_language
 
 _FIELDS = [field.name for field in fields(Document)]
 _MAX_PAGES_NAMED = 50
@@ -337,10 +337,12 @@ class Batch:
         observed, path = document.content_position, versions.path_of(document)
         change = self._changes.rows[observed]
         access_us = max(change["confirmed_us"], self._version["access_us"] if self._version else 0)
+        named = terms_by_id or (self._version["name_terms"] if self._version else b"")
         self._version = versions.of_content(document, self._contents.rows[observed], change, reading)
         versions.name_edition(self._version, self._transaction.time_us, is_named=bool(terms_by_id))
         if path not in (None, document.id) or not terms_by_id:
-            terms_by_id = name_terms(reading["title"], path or document.id, self._source.policy.language).tobytes()
+            detected = marked_language(named)
+            terms_by_id = name_terms(reading["title"], path or document.id, self._source.policy.language, detected)
         self._version |= {"access_us": access_us, "name_terms": terms_by_id}
         document.state, document.served_position = "indexed", observed
         document.served_revision, document.served_digest = document.content_revision, document.digest

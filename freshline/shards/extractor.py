@@ -16,6 +16,7 @@ from freshline.errors import Invalid
 from freshline.ledger import chain
 from freshline.shards.changes import Change, Extraction, Piece, Work, clean
 from freshline.text import terms
+from freshline.text.languages import AUTO, detect_language
 from freshline.text.passages import Splitter, indexed_text
 
 W = TypeVar("W", bound=Work)
@@ -32,7 +33,7 @@ class Extractor:
     def __init__(self, splitter: Splitter, clock: Clock) -> None:
         self._splitter, self._clock = splitter, clock
         # An edit leaves most passages as they were.
-        self._terms: LRUCache[tuple[bytes, str], bytes] = LRUCache(8_192)
+        self._terms: LRUCache[tuple[bytes, str, bool], bytes] = LRUCache(8_192)
         self._lock = threading.Lock()
 
     def pipeline(self, language: str) -> str:
@@ -50,15 +51,16 @@ class Extractor:
             return self.failure(str(error), language, parser)
         seen: Counter[tuple[bytes, int | None]] = Counter()
         pieces = []
+        prevailing = detect_language(f"{title or ''} {text}") if language == AUTO else language
         for heading, page, body, start, end in passages:
             embedded = indexed_text(title, heading, body)
             digest = hash_passage(embedded)
             seen[digest, page] += 1
             name = chain.canonical([source, id, title, heading, body, page, seen[digest, page]])
             identity = int.from_bytes(hashlib.blake2b(name, digest_size=8).digest()) >> 1
-            analysed = self._analyse(digest, embedded, language)
+            analysed = self._analyse(digest, embedded, prevailing, language == AUTO, len(passages) > 1)
             pieces.append(Piece(identity, digest, heading, page, body, analysed, start, end))
-        title_terms = terms.name_terms(title, id, language).tobytes()
+        title_terms = name_terms(title, id, language, prevailing)
         read = parser, None, title, text, pieces, title_terms
         return Extraction(
             self.pipeline(language), extracted_us, self._clock(), *read, edition=Stored.of(id, title, text)
@@ -67,14 +69,25 @@ class Extractor:
     def failure(self, cause: str, language: str, parser: str | None = None) -> Extraction:
         return Extraction(self.pipeline(language), self._clock(), parser=parser, failure=cause)
 
-    def _analyse(self, digest: bytes, text: str, language: str) -> bytes:
+    def _analyse(self, digest: bytes, text: str, language: str, is_detected: bool, is_part: bool) -> bytes:
+        """A part of a document is in the document's language, unless it is clearly in another."""
+        key = digest, language, is_detected
         with self._lock:
-            found = self._terms.get((digest, language))
+            found = self._terms.get(key)
         if found is None:
-            found = terms.passage_terms(text, language).tobytes()
+            own = detect_language(text, language) if is_detected and is_part else language
+            analysed = terms.passage_terms(text, own)
+            found = (terms.marked(analysed, own) if is_detected else analysed).tobytes()
             with self._lock:
-                self._terms[digest, language] = found
+                self._terms[key] = found
         return found
+
+
+def name_terms(title: str | None, path: str, language: str, detected: str) -> bytes:
+    """`language` is the source's setting."""
+    if language == AUTO:
+        return terms.marked(terms.name_terms(title, path, detected), detected).tobytes()
+    return terms.name_terms(title, path, language).tobytes()
 
 
 def readied(item: W, extractor: Callable[[], Extractor], source: str, language: str) -> W:

@@ -54,11 +54,14 @@ _DAY_OF_ANY_YEAR = rf"""
   | (?P<m6>\d\d?)\ ?[月월]\ ?(?P<d10>\d\d?)\ ?[日号號일]
 """
 _MONTH_END = "|".join(sorted({name[-3:] for names in MONTHS for name in names.split("|")}))
-_NEAR_DAY = rf"""(?-i:[0-9])(?:
+_NEAR_DAY = re.compile(
+    rf"""[0-9](?i:
     [-_./]\ ?\d\d?[-_./]\ ?\d | \d{{3}}[-_./]?\d\d[-_./]?\d\d | \ ?[月월] | {_TH}{_GAP}{_MONTH}
-  | (?<=(?:{_MONTH_END})\d) | (?<=(?:{_MONTH_END})[ ._/-]\d)
-  | (?<=(?:{_MONTH_END})[.,]\ \d) | (?<=(?:{_MONTH_END})\ the\ \d)
-)"""
+  | (?<=[a-z]\d)(?<=(?:{_MONTH_END})\d) | (?<=[a-z][ ._/-]\d)(?<=(?:{_MONTH_END})..)
+  | (?<=[a-z][.,]\ \d)(?<=(?:{_MONTH_END})...) | (?<=\ the\ \d)(?<=(?:{_MONTH_END}).{{6}})
+)""",
+    re.VERBOSE,
+)
 """Some digit of every day matches this, which is far quicker to look for."""
 _REACH = 20
 """A day begins at most this many characters before that digit."""
@@ -127,10 +130,9 @@ def day_of(found: re.Match[str]) -> Day:
 
 def mentions(text: str) -> Iterator[Mention]:
     """Each day that the text names, with or without its year."""
-    near, any_date = _day_patterns()
     place = 0
-    while hint := near.search(text, place):
-        found = any_date.search(text, max(place, hint.start() - _REACH))
+    while hint := _NEAR_DAY.search(text, place):
+        found = _any_date().search(text, max(place, hint.start() - _REACH))
         if not found:
             return
         if readings := _readings(found):
@@ -173,9 +175,8 @@ def is_background(question: str, day: Mention) -> bool:
 
 
 @cache
-def _day_patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
-    any_date = rf"(?<!\d)(?<!\d\.)(?:{_DATE}|{_DAY_OF_ANY_YEAR})(?!\d)"
-    return re.compile(_NEAR_DAY, _FLAGS), re.compile(any_date, _FLAGS)
+def _any_date() -> re.Pattern[str]:
+    return re.compile(rf"(?<!\d)(?<!\d\.)(?:{_DATE}|{_DAY_OF_ANY_YEAR})(?!\d)", _FLAGS)
 
 
 def _readings(found: re.Match[str]) -> tuple[Day, ...]:

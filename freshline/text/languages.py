@@ -1,11 +1,19 @@
-"""Language codes, their stemmers and function words, and a cheap guess at the language of a query."""
+"""Language codes, their stemmers and function words, and which language a text is in."""
 
-from collections import Counter
+import re
+import unicodedata
+from collections.abc import Collection
 from functools import cache, lru_cache
 
+import numpy as np
 import regex
+from numpy.typing import NDArray
 
 from freshline.errors import Invalid
+from freshline.text.usage import LANGUAGES, MAJOR, usage
+
+AUTO = "auto"
+"""As a source's language: each document's is detected."""
 
 STEMMERS = {
     "ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek", "en": "english",
@@ -18,6 +26,9 @@ STEMMERS = {
     "ja": "english", "ko": "english", "th": "english", "zh": "english",
 }  # fmt: skip
 
+DETECTED = (*LANGUAGES, "ar", "el", "hi", "ru")
+"""Other scripts have nothing to stem but the English words among them."""
+
 COMPOUNDING = frozenset({"af", "da", "de", "et", "fi", "hu", "nb", "nl", "no", "sv"})
 """These write a compound as one word."""
 
@@ -28,7 +39,8 @@ ENGLISH_FUNCTION_WORDS = frozenset(
     what when where whether which while who whom whose why will with would you your yours""".split()  # noqa: SIM905
 )
 
-_WORD = regex.compile(r"[\p{L}\p{M}]+")
+_WORD = re.compile(r"(?<![\w./@\\=<$#])(?<!--)[^\W\d_]++(?![\w/@\\(=]|[.:]\w)")
+"""One that is no part of a code, a path or an address."""
 _NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}--\p{Common}]", regex.V1)
 _SCRIPTS = {
     "ja": regex.compile(r"[\p{Hiragana}\p{Katakana}]"),
@@ -44,11 +56,32 @@ _SCRIPTS = {
 """Each script stands for its most written language."""
 _GREEK_SYMBOL = regex.compile(r"(?<!\p{Greek})\p{Greek}{1,2}(?!\p{Greek})")
 
+# Odds and usage are powers of ten.
+_UNLISTED = 1.5
+"""The usage of a word that a language's list lacks."""
+_BORROWED = 2.5
+"""Any text may hold an English word, and an English text any other, this much less often than in its own language."""
+_AS_LAST_PART = 1.5
+"""A compound is this much rarer than the word that it ends in."""
+_MIN_LAST_PART = 5
+_NAME_WEIGHT = 0.3
+_AGAINST = np.array([1.2 if language in MAJOR else 3.5 for language in LANGUAGES])
+"""The odds against a language other than the expected one, before a word is read."""
+_AGAINST_KEYWORDS = 2
+"""The further odds where each word is an everyday one in English, as in `per diem` or `ls -la`."""
+_EVERYDAY = 2.8
+_SURE = 4
+"""The further odds that it takes to store a text in that language."""
+_COMPOUNDS = np.array([language in COMPOUNDING or language == "en" for language in LANGUAGES])
+_WORDS_READ = 60
+_SAMPLE_CHARACTERS = 200
+_CHARACTERS_PER_TELLTALE = 200
+
 
 def check_language(language: str) -> None:
-    if language != "none" and language not in STEMMERS and language not in _stop_words():
+    if language not in (AUTO, "none") and language not in STEMMERS and language not in _stop_words():
         known = ", ".join(sorted({*STEMMERS, *_stop_words()}))
-        raise Invalid(f"language: {language!r} is not known; choose `none` or one of {known}")
+        raise Invalid(f"language: {language!r} is not known; choose `auto`, `none` or one of {known}")
 
 
 def stop_words(language: str) -> frozenset[str]:
@@ -56,30 +89,96 @@ def stop_words(language: str) -> frozenset[str]:
     return _stop_words().get(language, frozenset())
 
 
+@lru_cache(maxsize=256)  # Each stage of a search asks.
 def guess_language(text: str, default: str = "en") -> str:
-    """By script, then by function words; `default` for Latin text that gives nothing away, and `und` if unknown."""
-    return _guess(text.lower(), default)
+    """By script, then by how common its words are. `default` if it gives nothing away, and `und` if it is unknown."""
+    return _guess(text, default, 0)
 
 
-@lru_cache(maxsize=64)  # Each stage of a search asks.
-def _guess(text: str, default: str) -> str:
-    foreign = 0
-    if not text.isascii():
-        text = _GREEK_SYMBOL.sub(" ", text)  # As in TNF-α or 5 μg.
-        foreign = len(_NOT_LATIN.findall(text))
-    words = {word for word in _WORD.findall(text) if len(word) > 1 or not word.isascii()}
-    english = words & ENGLISH_FUNCTION_WORDS
-    # One foreign name does not change the language of an English sentence, but a CJK character is half a word.
-    if foreign and (not english or 3 * foreign >= sum(map(str.isalpha, text))):
-        return next((language for language, script in _SCRIPTS.items() if script.search(text)), "und")
-    accented = not all(map(str.isascii, words))
-    if votes := Counter(language for word in words for language in _voters().get(word, ())):
-        language = min(votes, key=lambda code: (-votes[code], code not in (default, "de", "es", "fr"), code))
-        if votes[language] + accented >= max(2, 2 * len(english - stop_words(language)) + 1, len(words) / 5):
-            return language
-    if english:
-        return "en"
-    return "und" if accented and default == "en" else default
+def detect_language(text: str, default: str = "en") -> str:
+    """One of `DETECTED`, to store a text in. A text with no sign of another language than English costs little."""
+    if len(text) > 3 * _SAMPLE_CHARACTERS:
+        starts = (0, (len(text) - _SAMPLE_CHARACTERS) // 2, len(text) - _SAMPLE_CHARACTERS)
+        text = " ".join(text[start : start + _SAMPLE_CHARACTERS] for start in starts)
+    if default == "en" and _is_plainly_english(text):
+        return default
+    language = _guess(text, default, _SURE)
+    return language if language in DETECTED else default if language == "und" else "en"
+
+
+def may_be_foreign(text: str, languages: Collection[str]) -> bool:
+    """Whether its words fit some other language better than any of these, however unlikely that one was."""
+    words = _words(text)
+    fit = _fit(words, usage([word.casefold() for word in words]))
+    own = max((fit[LANGUAGES.index(each)] for each in languages if each in LANGUAGES), default=np.inf)
+    return bool(fit.max() > own + _BORROWED / 2)
+
+
+def _is_plainly_english(text: str) -> bool:
+    if _CHARACTERS_PER_TELLTALE * (text.count(" the ") + text.count(" and ") - 1) > len(text):
+        return True
+    words = set(text.lower().split())
+    foreign, english = len(words & _foreign_function_words()), len(words & ENGLISH_FUNCTION_WORDS)
+    return foreign < english + text.isascii()
+
+
+def _guess(text: str, default: str, margin: float) -> str:
+    script, is_mostly = _script(text)
+    if script and is_mostly:
+        return script
+    words = _words(text)
+    expected = LANGUAGES.index(default if default in LANGUAGES else "en")
+    listed = usage([word.casefold() for word in words])
+    are_english_keywords = not expected and "?" not in text and (listed[:, 0] >= _EVERYDAY).all()
+    against = _AGAINST + margin + _AGAINST_KEYWORDS * are_english_keywords
+    against[0] = min(against[0], margin)  # English is never a surprise.
+    against[expected] = -1e-6
+    language = LANGUAGES[int((_fit(words, listed) - against).argmax())]
+    # One foreign name does not change the language of a sentence, but a few keywords go with the script.
+    function_words = ENGLISH_FUNCTION_WORDS if language == "en" else stop_words(language)
+    is_sentence = any(len(word) > 1 and word.lower() in function_words for word in words)
+    if script and not is_sentence:
+        return script
+    if language != LANGUAGES[expected] or (is_sentence and language == "en"):
+        return language
+    is_strange = any(not (word.isascii() or english) for word, english in zip(words, listed[:, 0], strict=True))
+    return "und" if default == "en" and is_strange else default
+
+
+def _script(text: str) -> tuple[str | None, bool]:
+    """The language of its letters that are not Latin, and whether it has many. A CJK character is half a word."""
+    if text.isascii():
+        return None, False
+    text = _GREEK_SYMBOL.sub(" ", text)  # As in TNF-α or 5 μg.
+    if not (letters := len(_NOT_LATIN.findall(text))):
+        return None, False
+    language = next((language for language, script in _SCRIPTS.items() if script.search(text)), "und")
+    return language, 3 * letters >= sum(map(str.isalpha, text))
+
+
+def _words(text: str) -> list[str]:
+    text = text[: 20 * _WORDS_READ]
+    words = _WORD.findall(text if text.isascii() else _NOT_LATIN.sub(" ", unicodedata.normalize("NFC", text)))
+    return list(dict.fromkeys(words))[:_WORDS_READ]
+
+
+def _fit(words: list[str], listed: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The likelihood of these words in each language. Names and acronyms count less."""
+    folded = [word.casefold() for word in words]
+    found = listed.copy()
+    for place in np.flatnonzero(~found.any(axis=1)).tolist():
+        if 3 <= (seams := len(folded[place]) - _MIN_LAST_PART) < 40:
+            ends = usage([folded[place][seam:] for seam in range(3, seams + 1)])
+            found[place] = (ends.max(axis=0) - _AS_LAST_PART) * _COMPOUNDS
+    found = np.maximum(found, _UNLISTED)
+    found[:, 0] = np.maximum(found[:, 0], found[:, : len(MAJOR)].max(axis=1, initial=0) - _BORROWED)
+    is_lent = np.array([word not in ENGLISH_FUNCTION_WORDS for word in folded], bool)
+    found = np.maximum(found, ((found[:, 0] - _BORROWED) * is_lent)[:, None])
+    has_small = any(map(str.islower, words))
+    weights = [
+        _NAME_WEIGHT if has_small and not word[int(not place) :].islower() else 1 for place, word in enumerate(words)
+    ]
+    return np.asarray(np.array(weights) @ found)
 
 
 @cache
@@ -90,12 +189,5 @@ def _stop_words() -> dict[str, frozenset[str]]:
 
 
 @cache
-def _voters() -> dict[str, list[str]]:
-    """For each function word that is not also an English one, the languages that have it."""
-    voters: dict[str, list[str]] = {}
-    for language, words in _stop_words().items():
-        if language != "en":
-            for word in words - ENGLISH_FUNCTION_WORDS:
-                if len(word) > 1:
-                    voters.setdefault(word, []).append(language)
-    return voters
+def _foreign_function_words() -> frozenset[str]:
+    return frozenset().union(*map(stop_words, LANGUAGES[1:])) - ENGLISH_FUNCTION_WORDS

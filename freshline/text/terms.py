@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from freshline.text.codes import codes, identifiers, wanted_for
 from freshline.text.dates import days_in_question, without_days
-from freshline.text.languages import COMPOUNDING, ENGLISH_FUNCTION_WORDS, STEMMERS, guess_language, stop_words
+from freshline.text.languages import COMPOUNDING, DETECTED, ENGLISH_FUNCTION_WORDS, STEMMERS, guess_language, stop_words
 
 VERSION = f"3-snowball{Stemmer.version()}"
 
@@ -65,6 +65,12 @@ class QueryTerms(NamedTuple):
     words: NDArray[np.intp]
     """Terms with the same number are one word as different languages stem it. A code, which repeats words, has -1."""
 
+    def ideal(self, worth: NDArray[Any], frequency: NDArray[Any]) -> float:
+        """The worth of a passage that has each word in its commonest stem, and each code that occurs at all."""
+        counted = self.words >= 0
+        firsts = np.flatnonzero(np.diff(self.words[counted], prepend=-1))
+        return float(np.minimum.reduceat(worth[counted], firsts).sum() + worth[~counted & (frequency > 0)].sum())
+
     def coverage(self, idf: NDArray[Any], held: NDArray[np.bool_]) -> NDArray[np.float32]:
         """The idf-weighted share of the query's words in each text, from `held[term, text]`. Any one stem will do."""
         counted = self.words >= 0
@@ -102,6 +108,21 @@ def passage_terms(text: str, language: str) -> NDArray[np.uint64]:
 def name_terms(title: str | None, path: str, language: str) -> NDArray[np.uint64]:
     """The same for what a document is called: its title, its file's name and the nearest folders."""
     return passage_terms("\n".join([title or "", "/".join(_names(path))]), language)
+
+
+def marked(terms: NDArray[np.uint64], language: str) -> NDArray[np.uint64]:
+    """With one more, which no query has and which says how the others were stemmed. English needs none."""
+    return terms if language == "en" else np.append(terms, np.uint64(language_marks()[language] << 16 | 1))
+
+
+def marked_language(terms: bytes) -> str:
+    held = set((np.frombuffer(terms, np.uint64) >> np.uint64(16)).tolist())
+    return next((language for language, mark in language_marks().items() if mark in held), "en")
+
+
+@cache
+def language_marks() -> dict[str, int]:
+    return {language: _hash(f"\0{language}") for language in DETECTED if language != "en"}
 
 
 def with_telling_names(text: str, path: str, query: str) -> str:
@@ -165,7 +186,7 @@ def _query_words(cased: str, languages: Collection[str]) -> Iterator[tuple[list[
     """Each word's terms and its weight."""
     text = cased.casefold()
     words, runs = _tokenise(text)
-    language = guess_language(text)
+    language = guess_language(cased) if len(words) > 1 or runs else "en"  # A word alone is kept in any language.
     minor = frozenset() if language == "en" else stop_words(language)
     if language == "en":
         acronyms = set() if cased.isupper() else set(map(str.lower, _ACRONYM.findall(cased)))

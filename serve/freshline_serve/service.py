@@ -10,6 +10,7 @@ from freshline.models import prepare
 from freshline.query.searcher import Searcher
 from freshline.storage import open_store
 from freshline.telemetry import export_spans
+from freshline.text.languages import guess_language
 from freshline_cluster.owners import Owners
 from freshline_serve import reloading
 from freshline_serve.metrics import Metrics
@@ -27,6 +28,7 @@ class Service:
         self.config = config = reloading.in_force(config)
         model = prepare(config.reranker.model, "reranker") if config.reranker.model else None
         self.admission = stages.admission
+        guess_language("first question")  # Its word lists take a second to load.
         self._new_searcher = partial(Searcher, self.ledger, stages=stages, reranker=model)
         self.searcher = self._new_searcher(config)
         self.sign_in = SignIn(self.ledger.clock)

@@ -17,6 +17,7 @@ from freshline.query.changes.period import Period
 from freshline.query.changes.relevance import Ranking
 from freshline.query.changes.sight import Seen, Sight
 from freshline.query.messages import Judgement, Query
+from freshline.text.languages import AUTO, guess_language
 
 _FIRST_STRIDE, _LONGEST_STRIDE = 256, 4_096
 """In positions."""
@@ -97,7 +98,9 @@ class _Reader:
         return None
 
     def most_relevant(self, text: str, after: int, through: int, cursor: Cursor | None) -> None:
-        languages = {each.name: each.policy.language for each in self._sight.sources.values()}
+        # Edits are analysed here and now, so the query's own language serves for a source that has none set.
+        settings = {each.name: each.policy.language for each in self._sight.sources.values()}
+        languages = {name: guess_language(text) if each == AUTO else each for name, each in settings.items()}
         known = {language for name, language in languages.items() if name in self._ground.rules}
         ranking = Ranking(text, known or {"en"}, [passage for passage, _ in self._ground.leaders])
         newest = 0

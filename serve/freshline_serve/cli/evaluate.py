@@ -28,7 +28,7 @@ def add_commands(subparsers: Commands) -> None:
     parser.add_argument("--every", type=_positive, default=1, metavar="N", help="ask one question in N")
     corpus = parser.add_mutually_exclusive_group()
     corpus.add_argument("--source", help="search this source of yours, and load nothing")
-    corpus.add_argument("--language", default="en", metavar="CODE", help="the corpus's language (default: en)")
+    corpus.add_argument("--language", default="auto", metavar="CODE", help="the corpus's language (default: auto)")
     parser.add_argument("--no-answers", action="store_true", help="measure only searches, which is far quicker")
     parser.add_argument("--no-rerank", action="store_true", help="skip the reranker")
     parser.add_argument("--budget-ms", type=float, metavar="MS", help="each question's latency budget")
