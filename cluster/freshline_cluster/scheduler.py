@@ -22,7 +22,7 @@ from freshline_cluster.loops import repeat
 from freshline_cluster.monitor import Monitor
 from freshline_cluster.owners import Owners
 from freshline_cluster.unfinished import Finisher
-from freshline_cluster.upkeep import Upkeep, do_chores_in_own_process
+from freshline_cluster.upkeep import Upkeep, do_chore_in_own_process
 from freshline_cluster.watcher import Watchers
 
 _LARGE_BACKLOG = 10_000
@@ -52,7 +52,7 @@ class Scheduler:
             context.store,
             lambda: context.config.retention,
             self._purge,
-            lambda chores: do_chores_in_own_process(context.config, chores),
+            lambda chore: do_chore_in_own_process(context.config, chore),
         )
         loops = {
             "keeping owners": self._keep_owners,

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter, deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from typing import Any, Literal
@@ -41,11 +41,11 @@ class Upkeep:
         store: Store,
         retention: Callable[[], RetentionConfig],
         purge: Callable[[str], object],
-        do_chores: Callable[[list[Chore]], Mapping[Chore, str | None]],
+        do_chore: Callable[[Chore], str | None],
     ) -> None:
-        """`do_chores` gives the cause of each that failed."""
+        """`do_chore` gives the cause, if it fails."""
         self._ledger, self._store, self._retention = ledger, store, retention
-        self._purge, self._do_chores, self._attempts = purge, do_chores, Attempts(ledger)
+        self._purge, self._do_chore, self._attempts = purge, do_chore, Attempts(ledger)
         self._turns: deque[str] = deque()
         self._round_us = 0
         self._expiry_us = ledger.clock() + min(self._expiry_period_us(), _FIRST_EXPIRY_US)
@@ -74,10 +74,10 @@ class Upkeep:
 
     def _do(self, chore: Chore) -> None:
         """Other tenants are purged meanwhile. Its own has to wait, as it may still write a file with the document."""
-        running = self._thread.submit(self._do_chores, [chore])
+        running = self._thread.submit(self._do_chore, chore)
         while not wait([running], _STEP_S).done:
             cause_of("purge", partial(self._purge_all, but=chore[0]))
-        self._attempts.note(*chore, running.result()[chore])
+        self._attempts.note(*chore, running.result())
         self._purge_all()
 
     def _purge_all(self, but: str | None = None) -> None:
@@ -95,19 +95,21 @@ class Upkeep:
         return int(min([3_600, *halves_s]) * SECOND_US)
 
 
-def do_chores(ledger: Ledger, store: Store, retention: RetentionConfig, chores: list[Chore]) -> dict[Chore, str | None]:
+def do_chore(ledger: Ledger, store: Store, retention: RetentionConfig, chore: Chore) -> str | None:
     # Imported here, so that the scheduler does not carry FAISS.
     from freshline.audit.retention import expire
     from freshline.index.compaction import collect, compact
 
-    def do(tenant: str, chore: str) -> None:
-        if chore == "retention":
+    tenant, task = chore
+
+    def do() -> None:
+        if task == "retention":
             expire(ledger, store, retention, tenant)
         else:
             compact(ledger, store, tenant)
             collect(ledger, store, tenant)
 
-    return {chore: cause_of(chore[1], partial(do, *chore)) for chore in chores}
+    return cause_of(task, do)
 
 
 class _Worker:
@@ -116,7 +118,7 @@ class _Worker:
         self._context = Context(config)
 
     def do(self, retention: RetentionConfig, chore: Chore) -> str | None:
-        return do_chores(self._context.ledger, self._context.store, retention, [chore])[chore]
+        return do_chore(self._context.ledger, self._context.store, retention, chore)
 
 
 class _OwnProcess:
@@ -127,13 +129,13 @@ class _OwnProcess:
         self._lock, self._timeouts = threading.Lock(), Counter[Chore]()
         self._idle = threading.Timer(_IDLE_S, self._rest)
 
-    def __call__(self, config: Config, chores: list[Chore]) -> Mapping[Chore, str | None]:
+    def __call__(self, config: Config, chore: Chore) -> str | None:
         with self._lock:
             self._idle.cancel()
-            outcomes = {chore: self._do(config, chore) for chore in chores}
+            cause = self._do(config, chore)
             self._idle = threading.Timer(_IDLE_S, self._rest)
             self._idle.start()
-        return outcomes
+        return cause
 
     def _do(self, config: Config, chore: Chore) -> str | None:
         self._actor, timeout_s = self._actor or _Actor.remote(config), _FIRST_TIMEOUT_S * 2 ** self._timeouts[chore]
@@ -159,4 +161,4 @@ class _OwnProcess:
 
 
 _Actor: Any = ray.remote(num_cpus=0)(_Worker)
-do_chores_in_own_process = _OwnProcess()
+do_chore_in_own_process = _OwnProcess()

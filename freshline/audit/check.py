@@ -4,7 +4,6 @@ import asyncio
 from dataclasses import replace
 from typing import Any
 
-from freshline.api.admin import Role
 from freshline.api.audit import AnswerCheck, ChangeKind, CitationChange
 from freshline.audit.changes import check_changes
 from freshline.audit.edits import Revisions, is_quoted, quotation_in
@@ -33,25 +32,21 @@ Listed = dict[int, tuple[Hit, Standing]]
 async def check(ledger: Ledger, searcher: Searcher, caller: Caller, answer_id: str) -> AnswerCheck:
     record = await asyncio.to_thread(answers.load, ledger, caller.tenant, answer_id)
     if record.body["token_id"] != caller.token_id:
-        if not _has(caller, "auditor"):
+        if not caller.has("auditor"):
             raise answers.absent()
         caller.require_sources(record.body.get("sources", ()))
     try:
         if record.body["kind"] == "changes":
-            return await check_changes(ledger, searcher, record, _scope(caller, record), _has(caller, "auditor"))
+            return await check_changes(ledger, searcher, record, _scope(caller, record), caller.has("auditor"))
         return await _Check(ledger, searcher, record, caller).run()
     except Late:
         raise Unavailable("the answer could not be checked in time; try again") from None
 
 
-def _has(caller: Caller, role: Role) -> bool:
-    return not {role, "admin"}.isdisjoint(caller.roles)
-
-
 def _scope(caller: Caller, record: Record) -> dict[str, Any]:
     """As it was asked, but no wider than this caller could ask now: a person's groups change."""
     principals = record.settings["principals"]
-    if record.body["token_id"] == caller.token_id and not _has(caller, "delegate"):
+    if record.body["token_id"] == caller.token_id and not caller.has("delegate"):
         principals = caller.principals
     return {"principals": principals, "sources": _within(caller, record.settings["sources"])}
 

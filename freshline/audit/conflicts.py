@@ -25,9 +25,9 @@ def conflicts(
     ledger: Ledger, tenant: str, sources: Collection[str] | None, limit: int, named: bool = False
 ) -> Conflicts:
     """Among all documents, whoever may read them. The most cited come first. `named` sources must exist."""
-    if named and (unknown := set(sources or ()) - {row.name for row in source_rows(ledger, tenant)}):
+    every = [as_source(row) for row in source_rows(ledger, tenant) if sources is None or row.name in sources]
+    if named and (unknown := set(sources or ()) - {each.name for each in every}):
         raise NotFound(f"source: there is no source {min(unknown)!r}")
-    every = (as_source(row) for row in source_rows(ledger, tenant) if sources is None or row.name in sources)
     compared = {each.name: each for each in every if has_editions(each.policy)}
     members = list(_members(ledger, tenant, compared))
     families = Families.of(members, to_day(ledger.clock()))

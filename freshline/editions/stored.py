@@ -1,22 +1,20 @@
 """What a version keeps of its edition. It is sealed with the rest, so all of it is plain lists, numbers and bytes."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import fields
 from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
 
-from freshline.clock import to_us
 from freshline.editions import sentences
 from freshline.editions.heads import Said, read_head
 from freshline.editions.keys import MARKED
-from freshline.editions.labels import Day, first_day_of
 from freshline.editions.marks import Marks, Reference, read_marks
 from freshline.editions.names import Name, Status
 from freshline.editions.sentences import Prints
 from freshline.editions.twins import vocabulary_of
+from freshline.editions.windows import bound_us
 
 _FIELDS = [field.name for field in fields(Marks) if field.name != "vocabulary"]
 _FEWEST_TWIN_SENTENCES = 4
@@ -48,7 +46,7 @@ class Stored(NamedTuple):
     def period_us(self) -> tuple[int | None, int | None]:
         """When it may come into effect, and when it ceases to have any."""
         effective, named, until = (self.marks[_FIELDS.index(name)] for name in ("effective", "named_day", "until"))
-        return _time_us(effective or named, after=False), _time_us(until, after=True)
+        return bound_us(effective or named, after=False), bound_us(until, after=True)
 
     def read(self) -> Marks:
         found = dict(zip(_FIELDS, map(_frozen, self.marks), strict=True))
@@ -60,12 +58,6 @@ class Stored(NamedTuple):
 
 def prints_of(data: bytes) -> Prints:
     return np.frombuffer(data, np.uint64)
-
-
-def _time_us(day: Day | None, *, after: bool) -> int | None:
-    with suppress(ValueError, OverflowError):  # The last day of the year 9999 has none after it.
-        return to_us(first_day_of(day, after=after)) if day else None
-    return None
 
 
 def _plain(value: Any) -> Any:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from freshline.clock import to_us
-from freshline.editions.labels import first_day, first_day_of
+from freshline.editions.labels import Day, first_day, first_day_of
 from freshline.editions.words import fold
 
 
@@ -18,7 +18,7 @@ class Window(NamedTuple):
     def declared(cls, front_matter: Mapping[str, Any]) -> "Window":
         """A last day is inside it."""
         given = {name.lower().replace("-", "_"): str(value) for name, value in front_matter.items()}
-        return cls(_bound(given.get("valid_from"), after=False), _bound(given.get("valid_until"), after=True))
+        return cls(_read(given.get("valid_from", ""), after=False), _read(given.get("valid_until", ""), after=True))
 
     def is_ahead(self, at_us: int) -> bool:
         return self.from_us is not None and at_us < self.from_us
@@ -27,14 +27,20 @@ class Window(NamedTuple):
         return self.until_us is not None and self.until_us <= at_us
 
 
-def _bound(written: str | None, *, after: bool) -> int | None:
-    if not written:
-        return None
+def bound_us(day: Day | None, *, after: bool) -> int | None:
+    """Where a year, month or day begins, or else where it has ended."""
     with suppress(ValueError, OverflowError):  # The last day of the year 9999 has none after it.
-        if ":" in written:
-            with suppress(ValueError):
-                moment = datetime.fromisoformat(written.upper())
-                return to_us(moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC))
-        if day := first_day(fold(written)):
-            return to_us(first_day_of(day, after=after))
+        return to_us(first_day_of(day, after=after)) if day else None
     return None
+
+
+def _read(written: str, *, after: bool) -> int | None:
+    if ":" in written:
+        try:
+            moment = datetime.fromisoformat(written.upper())
+            return to_us(moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC))
+        except OverflowError:
+            return None
+        except ValueError:
+            pass
+    return bound_us(first_day(fold(written)), after=after)

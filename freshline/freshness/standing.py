@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from freshline.api.search import MAX_BUDGET_MS
 from freshline.clock import NEVER, SECOND_US, spell
 from freshline.ledger.evidence import Hit
+from freshline.ledger.sources import Source
 
 UNREACHED, MISSING = 1, 2
 """Doubts about a document, which the watermark then does not confirm. A scan could say nothing of the first, so it
@@ -37,6 +38,10 @@ class Standing(NamedTuple):
 def believed(time_us: Any, now_us: int) -> Any:
     """A time or an array of them, with 0 for any in the future: a clock that was wrong confirms nothing."""
     return time_us * (time_us <= now_us + _AHEAD_US)
+
+
+def believed_watermark(source: Source, now_us: int) -> int | None:
+    return believed(source.watermark_us or 0, now_us) or None
 
 
 def standing(

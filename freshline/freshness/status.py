@@ -20,7 +20,7 @@ from freshline.freshness.objectives import measure
 from freshline.freshness.permissions import access_limit_s
 from freshline.freshness.progress import progress, throughput
 from freshline.freshness.scans import is_running, last_error
-from freshline.freshness.standing import believed
+from freshline.freshness.standing import believed, believed_watermark
 from freshline.layout import slot_of
 from freshline.ledger import delays, documents, failures, vectors
 from freshline.ledger.database import Connection, Row
@@ -91,7 +91,7 @@ def _source_status(
         return 0 if time_us is None else (now_us - time_us) / SECOND_US
 
     source = as_source(row)
-    policy, watermark_us = source.policy, believed(source.watermark_us or 0, now_us) or None
+    policy, watermark_us = source.policy, believed_watermark(source, now_us)
     rules, this = policy.freshness, (connection, row.tenant, row.name)
     counts, notes = documents.counts(*this), read_notes(*this)
     pending = documents.pending_since(*this) if counts.pending else []

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from freshline.clock import NEVER, SECOND_US
-from freshline.freshness.standing import MISSING, believed
+from freshline.freshness.standing import MISSING, believed, believed_watermark
 from freshline.index.eligibility import Eligible
 from freshline.index.facets import Tally
 from freshline.index.postings import Ints, Mask
@@ -114,7 +114,7 @@ def _matches(eligible: Eligible, browse: Browse) -> Iterator[tuple[Versions, Mas
         outdated_from_us[number] = max(now_us - rules.objective * SECOND_US, -1)
         labels[number], vouches[number] = (
             rules.on_stale == "label",
-            believed(source.watermark_us or 0, now_us) >= confirmed_from_us[number],
+            (believed_watermark(source, now_us) or 0) >= confirmed_from_us[number],
         )
     for versions, mask in matches:
         is_fresh = (versions.outdated_us == NEVER) & (versions.doubt == 0) & versions.by_source(vouches)

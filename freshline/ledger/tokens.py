@@ -41,9 +41,13 @@ class Caller:
             expires_at=maybe_datetime(self.expires_us),
         )
 
+    def has(self, role: Role) -> bool:
+        """An admin has them all."""
+        return role in self.roles or "admin" in self.roles
+
     def require(self, role: Role, purpose: str = "this") -> None:
         # Searching on another's behalf is still searching.
-        if not {role, "admin", "delegate" if role == "reader" else role} & set(self.roles):
+        if not (self.has(role) or (role == "reader" and self.has("delegate"))):
             raise Forbidden(f"{purpose} needs a token with the role {role}")
 
     def require_root(self, purpose: str) -> None:

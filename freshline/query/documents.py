@@ -83,7 +83,7 @@ def _file(ledger: Ledger, caller: Caller, hit: Hit) -> tuple[str, bytes]:
         raise NotFound("that revision's file is past its retention period (retention.payloads)")
     if isinstance(body, str):
         return f"{hit.id.removesuffix('.txt')}.txt", body.encode()
-    is_open = hit.shows_all or not {"auditor", "admin"}.isdisjoint(caller.roles)
+    is_open = hit.shows_all or caller.has("auditor")
     if not is_open and get_source(ledger, caller.tenant, hit.source).policy.originals != "readers":
         raise Forbidden(f"{_UNCHECKED if hit.shows_all is None else _HIDES}, {_FOR_AUDITORS}")
     return hit.path or content["filename"], body

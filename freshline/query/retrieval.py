@@ -14,7 +14,7 @@ from freshline.clock import SECOND_US, maybe_datetime
 from freshline.editions.questions import read_question
 from freshline.embedding.choice import get_choice
 from freshline.errors import NotFound
-from freshline.freshness.standing import SourceRules, believed
+from freshline.freshness.standing import SourceRules, believed_watermark
 from freshline.index.filters import named_fields
 from freshline.index.gather import Gathered, Moved
 from freshline.index.holding import Survey
@@ -105,7 +105,7 @@ class Retriever:
                 VisibleSource(
                     name=name,
                     kind=each.policy.kind,
-                    watermark=maybe_datetime(_watermark_us(each, query.now_us)),
+                    watermark=maybe_datetime(believed_watermark(each, query.now_us)),
                     fields=fields[each.number],
                 )
                 for name, each in sorted(known.items())
@@ -283,12 +283,8 @@ def _languages(sources: Iterable[Source], survey: Survey) -> frozenset[str]:
 
 def _rules(source: Source, now_us: int) -> SourceRules:
     rules = source.policy.freshness
-    is_pushed, watermark_us = source.policy.kind == "push", _watermark_us(source, now_us)
+    is_pushed, watermark_us = source.policy.kind == "push", believed_watermark(source, now_us)
     return SourceRules(source.position, watermark_us, rules.objective, rules.max_staleness, rules.on_stale, is_pushed)
-
-
-def _watermark_us(source: Source, now_us: int) -> int | None:
-    return believed(source.watermark_us or 0, now_us) or None
 
 
 def _is_relevant(candidates: Candidates) -> bool:

@@ -20,6 +20,7 @@ from freshline.query.gate import Decision, as_evidence, decide, disagreements
 from freshline.query.judges import judges_of
 from freshline.query.messages import SCORED, Late, Query, Retrieval
 from freshline.query.record import Origin
+from freshline.query.refetching import refetch, worth_refetching
 from freshline.query.reranking import Judging, Panel
 from freshline.query.responder import Responder
 from freshline.query.run import Run
@@ -113,20 +114,12 @@ class Searcher:
         return run
 
     async def _refetch(self, run: Run, found: Retrieval) -> None:
-        wanted: dict[str, list[str]] = {}
-        for hit, _, stands, _ in run.decision.withheld:
-            terms = found.sources[hit.source]
-            if terms.on_stale == "refetch" and not (terms.is_pushed or stands.update_pending or run.query.is_past):
-                wanted.setdefault(hit.source, []).append(hit.id)
-        if not wanted:
+        wanted = worth_refetching(((each.hit, each.standing) for each in run.decision.withheld), found.sources)
+        if run.query.is_past or not wanted:
             return
-        watch = Stopwatch(run.timings_ms)
-        asked = (self._by_deadline(run.query, self.stages.refetch(source, ids)) for source, ids in wanted.items())
-        for confirmed in await asyncio.gather(*asked, return_exceptions=True):
-            if isinstance(confirmed, dict):
-                run.refetched |= confirmed
-            elif "refetch" not in run.degraded:
-                run.degraded.append("refetch")
+        watch, left_s = Stopwatch(run.timings_ms), (run.query.deadline_us - self._ledger.clock()) / SECOND_US
+        run.refetched, all_replied = await refetch(self.stages.refetch, wanted, left_s)
+        run.degraded += [] if all_replied else ["refetch"]
         run.decision = decide(run.query, found, run.opinions, run.refetched)
         watch.lap("refetch")
 

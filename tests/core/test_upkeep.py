@@ -24,11 +24,11 @@ class Watched(upkeep.Upkeep):
     def __init__(self, world, **retention):
         self.world, self.done, self.retention = world, [], RetentionConfig(**retention)
 
-        def do_chores(chores):
-            self.done += chores
-            return upkeep.do_chores(world.ledger, world.store, self.retention, chores)
+        def do_chore(chore):
+            self.done.append(chore)
+            return upkeep.do_chore(world.ledger, world.store, self.retention, chore)
 
-        super().__init__(world.ledger, world.store, lambda: self.retention, world.purge, do_chores)
+        super().__init__(world.ledger, world.store, lambda: self.retention, world.purge, do_chore)
 
     def after(self, seconds):
         """The chores of one step."""
@@ -65,20 +65,20 @@ def test_an_erasure_is_purged_in_the_next_step(world):
 
 
 def test_an_erasure_waits_for_its_own_tenants_compaction_and_for_no_others(world, monkeypatch):
-    def erase_both_meanwhile(*arguments, do_chores=upkeep.do_chores):
+    def erase_both_meanwhile(*arguments, do_chore=upkeep.do_chore):
         if not states:
             receipts = {tenant: erase(world.ledger, world.store, tenant, "kb", "a").erasure_id for tenant in tenants}
-            ((busy, _), *_) = arguments[-1]
+            busy, _ = arguments[-1]
             (other,) = set(tenants) - {busy}
             eventually(lambda: get_erasure(world.ledger, other, receipts[other]).state == "purged")
             states.extend(get_erasure(world.ledger, tenant, receipts[tenant]).state for tenant in (busy, other))
-        return do_chores(*arguments)
+        return do_chore(*arguments)
 
     tenants, states = (TENANT, "other"), []
     for tenant in tenants:
         world.source(tenant=tenant)
         world.send(upsert("a", "text"), tenant=tenant)
-    monkeypatch.setattr(upkeep, "do_chores", erase_both_meanwhile)
+    monkeypatch.setattr(upkeep, "do_chore", erase_both_meanwhile)
     Watched(world).after(11)
     assert (states, erasures.unfinished(world.ledger)) == (["hidden", "purged"], [])
 
@@ -93,7 +93,7 @@ def test_a_chore_that_hangs_is_stopped_and_given_longer_next_time(world, monkeyp
     monkeypatch.setattr(upkeep.ray, "get", get)
     monkeypatch.setattr(upkeep.ray, "kill", killed.append)
     chore, process = (TENANT, "compaction"), upkeep._OwnProcess()
-    assert ["it was stopped" in process(world.config, [chore])[chore] for _ in range(2)] == [True, True]
+    assert ["it was stopped" in process(world.config, chore) for _ in range(2)] == [True, True]
     assert (timeouts, len(killed)) == ([3_600, 7_200], 2)
 
 

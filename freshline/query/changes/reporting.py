@@ -1,17 +1,15 @@
 """From a request for changes to its recorded response."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from freshline.api.changes import ChangesRequest, ChangesResult, PassageChange
 from freshline.api.search import SearchRequest, SearchResult
 from freshline.clock import SECOND_US, to_datetime, to_us
-from freshline.errors import FreshlineError, Unavailable
+from freshline.errors import Unavailable
 from freshline.freshness.standing import Standing
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.tokens import Caller
@@ -21,6 +19,7 @@ from freshline.query.gate import Decision, Ranked, as_evidence
 from freshline.query.messages import Judgement, Late, Query, Retrieval
 from freshline.query.plan import plan
 from freshline.query.record import Origin
+from freshline.query.refetching import refetch, worth_refetching
 from freshline.query.run import Run
 from freshline.query.searcher import Searcher
 
@@ -37,20 +36,16 @@ _readers = ThreadPoolExecutor(2, thread_name_prefix="changes")
 """A page can take seconds, and must not use up the threads that searches need."""
 
 
-def sees_history(caller: Caller) -> bool:
-    return not {"auditor", "admin"}.isdisjoint(caller.roles)
-
-
 def plan_changes(caller: Caller, request: ChangesRequest, arrived_us: int) -> tuple[Query, Asked]:
     """An auditor who asks on another's behalf gets what that reader would."""
     scope = request.model_dump(include={"query", "sources", "principals", "valid_at", "max_staleness_s", "budget_ms"})
     search = SearchRequest(
         **scope, filters=request.filters or {}, max_per_document=_LEADERS_PER_DOCUMENT, editions="all"
     )
-    reader = replace(caller, roles=[*caller.roles, "reader"]) if sees_history(caller) else caller
+    reader = replace(caller, roles=[*caller.roles, "reader"]) if caller.has("auditor") else caller
     query = replace(plan(reader, search, arrived_us), k=1 if search.is_listing else _LEADERS, cursor=request.cursor)
     since_us, until_us = (to_us(each) if each else None for each in (request.since, request.until))
-    return query, Asked(since_us, until_us, request.limit, sees_history(caller) and request.principals is None)
+    return query, Asked(since_us, until_us, request.limit, caller.has("auditor") and request.principals is None)
 
 
 async def list_changes(
@@ -78,7 +73,11 @@ async def find_changes(
     ground = Ground(run.found.position, run.found.sources, leaders, run.refetched)
     reading = replace(query, deadline_us=query.deadline_us - min(_REPLY_US, left_us // 4))
     page = await page_apart(ledger, reading, asked, ground, after)
-    if confirmed := await _refetched(ledger, searcher, reading, ground, page):
+    wanted = worth_refetching(((edit.document, stands) for edit, stands in page.withheld.values()), ground.rules)
+    confirmed, _ = await refetch(
+        searcher.stages.refetch, wanted, (reading.deadline_us - ledger.clock()) / 2 / SECOND_US
+    )
+    if confirmed:
         run.refetched |= confirmed
         page = await page_apart(ledger, reading, asked, ground._replace(refetched=run.refetched), after)
     listed = await look_up(ledger, searcher, query, {(it.document.source, it.document.id) for it, _ in page.served})
@@ -125,19 +124,6 @@ def decision_of(page: Page, searched: Decision, warning: str | None = None) -> D
     if searched.status in ("stale-evidence", "no-authorized-evidence"):  # So "nothing has changed" cannot be said.
         return Decision(searched.status, searched.reason, [], searched.withheld)
     return Decision("no-relevant-evidence", warning or (_TOO_MANY if "depth" in page.degraded else _NO_CHANGE))
-
-
-async def _refetched(ledger: Ledger, searcher: Searcher, query: Query, ground: Ground, page: Page) -> dict[int, int]:
-    wanted, confirmed = defaultdict(list), dict[int, int]()
-    for edit, stands in page.withheld.values():
-        rules = ground.rules[edit.document.source]
-        if rules.on_stale == "refetch" and not (rules.is_pushed or stands.update_pending):
-            wanted[edit.document.source].append(edit.document.id)
-    for source, ids in wanted.items():
-        with suppress(TimeoutError, FreshlineError):  # They stay withheld.
-            async with asyncio.timeout((query.deadline_us - ledger.clock()) / 2 / SECOND_US):
-                confirmed |= await searcher.stages.refetch(source, ids)
-    return confirmed
 
 
 def _as_recorded(edit: Edit, stands: Standing, edition: Judgement) -> list[Ranked]:
