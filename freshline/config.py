@@ -76,6 +76,8 @@ class GeneratorConfig(Section):
     model: str
     api_key_env: str | None = None
     timeout: Duration = 30
+    support_model: str | None = "cross-encoder/nli-deberta-v3-xsmall"
+    """Judges whether a claim follows from its passages. `reranker.model: null` turns it off too."""
 
 
 class StageBudgets(Section):

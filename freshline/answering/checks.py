@@ -1,4 +1,4 @@
-"""What needs no model: whether the evidence names what was asked about, and whether it bears a sentence out."""
+"""What needs no model: whether the evidence names what was asked about."""
 
 import re
 from collections.abc import Sequence
@@ -7,22 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from freshline.answering.days import lacks_the_day
-from freshline.answering.sentences import sentences
 from freshline.api.search import Evidence
 from freshline.text.codes import proper_names, written_identifiers
 from freshline.text.dates import without_days
-from freshline.text.languages import guess_language
 from freshline.text.terms import normalise, passage_terms, query_terms
 
 _VERSION = re.compile(r"(?<![\w.$€£])[vV]?(\d++(?:\.\d++)++)(?![\w%])")
 _CODE = re.compile(r"(?<![\w.-])(?:[A-Za-z]++-?\d++[A-Za-z]*+|\d{3,}+[a-z])(?![\w.-])", re.ASCII)
-_WORD = re.compile(r"[a-z]+")
 _FIGURE = re.compile(r"\d++(?:[.,:]\d++)*+")
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_TENS = {"fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "ninety": 90}
-_SPELLED = {word: str(value) for word, value in [*zip(_NUMBER_WORDS, range(13), strict=True), *_TENS.items()]}
-NEGATION = re.compile(r"\b(?:not|no|never|none|cannot|neither|nor|without)\b|n['’]t\b|[不没未无]")
-_MIN_SUPPORT = 0.6
 _MAX_SUBJECTS = 16
 
 
@@ -66,40 +58,8 @@ def unnamed(question: str, evidence: Sequence[Evidence]) -> str | None:
     return next(iter(lacking("\n".join(map(all_of, evidence)), subjects(question))), None)
 
 
-def supports(cited: Sequence[Evidence], sentence: str, question: str) -> bool:
-    """Whether passages hold a sentence's figures and names, and most of the words that it adds to the question."""
-    text = "\n".join(map(all_of, cited))
-    dates = " ".join(
-        f"{each.valid_from or ''} {each.valid_until or ''} {each.freshness.changed_at or ''}" for each in cited
-    )
-    stated = figures(f"{text} {dates}") | {_SPELLED[word] for word in _WORD.findall(text.lower()) if word in _SPELLED}
-    if not figures(sentence) <= stated:
-        return False
-    language = guess_language(sentence)
-    if language != guess_language(text[:2_000], language):
-        return True  # A translation shares no words with its source.
-    if lacking(text, subjects(sentence)):
-        return False
-    claimed = query_terms(NEGATION.sub(" ", sentence), [language])
-    held = np.isin(claimed.hashes, terms_of(" ".join([text, *stated]), language)) | (claimed.words < 0)
-    if held.all() and _denies(sentence) != _denies(_closest(text, claimed.hashes, language)):
-        return False
-    words = claimed.weights * (claimed.words >= 0)
-    added = words * ~np.isin(claimed.hashes, terms_of(question, language))
-    weights = added if added.any() else words
-    return bool(weights @ held >= _MIN_SUPPORT * weights.sum())
-
-
 def terms_of(text: str, language: str) -> NDArray[np.uint64]:
     return passage_terms(text, language) >> np.uint64(16)
-
-
-def _denies(sentence: str) -> bool:
-    return bool(NEGATION.search(sentence.casefold()))
-
-
-def _closest(text: str, hashes: NDArray[np.uint64], language: str) -> str:
-    return max(sentences(text), key=lambda each: int(np.isin(hashes, terms_of(each, language)).sum()), default="")
 
 
 def figures(text: str) -> set[str]:

@@ -150,7 +150,7 @@ class SearchResult(Recorded):
     )
     watermarks: dict[str, datetime | None] = {}
     degraded: list[str] = Field(
-        default=[], description="What was skipped or cut short: `rerank`, `dense`, `generation`."
+        default=[], description="What was skipped or cut short: `rerank`, `dense`, `generation`, `support`."
     )
     timings_ms: dict[str, float] = {}
     next_cursor: str | None = None
@@ -178,8 +178,20 @@ class Answer(Response):
     generator: str = Field(description="`extractive`, or the language model's name.")
 
 
+DropReason = Literal["uncited", "figure", "name", "unsupported", "unchecked"]
+
+
+class Dropped(Response):
+    """A sentence that the language model wrote, and that was kept out of the answer. It may be false."""
+
+    text: str
+    passages: list[int] = Field(description="The places in `evidence` that it cited, from 1.")
+    reason: DropReason
+
+
 class AnswerResult(SearchResult):
     answer: Answer | None = None
+    dropped: list[Dropped] = []
 
 
 class VisibleSource(Response):

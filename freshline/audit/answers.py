@@ -62,6 +62,7 @@ def full_record(ledger: Ledger, record: Record) -> AnswerRecord:
         **dict(summary),
         **{name: body[name] for name in ("token_id", "request_id", "trace_id", "versions", "stages", "degraded")},
         answer=asked.get("answer"),
+        dropped=asked.get("dropped", []),
         normalised_query=summary.query and normalise(summary.query),
         request={"filters": asked.get("filters"), "cursor": asked.get("cursor"), **settings},
         person=body["token_id"].partition("#")[2] or None,

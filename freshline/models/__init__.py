@@ -1,4 +1,4 @@
-"""Embedders, rerankers and readers: loaded through torch once, then run as int8 ONNX without torch."""
+"""Embedders, rerankers, readers and entailers: loaded through torch once, then run as int8 ONNX without torch."""
 
 import os
 
@@ -10,7 +10,19 @@ os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
 from freshline.models.cache import prepare
 from freshline.models.encoders import DeviceError, Embedder, Reranker
+from freshline.models.entailment import Entailer
 from freshline.models.info import Calibration, Kind, ModelInfo
 from freshline.models.reader import Reader, Reading
 
-__all__ = ["Calibration", "DeviceError", "Embedder", "Kind", "ModelInfo", "Reader", "Reading", "Reranker", "prepare"]
+__all__ = [
+    "Calibration",
+    "DeviceError",
+    "Embedder",
+    "Entailer",
+    "Kind",
+    "ModelInfo",
+    "Reader",
+    "Reading",
+    "Reranker",
+    "prepare",
+]

@@ -22,7 +22,7 @@ class Embedder:
     """Texts to vectors of unit length. What lies beyond the model's window is not read."""
 
     def __init__(self, name: str, *, device: str = "cpu", threads: int = 1) -> None:
-        self.info, self._run = _open(name, "embedder", device, threads)
+        self.info, self._run = open_model(name, "embedder", device, threads)
 
     def query(self, text: str) -> Rows:
         vector: Rows = unit_length(self._run([text], self.info.query_prompt))[0]
@@ -36,7 +36,7 @@ class Embedder:
 
 class Reranker:
     def __init__(self, name: str, *, device: str = "cpu", threads: int = 1) -> None:
-        self.info, self._run = _open(name, "reranker", device, threads)
+        self.info, self._run = open_model(name, "reranker", device, threads)
 
     def scores(self, query: str, texts: Sequence[str]) -> list[float]:
         """Logits: higher is better, and `info.calibration` gives them a scale."""
@@ -65,7 +65,7 @@ def agreement(kind: Kind, expected: Rows, actual: Rows) -> float:
     return float(np.corrcoef(expected[:, 0], actual[:, 0])[0, 1])
 
 
-def _open(name: str, kind: Kind, device: str, threads: int) -> tuple[ModelInfo, Runtime]:
+def open_model(name: str, kind: Kind, device: str, threads: int) -> tuple[ModelInfo, Runtime]:
     folder, info = cache.locate(name, kind)
     on_cpu: Runtime
     if info.runtime == "onnx":

@@ -15,11 +15,15 @@ from freshline.errors import Invalid, Unavailable
 from freshline.models import cache
 from freshline.models.calibration import Scorer, calibrate
 from freshline.models.encoders import MIN_AGREEMENT, agreement, samples, unit_length
+from freshline.models.entailment import Inference
 from freshline.models.graph import write_graph
-from freshline.models.info import Kind, ModelInfo
+from freshline.models.info import Calibration, Kind, ModelInfo
 from freshline.models.reader import Margins
 from freshline.models.runtimes import OnnxRuntime, Runtime, TorchRuntime, load_original
 from freshline.models.spans import SpanRuntime
+
+_ENGLISH_ONLY = Calibration(0, 1, ("en",), multilingual=False)
+"""Of an entailer, which gives probabilities. The probes are questions, and cannot measure it."""
 
 
 class _Prompts(NamedTuple):
@@ -42,8 +46,8 @@ def export(name: str, kind: Kind, folder: Path, origin: str) -> None:
         reason = None
     except Exception as error:  # Whatever the exporter cannot do, torch still can.
         (folder / cache.GRAPH).unlink(missing_ok=True)
-        if kind == "reader":
-            raise Invalid(f"it cannot be run as int8 ONNX: {_summary(error)}") from None
+        if kind in ("reader", "entailer"):
+            raise Invalid(f"it cannot be run as ONNX: {_summary(error)}") from None
         runtime, agrees, reason = original, 1.0, _summary(error)
     info = ModelInfo(
         name=name,
@@ -53,7 +57,7 @@ def export(name: str, kind: Kind, folder: Path, origin: str) -> None:
         max_tokens=model.max_seq_length,
         runtime="torch" if reason else "onnx",
         agreement=agrees,
-        calibration=calibrate(_scorer(runtime, kind, prompts)),
+        calibration=_ENGLISH_ONLY if kind == "entailer" else calibrate(_scorer(runtime, kind, prompts)),
         query_prompt=prompts.query,
         passage_prompt=prompts.passage,
         fallback_reason=reason,
@@ -86,6 +90,10 @@ def _load(name: str, kind: Kind) -> Any:
         raise Invalid("it does not mark answers in a text; choose a model trained on SQuAD 2.0 or the like")
     if kind == "reranker" and architectures and architectures[0].endswith("Model"):
         raise Invalid("it has no trained scoring head; choose a cross-encoder")
+    if kind == "entailer" and set(Inference._fields) - {
+        *map(str.lower, model.transformers_model.config.id2label.values())
+    }:
+        raise Invalid("it does not label entailment and contradiction; choose a model trained on MultiNLI or the like")
     return model
 
 

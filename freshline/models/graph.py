@@ -12,7 +12,7 @@ from freshline.models.info import Kind
 from freshline.models.lean import lean_layers
 from freshline.models.runtimes import Input
 
-_OUTPUTS = {"embedder": "sentence_embedding", "reranker": "scores", "reader": "spans"}
+_OUTPUTS = {"embedder": "sentence_embedding", "reranker": "scores", "reader": "spans", "entailer": "scores"}
 
 
 class Whole(torch.nn.Module):
@@ -37,6 +37,9 @@ def input_names(model: Any) -> list[str]:
 
 
 def write_graph(model: Any, kind: Kind, example: Input, file: Path) -> None:
+    if kind == "entailer":  # It reads a few sentences, and int8 shifts its probabilities.
+        _trace(model, kind, example, file)
+        return
     exact = file.with_suffix(".fp32")
     try:
         _trace(model, kind, example, exact)

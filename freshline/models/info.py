@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, TypeVar
 
 from numpy.typing import NDArray
 
-Kind = Literal["embedder", "reranker", "reader"]
+Kind = Literal["embedder", "reranker", "reader", "entailer"]
 Score = TypeVar("Score", float, NDArray[Any])
 
 

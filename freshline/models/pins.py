@@ -15,6 +15,7 @@ PINS = {
     "cross-encoder/ms-marco-MiniLM-L6-v2": Pin("233902d25c440f23af6f7d6e94d2946bac0bee0a", "aaa21d67f7cdc668"),
     "mixedbread-ai/mxbai-rerank-xsmall-v1": Pin("b5c6e9da73abc3711f593f705371cdbe9e0fe422", "870f8eabc0a427c2"),
     "deepset/tinyroberta-squad2": Pin("12b287c9df677e28b07f0a023850dba68c997dbf", "ed7f05a19f89681f"),
+    "cross-encoder/nli-deberta-v3-xsmall": Pin("a150876415327c80daeff35ca6f68f5ed8cf5c24", "81910d41ee4ce67b"),
 }
 
 

@@ -49,6 +49,8 @@ def asked_in(run: Run, redactions: Sequence[re.Pattern[str]]) -> dict[str, Any]:
     asked |= {"cursor": run.query.cursor, "redacted": asked != said}
     if answer := run.answer:
         asked["answer"] = answer.model_dump(mode="json") | {"text": _redacted(answer.text, redactions)}
+    if run.dropped:
+        asked["dropped"] = [each.model_dump() | {"text": _redacted(each.text, redactions)} for each in run.dropped]
     return asked
 
 
@@ -71,7 +73,8 @@ def body_of(run: Run, kind: Kind, origin: Origin, ledger_id: str) -> dict[str, A
     }
     if editions := [_edition(each) for each in decision.served if each.edition.state != "current"]:
         body["editions"] = editions
-    if run.answer and (named := {each[2] for each in editions} - {None, *(it.hit.document for it in decision.served)}):
+    named = {each[2] for each in editions} - {None, *(it.hit.document for it in decision.served)}
+    if named and (run.answer or run.dropped):
         body["named"] = sorted(named)  # Its text may give the id of the one in force.
     if found:
         body["versions"] |= {"embedder": found.model, "embedder_digest": found.model_version}

@@ -84,7 +84,7 @@ class Responder:
             result.corrected_query, result.next_cursor = found.corrected_query, found.next_cursor
             result.total, result.facets = found.total, found.facets
         if isinstance(result, AnswerResult):
-            result.answer = run.answer
+            result.answer, result.dropped = run.answer, run.dropped
         for evidence, context in zip(result.evidence, contexts, strict=False):
             evidence.context = context
         left_s = (query.deadline_us - self._ledger.clock()) / SECOND_US

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from freshline.api.search import Answer
+from freshline.api.search import Answer, Dropped
 from freshline.models import Reading
 from freshline.query.gate import Decision
 from freshline.query.messages import Query, Retrieval
@@ -23,6 +23,7 @@ class Run:
     readings: list[Reading] = field(default_factory=list)
     generator: str | None = None
     answer: Answer | None = None
+    dropped: list[Dropped] = field(default_factory=list)
 
     @property
     def question(self) -> str:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Protocol, TypeVar
 
-from freshline.answering import Generator, Quoter, compose, unnamed
+from freshline.answering import Generator, Quoter, as_substitute, compose, unnamed
 from freshline.api.search import Answer, AnswerResult, Evidence, SearchResult
 from freshline.clock import SECOND_US, to_datetime
 from freshline.config import Config
@@ -53,7 +53,7 @@ class Searcher:
         self._ledger, self.stages, self.responder = ledger, stages, Responder(ledger, config)
         models = {role: prepare(*model) for role, model in judges_of(config.reranker).items() if reranker}
         self.panel = Panel(stages, models, ledger.clock, config.reranker.device)
-        self._generator = Generator(config.generator) if config.generator else None
+        self._generator = Generator(config.generator, use_model=bool(reranker)) if config.generator else None
 
     async def search(self, query: Query, origin: Origin, arrived_us: int) -> SearchResult:
         return await self.responder.respond(SearchResult, await self.run(query, arrived_us), origin, arrived_us)
@@ -83,6 +83,8 @@ class Searcher:
             if is_settled:
                 return run
         await self._quote(run, deadline_us)
+        if self._generator and run.answer:
+            run.answer = as_substitute(run.answer, run.question)
         return run
 
     async def replay(self, query: Query, depth: int, refetched: dict[int, int], strong_depth: int = 0) -> Decision:
@@ -131,14 +133,17 @@ class Searcher:
         policy = repr([terms[2:] for terms in run.found.sources.values()])
         try:
             with span("generation", generator="model", evidence=len(evidence)):
-                answer = await generator.generate(run.query.tenant, run.question, evidence, policy, today)
+                written = await generator.generate(run.query.tenant, run.question, evidence, policy, today)
         except Unavailable as error:
             log.warning("answering by extraction, since %s", error)
             run.degraded.append("generation")
             return False
         finally:
             watch.lap("generation")
-        _settle(run, answer, generator.name, "the language model found no answer in it")
+        run.dropped = written.dropped
+        run.degraded += written.degraded
+        outcome = "wrote nothing that it supports (see `dropped`)" if written.dropped else "found no answer in it"
+        _settle(run, written.answer, generator.name, f"the language model {outcome}")
         return True
 
     async def _quote(self, run: Run, deadline_us: int) -> None:

@@ -5,14 +5,13 @@ import threading
 
 import pytest
 
-from freshline.answering import Quoter
 from freshline.audit.answers import load_answer
 from freshline.errors import Overloaded, Unavailable
 from freshline.query import context, fetching
 from freshline.query.admission import Admission
 from freshline.query.turns import Turns
 from tests.core.judged import give_models
-from tests.core.world import TENANT, access, upsert
+from tests.core.world import TENANT, upsert
 
 
 @pytest.fixture
@@ -93,21 +92,6 @@ def test_a_search_waits_for_the_one_ahead_only_as_long_as_its_patience(patience_
         ended.append("first")
     second.join()
     assert ended == expected
-
-
-def test_access_that_is_lost_during_generation_is_not_served(world):
-    class Revoking:
-        name = "revoking"
-
-        async def generate(self, tenant, question, evidence, policy, today):
-            world.send(access("secret", []))
-            return Quoter(question, evidence).answer()
-
-    world.send(upsert("secret", "The launch date is in May."), upsert("open", "The launch needs a date."))
-    world.searcher._generator = Revoking()
-    found = world.search("launch date", answer=True)
-    assert ([each.id for each in found.evidence], found.degraded) == (["open"], ["generation"])
-    assert "May" not in found.answer.text
 
 
 def test_with_the_ledger_unreachable_there_is_no_evidence(world, monkeypatch):

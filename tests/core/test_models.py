@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from freshline.config import EmbeddingConfig, RerankerConfig
+from freshline.config import EmbeddingConfig, GeneratorConfig, RerankerConfig
 from freshline.errors import Invalid, Unavailable
 from freshline.models import Embedder, Reranker, cache, prepare
 from freshline.models.calibration import calibrate, load_probes
@@ -207,7 +207,9 @@ def test_each_kind_of_cpu_gets_its_own_graph_from_one_download(embedder, tmp_pat
 def test_the_default_models_are_pinned_to_what_they_prepare_as():
     defaults = RerankerConfig()
     kinds = {EMBEDDER: "embedder", RERANKER: "reranker", defaults.strong_model: "reranker"}
-    for name, kind in (kinds | {defaults.reading_model: "reader"}).items():
+    for name, kind in (
+        kinds | {defaults.reading_model: "reader", GeneratorConfig(url="", model="").support_model: "entailer"}
+    ).items():
         assert re.fullmatch("[0-9a-f]{40}", release_of(name)[1])
         assert prepare(name, kind).version == PINS[name].version
     assert (release_of("some/model@v2"), release_of("some/model")) == (("some/model", "v2"), ("some/model", None))

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from freshline.api.audit import AnswerPage, AnswerRecord, AnswerSummary, CitationFate, LaterEvent, Replay
 from freshline.client import Client
-from freshline_serve.cli.evidence import show_abstention, show_evidence
+from freshline_serve.cli.evidence import show_abstention, show_dropped, show_evidence
 from freshline_serve.cli.moments import EXAMPLES, moment
 from freshline_serve.cli.options import Commands, add_client_command
 from freshline_serve.cli.output import quote, report, say, show_json, span, table, when
@@ -109,6 +109,7 @@ def _show_record(record: AnswerRecord) -> None:
     if record.answer:
         quote(record.answer.text)
         say()
+    show_dropped(record.dropped)
     show_evidence(record.evidence)
     show_abstention(record.status, record.reason, record.withheld)
     _show_fates(record, {})

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from freshline.api.search import Evidence, Status, Withheld
+from freshline.api.search import Dropped, Evidence, Status, Withheld
 from freshline_serve.cli.output import Part, quote, say, span, when
 
 _INDENT = 4
+_DROPPED_SHOWN = 5
 
 
 def show_evidence(evidence: Sequence[Evidence]) -> None:
@@ -41,6 +42,13 @@ def show_withheld(withheld: Sequence[Withheld]) -> None:
     for item in withheld:
         age = f"last confirmed {span(item.staleness_s)} earlier, at {when(item.confirmed_at)}"
         say(("withheld ", "yellow"), f"{item.source}/{item.id}: {age}")
+
+
+def show_dropped(dropped: Sequence[Dropped]) -> None:
+    for claim in dropped[:_DROPPED_SHOWN]:
+        say((f"dropped ({claim.reason}): ", "yellow"), (claim.text, "dim"))
+    if len(dropped) > _DROPPED_SHOWN:
+        say((f"and {len(dropped) - _DROPPED_SHOWN} more, which --json has", "dim"))
 
 
 def _freshness(item: Evidence) -> list[Part]:

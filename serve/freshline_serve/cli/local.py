@@ -89,13 +89,15 @@ def _prepare_models(config: Config, embedder: str) -> list[str]:
     from freshline.query.judges import judges_of
 
     wanted: list[tuple[str | None, Kind]] = [(embedder, "embedder"), *judges_of(config.reranker).values()]
+    if config.generator and config.reranker.model:
+        wanted.append((config.generator.support_model, "entailer"))
     named = [(name, kind) for name, kind in wanted if name]
     with working("Preparing the models (downloaded and checked once)"), ThreadPoolExecutor(2) as pool:
         prepared = list(pool.map(lambda model: prepare(*model), named))
     return [
         f"{kind} {name}: "
         + (
-            f"int8 ONNX, agreement {info.agreement:.3f}"
+            f"{'' if kind == 'entailer' else 'int8 '}ONNX, agreement {info.agreement:.3f}"
             if info.runtime == "onnx"
             else f"torch ({info.fallback_reason})"
         )

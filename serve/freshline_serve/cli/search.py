@@ -7,7 +7,7 @@ from freshline.api.search import AnswerResult, Evidence, SearchResult
 from freshline.client import Client
 from freshline.client.reading import SearchOptions
 from freshline_serve.cli.conditions import condition, filters_of
-from freshline_serve.cli.evidence import show_abstention, show_citation, show_evidence, show_withheld
+from freshline_serve.cli.evidence import show_abstention, show_citation, show_dropped, show_evidence, show_withheld
 from freshline_serve.cli.moments import EXAMPLES, moment
 from freshline_serve.cli.options import Commands, add_client_command, names
 from freshline_serve.cli.output import count, quote, report, say, when
@@ -98,9 +98,11 @@ def _show_answer(result: AnswerResult) -> None:
         for citation in result.answer.citations:
             show_citation(citation.number, result.evidence[citation.number - 1])
         say(f"Known to hold as of {when(result.answer.holds_as_of)}.")
+        show_dropped(result.dropped)
         show_withheld(result.withheld)
     else:
         say(("No answer. ", "bold yellow"), (result.status, "yellow"), f": {result.reason}" if result.reason else "")
+        show_dropped(result.dropped)
         show_withheld(result.withheld[:_NEAREST_SHOWN])
         _show_nearest(result.evidence)
     _show_outcome(result)

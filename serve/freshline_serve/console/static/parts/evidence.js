@@ -79,6 +79,13 @@ export function answerCard(response, from) {
   );
 }
 
+/** What the language model wrote and the evidence does not bear out. */
+export function droppedClaims({ dropped }) {
+  if (!dropped?.length) return null;
+  const claim = ({ text, reason }) => h("p", { dir: "auto" }, badge("warn", reason), " ", text);
+  return folded(`${count(dropped.length, "sentence")} dropped, which may be false`, ...dropped.map(claim));
+}
+
 export function freshnessBadges({ freshness, ocr, edition }) {
   return [
     edition.state !== "current" && badge("warn", edition.state === "future" ? "not yet in force" : edition.state),

@@ -2,7 +2,7 @@ import { get, path, post } from "../api.js";
 import { h } from "../dom.js";
 import { count, label } from "../format.js";
 import { awaiting, facts, folded, historyLink, notice, pageHead, panel, time } from "../parts/common.js";
-import { answerCard, findings, statusBadge } from "../parts/evidence.js";
+import { answerCard, droppedClaims, findings, statusBadge } from "../parts/evidence.js";
 import { fates, lookBack } from "../parts/fates.js";
 import { action, outcomePlace } from "../parts/forms.js";
 import { headline } from "../parts/records.js";
@@ -28,6 +28,7 @@ export function recordView({ id = "" }, caller) {
         h(
           "div.stack",
           answerCard(record, from),
+          droppedClaims(record),
           record.citations.length > 0 && panel(record.as_of ? "Since that moment" : "Since this answer", fates(record)),
           findings({ ...record, evidence }, from, caller),
           record.candidates.length > 0 && candidates(record),

@@ -3,7 +3,7 @@ import { h } from "../dom.js";
 import { count } from "../format.js";
 import { unpacked } from "../routes.js";
 import { awaiting, badge, empty, facts, link, panel, time } from "../parts/common.js";
-import { answerCard, findings, statusBadge } from "../parts/evidence.js";
+import { answerCard, droppedClaims, findings, statusBadge } from "../parts/evidence.js";
 import { besideFields, input, pageForm, slot } from "../parts/forms.js";
 import { lookingBack, scopeControls, scopeOf, viewpoint } from "../parts/scope.js";
 import { timingsPanel, watermarksPanel } from "../parts/workings.js";
@@ -46,6 +46,7 @@ function outcome(response, fields, caller) {
       lookingBack(response.as_of),
       response.corrected_query && h("p", "Showing results for ", h("strong", response.corrected_query), "."),
       answerCard(response, from),
+      droppedClaims(response),
       findings(response, from, caller),
     ),
     h(
