@@ -20,7 +20,7 @@ GUARDS = {
     ),
     "access": ("freshline.index.eligibility", "if mode.any():", "if False:"),
     "rejection": ("freshline.shards.document", "content = is_newest and", "content = False and"),
-    "failed-parse": ("freshline.shards.batch", 'self._version["failed"] = True', "pass"),
+    "failed-parse": ("freshline.shards.serving", 'draft.version["failed"] = True', "pass"),
     "erasure-marks": ("freshline.shards.gate", "if erasures.has_marks(connection, tenant):", "if False:"),
     "erasure-in-restore": ("freshline.audit.backup", "erasure.reapply(staged, copy)", "pass"),
     "arrival-order": ("freshline.shards.document", "verdict if change.ticket is None or", "verdict if True or"),
