@@ -1,0 +1,1 @@
+from tests.core.test_causes import *  # noqa: F403
