@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
 from functools import cache, lru_cache
 
 import numpy as np
@@ -61,9 +60,10 @@ _UNLISTED = 1.5
 """The usage of a word that a language's list lacks."""
 _BORROWED = 2.5
 """Any text may hold an English word, and an English text any other, this much less often than in its own language."""
-_AS_LAST_PART = 1.5
+_AS_LAST_PART = 0.8
 """A compound is this much rarer than the word that it ends in."""
-_MIN_LAST_PART = 5
+_MIN_PART = 4
+_MAX_COMPOUND = 40
 _NAME_WEIGHT = 0.3
 _AGAINST = np.array([1.2 if language in MAJOR else 3.5 for language in LANGUAGES])
 """The odds against a language other than the expected one, before a word is read."""
@@ -104,14 +104,6 @@ def detect_language(text: str, default: str = "en") -> str:
         return default
     language = _guess(text, default, _SURE)
     return language if language in DETECTED else default if language == "und" else "en"
-
-
-def may_be_foreign(text: str, languages: Collection[str]) -> bool:
-    """Whether its words fit some other language better than any of these, however unlikely that one was."""
-    words = _words(text)
-    fit = _fit(words, usage([word.casefold() for word in words]))
-    own = max((fit[LANGUAGES.index(each)] for each in languages if each in LANGUAGES), default=np.inf)
-    return bool(fit.max() > own + _BORROWED / 2)
 
 
 def _is_plainly_english(text: str) -> bool:
@@ -167,9 +159,7 @@ def _fit(words: list[str], listed: NDArray[np.float64]) -> NDArray[np.float64]:
     folded = [word.casefold() for word in words]
     found = listed.copy()
     for place in np.flatnonzero(~found.any(axis=1)).tolist():
-        if 3 <= (seams := len(folded[place]) - _MIN_LAST_PART) < 40:
-            ends = usage([folded[place][seam:] for seam in range(3, seams + 1)])
-            found[place] = (ends.max(axis=0) - _AS_LAST_PART) * _COMPOUNDS
+        found[place] = _as_compound(folded[place])
     found = np.maximum(found, _UNLISTED)
     found[:, 0] = np.maximum(found[:, 0], found[:, : len(MAJOR)].max(axis=1, initial=0) - _BORROWED)
     is_lent = np.array([word not in ENGLISH_FUNCTION_WORDS for word in folded], bool)
@@ -179,6 +169,16 @@ def _fit(words: list[str], listed: NDArray[np.float64]) -> NDArray[np.float64]:
         _NAME_WEIGHT if has_small and not word[int(not place) :].islower() else 1 for place, word in enumerate(words)
     ]
     return np.asarray(np.array(weights) @ found)
+
+
+def _as_compound(word: str) -> NDArray[np.float64] | float:
+    """Its usage in each language that has both of its parts, which an `s` may join."""
+    seams = range(_MIN_PART, len(word) - _MIN_PART + 1) if len(word) <= _MAX_COMPOUND else ()
+    if not seams:
+        return 0
+    parts = [part for seam in seams for part in (word[:seam], word[:seam].removesuffix("s"), word[seam:])]
+    first, unjoined, last = usage(parts).reshape(len(seams), 3, -1).transpose(1, 0, 2)
+    return np.asarray(((last * (first + unjoined > 0)).max(axis=0) - _AS_LAST_PART) * _COMPOUNDS)
 
 
 @cache

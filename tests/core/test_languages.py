@@ -25,7 +25,7 @@ def found(world, query, principals=(), **fields):
         ("nl", ["Wat is uv?", "wachtwoord vergeten", "Wie is de baas?"]),
         ("pt", ["O que é uv?", "esqueci a senha", "Onde fica Denver?"]),
         ("zh", ["年假有几天", "如何在 for loop 中使用 break"]),
-        ("en", ["per diem", "die cast model", "ls -la", "kubectl get pods", "os.path.join", "café menu", "sabatical"]),
+        ("en", ["per diem", "die cast model", "ls -la", "kubectl get pods", "os.path.join", "café menu", "trigered"]),
     ],
 )
 def test_the_language_of_short_questions(language, texts):
@@ -33,7 +33,7 @@ def test_the_language_of_short_questions(language, texts):
 
 
 def test_what_gives_nothing_away_is_in_the_default():
-    assert (guess_language("Juniperwick 12", "de"), guess_language("Where is the office?", "de")) == ("de", "en")
+    assert (guess_language("Qorvex 12", "de"), guess_language("Where is the office?", "de")) == ("de", "en")
 
 
 @pytest.mark.parametrize(
@@ -98,3 +98,49 @@ def test_what_was_stored_as_english_is_found_until_it_is_read_again(world):
     world.source(language="auto")
     world.send(upsert("new", GERMAN))
     assert (found(world, "library"), found(world, "Haus")) == (["old"], ["new"])
+
+
+NEAR_MISSES = """
+Views of the file. A professional configuration of vacations, with a receipt. The president's politics,
+documents and pydantic models. Its address. Kubernetes has validation of timesheets,
+and a contract with the client on the weekend."""
+
+
+@pytest.mark.parametrize(
+    ("typed", "searched"),
+    [
+        *(
+            (foreign, None)
+            for foreign in ("viele", "Wie viele Tage?", "What does viele mean?", "kubernetes configuracion")
+        ),
+        *(
+            (foreign, None)
+            for foreign in ("dokument", "contrat", "cliente", "präsident", "weekend politica", "kontrakt")
+        ),
+        ("¿Cuál es la configuracion profesional?", None),
+        ("viewz", "view"),
+        ("vieqe", None),
+        ("client adress", "client address"),
+        ("the profesional contract", "the professional contract"),
+        ("pydnatic validaton", "pydantic validation"),
+        ("kuberntes timeshets", "kubernetes timesheets"),
+        ("the reciept of the cliente", "the receipt of the cliente"),
+    ],
+)
+def test_spelling_mends_slips_and_leaves_foreign_words(world, typed, searched):
+    world.send(upsert("page", NEAR_MISSES))
+    assert world.search(typed, min_relevance=0).corrected_query == searched
+
+
+@pytest.mark.parametrize(
+    ("typed", "searched"),
+    [
+        ("Wer zahlt, der Mietr?", None),
+        ("drei mnoate", "drei monate"),
+        ("los recivos", "los recibos"),
+        ("los plazas", None),
+    ],
+)
+def test_spelling_in_the_documents_own_languages(world, typed, searched):
+    world.send(upsert("de", GERMAN), upsert("es", SPANISH), upsert("en", ENGLISH))
+    assert world.search(typed, min_relevance=0).corrected_query == searched
