@@ -133,7 +133,8 @@ class _Check:
             )
         # An answer says in words what is not current, and which one is.
         told = (record.editions.get(each.passage) for each in record.cited if each.document == hit.document)
-        is_untrue = any(each[:2] != [state, in_force and in_force[0]] for each in told if each and each[0] != "behind")
+        said = (each[:2] for each in told if each and each[0] not in ("current", "behind"))
+        is_untrue = any(each != [state, in_force and in_force[0]] for each in said)
         return "edited" if is_untrue and record.body["kind"] == "answer" else None
 
     def _edits(self, cited: list[Hit | None], listed: Listed) -> dict[int, ChangeKind]:

@@ -2,7 +2,8 @@
 gives way only to one that is surely the same thing, and surely later."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,17 +12,26 @@ from freshline.editions.keys import CLOSE, REFERS, RELEASE, manual_of, most_kin,
 from freshline.editions.labels import Day, Number, compare
 from freshline.editions.marks import Marks, Reference
 from freshline.editions.names import LATEST, STABLE
+from freshline.editions.pairs import (
+    ALIKE,
+    OF_ONE_TEMPLATE,
+    are_editions,
+    are_periods,
+    is_later,
+    is_unreleased,
+    may_share_title,
+)
 from freshline.editions.sentences import Prints, likeness, replaced
-from freshline.editions.twins import are_twins
 
 State = Literal["current", "superseded", "withdrawn", "draft", "future"]
 
 OUT_OF_FORCE = ("superseded", "withdrawn")
-ALIKE = 0.2
-_OF_ONE_TEMPLATE = 0.5
 _RIVALS = 16
 """Of the documents that share a key, only the latest few are tried as another's successor."""
 _LONGEST_CHAIN = 12
+_UNRELEASED = "it is of a release that is not out yet"
+_OUT, _DOUBTED, _LIVE = range(3)
+"""How a document stands. One is doubted for a word that often means something else, as in "Backup policy"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +49,7 @@ class Member:
 
     def may_copy(self, other: "Member") -> bool:
         """Two documents that are much alike were made from one template, and each has its own figures."""
-        return other.document != self.document and likeness(self.prints, other.prints) < _OF_ONE_TEMPLATE
+        return other.document != self.document and likeness(self.prints, other.prints) < OF_ONE_TEMPLATE
 
 
 class Verdict(NamedTuple):
@@ -55,7 +65,8 @@ def alone(marks: Marks, today: Day, *, beside_another: bool = False) -> Verdict:
     if status and (status.is_sure or beside_another):
         kind = "withdrawn" if status.kind == "archived" else status.kind
         return Verdict(kind, None, f"{status.because} marks it as {'a ' * (kind == 'draft')}{status.kind}")
-    starts = marks.effective or (marks.named_day if beside_another and marks.is_rule else None)
+    is_named_by_start = beside_another and (marks.is_rule or not marks.is_of_period)
+    starts = marks.effective or (marks.named_day if is_named_by_start else None)
     if starts and compare(starts, today) > 0:
         return Verdict("future", None, "it takes effect at a later date")
     if marks.until and compare(marks.until, today) < 0:
@@ -68,6 +79,7 @@ class Families:
         """`find` gives the documents under each key, and under a manual's one page of each of its releases."""
         self._find, self._today = find, today
         self._by_key: dict[int, list[Member]] = {}
+        self._standings: dict[Member, int] = {}
         self._verdicts: dict[Member, Verdict] = {}
         self._successors: dict[Member, tuple[Member, str] | None] = {}
 
@@ -114,9 +126,8 @@ class Families:
     def are_unordered(self, one: Member, other: Member) -> bool:
         """Whether they seem to be the same thing, and nothing says which holds."""
         a, b = one.marks, other.marks
-        is_named_alike = (a.name == b.name and _may_share_title(a, b)) or (a.title and a.title == b.title)
-        are_periods = a.named_day and b.named_day and _are_periods(a, b)
-        if not is_named_alike or are_periods:
+        is_named_alike = (a.name == b.name and may_share_title(a, b)) or (a.title and a.title == b.title)
+        if not is_named_alike or (a.named_day and b.named_day and are_periods(a, b)):
             return False
         is_open = self.verdict(one).state == self.verdict(other).state == "current"
         return is_open and likeness(one.prints, other.prints) >= ALIKE
@@ -133,21 +144,35 @@ class Families:
             own = alone(member.marks, self._today)
             return own if first or own.state != "current" else self._left_behind(member)
         in_force = chain[-1] if alone(chain[-1].marks, self._today).state == "current" else None
-        if _is_unreleased(member.marks, chain[-1].marks):
-            return Verdict("draft", in_force, "it is of a release that is not out yet")
-        own, status = alone(member.marks, self._today, beside_another=True), member.marks.status
+        if is_unreleased(member.marks, chain[-1].marks):
+            return Verdict("draft", in_force, _UNRELEASED)
+        if in_force and self._is_release_of(member, in_force):
+            return Verdict("current", in_force)
+        marks = _undoubted(member.marks) if self._standing(chain[-1]) == _DOUBTED else member.marks
+        own, status = alone(marks, self._today, beside_another=True), marks.status
         if own.state == "current" or (own.state == "withdrawn" and not (status and status.kind == "withdrawn")):
             return Verdict("superseded", in_force, own.because or first[1])
         return own._replace(in_force=in_force)
+
+    def _is_release_of(self, member: Member, alias: Member) -> bool:
+        """Whether a page under `latest` or `stable` is a copy of this one, which is of the highest release."""
+        if (alias.marks.number or ()) < LATEST or not (self._is_live(member) and _are_copies(member, alias)):
+            return False
+        return member.marks.release == max((each for each in self._released(member) if each < LATEST), default=None)
+
+    def _released(self, member: Member) -> set[Number]:
+        return {each.marks.release for each in self.releases(member) if each.marks.release and self._is_live(each)}
 
     def _left_behind(self, member: Member) -> Verdict:
         """Its successor is not there."""
         marks = member.marks
         if marks.successors and not any(self._named(member, marks.successors)):
             return Verdict("superseded", None, "it names its successor")
-        released = (each.marks.number or () for each in self.releases(member) if self._is_live(each))
+        own, released = marks.release, self._released(member)
+        if (own == LATEST and STABLE in released) or (not own and min(released, default=LATEST) < LATEST):
+            return Verdict("draft", None, _UNRELEASED)
         latest = min(max(released, default=()), LATEST)
-        if (marks.number or ()) < latest and _series(marks.number or ()) != _series(latest):
+        if () < own < latest and _series(own) != _series(latest):
             return Verdict("superseded", None, "a later release of its manual does not have it")
         return Verdict()
 
@@ -159,7 +184,7 @@ class Families:
 
     def _candidates(self, member: Member) -> Iterator[tuple[Member, str]]:
         self._fetch([member])
-        marks, is_live = member.marks, self._is_live(member)
+        marks = member.marks
         for other in self._named(member, marks.successors + marks.instead):
             if not self._is_pending(other):
                 yield other, "it names its successor"
@@ -169,14 +194,33 @@ class Families:
             may_replace = other.source == member.source and not self._is_pending(other)
             if may_replace and member in self._named(other, other.marks.replaces):
                 yield other, "a later document says that it replaces it"
-        for key in (key for key in marks.keys if not key & (REFERS | RELEASE)):
-            rivals = [each for each in self._by_key.get(key, ())[:_RIVALS] if each.source == member.source]
-            live = [each for each in rivals if each is not member and self._is_live(each)]
-            is_sole = len({(each.marks.folders, each.marks.name) for each in live}) == 1
-            for other in live:
-                because = _is_later(other.marks, marks) if is_live else "another edition is in force"
-                if because and _are_editions(member, other, bool(key & CLOSE), is_sole and not is_live):
+        own = self._standing(member)
+        for standing, key in product((_LIVE,) if own == _LIVE else (_LIVE, _DOUBTED), marks.keys):
+            rivals = self._rivals(member, key, standing)
+            is_sole = own < standing and len({(each.marks.folders, each.marks.name) for each in rivals}) == 1
+            for other in rivals:
+                because = is_later(other.marks, marks) if own == standing else "another edition is in force"
+                is_barred = _ends(marks, other.marks, self._today) or (own < standing and _is_shelved(other.marks))
+                if because and not is_barred and _are_editions(member, other, bool(key & CLOSE), is_sole):
                     yield other, because
+        for other in self._rivals(member, marks.keys[0], _OUT):
+            if own == _LIVE and _ends(other.marks, marks, self._today):
+                because = "there is a later edition, which is no longer in force either"
+            else:  # Both may be named for one year that is still to come.
+                is_of_its_year = marks.named_day == other.marks.named_day and not other.marks.status
+                is_open = is_of_its_year and alone(other.marks, self._today).state == "current"
+                because = (
+                    ("another edition is in force" if marks.status else is_later(other.marks, marks))
+                    if is_open
+                    else None
+                )
+            if because and _are_editions(member, other, True, False):
+                yield other, because
+
+    def _rivals(self, member: Member, key: int, standing: int) -> list[Member]:
+        found = () if key & (REFERS | RELEASE) else self._by_key.get(key, ())[:_RIVALS]
+        others = (each for each in found if each is not member and each.source == member.source)
+        return [each for each in others if self._standing(each) == standing]
 
     def _named(self, by: Member, references: Sequence[Reference]) -> Iterator[Member]:
         """Where a name fits documents in several folders, only those in its own."""
@@ -200,14 +244,39 @@ class Families:
             self._by_key |= {key: sorted(found.get(key, ()), key=self._recency, reverse=True) for key in new}
 
     def _is_live(self, member: Member) -> bool:
-        return alone(member.marks, self._today, beside_another=True).state == "current"
+        return self._standing(member) == _LIVE
+
+    def _standing(self, member: Member) -> int:
+        if member not in self._standings:
+            is_current = alone(_undoubted(member.marks), self._today, beside_another=True).state == "current"
+            self._standings[member] = _OUT if not is_current else _DOUBTED if member.marks.status else _LIVE
+        return self._standings[member]
 
     def _is_pending(self, member: Member) -> bool:
         return alone(member.marks, self._today, beside_another=True).state in ("draft", "future")
 
     def _recency(self, member: Member) -> tuple[object, ...]:
         marks = member.marks
-        return self._is_live(member), marks.number or (), marks.day or (), marks.standing, -len(member.id), member.id
+        return self._standing(member), marks.number or (), marks.day or (), marks.standing, -len(member.id), member.id
+
+
+def _undoubted(marks: Marks) -> Marks:
+    return replace(marks, status=None) if marks.status and not marks.status.is_sure else marks
+
+
+def _is_shelved(marks: Marks) -> bool:
+    return bool(marks.status and marks.status.because == "its folder")
+
+
+def _ends(last: Marks, earlier: Marks, today: Day) -> bool:
+    """Whether an edition has been withdrawn or has run out, which does not bring back one that it had replaced.
+
+    An archive says too little: what is in it may never have been issued, or be numbered in an older way.
+    """
+    if alone(last, today).state not in OUT_OF_FORCE or (last.status and last.status.kind == "archived"):
+        return False
+    is_labelled = (last.number and earlier.number) or (last.named_day and earlier.named_day)
+    return bool(is_labelled and not _is_shelved(last) and is_later(last, earlier))
 
 
 def _series(release: Number) -> Number:
@@ -232,94 +301,5 @@ def _fits(reference: Reference, by: Marks, marks: Marks) -> bool:
     return bool(shared - by.names) or (f" {marks.path}".endswith(f" {reference.path}") and marks.path != by.path)
 
 
-def _are_periods(one: Marks, other: Marks) -> bool:
-    """Whether their dates say what they are about, and not when they were written."""
-    if one.named_day == other.named_day or (one.is_rule and other.is_rule) or (one.effective and other.effective):
-        return False
-    return one.is_of_period or other.is_of_period or not (one.title and one.title == other.title)
-
-
-def _is_unreleased(marks: Marks, released: Marks) -> bool:
-    """Docusaurus keeps its next release at the top, and Read the Docs under `latest`."""
-    is_beside_releases = marks.numbered_by != "folder" and "versioned docs" in released.path
-    return is_beside_releases or (marks.number, released.number) == (LATEST, STABLE)
-
-
-def _may_share_title(one: Marks, other: Marks) -> bool:
-    return not (one.title and other.title) or one.title == other.title
-
-
 def _are_editions(old: Member, new: Member, is_close: bool, is_its_only_match: bool) -> bool:
-    a, b = old.marks, new.marks
-    has_one_title = bool(a.title) and a.title == b.title
-    if _are_of_a_periodical(old, new):
-        return False
-    if is_close:
-        return _are_close_editions(old, new)
-    if a.is_guessed and a.status and a.status.kind == "draft" and not a.status.is_sure:  # `dev` beside `prod`.
-        return False
-    # One template for each country has the same title, or the same name in another folder.
-    if a.named_day and b.named_day and _are_periods(a, b):
-        return False
-    if likeness(old.prints, new.prints) >= _OF_ONE_TEMPLATE and a.tree is b.tree is None and are_twins(a, b):
-        return True
-    if has_one_title and a.tree is not None and a.tree == b.tree and a.number != b.number:  # A page was renamed.
-        return likeness(old.prints, new.prints) >= 2 * ALIKE and a.folders == b.folders
-    if has_one_title and a.folders == b.folders and not is_its_only_match:
-        ours, theirs = (set(each.name.split()) - set((a.title or "").split()) for each in (a, b))
-        if a.is_titled_as_edition and b.is_titled_as_edition:
-            return not (ours and theirs) or ours == theirs  # Unless each is named for its own site or customer.
-        return ours == theirs and a.is_rule and likeness(old.prints, new.prints) >= ALIKE
-    is_alike = (has_one_title and a.name == b.name and not a.is_guessed) or likeness(old.prints, new.prints) >= ALIKE
-    return is_its_only_match and _may_share_title(a, b) and is_alike
-
-
-def _are_of_a_periodical(old: Member, new: Member) -> bool:
-    """It has its issue in its title, or a new text each time. A controlled document has a code or takes effect."""
-    marks = old.marks
-    if marks.is_rule or "issue" not in (marks.label or ""):
-        return False
-    is_headed_so = marks.is_titled_as_edition and not (marks.codes or marks.effective or marks.status)
-    return is_headed_so or likeness(old.prints, new.prints) < _OF_ONE_TEMPLATE
-
-
-def _are_close_editions(old: Member, new: Member) -> bool:
-    """They have one name in one folder, but for their marks. Where those leave a doubt, their texts must be alike."""
-    a, b = old.marks, new.marks
-    has_one_title, is_in_tree = bool(a.title) and a.title == b.title, "folder" in (a.numbered_by, b.numbered_by)
-    if a.is_guessed or b.is_guessed:
-        is_plain = has_one_title and bool(a.number and b.number)
-    else:
-        is_marked_in_name = "name" in (a.numbered_by, b.numbered_by) or bool(a.status and a.status.is_sure)
-        # The notes of two meetings have one title too, but neither has a number or takes effect.
-        is_controlled = has_one_title and any(each.number or each.effective or each.status for each in (a, b))
-        is_plain = is_marked_in_name or is_controlled or (_may_share_title(a, b) and (a.is_rule or is_in_tree))
-    may_be_retitled = is_in_tree or bool(a.is_rule and a.named_day and b.named_day)
-    return is_plain or ((may_be_retitled or _may_share_title(a, b)) and likeness(old.prints, new.prints) >= ALIKE)
-
-
-def _is_later(new: Marks, old: Marks) -> str | None:
-    """Why, if it is."""
-    is_in_tree = "folder" in (new.numbered_by, old.numbered_by)
-    if not is_in_tree and new.effective and old.effective and (order := compare(new.effective, old.effective)):
-        return "there is an edition of a later date" if order > 0 else None  # A rewrite may start again at version 1.
-    if new.number and old.number and new.number != old.number:
-        return "there is a higher version" if new.number > old.number else None
-    if is_in_tree and not (new.number and old.number):
-        # A site keeps its old releases in folders, and today's at the top.
-        is_current = _is_unreleased(old, new) or (new.number or ()) >= LATEST
-        is_at_top = not (new.number or _is_unreleased(new, old) or (old.number or ()) >= LATEST)
-        return "another release is the current one" if is_current or is_at_top else None
-    if _are_periods(new, old):
-        return None
-    for field in ("named_day", "day"):
-        days = getattr(new, field), getattr(old, field)
-        if all(days) and (order := compare(*days)):
-            return "there is an edition of a later date" if order > 0 else None
-    if bool(new.number) != bool(old.number) and "name" in (new.numbered_by, old.numbered_by):
-        # One without a number is the first, unless it is marked as final: then it may as well be the last.
-        is_higher = (new.number or (1,)) > (old.number or (1,)) and bool(old.number or old.standing <= new.standing)
-        return "there is a higher version" if is_higher else None
-    if new.standing != old.standing:
-        return "another edition is marked as final, or as new" if new.standing > old.standing else None
-    return "a later document says that it replaces it" if new.replaces and not old.replaces else None
+    return are_editions(old.marks, new.marks, likeness(old.prints, new.prints), is_close, is_its_only_match)

@@ -3,35 +3,34 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
-from itertools import groupby, pairwise, takewhile
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from freshline.editions import labels
-from freshline.editions.names import SURE, UNSURE, status_in
-from freshline.editions.words import GAP, any_of, fold, has, kinds_in, pattern, words
+from freshline.editions.labels import REVISION
+from freshline.editions.lines import DAYS, HEAD_CHARS, LINKS, last_history, lines_of
+from freshline.editions.names import SURE, UNSURE, Status, status_in
+from freshline.editions.words import GAP, any_of, ends_in, fold, has, kinds_in, pattern, words
 
 Said = dict[str, Any]
-"""Some of `status`, `number`, `label`, `effective`, `until`, `issued`, `approved`, `replaces`, `successors`,
-`instead`, `kind`, `heading`, `code` and `is_product`. It is stored, so its values are plain."""
+"""Some of `status`, `number`, `label`, `effective`, `until`, `issued`, `due`, `recalls`, `approved`, `replaces`,
+`successors`, `instead`, `kind`, `heading`, `code` and `is_product`. It is stored, so its values are plain."""
 
-HEAD_CHARS, _FOOT_CHARS, _BANNER_LINES = 1_500, 300, 6
-_PROSE_CHARS, _LABEL_CHARS = 140, 12
+_FOOT_CHARS, _BANNER_LINES, _PROSE_CHARS = 300, 6, 140
+_SENTENCE_WORDS, _RECALLING_CHARS = 4, 10_000
 _LINE_CHARS, _PARAGRAPHS = 320, 2
 """Of a longer line, only so much is read. The head ends after a few of those."""
-_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_LINK = re.compile(r"\[([^\]\n]*)\]\(([^)\s]*)\)")
-_MARKUP = re.compile(r"[*`]|^[\s#>⚠\ufe0f-]+|\[!\w+\]|^(?::::|!!!) ?\w+")
 _SHEET, _TITLE, _DIGITS = re.compile(r"Sheet ?\d*"), re.compile(r"[^:|.!?]{3,100}"), re.compile(r"\d\d")
 _CONTROL_CODE = re.compile(
-    r"(?:^|[|·] |^(?i:policy|(?:document |doc |policy )?(?:ref|reference|no|number|code|id))[.:]* )"
-    r"((?:[A-Z]{2,6}-){0,2}[A-Z]{2,6}[- ](?!(?:19|20)\d\d)\d{2,5})(?=[.,;]?$|[.,;] | [|·])"
+    r"(?:^|[|·] |^(?i:policy|(?:document |doc\.? |policy )?(?:ref|reference|no|number|code|id))[.:]* )"
+    r"((?:[A-Z]{2,6}[-/]){0,2}[A-Z]{2,6}[-/ ]?(?!(?:19|20)\d\d)\d{2,5})(?=[.,;]?$|[.,;] | [|·]| (?i:rev|v\d|iss))"
 )
-_RULE = re.compile(r"[\s|:-]*")
-_NUMBER = re.compile(r"v?[0-9]{1,8}(?:\.[0-9]{1,8}){0,5}")
-_NUMBERED_THING = re.compile(r"(?<![a-z])([a-z]+) (?:(?:v|r|rev |version )\d[\d.]*(?<!\.)|\d+\.\d+|(?:19|20)\d\d)")
+_TITLE_FIELD = re.compile(r"(?:^|\d )Title: (.{3,100}?)(?= [\w-]+:|$)")
+_SHORT_STAMP = re.compile(r"(rev\w*\.? \d\d)/(?=\d\d(?![\d/]))")
+_YEAR = re.compile(r"20\d\d(?<= \d{4})(?!\d)")
+_NUMBERED_THING = re.compile(r"(?<![a-z])([a-z][a-z\d]*) ((?:v|r|rev |version )\d[\d.]*(?<!\.)|\d+\.\d+|(?:19|20)\d\d)")
 _OF_ANOTHER_THING = re.compile(r"\b(?:has|have|with|the|its|their|to|a) \w+ ?:|, [\w ]+ or ")
 """As in "an order has the status: cancelled", or a list of those that it may have."""
-_LINKS = {"successors": "replaced_by", "replaces": "replaces"}
 _DECLARED = {
     "effective": ("valid_from", "effective", "effective_from", "effective_date"),
     "until": ("valid_until", "expires"),
@@ -47,7 +46,8 @@ class _Phrases(NamedTuple):
     banner: re.Pattern[str]
     status: re.Pattern[str]
     days: dict[str, re.Pattern[str]]
-    links: dict[str, re.Pattern[str]]
+    links: list[tuple[str, str, re.Pattern[str]]]
+    """Each after the field that it fills, and the table that it needs a word of."""
     instead: re.Pattern[str]
     after_banner: re.Pattern[str]
     through: re.Pattern[str]
@@ -58,11 +58,16 @@ class _Phrases(NamedTuple):
 def _phrases() -> _Phrases:
     status = any_of(*SURE, *UNSURE)
     # A phrase counts where it begins a sentence or a field, or where the document is its subject.
-    subject = rf"{any_of('this')}(?: [\w-]+){{0,3}}? {any_of('rules', 'document')}(?: \S+){{0,3}}?"
+    this_one = rf"{any_of('this')}(?: [\w-]+){{0,3}}? {any_of('rules', 'document', 'papers')}"
+    subject = rf"{this_one}(?: \S+){{0,3}}?"
     said_of_it = rf"(?:{subject}|^it|\. it) (?:{any_of('is')} )?(?:\w+ (?:and )?)??"
     start = rf"(?:^|[.;|·•(,] ?| [-–—] |{said_of_it}|(?=[\w-]+:))"
     any_subject = rf"{any_of('this')}(?: [\w-]+){{1,3}}? "
     name = r"[: ]+(?P<name>(?:[^.;|·]|\.(?=\S)){1,160})"
+    before_successor = rf"(?:{start}|{any_of('status')}: ?|^\W*{status}{GAP}(?:\w+ ){{0,5}}?)"
+    before_replaced = rf"(?:{start}|(?:{subject}|^it|\. it)[^.]{{0,80}} and )"
+    replaces = rf"{any_of('replaces')}(?!{GAP}(?:by|durch|par)\b)"
+    another_is = rf"(?:^|\. )(?P<name>[^.;|·]{{3,160}}?) {any_of('is')} (?:\w+ (?:and )?){{0,2}}"
     return _Phrases(
         re.compile(rf"^\W*(?:(?:note|warning|important|notice){GAP})?(?P<word>{status})(?P<after>.*)"),
         re.compile(
@@ -70,16 +75,12 @@ def _phrases() -> _Phrases:
             rf"|{subject} (?:{any_of('is')} (?:now |an? |only a )?|(?=no longer))(?P<told>{status})"
             r"(?! (?:when|if|after|every|each|once))"
         ),
-        {field: re.compile(rf"(?:{start}|{any_subject}){any_of(field)}") for field in ("effective", "until", "issued")},
-        {
-            "successors": re.compile(
-                rf"(?:{start}|{any_of('status')}: ?|^\W*{status}{GAP}(?:\w+ ){{0,5}}?){any_of('replaced_by')}{name}"
-            ),
-            "replaces": re.compile(
-                rf"(?:{start}|(?:{subject}|^it|\. it)[^.]{{0,80}} and )"
-                rf"{any_of('replaces')}(?!{GAP}(?:by|durch|par)\b){name}"
-            ),
-        },
+        {field: re.compile(rf"(?:{start}|{any_subject}){any_of(field)}") for field in DAYS},
+        [
+            ("successors", "replaced_by", re.compile(rf"{before_successor}{any_of('replaced_by')}{name}")),
+            ("replaces", "replaces", re.compile(rf"{before_replaced}{replaces}{name}")),
+            ("replaces", "replaced_by", re.compile(rf"{another_is}{any_of('replaced_by')} {this_one}")),
+        ],
         re.compile(rf"{any_of('instead')}{name}"),
         re.compile(rf"\W*(?:$|\d|{any_of('after_banner', 'version', 'document', 'rules', 'months', *SURE)})"),
         re.compile(rf" ?(?:[-–—]|{any_of('through')}) ?"),
@@ -90,39 +91,48 @@ def _phrases() -> _Phrases:
 def read_head(title: str | None, text: str) -> Said:
     phrases, said = _phrases(), Said()
     head, foot = text[:HEAD_CHARS], text[HEAD_CHARS:][-_FOOT_CHARS:].partition("\n")[2]
-    paragraphs, banner_lines, lines, last_lines = 0, _BANNER_LINES, [*_lines(head)], [*_lines(foot)]
-    if not title and (heading := _heading(lines)):
+    paragraphs, banner_lines, lines, last_lines = 0, _BANNER_LINES, [*lines_of(head)], [*lines_of(foot)]
+    if heading := _heading(title, lines):
         said["heading"] = heading
     for place, written in enumerate(lines):
         kinds = kinds_in(line := fold(written[:_LINE_CHARS]))
         if written == title and not (written == written.upper() and pattern(*SURE).fullmatch(line)):
             continue
         is_settled = said.get("approved") or (said.get("status") or [False])[-1]
-        if not is_settled and not kinds.isdisjoint((*SURE, *UNSURE, "status")):
+        if not is_settled and not kinds.isdisjoint((*SURE, *UNSURE, "status", "notices")):
             is_listed = f"## {written}" in head and not written.isupper()  # One of the states that a page describes.
             _read_status(written, line, place < banner_lines and not is_listed, said)
         if "this" in kinds and phrases.own_kind.search(line):
             said["kind"] = "rules"
         _read_links(line, kinds, said)
         _read_labels(line, kinds, said)
+        if place < _BANNER_LINES or ":" in written:
+            _read_code(written, said)
         banner_lines *= len(written) < _PROSE_CHARS  # A banner comes before the prose.
         if (paragraphs := paragraphs + (len(written) > _LINE_CHARS)) == _PARAGRAPHS:
             break
     for line in map(fold, last_lines):
         _read_links(line, kinds := kinds_in(line), said)
         _read_labels(line, kinds, said)
+    for line in map(fold, () if "number" in said or len(text) <= HEAD_CHARS else last_history(text)):
+        _read_labels(line, kinds_in(line), said)
     if not (said.get("status") or re.search(r"(?i)[- _]by:|durch:", head)):  # "Replaced by zero" is no successor.
         said.pop("successors", None)
     outer = [*takewhile(lambda line: len(line) < _PROSE_CHARS, lines[:_BANNER_LINES]), *(last_lines or lines)[-1:]]
     _read_bylines([each for each in outer if each not in (title, said.get("heading"))], said)
+    if recalled := max(_recalled(text[:_RECALLING_CHARS]), default=None):
+        said["recalls"] = list(recalled)
     if title and _is_of_product(fold(title[:_LINE_CHARS]), text):
         said["is_product"] = True
     return said
 
 
-def _heading(lines: list[str]) -> str | None:
-    """The first line, if it reads as a title that no style marks as one."""
-    first = next((line for line in lines if not _SHEET.fullmatch(line)), "")
+def _heading(title: str | None, lines: list[str]) -> str | None:
+    """A `Title:` field above any heading. Or else the first line, if it reads as a title that no style marks as one."""
+    above = takewhile(lambda line: line != title, lines[:_BANNER_LINES])
+    if field := next(filter(None, map(_TITLE_FIELD.search, above)), None):
+        return field[1]
+    first = "" if title else next((line for line in lines if not _SHEET.fullmatch(line)), "")
     is_label = pattern(*SURE, "status", "version", "effective", "until", "issued").match(fold(first))
     return None if is_label or not _TITLE.fullmatch(first) else first
 
@@ -130,18 +140,37 @@ def _heading(lines: list[str]) -> str | None:
 def _read_bylines(lines: list[str], said: Said) -> None:
     """People date and number their work in countless ways, but nearly always in a short line above or below it."""
     for written in (each for each in lines if len(each) < _PROSE_CHARS and _DIGITS.search(each)):
-        line = fold(written)
-        if "code" not in said and (coded := _CONTROL_CODE.search(written)) and not has(line, *_LINKS.values()):
-            said["code"] = " ".join(words(fold(coded[1])))
-        dated = None if "issued" in said else labels.dates().search(line)
-        is_ahead = dated and has(line[: dated.start()], "ahead", "until", "effective", "replaces")
-        if dated and not is_ahead and len(day := labels.day_of(dated)) > 1:
+        _read_code(written, said)
+        line = _SHORT_STAMP.sub(r"\1/20", fold(written))
+        if "issued" in said or not (dated := labels.dates().search(line)):
+            continue
+        before, day = line[: dated.start()], labels.day_of(dated)
+        is_sentence = sum(word.isalpha() and word.islower() for word in written.split()) >= _SENTENCE_WORDS
+        is_bound = ends_in(before, "before", "through")
+        is_own = "©" in before or has(before, "issued", "written") or not (len(day) == 1 or is_sentence or is_bound)
+        if is_own and not has(before, "ahead", "until", "effective", "replaces"):
             said["issued"] = list(day)
 
 
+def _recalled(text: str) -> Iterator[labels.Day]:
+    """The years that it tells of as past, as in "since May 2025"."""
+    for year in _YEAR.finditer(text):
+        clause = re.split(r"[.,;\n] ?(?!\d)", fold(text[max(year.start() - 40, 0) : year.start()]))[-1]
+        if ends := [each.end() for each in pattern("recalled").finditer(clause)]:
+            between = clause[ends[-1] :]
+            is_time = not between.strip() or ends_in(between, "during", "months")
+            yield from [(int(year[0]),)] * (is_time and not has(between, "through", "ahead"))
+
+
+def _read_code(written: str, said: Said) -> None:
+    coded = "code" not in said and len(written) < _PROSE_CHARS and _CONTROL_CODE.search(written)
+    if coded and not has(fold(written), *LINKS):
+        said["code"] = " ".join(words(fold(coded[1])))
+
+
 def _read_links(line: str, kinds: frozenset[str], said: Said) -> None:
-    for field, phrase in _phrases().links.items():
-        stated = _stated(phrase, line) if _LINKS[field] in kinds else ()
+    for field, table, phrase in _phrases().links:
+        stated = _stated(phrase, line) if table in kinds else ()
         if names := [*filter(None, (_name(each["name"]) for each in stated))]:
             said[field] = list(dict.fromkeys([*said.get(field, ()), *names]))
 
@@ -151,8 +180,12 @@ def _is_of_product(title: str, text: str) -> bool:
     found = _NUMBERED_THING.search(title)
     if not found or pattern("rules", "document", "version", "months", "small").search(found[1]):
         return False
-    prose = fold(text).replace(title, "")  # A PDF has its title on every page.
-    return prose.count(found[0]) > 1
+    prose = fold(text)
+    is_called = re.search(
+        rf"\b(?:the|our|an?) (?:{found[1]} )?{re.escape(found[2])} (?!{any_of('rules', 'document')})", prose
+    )
+    # A PDF has its title on every page.
+    return bool(is_called and found[2][0] == "v") or prose.replace(title, "").count(found[0]) > 1
 
 
 def _stated(phrase: re.Pattern[str], line: str) -> Iterator[re.Match[str]]:
@@ -165,7 +198,7 @@ def _stated(phrase: re.Pattern[str], line: str) -> Iterator[re.Match[str]]:
 
 def _name(written: str) -> str | None:
     """Nothing for an empty field, or for a part of a document: the rest of that stays in force."""
-    name = re.split(r" [\w-]+:", written)[0].strip()  # The next field, on the same line.
+    name = re.split(r" [\w-]+:|   ", written)[0].strip()  # The next field or column, on the same line.
     is_empty = re.match(r"(?:none|n/?a|nil|not .*|nothing|tb[acd]|-+|—)?$", name)
     return None if is_empty or pattern("parts").match(name.removeprefix("the ")) else name
 
@@ -183,9 +216,11 @@ def _read_status(written: str, line: str, may_be_banner: bool, said: Said) -> No
         for banner in filter(None, map(phrases.banner.match, parts)):
             if _is_banner(banner["word"], banner["after"], banner["word"].upper() in written):
                 status = status or status_in(banner["word"], "its text")
+    if is_notice := not status and may_be_banner and any(_stated(pattern("notices"), line)):
+        status = Status("archived", "its text", is_sure=False)
     if status:
         said["status"] = list(status)
-        if status.kind != "draft" and status.is_sure:
+        if status.kind != "draft" and (status.is_sure or is_notice):
             said["instead"] = [each["name"] for each in phrases.instead.finditer(line.replace("not use", ""))]
 
 
@@ -199,63 +234,54 @@ def _is_banner(word: str, after: str, is_in_capitals: bool) -> bool:
         return is_in_capitals or not (link[1] or word == "replaced")
     if is_in_capitals:
         return after.startswith((":", " (")) or bool(_phrases().after_banner.match(after))
-    is_dated = not pattern("draft").match(word) and labels.dates().match(re.sub(r"^:? (?:on )?", "", after))
-    return bool(is_dated or re.match(r": (?:this|see|use|please|do not|not for)\b", after))
+    if pattern("draft").match(word):
+        is_plain = re.fullmatch(r" for(?: \w+){1,3}", after)
+    else:
+        is_plain = labels.dates().match(re.sub(r"^:? (?:on )?", "", after))
+    return bool(is_plain or re.match(r": (?:this|see|use|please|do not|not for)\b", after))
 
 
 def _read_labels(line: str, kinds: frozenset[str], said: Said) -> None:
     if "version" not in kinds and not any(map(str.isdigit, line)):
         return
     for field, phrase in _phrases().days.items():
-        for found in () if field in said or field not in kinds else phrase.finditer(line):
+        for found in () if (field in said and field != "issued") or field not in kinds else phrase.finditer(line):
             if field == "until" and has(line[: found.start()], "is") and not has(found[0], "this"):
                 continue  # It is what the sentence before was about that ends.
+            if field == "due" and line.endswith("last ", 0, found.start()):
+                continue
             after = re.split(r"[;|]|\. [a-z]{3,} \D", line[found.end() : found.end() + 60])[0]
             # Who approved it may come between; "effective handwashing since 2019" is no date of effect.
-            if (dated := labels.dates().search(after)) and (field == "issued" or dated.start() < 6):
+            dated = labels.dates().search(after)
+            if dated and field == "issued":
+                if days := [*_days_of_issue(found, after)]:
+                    said[field] = max(said.get(field, []), *days)
+            elif dated and dated.start() < 6:
                 said[field] = list(_last_day(dated) if field == "until" else labels.day_of(dated))
                 through = _phrases().through.match(after, dated.end()) if field == "effective" else None
                 if through and (end := labels.dates().match(after, through.end())):
                     said["until"] = list(_last_day(end))
                 break
     for found in () if "number" in said or "version" not in kinds else labels.versions().finditer(line):
-        if re.search(r"(?:^|[.,;|·•(–—] ?| - |document )$", line[: found.start()]):
+        if re.search(r"(?:^|[.,;|·•(–—] ?| - |document |^[a-z-]{2,12}\d+ )$", line[: found.start()]):
             said |= {"number": list(labels.number_of(found)), "label": found[0].replace(":", "")}
             break
+
+
+def _days_of_issue(found: re.Match[str], after: str) -> Iterator[list[int]]:
+    """A document may list every day on which it was revised. "Review date" and "Date of next review" are none."""
+    if found[0].startswith("date") and ends_in(found.string[: found.start()], "ahead", "until", "effective"):
+        return
+    for dated in takewhile(lambda it: not has(after[: it.start()], "ahead", "until"), labels.dates().finditer(after)):
+        yield list(labels.day_of(dated))
+        if not after.startswith((", ", " and "), dated.end()):
+            return
 
 
 def _last_day(dated: re.Match[str]) -> labels.Day:
     """2029/30 ends in 2030."""
     day = labels.day_of(dated)
     return (day[0] + 1,) if len(day) == 1 and re.search(r"\d[-_/–]\d|fy", dated[0]) else day
-
-
-def _lines(text: str) -> Iterator[str]:
-    """Without markup. A table's cells, and a heading with a short text, become fields."""
-    lines = (_MARKUP.sub("", raw).strip() for raw in _LINK.sub(r"\2, \1", _CODE.sub("", text)).splitlines())
-    for is_table, group in groupby((each for each in lines if not _RULE.fullmatch(each)), lambda each: each[0] == "|"):
-        if is_table:
-            rows = [[cell.strip(" :") for cell in line.strip("|").split("|")] for line in group]
-            yield from _fields(rows, is_cut=len(text) == HEAD_CHARS and "|" in text.rstrip().rpartition("\n")[2])
-            continue
-        for above, line in pairwise(["", *group]):
-            yield line
-            if len(above) < _LABEL_CHARS and pattern("status").fullmatch(fold(above)):
-                yield f"{above}: {line}"
-
-
-def _fields(rows: list[list[str]], *, is_cut: bool) -> Iterator[str]:
-    """Of several rows under one header, only the latest of a history speaks for the document."""
-    header, *body = rows
-    body = [row for row in body if len(row) == len(header)]
-    is_history = bool(pattern("version").match(fold(header[0])))
-    if history := [row for row in body if is_history and _NUMBER.fullmatch(fold(row[0]))]:
-        body = [] if is_cut else [max(history, key=lambda row: labels.number_of(row[0]))]
-    else:
-        for row in rows:
-            yield from row[:1] if not any(row[1:]) else map(": ".join, zip(row[::2], row[1::2], strict=False))
-    if len(body) == 1 and (history or len(header) > 2 or pattern("status").fullmatch(fold(header[0]))):
-        yield from map(": ".join, zip(header, body[0], strict=True))
 
 
 def declares(metadata: Mapping[str, Any]) -> bool:
@@ -279,6 +305,6 @@ def read_declared(metadata: Mapping[str, Any]) -> Said:
             said[field] = [fold(str(each)) for each in (value if isinstance(value, list) else [value])]
         elif day := labels.first_day(fold(str(value))):
             said[field] = list(day)
-    if (number := given.get("version")) and _NUMBER.fullmatch(written := fold(str(number))):
+    if (number := given.get("version")) and REVISION.fullmatch(written := fold(str(number))):
         said |= {"number": list(labels.number_of(written)), "label": written}
     return said

@@ -15,6 +15,8 @@ from freshline.text.dates import day_of as day_of
 Number = tuple[int, ...]
 """A version's parts. A letter counts as its place in the alphabet, less 100, since letters come before numbers."""
 
+REVISION = re.compile(r"v?\d{1,8}(?:\.\d{1,8}){0,5}|[a-w]|[pc]\d\d")
+"""Where its place says that it is one. A drawing goes through P01 and P02, and is then issued as C01."""
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
 
@@ -45,7 +47,7 @@ def versions() -> re.Pattern[str]:
     )
     return re.compile(
         rf"""{word}(?:[ ._-]*(?:no|nr|number)(?![a-z]))?[ .:_\#-]*(?P<parts>{parts})(?!\d|/\d)
-        | {word}(?<=[a-z]{{3}})[.:]?[ _-](?P<letter>[b-h]|a(?=\ (?:of|and|to)\ |(?!\ [a-z])))(?![a-z\d])
+        | {word}(?<=[a-z]{{3}})[.:]?[ _-](?P<letter>[pc]\d\d|[b-hj-np-w]|a(?=\ (?:of|and|to)\ |(?!\ [a-z])))(?![a-z\d])
         | (?<![a-z\d])(?:r(?=\d)|rev(?=[a-h]))(?P<short>\d{{1,2}}|[a-h])(?![a-z\d])
         | (?<!\d)(?P<ordinal>\d{{1,2}})(?:st|nd|rd|th|e|\.[ao]?)[ _-]?{word}
         | (?P<spelled>{"|".join(_ORDINALS)})[ _-](?:edition|version)
@@ -59,7 +61,8 @@ def number_of(written: str | re.Match[str]) -> Number:
         written = next(filter(None, written.groups()))
     if written in _ORDINALS:
         return (_ORDINALS.index(written) + 1,)
-    parts = [int(part) if part.isdigit() else ord(part) - ord("a") - 99 for part in re.findall(r"\d+|[a-h]", written)]
+    written = re.sub(r"^p(?=\d)", "0.", re.sub(r"^[cv](?=\d)", "", written))
+    parts = [int(part) if part.isdigit() else ord(part) - ord("a") - 99 for part in re.findall(r"\d+|[a-w]", written)]
     while len(parts) > 1 and not parts[-1]:
         parts.pop()
     return tuple(parts)

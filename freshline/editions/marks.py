@@ -10,14 +10,18 @@ from urllib.parse import unquote
 
 from freshline.editions.heads import Said, read_declared
 from freshline.editions.keys import CLOSE, REFERS, key, release_key
-from freshline.editions.labels import Day, Number
+from freshline.editions.labels import REVISION, Day, Number, number_of
+from freshline.editions.lines import DAYS
 from freshline.editions.names import Name, Status, read_name, read_place, surest
 from freshline.editions.words import fold, gist, has, pattern, words
 
 _EXTENSION = re.compile(r"(?:\.[A-Za-z][A-Za-z\d]{1,4})$")
 _PAGE_ID = re.compile(r"(?<=\S) [0-9a-f]{32}$")
 """As Notion exports a page."""
-_CODE = re.compile(r"(?:[a-z]{2,6}[ _-]){0,2}?[a-z]{2,6}[ _-]?\d{1,6}(?![\d.]\d)|\d{1,5}(?![\d.]\d)")
+_CODE = re.compile(
+    r"(?:[a-z]{2,6}[ _-]){0,2}?[a-z]{2,6}[ _-]?\d{1,6}(?![\d.]\d)(?P<more>(?:-\d{1,3}(?!\d))*)|\d{1,5}(?![\d.]\d)"
+)
+_SUFFIX = re.compile(r"(?<=\d)[ _-]([A-Za-z\d]{1,3})$")
 _LISTED = re.compile(r",| and | und | et | y | en ")
 _MAX_REFERENCES, _MAX_NAME_WORDS, _MAX_REFERENCE_CHARS = 8, 10, 1_000
 
@@ -63,6 +67,19 @@ class Marks:
     """What a withdrawn document points to."""
     vocabulary: bytes
     """For `twins`. It is stored apart, as it follows from the text alone."""
+    # What was stored before a field was added lacks it, so new ones come last and have defaults.
+    due: Day | None = None
+    """When it is to be reviewed."""
+    may_be_model: bool = False
+    """Its number may be that of the thing that it is about, as in "Engine V8"."""
+    recalls: Day | None = None
+    """The latest day that it tells of as past."""
+    own_number: Number | None = None
+    """That of its name, title or text. Its folder's counts first."""
+
+    @property
+    def release(self) -> Number:
+        return self.number or () if self.numbered_by == "folder" else ()
 
     @cached_property
     def day(self) -> Day | None:
@@ -77,13 +94,22 @@ class Marks:
         references = (*self.replaces, *self.successors, *self.instead)
         found = [key("/".join((*self.folders, self.name)), CLOSE), *map(key, sorted(self.names))]
         found += [key(name, REFERS) for each in references for name in each.names]
-        if self.tree is not None and self.number:
-            found.append(release_key(f"{self.tree}", f"{self.number} {self.status and self.status.kind}"))
+        if self.tree is not None:
+            found.append(release_key(f"{self.tree}", f"{self.release} {self.status and self.status.kind}"))
         return list(dict.fromkeys(found))
 
     @property
     def is_marked(self) -> bool:
-        signs = (self.status, self.number, self.day, self.until, self.standing, self.replaces, self.successors)
+        signs = (
+            self.status,
+            self.number,
+            self.day,
+            self.until,
+            self.due,
+            self.standing,
+            self.replaces,
+            self.successors,
+        )
         return any(signs)
 
 
@@ -91,20 +117,22 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     """What is declared counts before what the text says, and that before the name. `path` may be an id or a URL."""
     said = said | read_declared(metadata)
     folders, stem = _parts(path)
-    title = title or said.get("heading")
+    title = said.get("heading") or title
     own, above = fold(f"{stem} / {title or ''}"), fold(" / ".join(folders))
     kind = next(filter(None, map(_kind, (stem, title or "", *reversed(folders)))), said.get("kind"))
     is_rule, is_record = kind == "rules", kind == "records"
     is_release = has(f"{own} {above}", "releases")
     is_product = bool(said.get("is_product"))
     keeps = {"keeps_dates": is_record or is_product, "keeps_numbers": is_release or is_product}
-    name, titled = read_name(stem, **keeps), read_name(title or "", "title", **keeps)
+    titled = read_name(title or "", "title", **keeps)
+    name = read_name(_without_revision(stem, title, said), title=titled.core, **keeps)
     if not (name.core or name.number or is_rule):  # A note that is named by its day.
         name = Name(gist(fold(stem)))
     is_of_release = is_release and bool(has(above, "releases") or re.search(r"release|what.?s.?new", own))
     place = read_place(folders, keeps_dates=is_record, keeps_numbers=is_of_release)
     told = Name("", None, tuple(said.get("number", ())) or None, None, said.get("label"))
     numbered = {"folder": place.marks, "name": name, "title": titled, "text": told}
+    itself = next((each for each in (name, titled, told) if each.number), told)
     by = next((by for by, each in numbered.items() if each.number), None)
     is_prose = titled.is_guessed and titled.status  # The name only repeats "Paying by bank draft".
     statuses = [
@@ -113,9 +141,11 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         titled.status,
         place.marks.status,
     ]
-    days = {field: tuple(said.get(field, ())) or None for field in ("effective", "until", "issued")}
+    days = {field: tuple(said.get(field, ())) or None for field in (*DAYS, "recalls")}
     if is_record:  # Minutes tell when something else takes effect, and later ones replace nothing.
         days = dict.fromkeys(days) | ({"issued": days["issued"]} if name.standing else {})
+    is_controlled = is_rule or told.number or days["effective"] or days["due"] or said.get("approved")
+    is_in_title = titled.number or not title
     codes = (code for each in (stem, title or "") for code in _codes(fold(each), place.folders))
     return Marks(
         path=" ".join(words(fold("/".join((*folders, stem))))),
@@ -138,8 +168,20 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         effective=days["effective"],
         until=days["until"],
         issued=days["issued"],
+        due=days["due"],
+        recalls=days["recalls"],
+        may_be_model=bool(is_in_title and not is_controlled and re.match(r"v\d", itself.label or "")),
+        own_number=itself.number,
         **{field: _references(said.get(field, []), place.folders) for field in ("replaces", "successors", "instead")},
     )
+
+
+def _without_revision(stem: str, title: str | None, said: Said) -> str:
+    """Only the text can tell that the end of `WI-112_B` is its revision."""
+    found = _SUFFIX.search(stem)
+    if not (found and REVISION.fullmatch(last := found[1].lower())) or last in fold(title or "").split():
+        return stem
+    return stem[: found.start()] if list(number_of(last)) == said.get("number") else stem
 
 
 def _parts(path: str) -> tuple[tuple[str, ...], str]:
@@ -162,10 +204,17 @@ def _kind(name: str) -> str | None:
 
 def _codes(folded: str, folders: tuple[str, ...]) -> Iterator[str]:
     """One that a name begins with, such as `pep 215`. Its number alone names the document within its folder."""
-    if (found := _CODE.match(folded)) and not re.search(r"(?<!\d)(?:19|20)\d\d$|(?<![a-z])v\d", found[0]):
-        parts = words(found[0])
+    if not (found := _CODE.match(folded)) or re.search(r"(?<![a-z])v\d", found[0]):
+        return
+    parts = words(found[0])
+    is_of_series = pattern("codes").match(folded) or re.match(r"[a-z]{2,4}-\d{4}-\d+$", found[0])
+    if is_of_series or not re.search(r"(?<!\d)(?:19|20)\d\d(?!\d)", found[0]):
         yield from [" ".join(parts)] * (len(parts) > 1)
-        yield f"{'/'.join(folders)}#{parts[-1]}"
+        yield from [_numbered(folders, parts[-1])] * (not found["more"])
+
+
+def _numbered(folders: tuple[str, ...], number: str) -> str:
+    return f"{'/'.join(folders)}#{number}"
 
 
 def _references(written: list[str], folders: tuple[str, ...]) -> tuple[Reference, ...]:
@@ -175,11 +224,12 @@ def _references(written: list[str], folders: tuple[str, ...]) -> tuple[Reference
 
 
 def _reference(written: str, folders: tuple[str, ...]) -> Reference:
-    written = written[:_MAX_REFERENCE_CHARS]
+    written = unquote(written[:_MAX_REFERENCE_CHARS])
     is_path = " " not in written or _EXTENSION.search(written)
     stem = _EXTENSION.sub("", posixpath.basename(written.partition("#")[0].rstrip("/"))) if is_path else written
     marks = read_name(stem)
     names = [marks.core, gist(stem), *_codes(re.sub(r"^the ", "", stem), folders)]
+    names += [_numbered(folders, stem)] * stem.isdigit()  # RFC 2068 is of no year.
     # A name may also end where a small word, a bracket or a mark begins.
     ends = pattern("small", "version", "months").finditer(stem)
     stops = sorted({each.start() for each in (*ends, *re.finditer(r"[(,\"”’]|(?<!\d)(?:19|20)\d\d", stem))})

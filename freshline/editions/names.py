@@ -29,6 +29,7 @@ _PLACES = "uk|gb|us|eu|en|de|fr|es|it|nl|pt|pl|ie|ca|au|nz|cn|jp|hr|se|dk|no|fi|
 _INITIALS = re.compile(rf"(?<![a-z])(?!(?:{_PLACES})$)[a-z]{{2}}$")
 _BARE = re.compile(r"(?<![\w.])\d{1,4}(?:\.(?:\d{1,3}|x)){1,2}$")
 _SHORT_YEAR = re.compile(r"(?<![\w./-])(?=[12]\d(?:(?:0[1-9]|1[0-2])[0-3]\d|[-/][12]\d)(?![\d./-]))")
+_TWO_YEARS = re.compile(r"(?<![a-z\d])[afs]y ?(?!20)([12]\d)[-/_]?([123]\d)(?!\d)")
 
 
 class Status(NamedTuple):
@@ -70,23 +71,32 @@ def _edges() -> tuple[re.Pattern[str], re.Pattern[str]]:
 
 
 @lru_cache(4_096)
-def read_name(name: str, of: str = "name", *, keeps_dates: bool = False, keeps_numbers: bool = False) -> Name:
-    """Marks stand at either end, but for a date or a plain mark. "Tag V2 Datasheet" is all name: a product's."""
+def read_name(
+    name: str, of: str = "name", *, keeps_dates: bool = False, keeps_numbers: bool = False, title: str = ""
+) -> Name:
+    """Marks stand at either end, but for a date or a plain mark. "Tag V2 Datasheet" is all name: a product's.
+
+    `title` is the document's, without its marks.
+    """
     name = name[:_LONGEST]
     rest, day, number, label = fold(_CAMEL.sub(" ", name)), None, None, None
     kinds, is_guessed = kinds_in(rest), False
     capitals = "" if name.isupper() and " " in name else name
     marks: list[tuple[str, bool]] = []
     """Each with whether it can be taken at its word."""
-    if "rules" in kinds:
+    statuses: list[Status] = []
+    if "rules" in kinds or has(title, "rules"):
         rest = _with_whole_years(rest)
     if _MAY_BE_DATED.search(rest) and (dated := labels.dates().search(rest)) and not _is_code(name, dated):
         day, label = labels.day_of(dated), dated[0]
-        rest = f"{rest[: dated.start()]} {rest[dated.end() :]}"
+        before = rest[: dated.start()].rstrip(_EDGE)
+        if ended := next((it for it in pattern("ended").finditer(before) if it.end() == len(before)), None):
+            before, statuses = before[: ended.start()], [Status("archived", f"its {of}", is_sure=False)]
+        rest = f"{before} {rest[dated.end() :]}"
     last, first = _edges()
     is_marked = not kinds.isdisjoint(_MARKS) or _MAY_BE_NUMBERED.search(rest)
     while (rest := rest.strip(_EDGE)) and is_marked:
-        if found := None if keeps_numbers or number else _number_in(rest, of):
+        if found := None if keeps_numbers or number else _number_in(rest, of, title):
             number, label = labels.number_of(found if found.groups() else found[0]), found[0]
             is_guessed |= not found.groups() or bool(_OF_A_SERIES.match(label))
         elif found := last.search(rest) or first.match(rest) or _shouted(rest, capitals):
@@ -104,7 +114,7 @@ def read_name(name: str, of: str = "name", *, keeps_dates: bool = False, keeps_n
         else:
             is_guessed = True
         rest = f"{rest[: found.start()]} {rest[found.end() :]}"
-    statuses = [
+    statuses += [
         status._replace(is_sure=status.is_sure and is_plain)
         for mark, is_plain in marks
         if (status := status_in(mark, f"its {of}", trusted=f"[{mark}]" in name.lower() or _is_old(mark, capitals)))
@@ -123,13 +133,14 @@ def surest(statuses: Iterable[Status | None]) -> Status | None:
 
 
 def _with_whole_years(rest: str) -> str:
-    """In a rule's name, 230401, 23-24 and Jan 23 are dates."""
+    """In a rule's name, 230401, 23-24, AY2324 and Jan 23 are dates."""
+    rest = _TWO_YEARS.sub(lambda it: f"20{it[1]}-{it[2]}" if int(it[1]) + 1 == int(it[2]) else it[0], rest)
     return _month_and_year().sub(r"\g<1>20", _SHORT_YEAR.sub("20", rest))
 
 
 @cache
 def _month_and_year() -> re.Pattern[str]:
-    return re.compile(rf"({any_of('months')} )(?=[12]\d(?!\d|,? \d|st|nd|rd|th))")
+    return re.compile(rf"((?:{any_of('months')}|spring|summer|autumn|fall) )(?=[12]\d(?!\d|,? \d|st|nd|rd|th))")
 
 
 def _is_code(name: str, dated: re.Match[str]) -> bool:
@@ -138,10 +149,11 @@ def _is_code(name: str, dated: re.Match[str]) -> bool:
     return dated[0].isdigit() and bool(is_of_series or re.search(rf"(?:^|\W)(?:[A-Z]{{2,4}}-|#){dated[0]}", name))
 
 
-def _number_in(rest: str, of: str) -> re.Match[str] | None:
+def _number_in(rest: str, of: str, title: str) -> re.Match[str] | None:
     for found in labels.versions().finditer(rest):
         before = rest[: found.start()]
-        if not before or found.end() == len(rest) or before.rstrip(_EDGE)[-1:].isdigit() or ends_in(before, "rules"):
+        is_after_name = before.rstrip(_EDGE)[-1:].isdigit() or ends_in(before, "rules") or gist(before) == title
+        if not before or found.end() == len(rest) or is_after_name:
             return found
     bare = _BARE.search(rest) if of == "name" else None
     return None if bare and ends_in(rest[: bare.start()], "parts", "codes") else bare
@@ -182,10 +194,13 @@ def read_place(folders: tuple[str, ...], *, keeps_dates: bool, keeps_numbers: bo
         ):
             early = Status("draft", "its folder") if release[2] else None
             name = Name("", early, labels.number_of(release[1]), None, plain)
-        if not name.core and (name.number or plain in _NAMED_RELEASES):
+        is_upcoming = bool(pattern("upcoming").fullmatch(plain))
+        if (not name.core and (name.number or plain in _NAMED_RELEASES)) or (is_upcoming and tree is None):
             tree = tuple(kept)
+        elif re.fullmatch(r"[1-9]\d?", plain) and kept and pattern("manuals").fullmatch(kept[-1]):
+            name = Name("", None, (int(plain),), None, plain)  # It may as well be a chapter, so it makes no tree.
         is_all_marks = not pattern("rules", "document", "containers").sub("", name.core).strip()
-        if pattern("upcoming").fullmatch(plain):
+        if is_upcoming:
             status, label = Status("draft", "its folder", is_sure=False), plain
         elif name.status and (is_all_marks or name.status.is_sure):
             is_sure = name.status.is_sure or has(plain, *SURE) or bool(pattern("shelves").fullmatch(plain))

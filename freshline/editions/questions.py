@@ -10,7 +10,7 @@ from freshline.editions import labels
 from freshline.editions.families import OUT_OF_FORCE, Families, Member
 from freshline.editions.labels import Day, Number
 from freshline.editions.names import LATEST, SURE, status_in
-from freshline.editions.twins import own_words
+from freshline.editions.twins import own_folder, own_words
 from freshline.editions.words import any_of, ends_in, fold, gist, has, pattern, words
 
 _BARE = re.compile(r"(?<![\w.$£€])\d{1,4}(?:\.(?:\d{1,3}|x)){1,3}(?!\w|\.\d| ?%)")
@@ -149,24 +149,25 @@ def chosen(asked: Asked, family: Sequence[Member], families: Families) -> list[M
 
 
 def is_called_by(question: str, member: Member, in_force: Member) -> bool:
-    """Whether the question has all the words by which a twin's name differs. It may be no edition after all."""
+    """Whether the question has all the words by which a twin's path differs. It may be no edition after all."""
     ours, theirs = member.marks, in_force.marks
-    own = own_words(ours, theirs) if ours.title == theirs.title and not ours.status else set()
+    is_twin = ours.title == theirs.title and not ours.status and not ours.release
+    own = own_words(ours, theirs) or own_folder(ours, theirs) if is_twin else set()
     return bool(own) and own.issubset(words(fold(question[:_LONGEST])))
 
 
 def is_of_another_release(asked: Asked, member: Member, families: Families) -> bool:
     """Whether the question names a release of its manual, and not its own."""
-    named = {each.marks.number for each in families.releases(member)}.intersection(asked.numbers)
-    return bool(named) and member.marks.number not in named and not asked.is_about_change
+    named = {each.marks.release for each in families.releases(member)}.intersection(asked.numbers)
+    return bool(named) and member.marks.release not in named and not asked.is_about_change
 
 
 def names_a_missing_release(asked: Asked, member: Member, families: Families) -> bool:
     """Whether the question asks for a release of its manual of which there is nothing."""
-    numbers = {each.marks.number or () for each in (member, *families.releases(member))}
+    numbers = {each.marks.release for each in (member, *families.releases(member))} - {()}
     is_of_manual = member.marks.tree is not None and any(word in member.marks.tree for word in asked.products)
     is_there = any(own[: len(it)] == it[: len(own)] for own in numbers for it in asked.numbers)
-    return is_of_manual and not is_there and max(numbers) < LATEST
+    return is_of_manual and not is_there and max(numbers, default=LATEST) < LATEST
 
 
 def _by_label(asked: Asked, family: Sequence[Member]) -> list[Member]:

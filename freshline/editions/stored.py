@@ -49,7 +49,7 @@ class Stored(NamedTuple):
         return bound_us(effective or named, after=False), bound_us(until, after=True)
 
     def read(self) -> Marks:
-        found = dict(zip(_FIELDS, map(_frozen, self.marks), strict=True))
+        found = dict(zip(_FIELDS, map(_frozen, self.marks), strict=False))
         found["status"] = found["status"] and Status(*found["status"])
         for field in _REFERENCES:
             found[field] = tuple(Reference(path, names, Name("", None, *label)) for path, names, label in found[field])

@@ -9,9 +9,9 @@ from zlib import crc32
 
 import numpy as np
 
-from freshline.editions.heads import HEAD_CHARS
+from freshline.editions.lines import HEAD_CHARS
 from freshline.editions.marks import Marks
-from freshline.editions.words import fold
+from freshline.editions.words import fold, pattern
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _PROPER = re.compile(r"(?<=[a-z,:|] )[A-Z]\w+")
@@ -28,29 +28,40 @@ def vocabulary_of(text: str) -> bytes:
 
 def own_words(marks: Marks, other: Marks) -> set[str]:
     """Those of its name that the other's names lack."""
-    return set(_WORD.findall(marks.name)) - {*other.name.split(), *(other.title or "").split()}
+    return set(marks.name.split()) - {*other.name.split(), *(other.title or "").split()}
 
 
-def are_twins(one: Marks, other: Marks) -> bool:
-    """Of two whose texts are much alike."""
-    if not (one.title and one.title == other.title and one.vocabulary and other.vocabulary):
+def own_folder(marks: Marks, other: Marks) -> set[str]:
+    """The words of the last of its folders that the other's path lacks."""
+    return set(next((each for each in reversed(marks.folders) if each not in other.folders), "").split())
+
+
+def are_twins(one: Marks, other: Marks, *, are_much_alike: bool) -> bool:
+    """Of two whose texts are alike. Two revisions of one controlled document may differ more, even in their titles."""
+    have_one_code = any("#" not in code and code in other.codes for code in one.codes)
+    are_revisions = have_one_code and bool(one.number and other.number) and one.number != other.number
+    are_copies = are_much_alike and bool(one.title) and one.title == other.title
+    if not ((are_revisions or are_copies) and one.vocabulary and other.vocabulary):
         return False
-    if _lie_side_by_side(one, other) or _tells_of_its_own(one, other) or _tells_of_its_own(other, one):
+    if lie_side_by_side(one, other) or _tells_of_its_own(one, other) or _tells_of_its_own(other, one):
         return False
     have_same_names = one.vocabulary[:2] == other.vocabulary[:2]
-    if any("#" not in code and code in other.codes for code in one.codes):
-        return have_same_names
+    if have_one_code:
+        return have_same_names or (are_revisions and one.is_rule and other.is_rule)
     if _SERIAL.fullmatch(one.name) or _SERIAL.fullmatch(other.name):  # A system's export, or forms that were filled in.
         return have_same_names and bool(one.number and other.number)
     ours, theirs = own_words(one, other), own_words(other, one)
-    if (ours and theirs) or re.findall(r"\d+", one.name) != re.findall(r"\d+", other.name):
+    if ours and theirs:
         return False
     return have_same_names or (one.folders == other.folders and not (ours or theirs))
 
 
-def _lie_side_by_side(one: Marks, other: Marks) -> bool:
-    is_as_deep = len(one.folders) == len(other.folders)
-    return is_as_deep and sum(map(str.__ne__, one.folders, other.folders)) == 1
+def lie_side_by_side(one: Marks, other: Marks) -> bool:
+    """As in `Leeds` and `York`, but not `Finance` and `Policies`."""
+    differing = [pair for pair in zip(one.folders, other.folders, strict=False) if pair[0] != pair[1]]
+    if len(one.folders) != len(other.folders) or len(differing) != 1:
+        return False
+    return all(pattern("rules", "document", "containers", "common").sub("", each).strip() for each in differing[0])
 
 
 def _tells_of_its_own(marks: Marks, other: Marks) -> bool:
@@ -60,7 +71,7 @@ def _tells_of_its_own(marks: Marks, other: Marks) -> bool:
 
 
 def _named(marks: Marks) -> set[str]:
-    return set(_WORD.findall(" ".join((*marks.folders, marks.name))))
+    return set(_WORD.findall(pattern("rules").sub("", " ".join((*marks.folders, marks.name)))))
 
 
 def _hash(word: str) -> int:

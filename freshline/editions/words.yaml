@@ -4,28 +4,35 @@
 
 en:
   # Statuses. The second list of each is of words that often mean something else, and count only beside another edition.
-  draft: draft, wip, work in progress, not (yet )?approved, unapproved, (out )?for (comment|consultation|discussion|review),
-    (approved|authori[sz]ed|ratified|signed off)( by| on)? (pending|awaiting|not yet|tb[acd])
+  draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion) )?draft, wip, work in progress, not (yet )?(approved|final|signed), unapproved, (out |issued )?for (comment|consultation|discussion|review),
+    not for construction, (approved|authori[sz]ed|ratified|signed off)( by| on)? (pending|awaiting|not yet|tb[acd])
   maybe_draft: drafts, propos(als?|ed), consultation, (in|under) (review|consultation), pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
-    rejected, working (drafts|cop(y|ies)), straw(man| man), redlined?, \w\w edits, track(ed)? changes, scratch(pad)?
-  withdrawn: withdrawn, obsolete, do not use, no longer (valid|in force|in use|used|applies|applicable|current|in effect|maintained), rescinded,
+    rejected, working (drafts|cop(y|ies)|folder|files|documents), straw(man| man), redlined?, \w\w edits, track(ed)? changes, scratch(pad)?,
+    deferred, (issued )?for (approval|ratification|sign off|signature), to be (approved|ratified|signed( off)?), un(signed|ratified), (legal )?markup, marked up,
+    for( \w+){1,2} (meeting|review|approval|comments?|to (check|review|approve|sign))
+  withdrawn: withdrawn, obsolete, not current, (do not|don t|dont) use, no longer (valid|in force|in use|used|applies|applicable|current|in effect|maintained), rescinded,
     revoked, repealed
   maybe_withdrawn: deprecated, retired, expired, cancell?ed, void, inactive, discontinued, not in use
   superseded: super[sc]eded, replaced, outdated, out of date
   archived: archived, (old|older|previous|prior|past|earlier) (versions?|editions?|revisions?|issues?)
-  maybe_archived: archives?, old, older, previous, prev, legacy, former, historic(al)?, backup, bak, orig(inal)?, conflicted copy, unmaintained, zz+, graveyard, attic
+  maybe_archived: archives?, old, older, previous, prev, legacy, former, historic(al)?, backup, bak, orig(inal)?, conflicted copy, unmaintained, zz+, xx+, graveyard, attic,
+    to (delete|be deleted)
+  # What a site or an owner writes above a page that has had its day. It too counts only beside another edition.
+  notices: you (re|are)( currently)? (reading|viewing|browsing|looking at)( \w+){0,12} (old|older|outdated|archived|previous|end of life|no longer),
+    an? (updated|newer|later|more recent) (version|edition)( of this \w+)? (is( now)? available|has been published|exists),
+    no longer actively maintained, (is|are) (kept|retained|preserved)( here)? (for reference only|only for reference|for (historical|archival) \w+)
   # Those of the doubtful words that can be trusted as the whole name of a folder.
-  shelves: archives?, graveyard, old, drafts, deprecated, retired, expired
+  shelves: archives?, graveyard, old, previous, drafts, deprecated, retired, expired
   approved: final, approved( by \w+)?, signed, (fully )?executed, ratified, published, adopted, accepted, active, live, current, in force, stable, use this( one)?
   newer: new( scheme| version)?, updated?, revised, amended, latest, next
   upcoming: next, dev, devel, development, nightly, master, main, trunk, edge, canary, beta, preview, unstable, upcoming, future
-  filler: copy( of)?, clean, edits, edited, tracked, version, versions, z
+  filler: copy( of)?, autosaved, (auto)?recovered, compressed, clean, edits, edited, tracked, version, versions, z
   version: v, ver, version, rev, revision, iss(ue)?, edition, ed, release
   # What a document is. A rule holds until it is replaced; a record is of its own time, and a later one replaces nothing.
   rules: polic(y|ies), procedures?, process, protocols?, guides?, guidelines?, guidance, handbook, manual, standards?, rules, regulations,
     code, terms, conditions, rates?, prices?, pricing, pricelist, tariffs?, fees, charges, allowances?, scales?, bands, instructions?, sop,
     runbook, playbook, specification, spec, scheme, framework, charter, constitution, bylaws, agreement, sla, form, template, checklist,
-    directory, contacts, matrix, limits, requirements, criteria, faq, schedule, notice, formulary, catalog(ue)?, entitlements?, standing orders,
+    directory, contacts, matrix, limits, thresholds, requirements, criteria, faq, schedule, notice, formulary, brochure, catalog(ue)?, entitlements?, standing orders,
     guidance notes, opening (hours|times), (emergency|continuity|evacuation|recovery|response|safety|comp(ensation)?|commission|bonus|benefits?|pension) plan, iso, bs en
   records: minutes, agendas?, meetings?, reports?, newsletters?, bulletins?, invoices?, receipts?, accounts, budgets?, results, surveys?,
     audits?, logs?, notes, diary, journal, incidents?, postmortems?, retro(spective)?s?, reviews?, summary, tickets?, orders?, returns,
@@ -39,8 +46,13 @@ en:
   parts: clauses?, sections?, paragraphs?, chapters?, articles?, items?, steps?, tables?, figures?, units?, modules?, lessons?, rooms?, grades?
   codes: iso, rfc, sop, form, din, bs, tls, ssl, http, oauth, saml, usb
   containers: docs, files, stuff, items, site, website, intranet, wiki, drive, years
+  # A folder with such a name is of no site or customer.
+  common: shared?, general, misc, other, public, downloads, desktop, resources, library, reference, useful, all, staff
+  manuals: docs?, documentation, manual
   releases: release notes?, releases, changelogs?, change log, what s new, whatsnew, (migrat|upgrad)\w+(?! (polic|proc)), announc\w+
   document: documents?, documentation, page, article, version, edition, revision, release, issue, file, text, record, decision, adr, content, leaflet
+  # These too may speak of themselves: "This bulletin replaces…".
+  papers: bulletin, circular, memo(randum)?, letter, drawing, datasheet, pathway, rfc, pep
   # Phrases at the head of a document.
   this: this, these
   is: is, are, was, were, has been, have been
@@ -50,16 +62,25 @@ en:
   after_banner: this, these, see, please, use, do, not, no longer, for, only, and, subject to, as of, on, from, since, by, pending, copy
   effective: effective( date)?( from| on| as of)?, with effect from, valid( from)?, in (force|effect)( from| since| on)?, appl(y|ies|icable) from,
     (will )?(takes?|comes?) (into )?(effect|force|operation)( on| from)?, (start|commencement|implementation|active) date, starts?( on)?,
-    for( \w+){1,3} on or after
-  until: valid (until|to|through), expire[sd]( on)?, expiry( date)?, in force until, ceased? to (apply|have effect)( on)?
+    for( \w+){1,3} on or after, appl(y|ies) to( \w+){1,4} (from|on or after), (offer|prices|rates|terms)( is| are)? valid( from)?
+  until: ((offer|prices|rates|terms)( is| are)? )?(valid|correct) (until|to|through), expire[sd]( on)?, expiry( date)?, in force until, ceased? to (apply|have effect)( on)?
   # A date after one of these is not when it was written.
   ahead: review, due, next, deadline, by the end
+  due: (date of )?(next )?review( date| due| by)?( on| in)?, due for review( on| in| by)?
+  # A name such as "Rates up to March 2025" is of an edition that has ended.
+  ended: up to, until, pre, before, prior to
+  # A document that tells of a day after one of these was written later.
+  recalled: since, was, were
   through: to, until, through
-  issued: (date )?(issued|approved|ratified|published|adopted|revised), (last )?(updated|modified), (issue|approval|publication) date,
+  issued: (date )?(issued|approved|ratified|published|adopted|revised), (last )?(updated|modified), last reviewed, amended, (issue|approval|publication) date,
     date of issue, dated?
-  replaces: ((would|will) )?(super[sc]edes?|replaces?), obsoletes, cancels and replaces, takes the place of
+  # A date in a sentence is the document's own only after one of these, or of those above.
+  written: written, prepared, agreed, reviewed, printed, signed, correct, checked, compiled, created, edited, authori[sz]ed,
+    ^from, ^as (of|from)
+  replaces: ((would|will) )?(super[sc]edes?|replaces?), obsoletes, cancels and replaces, takes the place of,
+    (previously|formerly)( known as| called| titled)?(?=:), (previous|former) (title|name)(?=:)
   replaced_by: (super[sc]eded|replaced|obsoleted)( on \w+ \w+ \w+)? (by|with), moved to
-  instead: see, use, refer to
+  instead: see, use, refer to, go to, (current|latest|new) \w+ is( at| in)?
   small: the, a, an, our, of, for, from, to, in, on, and, or, which, that, dated, issued, instead, with, former, earlier, previous, old
   # Phrases in a question.
   during: in, during, as of, from
@@ -97,6 +118,7 @@ de:
   version: fassung, ausgabe
   rules: \w*(richtlinie|regelung|ordnung|anweisung|handbuch|leitfaden|vereinbarung|preisliste|bedingungen|satzung)(n|en)?
   records: \w*(protokoll|bericht|rechnung)(e|en)?
+  containers: stande, dateien, dokumente
   document: dokument, seite, fassung, ausgabe
   this: diese[rs]?, sie
   is: ist, wurde

@@ -209,3 +209,22 @@ def test_what_changed_in_a_long_family_is_answered_from_its_last_editions(world)
     world.send(*(upsert(id, text, title="Travel policy") for id, text in rates.items()))
     found = world.search("What changed in the travel policy?", min_relevance=0).evidence
     assert {each.id for each in found} == set([*rates][-6:])
+
+
+def test_a_withdrawn_last_edition_ends_its_family_only_for_those_who_may_see_it(world):
+    world.send(policy(OLD, 32))
+    before, early = world.clock.moment(), world.search(MEALS, principals=["group:finance"])
+    unaware = world.search(MEALS)
+    world.send(policy(NEW, 41, "WITHDRAWN", allow=["group:finance"]))
+    assert shown(world, principals=["group:finance"]) == {OLD: "superseded", NEW: "withdrawn"}
+    assert shown(world, principals=["group:sales"]) == shown(world, as_of=before) == {OLD: "current"}
+    assert (changes(world, early), changes(world, unaware)) == ((["superseded"], ["superseded"]), ([], []))
+
+
+def test_the_release_that_latest_copies_is_served_once_and_is_current_when_named(world):
+    world.send(policy("1.9/meals.md", 32), policy("2.1/meals.md", 41))
+    early = world.search(MEALS, answer=True)
+    world.send(policy("latest/meals.md", 41))
+    assert shown(world) == {"latest/meals.md": "current"}
+    assert shown(world, "What is the meal allowance in version 2.1?") == {"2.1/meals.md": "current"}
+    assert changes(world, early) == (["outranked"], [])

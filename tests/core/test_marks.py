@@ -80,6 +80,38 @@ def judged(*files):
         ("draft", ("adr/5-log.md", "Status: Rejected\nSupersedes: ADR-2"), "adr/2-queue.md"),
         ("superseded", ("Tip-offs.md", "Policy CORP-007."), ("Speak up.md", "This policy replaces CORP-007.")),
         ("superseded", ("bleeps Aug25.txt", "BLEEP LIST"), ("bleeps Apr26.txt", "BLEEP LIST")),
+        ("future", ("Bin days 2031.md", "# Bin days"), ("Bin days 2029.md", "# Bin days")),
+        ("superseded", ("Backup policy v1.md", "# Backup policy"), ("Backup policy v2.md", "# Backup policy")),
+        ("superseded", "Consultation procedure 2021.md", "Consultation procedure 2026.md"),
+        ("superseded", "Policies/Current/Conduct v5.md", "Policies/Current/Conduct v6.md"),
+        ("superseded", "Contacts up to March 2025.md", "Contacts.md"),
+        ("withdrawn", "Contacts - NOT CURRENT.md", "Contacts.md"),
+        ("draft", "To be ratified/Leave v3.md", "Leave v2.md"),
+        ("superseded", "Painting Rev J.pdf", "Painting Rev K.pdf"),
+        ("superseded", "Exam rules AY2324.pdf", "Exam rules AY2627.pdf"),
+        ("superseded", "docs/9.6/vacuum.md", "docs/16/vacuum.md"),
+        ("superseded", ("docs/1.0/start.md", "# Start"), ("docs/2.0/intro/start.md", "# Start")),
+        ("superseded", ("WI-112_A.pdf", "WI-112 Revision A"), ("WI-112_B.pdf", "WI-112 Revision B")),
+        ("superseded", ("SPC-3-P02.pdf", "Rev: P02"), ("SPC-3-C01.pdf", "Rev: C01")),
+        ("superseded", ("Gym v2.md", ""), ("Gym FINAL.md", "Supersedes: version 2")),
+        ("superseded", ("Gym v2.md", "Next review: May 2024"), ("Gym FINAL.md", "Next review: May 2031")),
+        ("superseded", ("Data policy 2018.md", ""), ("Data policy.md", "Laptops are encrypted since May 2025.")),
+        ("superseded", ("Leave.md", "Review date: May 2029\nDate: May 2024"), ("Leave (1).md", "Date: May 2026")),
+        ("superseded", ("Leave.md", "Revised: 3/1/2018"), ("Leave (1).md", "Revised: 3/1/2018, 5/1/2026")),
+        (
+            "superseded",
+            ("Pool rules.md", "It stays shut until May 2029.\nMay 2023"),
+            ("Pool rules (2).md", "June 2026"),
+        ),
+        ("superseded", "Consent policy.md", ("Treatment policy.md", "Previously known as: Consent policy")),
+        ("superseded", "Auto policy.md", ("Lending.md", "The Auto policy is rescinded and replaced by this policy.")),
+        ("superseded", "TB-2021-04 Bolts.md", ("TB-2026-02 Anchors.md", "This bulletin supersedes TB-2021-04.")),
+        ("superseded", ("foxy/launch.md", "You're reading an old version of these docs."), "jazzy/launch.md"),
+        ("superseded", "rfc2068.txt", ("rfc2616.txt", "Obsoletes: 2068                 J. Smith")),
+        ("superseded", ("sep-4.rst", "Status:\n\nAccepted\n\nSuperseded-By:\n\nSEP-9"), "sep-9.rst"),
+        ("superseded", ("pep-0438.rst", f"PEP: 438 Author: {'A. Writer, ' * 30}Superseded-By: 470"), "pep-0470.rst"),
+        ("future", "Pay policy 2031 v1.md", "Pay policy 2031 v2.md"),
+        ("draft", "Pay policy 2031 DRAFT.md", "Pay policy 2031.md"),
         ("future", ("On-call v2.md", "Effective from 1 April 2030."), "On-call v1.md"),
     ],
 )
@@ -117,6 +149,9 @@ def test_one_gives_way_to_the_other(state, other, in_force):
         ["Price list v2 SE.xlsx", "Price list v3 DK.xlsx"],
         ["Leave policy v2.docx", "Leave policy FINAL.docx"],
         ["env/dev/runbook.md", "env/prod/runbook.md"],
+        ["HR/Current/Leave.md", "HR/Development/Mentoring.md", "main/Travel v2.md", "main/Badges v1.md"],
+        [(f"Engine V{n}.md", f"# Engine V{n}\nThe V{n} is fitted to our trucks.") for n in (6, 8)],
+        [("Ward 1-1.md", "# Ward 1 1\nVersion 1"), ("Ward 1-2.md", "# Ward 1 2\nVersion 2")],
         ["docs/2.0/limits.md", "docs/2.0.1/fixes.md"],
         [("Paying by bank draft.md", "# Paying by bank draft"), ("DRAFT BEER.md", "# DRAFT BEER")],
         ["Schedule 2.md", ("Change.md", "This agreement replaces clause 4 in the lease and Schedule 2.")],
@@ -151,6 +186,7 @@ def test_a_doubtful_mark_joins_only_texts_that_are_alike(paths):
         ("current", "Do not use: U, IU, QD."),
         ("current", "DO NOT USE the lift in a fire."),
         ("current", "Previous version: 2"),
+        ("current", "This directive is deprecated."),
         ("current", "Superseded: Leave policy v2"),
         ("current", "Superseded by: Not applicable"),
         ("current", "| Superseded | No |\n| Owner | HR |"),
@@ -193,6 +229,13 @@ def twins(*files):
         [("IT/Laptops.docx", "Help desk - Rev. 11/2023"), ("Shared/Handover/Laptops.docx", "Help desk - Rev. 02/2026")],
         [("Laptops NEW.docx", "Agreed by the board, 3-9-22"), ("Laptops.docx", "Agreed by the board, 7-15-26")],
         [("Laptops for the team.docx", "Spring 2026"), ("Laptops.docx", "Fall 2026")],
+        [("Fundraising/Laptops.docx", "May 2023"), ("Policies/Laptops.docx", "May 2026")],
+        [("Laptops.docx", "May 2023"), ("Laptops 2.docx", "May 2026")],
+        [
+            ("Wards/Useful/kit.pdf", "Document ID: CG014\nVersion 3"),
+            ("IT/Laptops.pdf", "Document ID: CG014\nVersion 4"),
+        ],
+        [("Laptops v14.xlsx", ""), ("Laptops v15 MASTER.xlsx", "")],
         [("QP004417.pdf", "Issue 6"), ("QP005902.pdf", "Issue 7")],
         [("print ready.pdf", "IT 023. Printed 03/2021"), ("final proof.pdf", "IT 023. Printed 09/2025")],
         [(f"Laptops {digit * 32}.md", f"Written in May 202{digit}") for digit in "14"],
@@ -212,7 +255,8 @@ def test_twins_are_editions_whatever_their_paths(files):
         [("10423.pdf", "May 2023"), ("10424.pdf", "May 2026")],
         [("Laptops.docx", "May 2023"), ("Laptops contractors.docx", "This is for contractors.\n\nMay 2026")],
         [("IT/Laptops.docx", "May 2023"), ("Offices/Dublin/Laptops.docx", "It holds in Ireland.\n\nMay 2026")],
-        [("Laptops (1).docx", "Review in May 2033"), ("Laptops.docx", "Review in May 2036")],
+        [("Laptops (1).docx", "Review in May 2033"), ("Laptops.docx", "May 2029")],
+        [("Laptops Block A.docx", "May 2023"), ("Laptops Block B.docx", "May 2026")],
     ],
 )
 def test_one_template_for_several_things_is_not(files):
@@ -224,6 +268,60 @@ def test_a_question_with_the_words_by_which_a_twin_differs_names_it():
     (own, usual), _ = twins(("Laptops Scotland.docx", "May 2023"), ("Laptops.docx", "May 2026"))
     assert is_called_by("How long do laptops last in Scotland?", own, usual)
     assert not is_called_by("How long do laptops last?", own, usual)
+
+
+def test_a_question_with_a_twins_folder_names_it():
+    (own, usual), _ = twins(("Offices/Dublin/Laptops.docx", "May 2023"), ("IT/Laptops.docx", "May 2026"))
+    assert is_called_by("How long do laptops last in Dublin?", own, usual)
+
+
+@pytest.mark.parametrize(
+    ("name", "titles", "states"),
+    [
+        ("HL7", ("HL7 v2", "HL7 v3"), ["current", "current"]),
+        ("HL7", (None, None), ["current", "current"]),
+        ("Onboarding", ("Onboarding", "Onboarding"), ["superseded", "current"]),
+        ("Leave policy", ("Leave policy v2", "Leave policy v3"), ["superseded", "current"]),
+    ],
+)
+def test_a_number_that_may_be_a_products_hides_nothing_without_more_evidence(name, titles, states):
+    texts = ["Messages are segments that pipes divide.", "Documents are signed before they are sent."]
+    members = [member(at, f"{name} v{at + 2}.md", titles[at], text) for at, text in enumerate(texts)]
+    assert [Families.of(members, TODAY).verdict(each).state for each in members] == states
+
+
+@pytest.mark.parametrize("head", ["WITHDRAWN", "Valid until 31 May 2029"])
+def test_the_end_of_the_last_edition_does_not_bring_back_the_one_before(head):
+    members, families = judged("Hire terms v2.md", ("Hire terms v3.md", head))
+    assert [families.verdict(each)[:2] for each in members] == [("superseded", None), ("withdrawn", None)]
+
+
+@pytest.mark.parametrize("paths", [("1.0/a.md", "dev/b.md"), ("en/stable/a.md", "en/latest/b.md")])
+def test_a_page_that_no_release_has_yet_is_a_draft(paths):
+    members, families = judged(*paths)
+    assert [families.verdict(each).state for each in members] == ["current", "draft"]
+
+
+def test_the_release_of_which_latest_is_a_copy_is_current_and_is_not_served_twice():
+    members = [member(at, f"{folder}/a.md", None, BODY) for at, folder in enumerate(["0.9", "0.10", "latest"])]
+    verdicts = [Families.of(members, TODAY).verdict(each)[:2] for each in members]
+    assert verdicts == [("superseded", members[2]), ("current", members[2]), ("current", None)]
+
+
+def test_a_history_at_the_end_numbers_and_dates_its_document():
+    history = "| Date | Revision | Change |\n|---|---|---|\n| 4 May 2019 | A | First |\n| 1 July 2026 | 2 | Locks |\n"
+    marks = member(0, "Permits.md", "Permits", f"{BODY * 20}\n\n{history}\n{BODY * 4}").marks
+    assert (marks.number, marks.issued) == ((2,), (2026, 7, 1))
+
+
+def test_a_title_field_counts_before_the_first_heading_below_it():
+    text = "PEP: 314 Title: Package metadata Author: A. Writer\n\n# Abstract"
+    assert member(0, "pep-0314.rst", "Abstract", text).marks.title == "package metadata"
+
+
+def test_marks_that_were_stored_with_fewer_fields_are_read():
+    stored = Stored.of("Leave v2.md", None, BODY)
+    assert stored._replace(marks=stored.marks[:22]).read().number == (2,)
 
 
 @pytest.mark.parametrize("odd", ["", " v2", "final " * 800, "9" * 5_000, "a." + "\n" * 100_000], ids=len)
