@@ -1,13 +1,13 @@
-# Documents in several languages, and questions in one language about documents in another.
+# Another embedder than the default, with no reranker, and a language set for each source.
 #
 #   freshline up --config configs/multilingual.yaml --data ./multilingual-data
 #
-# Keyword search needs none of this: with the default, English-only models, other languages are ranked by BM25 alone.
+# None of it is needed to search in several languages, or across them: the defaults do that.
 
 embedding:
   model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
 
-# The default rerankers and reading model read only English, and would push down or refuse a passage in another language.
+# The default rerankers and reading model read only English. Where nothing is in English, they need not be loaded.
 reranker:
   model: null
 

@@ -51,7 +51,7 @@ class Section(BaseModel):
 
 
 class EmbeddingConfig(Section):
-    model: str = "ibm-granite/granite-embedding-30m-english"
+    model: str = "ibm-granite/granite-embedding-107m-multilingual"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     workers: Literal["auto"] | Annotated[int, Field(ge=1, le=1024)] = "auto"
     on_change: Literal["refuse", "reembed"] = "refuse"

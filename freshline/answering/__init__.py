@@ -2,8 +2,21 @@
 
 from freshline.answering.checks import unnamed
 from freshline.answering.editions import Comparison, is_about
-from freshline.answering.extractive import Quoter
+from freshline.answering.extractive import Quotation, Quoter, compose_quoted
 from freshline.answering.generator import Generator, as_substitute
+from freshline.answering.verdict import promise_of
 from freshline.answering.wording import Claim, compose
 
-__all__ = ["Claim", "Comparison", "Generator", "Quoter", "as_substitute", "compose", "is_about", "unnamed"]
+__all__ = [
+    "Claim",
+    "Comparison",
+    "Generator",
+    "Quotation",
+    "Quoter",
+    "as_substitute",
+    "compose",
+    "compose_quoted",
+    "is_about",
+    "promise_of",
+    "unnamed",
+]

@@ -12,6 +12,8 @@ from freshline.text.outline import Span, leads_into, sections, table_header
 _ITEM = re.compile(r"^([ \t]*)(?:[-*+]|(\d{1,3})[.)]) ", re.MULTILINE)
 _CELL = re.compile(r"(?<!\\)\|")
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)(.*)", re.MULTILINE)
+_LONGEST_STEPS = 700
+"""In characters. A longer list is quoted item by item."""
 _WRAPPED = re.compile(r"(?<=[^\n]{50}[^\s;{}])[ \t]*\r?\n[ \t]*(?![-*+] |\d{1,3}[.)] |[\s|>])")
 """The end of a long line of prose. A short line was broken on purpose."""
 
@@ -67,7 +69,7 @@ def _parts(text: str, span: Span, heading: str | None) -> Iterator[Block]:
             yield Block("row", _squeezed(row), heading, names, continues=place > 0)
     elif items:
         yield from _sentences(body[: items[0].start()], heading, introduces=True)
-        is_numbered = bool(items[0][2])
+        is_numbered = bool(items[0][2]) and len(body) - items[0].start() <= _LONGEST_STEPS
         starts = [item.start() for item in (items[:1] if is_numbered else items) if len(item[1]) <= len(items[0][1])]
         for start, end in pairwise([*starts, len(body)]):
             yield Block(

@@ -1,6 +1,7 @@
 """What needs no model: whether the evidence names what was asked about."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,11 +11,12 @@ from freshline.answering.days import lacks_the_day
 from freshline.api.search import Evidence
 from freshline.text.codes import proper_names, written_identifiers
 from freshline.text.dates import without_days
-from freshline.text.terms import normalise, passage_terms, query_terms
+from freshline.text.terms import normalise, passage_terms, query_length, query_terms
 
 _VERSION = re.compile(r"(?<![\w.$€£])[vV]?(\d++(?:\.\d++)++)(?![\w%])")
 _CODE = re.compile(r"(?<![\w.-])(?:[A-Za-z]++-?\d++[A-Za-z]*+|\d{3,}+[a-z])(?![\w.-])", re.ASCII)
 _FIGURE = re.compile(r"\d++(?:[.,:]\d++)*+")
+_WORD = re.compile(r"\w+|[.,;:?!\n]")
 _MAX_SUBJECTS = 16
 
 
@@ -25,10 +27,15 @@ def all_of(passage: Evidence) -> str:
 
 
 def subjects(question: str) -> list[str]:
-    """What the question names exactly: settings, versions, codes and, where capitals mean that, proper names."""
+    """With its proper names, where capitals mean that."""
+    return list(dict.fromkeys([*exact_subjects(question), *proper_names(without_days(question))]))[:_MAX_SUBJECTS]
+
+
+def exact_subjects(question: str) -> list[str]:
+    """What has no other name: settings, versions and codes."""
     question = without_days(question)
     settings = [each.rpartition(".")[2] for each in written_identifiers(question) if not _VERSION.search(each)]
-    found = [*settings, *_VERSION.findall(question), *_CODE.findall(question), *proper_names(question)]
+    found = [*settings, *_VERSION.findall(question), *_CODE.findall(question)]
     return list(dict.fromkeys(found))[:_MAX_SUBJECTS]
 
 
@@ -55,7 +62,22 @@ def unnamed(question: str, evidence: Sequence[Evidence]) -> str | None:
     """A subject of the question that occurs nowhere in the evidence."""
     if lacks_the_day(question, evidence):
         return "that day"
-    return next(iter(lacking("\n".join(map(all_of, evidence)), subjects(question))), None)
+    wanted = exact_subjects(question)
+    if names := proper_names(without_days(question))[:_MAX_SUBJECTS]:
+        asked, taken = _places_of_names(question), set().union(*_places_of_names(all_of(evidence[0])).values())
+        # "The Orca project" is not the Marlin project. But "my PC" may be the asker's own word for what the text has.
+        wanted += [name for name in names if name.istitle() and not taken.isdisjoint(asked.get(name, ()))]
+    return next(iter(lacking("\n".join(map(all_of, evidence)), wanted)), None)
+
+
+def _places_of_names(text: str) -> dict[str, set[str]]:
+    """For each word with a capital, the words around it, as in "_ project" and "office in _"."""
+    words, places = ["", "", *_WORD.findall(text), ""], defaultdict[str, set[str]](set)
+    for first, before, word, after in zip(words, words[1:], words[2:], words[3:], strict=False):
+        if word.istitle() and query_length(word):
+            phrases = (f"_ {after}", f"{first} {before} _")
+            places[word] |= {each.lower() for each in phrases if query_length(each.replace("_", ""))}
+    return places
 
 
 def terms_of(text: str, language: str) -> NDArray[np.uint64]:

@@ -1,48 +1,81 @@
-"""How much to quote around the block that answers, and where it stands."""
+"""Which blocks are quoted, given the chance of each, and how they are put together."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from freshline.answering.blocks import Block
 from freshline.api.search import Evidence
+from freshline.editions.sentences import words_of
 
-_MAX_CHARACTERS = 780
-"""Of a quotation that takes in more than its own block."""
+_ENOUGH = 0.95
+"""The chance of holding the answer, at which a quotation ends."""
+_NEGLIGIBLE = 0.01
+_ALIKE = 0.5
 _FIGURE = re.compile(r"(?<![A-Za-z\d_.#^\[-])(?!^\d+[.)] |\d+\.\d+\.\d)\d", re.MULTILINE)
 _REFERS_BACK = re.compile(
     r"(?:It|Its|This|That|These|Those|They|Their|He|She|His|Her|Such|However|But|Then|Otherwise)\b"
 )
 
 
-def quotation(blocks: Sequence[Block], best: Sequence[int], strays: Sequence[bool], is_enough: bool) -> str:
-    """The first of the `best` blocks with what it cannot do without, and its neighbours unless it `is_enough`.
+class Option(NamedTuple):
+    """A block that may be quoted."""
 
-    A block that `strays` holds less of the question, so its figures may be those of another subject.
-    """
-    first = last = best[0]
-    if blocks[first].kind == "row":
-        rows = [blocks[place]._replace(continues=True) for place in best if blocks[place].lead == blocks[first].lead]
-        return _joined(rows if len(_joined(rows)) <= _MAX_CHARACTERS else rows[:1])
+    number: int
+    """Its passage's place in the evidence, from 1."""
+    document: tuple[str, str]
+    place: int
+    """Among its passage's blocks."""
+    block: Block
+    terms: NDArray[np.bool_]
+    """Which of the question's it holds, together with its passage's title and headings."""
+    share: float
+    """Their worth."""
+    own: float
+    """The same without the title and headings."""
+    phrases: float
+    """The share of the question's pairs of words that it has."""
 
-    def fits(start: int, end: int) -> bool:
-        is_inside = start >= 0 and end < len(blocks) and blocks[start].heading == blocks[end].heading
-        return is_inside and len(_joined(blocks[start : end + 1])) <= _MAX_CHARACTERS
+    @property
+    def has_figure(self) -> bool:
+        return self.block.kind != "code" and bool(_FIGURE.search(self.block.text))
 
-    def mixes_figures(place: int) -> bool:
-        return strays[place] and _has_figure(blocks[place]) and any(map(_has_figure, blocks[first : last + 1]))
+    def follows(self, other: "Option") -> bool:
+        return (self.number, self.place - 1, self.block.heading) == (other.number, other.place, other.block.heading)
 
-    while _depends(blocks[first]) and fits(first - 1, last) and blocks[first - 1].kind != "row":
+
+def chosen(options: Sequence[Option], chances: NDArray[np.float64], fits: Callable[[list[int]], bool]) -> list[int]:
+    """The places of the likeliest, and then of those that add the most for their length."""
+    lead = int(chances.argmax())
+    places = next((each for each in _with_context(options, lead) if fits(each)), [lead])
+    lengths = np.array([len(each.block.text) for each in options])
+    for place in np.argsort(-chances / np.sqrt(lengths), kind="stable").tolist():
+        if chances[places].sum() >= _ENOUGH:
+            break
+        if place not in places and chances[place] >= _NEGLIGIBLE:
+            more = (list(dict.fromkeys(places + each)) for each in _with_context(options, place))
+            fair = (
+                each for each in more if not any(_is_rival(options[at], options[lead]) for at in each[len(places) :])
+            )
+            places = next(filter(fits, fair), places)
+    return places
+
+
+def _with_context(options: Sequence[Option], place: int) -> list[list[int]]:
+    """A block with what it refers back to and what it announces, and then with less and less of that."""
+    first = last = place
+    while first and options[first].follows(options[first - 1]) and _depends(options[first].block):
         first -= 1
-    while fits(first, last + 1) and (blocks[last].introduces or (last > best[0] and _is_listed(blocks[last + 1]))):
+    while last + 1 < len(options) and options[last + 1].follows(options[last]):
+        if not (options[last].block.introduces or (last > place and _is_listed(options[last + 1].block))):
+            break
         last += 1
-    while not is_enough and fits(first, last + 1) and not mixes_figures(last + 1):
-        last += 1
-    while not is_enough and fits(first - 1, last) and not mixes_figures(first - 1):
-        first -= 1
-    while last > best[0] and blocks[last].introduces:  # What it announces did not fit.
-        last -= 1
-    return _joined(blocks[first : last + 1])
+    spans = [*((first, end) for end in range(last, place - 1, -1)), *[(place, place)] * (first < place)]
+    return [[place, *range(start, place), *range(place + 1, end + 1)] for start, end in spans]
 
 
 def _depends(block: Block) -> bool:
@@ -53,14 +86,22 @@ def _is_listed(block: Block) -> bool:
     return block.continues and block.kind != "sentence"
 
 
-def _has_figure(block: Block) -> bool:
-    return block.kind != "code" and bool(_FIGURE.search(block.text))
+def _is_rival(option: Option, lead: Option) -> bool:
+    """Whether it may say of another subject, or of another time, what the lead says. A reader could mix them up."""
+    ours, theirs = ({word for word in words_of(each.block.text) if not word.isdigit()} for each in (option, lead))
+    is_alike = len(ours & theirs) >= _ALIKE * len(ours | theirs) or option.block.kind == lead.block.kind == "row"
+    have_figures = option.has_figure and lead.has_figure
+    if option.document != lead.document:
+        return is_alike or have_figures
+    is_parallel = is_alike or option.block.kind == lead.block.kind == "item"
+    return have_figures and is_parallel and bool((lead.terms & ~option.terms).any())
 
 
-def place_of(passage: Evidence, block: Block) -> str | None:
+def place_of(passage: Evidence, heading: str | None, with_title: bool) -> str | None:
     """The headings above a block, which may hold what it leaves unsaid, such as a release's version."""
-    names = dict.fromkeys(filter(None, [*shared_path(passage), block.heading]))
-    return " > ".join(name for name in names if name != passage.title) or None
+    names = (name for name in [*shared_path(passage), heading] if name != passage.title)
+    title = (passage.title or passage.id) if with_title else None
+    return " > ".join(dict.fromkeys(filter(None, [title, *names]))) or None
 
 
 def shared_path(passage: Evidence) -> list[str]:
@@ -69,14 +110,23 @@ def shared_path(passage: Evidence) -> list[str]:
     return path[:-1] if f"# {path[-1].rpartition('; ')[2]}" in passage.text.partition("\n")[2] else path
 
 
-def _joined(blocks: Sequence[Block]) -> str:
-    text = blocks[0].lead + "\n" + blocks[0].text if blocks[0].lead else blocks[0].text
-    for before, block in pairwise(blocks):
-        if not block.continues:
-            text += f"\n\n{block.lead}\n" if block.kind == "row" else "\n\n"
+def joined(options: Sequence[Option]) -> str:
+    """Blocks of one section, as they stand in it. An ellipsis marks what is left out between two."""
+    options = sorted(options, key=lambda each: each.place)
+    first = options[0].block
+    text = f"{first.lead}\n{first.text}" if first.lead else first.text
+    for before, option in pairwise(options):
+        block, is_next = option.block, option.follows(before)
+        if block.kind == "row":
+            text += "\n" if before.block.lead == block.lead else f"\n\n{block.lead}\n"
+        elif not is_next:
+            text += " … " if block.kind == before.block.kind == "sentence" else "\n…\n"
+            text += f"{block.lead}\n" if block.lead not in text else ""
+        elif not block.continues:
+            text += "\n\n"
         elif block.kind != "sentence":
             text += "\n"
-        elif not before.text.endswith(("。", "！", "？")):
+        elif not before.block.text.endswith(("。", "！", "？")):
             text += " "
         text += block.text
     return text

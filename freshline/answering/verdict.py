@@ -1,60 +1,61 @@
-"""Whether a block that is on the subject also answers the question.
+"""The features by which fitted models tell whether the evidence answers at all, and whether a quotation is right."""
 
-The models learnt from questions for a fact, put in a text's own words, and judge those well. Keywords, requests for a
-way to do something and questions about the asker's own case they undervalue, so those are refused only when the models
-find next to nothing.
-"""
+import math
+from collections.abc import Sequence
 
-import re
-from typing import NamedTuple
+import numpy as np
+from numpy.typing import NDArray
 
-from freshline.ranking.relevance import is_own_case
-from freshline.text.codes import written_identifiers
-
-_BAR = 0.92
-_LOW_BAR = 0.0
-_UNREAD_BAR = 0.5
-_RERANKED_CEILING = 1.25
-"""Beyond this, a reranker only says how closely the subject matches."""
-_DOUBT_WEIGHT = 0.02
-_ASSENT_WEIGHT = 0.1
-"""Of the reader's margin. It misses an answer more often than it finds one in error."""
-_ROW_SHARE = 0.3
-_KEYWORDS = 5
-_ASKS_A_FACT = re.compile(r"\b(?:who|what|when|where|which|why|how)\b", re.IGNORECASE)
-_ASKS_OTHERWISE = re.compile(
-    r"""\s*(?:how\ to|is|are|do|does|can|will|should|may
-      |add|change|configure|create|disable|enable|find|fix|get|install|make|remove|run|set|show|stop|turn|use)\b""",
-    re.IGNORECASE | re.VERBOSE,
-)
+from freshline.answering.checks import all_of, lacking
+from freshline.api.search import Evidence
+from freshline.ranking import Support
+from freshline.ranking.fitted import Features, chance, weigh
+from freshline.ranking.forms import form_of, is_narrative
+from freshline.text.codes import proper_names
 
 
-class Grounds(NamedTuple):
-    reranked: float | None
-    """The mean of the rerankers' scaled scores of the passage."""
-    margin: float | None
-    """The reader's."""
-    is_prose: bool = True
-    """Only there does it mean anything that the reader finds no answer: it misses those in lists and code."""
-    row_share: float = 0
-    """Of the question's words, if the block is a row that has all of its figures. The models read tables poorly."""
-    is_of_that_time: bool = False
-    """Its edition was in force at the time that the question names. The models only see that it lacks that date."""
-
-
-def is_answer(question: str, grounds: Grounds) -> bool:
-    if grounds.row_share >= _ROW_SHARE:
-        return True
-    merit = 1 if grounds.reranked is None else min(grounds.reranked, _RERANKED_CEILING)
-    if grounds.margin is not None and (grounds.is_prose or grounds.margin > 0):
-        merit += grounds.margin * (_ASSENT_WEIGHT if grounds.margin > 0 else _DOUBT_WEIGHT)
-    if grounds.is_of_that_time or _is_undervalued(question):
-        return merit >= _LOW_BAR
-    return merit >= (_UNREAD_BAR if grounds.margin is None else _BAR)
-
-
-def _is_undervalued(question: str) -> bool:
-    are_keywords = len(question.split()) <= _KEYWORDS and not _ASKS_A_FACT.search(question)
+def judge_of(evidence: Sequence[Evidence], grounds: Features) -> str:
     return (
-        are_keywords or is_own_case(question) or bool(_ASKS_OTHERWISE.match(question) or written_identifiers(question))
+        "narrative answerable" if "margin" in grounds and is_narrative([it.text for it in evidence]) else "answerable"
     )
+
+
+def grounds_of(
+    question: str,
+    evidence: Sequence[Evidence],
+    support: Support,
+    blocks: Features,
+    chances: NDArray[np.float64],
+    quoted: Sequence[int],
+) -> Features:
+    """`blocks` and `chances` are of the shortlist, and `quoted` are places in it."""
+    grounds = {
+        **searched(support),
+        "own case": form_of(question)["own case"],
+        "name lacking": float(bool(lacking("\n".join(map(all_of, evidence)), proper_names(question)))),
+        "covered": float(chances[quoted].sum()),
+        "lead": math.log(chances[quoted[0]]),
+        "phrases": float(blocks["phrases"].max()),
+        "is row": float(blocks["is row"][quoted[0]]),
+    }
+    if "score" not in blocks:
+        return grounds | {"share": float(blocks["share"].max())}
+    grounds["score"] = float(chances @ blocks["score"])
+    if "margin" in blocks:
+        grounds |= {"margin": float(blocks["margin"].max()), "mean margin": float(chances @ blocks["margin"])}
+    return grounds
+
+
+def searched(support: Support) -> Features:
+    known = support.features
+    return {
+        "relevance": float(np.clip(weigh(support.model, known), -4, 8)) if known else 0,
+        **{name: known.get(name, 0) for name in ("known", "length", "words")},
+        "is foreign": float(support.model == "foreign relevance"),
+        "is unspaced": float(support.model == "unspaced relevance"),
+    }
+
+
+def promise_of(support: Support) -> float:
+    """How often a search with this support has found the answer."""
+    return round(chance("promise", searched(support)), 3)

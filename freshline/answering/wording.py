@@ -26,10 +26,12 @@ class Claim(NamedTuple):
     revised_at: datetime | None = None
     formerly: str | None = None
     """When an edit wrote it, and what that replaced, if the caller may know."""
+    is_unsure: bool = False
 
 
 class _Phrases(NamedTuple):
     quoted: str
+    also: str
     place: str
     reported: str
     stale: str
@@ -40,10 +42,15 @@ class _Phrases(NamedTuple):
     in_force: str
     revised: str
     formerly: str
+    unsure: str
+    unanswered: str
 
 
 _ENGLISH = _Phrases(
     quoted="When last observed at {time:%H:%M} UTC on {time:%Y-%m-%d}, {place}the source said: “{text}”",
+    also="Also, {place}it said: “{text}”",
+    unsure="This may not be the answer. ",
+    unanswered="No answer was found to “{}”.",
     place="under “{}”, ",
     reported="As last observed at {time:%H:%M} UTC on {time:%Y-%m-%d}: {text}",
     stale="This may be out of date, as the source has not been confirmed recently. ",
@@ -67,6 +74,9 @@ _ENGLISH = _Phrases(
 )
 _CHINESE = _Phrases(
     quoted="最后一次观测于 {time:%Y-%m-%d %H:%M} UTC，当时来源{place}写道：“{text}”",
+    also="另外，来源{place}写道：“{text}”",
+    unsure="以下内容未必是答案。",
+    unanswered="未找到“{}”的答案。",
     place="在“{}”下",
     reported="截至最后一次观测（{time:%Y-%m-%d %H:%M} UTC）：{text}",
     stale="来源近期未经确认，以下内容可能已过时。",
@@ -105,31 +115,54 @@ def _without_marks(text: str) -> str:
 def compose(
     question: str, claims: Sequence[Claim], evidence: Sequence[Evidence], generator: str, *, quoted: bool
 ) -> Answer:
-    phrases = _CHINESE if guess_language(question) == "zh" else _ENGLISH
+    phrases = _phrases_for(question)
     numbers = sorted({number for claim in claims for number in claim.numbers})
     citations = [_citation(number, evidence[number - 1]) for number in numbers]
+    pairs = zip(claims, [None, *claims], strict=False)
     return Answer(
-        text="\n".join(_dated(claim, evidence, phrases, quoted) for claim in claims),
+        text="\n".join(_dated(claim, before, evidence, phrases, quoted) for claim, before in pairs),
         citations=citations,
         holds_as_of=min(citation.confirmed_at for citation in citations),
         generator=generator,
     )
 
 
-def _dated(claim: Claim, evidence: Sequence[Evidence], phrases: _Phrases, quoted: bool) -> str:
+def unanswered(question: str, part: str) -> str:
+    return _phrases_for(question).unanswered.format(without_citation_marks(part))
+
+
+def _phrases_for(question: str) -> _Phrases:
+    return _CHINESE if guess_language(question) == "zh" else _ENGLISH
+
+
+def _minute(claim: Claim, evidence: Sequence[Evidence]) -> datetime:
     """A claim that rests on several passages is only as fresh as the least fresh of them."""
+    time = min(evidence[number - 1].freshness.confirmed_at for number in claim.numbers)
+    return time.astimezone(UTC).replace(second=0, microsecond=0)
+
+
+def _last_changed(claim: Claim, evidence: Sequence[Evidence]) -> str:
+    changed_at = evidence[claim.numbers[0] - 1].freshness.changed_at if len(claim.numbers) == 1 else None
+    return (changed_at or "")[:10]
+
+
+def _dated(claim: Claim, before: Claim | None, evidence: Sequence[Evidence], phrases: _Phrases, quoted: bool) -> str:
+    """A quotation does not repeat the times of the one before, unless the two are set against each other."""
     freshness = [evidence[number - 1].freshness for number in claim.numbers]
     caveat = ""
     if any(each.update_pending for each in freshness):
         caveat = phrases.update_pending
     elif any(each.state == "stale" for each in freshness):
         caveat = phrases.stale
-    time = min(each.confirmed_at for each in freshness).astimezone(UTC)
+    caveat += phrases.unsure * claim.is_unsure
+    time = _minute(claim, evidence)
     place = phrases.place.format(without_citation_marks(claim.place)) if claim.place else ""
-    wording = phrases.quoted if quoted else phrases.reported
+    is_continued = before and not claim.name and _minute(before, evidence) == time
+    wording = phrases.reported if not quoted else phrases.also if is_continued else phrases.quoted
     statement = wording.format(time=time, place=place, text=without_citation_marks(claim.text))
-    if len(claim.numbers) == 1 and (changed_at := freshness[0].changed_at):
-        statement += phrases.changed.format(changed_at[:10])
+    day = _last_changed(claim, evidence)
+    if day and not (quoted and before and is_continued and day == _last_changed(before, evidence)):
+        statement += phrases.changed.format(day)
     return f"{caveat}{_of_edition(claim, evidence, phrases)}{statement} " + "".join(
         f"[{number}]" for number in claim.numbers
     )

@@ -25,7 +25,7 @@ class SearchRequest(Request):
         default=None, gt=0, le=MAX_BUDGET_MS, description="By default 250, or 10,000 with `as_of`."
     )
     rerank: bool = True
-    max_per_document: int = Field(default=2, ge=1, le=1_000)
+    max_per_document: int = Field(default=1_000, ge=1, le=1_000)
     min_relevance: float | None = Field(default=None, ge=0, le=1)
     max_staleness_s: float | None = Field(default=None, ge=0)
     valid_at: Moment | None = None
@@ -110,6 +110,9 @@ class Evidence(Response):
     valid_until: datetime | None
     freshness: Freshness
     edition: Edition = Edition()
+    copies: list[DocumentName] = Field(
+        default=[], description="Other documents in which the search found this passage."
+    )
 
 
 class Party(DocumentName):
@@ -155,6 +158,7 @@ class SearchResult(Recorded):
     timings_ms: dict[str, float] = {}
     next_cursor: str | None = None
     corrected_query: str | None = Field(default=None, description="What was searched, if a spelling was corrected.")
+    searched: list[str] = Field(default=[], description="The queries that were run: one for each part of a question.")
     total: int | None = Field(default=None, description="With `count`: how many documents all the pages serve.")
     facets: dict[str, list[FacetValue]] | None = Field(
         default=None, description=f"Each field's {MAX_FACET_VALUES:,} most frequent values among those documents."
@@ -176,6 +180,9 @@ class Answer(Response):
     citations: list[Citation]
     holds_as_of: datetime = Field(description="The earliest confirmation among the citations.")
     generator: str = Field(description="`extractive`, or the language model's name.")
+    confidence: float | None = Field(
+        default=None, ge=0, le=1, description="How often such an answer is right. Null only in an older record."
+    )
 
 
 DropReason = Literal["uncited", "figure", "name", "unsupported", "unchecked"]

@@ -3,6 +3,7 @@
 import math
 from datetime import datetime
 from functools import partial
+from itertools import chain
 from typing import Literal
 
 from freshline.api.audit import AnswerPage, AnswerRecord, AnswerSummary, CandidateScores, CitationFate, LaterEvent
@@ -12,7 +13,7 @@ from freshline.freshness.standing import Standing
 from freshline.ledger import answers, fates
 from freshline.ledger.bodies import read_text
 from freshline.ledger.database import Connection
-from freshline.ledger.evidence import hydrate
+from freshline.ledger.evidence import Hit, hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record, Shown
 from freshline.ledger.sources import sources_at
@@ -84,20 +85,26 @@ def _ranked(ledger: Ledger, record: Record, shown: list[Shown]) -> list[Ranked]:
     hits = hydrate(ledger, record.tenant, [(each.passage, each.version) for each in shown])
     if record.is_whole_document:
         hits = [hit and whole(ledger, record.tenant, hit) for hit in hits]
+    copies = {passage: documents for passage, *documents in record.body.get("copies", ())}
+    others = [*filter(None, (each[1] for each in record.editions.values())), *chain.from_iterable(copies.values())]
     with ledger.database.read() as connection:
-        names = fates.names(connection, record.tenant, filter(None, (each[1] for each in record.editions.values())))
+        names = fates.names(connection, record.tenant, others)
     kept = read_kept(ledger, record.tenant, {each.version for each in shown})
     labels = {each.member.version: each.member.marks.label for each in kept}
-    hits = [hit and hit.as_known_to(record.settings["principals"]) for hit in hits]
+
+    def name(number: int | None) -> tuple[int, str, str] | None:
+        return (number, named.source, named.id) if number and (named := names.get(number)) and named.id else None
+
+    def as_shown(hit: Hit) -> Hit:
+        named = filter(None, map(name, copies.get(hit.passage, ())))
+        return hit.as_known_to(record.settings["principals"])._replace(copies=tuple(named))
 
     def edition(each: Shown) -> Judgement:
         state, number, because = record.editions.get(each.passage, ["current", None, None])
-        named = names.get(number) if number else None
-        in_force = (number, named.source, named.id) if number and named and named.id else None
-        return Judgement(state, labels.get(each.version), in_force, because)
+        return Judgement(state, labels.get(each.version), name(number), because)
 
     pairs = zip(shown, hits, strict=True)
-    return [Ranked(hit, each.score, Standing(*each.standing), edition(each)) for each, hit in pairs if hit]
+    return [Ranked(as_shown(hit), each.score, Standing(*each.standing), edition(each)) for each, hit in pairs if hit]
 
 
 def _summary(connection: Connection, record: Record) -> AnswerSummary:

@@ -77,6 +77,7 @@ class Passages(Response):
 
     first: float | None
     in_top_3: float | None
+    in_top_8: float | None
     in_500_words: float | None
 
 
@@ -140,6 +141,7 @@ def right_passages(results: Sequence[tuple[Question, Sequence[tuple[str, str]]]]
     return Passages(
         first=_mean(rank == 1 for rank in ranks),
         in_top_3=_mean(rank <= 3 for rank in ranks),
+        in_top_8=_mean(rank <= 8 for rank in ranks),
         in_500_words=_mean(bool(_rank(question, _leading(passages))) for question, passages in results),
     )
 

@@ -67,6 +67,8 @@ class Hit(NamedTuple):
     """When it took the place of another passage, and who could read that one."""
     corrected_us: int | None = None
     """That time, once `as_known_to` has found that the caller could."""
+    copies: tuple[tuple[int, str, str], ...] = ()
+    """The number, source and id of each other document in which a search found the same passage."""
 
     def as_known_to(self, principals: Collection[str]) -> "Hit":
         if self.correction and includes(self.correction[1], principals):

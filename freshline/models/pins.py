@@ -11,6 +11,9 @@ class Pin(NamedTuple):
 
 
 PINS = {
+    "ibm-granite/granite-embedding-107m-multilingual": Pin(
+        "d6cffd338414d6a1c1f5decfad5fec62eebc90d5", "e14def2479cd1e15"
+    ),
     "ibm-granite/granite-embedding-30m-english": Pin("9b5b096411652ec1189c68fcfb90d0a82c5b45af", "3eaf30c8dcb743e8"),
     "cross-encoder/ms-marco-MiniLM-L6-v2": Pin("233902d25c440f23af6f7d6e94d2946bac0bee0a", "aaa21d67f7cdc668"),
     "mixedbread-ai/mxbai-rerank-xsmall-v1": Pin("b5c6e9da73abc3711f593f705371cdbe9e0fe422", "870f8eabc0a427c2"),

@@ -9,14 +9,14 @@ from freshline.models import cache
 from freshline.models.runtimes import Input, OnnxRuntime, Rows, Runtime
 
 _MAX_ANSWER_TOKENS = 60
+_STARTS = 16
 
 
 class Reading(NamedTuple):
     margin: float
     """The logit of the best answer, less that of there being none."""
-    start: int
-    end: int
-    """Its place in the text."""
+    starts: Sequence[tuple[int, float]] = ()
+    """The likeliest places in the text at which the answer starts, each with its chance if there is one."""
 
 
 class Reader:
@@ -46,8 +46,9 @@ def _read(spans: Runtime, encoding: Any) -> Reading:
     starts, ends = spans.run([encoding]).reshape(2, -1)
     text = np.flatnonzero([sequence == 1 for sequence in encoding.sequence_ids])
     if not len(text):
-        return Reading(-float(starts[0] + ends[0]), 0, 0)
+        return Reading(-float(starts[0] + ends[0]))
     length = text[None, :] - text[:, None]
     logits = np.where((length >= 0) & (length < _MAX_ANSWER_TOKENS), starts[text, None] + ends[None, text], -np.inf)
-    first, last = (text[index] for index in np.unravel_index(logits.argmax(), logits.shape))
-    return Reading(float(logits.max() - starts[0] - ends[0]), encoding.offsets[first][0], encoding.offsets[last][1])
+    odds = np.exp(logits - logits.max()).sum(axis=1)
+    likeliest = [(encoding.offsets[text[at]][0], float(odds[at] / odds.sum())) for at in np.argsort(-odds)[:_STARTS]]
+    return Reading(float(logits.max() - starts[0] - ends[0]), likeliest)

@@ -1,19 +1,20 @@
 """From a corpus to candidates in fused order."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from freshline import ranking
+from freshline.editions.questions import read_question
 from freshline.index.postings import Floats, Ints
 from freshline.index.search import Corpus, Counts, Nominees, Probe
 from freshline.models import ModelInfo
 from freshline.query.messages import SCORED
 from freshline.text import spelling
 from freshline.text.codes import proper_names
+from freshline.text.parts import parts_of
 from freshline.text.terms import QueryTerms, query_terms
 
 _TYPED_CHARACTERS = 500
@@ -26,10 +27,13 @@ class Candidates(NamedTuple):
     scored: np.ndarray
     documents: Ints
     versions: Ints
-    support: ranking.Support
-    support_of: Callable[[Collection[int]], ranking.Support]
-    """Among some of the passages."""
+    signals: list[ranking.Signals]
+    """For each part of the query."""
     corrected_query: str | None = None
+
+    @property
+    def is_relevant(self) -> bool:
+        return any(ranking.relevance(ranking.support(each)) >= ranking.MIN_RELEVANCE for each in self.signals)
 
 
 class Asking(NamedTuple):
@@ -54,64 +58,83 @@ def warm() -> None:
 
 
 def find_candidates(corpus: Corpus, asking: Asking) -> Candidates:
-    text, terms, counts = _spelled(corpus, asking)
-    frequency = np.minimum(counts.frequency, counts.passages)
-    idf = np.log1p((counts.passages - frequency + 0.5) / (frequency + 0.5))
-    worth, mean_length = (terms.weights * idf).astype(np.float32), max(counts.length, 1) / max(counts.passages, 1)
-    vector = asking.embed(text) if asking.embed else None
-    probe = Probe(terms.hashes, worth, mean_length, vector, asking.depth, asking.now_us, asking.numbers)
-    found = corpus.nominees(probe)
-    if asking.narrower:
-        found = Nominees.joined([found, asking.narrower.nominees(probe)])
-    held = found.held | found.held_by_name
-    signals = ranking.Signals(
-        lexical=found.lexical + worth @ (held & ~found.held) / (1 + ranking.BM25_K1),
-        dense=found.dense,
-        identifiers=held[terms.identifiers].sum(axis=0),
-        coverage=terms.coverage(idf, held),
-        title=terms.coverage(idf, found.held_by_name),
-        prior=found.prior,
-        passages=counts.passages,
-        ideal_lexical=terms.ideal(worth, frequency),
-        names_a_stranger=not all(
-            _is_known(terms, counts, asking.languages, name) for name in proper_names(text[:_TYPED_CHARACTERS])
-        ),
-    )
-    scored = np.zeros(len(found.numbers), SCORED)
+    whole = _spelled(corpus, asking)
+    texts = parts_of(whole.text)
+    is_one = len(texts) == 1 or read_question(whole.text).is_about_change
+    parts = [whole] if is_one else [_Counted.of(corpus, text, asking.languages) for text in texts]
+    probes = [each.probe(asking) for each in parts]
+    nominees = [each.nominees(probe) for probe in probes for each in (corpus, asking.narrower) if each]
+    if is_one:
+        described = [Nominees.joined(nominees) if asking.narrower else nominees[0]]
+    else:  # Each part scores the others' nominees too, as it will in a replay.
+        numbers = np.unique(np.concatenate([each.numbers for each in nominees])).tolist()
+        described = [corpus.nominees(probe._replace(numbers=numbers)) for probe in probes]
+    signals = [part.signals(asking, probe, its) for part, probe, its in zip(parts, probes, described, strict=True)]
+    found, scored = described[0], np.zeros(len(described[0].numbers), SCORED)
     scored["passage"], scored["lexical"], scored["dense"] = found.numbers, found.lexical, found.dense
-    scored["fused"] = ranking.fuse(text, signals, asking.embedder)
+    scored["fused"] = ranking.interleave([*map(ranking.fuse, signals)])
     order = np.lexsort((found.identities, -scored["fused"]))
-    weak = frozenset(found.numbers[ranking.weak(text, signals, asking.embedder)].tolist())
-    support = ranking.support(text, signals, asking.embedder)._replace(weak=weak)
-
-    def support_of(passages: Collection[int]) -> ranking.Support:
-        among = np.isin(found.numbers, [*passages])
-        columns: dict[str, Any] = {
-            name: each[among] for name, each in vars(signals).items() if isinstance(each, np.ndarray)
-        }
-        return ranking.support(text, replace(signals, **columns), asking.embedder)._replace(weak=weak)
-
-    corrected = None if text == asking.text else text
-    return Candidates(scored[order], found.documents[order], found.versions[order], support, support_of, corrected)
+    corrected = None if whole.text == asking.text else whole.text
+    return Candidates(
+        scored[order], found.documents[order], found.versions[order], [each.at(order) for each in signals], corrected
+    )
 
 
-def _spelled(corpus: Corpus, asking: Asking) -> tuple[str, QueryTerms, Counts]:
+class _Counted(NamedTuple):
+    """A query's terms, with how often the corpus holds each."""
+
+    text: str
+    terms: QueryTerms
+    counts: Counts
+
+    @classmethod
+    def of(cls, corpus: Corpus, text: str, languages: Collection[str]) -> "_Counted":
+        terms = query_terms(text, languages)
+        return cls(text, terms, corpus.counts(terms.hashes))
+
+    @property
+    def idf(self) -> Floats:
+        frequency = np.minimum(self.counts.frequency, self.counts.passages)
+        return np.asarray(np.log1p((self.counts.passages - frequency + 0.5) / (frequency + 0.5)))
+
+    def probe(self, asking: Asking) -> Probe:
+        worth = (self.terms.weights * self.idf).astype(np.float32)
+        mean_length = max(self.counts.length, 1) / max(self.counts.passages, 1)
+        vector = asking.embed(self.text) if asking.embed else None
+        return Probe(self.terms.hashes, worth, mean_length, vector, asking.depth, asking.now_us, asking.numbers)
+
+    def signals(self, asking: Asking, probe: Probe, found: Nominees) -> ranking.Signals:
+        (text, terms, counts), idf, held = self, self.idf, found.held | found.held_by_name
+        lexical = found.lexical + probe.worth @ (held & ~found.held) / (1 + ranking.BM25_K1)
+        names = proper_names(text[:_TYPED_CHARACTERS])
+        return ranking.Signals(
+            query=text,
+            words=lexical.astype(np.float64) / (terms.ideal(probe.worth, counts.frequency) or 1),
+            similarity=asking.embedder.calibration.scale(found.dense.astype(np.float64)),
+            identifiers=held[terms.identifiers].sum(axis=0),
+            coverage=terms.coverage(idf, held),
+            title=terms.coverage(idf, found.held_by_name),
+            prior=found.prior,
+            passages=counts.passages,
+            known=float(terms.coverage(idf, counts.frequency[:, None] > 0)[0]),
+            has_unknown_name=not all(self.knows(asking.languages, name) for name in names),
+            has_known_word=bool(counts.frequency[terms.telling].any()),
+        )
+
+    def knows(self, languages: Collection[str], word: str) -> bool:
+        """Of a word of the query. A function word, which has no term there, is known."""
+        absent = self.terms.hashes[self.counts.frequency == 0].tolist()
+        return not _terms_of(word, frozenset(languages)).issubset(absent)
+
+
+def _spelled(corpus: Corpus, asking: Asking) -> _Counted:
     """The query with its misspellings corrected. One whose terms all occur costs nothing more."""
     text, languages = asking.text, asking.languages
-    terms = query_terms(text, languages)
-    counts = corpus.counts(terms.hashes)
-    if not counts.frequency.all() and len(text) <= _TYPED_CHARACTERS:
-        is_known = partial(_is_known, terms, counts, languages)
+    typed = _Counted.of(corpus, text, languages)
+    if not typed.counts.frequency.all() and len(text) <= _TYPED_CHARACTERS:
+        is_known = partial(typed.knows, languages)
         text = spelling.correct(text, languages, is_known, lambda hashes: corpus.counts(hashes).frequency)
-    if text != asking.text:
-        terms = query_terms(text, languages)
-        counts = corpus.counts(terms.hashes)
-    return text, terms, counts
-
-
-def _is_known(terms: QueryTerms, counts: Counts, languages: Collection[str], word: str) -> bool:
-    """Of a word of the query. A function word, which has no term there, is known."""
-    return not _terms_of(word, frozenset(languages)).issubset(terms.hashes[counts.frequency == 0].tolist())
+    return typed if text == asking.text else _Counted.of(corpus, text, languages)
 
 
 @lru_cache(4_096)

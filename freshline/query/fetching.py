@@ -1,8 +1,10 @@
 """Which of a search's candidates are fetched from the ledger, and how many there is time for."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from itertools import islice
+
+import numpy as np
 
 from freshline import ranking
 from freshline.clock import NEVER
@@ -10,8 +12,9 @@ from freshline.freshness.standing import standing
 from freshline.ledger.evidence import Hit, hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.query.candidates import Candidates
+from freshline.query.copies import content_of
 from freshline.query.editions import STEP, Choice
-from freshline.query.messages import Query, Retrieval
+from freshline.query.messages import Part, Query, Retrieval
 
 _STEP = 100
 _REPLY_PER_FETCH = 2
@@ -61,6 +64,7 @@ def fetch(
     places = _diversified(candidates, query.max_per_document + 2 * query.rerank, is_free, choice)
     wanted = max(query.k, ranking.RERANK_DEPTH if query.rerank else 0)
     servable: Counter[int] = Counter()
+    contents: set[Hashable] = set()
     fetcher = Fetcher(ledger, query, found)
     while chunk := list(islice(places, wanted)):
         numbers, fused = candidates.scored["passage"][chunk].tolist(), candidates.scored["fused"][chunk].tolist()
@@ -72,11 +76,29 @@ def fetch(
                 found.hits.append(hit)
                 found.fused.append(score)
                 if not standing(hit, found.sources[hit.source], query.now_us, query.max_staleness_s).withheld:
-                    servable[hit.document] += 1
+                    servable[hit.document] += (content := content_of(query, hit)) not in contents
+                    contents.add(content)
                     taken |= dict.fromkeys(groups.get(hit.document, ()), hit.document)
         if fetcher.is_cut_short or sum(min(count, query.max_per_document) for count in servable.values()) >= query.k:
             return True
     return False
+
+
+def weigh_hits(candidates: Candidates, found: Retrieval, has_left_out: bool) -> None:
+    """Puts them in the order that their text gives, and notes how well they bear on each part of the query."""
+    numbers, hits, parts = candidates.scored["passage"], found.hits, candidates.signals
+    found.corrected_query, found.scored = candidates.corrected_query, candidates.scored.tobytes()
+    if has_left_out:  # What is left out vouches for nothing.
+        among = np.isin(numbers, [hit.passage for hit in hits])
+        numbers, parts = numbers[among], [each.at(among) for each in parts]
+    found.weak = frozenset(numbers[np.all([*map(ranking.weak, parts)], axis=0)].tolist())
+    for each in parts:
+        own = dict(zip(numbers.tolist(), ranking.fuse(each).tolist(), strict=True)) if len(parts) > 1 else None
+        found.parts.append(Part(each.query, ranking.support(each, [hit.text for hit in hits]), own))
+    if len(parts) == 1:
+        strengths = ranking.refine(parts[0].query, found.fused, [(hit.heading, hit.text, hit.start) for hit in hits])
+        order = np.argsort(-strengths, kind="stable")
+        found.hits, found.fused = [hits[place] for place in order], strengths[order].tolist()
 
 
 def _diversified(

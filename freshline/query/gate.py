@@ -15,11 +15,9 @@ from freshline.api.search import DocumentName, Edition, Evidence, Freshness, Loc
 from freshline.clock import maybe_datetime, to_datetime
 from freshline.freshness.standing import Standing, standing
 from freshline.ledger.evidence import Hit
-from freshline.query.messages import Judgement, Query, Retrieval
+from freshline.query.messages import Judgement, Part, Query, Retrieval
 from freshline.ranking import Opinion
-from freshline.ranking.fusion import score_of, strength_of
 from freshline.ranking.signals import Scores
-from freshline.text.codes import codes, identifiers
 
 _OUT_OF_FORCE_WEIGHT = 0.5
 _REPLACEMENT_SHARE = 0.4
@@ -53,10 +51,11 @@ def decide(query: Query, found: Retrieval, opinions: Sequence[Opinion], refetche
         remedy = "rephrase the query, or lower `min_relevance`"
         return _abstain("no-relevant-evidence", f"nothing that this caller may see is relevant; {remedy}", found)
 
-    scores, padding = _by_edition(query, found, scores_of(query, found, opinions)), _padding(query, found, opinions)
+    strengths, padding = _by_edition(found, ranking.blend(found.fused, opinions)), _padding(query, found, opinions)
+    scores = ranking.score_of(strengths) if query.text else strengths
     decision = Decision("evidence-ready", found.warning)
     taken: Counter[int] = Counter()
-    for place in np.argsort(-scores, kind="stable"):
+    for place in np.argsort(-strengths, kind="stable"):
         hit = found.hits[place]
         terms = found.sources[hit.source]
         stands = standing(hit, terms, query.now_us, query.max_staleness_s, refetched.get(hit.content, 0))
@@ -80,29 +79,25 @@ def decide(query: Query, found: Retrieval, opinions: Sequence[Opinion], refetche
     return decision
 
 
-def scores_of(query: Query, found: Retrieval, opinions: Sequence[Opinion]) -> Scores:
-    if not query.text:
-        return np.array(found.fused)
-    wanted = identifiers(query.text)
-    headed = [bool(wanted and wanted.intersection(codes((hit.heading or "").casefold()))) for hit in found.hits]
-    return ranking.blend(found.fused, [hit.start or 0 for hit in found.hits], headed, opinions)
+def strengths_of(found: Retrieval, opinions: Sequence[Opinion], part: Part) -> dict[int, float]:
+    """Each hit's for one part of the query, by its number."""
+    own = [part.strengths.get(hit.passage, 0) for hit in found.hits] if part.strengths else found.fused
+    strengths = _by_edition(found, ranking.blend(own, opinions))
+    return {hit.passage: float(strength) for hit, strength in zip(found.hits, strengths, strict=True)}
 
 
-def _by_edition(query: Query, found: Retrieval, scores: Scores) -> Scores:
+def _by_edition(found: Retrieval, strengths: Scores) -> Scores:
     """What is not current, and was not asked for, ranks below a current passage that matches about as well."""
     editions = [found.editions.get(hit.passage, Judgement()) for hit in found.hits]
     doubtful = [place for place, each in enumerate(editions) if each.state != "current" and not each.is_named]
-    if not (query.text and doubtful):
-        return scores
-    strengths = strength_of(scores.tolist())
-    for place in doubtful:
+    for place in doubtful if found.parts else ():
         in_force = editions[place].in_force
         rivals = [at for at, hit in enumerate(found.hits) if in_force and hit.document == in_force[0]]
         if rivals and strengths[rivals].max() >= _REPLACEMENT_SHARE * strengths[place]:
             strengths[place] = min(strengths[place], 0.99 * strengths[rivals].max())
         elif editions[place].state != "behind":
             strengths[place] *= _OUT_OF_FORCE_WEIGHT
-    return score_of(strengths)
+    return strengths
 
 
 def disagreements(found: Retrieval | None, served: Sequence[Ranked]) -> list[tuple[Party, Party]]:
@@ -119,16 +114,15 @@ def disagreements(found: Retrieval | None, served: Sequence[Ranked]) -> list[tup
 
 
 def _is_relevant(query: Query, found: Retrieval, opinions: Sequence[Opinion]) -> bool:
-    if found.support is None or query.min_relevance == 0:
-        return True
-    best = max(opinions[0].scaled) if opinions else None
-    return ranking.relevance(found.support, best) >= (query.min_relevance or ranking.MIN_RELEVANCE)
+    least = ranking.MIN_RELEVANCE if query.min_relevance is None else query.min_relevance
+    scaled = opinions[0].scaled.tolist() if opinions else []
+    return not found.parts or any(ranking.relevance(each.support.reranked(scaled)) >= least for each in found.parts)
 
 
 def _padding(query: Query, found: Retrieval, opinions: Sequence[Opinion]) -> frozenset[int]:
-    if found.support is None or query.min_relevance == 0:
+    if query.min_relevance == 0:
         return frozenset()
-    return found.support.weak - {found.hits[place].passage for opinion in opinions for place in opinion.endorsed}
+    return found.weak - {found.hits[place].passage for opinion in opinions for place in opinion.endorsed}
 
 
 def _abstain(status: Status, usual_reason: str, found: Retrieval) -> Decision:
@@ -149,6 +143,7 @@ def as_evidence(ranked: Ranked) -> Evidence:
         location=Location(heading=hit.heading, page=hit.page, start=hit.start, end=hit.end),
         text=hit.text,
         score=score,
+        copies=[DocumentName(source=source, id=id) for _, source, id in hit.copies],
         ocr=hit.ocr,
         metadata=hit.metadata,
         valid_from=maybe_datetime(hit.valid_from_us),

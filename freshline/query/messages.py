@@ -37,7 +37,7 @@ class Query:
     k: int = 8
     max_hits: int | None = None
     """How many passages there was time to fetch, if that was fewer than it takes. A replay stops there too."""
-    max_per_document: int = 2
+    max_per_document: int = 1_000
     rerank: bool = True
     min_relevance: float | None = None
     max_staleness_s: float | None = None
@@ -92,6 +92,15 @@ class Judgement(NamedTuple):
     """The question asks for this edition."""
 
 
+class Part(NamedTuple):
+    """What a query asks, or one of the things."""
+
+    text: str
+    support: Support
+    strengths: Mapping[int, float] | None
+    """For one of several: each passage's for this part alone, by its number."""
+
+
 @dataclass
 class Retrieval:
     position: int
@@ -112,7 +121,10 @@ class Retrieval:
     """The question names an edition, and asks about what only another has."""
     has_passed_over_window: bool = False
     fused: list[float] = field(default_factory=list)
-    support: Support | None = None
+    """The hits' strengths, before any reranker."""
+    parts: list[Part] = field(default_factory=list)
+    weak: frozenset[int] = frozenset()
+    """The numbers of the passages that would only pad the list."""
     scored: bytes = b""
     """Every candidate as `SCORED`, best first."""
     dense: bool = False

@@ -35,10 +35,11 @@ class Origin:
 
 @cache
 def code_digest() -> str:
-    """Of this package's source, so that no change to the ranking depends on someone raising a version."""
+    """Of this package's source and data, so that no change to the ranking depends on someone raising a version."""
     digest = hashlib.blake2b(digest_size=4)
-    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(file.read_bytes())
+    for file in sorted(Path(__file__).parents[1].rglob("*")):
+        if file.suffix in (".py", ".json", ".yaml"):
+            digest.update(file.read_bytes())
     return digest.hexdigest()
 
 
@@ -73,6 +74,8 @@ def body_of(run: Run, kind: Kind, origin: Origin, ledger_id: str) -> dict[str, A
     }
     if editions := [_edition(each) for each in decision.served if each.edition.state != "current"]:
         body["editions"] = editions
+    if copies := [[hit.passage, *(each[0] for each in hit.copies)] for hit, *_ in decision.served if hit.copies]:
+        body["copies"] = copies
     named = {each[2] for each in editions} - {None, *(it.hit.document for it in decision.served)}
     if named and (run.answer or run.dropped):
         body["named"] = sorted(named)  # Its text may give the id of the one in force.
@@ -118,7 +121,7 @@ def _candidates(found: Retrieval, reranked: Sequence[float]) -> dict[str, Any]:
     scored = np.frombuffer(found.scored, SCORED)
     by_passage = {hit.passage: round(score, 2) for hit, score in zip(found.hits, reranked, strict=False)}
     leaders = [
-        [passage, round(lexical, 2), round(dense, 3), round(fused, 3), by_passage.get(passage)]
+        [passage, round(lexical, 2), round(dense, 3), round(float(ranking.score_of(fused)), 3), by_passage.get(passage)]
         for passage, lexical, dense, fused in scored[:LEADERS].tolist()
     ]
     return {"leaders": leaders, "gaps": gaps_of(scored["passage"].tolist())}

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,14 +10,15 @@ import numpy as np
 from freshline import ranking
 from freshline.clock import NEVER, SECOND_US, Clock
 from freshline.errors import Overloaded, Unavailable
-from freshline.models import ModelInfo, Reading
-from freshline.query.gate import scores_of
+from freshline.ledger.evidence import Hit
+from freshline.models import ModelInfo
 from freshline.query.judges import Case, Role
 from freshline.query.messages import Query, Retrieval
 from freshline.query.run import Run
 from freshline.query.stopwatch import Stopwatch
 from freshline.ranking import Opinion
 from freshline.telemetry import span
+from freshline.text.languages import language_of_passage
 from freshline.text.passages import indexed_text
 from freshline.text.terms import with_telling_names
 
@@ -39,56 +41,58 @@ class Panel:
         self._failures = self._paused_until_us = 0
 
     async def rerank(self, run: Run, found: Retrieval, deadline_us: int) -> None:
-        """The time left sets how much is planned. Only less than that counts as degraded."""
+        """The time left sets how much is planned, and only less than that counts as degraded.
+
+        A model reads no passage that is too weak to come first, nor any from the first whose language it does not know.
+        """
         query, left_us = run.query, deadline_us - self._clock()
-        if not (query.rerank and found.hits and self._reads("reranker", query, found)):
+        is_one_question = len(found.parts) == 1 and not ranking.is_pasted(run.question)
+        if not (query.rerank and is_one_question):
             return
         plan: dict[Role, int] = {
             "reranker": ranking.RERANK_DEPTH if left_us >= self._deep_us else ranking.QUICK_RERANK_DEPTH
         }
-        if left_us >= self._strong_us and len(found.hits) > 1 and self._reads("strong", query, found):
+        if left_us >= self._strong_us:
             plan["strong"] = ranking.STRONG_DEPTH
         watch = Stopwatch(run.timings_ms)
-        for role, depth in plan.items():
-            places = _leaders(query, found, run.opinions, depth)
+        for role, most in plan.items():
+            depth = min(most, ranking.contenders(ranking.blend(found.fused, run.opinions)))
+            # With one contender there is nothing to decide, but the first model can still vouch for a second passage.
+            places = _leaders(found, run.opinions, depth if depth > 1 else 0 if run.opinions else 2)
+            places = [*takewhile(lambda at: self.reads(role, run.question, found, found.hits[at]), places)]  # noqa: B023
+            if not places:
+                break
             if logits := await self._within_time(_case(role, query, found, places, deadline_us)):
                 run.opinions.append(Opinion(self.models[role], places[: len(logits)], logits))
+            watch.lap("rerank")
             if len(logits) < len(places):
                 run.degraded.append("rerank")
                 break
-        watch.lap("rerank")
 
     async def replay(self, query: Query, found: Retrieval, depths: dict[Role, int]) -> list[Opinion]:
         opinions: list[Opinion] = []
         for role, depth in depths.items():
             if depth:
-                places = _leaders(query, found, opinions, depth)
+                places = _leaders(found, opinions, depth)
                 logits = await self._stages.judge(_case(role, query, found, places, NEVER))
                 opinions.append(Opinion(self.models[role], places, logits))
         return opinions
 
-    async def read(self, run: Run, found: Retrieval, texts: Sequence[str], deadline_us: int) -> list[Reading]:
-        if not self._reads("reader", run.query, found):
-            return []
+    async def read(self, run: Run, role: Role, question: str, texts: Sequence[str], deadline_us: int) -> list[Any]:
+        """For an answer: the reader's readings or a reranker's scaled scores of the first texts, as time allows."""
         watch = Stopwatch(run.timings_ms)
-        case = Case("reader", run.query.tenant, run.question, texts, deadline_us)
-        readings = await self._within_time(case)
+        verdicts = await self._within_time(Case(role, run.query.tenant, question, texts, deadline_us)) if texts else []
         watch.lap("reading")
-        if len(readings) < len(texts):
+        run.has_read |= bool(verdicts)
+        if len(verdicts) < len(texts) and "reading" not in run.degraded:
             run.degraded.append("reading")
-        return readings
+        return verdicts if role == "reader" else [*Opinion(self.models[role], (), verdicts).scaled]
 
-    async def score(self, run: Run, found: Retrieval, texts: Sequence[str], deadline_us: int) -> list[float]:
-        """The reranker's scaled scores of the first texts, as far as there is time."""
-        if not (texts and self._reads("reranker", run.query, found)):
-            return []
-        logits = await self._within_time(Case("reranker", run.query.tenant, run.question, texts, deadline_us))
-        return [*Opinion(self.models["reranker"], (), logits).scaled]
-
-    def _reads(self, role: Role, query: Query, found: Retrieval) -> bool:
-        return bool(
-            query.text and role in self.models and ranking.reads(self.models[role], query.text, found.languages)
-        )
+    def reads(self, role: Role, question: str, found: Retrieval, hit: Hit) -> bool:
+        """Whether there is such a model, and it knows the languages of both."""
+        if (model := self.models.get(role)) is None or not ranking.reads(model, question, found.languages):
+            return False
+        return model.calibration.multilingual or language_of_passage(hit.text) in model.calibration.languages
 
     async def _within_time(self, case: Case) -> list[Any]:
         now_us = self._clock()
@@ -109,14 +113,14 @@ class Panel:
         return verdicts
 
 
-def _leaders(query: Query, found: Retrieval, opinions: Sequence[Opinion], depth: int) -> list[int]:
-    scores = scores_of(query, found, opinions) if opinions else np.array(found.fused)
-    return [int(place) for place in np.argsort(-scores, kind="stable")[:depth]]
+def _leaders(found: Retrieval, opinions: Sequence[Opinion], depth: int) -> list[int]:
+    return [int(place) for place in np.argsort(-ranking.blend(found.fused, opinions), kind="stable")[:depth]]
 
 
 def _case(role: Role, query: Query, found: Retrieval, places: list[int], deadline_us: int) -> Case:
-    hits, asked = [found.hits[place] for place in places], found.corrected_query or query.text or ""
-    texts = [
-        with_telling_names(indexed_text(hit.title, hit.heading, hit.text), hit.path or hit.id, asked) for hit in hits
-    ]
-    return Case(role, query.tenant, asked, texts, deadline_us)
+    asked = found.corrected_query or query.text or ""
+    return Case(role, query.tenant, asked, as_read(asked, [found.hits[place] for place in places]), deadline_us)
+
+
+def as_read(asked: str, hits: Sequence[Hit]) -> list[str]:
+    return [with_telling_names(indexed_text(it.title, it.heading, it.text), it.path or it.id, asked) for it in hits]

@@ -82,6 +82,7 @@ class Responder:
         )
         if found:
             result.corrected_query, result.next_cursor = found.corrected_query, found.next_cursor
+            result.searched = [each.text for each in found.parts]
             result.total, result.facets = found.total, found.facets
         if isinstance(result, AnswerResult):
             result.answer, result.dropped = run.answer, run.dropped

@@ -26,10 +26,11 @@ from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Source
 from freshline.models import Embedder
 from freshline.query.candidates import Asking, Candidates, find_candidates, warm
+from freshline.query.copies import content_of, fold_copies
 from freshline.query.counterparts import weigh_editions
 from freshline.query.editions import STEP, Choice
 from freshline.query.encoding import QueryEncoder
-from freshline.query.fetching import fetch
+from freshline.query.fetching import fetch, weigh_hits
 from freshline.query.members import Members
 from freshline.query.messages import Late, Query, Retrieval
 from freshline.query.pages import list_page
@@ -39,7 +40,7 @@ from freshline.text.languages import AUTO
 T = TypeVar("T")
 
 _OUTSIDE_WINDOW = "all matches are outside their validity window; set `valid_at` to ask about another time"
-_DEEPEST = 6_400
+_DEEPEST, _DEEPEST_FOR_COPIES = 6_400, 400
 _WIDENINGS = 3
 
 
@@ -191,11 +192,12 @@ class Retriever:
             candidates = self._search(query, corpus, asking, candidates, choice, found, watch)
             if choice and found.hits:
                 weigh_editions(self._ledger, query, choice, candidates, found)
-            if found.has_passed_over_window and _is_relevant(candidates):
+            fold_copies(query, found)
+            if found.has_passed_over_window and candidates.is_relevant:
                 found.hints.append(_OUTSIDE_WINDOW)
-            elif not _is_relevant(candidates) and survey.has_matches_outside_window:
+            elif survey.has_matches_outside_window and not candidates.is_relevant:
                 unbounded = self._corpus(replace(query, any_validity=True), moment)
-                if _is_relevant(find_candidates(unbounded, asking._replace(numbers=None, narrower=None))):
+                if find_candidates(unbounded, asking._replace(numbers=None, narrower=None)).is_relevant:
                     found.hints.append(_OUTSIDE_WINDOW)
         found.hits = [hit.as_known_to(query.principals) for hit in found.hits]
         found.hints += _hints(found, survey, snapshot.sources.values())
@@ -243,16 +245,14 @@ class Retriever:
             groups = corpus.values(query.group_by, np.unique(candidates.documents)) if query.group_by else {}
             watch.lap("lexical")
             is_enough = fetch(self._ledger, query, candidates, groups, choice, found)
-            # One value's documents may have taken every place among the nominees.
-            can_deepen = query.group_by and not query.pinned and len(candidates.scored) >= asking.depth < _DEEPEST
-            if is_enough or not can_deepen:
+            # One value's documents, or one passage's copies, may have taken every place among the nominees.
+            has_copies = not is_enough and len({content_of(query, hit) for hit in found.hits}) < len(found.hits)
+            deepest = _DEEPEST if query.group_by else _DEEPEST_FOR_COPIES * has_copies
+            if is_enough or query.pinned or not len(candidates.scored) >= asking.depth < deepest:
                 break
             asking = asking._replace(depth=4 * asking.depth)
             candidates = find_candidates(corpus, asking)
-        found.corrected_query = candidates.corrected_query
-        found.support, found.scored = candidates.support, candidates.scored.tobytes()
-        if choice and (found.has_passed_over_window or choice.has_left_out):  # What is left out vouches for nothing.
-            found.support = candidates.support_of([hit.passage for hit in found.hits])
+        weigh_hits(candidates, found, bool(choice and (found.has_passed_over_window or choice.has_left_out)))
         return candidates
 
     def _left_s(self, query: Query) -> float:
@@ -285,10 +285,6 @@ def _rules(source: Source, now_us: int) -> SourceRules:
     rules = source.policy.freshness
     is_pushed, watermark_us = source.policy.kind == "push", believed_watermark(source, now_us)
     return SourceRules(source.position, watermark_us, rules.objective, rules.max_staleness, rules.on_stale, is_pushed)
-
-
-def _is_relevant(candidates: Candidates) -> bool:
-    return ranking.relevance(candidates.support) >= ranking.MIN_RELEVANCE
 
 
 def _hints(found: Retrieval, survey: Survey, sources: Iterable[Source]) -> Iterator[str]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from freshline.api.search import Answer, Dropped
-from freshline.models import Reading
 from freshline.query.gate import Decision
 from freshline.query.messages import Query, Retrieval
 from freshline.ranking import Opinion
@@ -20,7 +19,7 @@ class Run:
     refetched: dict[int, int] = field(default_factory=dict)
     degraded: list[str] = field(default_factory=list)
     timings_ms: dict[str, float] = field(default_factory=dict)
-    readings: list[Reading] = field(default_factory=list)
+    has_read: bool = False
     generator: str | None = None
     answer: Answer | None = None
     dropped: list[Dropped] = field(default_factory=list)
@@ -40,12 +39,12 @@ class Run:
         found = self.found
         ran = {
             "filter": found,
-            "lexical": found and found.support,
+            "lexical": found and found.parts,
             "dense": found and found.dense,
             "rerank": self.reranked,
             "refetch": self.refetched,
             "freshness": found,
-            "reading": self.readings,
+            "reading": self.has_read,
             "generation": self.generator,
         }
         return [stage for stage, did in ran.items() if did]

@@ -2,13 +2,11 @@
 
 import asyncio
 import logging
-from collections import defaultdict
 from collections.abc import Awaitable
 from dataclasses import replace
-from statistics import fmean
 from typing import Protocol, TypeVar
 
-from freshline.answering import Generator, Quoter, as_substitute, compose, unnamed
+from freshline.answering import Generator, as_substitute, compose, promise_of, unnamed
 from freshline.api.search import Answer, AnswerResult, Evidence, SearchResult
 from freshline.clock import SECOND_US, to_datetime
 from freshline.config import Config
@@ -16,9 +14,10 @@ from freshline.errors import Unavailable
 from freshline.ledger.ledger import Ledger
 from freshline.models import ModelInfo, prepare
 from freshline.query.comparing import what_changed
-from freshline.query.gate import Decision, as_evidence, decide, disagreements
+from freshline.query.gate import Decision, as_evidence, decide
 from freshline.query.judges import judges_of
 from freshline.query.messages import SCORED, Late, Query, Retrieval
+from freshline.query.quoting import quote
 from freshline.query.record import Origin
 from freshline.query.refetching import refetch, worth_refetching
 from freshline.query.reranking import Judging, Panel
@@ -32,8 +31,8 @@ T = TypeVar("T")
 
 _OUT_OF_TIME = "the budget ran out before the index could be searched; raise `budget_ms` or try again"
 _PASSAGES_CONSIDERED = 20
-_READING_US = SECOND_US
-"""What reranking leaves for the reader, or half of the time if there is less."""
+_READING_US = SECOND_US * 3 // 2
+"""What reranking leaves for choosing a quotation, or half of the time if there is less."""
 
 
 class Stages(Judging, Protocol):
@@ -73,7 +72,7 @@ class Searcher:
             is_settled = await self._generate(run, self._generator)
             now_us = self._ledger.clock()
             deadline_us += now_us - started_us  # Generation is outside the budget.
-            if not await self.stages.visible(query, [each.hit.document for each in run.decision.served]):
+            if not await self.stages.visible(query, _documents(run)):
                 # Access was lost while the model wrote. Its text may draw on that document, so all of it is dropped.
                 waited_us = now_us - arrived_us
                 later = replace(query, now_us=query.now_us + waited_us, deadline_us=query.deadline_us + waited_us)
@@ -108,7 +107,7 @@ class Searcher:
         run.degraded += found.degraded
         max_hits = len(found.hits) if "k" in found.degraded else None
         query = run.query = replace(query, max_hits=max_hits, deadline_us=query.deadline_us - found.reply_us)
-        will_read = answering and not self._generator and "reader" in self.panel.models
+        will_read = answering and not self._generator
         kept_us = min(_READING_US, (query.deadline_us - now_us) // 2) if will_read else 0
         await self.panel.rerank(run, found, query.deadline_us - kept_us)
         run.decision = decide(query, found, run.opinions, {})
@@ -143,21 +142,18 @@ class Searcher:
         run.dropped = written.dropped
         run.degraded += written.degraded
         outcome = "wrote nothing that it supports (see `dropped`)" if written.dropped else "found no answer in it"
-        _settle(run, written.answer, generator.name, f"the language model {outcome}")
+        _settle(run, _with_confidence(written.answer, run), generator.name, f"the language model {outcome}")
         return True
 
     async def _quote(self, run: Run, deadline_us: int) -> None:
         assert run.found
-        watch = Stopwatch(run.timings_ms)
-        evidence, served = _evidence(run), run.decision.served[:_PASSAGES_CONSIDERED]
-        if claims := await what_changed(self._ledger, self.panel, run, run.found, evidence, deadline_us):
-            run.answer, run.generator = compose(run.question, claims, evidence, "extractive", quoted=True), "extractive"
-            return
-        quoter = Quoter(run.question, evidence, [(a.number, b.number) for a, b in disagreements(run.found, served)])
-        watch.lap("generation")
-        run.readings = await self.panel.read(run, run.found, quoter.texts, deadline_us)
+        evidence, watch = _evidence(run), Stopwatch(run.timings_ms)
         with span("generation", generator="extractive", evidence=len(run.decision.served)):
-            answer = quoter.answer(run.readings, _endorsements(run), insist=run.query.min_relevance == 0)
+            if claims := await what_changed(self._ledger, self.panel, run, run.found, evidence, deadline_us):
+                answer = _with_confidence(compose(run.question, claims, evidence, "extractive", quoted=True), run)
+            else:
+                answer = await quote(self.panel, run, run.found, evidence, deadline_us)
+        run.timings_ms["generation"] = round(watch.lap("generation") - run.timings_ms.get("reading", 0), 3)
         _settle(run, answer, "extractive", "it does not answer the question")
 
     async def _by_deadline(self, query: Query, stage: Awaitable[T]) -> T:
@@ -165,19 +161,20 @@ class Searcher:
             return await stage
 
 
+def _documents(run: Run) -> list[int]:
+    return [number for hit, *_ in run.decision.served for number in (hit.document, *(each[0] for each in hit.copies))]
+
+
 def _evidence(run: Run) -> list[Evidence]:
     return [*map(as_evidence, run.decision.served[:_PASSAGES_CONSIDERED])]
 
 
-def _endorsements(run: Run) -> dict[int, float]:
-    """The mean of the rerankers' scaled scores, by place in the evidence."""
+def _with_confidence(answer: Answer | None, run: Run) -> Answer | None:
+    """For one that is not a quotation: how often such evidence holds the answer."""
     assert run.found
-    numbers = {each.hit.passage: number for number, each in enumerate(run.decision.served, 1)}
-    scores: defaultdict[int, list[float]] = defaultdict(list)
-    for opinion in run.opinions:
-        for place, scaled in zip(opinion.places, opinion.scaled, strict=True):
-            scores[numbers.get(run.found.hits[place].passage, 0)].append(scaled)
-    return {number: fmean(each) for number, each in scores.items() if number}
+    if answer:
+        answer = answer.model_copy(update={"confidence": min(promise_of(each.support) for each in run.found.parts)})
+    return answer
 
 
 def _may_be_answered(run: Run) -> bool:
@@ -187,9 +184,11 @@ def _may_be_answered(run: Run) -> bool:
     if run.found and run.found.is_only_elsewhere and run.query.min_relevance != 0:
         _settle(run, None, None, "it is of another edition than the one that is named")
         return False
-    if subject := run.query.min_relevance != 0 and unnamed(run.question, _evidence(run)):
-        _settle(run, None, None, f"it does not mention {subject}")
-    return not subject
+    evidence, parts = _evidence(run), run.found.parts if run.found and run.query.min_relevance != 0 else ()
+    lacking = [unnamed(each.text, evidence) for each in parts]
+    if is_refused := bool(lacking) and all(lacking):
+        _settle(run, None, None, f"it does not mention {lacking[0]}")
+    return not is_refused
 
 
 def _settle(run: Run, answer: Answer | None, generator: str | None, cause: str) -> None:

@@ -1,10 +1,22 @@
 """Pure functions from the index's signals to an order, and to a judgement of whether anything is relevant."""
 
-from freshline.ranking.fusion import QUICK_RERANK_DEPTH, RERANK_DEPTH, STRONG_DEPTH, Opinion, blend, fuse, weak
+from freshline.ranking.order import (
+    QUICK_RERANK_DEPTH,
+    RERANK_DEPTH,
+    STRONG_DEPTH,
+    Opinion,
+    blend,
+    contenders,
+    fuse,
+    interleave,
+    refine,
+    score_of,
+    weak,
+)
 from freshline.ranking.relevance import MIN_RELEVANCE, Support, reads, relevance, support
-from freshline.ranking.signals import BM25_B, BM25_K1, NOMINEES, Signals
+from freshline.ranking.signals import BM25_B, BM25_K1, NOMINEES, Signals, is_pasted
 
-VERSION = "3"
+VERSION = "4"
 """Recorded with every answer. Raise it with any change that can alter a score."""
 
 __all__ = [
@@ -20,9 +32,14 @@ __all__ = [
     "Signals",
     "Support",
     "blend",
+    "contenders",
     "fuse",
+    "interleave",
+    "is_pasted",
     "reads",
+    "refine",
     "relevance",
+    "score_of",
     "support",
     "weak",
 ]

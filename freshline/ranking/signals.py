@@ -1,7 +1,7 @@
 """What the index measures for ranking."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,19 +14,21 @@ NOMINEES = 100
 """BM25 and the vector search each name this many passages, and every one is then scored on both."""
 BM25_K1 = 0.9
 BM25_B = 0.6
-LARGE_CORPUS = 1_000
-"""From this many passages up, the bar for relevance stays where it is."""
-_SHORT_QUERY_WORDS = 7
+_TYPED_WORDS = 30
 
 
 @dataclass(frozen=True)
 class Signals:
-    """One entry for each candidate passage."""
+    """One entry for each candidate passage. Each is on a scale of its own, and not on that of the other candidates.
 
-    lexical: Scores
-    """BM25 with Lucene's idf and without the factor k1 + 1. A term of its document's name counts as one of its own."""
-    dense: Scores
-    """The cosine; NaN where the passage has no vector yet or the dense stage was skipped."""
+    A query that no passage matches well in words is then decided by meaning, as one in another language is.
+    """
+
+    query: str
+    words: Scores
+    """BM25, as a share of the most that the query could score. A term of its document's name counts as its own."""
+    similarity: Scores
+    """0 for the embedder's typical unrelated passage, and 1 for its typical answer. NaN without a vector."""
     identifiers: NDArray[Any]
     """How many of the query's identifiers it holds."""
     coverage: Scores
@@ -35,17 +37,20 @@ class Signals:
     """The same share for its document's title and path."""
     prior: Scores
     """The source's weight times the decay with age; 1 by default."""
-    ideal_lexical: float
-    """The sum of weight times idf over the query's terms, absent words included: the bound of `lexical`."""
-    passages: int = LARGE_CORPUS
-    """How many passages the caller may see in scope: BM25's N. Among few, a weak match is less likely to be chance."""
-    names_a_stranger: bool = False
+    passages: int
+    """How many the caller may see in scope. Among few, a weak match is less likely to be chance."""
+    known: float = 1
+    """The coverage of them all together."""
+    has_unknown_name: bool = False
     """The query has a proper name that none of them holds."""
+    has_known_word: bool = True
+    """Other than a function word."""
+
+    def at(self, places: NDArray[Any]) -> Self:
+        arrays: dict[str, Any] = {name: it[places] for name, it in vars(self).items() if isinstance(it, np.ndarray)}
+        return replace(self, **arrays)
 
 
-def wording(query: str, signals: Signals) -> Scores:
-    """How well each passage's words match: about 0.4 by chance in a large corpus, and 0.8 for a good answer."""
-    share = signals.lexical.astype(np.float64) / (signals.ideal_lexical or 1)
-    # No passage holds as much of a long query as of a short one, whether it is relevant or not.
-    allowance: float = max(query_length(query) / _SHORT_QUERY_WORDS, 1) ** 0.6
-    return (share + signals.coverage / 4 + signals.title / 8) * allowance
+def is_pasted(query: str) -> bool:
+    """A paragraph asks for its like. It has no one identifier that matters, and rerankers have not learnt such."""
+    return query_length(query) > _TYPED_WORDS

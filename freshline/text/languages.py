@@ -106,6 +106,12 @@ def detect_language(text: str, default: str = "en") -> str:
     return language if language in DETECTED else default if language == "und" else "en"
 
 
+def language_of_passage(text: str) -> str:
+    """As `detect_language`, but also one that has a script of its own and needs no stemmer, such as Chinese."""
+    script, is_mostly = _script(text[: 3 * _SAMPLE_CHARACTERS])
+    return script if script and is_mostly else detect_language(text)
+
+
 def _is_plainly_english(text: str) -> bool:
     if _CHARACTERS_PER_TELLTALE * (text.count(" the ") + text.count(" and ") - 1) > len(text):
         return True

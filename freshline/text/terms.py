@@ -9,6 +9,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import chain
 from operator import add
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -64,6 +65,13 @@ class QueryTerms(NamedTuple):
     identifiers: NDArray[np.bool_]
     words: NDArray[np.intp]
     """Terms with the same number are one word as different languages stem it. A code, which repeats words, has -1."""
+    days: Sequence[NDArray[np.bool_]] = ()
+    """The first words are days. For each, which terms are the words that it is written in."""
+
+    @property
+    def telling(self) -> NDArray[np.bool_]:
+        """Which are not those of minor words."""
+        return np.asarray(self.weights > 2 * _MINOR_WEIGHT * self.weights.max(initial=0))
 
     def ideal(self, worth: NDArray[Any], frequency: NDArray[Any]) -> float:
         """The worth of a passage that has each word in its commonest stem, and each code that occurs at all."""
@@ -79,6 +87,8 @@ class QueryTerms(NamedTuple):
         firsts = np.flatnonzero(np.diff(self.words[counted], prepend=-1))
         worth = np.minimum.reduceat((self.weights * idf)[counted], firsts)
         found = np.logical_or.reduceat(held[counted], firsts)
+        for day, written in zip(found, self.days, strict=False):
+            day |= held[written].all(axis=0)
         return np.asarray(worth @ found / worth.sum(), np.float32)
 
 
@@ -156,23 +166,25 @@ def query_terms(text: str, languages: Collection[str]) -> QueryTerms:
     wanted = [*map(wanted_for, days)]
     for word, (readings, _) in enumerate(wanted):
         for code in readings:
-            found.setdefault(_hash(code), (1, code in exact, word))
+            found.setdefault(_hash(code), (1 if code in exact else _MINOR_WEIGHT, code in exact, word))
     for word, (hashes, weight) in enumerate(_query_words(rest, languages), len(days)):
         for term in hashes:
             found.setdefault(term, (weight, False, word))
     # A day's own words find it in passages that were stored without its code. One that has the code needs none of them.
-    for start, end, _ in days:
-        for term in (term for hashes, _ in _query_words(cased[start:end], languages) for term in hashes):
-            found.setdefault(term, (_MINOR_WEIGHT if rest.strip() else 1, False, -1))
+    written = [
+        [term for hashes, _ in _query_words(cased[day[0] : day[1]], languages) for term in hashes] for day in days
+    ]
+    for term in chain.from_iterable(written):
+        found.setdefault(term, (_MINOR_WEIGHT if rest.strip() else 1, False, -1))
     for closed in _closed(rest.casefold()):
         for language in sorted(languages):
             found.setdefault(_word_hasher(language)(closed), (_CODE_WEIGHT, False, -1))
     for code in (*codes(rest.casefold()), *(code for _, others in wanted for code in others)):
         found.setdefault(_hash(code), (_CODE_WEIGHT, code in exact, -1))
     weights, flags, words = zip(*found.values(), strict=True) if found else ((), (), ())
-    return QueryTerms(
-        np.array(list(found), np.uint64), np.array(weights, np.float32), np.array(flags, bool), np.array(words, np.intp)
-    )
+    terms = np.array(list(found), np.uint64)
+    spelled = [np.isin(terms, np.array(each, np.uint64)) for each in written]
+    return QueryTerms(terms, np.array(weights, np.float32), np.array(flags, bool), np.array(words, np.intp), spelled)
 
 
 @lru_cache(maxsize=64)  # Each step of the ranking asks.
@@ -180,6 +192,10 @@ def query_length(text: str) -> int:
     """Its days and distinct content words, where two characters of an unspaced script count as one."""
     words, runs = _tokenise(normalise(without_days(text)))
     return len(days_in_question(text)) + len(set(words) - ENGLISH_FUNCTION_WORDS) + len(set("".join(runs))) // 2
+
+
+def is_unspaced(text: str) -> bool:
+    return not text.isascii() and bool(_RUN.search(text))
 
 
 def _query_words(cased: str, languages: Collection[str]) -> Iterator[tuple[list[int], float]]:

@@ -3,9 +3,10 @@ from datetime import datetime
 
 import pytest
 
-from freshline.answering import Quoter
+from freshline.answering import Quoter, compose
 from freshline.answering.sentences import sentences
 from freshline.api.search import Answer, Evidence, Freshness, Location
+from freshline.ranking import Support
 
 REFUNDS = "We sell boots. Orders ship from Leeds. Refunds are paid within 30 days. Gift cards never expire."
 
@@ -33,7 +34,9 @@ def passage(text: str, confirmed: str = "2026-09-01T14:03:59Z", revision: int = 
 
 
 def extract_answer(question, evidence):
-    return Quoter(question, evidence).answer(insist=True)
+    strengths = [20 / number for number in range(1, len(evidence) + 1)]
+    quotation = Quoter(question, evidence, strengths, Support()).quotation()
+    return compose(question, quotation.claims, evidence, "extractive", quoted=True)
 
 
 def marks(answer: Answer) -> list[int]:
@@ -75,10 +78,10 @@ def test_a_pending_update_softens_the_wording() -> None:
 
 
 def test_the_wording_follows_the_question_and_not_the_evidence() -> None:
-    evidence = [passage("本店出售靴子。退款在三十天内支付。", state="stale")]
+    evidence = [passage("退款在三十天内支付。", state="stale")]
     assert extract_answer("退款多久支付？", evidence).text == (
         "来源近期未经确认，以下内容可能已过时。"
-        "最后一次观测于 2026-09-01 14:03 UTC，当时来源写道：“本店出售靴子。退款在三十天内支付。” [1]"
+        "最后一次观测于 2026-09-01 14:03 UTC，当时来源写道：“退款在三十天内支付。” [1]"
     )
     assert "last observed" in extract_answer("How long do refunds take?", evidence).text
 

@@ -53,7 +53,7 @@ def test_an_answer_quotes_the_block_that_answers_and_no_other_subjects_figure(st
 
 def test_evidence_that_is_on_the_subject_and_does_not_answer_is_shown_without_an_answer(stocked):
     for question, cause in [
-        ("Who approves refunds?", "does not answer"),
+        ("Who is the manager that signs off on a sabbatical?", "does not answer"),
         ("What is the Orca project budget?", "Orca"),
         ("What was added in release 2.3.7?", "2.3.7"),
         ("What does EXPORT_RETRIES do for the export?", "EXPORT_RETRIES"),

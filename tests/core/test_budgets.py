@@ -17,12 +17,12 @@ from tests.core.world import TENANT, upsert
 @pytest.fixture
 def judges(world):
     judges = give_models(world)
-    world.send(*(upsert(str(n), f"Refunds take {n} days.") for n in range(12)))
+    world.send(*(upsert(str(n), f"Refunds take {n} days.") for n in range(16)))
     world.embed()
     return judges
 
 
-@pytest.mark.parametrize(("budget_ms", "depths"), [(500, [8]), (1_000, [12]), (5_000, [12, 8])])
+@pytest.mark.parametrize(("budget_ms", "depths"), [(500, [12]), (1_000, [16]), (5_000, [16, 8])])
 def test_the_budget_sets_how_much_is_reranked_and_a_replay_does_the_same(world, judges, budget_ms, depths):
     cases, judge = [], world.judge
     world.judge = lambda case: cases.append(len(case.texts)) or judge(case)

@@ -118,7 +118,7 @@ def test_passages_and_answers_are_judged_by_their_patterns_and_failures_are_list
             trial([("a", "needle")], "42", ids=""),
         ]
     )
-    assert report.right_passage.model_dump() == {"first": 0.5, "in_top_3": 0.75, "in_500_words": 0.5}
+    assert report.right_passage.model_dump() == {"first": 0.5, "in_top_3": 0.75, "in_top_8": 0.75, "in_500_words": 0.5}
     assert (report.answers.right, report.answers.wrong, report.answers.refused) == (0.25, 0.5, 0.25)
     assert report.answers.unanswerable_refused == 0
     assert [(failure.faults, failure.rank) for failure in report.failures] == [

@@ -60,7 +60,7 @@ def test_a_caller_can_only_tighten_the_limit(world):
 
 def test_unconfirmed_permissions_fail_closed_whatever_the_action(world):
     world.source(rules={"max_access_staleness": 60, "on_stale": "label"})
-    world.send(upsert("open", "memo"), upsert("restricted", "memo", allow=["hr"]))
+    world.send(upsert("open", "memo 1"), upsert("restricted", "memo 2", allow=["hr"]))
     world.beat()
     assert len(world.ids("memo", ["hr"])) == 2
     world.clock.advance(61)
@@ -173,7 +173,7 @@ def test_a_first_load_of_old_documents_is_not_late(world):
 
 def test_unknown_coarse_and_future_change_times(world):
     times = {"unknown": None, "day": "2030-02-01", "ahead": "2030-03-02T01:00:00+08:00"}
-    world.send(*(upsert(id, "memo", changed_at=at) for id, at in times.items()))
+    world.send(*(upsert(id, f"memo {id}", changed_at=at) for id, at in times.items()))
     assert {each.id: each.freshness.changed_at for each in world.search("memo").evidence} == times
     clocks = {id: history(world.ledger, TENANT, "kb", id).events[-1].clocks for id in times}
     assert [(each.changed_precision, each.negative_delay) for each in clocks.values()] == [

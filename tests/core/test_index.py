@@ -131,11 +131,11 @@ def test_another_model_is_refused_with_the_command_that_migrates(world, config):
 def test_weight_and_recency_reorder_and_add_nothing(world):
     world.source("heavy", weight=3)
     world.send(upsert("light", "pears grow"), upsert("filler", "nothing here"))
-    world.send(upsert("heavy", "pears grow"), upsert("unrelated", "ships sail"), source="heavy")
+    world.send(upsert("heavy", "pears ripen"), upsert("unrelated", "ships sail"), source="heavy")
     assert world.ids("pears") == ["heavy", "light"]
     world.source("news", recency_half_life="1d")
     for id, day in (("old", "2029-01-01"), ("new", "2030-03-01"), ("older", "2028-01-01")):
-        world.send(upsert(id, "plums fall", changed_at=day), source="news")
+        world.send(upsert(id, f"plums fall {id}", changed_at=day), source="news")
     assert world.ids("plums")[0] == "new"
 
 

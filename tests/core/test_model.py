@@ -80,7 +80,8 @@ def test_the_index_agrees_with_the_model(world, tmp_path):
             served = known.served(principal)
             assert {each.id: each.revision for each in self.search(principal, **fields).evidence} == served
             if not any(fails(content) for content, _ in known.newest()):  # A stale best passage would stop the rest.
-                found = {(each.id, each.text) for each in self.search(principal, "word", **fields).evidence}
+                evidence = self.search(principal, "word", **fields).evidence
+                found = {(copy.id, each.text) for each in evidence for copy in (each, *each.copies)}
                 assert found == {(id, text) for id, revision in served.items() for text in texts(id, revision)}
 
         def learn(self, **changes):

@@ -35,11 +35,11 @@ def python(program, *arguments):
     return done.stdout.strip()
 
 
-def test_the_default_models_run_as_onnx_and_read_only_english(embedder, reranker):
+def test_the_default_models_run_as_onnx_and_only_the_embedder_is_multilingual(embedder, reranker):
     for info in (embedder.info, reranker.info):
         assert (info.runtime, info.fallback_reason) == ("onnx", None)
         assert info.agreement > 0.99
-        assert (info.calibration.languages, info.calibration.multilingual) == (("en",), False)
+        assert ("en" in info.calibration.languages, info.calibration.multilingual) == (True, info is embedder.info)
         assert pickle.loads(pickle.dumps(info)) == info
     assert (embedder.info.dimensions, embedder.info.max_tokens) == (384, 512)
 

@@ -111,7 +111,7 @@ def test_each_entry_of_a_changelog_knows_its_version_and_no_other(check):
     for passage in check("Changelog", text):
         (version,) = (version for version in entries if version in passage.heading + passage.text)
         assert version in passage.heading
-        assert passage.text.splitlines()[-1] in entries[version]
+        assert passage.text.splitlines()[-1] in f"Released. {entries[version]}"
 
 
 @pytest.mark.parametrize("block", ["1. Open it.\n2. Close it.", "```sh\nmake\n\nmake test\n```", "| a |\n|---|\n| 1 |"])

@@ -6,27 +6,40 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from freshline import ranking
-from freshline.config import EmbeddingConfig, RerankerConfig
-from freshline.models import Calibration, Embedder, ModelInfo, Reranker
-from freshline.ranking import MIN_RELEVANCE, Opinion, Signals, blend, fuse, reads, relevance, support, weak
-from freshline.text.terms import passage_terms, query_terms
+from freshline.models import Calibration, ModelInfo
+from freshline.ranking import (
+    Opinion,
+    Signals,
+    blend,
+    contenders,
+    fuse,
+    reads,
+    refine,
+    relevance,
+    score_of,
+    support,
+    weak,
+)
+from freshline.ranking.forms import form_of
+from freshline.text.parts import parts_of
+from tests.core.judged import give_models
+from tests.core.world import upsert
 
 ENGLISH = ModelInfo("english", "embedder", "1", 8, 256, "onnx", 1, Calibration(0, 0.6, ("en",), multilingual=False))
 NAN = float("nan")
+PARAGRAPH = " ".join(f"word{letter}{other}" for letter in "abcdef" for other in "abcdefgh")
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 
 
-def signals(lexical, dense, **others):
-    lexical = np.array(lexical, np.float32)
-    zeros = np.zeros(len(lexical))
-    fields = {"identifiers": zeros, "coverage": lexical / 10, "title": zeros, "prior": zeros + 1}
+def signals(lexical, dense, query="query", **others):
+    words, zeros = np.array(lexical, float) / 10, np.zeros(len(lexical))
+    fields = {"identifiers": zeros, "coverage": words, "title": zeros, "prior": zeros + 1}
     fields |= {name: np.array(values) for name, values in others.items()}
-    return Signals(lexical, np.array(dense, np.float32), ideal_lexical=10, **fields)
+    return Signals(query, words, ENGLISH.calibration.scale(np.array(dense, float)), passages=1_000, **fields)
 
 
 def order(candidates):
-    return np.argsort(-fuse("query", candidates, ENGLISH), kind="stable").tolist()
+    return np.argsort(-fuse(candidates), kind="stable").tolist()
 
 
 def test_agreement_beats_either_signal_alone():
@@ -47,33 +60,41 @@ def test_no_prior_lifts_an_unrelated_passage_over_a_good_match():
     assert order(signals([7, 0], [0.6, 0.2], prior=[0, 10])) == [0, 1]
 
 
-def test_the_scale_of_a_model_does_not_matter():
-    narrow = replace(ENGLISH, calibration=Calibration(0.7, 0.85, ("en",), multilingual=False))
-    wide, squeezed = signals([3, 1], [0.2, 0.6]), signals([3, 1], [0.75, 0.85])
-    assert fuse("query", squeezed, narrow) == pytest.approx(fuse("query", wide, ENGLISH), abs=1e-5)
-    assert support("query", squeezed, narrow).evidence == pytest.approx(support("query", wide, ENGLISH).evidence, 1e-4)
-
-
-def blended(fused, *logits, starts=None, headed=None):
-    opinions = [Opinion(ENGLISH, range(len(each)), each) for each in logits if len(each)]
-    return blend(fused, starts or [0] * len(fused), headed or [False] * len(fused), opinions)
+def blended(fused, *logits):
+    return blend(fused, [Opinion(ENGLISH, range(len(each)), each) for each in logits if len(each)])
 
 
 def test_a_reranker_reorders_but_never_drops_a_passage_below_those_that_it_did_not_reach():
-    assert np.argsort(-blended([0.5, 0.45, 0.44, 0.43], [-9, -9, 0.6])).tolist() == [2, 0, 1, 3]
-    assert np.argsort(-blended([0.75, 0.3], [0, 0.6])).tolist() == [0, 1]
+    assert np.argsort(-blended([10, 9.5, 9.4, 9.3], [-9, -9, 0.6])).tolist() == [2, 0, 1, 3]
+    assert np.argsort(-blended([20, 5], [0, 0.6])).tolist() == [0, 1]
 
 
-def test_the_opening_of_a_document_and_an_identifier_in_a_heading_settle_ties():
-    assert blended([0.5, 0.5], starts=[9_000, 0]).argmax() == 1
-    assert blended([0.5, 0.5], headed=[False, True]).argmax() == 1
+@pytest.mark.parametrize(
+    ("query", "passages"),
+    [
+        ("leave", [(None, "leave", 9_000), (None, "leave", 0)]),
+        ("ERR_4012", [("Errors", "ERR_4012", 0), ("ERR_4012", "ERR_4012", 0)]),
+        ("sick leave", [(None, "leave when sick", 0), (None, "on sick leave", 0)]),
+    ],
+)
+def test_an_opening_an_identifier_in_a_heading_and_a_phrase_settle_ties(query, passages):
+    assert refine(query, [10, 10], passages).argmax() == 1
+
+
+def test_only_passages_that_may_yet_come_first_contend():
+    assert (contenders(np.array([20, 19, 17, 9])), contenders(np.array([20, 9])), contenders(np.zeros(0))) == (3, 1, 0)
 
 
 def test_a_far_weaker_match_is_weak_unless_it_holds_all_the_words_or_an_identifier():
     candidates = signals(
         [8, 6, 1, 1, 1], [0.6, 0.4, 0, 0, 0], coverage=[1, 0.6, 0.1, 1, 0.1], identifiers=[0, 0, 0, 0, 1]
     )
-    assert weak("query", candidates, ENGLISH).tolist() == [False, False, True, False, False]
+    assert weak(candidates).tolist() == [False, False, True, False, False]
+
+
+def test_a_pasted_paragraph_that_finds_itself_still_finds_its_like_whatever_its_identifiers():
+    candidates = signals([9, 2, 1], [1, 0.4, 0.1], PARAGRAPH, identifiers=[1, 0, 1])
+    assert (order(candidates), weak(candidates).any()) == ([0, 1, 2], False)
 
 
 candidate = st.tuples(st.floats(0, 10), st.floats(-1, 1) | st.just(NAN), st.integers(0, 1), st.floats(0, 10))
@@ -84,19 +105,39 @@ candidate = st.tuples(st.floats(0, 10), st.floats(-1, 1) | st.just(NAN), st.inte
 def test_scores_are_bounded_and_identifiers_stay_first(rows, logits):
     lexical, dense, identifiers, prior = zip(*rows, strict=True)
     candidates = signals(lexical, dense, identifiers=identifiers, prior=prior)
-    fused = fuse("query", candidates, ENGLISH)
-    assert ((fused >= 0) & (fused <= 1)).all()
-    best_first = np.argsort(-fused)
-    read = logits[: len(rows)]
-    final = best_first[np.argsort(-blended(fused[best_first], read, read))]
-    assert candidates.identifiers[final].tolist() == sorted(identifiers, reverse=True)
-    assert 0 <= relevance(support("query", candidates, ENGLISH), max(logits, default=None)) <= 1
+    best_first, read = np.array(order(candidates)), logits[: len(rows)]
+    strengths = blended(refine("query", fuse(candidates)[best_first], [(None, "", 0)] * len(rows)), read, read)
+    assert ((score_of(strengths) >= 0) & (score_of(strengths) <= 1)).all()
+    assert candidates.identifiers[best_first[np.argsort(-strengths)]].tolist() == sorted(identifiers, reverse=True)
+    assert 0 <= relevance(support(candidates).reranked(read)) <= 1
 
 
 def test_no_candidates():
-    assert len(fuse("query", signals([], []), ENGLISH)) == 0
-    nothing = pickle.loads(pickle.dumps(support("query", signals([], []), ENGLISH)))
-    assert relevance(nothing) == 0
+    assert len(fuse(signals([], []))) == 0
+    assert relevance(pickle.loads(pickle.dumps(support(signals([], []))))) == 0
+
+
+def test_a_numeral_is_not_the_asker():
+    questions = ["When did World War I end?", "Can I park here?", "what do i get", "Who was Elizabeth I?"]
+    assert [form_of(each)["own case"] for each in questions] == [0, 1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("query", "parts"),
+    [
+        ("how long is leave, and who approves overtime", ["how long is leave", "who approves overtime"]),
+        ("Is parking free? Where are the lockers kept?", ["Is parking free?", "Where are the lockers kept?"]),
+        ("What is sick pay and can I carry it over", ["What is sick pay", "can I carry it over (sick pay)"]),
+        ("Wer zahlt die Miete und wann endet der Vertrag?", ["Wer zahlt die Miete", "wann endet der Vertrag?"]),
+        ("年假有几天？食堂几点开门？", ["年假有几天？", "食堂几点开门？"]),
+        ("When and where is the summer party?", None),
+        ("Who works here and is allowed to sign?", None),
+        ("What are the terms and conditions?", None),
+        ("I lost my badge and who knows where", None),
+    ],
+)
+def test_a_query_is_parted_where_it_asks_a_second_thing(query, parts):
+    assert parts_of(query) == (parts or [query])
 
 
 def test_reads():
@@ -123,38 +164,13 @@ GERMAN = [
 ]
 
 
-@pytest.fixture(scope="module")
-def models():
-    return Embedder(EmbeddingConfig().model), Reranker(RerankerConfig().model)
-
-
-def frequencies(text, hashes):
-    counts = {int(entry) >> 16: int(entry) & 0xFFFF for entry in passage_terms(text, "en")}
-    return [counts.get(int(term), 0) for term in hashes]
-
-
-def search(models, corpus, query, vectors, rerank):
-    """The best passage or None, with the real models and a plain BM25."""
-    embedder, reranker = models
-    terms = query_terms(query, ["en"])
-    tf = np.array([frequencies(text, terms.hashes) for text in corpus]).T
-    holders = (tf > 0).sum(axis=1)
-    idf = np.log1p((len(corpus) - holders + 0.5) / (holders + 0.5))
-    dense = np.full(len(corpus), NAN)
-    if vectors and reads(embedder.info, query):
-        dense = embedder.passages(corpus) @ embedder.query(query)
-    lexical = terms.weights * idf @ (tf / (tf + ranking.BM25_K1))
-    found = signals(
-        lexical, dense, identifiers=(tf[terms.identifiers] > 0).sum(0), coverage=terms.coverage(idf, tf > 0)
-    )
-    found = replace(found, ideal_lexical=terms.weights @ idf, passages=len(corpus))
-    best = max(reranker.scores(query, corpus)) if rerank and reads(reranker.info, query) else None
-    if (
-        relevance(support(query, found, embedder.info), best and max(reranker.info.calibration.scale(best), 0))
-        < MIN_RELEVANCE
-    ):
-        return None
-    return int(np.argmax(fuse(query, found, embedder.info)))
+def search(world, corpus, query, vectors, rerank):
+    """The place of the best passage or None, with the real models."""
+    give_models(world)
+    world.send(*(upsert(str(place), text) for place, text in enumerate(corpus)))
+    if vectors:
+        world.embed()
+    return next(map(int, world.ids(query, rerank=rerank)), None)
 
 
 @pytest.mark.parametrize(("vectors", "rerank"), [(True, True), (True, False), (False, True), (False, False)])
@@ -176,11 +192,26 @@ def search(models, corpus, query, vectors, rerank):
         (GERMAN, "Wer hat die Kapelle von Assisi bemalt?", None),
     ],
 )
-def test_tiny_corpora(models, corpus, query, expected, vectors, rerank):
-    assert search(models, corpus, query, vectors, rerank) == expected
+def test_tiny_corpora(world, corpus, query, expected, vectors, rerank):
+    assert search(world, corpus, query, vectors, rerank) == expected
 
 
 @pytest.mark.parametrize("rerank", [True, False])
 @pytest.mark.parametrize(("query", "expected"), [("when do I get my money back", 0), ("holiday allowance", 1)])
-def test_a_paraphrase_needs_no_word_in_common(models, query, expected, rerank):
-    assert search(models, HANDBOOK, query, True, rerank) == expected
+def test_a_paraphrase_needs_no_word_in_common(world, query, expected, rerank):
+    assert search(world, HANDBOOK, query, True, rerank) == expected
+
+
+@pytest.mark.parametrize(
+    ("corpus", "query", "expected"),
+    [
+        (HANDBOOK, "Wie viele Urlaubstage bekomme ich im Jahr?", 1),
+        (HANDBOOK, "¿A qué hora se sirve el almuerzo?", 4),
+        (HANDBOOK, "退款需要多长时间？", 0),
+        (HANDBOOK, "Wer hat die Kapelle von Assisi bemalt?", None),
+        ([*HANDBOOK[2:], *GERMAN], "How much vacation do employees get?", 4),
+        ([*HANDBOOK[1:], CHINESE[0]], "How long does a refund take?", 4),
+    ],
+)
+def test_a_question_finds_a_page_in_another_language(world, corpus, query, expected):
+    assert search(world, corpus, query, True, True) == expected

@@ -79,6 +79,7 @@ def _show(result: Report) -> None:
         ("nDCG@10", _score(result.ndcg_at_10)),
         ("Right passage first", _score(result.right_passage.first)),
         ("Right passage in the top 3", _score(result.right_passage.in_top_3)),
+        ("Right passage in the top 8", _score(result.right_passage.in_top_8)),
         ("Right passage in 500 words", _score(result.right_passage.in_500_words)),
         ("Answers right", _score(result.answers.right)),
         ("Answers wrong", _score(result.answers.wrong)),

@@ -6,7 +6,7 @@ from freshline.api.search import Dropped, Evidence, Status, Withheld
 from freshline_serve.cli.output import Part, quote, say, span, when
 
 _INDENT = 4
-_DROPPED_SHOWN = 5
+_DROPPED_SHOWN, _COPIES_SHOWN = 5, 3
 
 
 def show_evidence(evidence: Sequence[Evidence]) -> None:
@@ -29,6 +29,9 @@ def show_citation(number: int | None, item: Evidence) -> None:
     if (edition := item.edition).state != "current":
         in_force = f"; in force: {edition.in_force.source}/{edition.in_force.id}" if edition.in_force else ""
         say((edition.state, "bold yellow"), f": {edition.because}{in_force}", indent=_INDENT)
+    if copies := [f"{each.source}/{each.id}" for each in item.copies]:
+        more = f" and {len(copies) - _COPIES_SHOWN} more" if len(copies) > _COPIES_SHOWN else ""
+        say((f"also in {', '.join(copies[:_COPIES_SHOWN])}{more}", "dim"), indent=_INDENT)
 
 
 def show_abstention(status: Status, reason: str | None, withheld: Sequence[Withheld]) -> None:

@@ -97,7 +97,8 @@ def _show_answer(result: AnswerResult) -> None:
         say()
         for citation in result.answer.citations:
             show_citation(citation.number, result.evidence[citation.number - 1])
-        say(f"Known to hold as of {when(result.answer.holds_as_of)}.")
+        sure = "" if result.answer.confidence is None else f" Confidence {result.answer.confidence:.0%}."
+        say(f"Known to hold as of {when(result.answer.holds_as_of)}.{sure}")
         show_dropped(result.dropped)
         show_withheld(result.withheld)
     else:
@@ -116,8 +117,8 @@ def _show_nearest(evidence: Sequence[Evidence]) -> None:
 
 
 def _show_outcome(result: SearchResult) -> None:
-    if result.corrected_query:
-        say(("Searched for: ", "yellow"), result.corrected_query)
+    if result.corrected_query or len(result.searched) > 1:
+        say(("Searched for: ", "yellow"), " | ".join(result.searched))
     if result.degraded:
         say(("Skipped or cut short: ", "yellow"), ", ".join(result.degraded))
     held = f" from what was held at {when(result.as_of)}" if result.as_of else ""

@@ -71,11 +71,12 @@ export function answerCard(response, from) {
   const { answer } = response;
   if (!answer) return null;
   const maker = answer.generator === "extractive" ? "quoted" : `written by ${answer.generator}`;
+  const sure = answer.confidence == null ? "" : ` · confidence ${Math.round(answer.confidence * 100)}%`;
   return h(
     "section.card.answer",
     h("h2.label", "Answer"),
     answerText(response, from),
-    h("p.muted.small", "Known to hold as of ", time(answer.holds_as_of), ` · ${maker}`),
+    h("p.muted.small", "Known to hold as of ", time(answer.holds_as_of), ` · ${maker}${sure}`),
   );
 }
 
@@ -114,6 +115,7 @@ export function identityOf(item) {
     ["Edition", item.edition.label],
     ["Not current, since", item.edition.because],
     ["In force", item.edition.in_force?.id],
+    ["Also in", item.copies?.map(({ source, id }) => `${source}/${id}`).join(", ") || null],
     ["Digest", h("code", item.digest)],
   ];
 }

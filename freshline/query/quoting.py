@@ -1,0 +1,48 @@
+"""Answers without a language model: each part of the question is quoted for, or refused."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from freshline.answering import Quotation, Quoter, compose_quoted, unnamed
+from freshline.api.search import Answer, Evidence
+from freshline.models import Reading
+from freshline.query.gate import disagreements, strengths_of
+from freshline.query.messages import Part, Retrieval
+from freshline.query.reranking import Panel
+from freshline.query.run import Run
+
+
+class Heard(NamedTuple):
+    """A quoter, with what the models had time to say of its shortlist."""
+
+    quoter: Quoter
+    scores: Sequence[float] = ()
+    readings: Sequence[Reading] = ()
+
+
+async def quote(panel: Panel, run: Run, found: Retrieval, evidence: Sequence[Evidence], until_us: int) -> Answer | None:
+    insists, quotations = run.query.min_relevance == 0, dict[str, Quotation | None]()
+    for place, part in enumerate(found.parts):
+        quotations[part.text] = None
+        if insists or not unnamed(part.text, evidence):
+            quoter, scores, readings = await hear(panel, run, found, part, evidence, until_us)
+            said = [claim for earlier in filter(None, quotations.values()) for claim in earlier.said]
+            quotation = quoter.quotation(scores, readings, said, len(found.parts) - place)
+            quotations[part.text] = quotation if insists or quotation.is_answer else None
+    return compose_quoted(run.question, quotations, evidence)
+
+
+async def hear(
+    panel: Panel, run: Run, found: Retrieval, part: Part, evidence: Sequence[Evidence], until_us: int
+) -> Heard:
+    served, strengths = run.decision.served[: len(evidence)], strengths_of(found, run.opinions, part)
+    opposed = [(one.number, other.number) for one, other in disagreements(found, served)]
+    quoter = Quoter(part.text, evidence, [strengths[each.hit.passage] for each in served], part.support, opposed)
+    shortlist = quoter.shortlist
+    first = served[shortlist.options[0].number - 1].hit
+    if not panel.reads("reranker", part.text, found, first):
+        return Heard(quoter)
+    scores = await panel.read(run, "reranker", part.text, shortlist.lines, until_us)
+    if not panel.reads("reader", part.text, found, first):
+        return Heard(quoter, scores)
+    return Heard(quoter, scores, await panel.read(run, "reader", part.text, shortlist.texts, until_us))
