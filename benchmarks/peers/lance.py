@@ -53,7 +53,7 @@ def hybrid(rows: Rows, queries: list[str]) -> Searches:
 def with_and_without_reranker(rows: Rows, queries: list[str]) -> dict[str, Searches]:
     with _table(rows) as table:
         encode = _torch_encoder()
-        searches = {"LangChain and LanceDB": _fused(table, encode), "the same, reranked": _reranked(table, encode)}
+        searches = {"LanceDB": _fused(table, encode), "LanceDB reranked": _reranked(table, encode)}
         return {name: _in_turn(search, queries) for name, search in searches.items()}
 
 
