@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from freshline.answering.days import lacks_the_day
 from freshline.api.search import Evidence
-from freshline.text.codes import proper_names, written_identifiers
+from freshline.text.codes import CALENDAR, proper_names, written_identifiers
 from freshline.text.dates import without_days
 from freshline.text.terms import normalise, passage_terms, query_length, query_terms
 
@@ -17,6 +17,10 @@ _VERSION = re.compile(r"(?<![\w.$€£])[vV]?(\d++(?:\.\d++)++)(?![\w%])")
 _CODE = re.compile(r"(?<![\w.-])(?:[A-Za-z]++-?\d++[A-Za-z]*+|\d{3,}+[a-z])(?![\w.-])", re.ASCII)
 _FIGURE = re.compile(r"\d++(?:[.,:]\d++)*+")
 _WORD = re.compile(r"\w+|[.,;:?!\n]")
+_ALL_OTHERS = re.compile(
+    r"\b(?:(?:all|any|every|in|for) other|(?:else|any|every)where|outside|rest of|worldwide)\b", re.IGNORECASE
+)
+"""A passage that says this may hold for a name that it does not give."""
 _MAX_SUBJECTS = 16
 
 
@@ -63,7 +67,8 @@ def unnamed(question: str, evidence: Sequence[Evidence]) -> str | None:
     if lacks_the_day(question, evidence):
         return "that day"
     wanted = exact_subjects(question)
-    if names := proper_names(without_days(question))[:_MAX_SUBJECTS]:
+    names = proper_names(without_days(question))[:_MAX_SUBJECTS]
+    if names and not _ALL_OTHERS.search(evidence[0].text):
         asked, taken = _places_of_names(question), set().union(*_places_of_names(all_of(evidence[0])).values())
         # "The Orca project" is not the Marlin project. But "my PC" may be the asker's own word for what the text has.
         wanted += [name for name in names if name.istitle() and not taken.isdisjoint(asked.get(name, ()))]
@@ -74,7 +79,7 @@ def _places_of_names(text: str) -> dict[str, set[str]]:
     """For each word with a capital, the words around it, as in "_ project" and "office in _"."""
     words, places = ["", "", *_WORD.findall(text), ""], defaultdict[str, set[str]](set)
     for first, before, word, after in zip(words, words[1:], words[2:], words[3:], strict=False):
-        if word.istitle() and query_length(word):
+        if word.istitle() and query_length(word) and word not in CALENDAR:
             phrases = (f"_ {after}", f"{first} {before} _")
             places[word] |= {each.lower() for each in phrases if query_length(each.replace("_", ""))}
     return places

@@ -69,15 +69,15 @@ class Quoter:
         chances = np.exp(logits - logits.max())
         chances /= chances.sum()
 
-        taken = self._length(said)
+        taken, is_a_part = self._length(said), bool(said) or parts > 1
 
         def fits(places: Sequence[int]) -> bool:
-            first, *others = self._claims(places)
+            first, *others = self._claims(places, is_a_part)
             length = self._length([*said, first._replace(is_unsure=True), *others])
             return length - taken <= (_MOST_CHARACTERS - taken) // parts
 
         places = chosen(self.shortlist.options[: len(chances)], chances, fits)
-        claims = self._claims(places)
+        claims = self._claims(places, is_a_part)
         both = (contrary(claims[0], other, self._evidence) for other in self._opponents(claims[0].numbers[0]))
         grounds = grounds_of(self._question, self._evidence, self._support, features, chances, places)
         return Quotation(next(filter(None, both), claims), grounds, judge_of(self._evidence, grounds))
@@ -85,13 +85,14 @@ class Quoter:
     def _length(self, claims: Sequence[Claim]) -> int:
         return len(compose(self._question, claims, self._evidence, "", quoted=True).text) if claims else 0
 
-    def _claims(self, places: Sequence[int]) -> list[Claim]:
-        """One for each section that is quoted from, with the likeliest first."""
+    def _claims(self, places: Sequence[int], is_a_part: bool) -> list[Claim]:
+        """One for each section that is quoted from, with the likeliest first. Beside others, it names its document."""
         options = self.shortlist.options
         sections: dict[tuple[int, str | None], list[Option]] = {}
         for place in places:
             sections.setdefault((options[place].number, options[place].block.heading), []).append(options[place])
-        is_of_several = len({self._evidence[number - 1].id for number, _ in sections}) > 1
+        documents = {options[place].document for place in places}
+        is_of_several = is_a_part or len(documents) > 1
         return [
             Claim(joined(quoted), (number,), place_of(self._evidence[number - 1], heading, is_of_several))
             for (number, heading), quoted in sections.items()
@@ -111,11 +112,23 @@ def compose_quoted(question: str, parts: Mapping[str, Quotation | None], evidenc
     """From each part's quotation. It says which parts have none."""
     if not (found := [*filter(None, parts.values())]):
         return None
-    claims: dict[tuple[str, tuple[int, ...]], Claim] = {}
-    for claim in (claim for quotation in found for claim in quotation.said):
-        claims.setdefault(claim[:2], claim)
-    answer = compose(question, [*claims.values()], evidence, "extractive", quoted=True)
+    claims = _once([claim for quotation in found for claim in quotation.said])
+    answer = compose(question, claims, evidence, "extractive", quoted=True)
     text = "\n".join([answer.text, *(unanswered(question, part) for part, each in parts.items() if not each)])
     return answer.model_copy(
         update={"text": text, "confidence": round(float(np.prod([it.confidence for it in found])), 3)}
     )
+
+
+def _once(claims: Sequence[Claim]) -> list[Claim]:
+    """Where one holds the words of another, it stands for both, and keeps the doubt of either."""
+    kept: list[Claim] = []
+    for claim in claims:
+        for place, earlier in enumerate(kept):
+            shorter, longer = sorted((claim, earlier), key=lambda each: len(each.text))
+            if shorter.text in longer.text and shorter._replace(text=longer.text, is_unsure=longer.is_unsure) == longer:
+                kept[place] = longer._replace(is_unsure=claim.is_unsure or earlier.is_unsure)
+                break
+        else:
+            kept.append(claim)
+    return kept

@@ -17,6 +17,7 @@ from freshline.ledger.evidence import Hit, hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
 from freshline.ledger.tokens import Caller
+from freshline.query.gate import strengths_of
 from freshline.query.messages import Judgement, Late, Pinned, Query
 from freshline.query.record import query_of
 from freshline.query.run import Run
@@ -167,7 +168,8 @@ class _Check:
         if behind := self._fallen_behind(run):
             return [CitationChange(source=source, id=id, change="superseded") for source, id in behind], True
         if cited:
-            ahead = _ahead_of(cited, self._quote, hits) + _disagreeing(cited, run) if query.text else hits
+            ahead = [hit for order in _orders(run) for hit in _ahead_of(cited, self._quote, order)]
+            ahead = ahead + _disagreeing(cited, run) if query.text else hits
             gained = await self._gained(ahead)
         elif record.body["kind"] == "answer" and hits:
             is_as_before = {hit.passage for hit in hits} <= {each.passage for each in record.served}
@@ -221,10 +223,19 @@ def _disagreeing(cited: list[Hit], run: Run) -> list[Hit]:
     return [each.hit for each in run.decision.served if each.hit.passage in others - own]
 
 
+def _orders(run: Run) -> list[list[Hit]]:
+    """What is served, as each part of the question ranks it."""
+    assert run.found
+    hits = [each.hit for each in run.decision.served]
+    ranks = (strengths_of(run.found, run.opinions, part) for part in run.found.parts if part.strengths)
+    return [sorted(hits, key=lambda hit: -each[hit.passage]) for each in ranks] or [hits]
+
+
 def _ahead_of(cited: list[Hit], quote: str | None, hits: list[Hit]) -> list[Hit]:
     """The hits that come before the first that has the cited text, however it is split now."""
     for place, hit in enumerate(hits):
-        own, text = [flat(each.text) for each in cited if each.document == hit.document], flat(hit.text)
+        documents = {hit.document, *(number for number, *_ in hit.copies)}
+        own, text = [flat(each.text) for each in cited if each.document in documents], flat(hit.text)
         if any(each in text or text in each for each in own) or (own and quote and is_quoted(quote, hit.text)):
             return hits[:place]
     return hits

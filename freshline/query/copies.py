@@ -1,6 +1,7 @@
 """Identical passages take one place in a response, and name their copies."""
 
 from collections.abc import Hashable
+from itertools import chain
 
 import orjson
 
@@ -21,12 +22,16 @@ def content_of(query: Query, hit: Hit) -> Hashable:
 
 
 def fold_copies(query: Query, found: Retrieval) -> None:
-    """Only those that are fresh and in force, so that nothing outdated is named beside what is current."""
+    """Only those that are fresh and in force, so that nothing outdated is named beside what is current.
+
+    One that is compared with another edition, or that disagrees with one, keeps its place.
+    """
+    compared = {*found.lineages, *chain.from_iterable(found.disagreements)}
     kept: dict[Hashable, tuple[Hit, float]] = {}
     for hit, strength in zip(found.hits, found.fused, strict=True):
         stands = standing(hit, found.sources[hit.source], query.now_us, query.max_staleness_s)
         is_current = found.editions.get(hit.passage, Judgement()).state == "current"
-        is_plain = is_current and not (stands.cause or stands.update_pending or hit.passage in found.lineages)
+        is_plain = is_current and not (stands.cause or stands.update_pending or hit.passage in compared)
         key, name = content_of(query, hit) if is_plain else hit.passage, (hit.document, hit.source, hit.id)
         first, best = kept.setdefault(key, (hit, strength))
         if first.document != hit.document and name not in first.copies:

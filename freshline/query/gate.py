@@ -55,10 +55,16 @@ def decide(query: Query, found: Retrieval, opinions: Sequence[Opinion], refetche
     scores = ranking.score_of(strengths) if query.text else strengths
     decision = Decision("evidence-ready", found.warning)
     taken: Counter[int] = Counter()
-    for place in np.argsort(-strengths, kind="stable"):
-        hit = found.hits[place]
+
+    def standing_of(hit: Hit) -> Standing:
         terms = found.sources[hit.source]
-        stands = standing(hit, terms, query.now_us, query.max_staleness_s, refetched.get(hit.content, 0))
+        return standing(hit, terms, query.now_us, query.max_staleness_s, refetched.get(hit.content, 0))
+
+    # Each part of a question has a best passage. One that is withheld goes first, where it stops the rest.
+    stale = [place for place in _best_of_parts(query, found) if standing_of(found.hits[place]).withheld]
+    for place in dict.fromkeys([*stale, *np.argsort(-strengths, kind="stable").tolist()]):
+        hit = found.hits[place]
+        stands = standing_of(hit)
         if decision.served and hit.passage in padding and not stands.withheld:
             continue
         taken[hit.document] += 1
@@ -84,6 +90,12 @@ def strengths_of(found: Retrieval, opinions: Sequence[Opinion], part: Part) -> d
     own = [part.strengths.get(hit.passage, 0) for hit in found.hits] if part.strengths else found.fused
     strengths = _by_edition(found, ranking.blend(own, opinions))
     return {hit.passage: float(strength) for hit, strength in zip(found.hits, strengths, strict=True)}
+
+
+def _best_of_parts(query: Query, found: Retrieval) -> list[int]:
+    """For a query of several parts, the place of the best hit of each that has found anything relevant."""
+    parts = (each for each in found.parts if each.strengths and ranking.relevance(each.support) >= _least(query))
+    return [int(np.argmax([*strengths_of(found, (), each).values()])) for each in parts]
 
 
 def _by_edition(found: Retrieval, strengths: Scores) -> Scores:
@@ -113,9 +125,12 @@ def disagreements(found: Retrieval | None, served: Sequence[Ranked]) -> list[tup
     return sorted(((first, second) for first, second in pairs), key=lambda pair: [*map(_NUMBER, pair)])
 
 
+def _least(query: Query) -> float:
+    return ranking.MIN_RELEVANCE if query.min_relevance is None else query.min_relevance
+
+
 def _is_relevant(query: Query, found: Retrieval, opinions: Sequence[Opinion]) -> bool:
-    least = ranking.MIN_RELEVANCE if query.min_relevance is None else query.min_relevance
-    scaled = opinions[0].scaled.tolist() if opinions else []
+    least, scaled = _least(query), opinions[0].scaled.tolist() if opinions else []
     return not found.parts or any(ranking.relevance(each.support.reranked(scaled)) >= least for each in found.parts)
 
 

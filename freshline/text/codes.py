@@ -28,7 +28,7 @@ _IDENTIFIER = re.compile(
     re.VERBOSE,
 )
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][A-Za-z]++(?![\w-])")
-_CALENDAR = frozenset(
+CALENDAR = frozenset(
     """Monday Tuesday Wednesday Thursday Friday Saturday Sunday January February March April May June July August
     September October November December""".split()  # noqa: SIM905
 )
@@ -79,7 +79,7 @@ def written_identifiers(query: str) -> list[str]:
 def proper_names(query: str) -> list[str]:
     """The words with a capital inside an English sentence, but for days and months, unless most words have one."""
     names = _NAME.findall(query) if guess_language(query) == "en" else []
-    return [name for name in names if name not in _CALENDAR] if 2 * len(names) < len(query.split()) else []
+    return [name for name in names if name not in CALENDAR] if 2 * len(names) < len(query.split()) else []
 
 
 def identifiers(query: str) -> set[str]:

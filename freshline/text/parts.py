@@ -2,6 +2,7 @@
 
 import re
 
+from freshline.text.codes import proper_names
 from freshline.text.languages import ENGLISH_FUNCTION_WORDS, guess_language, stop_words
 from freshline.text.terms import is_unspaced, query_length
 
@@ -11,9 +12,20 @@ _ASKS = r"""(?:(?:at|by|for|from|in|on|to|until|under|with)\ )?(?:what|which|who
     |quand|où|combien|comment)\b"""
 _QUESTION = re.compile(rf"[？?]|\b(?:{_ASKS})|^(?:is|are|do|does|can|should)\b", re.IGNORECASE | re.VERBOSE)
 _JOINT = re.compile(
-    rf"""(?<=[？?])(?=.*[？?]\s*$)\s*(?:(?:and|also)\b,?\s*)*(?=[^\s？?])
-      | (?:(?<=\?)\s+|[,;]?\s+(?=and\ |und\ |y\ |et\ )|;\s+)(?:(?:and|also|und|y|et),?\s+)*¿?(?={_ASKS})""",
+    rf"""(?:(?<=？)|(?<=[^\s?]\?)(?![!-~]))(?=.*[？?]\s*$)\s*(?:(?:and|also)\b,?\s*)*(?=[^\s？?”’」])
+      | (?:(?<=[^\s?]\?)\s+|[,;]?\s+(?=and\ |und\ |y\ |et\ )|;\s+)(?:(?:and|also|und|y|et),?\s+)*¿?(?={_ASKS})""",
     re.IGNORECASE | re.VERBOSE,
+)
+_CLAUSE_GOES_ON = re.compile(
+    r"""\w\ (?<!\bin\ )(?<!\bat\ )(?<!\bby\ )(?<!\bfor\ )(?<!\band\ )(?:what|which|who|when|where|why|how|if|whether)\b
+    [^,;?]*?(?<![,;])\ and\ (?!(?:\w+\ ){1,3}(?:do|does|did|can|should|must|will)\ (?:i|we|you|it|they|the)\b)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+"""As in "staff who work nights and who live far away", where no second question begins."""
+_COURTESY = re.compile(
+    r"\W*(?:(?:(?:can|could) (?:you|anyone|someone) (?:please )?(?:help|advise)(?: me)?|any (?:ideas|help|thoughts)"
+    r"|thank you|谢谢)(?:,? please)?\W*)?",
+    re.IGNORECASE,
 )
 _REFERS_BACK = re.compile(
     r"\b(?:it|its|they|them|their|that|this|those|these|he|she|his|her|so|es|das|dafür|eso|cela)\b|[它他她这那其]",
@@ -24,15 +36,27 @@ _MOST_PARTS, _FEWEST_WORDS, _LONGEST = 3, 3, 500
 
 def parts_of(query: str) -> list[str]:
     """A later part that does not say what it is about gets the words of the first: "…, and who approves it?"."""
-    first, *others = _JOINT.split(query.strip()) if len(query) <= _LONGEST else [query]
+    if len(query) > _LONGEST or _CLAUSE_GOES_ON.search(query):
+        return [query]
+    first, *others = dict.fromkeys(_JOINT.split(query.strip()))
+    others = [each for each in others if not _COURTESY.fullmatch(each)]
     are_whole = all(len(each.split()) >= _FEWEST_WORDS or is_unspaced(each) for each in (first, *others))
     if not (0 < len(others) < _MOST_PARTS and are_whole and _QUESTION.search(first) and query_length(first)):
         return [query]
-    language = guess_language(first)
+    return [first, *(f"{each} ({' '.join(lent)})" if (lent := _lent(first, each)) else each for each in others)]
+
+
+def _lent(first: str, part: str) -> list[str]:
+    """A part with a name of its own gets no other. One that speaks of the same thing gets at least its name."""
+    names, words = proper_names(first), _content_words(first)
+    if query_length(part) < (4 if _REFERS_BACK.search(part) else 2):
+        is_other = proper_names(part) and not _REFERS_BACK.search(part)
+        return [word for word in words if not (is_other and word.partition("'")[0] in names)]
+    is_of_the_same = not {*map(str.lower, words)}.isdisjoint(map(str.lower, _content_words(part)))
+    return names if is_of_the_same and not proper_names(part) else []
+
+
+def _content_words(part: str) -> list[str]:
+    language = guess_language(part)
     small = ENGLISH_FUNCTION_WORDS if language == "en" else stop_words(language)
-    subject = " ".join(word for word in first.strip("¿?？").split() if word.lower().partition("'")[0] not in small)
-    return [first, *(f"{each} ({subject})" if _leans(each) else each for each in others)]
-
-
-def _leans(part: str) -> bool:
-    return query_length(part) < (4 if _REFERS_BACK.search(part) else 2)
+    return [word for word in part.strip("¿?？").split() if word.lower().partition("'")[0] not in small]

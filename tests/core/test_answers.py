@@ -2,6 +2,7 @@
 
 import pytest
 
+from freshline.answering import unnamed
 from freshline.answering.blocks import blocks
 from tests.core.judged import give_models
 from tests.core.world import upsert
@@ -103,3 +104,15 @@ def test_a_part_of_a_compound_finds_it(world):
 def test_code_keeps_its_lines_where_a_passage_starts_inside_it():
     code, after = blocks("a = 1\n\nb = 2\n```\n\nThat is all.")
     assert (code.kind, code.text, after.kind) == ("code", "```\na = 1\n\nb = 2\n```", "sentence")
+
+
+@pytest.mark.parametrize(
+    ("question", "text"),
+    [
+        ("How much are hotels in Leeds?", "Hotels in London cost up to £180. Hotels in other cities cost up to £120."),
+        ("Is the office closed on Christmas Day?", "The office is closed on Sunday and on public holidays."),
+    ],
+)
+def test_a_name_is_not_missed_where_the_passage_may_hold_for_it(world, question, text):
+    world.send(upsert("rules", text))
+    assert unnamed(question, world.search(question, min_relevance=0).evidence) is None
