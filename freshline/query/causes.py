@@ -100,11 +100,17 @@ class _Present:
             yield f"documents of {name} cannot be read, and are quarantined; `freshline status` says why"
 
     def _with_document(self, state: str, but: set[str]) -> str | None:
-        """A source that has one in this state for the caller. It is not indexed, so its own register decides."""
+        """A source that has one in this state for the caller. It is not indexed, so its own register decides.
+
+        A rejected event may have meant to restrict its document, with an `allow` that was misspelt or unreadable.
+        """
         query, who = self._query, set(map(labels.usual, self._query.principals))
         admits = {name: _surely_admits(source, query) for name, source in self._sources.items() if name not in but}
         for page in self._in_time(documents.readers_of(self._connection, query.tenant, admits, state)):
             for name, allow in page:
+                may_be_rejected = state == "failed" and self._sources[name].policy.kind == "push"
+                if allow is None and may_be_rejected and not query.knows_sources:
+                    continue
                 is_listed = not who.isdisjoint(map(labels.usual, allow or ()))
                 if labels.passes(labels.INHERITED if allow is None else labels.LISTED, is_listed, *admits[name]):
                     return name

@@ -172,3 +172,12 @@ def test_a_search_that_succeeds_looks_for_no_cause(world, monkeypatch):
     monkeypatch.delattr(responder, "explained")
     world.send(upsert("a", "Dogs are welcome."))
     assert world.ids("dogs") == ["a"]
+
+
+@pytest.mark.parametrize("meant", [{"allow": "hr"}, {"allow": [7]}, {"alow": ["hr"]}])
+def test_a_document_whose_access_was_not_understood_is_no_cause_to_a_reader(world, meant):
+    world.send(upsert("open", "Dogs are welcome."))
+    world.embed()
+    usual = readers_reason(world)
+    assert world.send(upsert("pay", "Cats.", **meant)) == ["rejected"]
+    assert (readers_reason(world), "quarantined" in reason(world)) == (usual, True)
