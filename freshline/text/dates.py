@@ -28,6 +28,8 @@ MONTHS = (
 """In English, German, French, Spanish, Dutch, Italian and Portuguese, with and without accents."""
 YEAR = r"(?:19[5-9]|20\d)\d"
 
+_LAST_CENTURY = 69
+"""From here on a year of two digits is of the 1900s, as in POSIX."""
 _SEASONS = {"spring": 4, "summer": 7, "autumn": 10, "fall": 10}
 _MONTH = rf"(?<![a-z])(?:{'|'.join(MONTHS)})(?![a-z])"
 _TH = r"(?:st|nd|rd|th|er|\.?[oº°])?"
@@ -50,7 +52,7 @@ _DATE = rf"""
 _DAY_OF_ANY_YEAR = rf"""
     (?: (?<!\d[:,])(?P<d8>[0-3]?\d){_TH}(?:[ ._-]{{0,2}}|\ (?:of|de)\ )(?P<name4>{_MONTH})
       | (?P<name5>{_MONTH})\.?[ _-]?(?:the\ )?(?P<d9>[0-3]?\d){_TH}(?![a-z%]|[.,:]\d)
-    )(?:(?:,|\ de)?\ (?P<y7>1\d\d\d))?
+    )(?:(?:,|\ de)?\ (?P<y7>(?:1\d|20)\d\d))?
   | (?P<m6>\d\d?)\ ?[月월]\ ?(?P<d10>\d\d?)\ ?[日号號일]
 """
 _MONTH_END = "|".join(sorted({name[-3:] for names in MONTHS for name in names.split("|")}))
@@ -67,7 +69,7 @@ _REACH = 20
 """A day begins at most this many characters before that digit."""
 _FLAGS = re.VERBOSE | re.IGNORECASE
 
-_DOUBTFUL = re.compile(r"\d+\.\d+\.\d\d|\d+ may")
+_DOUBTFUL = re.compile(r"\d+\.\d+\.\d\d?|\d+ may")
 _BEFORE_A_DAY = ENGLISH_FUNCTION_WORDS | {"am", "vom", "den", "el", "del", "le", "du", "il", "op", "van", "em", "de"}
 _GLUED = re.compile(r"[A-Za-z0-9][-_.]?\Z")
 _BOUND = re.compile(
@@ -115,6 +117,7 @@ def day_of(found: re.Match[str]) -> Day:
     year = number("y1", "y2", "y3", "y4", "y5", "y6", "y7", "y8")
     if not parts.keys().isdisjoint(("short", "short2", "fiscal")):
         year = 2000 + number("short", "short2", "fiscal") % 100
+        year -= 100 * (number("short") >= _LAST_CENTURY)
     month = number("m1", "m2", "m3", "m4", "m5", "m6", "b", "b2")
     day = number("d1", "d2", "d4", "d3", "d5", "d6", "d7", "d8", "d9", "d10", "a", "a2")
     if name := next((text for group, text in parts.items() if group.startswith("name")), None):

@@ -39,6 +39,8 @@ def test_a_day_is_read_in_any_spelling(written):
         ("4/13/2026", [(2026, 4, 13)]),
         ("1º de março de 2026", [(2026, 3, 1)]),
         ("4 JULY 1776", [(1776, 7, 4)]),
+        ("April the 3rd, 2026", [(2026, 4, 3)]),
+        ("12/31/99", [(1999, 12, 31)]),
         ("29 February", [(0, 2, 29)]),
         ("2026-04-03T10:00:00Z", [(2026, 4, 3)]),
         *((other, []) for other in ("30 February 2026", "April 2026", "2026-04", "2.3.1", "it may 3.5", "3 aprons")),
@@ -48,7 +50,10 @@ def test_readings(written, readings):
     assert [each for day in mentions(written) for each in day.readings] == readings
 
 
-@pytest.mark.parametrize("question", ["Where is INV-20260403?", "Is Docker 20.10.17 safe?", "Why Python 3 may fail"])
+@pytest.mark.parametrize(
+    "question",
+    ["Where is INV-20260403?", "Is Docker 20.10.17 safe?", "Why Python 3 may fail", "Is PyCharm 2024.1.2 out?"],
+)
 def test_what_only_looks_like_a_day_is_none(question):
     assert days_in_question(question) == ()
 
