@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from calendar import month_name
 from collections.abc import Iterator, Set
 from contextlib import suppress
 from decimal import Decimal
@@ -10,10 +11,18 @@ from typing import NamedTuple
 
 from text_to_num import alpha2digit
 
+from freshline.text.dates import mentions
+
 _AMOUNT = re.compile(r"([$£€¥] ?)?(\d++(?:[.,:]\d++)*+)( ?[$£€¥%](?!\d))?")
 _STYLE = re.compile(r"(?<!\A0)[.,](?=\d{3}(?!\d))|:00\Z")
 _DECIMAL = re.compile(r"\d{1,20}(?:\.\d{1,20})?")
 _SCALED = re.compile(r"\b(\d{1,3}(?:[.,]\d{1,3})?) (1(?:000){1,4})\b")
+_SPACED = re.compile(r"(?<![\w.,:/-])(?<!\d )[1-9]\d{0,2}(?: \d{3})++(?! ?\d)")
+_BARE_POINT = re.compile(r"(?<![^\s(~<>=$£€¥-])\.(?=\d)")
+_ABBREVIATED = re.compile(r"([$£€¥] ?\d{1,3}(?:\.\d{1,3})?)(k|mn?|bn?)\b", re.IGNORECASE)
+"""Only of money, since `5m` is a length."""
+_SCALES = {"k": 10**3, "m": 10**6, "b": 10**9}
+_DAY_IN_DIGITS = re.compile(r"\d{4}([-/])\d\d?\1\d\d?|\d\d?([-./])\d\d?\2\d{4}")
 _BEFORE_HYPHEN = re.compile(r"\b[^\W\d]++(?:-[^\W\d]++){0,3}(?=-[^\W\d])")
 """As in `a three-day trip`."""
 _HAN = re.compile(r"[一二两三四五六七八九十][零一二两三四五六七八九十百千万]{0,20}")
@@ -28,13 +37,23 @@ class Amount(NamedTuple):
 
 
 def in_digits(text: str, language: str) -> str:
-    """`seventy` is 70, `1.5 million` is 1500000, and 三十 is 30."""
-    text = unicodedata.normalize("NFKC", text)
+    """`seventy` is 70, `1.5 million` and `1 500 000` are 1500000, `.5` is 0.5, and 三十 is 30."""
+    text = _BARE_POINT.sub("0.", unicodedata.normalize("NFKC", text))
+    text = _SPACED.sub(lambda found: found[0].replace(" ", ""), text)
+    text = _ABBREVIATED.sub(lambda found: f"{found[1]} {_SCALES[found[2][0].lower()]}", text)
     with suppress(ValueError):  # It does not know the language.
         text = alpha2digit(text, language, 0)
         text = _BEFORE_HYPHEN.sub(lambda found: alpha2digit(found[0], language, 0), text)
     text = _SCALED.sub(lambda found: f"{Decimal(found[1].replace(',', '.')) * int(found[2]):.0f}", text)
     return _HAN.sub(lambda found: str(_han_value(found[0])), text)
+
+
+def with_named_months(text: str) -> str:
+    """`2026-04-03` is 3 April 2026, so that its month is not taken for a day. One with two readings stays."""
+    for start, end, ((year, month, day), *others) in reversed([*mentions(text)]):
+        if not others and _DAY_IN_DIGITS.fullmatch(text, start, end):
+            text = f"{text[:start]}{day} {month_name[month]} {year}{text[end:]}"
+    return text
 
 
 def _han_value(numeral: str) -> int:
@@ -61,6 +80,15 @@ def _value(figure: str) -> Decimal | str:
 
 def values(text: str) -> set[Decimal | str]:
     return {each.value for each in amounts(text)}
+
+
+def changes_sign(claim: str, text: str) -> bool:
+    """Whether the claim has £50 where the text has only $50 or 50%."""
+    stated = amounts(text)
+    return any(
+        sign and (signs := {each.sign for each in stated if each.value == value}) and signs.isdisjoint(("", sign))
+        for value, sign in amounts(claim)
+    )
 
 
 def asserted(text: str, language: str) -> set[Decimal | str]:

@@ -10,7 +10,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from freshline.answering.amounts import amounts, asserted, in_digits, results, values
+from freshline.answering.amounts import amounts, asserted, changes_sign, in_digits, results, values, with_named_months
 from freshline.answering.blocks import blocks
 from freshline.answering.checks import all_of, lacking, subjects, terms_of
 from freshline.api.search import DropReason, Evidence
@@ -45,23 +45,25 @@ def objection(sentence: str, cited: Sequence[Evidence], question: str, model: En
     text = "\n".join(map(all_of, cited))
     language = guess_language(" ".join(each.text for each in cited)[:2_000], guess_language(sentence))
     own_language = guess_language(sentence, language)
-    claim, question = readable(in_digits(sentence, own_language)), in_digits(question, own_language)
-    parts = [in_digits(part, language) for each in cited for part in _parts(each)]
-    setting = in_digits(" ".join(map(_setting, cited)), language)
-    figures, stated = asserted(sentence, own_language), values(" ".join([setting, *parts]))
+    is_english = language == own_language == "en"
+    dated = with_named_months if is_english else str
+    claim, question = readable(in_digits(dated(sentence), own_language)), in_digits(dated(question), own_language)
+    parts = [in_digits(dated(part), language) for each in cited for part in _parts(each)]
+    setting = in_digits(dated(" ".join(map(_setting, cited))), language)
+    figures, stated = asserted(dated(sentence), own_language), values(" ".join([setting, *parts]))
     if not figures and claim.strip(".!。").casefold() in stop_words(own_language):
         return "unchecked"  # Such as a bare yes, which says nothing without the question.
     is_translated = own_language != language
     closest, cover = (parts, parts) if is_translated else _grounds(claim, question, parts, language)
     grounds = " ".join([setting, *cover])
     reckoned = _reckoned(figures - stated, claim, question, " ".join(cover))
-    if figures - stated - reckoned - values(question):
+    if figures - stated - reckoned - values(question) or (not reckoned and changes_sign(claim, " ".join(parts))):
         return "figure"
     if not is_translated and lacking(text, subjects(sentence)):
         return "name"
     if claim in parts:
         return None
-    if model and language == own_language == "en" and not reckoned:
+    if model and is_english and not reckoned:
         return None if _is_entailed(claim, closest, grounds, model) else "unsupported"
     if figures - reckoned - values(grounds):
         return "figure"

@@ -82,3 +82,21 @@ def test_millions_match_their_digits(claim, text):
 @pytest.mark.parametrize("text", ["", "# Only a heading", "9" * 5_000])
 def test_a_passage_without_sentences_supports_nothing(entailer, text):
     assert all(objection("Parking is free.", [passage(text)], "", model) for model in (None, entailer))
+
+
+@pytest.mark.parametrize(
+    ("text", "right", "wrong"),
+    [
+        ("The dose is .5 mg.", "The dose is 0.5 mg.", "The dose is 5 mg."),
+        ("Le plafond est de 1 500 € par mois.", "Le plafond est de 1500 €.", "Le plafond est de 500 € par mois."),
+        ("The budget is $1.5M.", "The budget is $1.5 million.", "The budget is $1.5."),
+        ("The cap is £50k.", "The cap is £50,000.", "The cap is £50."),
+        ("The fee is $50 a month.", "Die Gebühr beträgt 50 $ im Monat.", "Die Gebühr beträgt 50 € im Monat."),
+        ("Die Gebühr beträgt 50 €.", "Die Gebühr beträgt 50 Euro.", "Die Gebühr beträgt 50 %."),
+        ("The deadline is 2026-04-03.", "The deadline is 3 April 2026.", "The deadline is 4 March 2026."),
+        ("The deadline is 3 April 2026.", "The deadline is 2026-04-03.", "The deadline is 2026-03-04."),
+    ],
+)
+def test_a_figure_is_read_whole(entailer, text, right, wrong):
+    for model in (None, entailer):
+        assert [objection(claim, [passage(text)], "", model) for claim in (right, wrong)] == [None, "figure"]
