@@ -36,12 +36,12 @@ _MAIL = (*_MARKDOWN, *_OFFICE, "pypdfium2", "xlfmt")
 _FORMATS = {
     suffix: format_
     for suffixes, format_ in {
-        "md markdown": Format("markdown", 3, _MARKDOWN, is_plain=True),
-        "mdx": Format("mdx", 3, _MARKDOWN),
-        "ipynb": Format("notebook", 3, _MARKDOWN),
+        "md markdown": Format("markdown", 4, _MARKDOWN, is_plain=True),
+        "mdx": Format("mdx", 4, _MARKDOWN),
+        "ipynb": Format("notebook", 4, _MARKDOWN),
         "txt text": Format("text", 1, _TEXT, is_plain=True),
         "csv tsv": Format("delimited", 1, _TEXT, is_plain=True),
-        "rst": Format("rst", 3, (*_HTML, "docutils")),
+        "rst": Format("rst", 4, (*_HTML, "docutils")),
         "html htm xhtml": Format("html", 1, _HTML),
         "epub": Format("epub", 1, _HTML),
         "eml": Format("mail", 1, _MAIL),

@@ -1,6 +1,7 @@
 import pytest
 
 from freshline.editions.heads import read_head
+from freshline_pipelines.parsers import ParseError
 
 ROLES = {
     ":ref:`the guide <guide-start>`": "the guide",
@@ -177,11 +178,38 @@ def test_a_banner_still_marks_its_page(text, name, banner):
 
 
 def test_a_deprecated_function_does_not_mark_its_page(text):
-    assert read_head(None, text(".. function:: f()\n\n   .. deprecated:: 3.1\n      Use g.", "a.rst")) == {}
+    assert "status" not in read_head(None, text(".. function:: f()\n\n   .. deprecated:: 3.1\n      Use g.", "a.rst"))
 
 
 def test_long_lines_and_deep_blocks_are_read_whole(text):
-    assert text("word *a " * 20_000, "a.rst").count("word") == 20_000
+    assert text("word *a " * 5_000, "a.rst").count("word") == 5_000
     nested = "".join(f"{'    ' * depth}!!! note\n" for depth in range(1_100))
     assert text(f"{nested}{'    ' * 1_100}End.", "a.md").endswith("\n\nNote:\nEnd.")
     assert text("{{< a >}}" * 50_000 + "End. " + "{{< b " * 50_000, "a.md").startswith("End. {{< b")
+
+
+@pytest.mark.parametrize(
+    ("top", "title"),
+    [
+        ("PEP: 8\nTitle: Style for\n  ``Python`` code\nAuthor: A,\n        B\nPost-History:", "Style for Python code"),
+        (".. A licence.\n\n:Author: A\n:Title: Style", "Style"),
+        ("Title: 1. Style", "1. Style"),
+        ("PEP: 8\nTitle:", "Abstract"),
+        ("Fill in the form.\nTitle: Dr", "Abstract"),
+        ("Title: a guide\n==============", "Title: a guide"),
+    ],
+)
+def test_a_header_field_is_the_title(parse, top, title):
+    assert parse(f"{top}\n\nAbstract\n========\n\nTitle: Other".encode(), "a.rst").title == title
+
+
+@pytest.mark.parametrize(
+    ("unit", "times", "reason"), [("*a ", 10_100, "corrupt.*10,000 errors"), ("a", 2**24 + 1, "too large.*16 MiB")]
+)
+def test_rst_that_would_take_long_is_refused(text, unit, times, reason):
+    with pytest.raises(ParseError, match=reason):
+        text(unit * times, "a.rst")
+
+
+def test_a_label_outlives_the_comment_under_it(text):
+    assert text("!!! warning\n    <!-- One\n    two -->\n    Hot.", "a.md").split() == ["Warning:", "Hot."]

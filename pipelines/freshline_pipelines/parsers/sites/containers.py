@@ -286,7 +286,8 @@ class _Pass:
             self._shown += (each for each in code if not _SNIPPET.fullmatch(each.strip()))
             self._shown += [self._take()] if self._at < len(self._lines) else []
         elif written.startswith("<!--") and "-->" not in written and self._at <= self._last_comment_end:
-            self._shown += line, *self._take_while(lambda each: "-->" not in each)
+            self._add(line)
+            self._shown += self._take_while(lambda each: "-->" not in each)
         elif found := _SNIPPET.fullmatch(written):
             if not found[1]:  # A list of files, or a line to cut along.
                 start = self._at
