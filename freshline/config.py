@@ -50,15 +50,69 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, validate_by_name=True, serialize_by_alias=True)
 
 
-class EmbeddingConfig(Section):
+HOSTED = "hosted:"
+
+
+def is_hosted(name: str) -> bool:
+    return name.startswith(HOSTED)
+
+
+def label_of(name: str) -> str:
+    """What the data, the status and messages call a model: a hosted one's name without its settings."""
+    return name.partition(" ")[0] if is_hosted(name) else name
+
+
+class EndpointConfig(Section):
+    """A model that is hosted if it has a `url`."""
+
+    hosted_only: ClassVar = {"url", "api_key_env", "timeout", "concurrency", "batch_size", "max_tokens"}
+
+    model: str | None
+    url: Annotated[str, AfterValidator(_web_address)] | None = None
+    api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    timeout: Duration = 20
+    concurrency: int = Field(default=8, ge=1, le=256)
+    """Requests at a time, from each process."""
+    batch_size: int = Field(default=32, ge=2, le=1_000)
+    max_tokens: int = Field(default=512, ge=64)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not self.url:
+            defaults = type(self).model_fields
+            if idle := sorted(key for key in self.hosted_only if getattr(self, key) != defaults[key].default):
+                raise ValueError(f"{idle[0]} is for a hosted model, so it needs a url")
+        elif "model" not in self.model_fields_set or not re.fullmatch(r"\S+", self.model or ""):
+            raise ValueError("a url needs a model: the endpoint's name for it, without spaces")
+        elif (parts := urlsplit(self.url)).username or parts.password or parts.port == 0 or " " in self.url:
+            raise ValueError("expected a url without spaces or a password; the key goes in api_key_env")
+        return self
+
+    @property
+    def name(self) -> str:
+        """All that a process needs to open the model, and no key. Blank if there is none."""
+        if not self.url:
+            return self.model or ""
+        return f"{HOSTED}{self.model} {self.model_dump_json(include={'model', *self.hosted_only})}"
+
+    @classmethod
+    def from_name(cls, name: str) -> Self:
+        return cls.model_validate_json(name.partition(" ")[2])
+
+
+class EmbeddingConfig(EndpointConfig):
+    hosted_only: ClassVar = EndpointConfig.hosted_only | {"query_prompt", "passage_prompt"}
+
     model: str = "ibm-granite/granite-embedding-107m-multilingual"
+    query_prompt: str = Field(default="", max_length=1_000)
+    passage_prompt: str = Field(default="", max_length=64)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     workers: Literal["auto"] | Annotated[int, Field(ge=1, le=1024)] = "auto"
     on_change: Literal["refuse", "reembed"] = "refuse"
     """What a start does when the model's name gives other weights than the data was embedded with."""
 
 
-class RerankerConfig(Section):
+class RerankerConfig(EndpointConfig):
     model: str | None = "cross-encoder/ms-marco-MiniLM-L6-v2"
     """`null` turns off the other two as well."""
     strong_model: str | None = "mixedbread-ai/mxbai-rerank-xsmall-v1"
@@ -67,6 +121,12 @@ class RerankerConfig(Section):
     """Decides whether the evidence answers the question."""
     device: Literal["cpu", "cuda"] = "cpu"
     """Of the first two."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _hosted_downloads_nothing(cls, given: Any) -> Any:
+        is_remote = isinstance(given, dict) and given.get("url")
+        return {"strong_model": None, "reading_model": None} | given if is_remote else given
 
 
 class GeneratorConfig(Section):

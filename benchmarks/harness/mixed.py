@@ -19,7 +19,7 @@ from benchmarks.harness.service import Service, freshline_up
 from freshline.client import Client
 from freshline.clock import system_clock
 from freshline.models import Embedder
-from freshline.models.encoders import unit_length
+from freshline.models.runtimes import unit_length
 from freshline.shards.changes import Change, Content, Work
 from freshline.shards.extractor import Extractor, readied
 from freshline.text.passages import Splitter

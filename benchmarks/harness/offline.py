@@ -18,7 +18,7 @@ from freshline.ledger.ledger import Ledger
 from freshline.ledger.migrations import upgrade
 from freshline.ledger.sources import Policy, put_source
 from freshline.models import prepare
-from freshline.models.encoders import unit_length
+from freshline.models.runtimes import unit_length
 from freshline.shards.changes import Change, Content, Work
 from freshline.shards.extractor import Extractor
 from freshline.shards.local import LocalCommitter

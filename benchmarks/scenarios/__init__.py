@@ -22,6 +22,7 @@ NAMES = (
     "crowding",
     "renames",
     "backfill",
+    "hosted",
     "reranking",
     "cores",
     "listings",

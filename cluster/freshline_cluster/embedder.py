@@ -3,21 +3,26 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from freshline.config import Config
 from freshline.embedding.choice import get_choice
-from freshline.embedding.pace import Pace
+from freshline.embedding.hosting import Watch
+from freshline.embedding.pace import Pace, unclaimed_lane
 from freshline.embedding.queue import Lane, Lease, lease, store
 from freshline.embedding.weights import open_embedder
 from freshline.ledger.ledger import Ledger
 from freshline.models import Embedder
 from freshline_cluster import priority
 from freshline_cluster.loops import repeat
+from freshline_pipelines.embedding import embed_turn, hosted_stride
 
 _PASSAGES_PER_THREAD = 40
+_HOSTED_LEASES = 32
+"""After these it looks again at which models are in use."""
 _ATTENTIVE_S = 10
 """For this long after work, it looks for more at short intervals."""
 
@@ -36,19 +41,35 @@ class LiveEmbedder:
         self._models: dict[str, Embedder] = {}
         self._worked_at = time.monotonic()
         repeat("embedding", self._step, threading.Event())
+        repeat("watching the hosted embedder", partial(self._watch, Watch(self._ledger, "embedder")), threading.Event())
+
+    def _watch(self, watch: Watch) -> float:
+        return watch.step([each.hosted for each in self._models.values() if each.hosted]) if self._models else 1
 
     def _step(self) -> float:
         priority.lower(priority.LIVE_INGEST)
         names = get_choice(self._ledger).models
         self._models = {name: self._models.get(name) or open_embedder(self._ledger, name) for name in names}
         for name, model in self._models.items():  # The model in use comes before one that is being built.
-            if leased := lease(self._ledger, name, self._threads * _PASSAGES_PER_THREAD, self._pace.last_lane()):
-                if leased.texts:
-                    self._pace.stored(store(self._ledger, leased, self._embed(model, leased)))
+            if self._work(name, model):
                 self._worked_at = time.monotonic()
                 return 0
         idle_s = time.monotonic() - self._worked_at
         return min(0.002 + idle_s / 20, 0.02) if idle_s < _ATTENTIVE_S else 0.25
+
+    def _work(self, name: str, model: Embedder) -> bool:
+        if hosted := model.hosted:
+            if hosted.endpoint.is_doubted:  # Texts stay in the queue until the watch has had a reply.
+                return False
+            stride, last_lane = (
+                hosted_stride(hosted.settings, _HOSTED_LEASES),
+                partial(unclaimed_lane, self._ledger, name),
+            )
+            return bool([*embed_turn(self._ledger, name, model, stride, last_lane)])
+        leased = lease(self._ledger, name, self._threads * _PASSAGES_PER_THREAD, self._pace.last_lane())
+        if leased and leased.texts:
+            self._pace.stored(store(self._ledger, leased, self._embed(model, leased)))
+        return bool(leased)
 
     def _embed(self, model: Embedder, leased: Lease) -> NDArray[np.float32]:
         longest_first = sorted(leased.texts.values(), key=len, reverse=True)  # So that the threads finish together.

@@ -18,7 +18,7 @@ import ray.data  # Before there are two threads that would.
 
 from freshline.clock import to_us
 from freshline.config import load_config
-from freshline.embedding.choice import get_choice, put_choice
+from freshline.embedding.choice import get_choice, put_choice, requested_model
 from freshline.embedding.weights import begin_move, enqueue_everywhere, finish_move, model_for
 from freshline.errors import Conflict, FreshlineError, NotFound, Unavailable
 from freshline.index.compaction import compact
@@ -65,7 +65,7 @@ def backfill(context: Context, source: str) -> None:
 def reindex(context: Context, name: str) -> None:
     """Queries use the old model until a tenant's manifest names the new one, which is one atomic step."""
     ledger = context.ledger
-    model = model_for(ledger, name)
+    model = model_for(ledger, requested_model(context.config, name))
     if get_choice(ledger).active != model:
         begin_move(ledger, model)
         _embed(context, model, lambda: False)

@@ -11,7 +11,9 @@ from typing import Any, TypeVar
 import ray
 from ray.exceptions import RayTaskError
 
-from freshline.config import Config
+from freshline.config import Config, EmbeddingConfig, is_hosted
+from freshline.embedding.choice import get_choice
+from freshline.embedding.pace import claim_backlog
 from freshline.errors import Unavailable
 from freshline.ledger.ledger import Ledger
 from freshline.models import DeviceError
@@ -19,7 +21,7 @@ from freshline_cluster import priority
 from freshline_cluster.context import Context
 from freshline_cluster.owners import Owners
 from freshline_pipelines.connectors.contract import Spread
-from freshline_pipelines.embedding import WORKER_GPUS
+from freshline_pipelines.embedding import WORKER_GPUS, Stride, hosted_stride
 from freshline_pipelines.fetching import Counts, Items, on_threads
 from freshline_pipelines.ingest import Ingest, Pass
 
@@ -70,11 +72,17 @@ def embed_on_workers(
     from freshline_pipelines import data_jobs
 
     device, workers = config.embedding.device, config.embedding.workers
+    ledger = Ledger.open(config)
 
-    def embed_on(size: int, device: str) -> None:
-        pool = data_jobs.Pool(size if workers == "auto" else min(workers, size), device)
-        data_jobs.embed_backlog(Ledger.open(config), partial(_background_ledger, config), model, pool, report, is_fed)
+    def embed_on(size: int, device: str, stride: Stride | None = None) -> None:
+        pool = data_jobs.Pool(size if workers == "auto" else min(workers, size), device, stride)
+        data_jobs.embed_backlog(ledger, partial(_background_ledger, config), model, pool, report, is_fed)
 
+    if is_hosted(name := get_choice(ledger).name_of(model)):  # One worker, which keeps to the endpoint's concurrency.
+        try:
+            return embed_on(1, "cpu", hosted_stride(EmbeddingConfig.from_name(name)))
+        finally:
+            claim_backlog(ledger, model, 0)
     if not (gpus := usable_gpus(config)) and device == "cuda":
         raise Unavailable("embedding.device: the cluster has no GPU; use `auto` to fall back to CPUs")
     if gpus:

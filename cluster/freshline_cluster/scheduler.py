@@ -9,7 +9,7 @@ import ray
 
 from freshline.api.ingest import RetryResult
 from freshline.audit.served import Retrieve
-from freshline.config import Config
+from freshline.config import Config, is_hosted
 from freshline.embedding.choice import get_choice
 from freshline.embedding.queue import queued
 from freshline.shards import backlog
@@ -107,6 +107,8 @@ class Scheduler:
 
     def _embed_backlog(self) -> float:
         config, model = self.context.config, get_choice(self._ledger).active
+        if is_hosted(model):  # The warm actor keeps an endpoint as busy as a job would.
+            return 10
         if queued(self._ledger, model) >= _LARGE_BACKLOG and lanes.would_embed_sooner(config):
             lanes.embed_apart(config, model)
         return 10

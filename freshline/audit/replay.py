@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from freshline.api.audit import Replay
 from freshline.audit.changes import replay_changes
+from freshline.config import is_hosted
 from freshline.errors import Invalid
 from freshline.freshness.standing import Standing
 from freshline.ledger import answers, fates
@@ -85,7 +86,8 @@ def _verdict(stands: Standing) -> tuple[object, ...]:
 
 
 async def _changed_models(searcher: Searcher, record: Record, query: Query) -> dict[str, str]:
-    """The names, by role, of those that took part and are no longer the same."""
+    """The names, by role, of those that took part and are no longer the same. A hosted one is never asked
+    again: it need not give the same numbers twice."""
     versions, digests = (
         record.body["versions"],
         {str(role): each.version for role, each in searcher.panel.models.items()},
@@ -97,7 +99,7 @@ async def _changed_models(searcher: Searcher, record: Record, query: Query) -> d
     return {
         role: f"the {'reranker' if role in RERANKERS else role} {versions[role]}"
         for role in roles
-        if versions[f"{role}_digest"] != digests.get(role)
+        if versions[f"{role}_digest"] != digests.get(role) or is_hosted(versions[role])
     }
 
 

@@ -1,12 +1,15 @@
 """Which embedding model the data uses. Vectors of different models are never compared."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from freshline.config import Config
-from freshline.errors import Conflict
+from freshline.config import Config, is_hosted, label_of
+from freshline.errors import Conflict, Invalid
 from freshline.ledger.database import Connection
 from freshline.ledger.ledger import Ledger, read_setting
+
+log = logging.getLogger(__name__)
 
 _SETTING = "embedding"
 
@@ -69,16 +72,39 @@ def put_choice(ledger: Ledger, choice: Choice) -> None:
 
 def adopt_model(ledger: Ledger, config: Config) -> str:
     """The name to load. New data takes the configured one; existing data keeps its own, or another revision of it."""
-    wanted = config.embedding.model
+    wanted, label = config.embedding.name, label_of(config.embedding.name)
     if ledger.setting(_SETTING) is None or not any(tip.passages for tip in ledger.tips().values()):
-        put_choice(ledger, Choice(wanted, weights={wanted: Weights(wanted)}))
+        put_choice(ledger, Choice(label, weights={label: Weights(wanted)}))
     choice = get_choice(ledger)
     active = choice.name_of(choice.active)
+    if is_hosted(active) and not is_hosted(wanted):  # No text is sent out once the configuration has no endpoint.
+        raise Conflict(
+            f"embedding.url: this data is embedded with {label_of(active)}. To move it, start with that model's "
+            f"settings, run `freshline reindex --model {wanted}`, and then change them"
+        )
     if "model" not in config.embedding.model_fields_set:
         return active
-    if wanted.partition("@")[0] != active.partition("@")[0]:
+    if stem_of(wanted) == stem_of(active):
+        return wanted
+    if not is_hosted(wanted):
         raise Conflict(
             f"embedding.model: this data is embedded with {active}, not {wanted}. To move it, start with the "
             f"former, run `freshline reindex --model {wanted}`, and then change the setting"
         )
-    return wanted
+    # A reindex can learn of an endpoint only from the configuration, so this start has to be allowed.
+    log.warning("the data keeps %s until `freshline reindex --model %s`", label_of(active), config.embedding.model)
+    return active
+
+
+def requested_model(config: Config, model: str) -> str:
+    """The name to load for a reindex. A request can choose no address, and no variable to send as a key."""
+    if config.embedding.url and model in (config.embedding.model, label_of(config.embedding.name)):
+        return config.embedding.name
+    if is_hosted(model):
+        raise Invalid("model: a hosted one has to be the one that `embedding` names in the configuration")
+    return model
+
+
+def stem_of(name: str) -> str:
+    """Without a revision, or a hosted model's settings."""
+    return label_of(name) if is_hosted(name) else name.partition("@")[0]

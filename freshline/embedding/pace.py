@@ -1,13 +1,29 @@
 """Whether the backlog is better left to others."""
 
 from freshline.clock import SECOND_US
-from freshline.embedding.queue import Lane
+from freshline.embedding.queue import LEASE_US, Lane
 from freshline.ledger import vectors
 from freshline.ledger.ledger import Ledger
 
 _WINDOW_US = 3 * SECOND_US
 _OUTPACED_PER_THREAD_S = 100
 """More passages a second than a core embeds."""
+
+
+def claim_backlog(ledger: Ledger, model: str, period_us: int = LEASE_US) -> None:
+    """A job takes a hosted model's backlog from the live lane, so that the two keep to one concurrency."""
+    if not period_us or _claimed_us(ledger, model) < period_us // 2:
+        ledger.put_setting(f"backlog of {model}", {"until_us": ledger.clock() + period_us})
+
+
+def unclaimed_lane(ledger: Ledger, model: str) -> Lane:
+    return Lane.LIVE if _claimed_us(ledger, model) else Lane.BACKFILL
+
+
+def _claimed_us(ledger: Ledger, model: str) -> int:
+    claim = ledger.setting(f"backlog of {model}")
+    left_us: int = claim["until_us"] - ledger.clock() if claim else 0
+    return left_us if 0 < left_us <= LEASE_US else 0
 
 
 class Pace:

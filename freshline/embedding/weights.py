@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from freshline.config import Config
-from freshline.embedding.choice import Weights, get_choice, put_choice
+from freshline.config import Config, is_hosted, label_of
+from freshline.embedding.choice import Weights, get_choice, put_choice, stem_of
+from freshline.embedding.hosting import measurements, recognise
 from freshline.embedding.queue import enqueue_all
 from freshline.errors import Conflict
 from freshline.ledger import vectors
@@ -22,19 +23,34 @@ _MIN_COSINE = 0.95
 def confirm_model(ledger: Ledger, config: Config, name: str) -> bool:
     """At a start, when `name` should give the weights that the data uses. Returns whether it is embedded again."""
     before = get_choice(ledger)
-    if before.building and model_for(ledger, before.name_of(before.building)) != before.building:
+    if before.building and not _can_go_on(ledger, config, before.building):
         put_choice(ledger, get_choice(ledger).moving_to(None))
-    known, digest = before.digest_of(before.active), digest_of(name)
+    known, digest = before.digest_of(before.active), _digest(ledger, name)
     if known and known != digest and config.embedding.on_change == "refuse":
+        how = "" if is_hosted(name) else ", on the hub as NAME@REVISION"
         raise Conflict(
-            f"embedding.model: {name} has changed since this data was embedded, from the digest {known} to {digest}. "
-            "Put the former back, on the hub as NAME@REVISION, or set `embedding.on_change: reembed`"
+            f"embedding.model: {label_of(name)} has changed since this data was embedded, from the digest {known} to "
+            f"{digest}. Put the former back{how}, or set `embedding.on_change: reembed`"
         )
-    if (model := model_for(ledger, name)) == before.active:
+    if (model := model_for(ledger, name, digest)) == before.active:
         return False
     begin_move(ledger, model)
     finish_move(ledger, model)
     return True
+
+
+def _can_go_on(ledger: Ledger, config: Config, building: str) -> bool:
+    """Whether the model of an unfinished reindex is still to be had."""
+    name = get_choice(ledger).name_of(building)
+    if is_hosted(name):
+        if stem_of(name) != stem_of(config.embedding.name):
+            return False
+        name = config.embedding.name
+    return model_for(ledger, name) == building
+
+
+def _digest(ledger: Ledger, name: str) -> str:
+    return recognise(ledger, name, "embedder").version if is_hosted(name) else digest_of(name)
 
 
 def begin_move(ledger: Ledger, model: str) -> None:
@@ -52,18 +68,18 @@ def enqueue_everywhere(ledger: Ledger, model: str) -> None:
         enqueue_all(ledger, tenant, model)
 
 
-def model_for(ledger: Ledger, name: str) -> str:
+def model_for(ledger: Ledger, name: str, digest: str = "") -> str:
     """What the data calls the weights that `name` now gives: that name, unless other weights have had it."""
-    choice, digest = get_choice(ledger), digest_of(name)
+    choice, digest, label = get_choice(ledger), digest or _digest(ledger, name), label_of(name)
 
     def fits(model: str) -> bool:
         if model in choice.weights and choice.digest_of(model):
             return choice.digest_of(model) == digest
-        if model.partition("@")[0] != name.partition("@")[0]:
+        if stem_of(model) != stem_of(name):
             return False
         return model in choice.weights or model not in choice.ever_used or _made_by(ledger, model, name)
 
-    model = next(filter(fits, dict.fromkeys([*choice.models, *choice.weights, name])), f"{name}#{digest}")
+    model = next(filter(fits, dict.fromkeys([*choice.models, *choice.weights, label])), f"{label}#{digest}")
     choice = get_choice(ledger)
     put_choice(ledger, choice._replace(weights={**choice.weights, model: Weights(name, digest)}))
     return model
@@ -84,6 +100,10 @@ def open_embedder(ledger: Ledger, model: str, *, device: str = "cpu", threads: i
     """Every process that makes or compares vectors loads its model here, as each node has its own copy."""
     choice = get_choice(ledger)
     name, known = choice.name_of(model), choice.digest_of(model)
+    if is_hosted(name):  # It checks every reply against the measurement. A former one is sent nothing more.
+        measured = {each.info.version: each for each in measurements(ledger, "embedder")}
+        embedder = Embedder(name, known=measured[known])
+        return embedder if model in choice.models else _muted(embedder, known)
     embedder, digest = Embedder(name, device=device, threads=threads), digest_of(name)
     if model.endswith(f"#{digest}"):
         embedder.info = replace(embedder.info, version=digest)  # Its namesake may differ in pooling alone.
@@ -94,7 +114,11 @@ def open_embedder(ledger: Ledger, model: str, *, device: str = "cpu", threads: i
             f"this node's {name} has the digest {digest}, and the data's has {known}; "
             "give every node the same model, and start the service again"
         )
-    # Its weights are gone. As it reads no language, the time when they were in use is searched by words.
+    return _muted(embedder, digest)
+
+
+def _muted(embedder: Embedder, digest: str) -> Embedder:
+    """Its weights are gone. As it reads no language, the time when they were in use is searched by words."""
     mute = replace(embedder.info.calibration, languages=(), multilingual=False)
     embedder.info = replace(embedder.info, version=digest, calibration=mute)
     return embedder

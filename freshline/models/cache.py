@@ -28,11 +28,6 @@ _FORMAT = 2
 """Raise it when the export or the probes change, so that models are prepared again."""
 
 
-def prepare(name: str, kind: Kind) -> ModelInfo:
-    """Make a model (a hub name or a folder) ready to run. Once that is done, this only reads one small file."""
-    return locate(name, kind)[1]
-
-
 def locate(name: str, kind: Kind) -> tuple[Path, ModelInfo]:
     """The prepared model's folder, and what it holds."""
     entry = _entry(name, kind)

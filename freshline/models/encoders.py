@@ -1,17 +1,18 @@
 """Prepared models, ready to call from any number of threads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
+from freshline.config import is_hosted
 from freshline.errors import Unavailable
 from freshline.models import cache
 from freshline.models.calibration import load_probes
+from freshline.models.hosted import HostedEmbedder, Measurement, connect, reranker_at
 from freshline.models.info import Kind, ModelInfo
 from freshline.models.markup import readable
-from freshline.models.runtimes import Input, OnnxRuntime, Rows, Runtime, TorchRuntime, load_original
-
-MIN_AGREEMENT = 0.98
+from freshline.models.runtimes import Input, OnnxRuntime, Rows, Runtime, TorchRuntime, load_original, unit_length
 
 
 class DeviceError(Unavailable):
@@ -21,11 +22,18 @@ class DeviceError(Unavailable):
 class Embedder:
     """Texts to vectors of unit length. What lies beyond the model's window is not read."""
 
-    def __init__(self, name: str, *, device: str = "cpu", threads: int = 1) -> None:
-        self.info, self._run = open_model(name, "embedder", device, threads)
+    def __init__(self, name: str, *, device: str = "cpu", threads: int = 1, known: Measurement | None = None) -> None:
+        """A hosted model has to be the one that is `known`."""
+        self.hosted = HostedEmbedder(name, known) if is_hosted(name) else None
+        self._run: Callable[[Sequence[str], str], Rows]
+        if self.hosted:
+            self.info, self._run = self.hosted.info, self.hosted.vectors
+        else:
+            self.info, self._run = open_model(name, "embedder", device, threads)
 
     def query(self, text: str) -> Rows:
-        vector: Rows = unit_length(self._run([text], self.info.query_prompt))[0]
+        run = partial(self.hosted.vectors, is_query=True) if self.hosted else self._run
+        vector: Rows = unit_length(run([text], self.info.query_prompt))[0]
         return vector
 
     def passages(self, texts: Sequence[str]) -> Rows:
@@ -36,17 +44,25 @@ class Embedder:
 
 class Reranker:
     def __init__(self, name: str, *, device: str = "cpu", threads: int = 1) -> None:
-        self.info, self._run = open_model(name, "reranker", device, threads)
+        self.hosted = reranker_at(name) if is_hosted(name) else None
+        if self.hosted:
+            self.info = self.hosted.info
+        else:
+            self.info, self._run = open_model(name, "reranker", device, threads)
 
-    def scores(self, query: str, texts: Sequence[str]) -> list[float]:
-        """Logits: higher is better, and `info.calibration` gives them a scale."""
+    def scores(self, query: str, texts: Sequence[str], within_s: float | None = None) -> list[float]:
+        """Logits: higher is better, and `info.calibration` gives them a scale. Only a hosted model can be cut short."""
+        if self.hosted:
+            return self.hosted.logits(query, [*map(readable, texts)], within_s)
         rows = self._run([(query, readable(text)) for text in texts], self.info.query_prompt)
         return [float(row[0]) for row in rows]
 
 
-def unit_length(rows: Rows) -> Rows:
-    scaled: Rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
-    return scaled
+def prepare(name: str, kind: Kind) -> ModelInfo:
+    """Makes a model (a hub name, a folder or a hosted one) ready to run. For one that is ready, it is quick."""
+    if is_hosted(name):
+        return (reranker_at(name) if kind == "reranker" else connect(name, kind)).info
+    return cache.locate(name, kind)[1]
 
 
 def samples(kind: Kind) -> list[Input]:

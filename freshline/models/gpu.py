@@ -11,10 +11,10 @@ import torch
 from numpy.typing import NDArray
 
 from freshline.models import cache
-from freshline.models.encoders import MIN_AGREEMENT, DeviceError, agreement, samples
+from freshline.models.encoders import DeviceError, agreement, samples
 from freshline.models.graph import Whole, input_names
 from freshline.models.info import ModelInfo
-from freshline.models.runtimes import Input, Rows, Runtime, load_original, load_tokenizer, prompted
+from freshline.models.runtimes import MIN_AGREEMENT, Input, Rows, Runtime, load_original, load_tokenizer, prompted
 
 _BATCH_TOKENS = 65_536
 _WIDTH_STEP = 8

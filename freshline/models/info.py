@@ -34,11 +34,12 @@ class ModelInfo:
     name: str
     kind: Kind
     version: str
-    """A digest of the original weights, tokenizer, window and prompts: the same on every machine and runtime."""
+    """A digest of the original weights, tokenizer, window and prompts: the same on every machine and runtime.
+    Of a hosted model, a digest of the fingerprint that it had when it was measured."""
     dimensions: int
     max_tokens: int
     """The window, special tokens and prompt included."""
-    runtime: Literal["onnx", "torch"]
+    runtime: Literal["onnx", "torch", "hosted"]
     agreement: float
     """With the original on the probes: the mean cosine of vectors, or the correlation of scores."""
     calibration: Calibration

@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 Input = str | tuple[str, str]
 Rows = NDArray[np.float32]
 
+MIN_AGREEMENT = 0.98
+
+
+def unit_length(rows: Rows) -> Rows:
+    scaled: Rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+    return scaled
+
 
 class Runtime(ABC):
     """In two steps, since a reader needs the tokens too."""

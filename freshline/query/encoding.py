@@ -1,10 +1,11 @@
 """A query's vector, worked out in a thread of its own while the query waits its turn and the index counts its words."""
 
 import threading
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 
 from cachetools import LRUCache
 
+from freshline.errors import Unavailable
 from freshline.index.postings import Floats
 from freshline.models import Embedder
 from freshline.query.stopwatch import Cost, Stopwatch
@@ -12,22 +13,37 @@ from freshline.query.stopwatch import Cost, Stopwatch
 _Key = tuple[str, str, str]
 
 
+class NoVector(Exception):
+    """A hosted model has failed, or is late."""
+
+
 class QueryEncoder:
     def __init__(self) -> None:
         self.cost = Cost(5)
         self._thread, self._lock = ThreadPoolExecutor(1, "encoder"), threading.Lock()
+        self._callers = ThreadPoolExecutor(64, "hosted encoder")
         self._vectors: LRUCache[_Key, Future[Floats]] = LRUCache(4_096)
 
     def start(self, tenant: str, embedder: Embedder, text: str) -> Future[Floats]:
         """To be cancelled if it turns out not to be needed."""
         key = (tenant, embedder.info.version, text)
         with self._lock:
-            if (started := self._vectors.get(key)) is None or started.cancelled():
-                started = self._vectors[key] = self._thread.submit(self._encode, embedder, text)
+            started = self._vectors.get(key)
+            if started is None or started.cancelled() or (started.done() and started.exception()):
+                threads = self._callers if embedder.info.runtime == "hosted" else self._thread
+                started = self._vectors[key] = threads.submit(self._encode, embedder, text)
             return started
 
-    def vector(self, tenant: str, embedder: Embedder, text: str) -> Floats:
-        """The caller does the work if the thread has not begun it."""
+    def vector(self, tenant: str, embedder: Embedder, text: str, within_s: float | None = None) -> Floats:
+        """The caller does the work if the thread has not begun it. For a hosted model it only waits, for so long."""
+        if embedder.info.runtime == "hosted":
+            try:
+                return self.start(tenant, embedder, text).result(within_s)
+            except TimeoutError:  # It would have taken longer, and the next queries should not all wait to see that.
+                self.cost.observe(max(self.cost.ms, 2_000 * (within_s or 0)))
+                raise NoVector from None
+            except (Unavailable, CancelledError):
+                raise NoVector from None
         key = (tenant, embedder.info.version, text)
         with self._lock:
             started = self._vectors.get(key)

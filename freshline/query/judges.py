@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple
 import orjson
 from cachetools import LRUCache
 
-from freshline.clock import Clock
-from freshline.config import RerankerConfig
+from freshline.clock import SECOND_US, Clock
+from freshline.config import RerankerConfig, is_hosted
 from freshline.models import Kind, Reader, Reranker
 from freshline.query.stopwatch import Cost
 
@@ -36,7 +36,7 @@ class Case(NamedTuple):
 def judges_of(config: RerankerConfig) -> dict[Role, tuple[str, Kind]]:
     """The models that the Reranker runs. Without the first there is no Reranker."""
     names: dict[Role, str | None] = {
-        "reranker": config.model,
+        "reranker": config.name,
         "strong": config.strong_model,
         "reader": config.reading_model,
     }
@@ -53,17 +53,22 @@ class _Judge(NamedTuple):
     cost: Cost
     threads: ThreadPoolExecutor
     """Its own, so that a search with little time never queues behind the slow models."""
+    is_hosted: bool = False
 
 
 class Judges:
     def __init__(self, config: RerankerConfig, clock: Clock, threads: int) -> None:
         self.clock = clock
-        self.models: dict[Role, Callable[[str, Sequence[str]], list[Any]]] = {}
+        self.models: dict[Role, Callable[..., list[Any]]] = {}
         self._judges: dict[Role, _Judge] = {}
         for role, (name, kind) in judges_of(config).items():
             self.models[role] = (
                 Reader(name).readings if kind == "reader" else Reranker(name, device=config.device).scores
             )
+            if is_hosted(name):
+                callers = ThreadPoolExecutor(config.concurrency, role)
+                self._judges[role] = _Judge(config.batch_size, Cost(10), callers, is_hosted=True)
+                continue
             self.models[role]("warm", ["up"])
             if kind == "reranker" and config.device == "cuda":
                 self._judges[role] = _Judge(_GPU_BATCH, Cost(0.5), ThreadPoolExecutor(1, role))
@@ -74,7 +79,7 @@ class Judges:
 
     def judge(self, case: Case) -> list[Any]:
         """A reranker's scores, or the reader's readings, of a prefix of the texts."""
-        at_once, _, threads = self._judges[case.role]
+        at_once, _, threads, _ = self._judges[case.role]
         groups = (case.texts[start : start + at_once] for start in range(0, len(case.texts), at_once))
         return [*chain.from_iterable(takewhile(bool, threads.map(partial(self._judge, case), groups)))]
 
@@ -83,12 +88,15 @@ class Judges:
         key = hashlib.blake2b(orjson.dumps([case.role, case.tenant, case.query, texts]), digest_size=16).digest()
         with self._lock:
             verdicts: list[Any] = self._verdicts.get(key, [])
-        cost = self._judges[case.role].cost
+        _, cost, _, is_remote = self._judges[case.role]
+        left_us, model = case.deadline_us - self.clock(), self.models[case.role]
         size = sum(_CALL_CHARACTERS + len(case.query) + len(text) for text in texts) / _USUAL_CHARACTERS
+        if is_remote:  # The way there and back is most of its cost, and it can be given up at the deadline.
+            size, model = 1, partial(model, within_s=min(left_us / SECOND_US, threading.TIMEOUT_MAX))
         # With half as much again to spare, since one call differs from the next.
-        if not verdicts and cost.fits((case.deadline_us - self.clock()) / 1_500 / size):
+        if not verdicts and cost.fits(left_us / 1_500 / size):
             start = time.perf_counter()
-            verdicts = self.models[case.role](case.query, texts)
+            verdicts = model(case.query, texts)
             cost.observe((time.perf_counter() - start) * 1_000 / size)
             with self._lock:
                 self._verdicts[key] = verdicts

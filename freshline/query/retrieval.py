@@ -29,7 +29,7 @@ from freshline.query.candidates import Asking, Candidates, find_candidates, warm
 from freshline.query.copies import content_of, fold_copies
 from freshline.query.counterparts import weigh_editions
 from freshline.query.editions import STEP, Choice
-from freshline.query.encoding import QueryEncoder
+from freshline.query.encoding import NoVector, QueryEncoder
 from freshline.query.fetching import fetch, weigh_hits
 from freshline.query.members import Members
 from freshline.query.messages import Late, Query, Retrieval
@@ -42,6 +42,7 @@ T = TypeVar("T")
 _OUTSIDE_WINDOW = "all matches are outside their validity window; set `valid_at` to ask about another time"
 _DEEPEST, _DEEPEST_FOR_COPIES = 6_400, 400
 _WIDENINGS = 3
+_LONGEST_WAIT_S = 60
 
 
 class _Moment(NamedTuple):
@@ -60,13 +61,14 @@ class Retriever:
         embedder = self._embedder(model)
         warm()
         read_question("What changed in the draft of version 2 in 2021?")
-        embedder.query("What is the first question?")
+        if embedder.info.runtime != "hosted":
+            embedder.query("What is the first question?")
 
     @contextmanager
     def expecting(self, query: Query) -> Iterator[None]:
         """Starts on its vector, which takes longest and needs no interpreter. An event loop may call it."""
         snapshot, started = self._replica.loaded(query.tenant), None
-        if snapshot and query.text and self._encoder.cost.ms < self._left_s(query) * 1_000 / 2:
+        if snapshot and query.text and not query.pinned and self._encoder.cost.ms < self._left_s(query) * 1_000 / 2:
             embedder = self._embedder(snapshot.model)
             if ranking.reads(embedder.info, query.text):
                 started = self._encoder.start(query.tenant, embedder, query.text)
@@ -80,7 +82,11 @@ class Retriever:
         if self._left_s(query) <= 0:
             raise Late
         watch = Stopwatch({})
-        return self._with_moment(query, lambda moment: self._retrieve(query, moment, watch))
+        try:
+            return self._with_moment(query, lambda moment: self._retrieve(query, moment, watch))
+        except NoVector:
+            watch.lap("dense")
+            return self._with_moment(query, lambda moment: self._retrieve(query, moment, watch, can_encode=False))
 
     def visible(self, query: Query, numbers: list[int]) -> bool:
         """Whether the caller may still see all these documents, as of now."""
@@ -138,7 +144,7 @@ class Retriever:
         scope = replace(query.scope, without=without)
         return self._replica.corpus(*moment, scope, self._left_s(query))
 
-    def _retrieve(self, query: Query, moment: _Moment, watch: Stopwatch) -> Retrieval:
+    def _retrieve(self, query: Query, moment: _Moment, watch: Stopwatch, can_encode: bool = True) -> Retrieval:
         watch.lap("catch_up")
         snapshot, fields, embedder = moment.asked, _named_fields(query), self._embedder(moment.asked.model)
         corpus = self._corpus(query, moment)
@@ -177,9 +183,9 @@ class Retriever:
                 choice.judge(found)
         elif survey.has_matches:
             if query.pinned:
-                found.dense = query.pinned.dense
+                found.dense = query.pinned.dense and embedder.info.runtime != "hosted"
             elif survey.has_vectors and ranking.reads(embedder.info, query.text, found.languages):
-                found.dense = self._encoder.cost.fits(self._left_s(query) * 1_000 / 2)
+                found.dense = can_encode and self._encoder.cost.fits(self._left_s(query) * 1_000 / 2)
                 found.degraded += [] if found.dense else ["dense"]
             asking = self._asking(query, query.text, found, watch)
             candidates = find_candidates(corpus, asking)
@@ -222,7 +228,7 @@ class Retriever:
 
         def embed(text: str) -> Floats:
             watch.lap("lexical")
-            vector = self._encoder.vector(query.tenant, embedder, text)
+            vector = self._encoder.vector(query.tenant, embedder, text, min(self._left_s(query) / 2, _LONGEST_WAIT_S))
             watch.lap("dense")
             return vector
 

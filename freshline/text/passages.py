@@ -10,7 +10,7 @@ from freshline.errors import Invalid
 from freshline.text.cutting import Cutter, Part, boundary_hash
 from freshline.text.dates import mentions
 from freshline.text.outline import Heading, Section, Span, may_have_sections, sections
-from freshline.text.tokens import TokenCounter
+from freshline.text.tokens import counter_for
 
 MAX_PASSAGES = 100_000
 MAX_LINES = 1_000_000
@@ -75,7 +75,7 @@ class _Draft:
 
 class Splitter:
     def __init__(self, model_name: str) -> None:
-        self._tokens = TokenCounter(model_name)
+        self._tokens = counter_for(model_name)
         self.version = f"{_ALGORITHM}-{self._tokens.version}-{self._tokens.window}"
 
     def split(self, title: str | None, text: str) -> list[Passage]:

@@ -4,6 +4,7 @@ import hashlib
 
 import regex
 
+from freshline.config import EmbeddingConfig, is_hosted
 from freshline.models import cache
 from freshline.models.markup import readable_words
 from freshline.models.runtimes import load_tokenizer
@@ -15,6 +16,24 @@ _MAX_WORD_LENGTH = 32
 _NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}--\p{Common}]", regex.V1)
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 _LETTERS_PER_TOKEN = 3
+_PIECE = regex.compile(r"[A-Za-z]{1,7}|[0-9]{1,2}|[\p{Latin}\p{Cyrillic}\p{Greek}]{1,3}|\S")
+"""About a token of a usual vocabulary."""
+
+
+def counter_for(model_name: str) -> "TokenCounter | TokenEstimate":
+    return TokenEstimate(model_name) if is_hosted(model_name) else TokenCounter(model_name)
+
+
+class TokenEstimate:
+    """For a hosted model, whose tokenizer is not here. Passages are sized for half of its window, in case."""
+
+    version = "estimate1"
+
+    def __init__(self, model_name: str) -> None:
+        self.window = min(EmbeddingConfig.from_name(model_name).max_tokens // 2, _MAX_WINDOW)
+
+    def count(self, text: str) -> int:
+        return len(_PIECE.findall(" ".join(readable_words(text))))
 
 
 class TokenCounter:

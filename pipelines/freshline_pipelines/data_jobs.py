@@ -13,12 +13,14 @@ import ray
 import ray.data
 
 from freshline.clock import NEVER
+from freshline.embedding.pace import claim_backlog
 from freshline.embedding.queue import Lane, any_free, queued, unleased
 from freshline.embedding.weights import open_embedder
 from freshline.errors import Unavailable
 from freshline.ledger.ledger import Ledger
 from freshline.models import DeviceError, Embedder
-from freshline_pipelines.embedding import STRIDES, WORKER_GPUS, embed_turn
+from freshline.models.hosted import Changed
+from freshline_pipelines.embedding import STRIDES, WORKER_GPUS, Stride, embed_turn
 from freshline_pipelines.fetching import Counts, Items, explained, in_batches, take_batch
 from freshline_pipelines.ingest import Ingest, Pass
 
@@ -33,11 +35,14 @@ _WAITING_TURNS = 200
 """For each worker, while more is still being queued. When they are used up, the pool starts again."""
 _PAUSE_S = 0.1
 _PAUSES_PER_TURN = 10
+_OUTAGE_PAUSE_S = 5
 
 
 class Pool(NamedTuple):
     size: int
     device: str = "cpu"
+    stride: Stride | None = None
+    """If not the device's."""
 
 
 class _Stage:
@@ -76,9 +81,9 @@ class ParseAndCommit(_Stage):
 class EmbedAndStore(_Stage):
     """A task is a turn at the queue, and says whether to wait a little for that to fill."""
 
-    def __init__(self, make_ledger: Callable[[], Ledger], model: str, device: str) -> None:
+    def __init__(self, make_ledger: Callable[[], Ledger], model: str, device: str, stride: Stride) -> None:
         super().__init__(f"embedding with {model}", self._take_turn)
-        self._ledger, self._model, self._device = make_ledger(), model, device
+        self._ledger, self._model, self._device, self._stride = make_ledger(), model, device, stride
 
     @cached_property
     def _embedder(self) -> Embedder:
@@ -86,17 +91,24 @@ class EmbedAndStore(_Stage):
         return open_embedder(self._ledger, self._model, device=self._device)
 
     def _take_turn(self, is_patient: bool) -> int:
-        embedder = self._embedder
+        embedder, stored = self._embedder, 0
         try:
             for _ in range(_PAUSES_PER_TURN if is_patient else 0):
                 if any_free(self._ledger, self._model, Lane.BACKFILL.value):
                     break
                 time.sleep(_PAUSE_S)
-            return sum(embed_turn(self._ledger, self._model, embedder, STRIDES[self._device]))
-        except DeviceError:
+            for count in embed_turn(self._ledger, self._model, embedder, self._stride, self._claim):
+                stored += count
+        except (DeviceError, Changed):
             raise
         except Unavailable:  # What was not stored is still queued, and the driver comes back for it.
-            return 0
+            time.sleep(_OUTAGE_PAUSE_S)
+        return stored
+
+    def _claim(self) -> Lane:
+        if self._embedder.info.runtime == "hosted":
+            claim_backlog(self._ledger, self._model)
+        return Lane.BACKFILL
 
     def _rows(self, result: int) -> int:
         return result
@@ -123,7 +135,8 @@ def embed_backlog(
 ) -> None:
     """Returns once all has vectors that was queued before `is_fed` turned false. Workers lease from the queue, so
     nothing passes through the driver, and a job that is started again finds only what is left."""
-    stride, arguments = STRIDES[pool.device], (make_ledger, model, pool.device)
+    stride = pool.stride or STRIDES[pool.device]
+    arguments = (make_ledger, model, pool.device, stride)
     until_us, left, total = NEVER, 0, 0
 
     def is_over() -> bool:

@@ -1,13 +1,13 @@
 """Draining the embedding queue in bulk, so that the model waits for neither the tokenizer nor the database."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from freshline.embedding.queue import Lease, lease, store
+from freshline.config import EndpointConfig
+from freshline.embedding.queue import Lane, Lease, lease, store
 from freshline.ledger.ledger import Ledger
 from freshline.models import Embedder
 
@@ -27,7 +27,18 @@ WORKER_GPUS = 0.51
 """No two workers share a GPU, and Rerankers fit beside one."""
 
 
-def embed_turn(ledger: Ledger, model: str, embedder: Embedder, stride: Stride) -> Iterator[int]:
+def hosted_stride(settings: EndpointConfig, leases: int = 128) -> Stride:
+    """One lease fills every connection, and the next waits its turn. Each request also carries the probe."""
+    return Stride(min((settings.batch_size - 1) * settings.concurrency, STRIDES["cuda"].passages), leases, 2)
+
+
+def embed_turn(
+    ledger: Ledger,
+    model: str,
+    embedder: Embedder,
+    stride: Stride,
+    last_lane: Callable[[], Lane] = lambda: Lane.BACKFILL,
+) -> Iterator[int]:
     """Yields how many vectors each commit stored. What is leased when this fails is free again when the lease ends.
 
     Only this thread uses the database: one that held the ledger's lock would otherwise wait for the others' Python.
@@ -39,7 +50,7 @@ def embed_turn(ledger: Ledger, model: str, embedder: Embedder, stride: Stride) -
         return store(ledger, leased, vectors.result())
 
     with ThreadPoolExecutor(stride.threads, "embedding") as pool:
-        for leased in islice(iter(partial(lease, ledger, model, stride.passages), None), stride.leases):
+        for leased in islice(iter(lambda: lease(ledger, model, stride.passages, last_lane()), None), stride.leases):
             if leased.texts:
                 begun.append((leased, pool.submit(embedder.passages, [*leased.texts.values()])))
             if len(begun) > stride.threads:

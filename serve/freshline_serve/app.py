@@ -63,7 +63,7 @@ def application(config: Config, *, on_cluster: bool) -> serve.Application:
     if model:
         if gpus and not on_cluster and not ray.cluster_resources().get("GPU"):  # A cluster may yet add one.
             raise Invalid("reranker.device: this machine has no GPU that Ray can find; use `cpu`")
-        reranker = deployment(Reranker, following_cores(serving.rerankers, 4), 2, 64, gpus).bind(config.reranker)
+        reranker = deployment(Reranker, following_cores(serving.rerankers, 4), 2, 64, gpus).bind(config)
     scheduler = deployment(Scheduler, Replicas(max=1), 1, 64).bind(config)
     # A Gateway's interpreter keeps one core busy, and its encoder half of another.
     gateway: serve.Application = deployment(Gateway, following_cores(serving.gateways, 1.5), 16, 2_048).bind(

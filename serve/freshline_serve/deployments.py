@@ -4,6 +4,7 @@ They import what they need as they start: every replica loads this module, and n
 """
 
 import asyncio
+import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any
@@ -14,7 +15,7 @@ from ray.serve.handle import DeploymentHandle
 from freshline.api.admin import Job, Reloaded
 from freshline.api.ingest import RetryResult, ScanManifest
 from freshline.clock import system_clock
-from freshline.config import Config, RerankerConfig
+from freshline.config import Config
 from freshline.query.messages import Query, Retrieval
 from freshline_cluster import priority
 from freshline_serve.calls import Lost, outcome, returning_errors
@@ -102,16 +103,28 @@ class Retriever:
 
 
 class Reranker:
-    def __init__(self, config: RerankerConfig) -> None:
+    def __init__(self, config: Config) -> None:
         from freshline.query.judges import Judges
 
         priority.lower(priority.RERANKING)
-        self._judges = Judges(config, system_clock, min(priority.cores(), 4))
+        if config.reranker.url:
+            _watch_reranker(config)
+        self._judges = Judges(config.reranker, system_clock, min(priority.cores(), 4))
         self._callers = ThreadPoolExecutor(64)
 
     @returning_errors
     async def judge(self, case: Any) -> list[Any]:
         return await asyncio.wrap_future(self._callers.submit(self._judges.judge, case))
+
+
+def _watch_reranker(config: Config) -> None:
+    from freshline.embedding.hosting import Watch, recall_reranker
+    from freshline.ledger.ledger import Ledger
+    from freshline_cluster.loops import repeat
+
+    ledger = Ledger.open(config)
+    models = [recall_reranker(ledger, config.reranker.name)]
+    repeat("watching the hosted reranker", partial(Watch(ledger, "reranker").step, models), threading.Event())
 
 
 class Scheduler:

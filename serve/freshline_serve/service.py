@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from freshline.config import Config
+from freshline.embedding.hosting import recall_reranker
 from freshline.ledger.ledger import Ledger
 from freshline.models import prepare
 from freshline.query.searcher import Searcher
@@ -26,7 +27,9 @@ class Service:
         self.ledger, self.store = Ledger.open(config), open_store(config)
         self._stamp, self._following = reloading.stamp(self.ledger), asyncio.Lock()
         self.config = config = reloading.in_force(config)
-        model = prepare(config.reranker.model, "reranker") if config.reranker.model else None
+        if config.reranker.url:
+            recall_reranker(self.ledger, config.reranker.name)
+        model = prepare(config.reranker.name, "reranker") if config.reranker.model else None
         self.admission = stages.admission
         guess_language("first question")  # Its word lists take a second to load.
         self._new_searcher = partial(Searcher, self.ledger, stages=stages, reranker=model)

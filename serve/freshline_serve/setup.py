@@ -7,13 +7,15 @@ from contextlib import closing
 from pathlib import Path
 
 from freshline.audit.webhooks import key_of
-from freshline.config import Config
+from freshline.config import Config, label_of
 from freshline.embedding.choice import adopt_model
+from freshline.embedding.hosting import recognise, report
 from freshline.embedding.weights import confirm_model
 from freshline.errors import Invalid, describe
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.migrations import upgrade
 from freshline.ledger.tokens import ROOT, Caller, store_token
+from freshline.models.endpoint import authorization
 from freshline.storage import open_store
 from freshline.text.languages import check_language
 from freshline_pipelines.connectors import open_connector
@@ -35,6 +37,8 @@ def check(config: Config, *, for_cluster: bool) -> None:
         elif source.model_extra:
             unknown = [{"loc": [key], "type": "extra_forbidden"} for key in source.model_extra]
             raise Invalid(f"{describe(unknown, ('sources', name))} for a push source; is `kind` missing?")
+    authorization(config.embedding, "the hosted embedder")
+    authorization(config.reranker, "the hosted reranker")
     for hook in config.webhooks:
         key_of(hook)
     open_store(config)
@@ -56,8 +60,15 @@ def prepare_ledger(config: Config, ledger: Ledger) -> str:
 def prepare_vectors(config: Config, model: str) -> None:
     """Apart from `prepare_ledger`, as it needs the model, which may first have to be downloaded."""
     with closing(Ledger.open(config)) as ledger:
+        if config.reranker.url:
+            recognise(ledger, config.reranker.name, "reranker")
+        else:
+            report(ledger, "reranker", None)  # One that was hosted may have been failing.
         if confirm_model(ledger, config, model):
-            log.warning("%s has changed, so the data is embedded again; until then, it is searched by its words", model)
+            log.warning(
+                "%s has changed, so the data is embedded again; until then, it is searched by its words",
+                label_of(model),
+            )
 
 
 def _root_token(file: Path) -> str:

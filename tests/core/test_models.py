@@ -80,7 +80,7 @@ ON_TORCH = """
 import json, sys
 import numpy as np, torch
 from freshline.models import Calibration, DeviceError, Embedder, cache, export, gpu
-from freshline.models.encoders import unit_length
+from freshline.models.runtimes import unit_length
 
 def refuse(*_):
     raise RuntimeError("no such operator")

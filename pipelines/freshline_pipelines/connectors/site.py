@@ -12,11 +12,12 @@ import orjson
 from pydantic import BeforeValidator, Field
 
 from freshline.clock import Duration
+from freshline.retrying import http_date
 from freshline_pipelines.connectors.common import visits
 from freshline_pipelines.connectors.common.crawl import Crawl, Pace
 from freshline_pipelines.connectors.common.files import FileConnector, PathSettings, Rules, version_of
 from freshline_pipelines.connectors.common.visits import Barred, Gone, Visit
-from freshline_pipelines.connectors.common.web import Reply, Session, Url, WebSettings, http_date
+from freshline_pipelines.connectors.common.web import Reply, Session, Url, WebSettings
 from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, Vanished, unless_busy
 
 _REVISION = 2

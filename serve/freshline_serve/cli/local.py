@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from freshline.config import Config, load_config
+from freshline.config import Config, is_hosted, label_of, load_config
 from freshline.errors import Invalid, NotFound
 from freshline_serve.cli.output import console, count, note, say, working
 
@@ -58,7 +58,7 @@ def _up(args: Namespace) -> int:
         raise Invalid("--port: expected 0 to 65535")
     config = load_config(args.config, folder=args.folder, data=args.data)
     model = up.prepare(config, on_cluster=bool(args.address))
-    _prepare_models(config, model)
+    _prepare_models(config, model, with_hosted=False)  # The ledger knows those, even in an outage.
     with exclusive(config.data):
         setup.prepare_vectors(config, model)
     with ExitStack() as starting:
@@ -79,26 +79,28 @@ def _up(args: Namespace) -> int:
 
 def _models(args: Namespace) -> int:
     config = load_config(args.config)
-    for line in _prepare_models(config, config.embedding.model):
+    for line in _prepare_models(config, config.embedding.name, with_hosted=True):
         say(line)
     return 0
 
 
-def _prepare_models(config: Config, embedder: str) -> list[str]:
+def _prepare_models(config: Config, embedder: str, *, with_hosted: bool) -> list[str]:
     from freshline.models import Kind, prepare
     from freshline.query.judges import judges_of
 
     wanted: list[tuple[str | None, Kind]] = [(embedder, "embedder"), *judges_of(config.reranker).values()]
     if config.generator and config.reranker.model:
         wanted.append((config.generator.support_model, "entailer"))
-    named = [(name, kind) for name, kind in wanted if name]
+    named = [(name, kind) for name, kind in wanted if name and (with_hosted or not is_hosted(name))]
     with working("Preparing the models (downloaded and checked once)"), ThreadPoolExecutor(2) as pool:
         prepared = list(pool.map(lambda model: prepare(*model), named))
     return [
-        f"{kind} {name}: "
+        f"{kind} {label_of(name)}: "
         + (
             f"{'' if kind == 'entailer' else 'int8 '}ONNX, agreement {info.agreement:.3f}"
             if info.runtime == "onnx"
+            else f"it answers, and reads {', '.join(info.calibration.languages) or 'none of the probed languages'}"
+            if info.runtime == "hosted"
             else f"torch ({info.fallback_reason})"
         )
         for (name, kind), info in zip(named, prepared, strict=True)

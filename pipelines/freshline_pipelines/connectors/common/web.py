@@ -7,8 +7,6 @@ import time
 import zlib
 from collections.abc import Mapping
 from contextlib import closing
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from io import BytesIO
 from itertools import count
 from pathlib import Path
@@ -19,6 +17,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from freshline.clock import Duration
 from freshline.config import Section
+from freshline.retrying import BACKOFF_S, RETRIED, http_date, retry_after_s
 from freshline_pipelines.connectors.common.disk import read_settled, version
 from freshline_pipelines.connectors.common.files import refuse_if_large
 from freshline_pipelines.connectors.common.settings import Text, Variable, digest, secret
@@ -28,8 +27,6 @@ MAX_BODY_BYTES = 128 * 2**20
 MAX_WAIT_S = 30
 
 _MAX_AGE_S = 10**9
-_BACKOFF_S = (0.5, 2)
-_RETRIED = {429, 500, 502, 503, 504}
 _REFUSALS = {400, 403, 404}
 _PARAMETER = re.compile(r"""\s*;\s*([^\s=;,]*)\s*(?:=\s*(?:"((?:[^"\\]|\\.)*)"|([^;,"]*)))?""")
 _LINK = re.compile(rf"[\s,]*<([^>]*)>((?:{_PARAMETER.pattern})*+)\s*(?:,|$)")
@@ -221,19 +218,12 @@ def retry_in_s(who: str, status: int, retry_after: str | None, attempt: int) -> 
     """How long to wait before asking again, or `None` to take the reply. Raises `Busy` where the scan cannot wait."""
     if status < httpx.codes.BAD_REQUEST:
         return None
-    stated_s, is_last = retry_after_s(retry_after), attempt > len(_BACKOFF_S)
+    stated_s, is_last = retry_after_s(retry_after), attempt > len(BACKOFF_S)
     if stated_s is not None and (is_last or stated_s > MAX_WAIT_S):
         raise Busy(who, stated_s)
-    if stated_s is None and status in _RETRIED and not is_last:
-        return _BACKOFF_S[attempt - 1]
+    if stated_s is None and status in RETRIED and not is_last:
+        return BACKOFF_S[attempt - 1]
     return stated_s
-
-
-def retry_after_s(header: str | None) -> float | None:
-    if seconds := re.fullmatch(r"[0-9]+(\.[0-9]+)?", (header or "").strip()):
-        return float(seconds[0])
-    moment = http_date(header or "")
-    return max(0, (moment - datetime.now(UTC)).total_seconds()) if moment else None
 
 
 def logged_wait_s(log: str) -> float:
@@ -250,11 +240,3 @@ def unzipped(payload: bytes) -> bytes:
             raise SourceError("the gzip file is cut short or damaged") from None
         refuse_if_large(len(payload), MAX_BODY_BYTES)
     return payload
-
-
-def http_date(header: str) -> datetime | None:
-    try:
-        moment = parsedate_to_datetime(header)
-    except (ValueError, OverflowError):
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
