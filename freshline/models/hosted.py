@@ -28,7 +28,8 @@ _CHARACTERS_PER_TOKEN = 6
 """More than any usual text has, so that what is cut off lies beyond the window."""
 _SCORE_DRIFT = 0.1
 """Of the way from an unrelated passage to an answer."""
-_SUREST = 1e-7
+_SUREST, _SUREST_COMPARED = 1e-7, 1e-2
+"""Near 0 and 1, the rounding of a probability is a large step in its logit."""
 
 
 class Changed(Unavailable):
@@ -216,7 +217,7 @@ class HostedReranker(Hosted):
 
     def is_same(self, known: Measurement, fingerprint: Sequence[float] | Rows) -> bool:
         before, now = (
-            known.info.calibration.scale(_as_logits(each, known.fingerprint))
+            known.info.calibration.scale(_as_logits(each, known.fingerprint, _SUREST_COMPARED))
             for each in (known.fingerprint, fingerprint)
         )
         return bool(np.abs(before - now).max() <= _SCORE_DRIFT)
@@ -254,12 +255,12 @@ def reranker_at(name: str) -> HostedReranker:
     return HostedReranker(name)
 
 
-def _as_logits(scores: Sequence[float] | Rows, fingerprint: Sequence[float]) -> Any:
+def _as_logits(scores: Sequence[float] | Rows, fingerprint: Sequence[float], surest: float = _SUREST) -> Any:
     """Most endpoints give probabilities, which crowd at both ends. The ranking was fitted on logits."""
     given = np.array(scores, np.float64)
     if not all(0 <= each <= 1 for each in fingerprint):
         return given
-    chances = given.clip(_SUREST, 1 - _SUREST)
+    chances = given.clip(surest, 1 - surest)
     return np.log(chances / (1 - chances))
 
 

@@ -157,6 +157,19 @@ def test_a_model_that_changes_behind_its_name_adds_no_vector_until_the_data_move
     assert loaded.search(QUESTION).degraded == []
 
 
+def test_rounding_is_no_change_of_model(loaded, server):
+    def rounded(path, body, reply=server.reply):
+        status, headers, content = reply(path, body)
+        for each in content.get("data", []):
+            each["embedding"] = each["embedding"].round(3)
+        for each in content.get("results", []):
+            each["relevance_score"] = round(each["relevance_score"], 3)
+        return status, headers, content
+
+    server.reply = rounded
+    assert (failures(loaded), loaded.search(QUESTION).degraded) == ({}, [])
+
+
 def test_the_same_model_at_another_address_keeps_its_vectors(loaded):
     with hosted_models() as other:
         start(loaded, other, concurrency=2)
