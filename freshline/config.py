@@ -78,6 +78,8 @@ class EndpointConfig(Section):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
+        if is_hosted(self.model or ""):
+            raise ValueError(f"expected a model without `{HOSTED}`; a url is what makes it hosted")
         if not self.url:
             defaults = type(self).model_fields
             if idle := sorted(key for key in self.hosted_only if getattr(self, key) != defaults[key].default):
@@ -335,6 +337,10 @@ class Config(Section):
     """What relative paths start from: the folder of the file."""
     data: Path = Field(default_factory=_default_data)
     _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    @property
+    def has_hosted_model(self) -> bool:
+        return bool(self.embedding.url or self.reranker.url)
 
     @property
     def origin(self) -> Origin:

@@ -62,7 +62,7 @@ class Core:
             (data / "loaded").touch()
         self._replica = Replica(self.ledger, store, data / "cache")
         self._retriever = Retriever(self.ledger, self._replica, lambda _: self._embedder)
-        self._searcher = Searcher(self.ledger, self._config, self, prepare(self._config.reranker.model, "reranker"))
+        self._searcher = Searcher(self.ledger, self._config, self, prepare(self._config.reranker.name, "reranker"))
 
     def _load(self, collection: Collection, model: str) -> None:
         upgrade(self.ledger)

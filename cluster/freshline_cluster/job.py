@@ -17,7 +17,7 @@ import ray
 import ray.data  # Before there are two threads that would.
 
 from freshline.clock import to_us
-from freshline.config import load_config
+from freshline.config import HOSTED, load_config
 from freshline.embedding.choice import get_choice, put_choice, requested_model
 from freshline.embedding.weights import begin_move, enqueue_everywhere, finish_move, model_for
 from freshline.errors import Conflict, FreshlineError, NotFound, Unavailable
@@ -75,7 +75,7 @@ def reindex(context: Context, name: str) -> None:
         enqueue_everywhere(ledger, model)
     for tenant in ledger.tips():
         compact_now(context, tenant)
-    print(f"the data now uses {name}; set embedding.model to it")
+    print(f"the data now uses {name.removeprefix(HOSTED)}; set embedding.model to it")
 
 
 def _read(context: Context, scan: Pass, items: Items) -> Counts:

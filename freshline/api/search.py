@@ -22,7 +22,10 @@ class SearchRequest(Request):
     sources: list[Name] | None = Field(default=None, max_length=1_000, fail_fast=True)
     filters: Filters | None = None
     budget_ms: float | None = Field(
-        default=None, gt=0, le=MAX_BUDGET_MS, description="By default 250, or 10,000 with `as_of`."
+        default=None,
+        gt=0,
+        le=MAX_BUDGET_MS,
+        description="By default 250; 2,000 with a hosted model; 10,000 with `as_of`.",
     )
     rerank: bool = True
     max_per_document: int = Field(default=1_000, ge=1, le=1_000)

@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
-from freshline.config import Config, is_hosted, label_of
+from freshline.config import Config, EmbeddingConfig, is_hosted, label_of
 from freshline.errors import Conflict, Invalid
 from freshline.ledger.database import Connection
 from freshline.ledger.ledger import Ledger, read_setting
@@ -91,9 +92,21 @@ def adopt_model(ledger: Ledger, config: Config) -> str:
             f"embedding.model: this data is embedded with {active}, not {wanted}. To move it, start with the "
             f"former, run `freshline reindex --model {wanted}`, and then change the setting"
         )
+    if is_hosted(active):
+        _keep_keys_apart(EmbeddingConfig.from_name(active), config.embedding)
     # A reindex can learn of an endpoint only from the configuration, so this start has to be allowed.
     log.warning("the data keeps %s until `freshline reindex --model %s`", label_of(active), config.embedding.model)
     return active
+
+
+def _keep_keys_apart(former: EmbeddingConfig, wanted: EmbeddingConfig) -> None:
+    """The former model serves until a reindex ends, and would be sent the new one's key."""
+    is_elsewhere = urlsplit(str(former.url))[:2] != urlsplit(str(wanted.url))[:2]
+    if is_elsewhere and wanted.api_key_env and wanted.api_key_env == former.api_key_env:
+        raise Conflict(
+            f"embedding.api_key_env: {former.model} is sent {former.api_key_env} until the data has moved. "
+            "Leave its key there, and name another variable for the new host's"
+        )
 
 
 def requested_model(config: Config, model: str) -> str:

@@ -9,12 +9,12 @@ from freshline.errors import Unavailable
 from freshline.ledger.failures import note_outcome
 from freshline.ledger.ledger import Ledger
 from freshline.models import Kind, ModelInfo
-from freshline.models.hosted import Hosted, HostedReranker, Measurement, connect, reranker_at
+from freshline.models.hosted import Changed, Hosted, HostedReranker, Measurement, connect, reranker_at
 
 log = logging.getLogger(__name__)
 
 _CHECK_EVERY_US = {"embedder": 30 * SECOND_US, "reranker": 600 * SECOND_US}
-"""While all is well. A reranker is billed by the request."""
+"""While all is well, or another model answers. A reranker is billed by the request."""
 
 
 def measurements(ledger: Ledger, kind: Kind) -> list[Measurement]:
@@ -52,25 +52,27 @@ def report(ledger: Ledger, kind: Kind, cause: str | None) -> None:
 
 
 class Watch:
-    """Checks hosted models now and then, and at every step while one is in doubt."""
+    """Checks hosted models now and then, and at every step while one fails."""
 
     def __init__(self, ledger: Ledger, kind: Kind) -> None:
         self._ledger, self._kind = ledger, kind
-        self._well_us = range(0)
+        self._settled_us, self._had_none = range(0), False
 
     def step(self, models: Sequence[Hosted]) -> float:
         now_us = self._ledger.clock()
-        if now_us in self._well_us and not any(each.endpoint.is_doubted for each in models):
+        is_doubted = any(each.endpoint.is_doubted and not each.has_changed for each in models)
+        if (self._had_none and not models) or (now_us in self._settled_us and not is_doubted):
             return 1
-        causes = [cause for each in models if (cause := _fault(each))]
-        report(self._ledger, self._kind, causes[0] if causes else None)
-        self._well_us = range(0) if causes else range(now_us, now_us + _CHECK_EVERY_US[self._kind])
+        faults = [fault for each in models if (fault := _fault(each))]
+        report(self._ledger, self._kind, str(faults[0]) if faults else None)
+        is_settled, self._had_none = all(isinstance(each, Changed) for each in faults), not models
+        self._settled_us = range(now_us, now_us + _CHECK_EVERY_US[self._kind] * is_settled)
         return 3
 
 
-def _fault(model: Hosted) -> str | None:
+def _fault(model: Hosted) -> Unavailable | None:
     try:
         model.check()
     except Unavailable as error:
-        return str(error)
+        return error
     return None

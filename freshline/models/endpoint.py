@@ -8,14 +8,16 @@ import time
 from collections.abc import Coroutine
 from functools import cache
 from itertools import count
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import httpx
 import orjson
 
 from freshline.config import EndpointConfig
 from freshline.errors import Unavailable
 from freshline.retrying import BACKOFF_S, RETRIED, retry_after_s
+
+if TYPE_CHECKING:
+    import httpx
 
 T = TypeVar("T")
 
@@ -27,8 +29,6 @@ _IMPATIENT_S = 5
 _REFUSED_INPUT = (400, 413, 422)
 _ADVICE = {401: "api_key_env", 403: "api_key_env", 404: "url and model"}
 
-logging.getLogger("httpx").setLevel(logging.WARNING)  # It would log each URL.
-
 
 class RefusedInput(Unavailable):
     """The endpoint is there, and may take fewer or shorter texts."""
@@ -38,6 +38,9 @@ class Endpoint:
     """For any number of threads. Requests run on one event loop, where a timeout can end even a trickle of bytes."""
 
     def __init__(self, settings: EndpointConfig, who: str, route: str) -> None:
+        import httpx  # Here, so that a process with no hosted model does not load it.
+
+        logging.getLogger("httpx").setLevel(logging.WARNING)  # It would log each URL.
         self.settings, self.who = settings, who
         self.is_doubted = False
         """The last request came to nothing."""
@@ -81,10 +84,14 @@ class Endpoint:
             self._note(response, attempt)
             if not is_patient or attempt > len(BACKOFF_S) or (response and response.status_code not in RETRIED):
                 break
-        raise Unavailable(self._failure)
+        # Some servers say no more than 500 of a text that is too long for them.
+        is_refusal = is_patient and response is not None and response.status_code == 500
+        raise (RefusedInput if is_refusal else Unavailable)(self._failure)
 
-    async def _exchange(self, content: bytes, timeout_s: float) -> tuple[httpx.Response | None, bytearray]:
+    async def _exchange(self, content: bytes, timeout_s: float) -> tuple["httpx.Response | None", bytearray]:
         """No response, if there was no connection. A redirect is not followed, so the key goes nowhere else."""
+        from httpx import HTTPError
+
         headers, reply = {"Content-Type": "application/json", **authorization(self.settings, self.who)}, bytearray()
         self._under_way += 1
         try:
@@ -99,13 +106,13 @@ class Endpoint:
         except TimeoutError:
             self._pause(f"did not reply within {timeout_s:g} s", BACKOFF_S[0])
             raise Unavailable(self._failure) from None
-        except httpx.HTTPError:
+        except HTTPError:
             return None, reply
         finally:
             self._under_way -= 1
         return response, reply
 
-    def _note(self, response: httpx.Response | None, attempt: int) -> None:
+    def _note(self, response: "httpx.Response | None", attempt: int) -> None:
         backoff_s = BACKOFF_S[min(attempt, len(BACKOFF_S)) - 1]
         if response is None:
             return self._pause("cannot be reached; check its url", backoff_s)

@@ -48,7 +48,7 @@ class Hosted(ABC):
     route: str
 
     def __init__(self, name: str, settings: EndpointConfig, known: Measurement | None) -> None:
-        self.name, self.known = name, known
+        self.name, self.known, self.has_changed = name, known, False
         self.endpoint = Endpoint(settings, f"the hosted {self.kind}", self.route)
 
     @property
@@ -72,7 +72,8 @@ class Hosted(ABC):
     def check(self) -> None:
         """Raises `Unavailable` unless the model that was measured answers."""
         assert self.known
-        if not self.is_same(self.known, self.fingerprint(is_patient=False)):
+        self.has_changed = not self.is_same(self.known, self.fingerprint(is_patient=False))
+        if self.has_changed:
             self.endpoint.is_doubted = True
             raise self._changed()
 
@@ -192,24 +193,15 @@ class HostedReranker(Hosted):
 
     def __init__(self, name: str, known: Measurement | None = None) -> None:
         super().__init__(name, RerankerConfig.from_name(name), known)
-        self._has_changed = False
 
     def logits(self, query: str, texts: Sequence[str], within_s: float | None = None) -> list[float]:
         assert self.known
-        if self._has_changed:
+        if self.has_changed:
             raise self._changed()
         if not texts:
             return []
         scores = self._scores(query, texts, within_s, is_patient=False)
         return [*map(float, _as_logits(scores, self.known.fingerprint))]
-
-    def check(self) -> None:
-        try:
-            super().check()
-        except Changed:
-            self._has_changed = True
-            raise
-        self._has_changed = False
 
     def fingerprint(self, *, is_patient: bool) -> list[float]:
         texts = [text for _, text in _probes()[:8]]

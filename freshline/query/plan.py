@@ -7,18 +7,21 @@ from freshline.ledger.tokens import Caller
 from freshline.query.messages import Query
 
 DEFAULT_BUDGET_MS = 250
+DEFAULT_HOSTED_BUDGET_MS = 2_000
 DEFAULT_ANSWER_BUDGET_MS = 3_000
 DEFAULT_AS_OF_BUDGET_MS = 10_000
 _CLOCK_SKEW_US = 5 * SECOND_US
 _OPERATORS = frozenset({"writer", "operator", "auditor", "admin"})
 
 
-def budget_ms(request: SearchRequest, answering: bool = False) -> float:
-    usual = DEFAULT_ANSWER_BUDGET_MS if answering else DEFAULT_BUDGET_MS
+def budget_ms(request: SearchRequest, answering: bool = False, hosted: bool = False) -> float:
+    usual = DEFAULT_ANSWER_BUDGET_MS if answering else DEFAULT_HOSTED_BUDGET_MS if hosted else DEFAULT_BUDGET_MS
     return request.budget_ms or (DEFAULT_AS_OF_BUDGET_MS if request.as_of else usual)
 
 
-def plan(caller: Caller, request: SearchRequest, arrived_us: int, answering: bool = False) -> Query:
+def plan(
+    caller: Caller, request: SearchRequest, arrived_us: int, answering: bool = False, hosted: bool = False
+) -> Query:
     caller.require("auditor" if request.as_of else "reader", "`as_of`" if request.as_of else "searching")
     if request.principals is not None:
         caller.require("delegate", "`principals`")
@@ -26,7 +29,7 @@ def plan(caller: Caller, request: SearchRequest, arrived_us: int, answering: boo
     now_us = to_us(request.as_of) if request.as_of else arrived_us
     if now_us > arrived_us + _CLOCK_SKEW_US:
         raise Invalid("as_of: is in the future")
-    budget = budget_ms(request, answering)
+    budget = budget_ms(request, answering, hosted)
     # For the answer log and the way back, which are never skipped, and which a busy disk can hold up.
     reserved_ms = min(max(budget * 0.4, 4), 16 + budget * 0.1, 50)
     knows_sources = request.principals is None and not _OPERATORS.isdisjoint(caller.roles)

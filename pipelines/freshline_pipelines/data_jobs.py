@@ -102,7 +102,7 @@ class EmbedAndStore(_Stage):
         except (DeviceError, Changed):
             raise
         except Unavailable:  # What was not stored is still queued, and the driver comes back for it.
-            time.sleep(_OUTAGE_PAUSE_S)
+            time.sleep(_OUTAGE_PAUSE_S if embedder.info.runtime == "hosted" else 0)
         return stored
 
     def _claim(self) -> Lane:

@@ -1,5 +1,7 @@
 """Hosted embedders and rerankers, against a stand-in on loopback."""
 
+import subprocess
+import sys
 import threading
 from functools import cache, partial
 
@@ -132,6 +134,52 @@ def test_an_endpoint_that_hangs_leaves_a_query_its_evidence(loaded, server):
     assert (result.evidence[0].id, result.degraded) == ("ferry", ["dense", "rerank"])
 
 
+def test_the_default_budget_leaves_time_for_an_ordinary_endpoint(loaded, server):
+    def slow(*request, reply=server.reply):
+        loaded.clock.advance(0.3)
+        return reply(*request)
+
+    server.reply = slow
+    result = loaded.search(QUESTION, budget_ms=None)
+    assert (result.status, result.degraded) == ("evidence-ready", [])
+    assert not parse_config({}, loaded.config.base).has_hosted_model
+
+
+def test_a_reranker_that_has_changed_is_asked_no_more_often_than_before(loaded, server):
+    watch, server.weights = Watch(loaded.ledger, "reranker"), 1
+    server.exchanges.clear()
+    for _ in range(10):
+        loaded.clock.advance(watch.step([loaded.reranker]))
+    assert (len(server.exchanges), loaded.search(QUESTION).degraded[-1]) == (1, "rerank")
+    server.weights = 0
+    loaded.clock.advance(600)
+    watch.step([loaded.reranker])
+    assert loaded.search(QUESTION).degraded == []
+
+
+def test_with_no_hosted_model_the_watch_clears_the_status_once_and_rests(world, monkeypatch):
+    watch, reports = Watch(world.ledger, "embedder"), []
+    monkeypatch.setattr("freshline.embedding.hosting.report", lambda *given: reports.append(given[1:]))
+    for _ in range(3):
+        watch.step([])
+        world.clock.advance(60)
+    assert reports == [("embedder", None)]
+
+
+def test_a_process_with_no_hosted_model_loads_no_http_client():
+    script = "import sys, freshline.shards.extractor, freshline.embedding.weights; sys.exit('httpx' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_the_former_host_is_never_sent_the_new_ones_key(loaded, server):
+    with hosted_models() as other:
+        with pytest.raises(Conflict, match="api_key_env"):
+            adopt_model(loaded.ledger, configured(other, loaded.config.base, model="n"))
+        for allowed in ({"url": other.url, "api_key_env": "OTHER_KEY"}, {}):
+            config = configured(server, loaded.config.base, model="n", **allowed)
+            assert adopt_model(loaded.ledger, config) == loaded.config.embedding.name
+
+
 def test_a_replay_asks_no_endpoint(loaded, server):
     result = loaded.search(QUESTION)
     start(loaded, server)
@@ -202,9 +250,10 @@ def test_texts_go_in_batches_within_the_concurrency_and_come_back_in_order(embed
     assert np.allclose(vectors, [server._vector(text) for text in texts], atol=1e-6)
 
 
-def test_a_text_that_is_refused_is_cut_and_the_others_are_not(embedder, server):
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_text_that_is_refused_is_cut_and_the_others_are_not(embedder, server, status):
     reply = server.reply
-    server.reply = lambda path, body: (400, {}, body) if "zebra" in str(body) else reply(path, body)
+    server.reply = lambda path, body: (status, {}, body) if "zebra" in str(body) else reply(path, body)
     vectors = embedder.passages(["one two", "three four zebra zoo", ""])
     assert np.allclose(vectors, [server._vector(text) for text in ("one two", "three four", ".")], atol=1e-6)
 
@@ -301,6 +350,7 @@ def test_local_judges_join_a_hosted_reranker_only_if_named(tmp_path):
         ({"url": f"https://me:{KEY}@models.example.com", "model": "m"}, "password"),
         ({"url": "https://models.example.com", "model": "m", "api_key_env": KEY}, "api_key_env"),
         ({"api_key_env": "KEY"}, "needs a url"),
+        ({"model": "hosted:m"}, "without `hosted:`"),
     ],
 )
 def test_bad_settings_are_refused(tmp_path, section, cause):

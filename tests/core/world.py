@@ -179,7 +179,8 @@ class World:
         caller, arrived_us = Caller("test", tenant, ["admin"], list(principals), None), self.clock()
         request = SearchRequest(query=query, **{"budget_ms": 60_000} | fields)
         run = self.searcher.answer if answer else self.searcher.search
-        return asyncio.run(run(plan(caller, request, arrived_us), Origin("test"), arrived_us))
+        query = plan(caller, request, arrived_us, hosted=self.config.has_hosted_model)
+        return asyncio.run(run(query, Origin("test"), arrived_us))
 
     def ids(self, query=None, principals=(), **fields):
         return [each.id for each in self.search(query, principals, **fields).evidence]

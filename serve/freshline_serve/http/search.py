@@ -68,7 +68,7 @@ async def _respond(
 ) -> Response:
     service: Service = request.app.state.service
     caller, arrived_us, headers = request.state.caller, request.state.arrived_us, request.headers
-    query = plan(caller, body, arrived_us, answering)
+    query = plan(caller, body, arrived_us, answering, service.config.has_hosted_model)
     outer = context.attach(propagate.extract(headers) if "traceparent" in headers else context.get_current())
     try:
         with span("search", k=query.k) as current:
