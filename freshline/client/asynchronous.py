@@ -43,10 +43,11 @@ class AsyncClient:
         data: str | Path | None = None,
         timeout_s: float = 150,
         retries: int = 5,
+        transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
         self._connection = Connection(url, token, data, timeout_s)
         self._retries = retries
-        self._http = httpx.AsyncClient(**self._connection.settings())
+        self._http = httpx.AsyncClient(transport=transport, **self._connection.settings())
 
     search = _method(reading.search)
     answer = _method(reading.answer)

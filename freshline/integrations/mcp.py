@@ -5,7 +5,7 @@ The tools take neither `principals` nor `as_of`: the token decides what the mode
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import Annotated
+from typing import Annotated, Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -44,8 +44,13 @@ class DocumentPart(DocumentResult):
     next_start: int | None = Field(default=None, description="Where the next part starts, if there is one.")
 
 
-def build_server(connect: Callable[[], AsyncClient] = AsyncClient) -> MCPServer:
-    server = MCPServer("freshline", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
+def build_server(
+    connect: Callable[[], AsyncClient] = AsyncClient, log_level: Literal["WARNING"] | None = "WARNING"
+) -> MCPServer:
+    # No subscriptions: the tools never change, and an open stream would outlast its token.
+    server = MCPServer(
+        "freshline", instructions=_INSTRUCTIONS, version=__version__, log_level=log_level, subscriptions=False
+    )
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
 
     @tool
