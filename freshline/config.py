@@ -26,6 +26,7 @@ from freshline.clock import Duration
 from freshline.errors import Invalid, describe
 from freshline.issuers import identifying_claims
 
+ORIGIN_HOST = r"(?:[A-Za-z0-9_.-]+|\[[0-9A-Fa-f:.]+\])(?::[0-9]{1,5})?"
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 
 _DAY_S = 86_400
@@ -289,6 +290,14 @@ class OidcConfig(Section):
         return self
 
 
+def _web_origin(url: str) -> str:
+    """Spelled as a browser spells it."""
+    found = re.fullmatch(rf"(https?://{ORIGIN_HOST})/?", url.lower())
+    if not found:
+        raise ValueError("expected an address with no path, such as https://freshline.example.com")
+    return found[1].removesuffix(":443" if found[1].startswith("https:") else ":80")
+
+
 def _default_data() -> Path:
     return Path(".freshline").resolve()
 
@@ -333,6 +342,8 @@ class Config(Section):
     ocr: Annotated[Literal["auto", "off"], BeforeValidator(_bare_off)] = "auto"
     webhooks: list[WebhookConfig] = []
     oidc: list[OidcConfig] = []
+    public_url: Annotated[str, AfterValidator(_web_origin)] | None = None
+    """Where callers reach the service, if that is through a proxy."""
     base: Path = Field(default_factory=Path.cwd)
     """What relative paths start from: the folder of the file."""
     data: Path = Field(default_factory=_default_data)

@@ -20,6 +20,7 @@ def checked(tmp_path, text, for_cluster=False):
     ("text", "message"),
     [
         ("embeding: {}", "embeding: unknown key"),
+        ("public_url: https://example.com/kb", "public_url: expected an address with no path"),
         ("classes: {live: {objective: soon}}", "classes.live.objective: expected a duration"),
         ("sources: {a: {class: nope}}", "sources.a.class: there is no class 'nope'"),
         ("sources: {a: {path: docs}}", "sources.a.path: unknown key for a push source"),

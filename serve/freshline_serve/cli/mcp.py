@@ -2,10 +2,8 @@
 
 from argparse import Namespace
 from functools import partial
-from importlib.util import find_spec
 
 from freshline.client import AsyncClient
-from freshline.errors import Invalid
 from freshline_serve.cli.options import Commands, add_command, add_connection
 
 
@@ -16,8 +14,6 @@ def add_commands(commands: Commands) -> None:
 
 
 def _serve(args: Namespace) -> int:
-    if find_spec("mcp") is None:
-        raise Invalid("this needs the `mcp` extra; in Freshline's checkout, run: pip install '.[mcp]'")
     from freshline.integrations.mcp import build_server
 
     build_server(partial(AsyncClient, args.url, data=args.data)).run("stdio")

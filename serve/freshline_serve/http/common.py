@@ -19,13 +19,18 @@ SourceName = Annotated[Name, Path()]
 _LONGER_THAN_A_NAME = 256
 
 
+async def counted_body(request: Request) -> bytes:
+    """JSON with few enough values to parse."""
+    body = await request.body()
+    if len(body) > MAX_QUERY_VALUES:
+        await asyncio.to_thread(limit_values, body.decode("latin-1"), MAX_QUERY_VALUES, "ask for less at a time")
+    return body
+
+
 class _StrictJson(Request):
     async def json(self) -> Any:
         """Unlike the standard library's parser, this refuses NaN, broken surrogates and deep nesting."""
-        body = await self.body()
-        if len(body) > MAX_QUERY_VALUES:
-            await asyncio.to_thread(limit_values, body.decode("latin-1"), MAX_QUERY_VALUES, "ask for less at a time")
-        return orjson.loads(body)
+        return orjson.loads(await counted_body(self))
 
 
 class _Route(APIRoute):

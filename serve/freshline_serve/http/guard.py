@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from freshline.api.common import MAX_BODY_BYTES, MAX_QUERY_BODY_BYTES
@@ -16,6 +16,7 @@ from freshline.errors import FreshlineError, Invalid, Overloaded, TooLarge, Unau
 from freshline.ledger.tokens import Caller, authenticate
 from freshline_cluster.loops import log_failure
 from freshline_serve import reloading
+from freshline_serve.http.discovery import MCP_PATH, METADATA_PATH, challenge
 from freshline_serve.http.problems import problem
 from freshline_serve.service import Service
 
@@ -35,7 +36,7 @@ class Guard:
         self._in_flight = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not scope["path"].startswith(("/v1/", "/metrics")):
+        if scope["type"] != "http" or not scope["path"].startswith(("/v1/", "/metrics", MCP_PATH, METADATA_PATH)):
             return await self._app(scope, receive, send)
         arrived_us, send = self._ledger.clock(), self._stamping(send)
         self._in_flight += 1
@@ -44,11 +45,15 @@ class Guard:
                 raise Overloaded("too many requests are in progress")
             if scope["path"] in ("/v1/search", "/v1/answer"):
                 self._service.admission.shed()
+            await self._service.follow(await self._read(partial(reloading.stamp, self._ledger)))
+            if scope["path"].startswith(METADATA_PATH):  # For those who have no token yet.
+                return await self._app(scope, receive, send)
             headers = dict(scope["headers"])
-            caller = await self._authenticate(headers.get(b"authorization", b""))
+            token = _bearer(headers.get(b"authorization", b""))
+            caller = await self._authenticate(token)
             if "\0" in scope["path"] or b"%00" in scope["query_string"]:
                 raise Invalid("the URL holds a NUL character")
-            scope["state"] = {**scope.get("state", {}), "caller": caller, "arrived_us": arrived_us}
+            scope["state"] = {**scope.get("state", {}), "caller": caller, "token": token, "arrived_us": arrived_us}
             if not headers.get(b"content-type", b"").startswith((b"application/json", b"multipart/")):
                 # `curl -d` calls its JSON a form.
                 scope["headers"] = list((headers | {b"content-type": b"application/json"}).items())
@@ -56,7 +61,10 @@ class Guard:
         except ClientDisconnect:
             pass
         except FreshlineError as error:
-            await problem(error.status, str(error))(scope, receive, send)
+            refusal = problem(error.status, str(error))
+            if isinstance(error, Unauthenticated) and scope["path"] == MCP_PATH:
+                refusal.headers["WWW-Authenticate"] = challenge(self._service.config, Request(scope))
+            await refusal(scope, receive, send)
         except Exception as error:
             log_failure("a request", error)
             await problem(500, f"an unexpected {type(error).__name__}; see the service's log")(scope, receive, send)
@@ -64,12 +72,8 @@ class Guard:
             self._in_flight -= 1
         return None
 
-    async def _authenticate(self, header: bytes) -> Caller:
-        scheme, _, token = header.decode("latin-1").strip().partition(" ")
-        if scheme.lower() != "bearer" or not token:
-            raise Unauthenticated("send the header `Authorization: Bearer TOKEN`")
-        service, token = self._service, token.strip()
-        await service.follow(await self._read(partial(reloading.stamp, self._ledger)))
+    async def _authenticate(self, token: str) -> Caller:
+        service = self._service
         if service.config.oidc and token.startswith(_JWT_START) and token.count(".") == 2:
             return await service.sign_in.caller(token, service.config.oidc)
         return await self._read(partial(authenticate, self._ledger, token))
@@ -104,6 +108,13 @@ class Guard:
             return await send(message)
 
         return stamped
+
+
+def _bearer(header: bytes) -> str:
+    scheme, _, token = header.decode("latin-1").strip().partition(" ")
+    if scheme.lower() != "bearer" or not token:
+        raise Unauthenticated("send the header `Authorization: Bearer TOKEN`")
+    return token.strip()
 
 
 def _bounded(scope: Scope, headers: dict[bytes, bytes], receive: Receive) -> Receive:
