@@ -75,6 +75,7 @@ def _load() -> "MCPServer":
     # The library's log and spans would quote what callers send. The routes behind the tools have their own spans.
     logging.getLogger("mcp").addHandler(_Failures())
     logging.getLogger("mcp").propagate = False
+    logging.getLogger("httpx").setLevel(logging.WARNING)  # It would log each URL, and those name documents.
     server = build_server(_as_the_caller, log_level=None)
     server.middleware[:] = [each for each in server.middleware if type(each).__name__ != "OpenTelemetryMiddleware"]
     return server
