@@ -138,6 +138,10 @@ class GeneratorConfig(Section):
     url: str
     model: str
     api_key_env: str | None = None
+    headers_env: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+$")], str] = {}
+    """More headers, each with the environment variable that holds its value."""
+    instructions: str = Field(default="", max_length=10_000)
+    """Added to Freshline's own. Claims are checked whatever they say."""
     timeout: Duration = 30
     support_model: str | None = "cross-encoder/nli-deberta-v3-xsmall"
     """Judges whether a claim follows from its passages. `reranker.model: null` turns it off too."""

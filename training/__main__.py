@@ -24,6 +24,7 @@ Weights = dict[str, Any]
 _FITS = {
     "match": fitting.pick,
     "paragraph match": fitting.pick,
+    "conversation": fitting.pick,
     "text": fitting.pick,
     # A passage is taken for padding, a search abstains, and an answer is refused for these shares of the right ones.
     "padding": partial(fitting.floor, share=0.005),
@@ -42,6 +43,7 @@ _FITS = {
 }
 _STAGES = (
     examples.of_matching,
+    examples.of_conversations,
     examples.of_text,
     examples.of_relevance,
     examples.of_reranking,
@@ -62,7 +64,7 @@ def main() -> None:
         for stage in _STAGES:
             found = [each for its in pool.map(partial(_collect, paths, stage, weights), sets) for each in its]
             weights, seen = weights | fitting.tables(found, _FITS), seen + found
-        fitted.FILE.write_text(json.dumps(weights, indent=2) + "\n")
+        fitted.FILE.write_text(json.dumps({name: weights[name] for name in _FITS}, indent=2) + "\n")
         without = {corpus: weights | _fitted_without(corpus, seen) for corpus in {each.corpus for each in sets}}
         reports = pool.map(partial(_measure, paths), sets, [without[each.corpus] for each in sets])
         print(*_table(sets, reports), sep="\n")

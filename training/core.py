@@ -1,11 +1,12 @@
 """One collection in Freshline's core, in this process and with no deadline."""
 
 import asyncio
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from freshline import ranking
-from freshline.api.search import AnswerResult, Evidence, SearchRequest, SearchResult
+from freshline.api.search import AnswerResult, Evidence, SearchRequest, SearchResult, Turn
 from freshline.clock import NEVER, SECOND_US
 from freshline.config import parse_config
 from freshline.embedding.choice import adopt_model
@@ -13,13 +14,15 @@ from freshline.embedding.queue import embed_next
 from freshline.evaluation import Collection, read_collection
 from freshline.index.compaction import compact
 from freshline.index.replica import Replica
+from freshline.index.search import Corpus
 from freshline.ledger.evidence import Hit, hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.migrations import upgrade
 from freshline.ledger.sources import declare_sources
 from freshline.ledger.tokens import Caller
 from freshline.models import prepare
-from freshline.query.candidates import Asking, Candidates, find_candidates
+from freshline.query.candidates import Asking, Candidates, earlier_words, find_candidates
+from freshline.query.conversation import Conversation
 from freshline.query.judges import Case
 from freshline.query.messages import Part, Query, Retrieval
 from freshline.query.plan import plan
@@ -29,6 +32,7 @@ from freshline.query.reranking import as_read
 from freshline.query.retrieval import Retriever
 from freshline.query.run import Run
 from freshline.query.searcher import Searcher
+from freshline.ranking.signals import Scores
 from freshline.shards.events import read_event
 from freshline.shards.extractor import Extractor
 from freshline.shards.local import LocalCommitter
@@ -82,10 +86,18 @@ class Core:
             pass
 
     def candidates(self, text: str, filters: dict[str, Any] | None, dense: bool = True) -> Candidates:
+        return find_candidates(*self._asking(text, filters, dense))
+
+    def earlier_words(self, found: Candidates, asked: Sequence[str]) -> Scores:
+        earlier = Conversation("", [Turn(role="user", content=each) for each in asked]).earlier
+        corpus, asking = self._asking(earlier, None, dense=False)
+        return earlier_words(corpus, asking._replace(earlier=earlier), found.scored["passage"])
+
+    def _asking(self, text: str, filters: dict[str, Any] | None, dense: bool) -> tuple[Corpus, Asking]:
         snapshot = self._replica.follower(_TENANT).current()
         corpus = self._replica.corpus(snapshot, snapshot, _plan(text, filters=filters).scope, 60)
         languages, embed = corpus.survey([], True).languages or {"en"}, self._embedder.query if dense else None
-        return find_candidates(corpus, Asking(text, languages, self._embedder.info, embed, ranking.NOMINEES, _NOW_US))
+        return corpus, Asking(text, languages, self._embedder.info, embed, ranking.NOMINEES, _NOW_US)
 
     def hits(self, found: Candidates, count: int) -> list[Hit]:
         pairs = zip(found.scored["passage"][:count].tolist(), found.versions[:count].tolist(), strict=True)

@@ -16,6 +16,7 @@ from freshline.evaluation import Question
 from freshline.query.gate import as_evidence
 from freshline.query.quoting import Heard
 from freshline.ranking import order
+from freshline.text.follow_ups import resolved
 from training.core import Core
 from training.fitting import Example
 from training.sets import QuestionSet
@@ -52,6 +53,19 @@ def of_matching(core: Core, of: QuestionSet, _: Sequence[QuestionSet]) -> Iterat
     for signals, _hits, right in _leaders(core, of, _LISTED):
         model = "paragraph match" if ranking.is_pasted(signals.query) else "match"
         yield _example(of, model, order.match_features(signals), right)
+
+
+def of_conversations(core: Core, of: QuestionSet, _: Sequence[QuestionSet]) -> Iterator[Example]:
+    """Real follow-ups, and as much weight again of questions that change the subject abruptly."""
+    texts, draw = [each.text for each in of.questions], random.Random(of.name)
+    abrupt = [(draw.sample(texts, 2), each) for each in of.questions if of.is_drive or of.weight > 1]
+    for earlier, question in (each for each in of.follow_ups or abrupt if each[1].gains):
+        found = core.candidates(resolved(question.text, earlier), None)
+        features = order.conversation_features(found.scored["fused"], core.earlier_words(found, earlier))
+        if found.scored["fused"][0] < order.IDENTIFIER_BONUS:
+            right = np.array([question.is_right(hit.id, hit.text) for hit in core.hits(found, _LISTED)])
+            listed = {name: each[: len(right)] for name, each in features.items()}
+            yield Example("conversation", of.corpus, "real" if of.follow_ups else "abrupt", 1, listed, right)
 
 
 def of_text(core: Core, of: QuestionSet, _: Sequence[QuestionSet]) -> Iterator[Example]:

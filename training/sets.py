@@ -30,6 +30,8 @@ class QuestionSet(NamedTuple):
     """Its queries are paragraphs. One that is a document of the corpus has that document's id."""
     is_across: bool = False
     """They are in other languages than their documents."""
+    follow_ups: Sequence[tuple[Sequence[str], Question]] = ()
+    """As they were typed, each after the questions before it."""
 
     @property
     def subject(self) -> str:
@@ -73,7 +75,12 @@ def read_sets(data: Path) -> Iterator[QuestionSet]:
     for name in ("squad2-dev", "cmrc2018-dev"):
         yield QuestionSet(name, name, _some(_with_answers(data / name)))
     turns = _lines(data / "mtrag-a/questions.jsonl")
-    yield QuestionSet("mtrag-a", "mtrag-a", _some([_question(each, each["rewritten"]) for each in turns]))
+    typed = [
+        ([turn["content"] for turn in each["history"] if turn["role"] == "user"], _question(each, each["question"]))
+        for each in turns
+    ]
+    rewritten = _some([_question(each, each["rewritten"]) for each in turns])
+    yield QuestionSet("mtrag-a", "mtrag-a", rewritten, follow_ups=[each for each in typed if each[0]])
     science = read_collection(data / "scifact", "train")
     yield QuestionSet("scifact", "scifact", _some(science.questions))
     across = defaultdict(list)

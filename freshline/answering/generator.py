@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import logging
 import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date
@@ -13,10 +14,10 @@ import httpx
 import orjson
 from cachetools import TTLCache
 
-from freshline.answering.prompt import RESPONSE_FORMAT, claims_in, messages
+from freshline.answering.prompt import QUESTION_FORMAT, RESPONSE_FORMAT, claims_in, messages, question_in, rewriting
 from freshline.answering.support import objection
 from freshline.answering.wording import Claim, compose
-from freshline.api.search import Answer, Dropped, DropReason, Evidence
+from freshline.api.search import Answer, Dropped, DropReason, Evidence, Turn
 from freshline.config import GeneratorConfig
 from freshline.errors import Invalid, Unavailable
 from freshline.models import Entailer
@@ -58,16 +59,12 @@ class Generator:
         self, tenant: str, question: str, evidence: list[Evidence], policy_version: str, today: date
     ) -> Written:
         """Raises `Unavailable` if the model fails or is late, or if its reply cannot be read."""
-        prompt = messages(question, evidence, today)
+        prompt = messages(question, evidence, today, self._config.instructions)
         identities = [(each.source, each.id, each.revision, each.digest, each.passage_id) for each in evidence]
         key = hashlib.sha256(orjson.dumps([tenant, policy_version, identities, prompt])).digest()
         if written := self._cache.get(key):
             return written
-        try:
-            async with asyncio.timeout(self._config.timeout):
-                reply = await self._complete(prompt)
-        except TimeoutError:
-            raise Unavailable(f"the generator did not reply within {self._config.timeout:g} s") from None
+        reply = await self._reply(prompt, RESPONSE_FORMAT)
         claims = [] if reply is None else claims_in(reply)
         model = await self._support_model()
         reasons = await asyncio.to_thread(_objections, claims, evidence, question, model)
@@ -86,6 +83,10 @@ class Generator:
             self._cache[key] = written
         return written
 
+    async def rewrite(self, question: str, turns: Sequence[Turn]) -> str:
+        """A follow-up as a question that stands alone. It fails as `generate` does."""
+        return question_in(await self._reply(rewriting(question, turns), QUESTION_FORMAT) or "")
+
     async def aclose(self) -> None:
         await self._http.aclose()
 
@@ -95,10 +96,17 @@ class Generator:
                 return await asyncio.wait_for(asyncio.shield(asyncio.wrap_future(self._loading)), self._config.timeout)
         return None
 
-    async def _complete(self, prompt: list[dict[str, str]]) -> str | None:
+    async def _reply(self, prompt: list[dict[str, str]], form: dict[str, Any]) -> str | None:
+        try:
+            async with asyncio.timeout(self._config.timeout):
+                return await self._complete(prompt, form)
+        except TimeoutError:
+            raise Unavailable(f"the generator did not reply within {self._config.timeout:g} s") from None
+
+    async def _complete(self, prompt: list[dict[str, str]], form: dict[str, Any]) -> str | None:
         """Errors repeat neither the URL, the key nor the reply: any of them may hold a secret or a document's text."""
         body = {"model": self._config.model, "messages": prompt}  # No sampling options: each is refused by some model.
-        options = {"response_format": RESPONSE_FORMAT} if self._takes_schema else {}
+        options = {"response_format": form} if self._takes_schema else {}
         response = await self._post(body | options)
         if options and (status := response.status_code) in (*_REFUSED_OPTION, 500):
             response = await self._post(body)
@@ -118,11 +126,15 @@ class Generator:
         return url.copy_with(path=url.path.rstrip("/").removesuffix(_ROUTE) + _ROUTE)
 
     def _headers(self) -> dict[str, str]:
-        if not self._config.api_key_env:
-            return {}
-        if not (key := os.environ.get(self._config.api_key_env)):
-            raise Unavailable("the environment variable that generator.api_key_env names is not set")
-        return {"Authorization": f"Bearer {key.strip()}"}
+        key = self._config.api_key_env
+        headers = {"authorization": f"Bearer {_secret(key, 'api_key_env')}"} if key else {}
+        return headers | {name.lower(): _secret(it, "headers_env") for name, it in self._config.headers_env.items()}
+
+
+def _secret(variable: str, setting: str) -> str:
+    if not (value := os.environ.get(variable, "").strip()):
+        raise Unavailable(f"the environment variable that generator.{setting} names is not set")
+    return value
 
 
 def as_substitute(quotation: Answer, question: str) -> Answer:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from freshline.api.common import DocumentId, Head, Name, Request, Response
-from freshline.api.search import Answer, Dropped, Evidence, Status, Withheld
+from freshline.api.search import Answer, Dropped, Evidence, Status, Turn, Withheld
 
 ChangeKind = Literal["edited", "withdrawn", "expired", "superseded", "outranked", "answerable"]
 
@@ -127,6 +127,8 @@ class CandidateScores(Response):
 class AnswerRecord(AnswerSummary):
     answer: Answer | None = Field(default=None, description="As it was given, until a document shown is erased.")
     dropped: list[Dropped] = Field(default=[], description="Kept for as long as the answer is.")
+    history: list[Turn] = Field(default=[], description="The earlier questions that counted, kept as the query is.")
+    resolved_query: str | None = Field(default=None, description="What a follow-up was taken to ask.")
     normalised_query: str | None
     request: dict[str, Any]
     token_id: str

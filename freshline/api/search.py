@@ -14,10 +14,20 @@ Status = Literal[
 EditionState = Literal["current", "superseded", "withdrawn", "draft", "future", "behind"]
 MAX_FACET_VALUES = 1_000
 MAX_BUDGET_MS = 120_000
+MAX_QUERY_CHARS = 20_000
+MAX_TURNS = 1_000
+
+
+class Turn(Request):
+    role: Literal["user", "assistant", "system"]
+    content: str = Field(max_length=MAX_QUERY_CHARS)
 
 
 class SearchRequest(Request):
-    query: str | None = Field(default=None, max_length=20_000)
+    query: str | None = Field(default=None, max_length=MAX_QUERY_CHARS)
+    history: list[Turn] | None = Field(
+        default=None, max_length=MAX_TURNS, fail_fast=True, description="The turns before the query, the oldest first."
+    )
     k: int = Field(default=8, ge=1, le=1_000)
     sources: list[Name] | None = Field(default=None, max_length=1_000, fail_fast=True)
     filters: Filters | None = None
@@ -59,9 +69,15 @@ class SearchRequest(Request):
             raise ValueError("query: give a query, or `filters` to list what matches")
         if for_listing and not self.is_listing:
             raise ValueError(f"{for_listing[0]}: only a listing (filters and no query) takes it")
+        if self.history and self.is_listing:
+            raise ValueError("history: only a query takes it")
         if "-" in self.sort:
             raise ValueError("sort: expected a field's name after the `-`")
         return self
+
+
+class AnswerRequest(SearchRequest):
+    stream: bool = Field(default=False, description="Gives the response as server-sent events.")
 
 
 class Location(Response):
@@ -161,7 +177,9 @@ class SearchResult(Recorded):
     timings_ms: dict[str, float] = {}
     next_cursor: str | None = None
     corrected_query: str | None = Field(default=None, description="What was searched, if a spelling was corrected.")
-    searched: list[str] = Field(default=[], description="The queries that were run: one for each part of a question.")
+    searched: list[str] = Field(
+        default=[], description="The queries that were run, once a follow-up was resolved or a question split."
+    )
     total: int | None = Field(default=None, description="With `count`: how many documents all the pages serve.")
     facets: dict[str, list[FacetValue]] | None = Field(
         default=None, description=f"Each field's {MAX_FACET_VALUES:,} most frequent values among those documents."

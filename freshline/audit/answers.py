@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Literal
 
 from freshline.api.audit import AnswerPage, AnswerRecord, AnswerSummary, CandidateScores, CitationFate, LaterEvent
+from freshline.api.search import MAX_QUERY_CHARS, Turn
 from freshline.audit.edits import corrects
 from freshline.clock import NEVER, maybe_datetime, to_datetime, to_us
 from freshline.freshness.standing import Standing
@@ -64,6 +65,8 @@ def full_record(ledger: Ledger, record: Record) -> AnswerRecord:
         **{name: body[name] for name in ("token_id", "request_id", "trace_id", "versions", "stages", "degraded")},
         answer=asked.get("answer"),
         dropped=asked.get("dropped", []),
+        history=[Turn(role="user", content=each[:MAX_QUERY_CHARS]) for each in asked.get("history", ())],
+        resolved_query=asked.get("resolved"),
         normalised_query=summary.query and normalise(summary.query),
         request={"filters": asked.get("filters"), "cursor": asked.get("cursor"), **settings},
         person=body["token_id"].partition("#")[2] or None,

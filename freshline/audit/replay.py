@@ -16,6 +16,8 @@ from freshline.query.messages import Pinned, Query
 from freshline.query.record import RERANKERS, code_digest, query_of
 from freshline.query.searcher import Searcher
 
+_NO_TIME, _NOT_SEARCHED = "the budget ran out before any stage ran", "nothing was searched for"
+
 Judged = dict[tuple[int, int], tuple[object, ...]]
 """The freshness of each passage and version, in the response's order."""
 
@@ -23,7 +25,7 @@ Judged = dict[tuple[int, int], tuple[object, ...]]
 async def replay(ledger: Ledger, searcher: Searcher, record: Record) -> Replay:
     body, position = record.body, record.position
     if position is None:
-        return Replay(identical=None, missing=["the budget ran out before any stage ran"])
+        return Replay(identical=None, missing=[_NOT_SEARCHED if body["status"] == "no-relevant-evidence" else _NO_TIME])
     if body["kind"] == "changes":
         return await replay_changes(ledger, searcher, record, position)
     versions, dense = body["versions"], "dense" in body["stages"]

@@ -15,6 +15,7 @@ from freshline.errors import Invalid
 class SearchOptions(TypedDict, total=False):
     """The fields of a search request. None leaves one at its default."""
 
+    history: Sequence[Mapping[str, str]] | None
     k: int | None
     sources: Sequence[str] | None
     filters: Mapping[str, Any] | None

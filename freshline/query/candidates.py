@@ -12,6 +12,7 @@ from freshline.index.postings import Floats, Ints
 from freshline.index.search import Corpus, Counts, Nominees, Probe
 from freshline.models import ModelInfo
 from freshline.query.messages import SCORED
+from freshline.ranking.signals import Scores
 from freshline.text import spelling
 from freshline.text.codes import proper_names
 from freshline.text.parts import parts_of
@@ -48,6 +49,8 @@ class Asking(NamedTuple):
     """The candidates, where a replay takes them from the record."""
     narrower: Corpus | None = None
     """One without the editions that have crowded out the rest, which nominates as many again."""
+    earlier: str = ""
+    """What the same person asked just before."""
 
 
 def warm() -> None:
@@ -73,11 +76,22 @@ def find_candidates(corpus: Corpus, asking: Asking) -> Candidates:
     found, scored = described[0], np.zeros(len(described[0].numbers), SCORED)
     scored["passage"], scored["lexical"], scored["dense"] = found.numbers, found.lexical, found.dense
     scored["fused"] = ranking.interleave([*map(ranking.fuse, signals)])
+    if asking.earlier and len(scored):
+        scored["fused"] = ranking.in_conversation(scored["fused"], earlier_words(corpus, asking, found.numbers))
     order = np.lexsort((found.identities, -scored["fused"]))
     corrected = None if whole.text == asking.text else whole.text
     return Candidates(
         scored[order], found.documents[order], found.versions[order], [each.at(order) for each in signals], corrected
     )
+
+
+def earlier_words(corpus: Corpus, asking: Asking, numbers: Ints) -> Scores:
+    """How well each of these passages matches the earlier turns, by its words."""
+    earlier = _Counted.of(corpus, asking.earlier, asking.languages)
+    probe = earlier.probe(asking._replace(embed=None, numbers=numbers.tolist()))
+    found = corpus.nominees(probe)
+    words = dict(zip(found.numbers.tolist(), earlier.signals(asking, probe, found).words, strict=True))
+    return np.array([words[number] for number in numbers.tolist()])
 
 
 class _Counted(NamedTuple):

@@ -1,7 +1,7 @@
 """What passes between the Gateway, the Retriever and the Reranker."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from freshline.clock import NEVER
 from freshline.freshness.standing import SourceRules
 from freshline.index.scope import Scope
 from freshline.ledger.evidence import Hit
+from freshline.query.conversation import Conversation
 from freshline.ranking import Support
 
 SCORED = np.dtype([("passage", "<i8"), ("lexical", "<f4"), ("dense", "<f4"), ("fused", "<f4")])
@@ -58,11 +59,21 @@ class Query:
     """Search what the ledger held at `now_us`."""
     deadline_us: int = NEVER
     pinned: "Pinned | None" = None
+    conversation: Conversation | None = None
+
+    @property
+    def earlier(self) -> str:
+        return self.conversation.earlier if self.conversation else ""
 
     @property
     def at_us(self) -> int:
         """When validity is tested."""
         return self.now_us if self.valid_at_us is None else self.valid_at_us
+
+    def later(self, waited_us: int) -> "Query":
+        """As if it had come that much later. One about the past is still about the same moment."""
+        now_us = self.now_us if self.is_past else self.now_us + waited_us
+        return replace(self, now_us=now_us, deadline_us=self.deadline_us + waited_us)
 
     @property
     def scope(self) -> Scope:

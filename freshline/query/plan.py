@@ -4,6 +4,7 @@ from freshline.api.search import SearchRequest
 from freshline.clock import SECOND_US, to_us
 from freshline.errors import Invalid
 from freshline.ledger.tokens import Caller
+from freshline.query.conversation import Conversation
 from freshline.query.messages import Query
 
 DEFAULT_BUDGET_MS = 250
@@ -33,9 +34,12 @@ def plan(
     # For the answer log and the way back, which are never skipped, and which a busy disk can hold up.
     reserved_ms = min(max(budget * 0.4, 4), 16 + budget * 0.1, 50)
     knows_sources = request.principals is None and not _OPERATORS.isdisjoint(caller.roles)
+    text = None if request.is_listing else request.query
+    conversation = Conversation.of(text, request.history) if text and request.history is not None else None
     return Query(
         tenant=caller.tenant,
-        text=None if request.is_listing else request.query,
+        text=conversation.question if conversation else text,
+        conversation=conversation,
         principals=sorted(set(caller.principals if request.principals is None else request.principals)),
         now_us=min(now_us, arrived_us),
         sources=caller.sources if request.sources is None else request.sources,

@@ -11,7 +11,9 @@ from typing import Any, Literal
 import numpy as np
 
 from freshline import ranking
+from freshline.api.search import Turn
 from freshline.ledger.records import LEADERS, Record, gaps_of
+from freshline.query.conversation import Conversation
 from freshline.query.gate import Ranked
 from freshline.query.judges import Role
 from freshline.query.messages import SCORED, Query, Retrieval
@@ -22,7 +24,7 @@ Kind = Literal["search", "answer", "listing", "document", "changes"]
 RERANKERS: tuple[Role, ...] = ("reranker", "strong")
 """In the order of a run's opinions."""
 REDACTED = "[redacted]"
-_NOT_SETTINGS = ("tenant", "text", "filters", "cursor", "named_sources", "deadline_us", "pinned")
+_NOT_SETTINGS = ("tenant", "text", "conversation", "filters", "cursor", "named_sources", "deadline_us", "pinned")
 _SETTINGS = [field.name for field in fields(Query) if field.name not in _NOT_SETTINGS]
 
 
@@ -45,7 +47,10 @@ def code_digest() -> str:
 
 def asked_in(run: Run, redactions: Sequence[re.Pattern[str]]) -> dict[str, Any]:
     """The part that may quote a document."""
-    said = {"query": run.query.text, "filters": run.query.filters}
+    said: dict[str, Any] = {"query": run.query.text, "filters": run.query.filters}
+    if talk := run.query.conversation:
+        # An earlier answer quotes documents that this record does not show, so their erasure would not reach it here.
+        said |= {"query": talk.typed, "history": talk.asked, "resolved": run.query.text}
     asked = dict(_redacted(said, redactions))
     asked |= {"cursor": run.query.cursor, "redacted": asked != said}
     if answer := run.answer:
@@ -102,7 +107,9 @@ def query_of(record: Record, **changed: Any) -> Query | None:
         return None
     known = {name: settings[name] for name in _SETTINGS if name in settings}
     known |= {"filters": asked["filters"], "cursor": asked.get("cursor") or settings.get("cursor")}
-    return Query(record.tenant, asked["query"], **known | changed)
+    if "history" in asked:
+        known["conversation"] = Conversation(asked["query"], [Turn(role="user", content=it) for it in asked["history"]])
+    return Query(record.tenant, asked.get("resolved", asked["query"]), **known | changed)
 
 
 def _shown(ranked: Ranked) -> list[Any]:

@@ -233,9 +233,8 @@ class Retriever:
             return vector
 
         depth, numbers = max(ranking.NOMINEES, 2 * query.k), query.pinned.nominees if query.pinned else None
-        return Asking(
-            text, found.languages, embedder.info, embed if found.dense else None, depth, query.now_us, numbers
-        )
+        encode = embed if found.dense else None
+        return Asking(text, found.languages, embedder.info, encode, depth, query.now_us, numbers, earlier=query.earlier)
 
     def _search(
         self,

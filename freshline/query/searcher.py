@@ -14,6 +14,7 @@ from freshline.errors import Unavailable
 from freshline.ledger.ledger import Ledger
 from freshline.models import ModelInfo, prepare
 from freshline.query.comparing import what_changed
+from freshline.query.conversation import Conversation
 from freshline.query.gate import Decision, as_evidence, decide
 from freshline.query.judges import judges_of
 from freshline.query.messages import SCORED, Late, Query, Retrieval
@@ -29,6 +30,7 @@ from freshline.telemetry import span
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
+NO_QUESTION = "this turn asks nothing, so nothing was searched for"
 _OUT_OF_TIME = "the budget ran out before the index could be searched; raise `budget_ms` or try again"
 _PASSAGES_CONSIDERED = 20
 _READING_US = SECOND_US * 3 // 2
@@ -63,7 +65,14 @@ class Searcher:
 
     async def run(self, query: Query, arrived_us: int, answering: bool = False) -> Run:
         """All but the response and its record."""
-        run = await self._search(query, arrived_us, answering)
+        talk = query.conversation
+        if talk and talk.is_small_talk:
+            return Run(query, Decision("no-relevant-evidence", NO_QUESTION))
+        if answering and self._generator and talk and talk.asked:
+            run = await self._search_as_rewritten(query, talk, self._generator)
+        else:
+            run = await self._search(query, arrived_us, answering)
+        query = replace(query, text=run.query.text)
         if not answering or not _may_be_answered(run):
             return run
         deadline_us = run.query.deadline_us
@@ -74,8 +83,7 @@ class Searcher:
             deadline_us += now_us - started_us  # Generation is outside the budget.
             if not await self.stages.visible(query, _documents(run)):
                 # Access was lost while the model wrote. Its text may draw on that document, so all of it is dropped.
-                waited_us = now_us - arrived_us
-                later = replace(query, now_us=query.now_us + waited_us, deadline_us=query.deadline_us + waited_us)
+                later = query.later(now_us - arrived_us)
                 run, deadline_us = await self._search(later, now_us, answering), later.deadline_us
                 run.degraded.append("generation")
                 is_settled = not _may_be_answered(run)
@@ -91,6 +99,21 @@ class Searcher:
         found = await self.stages.retrieve(query)
         opinions = await self.panel.replay(query, found, {"reranker": depth, "strong": strong_depth})
         return decide(query, found, opinions, refetched)
+
+    async def _search_as_rewritten(self, query: Query, talk: Conversation, generator: Generator) -> Run:
+        """The generator's time is outside the budget. If it fails, the follow-up stays as the rules left it."""
+        started_us, degraded = self._ledger.clock(), []
+        try:
+            with span("rewriting"):
+                query = replace(query, text=await generator.rewrite(talk.typed, talk.turns))
+        except Unavailable as error:
+            log.warning("resolving a follow-up by rule, since %s", error)
+            degraded.append("rewriting")
+        now_us = self._ledger.clock()
+        run = await self._search(query.later(now_us - started_us), now_us, answering=True)
+        run.degraded += degraded
+        run.timings_ms["rewriting"] = (now_us - started_us) / 1_000
+        return run
 
     async def _search(self, query: Query, arrived_us: int, answering: bool) -> Run:
         run = Run(query, Decision("budget-exceeded", _OUT_OF_TIME))

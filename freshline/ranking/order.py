@@ -57,6 +57,16 @@ def fuse(signals: Signals) -> Scores:
     return strength if is_pasted(signals.query) else strength + IDENTIFIER_BONUS * signals.identifiers
 
 
+def in_conversation(fused: Scores, earlier: Scores) -> Scores:
+    """`earlier` is each candidate's BM25 share for what the same person asked before."""
+    return weigh("conversation", conversation_features(fused, earlier))
+
+
+def conversation_features(fused: Scores, earlier: Scores) -> Features:
+    """The earlier subject decides among good matches, and does little for a passage that matches poorly."""
+    return {"match": fused, "earlier": earlier * (fused / (fused.max(initial=0) or 1)) ** 2}
+
+
 def interleave(parts: Sequence[Scores]) -> Scores:
     """One order for a query of several parts, in which the best passage of each is as strong as the best of all."""
     best = max(each.max(initial=0) for each in parts)

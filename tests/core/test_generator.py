@@ -68,7 +68,10 @@ class Completions(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(request | {"path": self.path, "authorization": self.headers["Authorization"]})
+        self.server.requests.append(
+            request
+            | {"path": self.path, "authorization": self.headers["Authorization"], "api-key": self.headers["api-key"]}
+        )
         if not self.server.awake.is_set():
             self.server.awake.wait()
             return
@@ -88,6 +91,16 @@ def model(monkeypatch: pytest.MonkeyPatch) -> Iterator[Model]:
         yield server
         server.awake.set()
         server.shutdown()
+
+
+def test_the_model_gets_the_headers_and_instructions_that_are_configured(model: Model) -> None:
+    settings = {"api_key_env": None, "headers_env": {"api-key": "MODEL_KEY"}, "instructions": "Be brief."}
+    assert model.answer([passage(REFUNDS)], **settings)
+    (request,) = model.requests
+    assert (request["api-key"], request["authorization"]) == (KEY, None)
+    assert request["messages"][0]["content"].startswith("Be brief.\nAnswer the question from the evidence alone")
+    with pytest.raises(Unavailable, match="headers_env names is not set"):
+        model.answer([passage(REFUNDS)], headers_env={"api-key": "ABSENT_KEY"})
 
 
 def test_evidence_reaches_the_model_as_data_with_its_times(model: Model) -> None:

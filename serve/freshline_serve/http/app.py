@@ -10,7 +10,7 @@ from freshline import __version__
 from freshline.api.common import Problem
 from freshline.api.ingest import EventBatch
 from freshline_serve import console
-from freshline_serve.http import admin, audit, changes, documents, ingest, mcp, operations, search
+from freshline_serve.http import admin, audit, changes, chat, documents, ingest, mcp, operations, search
 from freshline_serve.http.guard import Guard
 from freshline_serve.http.problems import MEDIA_TYPE, handle_errors
 from freshline_serve.service import Service
@@ -33,7 +33,7 @@ def build_app(service: Service) -> FastAPI:
     # No documentation pages: they would load scripts from another host.
     app = FastAPI(title="Freshline", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
     app.state.service = service
-    for module in (search, changes, documents, ingest, audit, admin, operations):
+    for module in (search, chat, changes, documents, ingest, audit, admin, operations):
         app.include_router(module.routes)
     mcp.mount(app)
     console.mount(app)

@@ -36,20 +36,23 @@ class Guard:
         self._in_flight = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not scope["path"].startswith(("/v1/", "/metrics", MCP_PATH, METADATA_PATH)):
+        path = scope["path"] if scope["type"] == "http" else ""
+        if path != MCP_PATH and not path.startswith(("/v1/", "/metrics", METADATA_PATH)):
             return await self._app(scope, receive, send)
         arrived_us, send = self._ledger.clock(), self._stamping(send)
         self._in_flight += 1
         try:
             if self._in_flight > MAX_IN_FLIGHT:
                 raise Overloaded("too many requests are in progress")
-            if scope["path"] in ("/v1/search", "/v1/answer"):
+            if scope["path"] in ("/v1/search", "/v1/answer", "/v1/chat/completions"):
                 self._service.admission.shed()
+            headers, is_open = dict(scope["headers"]), path.startswith(METADATA_PATH)
+            # A refusal at the MCP route names the provider, so it needs the configuration as it is now.
+            token = "" if is_open or path == MCP_PATH else _bearer(headers)
             await self._service.follow(await self._read(partial(reloading.stamp, self._ledger)))
-            if scope["path"].startswith(METADATA_PATH):  # For those who have no token yet.
+            if is_open:  # For those who have no token yet.
                 return await self._app(scope, receive, send)
-            headers = dict(scope["headers"])
-            token = _bearer(headers.get(b"authorization", b""))
+            token = token or _bearer(headers)
             caller = await self._authenticate(token)
             if "\0" in scope["path"] or b"%00" in scope["query_string"]:
                 raise Invalid("the URL holds a NUL character")
@@ -88,7 +91,7 @@ class Guard:
             raise Unavailable("the database does not answer") from None
 
     def _stamping(self, send: Send) -> Send:
-        """Every body here is sent in one piece, so its head can wait for it."""
+        """A head waits for its body, which is sent in one piece unless it is a stream."""
         start: dict[str, Any] = {}
 
         async def stamped(message: Message) -> None:
@@ -99,8 +102,9 @@ class Guard:
                 is_quick = len(body) < _QUICK_TO_HASH_BYTES
                 hashed = hashlib.sha256(body) if is_quick else await asyncio.to_thread(hashlib.sha256, body)
                 generated = to_datetime(self._ledger.clock()).isoformat().replace("+00:00", "Z")
-                more = {"etag": f'"{hashed.hexdigest()[:32]}"', "cache-control": "private, no-store"}
-                more |= {"x-generated-at": generated, "x-content-type-options": "nosniff"}
+                more = {} if message.get("more_body") else {"etag": f'"{hashed.hexdigest()[:32]}"'}
+                more |= {"cache-control": "private, no-store", "x-content-type-options": "nosniff"}
+                more["x-generated-at"] = generated
                 await send(
                     start | {"headers": [*start["headers"], *((k.encode(), v.encode()) for k, v in more.items())]}
                 )
@@ -110,8 +114,8 @@ class Guard:
         return stamped
 
 
-def _bearer(header: bytes) -> str:
-    scheme, _, token = header.decode("latin-1").strip().partition(" ")
+def _bearer(headers: dict[bytes, bytes]) -> str:
+    scheme, _, token = headers.get(b"authorization", b"").decode("latin-1").strip().partition(" ")
     if scheme.lower() != "bearer" or not token:
         raise Unauthenticated("send the header `Authorization: Bearer TOKEN`")
     return token.strip()

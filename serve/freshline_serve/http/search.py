@@ -2,22 +2,26 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
-from typing import Annotated
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Annotated, TypeVar
 
 from fastapi import Query as Parameter
 from fastapi import Request, Response
 from opentelemetry import context, propagate, trace
 from pydantic import AfterValidator, Field
 
-from freshline.api.search import AnswerResult, SearchRequest, SearchResult, VisibleSources
-from freshline.errors import Invalid
+from freshline.answering.chat import claims_of
+from freshline.api.search import AnswerRequest, AnswerResult, SearchRequest, SearchResult, VisibleSources
+from freshline.errors import FreshlineError, Invalid
 from freshline.query.messages import Query
 from freshline.query.plan import plan
 from freshline.query.record import Origin
 from freshline.telemetry import span
 from freshline_serve.http.common import as_json, router
+from freshline_serve.http.streams import EVENT_STREAM, event, streamed, unless_gone
 from freshline_serve.service import Service
+
+R = TypeVar("R", bound=SearchResult)
 
 routes = router("search")
 
@@ -34,15 +38,15 @@ PrincipalsInUrl = Annotated[
 @routes.post("/v1/search", response_model=SearchResult)
 async def search(body: SearchRequest, request: Request) -> Response:
     """Evidence for a query, or an abstention with its remedy. With `filters` and no `query`, a page of matches."""
-    return await _respond(body, request, request.app.state.service.searcher.search)
+    return as_json(await _run(body, request, request.app.state.service.searcher.search))
 
 
-@routes.post("/v1/answer", response_model=AnswerResult)
-async def answer(body: SearchRequest, request: Request) -> Response:
+@routes.post("/v1/answer", response_model=AnswerResult, responses={200: {"content": {EVENT_STREAM: {}}}})
+async def answer(body: AnswerRequest, request: Request) -> Response:
     """A search, with a short answer in which each claim is cited and dated."""
-    if body.is_listing:
-        raise Invalid("query: an answer needs a question")
-    return await _respond(body, request, request.app.state.service.searcher.answer, answering=True)
+    if body.stream:
+        return await streamed(request, answer_to(body, request), _events, _failure)
+    return as_json(await unless_gone(request, answer_to(body, request)))
 
 
 @routes.get("/v1/sources")
@@ -60,12 +64,26 @@ def origin_of(request: Request) -> Origin:
     return Origin(request.state.caller.token_id, request_id and request_id[0], f"{trace_id:032x}" if trace_id else None)
 
 
-async def _respond(
-    body: SearchRequest,
-    request: Request,
-    run: Callable[[Query, Origin, int], Awaitable[SearchResult]],
-    answering: bool = False,
-) -> Response:
+async def answer_to(body: SearchRequest, request: Request) -> AnswerResult:
+    if body.is_listing:
+        raise Invalid("query: an answer needs a question")
+    service: Service = request.app.state.service
+    return await _run(body, request, service.searcher.answer, answering=True)
+
+
+def _events(result: AnswerResult) -> Iterator[bytes]:
+    for claim in claims_of(result.answer.text) if result.answer else ():
+        yield event({"text": claim}, "claim")
+    yield event(result.model_dump(mode="json"), "result")
+
+
+def _failure(error: FreshlineError) -> bytes:
+    return event({"status": error.status, "detail": str(error)}, "error")
+
+
+async def _run(
+    body: SearchRequest, request: Request, run: Callable[[Query, Origin, int], Awaitable[R]], answering: bool = False
+) -> R:
     service: Service = request.app.state.service
     caller, arrived_us, headers = request.state.caller, request.state.arrived_us, request.headers
     query = plan(caller, body, arrived_us, answering, service.config.has_hosted_model)
@@ -77,4 +95,4 @@ async def _respond(
     finally:
         context.detach(outer)
     asyncio.get_running_loop().call_soon(service.metrics.observe, caller.tenant, result)  # After the reply has gone.
-    return as_json(result)
+    return result

@@ -1,0 +1,64 @@
+import pytest
+
+from freshline.text.follow_ups import is_small_talk, resolved
+
+LEAVE = "How long is paternity leave?"
+
+
+@pytest.mark.parametrize(
+    ("earlier", "question", "searched"),
+    [
+        ([LEAVE], "Is it paid?", "Is paternity leave paid?"),
+        ([LEAVE], "Thanks! Who approves that?", "Who approves paternity leave?"),
+        ([LEAVE, "Is it paid?", "ok, thanks"], "Can I split it?", "Can I split paternity leave?"),
+        ([LEAVE, "Where is the bike shed?"], "Is it locked?", "Is bike shed locked?"),
+        (["What is the Marlin project?"], "What is its budget?", "What is Marlin project’s budget?"),
+        ([LEAVE], "What about maternity leave?", "How long is maternity leave?"),
+        ([LEAVE], "And sabbaticals?", "How long is sabbaticals?"),
+        ([LEAVE], "What about in Germany?", "How long is paternity leave in Germany?"),
+        ([LEAVE, "And in Germany?"], "and in Spain?", "How long is paternity leave in Spain?"),
+        ([LEAVE, "And in Germany?"], "How about Spain?", "How long is paternity leave in Spain?"),
+        (["What is the notice period for managers?"], "What about interns?", "What is the notice period for interns?"),
+        (["Wie lange dauert die Elternzeit?"], "Wird das bezahlt?", "Wird das bezahlt? (dauert Elternzeit)"),
+        (["陪产假有多少天？"], "它是带薪的吗？", "它是带薪的吗？ (陪产假有)"),
+    ],
+)
+def test_a_follow_up_is_made_to_stand_alone(earlier, question, searched):
+    assert resolved(question, earlier) == searched
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What is the dress code?",
+        "parking",
+        "And where do I park?",
+        "Is it possible to work from abroad?",
+        "How long does it take to get a refund?",
+        "I lost my badge, how do I replace it?",
+        "Who do I call in IT?",
+        "Is the canteen open this week?",
+        "Which laptops that we buy have a warranty?",
+        "Great Britain mileage rate",
+    ],
+)
+def test_one_that_changes_the_subject_is_left_alone(question):
+    assert resolved(question, [LEAVE]) == question
+
+
+def test_a_first_question_has_nothing_to_lean_on():
+    assert resolved("Is it paid?", ["Hello"]) == "Is it paid?"
+
+
+@pytest.mark.parametrize(
+    "text", ["thanks!", "Ok, thank you very much.", "great thanks", "👍", "Danke schön", "谢谢", "Hi"]
+)
+def test_courtesies_are_small_talk(text):
+    assert is_small_talk(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["thanks, and is it paid?", "thank you letters", "hello world", "ok button", "Nice office"]
+)
+def test_a_question_is_not(text):
+    assert not is_small_talk(text)
