@@ -5,6 +5,7 @@ NAMES = (
     "query",
     "quality",
     "questions",
+    "conversation",
     "editions",
     "families",
     "budget",

@@ -12,6 +12,7 @@ from freshline.api.search import Evidence
 from freshline.text.codes import CALENDAR, proper_names, written_identifiers
 from freshline.text.dates import without_days
 from freshline.text.terms import normalise, passage_terms, query_length, query_terms
+from freshline.text.usage import usage
 
 _VERSION = re.compile(r"(?<![\w.$€£])[vV]?(\d++(?:\.\d++)++)(?![\w%])")
 _CODE = re.compile(r"(?<![\w.-])(?:[A-Za-z]++-?\d++[A-Za-z]*+|\d{3,}+[a-z])(?![\w.-])", re.ASCII)
@@ -22,6 +23,8 @@ _ALL_OTHERS = re.compile(
 )
 """A passage that says this may hold for a name that it does not give."""
 _MAX_SUBJECTS = 16
+_EVERYDAY = 4.5
+"""The usage of a word that occurs once in 30,000."""
 
 
 def all_of(passage: Evidence) -> str:
@@ -80,6 +83,8 @@ def _places_of_names(text: str) -> dict[str, set[str]]:
     words, places = ["", "", *_WORD.findall(text), ""], defaultdict[str, set[str]](set)
     for first, before, word, after in zip(words, words[1:], words[2:], words[3:], strict=False):
         if word.istitle() and query_length(word) and word not in CALENDAR:
+            if not before.isalnum() and usage([word.lower()]).max() >= _EVERYDAY:
+                continue  # "Lost laptop" has its capital only for being first.
             phrases = (f"_ {after}", f"{first} {before} _")
             places[word] |= {each.lower() for each in phrases if query_length(each.replace("_", ""))}
     return places

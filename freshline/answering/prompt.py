@@ -36,13 +36,15 @@ Reply with JSON alone, in this form: {"question": "<the question>"}"""
 _TURN_CHARACTERS = 2_000
 _QUESTION = re.compile(r'"question"\s*+:\s*+("(?:[^"\\]|\\.){1,2000}+")')
 _TIMES = {"changed_at", "observed_at", "confirmed_at", "state", "update_pending"}
-_REASONING = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
+_REASONING = re.compile(r"\A(?!\s*+(?:```json\s*+)?\{).*</think>|\A\s*+<think>.*", re.DOTALL)
 _ANSWERABLE = re.compile(r'"answerable"\s*+:\s*+(true|false)')
 _CLAIMS = re.compile(r'(?:"claims"\s*+:|\A)\s*+(?=\[\s*+[{\]])')
 """Found by their key, since small models seldom get the JSON around them right."""
 _MARKS_AFTER_STOP = re.compile(rf"""([.!?。！？]["')”’」』）]*+)((?:\s*+{BRACKETED_NUMBER.pattern})++)\.?""")
 _CITATION = re.compile(r"(`[^`\n]++`)| ?[\[［【](\d{1,9}(?: ?[,，、;] ?\d{1,9})*+)[\]］】]")
 """Or code, whose brackets are its own."""
+_SPACED_CITATION = re.compile(rf"(?!(?<=[A-Za-z_])\[)(?:{_CITATION.pattern})")
+"""Where a claim names its passages apart, `rows[0]` is none."""
 _NO_ANSWER = "NO_ANSWER"
 _MALFORMED = "the generator's reply is not the JSON that was asked for"
 
@@ -134,7 +136,8 @@ def _sentences(text: str, passages: Sequence[int]) -> Iterator[Claim]:
     """Models put a citation on either side of the full stop; it belongs to the sentence before."""
     for line in _MARKS_AFTER_STOP.sub(r"\2\1", text).splitlines():
         for sentence in sentences(line):
-            marked = (int(number) for _, mark in _CITATION.findall(sentence) for number in re.findall(r"\d+", mark))
-            words = _CITATION.sub(r"\1", sentence).strip()
+            citation = _SPACED_CITATION if passages else _CITATION
+            marked = (int(number) for _, mark in citation.findall(sentence) for number in re.findall(r"\d+", mark))
+            words = citation.sub(r"\1", sentence).strip()
             if any(map(str.isalnum, words)):
                 yield Claim(words, tuple(sorted({*passages, *marked})))
