@@ -15,7 +15,7 @@ import orjson
 from cachetools import TTLCache
 
 from freshline.answering.prompt import QUESTION_FORMAT, RESPONSE_FORMAT, claims_in, messages, question_in, rewriting
-from freshline.answering.support import objection
+from freshline.answering.support import is_translation, objection
 from freshline.answering.wording import Claim, compose
 from freshline.api.search import Answer, Dropped, DropReason, Evidence, Turn
 from freshline.config import GeneratorConfig
@@ -74,7 +74,8 @@ class Generator:
             for claim, reason in zip(claims, reasons, strict=True)
             if reason
         ]
-        degraded = ["support"] if claims and self._loading and not model else []
+        is_translated = any(is_translation(each.text, [evidence[n - 1] for n in each.numbers]) for each in kept)
+        degraded = ["support"] if is_translated or (claims and self._loading and not model) else []
         degraded += ["generation"] if dropped and not kept else []
         written = Written(
             compose(question, kept, evidence, self.name, quoted=False) if kept else None, dropped, degraded

@@ -43,8 +43,7 @@ _MIN_WORDS_HELD = 0.6
 def objection(sentence: str, cited: Sequence[Evidence], question: str, model: Entailer | None) -> DropReason | None:
     """`None` if it is supported."""
     text = "\n".join(map(all_of, cited))
-    language = guess_language(" ".join(each.text for each in cited)[:2_000], guess_language(sentence))
-    own_language = guess_language(sentence, language)
+    own_language, language = _languages(sentence, cited)
     is_english = language == own_language == "en"
     dated = with_named_months if is_english else str
     claim, question = readable(in_digits(dated(sentence), own_language)), in_digits(dated(question), own_language)
@@ -70,6 +69,16 @@ def objection(sentence: str, cited: Sequence[Evidence], question: str, model: En
     if is_translated:
         return None  # It shares no words with its source.
     return None if _has_words(claim, question, " ".join([setting, *parts]), cover, language) else "unsupported"
+
+
+def is_translation(sentence: str, cited: Sequence[Evidence]) -> bool:
+    """Then only its figures can be checked."""
+    return len(set(_languages(sentence, cited))) > 1
+
+
+def _languages(sentence: str, cited: Sequence[Evidence]) -> tuple[str, str]:
+    language = guess_language(" ".join(each.text for each in cited)[:2_000], guess_language(sentence))
+    return guess_language(sentence, language), language
 
 
 def _parts(passage: Evidence) -> Iterator[str]:

@@ -3,7 +3,7 @@ from datetime import datetime
 
 import pytest
 
-from freshline.answering import Quoter, compose
+from freshline.answering import Quoter, compose, unnamed
 from freshline.answering.sentences import sentences
 from freshline.api.search import Answer, Evidence, Freshness, Location
 from freshline.ranking import Support
@@ -96,3 +96,8 @@ def test_a_documents_own_brackets_do_not_pass_for_citations() -> None:
 def test_without_a_shared_word_the_best_passage_is_quoted_from_its_start(question: str) -> None:
     answer = extract_answer(question, [passage("We sell boots."), passage("Parking is free.")])
     assert answer.text.endswith("“We sell boots.” [1]")
+
+
+def test_a_word_that_has_a_capital_only_for_being_first_is_no_other_name() -> None:
+    assert unnamed("How do I report a missing Dell laptop?", [passage("Lost laptop: tell the desk.")]) is None
+    assert unnamed("What is the Orca project budget?", [passage("Marlin project: 12,500 euros.")]) == "Orca"

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from freshline.answering import Generator
+from freshline.answering.prompt import claims_in
 from freshline.api.search import Answer, Evidence
 from freshline.audit.answers import full_record, load_answer
 from freshline.audit.erasure import erase
@@ -101,6 +102,17 @@ def test_the_model_gets_the_headers_and_instructions_that_are_configured(model: 
     assert request["messages"][0]["content"].startswith("Be brief.\nAnswer the question from the evidence alone")
     with pytest.raises(Unavailable, match="headers_env names is not set"):
         model.answer([passage(REFUNDS)], headers_env={"api-key": "ABSENT_KEY"})
+
+
+def test_a_claim_that_is_a_translation_is_known_not_to_be_fully_checked(model: Model) -> None:
+    model.reply = structured(("Refunds are paid within 30 days.", 1))
+    written = model.write([passage("Die Erstattung erfolgt innerhalb von 30 Tagen auf das Konto.")])
+    assert (bool(written.answer), written.degraded) == (True, ["support"])
+
+
+@pytest.mark.parametrize("text", ["Use rows[0] for the first.", "Wrap it in <think> and </think> tags."])
+def test_a_claims_own_brackets_and_tags_are_its_text(text) -> None:
+    assert [each[:2] for each in claims_in(structured((text, 1)))] == [(text, (1,))]
 
 
 def test_evidence_reaches_the_model_as_data_with_its_times(model: Model) -> None:
