@@ -3,13 +3,15 @@
 import random
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import islice, product
 from statistics import fmean, median
+
+import httpx
 
 from benchmarks.harness.bench import AMPLE_MS, CORPUS, Bench
 from benchmarks.harness.edits import edit_times_ms, pushing
 from benchmarks.harness.figures import Baseline, Figure, Target
-from benchmarks.harness.load import Load, latency_ms
+from benchmarks.harness.load import Load, Reply, latency_ms
 from benchmarks.harness.mixed import TEAMS, VISIBLE_ONE_IN, Mixture
 from benchmarks.harness.service import Service
 from benchmarks.harness.timing import timed
@@ -20,7 +22,7 @@ from freshline.ledger import answers
 from freshline.ledger.ledger import Ledger
 from freshline.storage import open_store
 
-_DEPTH = 10
+_DEPTH, _FAMILIES = 10, 100
 _GATEWAY = "freshline:Gateway"
 _SEARCH = {"rerank": False, "min_relevance": 0, "budget_ms": AMPLE_MS}
 
@@ -41,6 +43,7 @@ def run(bench: Bench) -> Iterator[Figure]:
         for group in VISIBLE_ONE_IN:
             yield from _searches(service, load, large, group, list(islice(queries, bench.size(100, 10))))
         yield from _callers(load, list(islice(queries, 2 * bench.size(100, 10))), size)
+        yield _editions(service, load, list(islice(queries, 2 * bench.size(100, 10))), size)
         edit_ms = _edit_ms(bench, service)
         yield Figure(f"Edit sent to returned, p50, {size}", edit_ms, "ms", Target("within", 2), small_edit)
         yield Figure(f"Memory, {size}", service.memory_gb(), "GB", Target("at most", 6), method="PSS of all processes")
@@ -67,6 +70,23 @@ def _callers(load: Load, queries: list[str], size: str) -> Iterator[Figure]:
     baseline = Baseline("one caller", latency_ms(same, 50))
     yield Figure(work, latency_ms(different, 50), "ms", Target("within", 1.15), baseline, method)
     yield Figure(work, latency_ms(different, 50), "ms", Target("at most", 15), method="the same")
+
+
+def _editions(service: Service, load: Load, queries: list[str], size: str) -> Figure:
+    """Where no document has a mark nothing is looked up, so some are added. The two settings take turns."""
+    for number, edition in product(range(_FAMILIES), ("2021", "2025")):
+        service.client.upsert(CORPUS, f"Policy {number} {edition}.md", f"Rule {number} holds from {edition}.")
+    replies: dict[str, list[Reply]] = {"on": [], "off": []}
+    for turn, setting in enumerate(["on", "off", "off", "on"] * 2):
+        with httpx.Client(headers={"Authorization": f"Bearer {service.token}"}, trust_env=False) as http:
+            http.put(
+                f"{service.url}/v1/sources/{CORPUS}", json={"class": "static", "editions": setting}
+            ).raise_for_status()
+        replies[setting] += load.in_turn(queries[turn::8], **_SEARCH)[1:]
+    baseline, method = Baseline("editions: off", latency_ms(replies["off"], 50)), f"with {_FAMILIES} families of two"
+    return Figure(
+        f"Query p50 with editions, {size}", latency_ms(replies["on"], 50), "ms", Target("within", 1.1), baseline, method
+    )
 
 
 def _rewritten(service: Service, texts: list[str], size: str) -> Figure:
