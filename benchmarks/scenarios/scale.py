@@ -6,8 +6,6 @@ from contextlib import closing
 from itertools import islice, product
 from statistics import fmean, median
 
-import httpx
-
 from benchmarks.harness.bench import AMPLE_MS, CORPUS, Bench
 from benchmarks.harness.edits import edit_times_ms, pushing
 from benchmarks.harness.figures import Baseline, Figure, Target
@@ -78,10 +76,7 @@ def _editions(service: Service, load: Load, queries: list[str], size: str) -> Fi
         service.client.upsert(CORPUS, f"Policy {number} {edition}.md", f"Rule {number} holds from {edition}.")
     replies: dict[str, list[Reply]] = {"on": [], "off": []}
     for turn, setting in enumerate(["on", "off", "off", "on"] * 2):
-        with httpx.Client(headers={"Authorization": f"Bearer {service.token}"}, trust_env=False) as http:
-            http.put(
-                f"{service.url}/v1/sources/{CORPUS}", json={"class": "static", "editions": setting}
-            ).raise_for_status()
+        service.client.create_source(CORPUS, editions=setting)
         replies[setting] += load.in_turn(queries[turn::8], **_SEARCH)[1:]
     baseline, method = Baseline("editions: off", latency_ms(replies["off"], 50)), f"with {_FAMILIES} families of two"
     return Figure(
