@@ -6,7 +6,9 @@ from urllib.parse import quote
 from freshline.api.search import AnswerResult, Citation, Evidence, Status
 
 _END_OF_CLAIM = re.compile(r"(?<=\d\]\n)")
-_PIECE = re.compile(r"```(?:\w*\n)?(?P<block>.*?)```|(?P<span>`[^`|\n]+`)|\[(?P<number>\d{1,4})\]|[\\<\]`~]", re.DOTALL)
+_PIECE = re.compile(
+    r"```(?:\w*\n)?(?P<block>.*?)```|(?P<span>`[^`|\r\n]+`)|\[(?P<number>\d{1,4})\]|[\\<\]`~]|!(?=\[)", re.DOTALL
+)
 """Code, a citation, or a mark with which a document's text could make an image, a link or a tag."""
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~$]")
 _ADDRESS = ":/?#@!$&'*+,;=%"

@@ -163,6 +163,8 @@ class _Check:
         record, query = self._record, self._question
         if query is None:
             return [], False
+        if query.conversation and query.conversation.is_small_talk:
+            return [], True
         run = await self._ask(query)
         hits = [each.hit for each in run.decision.served]
         if behind := self._fallen_behind(run):

@@ -13,6 +13,8 @@ class Conversation(NamedTuple):
     typed: str
     """The question, where the query's own text is what is searched for."""
     turns: Sequence[Turn]
+    is_recorded: bool = False
+    """What the question was taken to ask is then settled, and no generator is asked again."""
 
     @classmethod
     def of(cls, typed: str, history: Sequence[Turn]) -> Self:

@@ -52,6 +52,11 @@ def asked_in(run: Run, redactions: Sequence[re.Pattern[str]]) -> dict[str, Any]:
         # An earlier answer quotes documents that this record does not show, so their erasure would not reach it here.
         said |= {"query": talk.typed, "history": talk.asked, "resolved": run.query.text}
     asked = dict(_redacted(said, redactions))
+    if talk and run.query.text != talk.typed:
+        # It has their words without the context by which a pattern knows them.
+        turns = [talk.typed, *(each.content for each in talk.turns)]
+        if any(pattern.search(each) for pattern in redactions for each in turns):
+            asked["resolved"] = REDACTED
     asked |= {"cursor": run.query.cursor, "redacted": asked != said}
     if answer := run.answer:
         asked["answer"] = answer.model_dump(mode="json") | {"text": _redacted(answer.text, redactions)}
@@ -108,7 +113,8 @@ def query_of(record: Record, **changed: Any) -> Query | None:
     known = {name: settings[name] for name in _SETTINGS if name in settings}
     known |= {"filters": asked["filters"], "cursor": asked.get("cursor") or settings.get("cursor")}
     if "history" in asked:
-        known["conversation"] = Conversation(asked["query"], [Turn(role="user", content=it) for it in asked["history"]])
+        turns = [Turn(role="user", content=each) for each in asked["history"]]
+        known["conversation"] = Conversation(asked["query"], turns, is_recorded=True)
     return Query(record.tenant, asked.get("resolved", asked["query"]), **known | changed)
 
 

@@ -68,7 +68,7 @@ class Searcher:
         talk = query.conversation
         if talk and talk.is_small_talk:
             return Run(query, Decision("no-relevant-evidence", NO_QUESTION))
-        if answering and self._generator and talk and talk.asked:
+        if answering and self._generator and talk and talk.asked and not talk.is_recorded:
             run = await self._search_as_rewritten(query, talk, self._generator)
         else:
             run = await self._search(query, arrived_us, answering)

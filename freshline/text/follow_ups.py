@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from freshline.text.codes import proper_names
+from freshline.text.codes import CALENDAR
 from freshline.text.languages import ENGLISH_FUNCTION_WORDS, guess_language, stop_words
 from freshline.text.terms import is_unspaced, query_length
 from freshline.text.usage import LANGUAGES, usage
@@ -18,18 +18,31 @@ _COURTESY = r"""(?:(?:many\ )?thanks?(?:\ you)?(?:\ (?:so|very)\ much|\ a\ lot|\
   | awesome|brilliant|got\ it|i\ see|understood|no\ worries|(?:that\ )?(?:makes\ sense|helps)|sounds\ good
   | that(?:['’]s|\ is)\ (?:all|great|helpful)|hi|hello|hey|good\ (?:morning|afternoon|evening)|(?:good)?bye
   | danke(?:\ schön)?|vielen\ dank|hallo|(?:muchas\ )?gracias|hola|merci(?:\ beaucoup)?|bonjour|谢谢你?|好的|你好)"""
-_COURTESIES = re.compile(rf"\W*+(?:{_COURTESY}(?:\s*[^\w\s'’-]\W*+|\s*$|\s+(?={_COURTESY})))*+", re.IGNORECASE | re.X)
-_ELLIPSIS = re.compile(r"(?:(?:(?:and|but|so),? )?(?:(?:what|how) about|i meant?)|and|und) (\w.*)", re.IGNORECASE)
-_PRONOUN = re.compile(
-    r"""\b(?!(?-i:IT)\b)(?:it(?!(?:['’]s)?(?:\ \w+){0,3}\ (?:to|that|if)\ \w)
-      | they|them|he|she|him|(?P<owner>its|their|his|her)
-      | (?:that|this|those|these)(?!\ (?:day|week|month|quarter|year|time)s?\b)(?:\ ones?)?
-        (?=\W*$|\ (?:is|are|was|were|be|to|for|in|on|with|\w+\W*$)))\b
-      | (?P<foreign>\b(?:es|das|dafür|davon|dazu|eso|esto|cela|ça)\b(?!\ (?-i:[A-ZÄÖÜ]))
-        | [它他她]|[这那]个?(?=[是要有能可]))""",
+_PAUSE = r"\W*+$|\s*+[^\w\s'’-]++\s++|[,，。！!]"
+"""What sets a courtesy apart. The dot of `hello.py` does not, and that of `.env` is the question's."""
+_COURTESIES = re.compile(rf"\W*+(?:{_COURTESY}(?:{_PAUSE}|\s+(?={_COURTESY})))*+", re.IGNORECASE | re.X)
+_REACTION = re.compile(
+    r"""(?:(?:yes|yeah|yep|no|nope|please|thanks|sure|really|why|not|are\ you|go\ on|tell\ me\ more|who\ \w+
+      | that(?:['’]s|\ is)\ (?:it|wrong)|ja|nein|oui|non|sí)\b\W*+)++""",
     re.IGNORECASE | re.VERBOSE,
 )
+"""A turn that names no subject, so the one before it still holds."""
+_ELLIPSIS = re.compile(r"(?:(?:(?:and|but|so),? )?(?:(?:what|how) about|i meant?)|and|und) (\w.*)", re.IGNORECASE)
+_PRONOUN = re.compile(
+    r"""\b(?!(?-i:IT)\b)(?:(?<!time\ is\ )it
+        (?!(?:['’]s)?(?:\ \w+){0,3}\ (?:to|that|if)\ \w|\ (?:support|team|department|(?:help\ ?)?desk)\b)
+      | (?P<plural>they|them|their)|(?P<person>he|she|him|his|her)|its
+      | (?:that|this|those|these)(?!\ (?:day|week|weekend|month|quarter|year|time|morning|afternoon|evening)s?\b)
+        (?:\ ones?)?(?=\W*$|\ (?:is|are|was|were|be|to|for|in|on|with|(?-i:[a-z])\w*\W*$)))\b
+      | (?P<foreign>\b(?:(?<!gibt\ )es(?!\ gibt)|das|dafür|davon|dazu|eso|esto|cela|ça)\b(?!\ (?-i:[A-ZÄÖÜ]))
+        | (?<!其)[它他她]|[这那]个?(?=[是要有能可]))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_OWNERS = ("its", "their", "his", "her")
+_RELATIVE = re.compile(r"\b(?:an?|any|the|some)(?: \w+){1,2} (?<! is )(?<! of )that \w", re.IGNORECASE)
 _PREPOSITION = r"(?:for|in|at|on|from|to|with|without|during|after|before|under|by|if|when)\b"
+_SCOPE = re.compile(r" (?:in|for|on|at)(?: the)?(?: (?!I\b)[A-Z\d](?:[\w.-]*\w)?)+| in (?:the )?\w+(?=\W*$)")
+"""Where, when or for which product a question is asked."""
 _FRAME = frozenset(
     """long often soon far old big large get gets need needs want know tell explain find use take takes work works mean
     means happen happens allowed possible please kind kinds type types way may must am not no all up out over""".split()  # noqa: SIM905
@@ -50,9 +63,11 @@ def resolved(question: str, earlier: Sequence[str]) -> str:
     last = subject = standing = ""
     for turn in (each for each in [*earlier, question] if not is_small_talk(each)):
         standing = turn = _without_courtesies(turn)
+        if _REACTION.fullmatch(turn[:_LONGEST]):
+            continue
         may_lean = bool(last) and len(turn) <= _LONGEST and query_length(turn) <= _MOST_WORDS
-        if may_lean and (pronoun := _unbound(turn)) and subject:
-            standing = _with_subject(turn, pronoun, subject)
+        if may_lean and (pronoun := _unbound(turn)) and subject and _agrees(pronoun, subject):
+            standing = _with_subject(turn, pronoun, subject, last)
         else:
             if may_lean and (found := _ELLIPSIS.fullmatch(turn)):
                 standing = _completed(found[1].rstrip("?？.! "), last) or turn
@@ -68,35 +83,91 @@ def _without_courtesies(text: str) -> str:
 
 def _unbound(turn: str) -> re.Match[str] | None:
     """Its first pronoun, unless an earlier clause gives that a meaning: "I lost my badge, how do I replace it?"."""
-    if not (pronoun := _PRONOUN.search(turn)) or (pronoun["foreign"] and guess_language(turn) == "en"):
+    if not (pronoun := _PRONOUN.search(turn)):
         return None
-    *clauses, _ = re.split(r"[,.;:?!，。]| and | but ", turn[: pronoun.start()])
-    return None if any(_phrases(each) for each in clauses) else pronoun
+    if pronoun["foreign"] and guess_language(turn) in ("en", pronoun[0].lower()):  # In Spanish, "es" is a verb.
+        return None
+    *clauses, own = re.split(r"[,.;:?!，。]| and | but ", turn[: pronoun.start()])
+    if pronoun[0].lower() in _OWNERS[1:] and len(" ".join(_phrases(own)).split()) > 1:
+        return None  # "Can managers see their reviews?"
+    return None if any(_phrases(each) for each in clauses) or _RELATIVE.search(turn) else pronoun
 
 
-def _with_subject(turn: str, pronoun: re.Match[str], subject: str) -> str:
+def _agrees(pronoun: re.Match[str], subject: str) -> bool:
+    """A name can be "she" or "they", and a plural "they"."""
+    if pronoun["person"] or pronoun["plural"]:
+        return not subject.islower() or bool(pronoun["plural"] and subject.endswith("s"))
+    return True
+
+
+def _with_subject(turn: str, pronoun: re.Match[str], subject: str, last: str) -> str:
+    """The last question's place and time still hold, unless this one has its own."""
     if subject.lower() in turn.lower():
         return turn
     if pronoun["foreign"]:
         return f"{turn} ({subject})"
-    return f"{turn[: pronoun.start()]}{subject}{'’s' * bool(pronoun['owner'])}{turn[pronoun.end() :]}"
+    own = {_is_time(each) for each in _SCOPE.findall(turn)}
+    scope = "".join(each for each in _SCOPE.findall(last) if _is_time(each) not in own and subject not in each)
+    owning = "’s" * (pronoun[0].lower() in _OWNERS)
+    return f"{turn[: pronoun.start()]}{subject}{scope}{owning}{turn[pronoun.end() :]}"
 
 
 def _completed(rest: str, last: str) -> str | None:
-    """The last question again, with `rest` in the place of what it stands for. `None` if `rest` is a whole question."""
+    """The last question again, with `rest` in the place of what it stands for. `None` if that is in doubt."""
     first, last = rest.split()[0].lower(), last.rstrip("?？.! ")
     if preposition := re.match(_PREPOSITION, rest, re.IGNORECASE):
-        kept = re.sub(rf"(?i) {preposition[0]} (?!.* {_PREPOSITION}).*", "", last)
-        return f"{kept} {rest}?"
-    if first in ENGLISH_FUNCTION_WORDS - {"the", "a", "an", "my", "our"} or not (new := _phrases(rest)):
+        parts = re.split(rf"(?i)(?= {_PREPOSITION})", last)
+        same = [it for it in parts if it.lower().startswith(f" {first} ") and _is_time(it) == _is_time(rest)]
+        kept = "".join(each for each in parts if each not in same[-1:])
+        is_rival = _rivals(rest[preposition.end() :], kept) and guess_language(last) == "en"
+        return None if is_rival else f"{kept} {rest}?"
+    if first in ENGLISH_FUNCTION_WORDS - {"the", "a", "an", "my", "our"}:
         return None
-    old, head = _phrases(last), new[-1].split()[-1].lower()
-    alike = [each for each in old if head in each.lower().split()]
-    named = proper_names(last) if new[0].istitle() else []
-    qualifying = [each for each in old[1:][-1:] if re.search(rf"{_PREPOSITION} (?:\w+ )?{re.escape(each)}$", last)]
-    replaced = next(iter([*alike, *named[-1:], *qualifying]), _subject_of(last))
-    is_english = guess_language(last) == "en"
-    return f"{last.replace(replaced, ' '.join(new), 1)}?" if replaced and is_english else None
+    if len(new := _phrases(rest)) != 1 or guess_language(last) != "en":
+        return None
+    replaced = _replaced_by(new[0], last)
+    return re.sub(rf"(?<!\w){re.escape(replaced)}(?!\w)", lambda _: new[0], last, count=1) + "?" if replaced else None
+
+
+def _replaced_by(new: str, last: str) -> str | None:
+    """A name gives way only to a name and a number to a number, and only where there is no choice."""
+    old, head = _phrases(last), new.split()[-1].lower()
+    if all(map(_is_specific, new.split())):
+        rivals = _rivals(new, last)
+        return rivals[0] if len(rivals) == 1 else None
+    if alike := [each for each in old if head in each.lower().split()]:
+        return alike[0]
+    if _specifics(last):
+        return None
+    if len(old) > 1 and re.search(rf"{_PREPOSITION} (?:\w+ )?{re.escape(old[-1])}$", last):
+        return old[-1]
+    return subject if len((subject := _subject_of(last)).split()) <= 2 else None
+
+
+def _rivals(new: str, question: str) -> list[str]:
+    """The question's names if `new` has a name, and its numbers and dates if `new` has one of those."""
+    kinds = {_is_time(word) for word in _WORD.findall(new) if _is_specific(word)}
+    return [each for each in _specifics(question) if _is_time(each) in kinds]
+
+
+def _specifics(question: str) -> list[str]:
+    """Its names and numbers. An abbreviation is one only as a place: "in the UK", and not "the VPN"."""
+    scope = "".join(_SCOPE.findall(question))
+
+    def kind(word: str) -> bool | None:
+        is_term = word.isalpha() and word.isupper() and word not in scope
+        return _is_time(word) if _is_specific(word) and not is_term else None
+
+    return [" ".join(words) for key, words in groupby(_WORD.findall(question)[1:], kind) if key is not None]
+
+
+def _is_specific(word: str) -> bool:
+    return word != "I" and (word[0].isupper() or word[0].isdigit())
+
+
+def _is_time(words: str) -> bool:
+    """Or a version, or any other number."""
+    return any(map(str.isdigit, words)) or not CALENDAR.isdisjoint(words.split())
 
 
 def _subject_of(question: str) -> str:
@@ -104,6 +175,7 @@ def _subject_of(question: str) -> str:
     phrases, language = _phrases(question), guess_language(question)
     if language != "en":
         return " ".join(phrases)
+    phrases = _phrases(_SCOPE.sub(",", question)) or phrases
     column = LANGUAGES.index(language)
     return max(phrases, key=lambda it: (_COMMONEST - usage(it.lower().split())[:, column]).sum(), default="")
 

@@ -3,6 +3,7 @@ import pytest
 from freshline.text.follow_ups import is_small_talk, resolved
 
 LEAVE = "How long is paternity leave?"
+GERMAN = "How long is paternity leave in Germany?"
 
 
 @pytest.mark.parametrize(
@@ -19,6 +20,14 @@ LEAVE = "How long is paternity leave?"
         ([LEAVE, "And in Germany?"], "and in Spain?", "How long is paternity leave in Spain?"),
         ([LEAVE, "And in Germany?"], "How about Spain?", "How long is paternity leave in Spain?"),
         (["What is the notice period for managers?"], "What about interns?", "What is the notice period for interns?"),
+        ([GERMAN], "Is it paid?", "Is paternity leave in Germany paid?"),
+        ([GERMAN, "Is it paid in Spain?"], "Can I split it?", "Can I split paternity leave in Spain?"),
+        ([GERMAN], "And in 2024?", "How long is paternity leave in Germany in 2024?"),
+        (["What was the mileage rate in 2023?"], "Is it taxed?", "Is mileage rate in 2023 taxed?"),
+        (["How do I install Python 3.11?"], "What about 3.12?", "How do I install Python 3.12?"),
+        (["What is the cap in London for managers?"], "And in Paris?", "What is the cap for managers in Paris?"),
+        ([LEAVE, "yes please", "Are you sure?", "Who approves?"], "Is it paid?", "Is paternity leave paid?"),
+        ([LEAVE], "Thanks, .env files go where?", ".env files go where?"),
         (["Wie lange dauert die Elternzeit?"], "Wird das bezahlt?", "Wird das bezahlt? (dauert Elternzeit)"),
         (["陪产假有多少天？"], "它是带薪的吗？", "它是带薪的吗？ (陪产假有)"),
     ],
@@ -39,11 +48,38 @@ def test_a_follow_up_is_made_to_stand_alone(earlier, question, searched):
         "Who do I call in IT?",
         "Is the canteen open this week?",
         "Which laptops that we buy have a warranty?",
+        "What about Germany?",
+        "And parking is free?",
+        "What time is it in Tokyo?",
+        "it support phone number",
+        "Is the office open this Friday?",
+        "Do they serve vegan food?",
+        "Can managers see their reviews?",
+        "Can Anna bring her dog?",
+        "Is there a printer that works?",
+        "hello.py fails",
+        "Gibt es eine Kantine?",
+        "¿Cuál es el horario?",
+        "其他福利有哪些？",
         "Great Britain mileage rate",
     ],
 )
 def test_one_that_changes_the_subject_is_left_alone(question):
     assert resolved(question, [LEAVE]) == question
+
+
+@pytest.mark.parametrize(
+    ("last", "question"),
+    [
+        (GERMAN, "And for Spain?"),
+        (GERMAN, "What about adoption?"),
+        ("What is the German notice period?", "And in Spain?"),
+        ("What was the 2023 mileage rate?", "And in 2024?"),
+        ("Can I move from Spain to Italy?", "What about France?"),
+    ],
+)
+def test_no_place_or_year_is_guessed_at(last, question):
+    assert resolved(question, [last]) == question
 
 
 def test_a_first_question_has_nothing_to_lean_on():

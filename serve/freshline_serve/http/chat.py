@@ -1,7 +1,7 @@
 """Freshline as a model, in OpenAI's protocol for chat."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 import orjson
 from fastapi import Request, Response
@@ -20,14 +20,17 @@ routes = router("chat")
 _MODEL = "freshline"
 _NO_TOKENS = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
 
+Text = Annotated[str, Field(min_length=0)]
+"""Only with a constraint does pydantic refuse half of a surrogate pair."""
+
 
 class ContentPart(BaseModel):
-    text: str = ""
+    text: Text = ""
 
 
 class ChatMessage(BaseModel):
     role: str
-    content: str | list[ContentPart] | None = None
+    content: Text | list[ContentPart] | None = None
 
     @property
     def text(self) -> str:
