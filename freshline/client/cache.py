@@ -52,6 +52,6 @@ def cached_answer(cache: AnswerCache, query: str, **options: Unpack[reading.Sear
                 return kept._replace(reused=True)
     result = yield from reading.answer(query, **options)
     given = CachedAnswer(result.answer_id, result.status, result.reason, result.answer)
-    if result.status != "budget-exceeded" and "generation" not in result.degraded:
+    if result.status != "budget-exceeded" and {"generation", "rewriting"}.isdisjoint(result.degraded):
         cache.put(key, given)
     return given
