@@ -16,6 +16,7 @@ from freshline.text.usage import usage
 
 _VERSION = re.compile(r"(?<![\w.$€£])[vV]?(\d++(?:\.\d++)++)(?![\w%])")
 _CODE = re.compile(r"(?<![\w.-])(?:[A-Za-z]++-?\d++[A-Za-z]*+|\d{3,}+[a-z])(?![\w.-])", re.ASCII)
+_CAMEL_CASE = re.compile(r"(?<![\w.])[a-z]{3,}+(?:[A-Z][a-z]{2,}+)++\b")
 _FIGURE = re.compile(r"\d++(?:[.,:]\d++)*+")
 _WORD = re.compile(r"\w+|[.,;:?!\n]")
 _ALL_OTHERS = re.compile(
@@ -42,7 +43,7 @@ def exact_subjects(question: str) -> list[str]:
     """What has no other name: settings, versions and codes."""
     question = without_days(question)
     settings = [each.rpartition(".")[2] for each in written_identifiers(question) if not _VERSION.search(each)]
-    found = [*settings, *_VERSION.findall(question), *_CODE.findall(question)]
+    found = [*settings, *_CAMEL_CASE.findall(question), *_VERSION.findall(question), *_CODE.findall(question)]
     return list(dict.fromkeys(found))[:_MAX_SUBJECTS]
 
 

@@ -15,11 +15,14 @@ from freshline.editions import sentences
 from freshline.editions.questions import subject_of
 from freshline.editions.sentences import Prints, Shares
 from freshline.text.languages import ENGLISH_FUNCTION_WORDS, guess_language
+from freshline.text.terms import query_terms
 
 _ALIKE = 0.55
 """Of two blocks' words, for one to be the other's new wording."""
 _MOST_CHARACTERS = 700
 _NEARLY_AS_GOOD, _FAR_BETTER = 0.85, 1.5
+_NEW_TERMS = 2
+"""One word that only another edition has may be the asker's way to put it."""
 _REWRITTEN = 0.3
 """Two editions that share less of their sentences than this."""
 _MOST_COMPARED, _TRIED_IN_REWRITTEN = 16, 3
@@ -134,6 +137,9 @@ def says_more(question: str, title: str | None, own: Sequence[str], prints: Prin
     asked = np.setdiff1d(terms_of(question, language), terms_of(title or "", language))
     ours, theirs = ([_Quoted(0, each) for text in texts for each in blocks(text)] for texts in (own, [other]))
     added = [after for before, after in _differences(_Edition(prints, ours), _Edition(its, theirs)) if not before]
+    lacking = np.setdiff1d(query_terms(question, [language]).hashes, terms_of("\n".join([title or "", *own]), language))
+    if any(np.isin(lacking, terms_of(each.block.wording, language)).sum() >= _NEW_TERMS for each in added):
+        return True
     shares = _shares(asked, [_wording((each, None)) for each in (*ours, *added)], language)
     return bool(added and shares[len(ours) :].max() > _FAR_BETTER * shares[: len(ours)].max(initial=0))
 

@@ -149,11 +149,13 @@ def chosen(asked: Asked, family: Sequence[Member], families: Families) -> list[M
 
 
 def is_called_by(question: str, member: Member, in_force: Member) -> bool:
-    """Whether the question has all the words by which a twin's path differs. It may be no edition after all."""
-    ours, theirs = member.marks, in_force.marks
+    """Whether the question has its own code, or all the words by which a twin's path differs."""
+    ours, theirs, asked = member.marks, in_force.marks, words(fold(question[:_LONGEST]))
+    if any(f" {code} " in f" {' '.join(asked)} " for code in ours.codes if code not in theirs.codes):
+        return True
     is_twin = ours.title == theirs.title and not ours.status and not ours.release
     own = own_words(ours, theirs) or own_folder(ours, theirs) if is_twin else set()
-    return bool(own) and own.issubset(words(fold(question[:_LONGEST])))
+    return bool(own) and own.issubset(asked)
 
 
 def is_of_another_release(asked: Asked, member: Member, families: Families) -> bool:

@@ -4,9 +4,9 @@
 
 en:
   # Statuses. The second list of each is of words that often mean something else, and count only beside another edition.
-  draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion) )?draft, wip, work in progress, not (yet )?(approved|final|signed), unapproved, (out |issued )?for (comment|consultation|discussion|review),
+  draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion) )?draft, wip, work in progress, not (yet )?(approved|final|signed|adopted|ratified), unapproved, (out |issued )?for (comment|consultation|discussion|review),
     not for construction, (approved|authori[sz]ed|ratified|signed off)( by| on)? (pending|awaiting|not yet|tb[acd])
-  maybe_draft: drafts, propos(als?|ed), consultation, (in|under) (review|consultation), pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
+  maybe_draft: drafts, proposals?, proposed( (changes?|amendments?|revisions?|updates?))?, consultation, (in|under) (review|consultation), pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
     rejected, working (drafts|cop(y|ies)|folder|files|documents), straw(man| man), redlined?, \w\w edits, track(ed)? changes, scratch(pad)?,
     deferred, (issued )?for (approval|ratification|sign off|signature), to be (approved|ratified|signed( off)?), un(signed|ratified), (legal )?markup, marked up,
     for( \w+){1,2} (meeting|review|approval|comments?|to (check|review|approve|sign))
@@ -62,6 +62,7 @@ en:
   after_banner: this, these, see, please, use, do, not, no longer, for, only, and, subject to, as of, on, from, since, by, pending, copy
   effective: effective( date)?( from| on| as of)?, with effect from, valid( from)?, in (force|effect)( from| since| on)?, appl(y|ies|icable) from,
     (will )?(takes?|comes?) (into )?(effect|force|operation)( on| from)?, (start|commencement|implementation|active) date, starts?( on)?,
+    (plan|policy|scheme|benefit|coverage|validity) (year|period), period of validity,
     for( \w+){1,3} on or after, appl(y|ies) to( \w+){1,4} (from|on or after), (offer|prices|rates|terms)( is| are)? valid( from)?
   until: ((offer|prices|rates|terms)( is| are)? )?(valid|correct) (until|to|through), expire[sd]( on)?, expiry( date)?, in force until, ceased? to (apply|have effect)( on)?
   # A date after one of these is not when it was written.

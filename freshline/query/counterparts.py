@@ -15,7 +15,7 @@ from freshline.query.editions import Choice, behind
 from freshline.query.messages import Judgement, Query, Retrieval
 
 _LEADERS, _PASSAGES = 2, 400
-_RETOLD = 12
+_RETOLD, _ELSEWHERE = 12, 4
 _ALIKE = 0.3
 """Of two passages' words."""
 
@@ -67,7 +67,7 @@ def _is_only_elsewhere(ledger: Ledger, query: Query, choice: Choice, candidates:
     if member not in choice.named_beside(lead.document):
         return names_a_missing_release(choice.asked, member, choice.families)
     others = {each.document: each for each in choice.families.family(member) if choice.is_left_out(each)}
-    places = [at for at, document in enumerate(candidates.documents.tolist()) if document in others][:_LEADERS]
+    places = [at for at, document in enumerate(candidates.documents.tolist()) if document in others][:_ELSEWHERE]
     own = [each.text for each in passages_of(ledger, query.tenant, lead.version, _PASSAGES)]
     return any(
         says_more(query.text or "", lead.title, own, member.prints, hit.text, others[hit.document].prints)

@@ -172,6 +172,36 @@ def test_what_changed_is_answered_from_revisions_as_far_as_the_reader_may_know(w
     )
 
 
+def test_a_plan_year_and_a_proposal_that_is_not_adopted_are_marks(world):
+    for year in (2028, 2029, 2030):
+        world.send(policy(f"Meal aid FY{year - 1999}.md", year - 2000, f"Plan year: July 1, {year} through June 30, {year + 1}"))
+    world.send(policy("Meal aid - proposed changes.md", 50, "For the next finance meeting. Not adopted."))
+    states = shown(world, editions="all")
+    assert [states[id] for id in sorted(states)] == ["draft", "superseded", "current", "future"]
+
+
+def test_a_dated_memo_gives_way_to_one_that_names_it(world):
+    old, new = "Memo 2024-07 Meals.txt", "Memo 2026-03 Travel costs.txt"
+    world.send(upsert(old, "MEMORANDUM 2024-07\n\nThe daily meal allowance is 32 euros."))
+    replacing = "This memorandum supersedes Memorandum 2024-07."
+    world.send(upsert(new, f"MEMORANDUM 2026-03\n\n{replacing}\n\nThe daily meal allowance rises to 40 euros."))
+    assert shown(world) == {new: "current"}
+
+
+def test_a_question_with_a_withdrawn_documents_code_gets_it(world):
+    old, new = "TB-22-03 Lid torque.txt", "TB-25-01 Cracked lids.txt"
+    world.send(upsert(old, "WITHDRAWN - see TB-25-01\n\nThe lid torque is 2.4 Nm."), upsert(new, "Use a lid torque of 1.9 Nm."))
+    assert shown(world, "lid torque") == {new: "current"}
+    assert shown(world, "What lid torque did TB-22-03 give?")[old] == "withdrawn"
+
+
+def test_new_words_or_a_setting_that_the_named_edition_lacks_are_refused(world):
+    world.send(policy(OLD, 32), policy(NEW, 40, more="Export certificate handling costs 64 euros, under `exportFee`."))
+    assert answered(world, "What does the 2021 expenses policy allow for export certificate handling?") is None
+    assert answered(world, "What is exportFee in the 2021 expenses policy?") is None
+    assert "64" in answered(world, "What does the 2025 expenses policy allow for export certificate handling?").text
+
+
 def test_what_only_another_edition_says_is_refused(world):
     world.send(policy(OLD, 32), policy(NEW, 41, more="Bicycle journeys earn nine cents a mile."))
     assert answered(world, "What do bicycle journeys earn under the 2021 expenses policy?") is None
