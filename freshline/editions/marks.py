@@ -228,7 +228,12 @@ def _reference(written: str, folders: tuple[str, ...]) -> Reference:
     is_path = " " not in written or _EXTENSION.search(written)
     stem = _EXTENSION.sub("", posixpath.basename(written.partition("#")[0].rstrip("/"))) if is_path else written
     marks = read_name(stem)
-    names = [marks.core, read_name(stem, keeps_dates=True).core, gist(stem), *_codes(re.sub(r"^the ", "", stem), folders)]
+    names = [
+        marks.core,
+        read_name(stem, keeps_dates=True).core,
+        gist(stem),
+        *_codes(re.sub(r"^the ", "", stem), folders),
+    ]
     names += [_numbered(folders, stem)] * stem.isdigit()  # RFC 2068 is of no year.
     # A name may also end where a small word, a bracket or a mark begins.
     ends = pattern("small", "version", "months").finditer(stem)

@@ -174,7 +174,11 @@ def test_what_changed_is_answered_from_revisions_as_far_as_the_reader_may_know(w
 
 def test_a_plan_year_and_a_proposal_that_is_not_adopted_are_marks(world):
     for year in (2028, 2029, 2030):
-        world.send(policy(f"Meal aid FY{year - 1999}.md", year - 2000, f"Plan year: July 1, {year} through June 30, {year + 1}"))
+        world.send(
+            policy(
+                f"Meal aid FY{year - 1999}.md", year - 2000, f"Plan year: July 1, {year} through June 30, {year + 1}"
+            )
+        )
     world.send(policy("Meal aid - proposed changes.md", 50, "For the next finance meeting. Not adopted."))
     states = shown(world, editions="all")
     assert [states[id] for id in sorted(states)] == ["draft", "superseded", "current", "future"]
@@ -190,7 +194,9 @@ def test_a_dated_memo_gives_way_to_one_that_names_it(world):
 
 def test_a_question_with_a_withdrawn_documents_code_gets_it(world):
     old, new = "TB-22-03 Lid torque.txt", "TB-25-01 Cracked lids.txt"
-    world.send(upsert(old, "WITHDRAWN - see TB-25-01\n\nThe lid torque is 2.4 Nm."), upsert(new, "Use a lid torque of 1.9 Nm."))
+    world.send(
+        upsert(old, "WITHDRAWN - see TB-25-01\n\nThe lid torque is 2.4 Nm."), upsert(new, "Use a lid torque of 1.9 Nm.")
+    )
     assert shown(world, "lid torque") == {new: "current"}
     assert shown(world, "What lid torque did TB-22-03 give?")[old] == "withdrawn"
 
