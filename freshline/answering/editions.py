@@ -136,7 +136,8 @@ def says_more(question: str, title: str | None, own: Sequence[str], prints: Prin
     language = guess_language(question)
     asked = np.setdiff1d(terms_of(question, language), terms_of(title or "", language))
     ours, theirs = ([_Quoted(0, each) for text in texts for each in blocks(text)] for texts in (own, [other]))
-    added = [after for before, after in _differences(_Edition(prints, ours), _Edition(its, theirs)) if not before]
+    differences = _differences(_Edition(prints, ours), _Edition(its, theirs))
+    added = [after for before, after in differences if after and not before]
     lacking = np.setdiff1d(query_terms(question, [language]).hashes, terms_of("\n".join([title or "", *own]), language))
     if any(np.isin(lacking, terms_of(each.block.wording, language)).sum() >= _NEW_TERMS for each in added):
         return True
