@@ -14,6 +14,8 @@ from freshline.text.languages import guess_language, language_of_passage
 from freshline.text.terms import is_unspaced, query_length
 
 MIN_RELEVANCE = 0.5
+_BARE_WORDS = 1
+"""So short a text is fairly close in meaning to any short query, and nothing like it was fitted on."""
 _LARGE_CORPUS = 1_000
 """From this many passages up, size no longer counts, since nothing much larger was fitted on."""
 
@@ -59,6 +61,9 @@ def _support(signals: Signals, leaders: Sequence[str]) -> Support:
     is_exact = bool(signals.coverage.max() > 0.999 or signals.identifiers.any()) and not is_pasted(query)
     if not np.isnan(similarity[0]):
         meaning = {"similarity": float(similarity.max()), "both": float((similarity + signals.words).max())}
+        is_bare = leaders and query_length(leaders[0]) <= _BARE_WORDS
+        if is_bare and not signals.has_known_word and meaning["similarity"] < 1:
+            return Support()
         if leaders and (language := language_of_passage(leaders[0])) and guess_language(query, language) != language:
             return Support("foreign relevance", meaning | {"size": features["size"]}, is_exact)
         features |= meaning

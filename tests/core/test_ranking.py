@@ -185,6 +185,7 @@ def search(world, corpus, query, vectors, rerank):
         (HANDBOOK, "xqzv blorft", None),
         (HANDBOOK, "Who painted the Sistine Chapel?", None),
         (HANDBOOK[:1], "volcano", None),
+        (["Unrelated."], "parental leave", None),
         (CHINESE, "退款需要多长时间？", 0),
         (CHINESE, "年假", 1),
         (CHINESE, "火山为什么会喷发？", None),

@@ -34,7 +34,8 @@ def configure(world, tmp_path):
 
 
 def seen(world, *principals):
-    return set(world.ids("note", principals, min_relevance=0, k=20))
+    evidence = world.search("note", principals, min_relevance=0, k=20).evidence
+    return {copy.id for each in evidence for copy in (each, *each.copies)}
 
 
 @pytest.mark.parametrize(

@@ -64,13 +64,14 @@ class Guard:
         except ClientDisconnect:
             pass
         except FreshlineError as error:
-            refusal = problem(error.status, str(error))
+            refusal = problem(path, error.status, str(error))
             if isinstance(error, Unauthenticated) and scope["path"] == MCP_PATH:
                 refusal.headers["WWW-Authenticate"] = challenge(self._service.config, Request(scope))
             await refusal(scope, receive, send)
         except Exception as error:
             log_failure("a request", error)
-            await problem(500, f"an unexpected {type(error).__name__}; see the service's log")(scope, receive, send)
+            cause = f"an unexpected {type(error).__name__}; see the service's log"
+            await problem(path, 500, cause)(scope, receive, send)
         finally:
             self._in_flight -= 1
         return None
