@@ -1,6 +1,7 @@
 """A failure at each step of storage leaves nothing half done."""
 
 import secrets
+import threading
 from contextlib import suppress
 
 import pytest
@@ -60,7 +61,8 @@ class Failing:
                 raise Unavailable("injected")
 
     def _statement(self, _, statement):
-        if statement != "ROLLBACK":
+        is_by_the_clock = threading.current_thread().name == "arrivals' pulse"  # No action would notice its failure.
+        if statement != "ROLLBACK" and not is_by_the_clock:
             self._step()
 
     def _guarded(self, method):
