@@ -13,8 +13,9 @@ from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record, Shown
 from freshline.query.gate import Decision, Ranked, as_evidence
 from freshline.query.messages import Pinned, Query
-from freshline.query.record import RERANKERS, code_digest, query_of
+from freshline.query.record import code_digest, query_of
 from freshline.query.searcher import Searcher
+from freshline.ranking import RERANKERS
 
 _NO_TIME, _NOT_SEARCHED = "the budget ran out before any stage ran", "nothing was searched for"
 

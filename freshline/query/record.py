@@ -15,14 +15,11 @@ from freshline.api.search import Turn
 from freshline.ledger.records import LEADERS, Record, gaps_of
 from freshline.query.conversation import Conversation
 from freshline.query.gate import Ranked
-from freshline.query.judges import Role
 from freshline.query.messages import SCORED, Query, Retrieval
 from freshline.query.run import Run
 
 Kind = Literal["search", "answer", "listing", "document", "changes"]
 
-RERANKERS: tuple[Role, ...] = ("reranker", "strong")
-"""In the order of a run's opinions."""
 REDACTED = "[redacted]"
 _NOT_SETTINGS = ("tenant", "text", "conversation", "filters", "cursor", "named_sources", "deadline_us", "pinned")
 _SETTINGS = [field.name for field in fields(Query) if field.name not in _NOT_SETTINGS]
@@ -91,7 +88,7 @@ def body_of(run: Run, kind: Kind, origin: Origin, ledger_id: str) -> dict[str, A
         body["named"] = sorted(named)  # Its text may give the id of the one in force.
     if found:
         body["versions"] |= {"embedder": found.model, "embedder_digest": found.model_version}
-        opinions = dict(zip(RERANKERS, run.opinions, strict=False))
+        opinions = dict(zip(ranking.RERANKERS, run.opinions, strict=False))
         for role, opinion in opinions.items():
             body["versions"] |= {role: opinion.model.name, f"{role}_digest": opinion.model.version}
         body |= {

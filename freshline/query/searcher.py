@@ -30,7 +30,7 @@ from freshline.telemetry import span
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-NO_QUESTION = "this turn asks nothing, so nothing was searched for"
+_NO_QUESTION = "this turn asks nothing, so nothing was searched for"
 _OUT_OF_TIME = "the budget ran out before the index could be searched; raise `budget_ms` or try again"
 _PASSAGES_CONSIDERED = 20
 _READING_US = SECOND_US * 3 // 2
@@ -67,12 +67,11 @@ class Searcher:
         """All but the response and its record."""
         talk = query.conversation
         if talk and talk.is_small_talk:
-            return Run(query, Decision("no-relevant-evidence", NO_QUESTION))
+            return Run(query, Decision("no-relevant-evidence", _NO_QUESTION))
         if answering and self._generator and talk and talk.asked and not talk.is_recorded:
             run = await self._search_as_rewritten(query, talk, self._generator)
         else:
             run = await self._search(query, arrived_us, answering)
-        query = replace(query, text=run.query.text)
         if not answering or not _may_be_answered(run):
             return run
         deadline_us = run.query.deadline_us
@@ -83,7 +82,7 @@ class Searcher:
             deadline_us += now_us - started_us  # Generation is outside the budget.
             if not await self.stages.visible(query, _documents(run)):
                 # Access was lost while the model wrote. Its text may draw on that document, so all of it is dropped.
-                later = query.later(now_us - arrived_us)
+                later = replace(query, text=run.query.text).later(now_us - arrived_us)
                 run, deadline_us = await self._search(later, now_us, answering), later.deadline_us
                 run.degraded.append("generation")
                 is_settled = not _may_be_answered(run)

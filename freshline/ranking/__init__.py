@@ -3,6 +3,7 @@
 from freshline.ranking.order import (
     QUICK_RERANK_DEPTH,
     RERANK_DEPTH,
+    RERANKERS,
     STRONG_DEPTH,
     Opinion,
     blend,
@@ -26,6 +27,7 @@ __all__ = [
     "MIN_RELEVANCE",
     "NOMINEES",
     "QUICK_RERANK_DEPTH",
+    "RERANKERS",
     "RERANK_DEPTH",
     "STRONG_DEPTH",
     "VERSION",

@@ -6,7 +6,7 @@ e times as likely to be the right one.
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from freshline.text.terms import word_sequence
 RERANK_DEPTH = 20
 QUICK_RERANK_DEPTH = 12
 STRONG_DEPTH = 8
-RERANKERS = ("reranker", "strong")
+RERANKERS: Final = ("reranker", "strong")
 """In the order in which they are asked."""
 IDENTIFIER_BONUS = 1_000
 """More than all other signals can make up for."""

@@ -61,8 +61,8 @@ def _support(signals: Signals, leaders: Sequence[str]) -> Support:
     is_exact = bool(signals.coverage.max() > 0.999 or signals.identifiers.any()) and not is_pasted(query)
     if not np.isnan(similarity[0]):
         meaning = {"similarity": float(similarity.max()), "both": float((similarity + signals.words).max())}
-        is_bare = leaders and query_length(leaders[0]) <= _BARE_WORDS
-        if is_bare and not signals.has_known_word and meaning["similarity"] < 1:
+        is_faint = not signals.has_known_word and meaning["similarity"] < 1
+        if is_faint and leaders and query_length(leaders[0]) <= _BARE_WORDS:
             return Support()
         if leaders and (language := language_of_passage(leaders[0])) and guess_language(query, language) != language:
             return Support("foreign relevance", meaning | {"size": features["size"]}, is_exact)
