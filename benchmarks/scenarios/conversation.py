@@ -20,6 +20,8 @@ _SET = "mtrag-a"
 
 
 def run(bench: Bench) -> Iterator[Figure]:
+    if not (bench.data / _SET).is_dir():
+        return
     lines = map(json.loads, (bench.data / _SET / "questions.jsonl").read_text().splitlines())
     turns = [each for each in lines if each["documents"] and each["history"]][:: bench.size(1, 20)]
     with freshline_up(bench.copy(bench.kept(_SET, partial(_load, bench.data / _SET)))) as service:
