@@ -1,7 +1,6 @@
 """A failure at each step of storage leaves nothing half done."""
 
 import secrets
-import threading
 from contextlib import suppress
 
 import pytest
@@ -19,16 +18,17 @@ from tests.core.world import TENANT, access, delete, upsert
 
 def before_each_statement(world, monkeypatch, hook):
     """Those that go through SQLAlchemy, and those that go straight to the driver."""
-    direct = database.direct
+    direct, engines = database.direct, (world.ledger.database.engine, world.ledger.answers.engine)
 
     def hooked(connection, statement, *parameters):
-        hook(connection, statement)
+        if connection.engine in engines:  # Threads of earlier tests may still write to their own databases.
+            hook(connection, statement)
         return direct(connection, statement, *parameters)
 
     for module in (database, routines):
         monkeypatch.setattr(module, "direct", hooked)
-    for each in (world.ledger.database, world.ledger.answers):
-        sa.event.listen(each.engine, "before_cursor_execute", lambda through, _, sql, *__: hook(through, sql))
+    for engine in set(engines):
+        sa.event.listen(engine, "before_cursor_execute", lambda through, _, sql, *__: hook(through, sql))
 
 
 class Failing:
@@ -61,8 +61,7 @@ class Failing:
                 raise Unavailable("injected")
 
     def _statement(self, _, statement):
-        is_by_the_clock = threading.current_thread().name == "arrivals' pulse"  # No action would notice its failure.
-        if statement != "ROLLBACK" and not is_by_the_clock:
+        if statement != "ROLLBACK":
             self._step()
 
     def _guarded(self, method):
