@@ -105,7 +105,7 @@ class Families:
         kin = dict.fromkeys([member, head, *self._kin(member), *self._kin(head)])
         self._fetch(kin)
         order: dict[State, int] = {"current": 1, "future": 2, "draft": 3}
-        found = [each for each in kin if _are_copies(self._head(each), head)]
+        found = [each for each in kin if _are_one(self._head(each), head)]
         return sorted(found, key=lambda each: (order.get(self.verdict(each).state, 0), self._recency(each)[1:]))
 
     def replacements(self, members: Iterable[Member]) -> Iterator[tuple[Member, Prints]]:
@@ -286,6 +286,13 @@ def _series(release: Number) -> Number:
 
 def _are_copies(one: Member, other: Member) -> bool:
     return one is other or (one.marks.name == other.marks.name and np.array_equal(one.prints, other.prints))
+
+
+def _are_one(one: Member, other: Member) -> bool:
+    """Of two that are both in force: the same edition, saved under another name or in another format."""
+    a, b = one.marks, other.marks
+    is_as_old = (a.number, a.day) == (b.number, b.day) and bool(a.number or a.day)
+    return _are_copies(one, other) or (is_as_old and _are_editions(one, other, False, False))
 
 
 def _fits(reference: Reference, by: Marks, marks: Marks) -> bool:

@@ -14,7 +14,7 @@ from freshline.editions.words import GAP, any_of, ends_in, fold, has, kinds_in, 
 
 Said = dict[str, Any]
 """Some of `status`, `number`, `label`, `effective`, `until`, `issued`, `due`, `recalls`, `approved`, `replaces`,
-`successors`, `instead`, `kind`, `heading`, `code` and `is_product`. It is stored, so its values are plain."""
+`successors`, `instead`, `covers`, `kind`, `heading`, `code` and `is_product`. It is stored, so its values are plain."""
 
 _FOOT_CHARS, _BANNER_LINES, _PROSE_CHARS = 300, 6, 140
 _SENTENCE_WORDS, _RECALLING_CHARS = 4, 10_000
@@ -142,9 +142,13 @@ def _read_bylines(lines: list[str], said: Said) -> None:
     for written in (each for each in lines if len(each) < _PROSE_CHARS and _DIGITS.search(each)):
         _read_code(written, said)
         line = _SHORT_STAMP.sub(r"\1/20", fold(written))
-        if "issued" in said or not (dated := labels.dates().search(line)):
+        if not (dated := labels.dates().search(line)):
             continue
         before, day = line[: dated.start()], labels.day_of(dated)
+        if len(day) > 1 and _end_of_period(dated):
+            said.setdefault("covers", list(day))
+        if "issued" in said:
+            continue
         is_sentence = sum(word.isalpha() and word.islower() for word in written.split()) >= _SENTENCE_WORDS
         is_bound = ends_in(before, "before", "through")
         is_own = "©" in before or has(before, "issued", "written") or not (len(day) == 1 or is_sentence or is_bound)
@@ -236,6 +240,8 @@ def _is_banner(word: str, after: str, is_in_capitals: bool) -> bool:
         return after.startswith((":", " (")) or bool(_phrases().after_banner.match(after))
     if pattern("draft").match(word):
         is_plain = re.fullmatch(r" for(?: \w+){1,3}", after)
+    elif pattern("maybe_draft").fullmatch(word):
+        is_plain = pattern("draft", "maybe_draft").match(after[1:])  # "Proposed wording for approval by the board".
     else:
         is_plain = labels.dates().match(re.sub(r"^:? (?:on )?", "", after))
     return bool(is_plain or re.match(r": (?:this|see|use|please|do not|not for)\b", after))
@@ -258,14 +264,18 @@ def _read_labels(line: str, kinds: frozenset[str], said: Said) -> None:
                     said[field] = max(said.get(field, []), *days)
             elif dated and dated.start() < 6:
                 said[field] = list(_last_day(dated) if field == "until" else labels.day_of(dated))
-                through = _phrases().through.match(after, dated.end()) if field == "effective" else None
-                if through and (end := labels.dates().match(after, through.end())):
+                if field == "effective" and (end := _end_of_period(dated)):
                     said["until"] = list(_last_day(end))
                 break
     for found in () if "number" in said or "version" not in kinds else labels.versions().finditer(line):
         if re.search(r"(?:^|[.,;|·•(–—] ?| - |document |^[a-z-]{2,12}\d+ )$", line[: found.start()]):
             said |= {"number": list(labels.number_of(found)), "label": found[0].replace(":", "")}
             break
+
+
+def _end_of_period(start: re.Match[str]) -> re.Match[str] | None:
+    through = _phrases().through.match(start.string, start.end())
+    return through and labels.dates().match(start.string, through.end())
 
 
 def _days_of_issue(found: re.Match[str], after: str) -> Iterator[list[int]]:
@@ -281,7 +291,7 @@ def _days_of_issue(found: re.Match[str], after: str) -> Iterator[list[int]]:
 def _last_day(dated: re.Match[str]) -> labels.Day:
     """2029/30 ends in 2030."""
     day = labels.day_of(dated)
-    return (day[0] + 1,) if len(day) == 1 and re.search(r"\d[-_/–]\d|fy", dated[0]) else day
+    return (day[0] + 1,) if labels.is_two_years(day, dated[0]) or (len(day) == 1 and "fy" in dated[0]) else day
 
 
 def declares(metadata: Mapping[str, Any]) -> bool:

@@ -32,6 +32,11 @@ def first_day_of(day: Day, *, after: bool = False) -> date:
     return first + relativedelta(**{("years", "months", "days")[len(day) - 1]: after})  # type: ignore[arg-type]
 
 
+def is_two_years(day: Day, written: str) -> bool:
+    """As 2026/27 is."""
+    return len(day) == 1 and bool(re.search(r"\d[-_/–]\d", written))
+
+
 def compare(one: Day, other: Day) -> int:
     """As far as both go, so that 2025 is neither before nor after March 2025."""
     size = min(len(one), len(other))

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from freshline.editions.heads import Said, read_declared
 from freshline.editions.keys import CLOSE, REFERS, key, release_key
-from freshline.editions.labels import REVISION, Day, Number, number_of
+from freshline.editions.labels import REVISION, Day, Number, is_two_years, number_of
 from freshline.editions.lines import DAYS
 from freshline.editions.names import Name, Status, read_name, read_place, surest
 from freshline.editions.words import fold, gist, has, pattern, words
@@ -24,6 +24,8 @@ _CODE = re.compile(
 _SUFFIX = re.compile(r"(?<=\d)[ _-]([A-Za-z\d]{1,3})$")
 _LISTED = re.compile(r",| and | und | et | y | en ")
 _MAX_REFERENCES, _MAX_NAME_WORDS, _MAX_REFERENCE_CHARS = 8, 10, 1_000
+_FIRST_MONTH_OF_TWO_YEARS = 4
+"""Few financial or school years begin earlier."""
 
 
 class Reference(NamedTuple):
@@ -60,7 +62,7 @@ class Marks:
     """Its name may be its own, and only look like another's with a mark."""
     is_titled_as_edition: bool
     is_of_period: bool
-    """Its title has a date, or its name a quarter. Unless it is a rule, it is about that time."""
+    """Its title has a date, or its name a quarter, or it is a dated record. Unless it is a rule, it is about that time."""
     replaces: tuple[Reference, ...]
     successors: tuple[Reference, ...]
     instead: tuple[Reference, ...]
@@ -144,6 +146,9 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     days = {field: tuple(said.get(field, ())) or None for field in (*DAYS, "recalls")}
     if is_record:  # Minutes tell when something else takes effect, and later ones replace nothing.
         days = dict.fromkeys(days) | ({"issued": days["issued"]} if name.standing else {})
+    named_day, covered = _named_day(name, titled, place.marks), tuple(said.get("covers", ()))
+    if is_rule and named_day and covered[:1] == named_day[:1]:  # The text says when the year in its name begins.
+        days["effective"] = days["effective"] or covered
     is_controlled = is_rule or told.number or days["effective"] or days["due"] or said.get("approved")
     is_in_title = titled.number or not title
     codes = (code for each in (stem, title or "") for code in _codes(fold(each), place.folders))
@@ -158,12 +163,12 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         number=numbered[by].number if by else None,
         numbered_by=by,
         label=numbered[by].label if by else name.label or titled.label or place.marks.label,
-        named_day=name.day or titled.day or place.marks.day,
+        named_day=named_day,
         standing=name.standing + titled.standing + place.marks.standing + bool(said.get("approved")),
         is_rule=is_rule,
         is_guessed=name.is_guessed or bool(place.marks.status and not place.marks.status.is_sure),
         is_titled_as_edition=bool(titled.number or titled.status or (titled.day and not is_record)),
-        is_of_period=bool(titled.day or "q" in (name.label or "")),
+        is_of_period=bool(titled.day or (is_record and name.day) or "q" in (name.label or "")),
         vocabulary=b"",
         effective=days["effective"],
         until=days["until"],
@@ -174,6 +179,13 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         own_number=itself.number,
         **{field: _references(said.get(field, []), place.folders) for field in ("replaces", "successors", "instead")},
     )
+
+
+def _named_day(*names: Name) -> Day | None:
+    for name in names:
+        if name.day:
+            return (*name.day, _FIRST_MONTH_OF_TWO_YEARS) if is_two_years(name.day, name.label or "") else name.day
+    return None
 
 
 def _without_revision(stem: str, title: str | None, said: Said) -> str:

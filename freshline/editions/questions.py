@@ -15,6 +15,7 @@ from freshline.editions.words import any_of, ends_in, fold, gist, has, pattern, 
 
 _BARE = re.compile(r"(?<![\w.$£€])\d{1,4}(?:\.(?:\d{1,3}|x)){1,3}(?!\w|\.\d| ?%)")
 _AND_MORE = re.compile(r" (?:and|to|with|vs\.?) (\d{1,3}|[a-h])(?![\w.]\w|\w)")
+_TWO_YEARS = re.compile(r"(?<![\w./-])([12]\d)[-/]([123]\d)(?![\w/-]|\.\d)")
 _CODE = re.compile(r"\b([^\W\d_]{2,})[ -]?(\d{1,5})(?!\d|\.\d)")
 _OWN_DAY = re.compile(
     r"\b(?:my|our|(?:^|[,.;] |\b(?:if|as|and|since|because) )(?:i|we)(?: \w+){1,6}|(?<=\w )who(?: \w+){1,6}) $"
@@ -54,7 +55,7 @@ def _status() -> re.Pattern[str]:
 def read_question(question: str) -> Asked:
     if len(question) > _LONGEST:
         return Asked()
-    text = fold(question)
+    text = _TWO_YEARS.sub(_in_full, fold(question))
     numbered, bare = ([*filter(_is_release, each.finditer(text))] for each in (labels.versions(), _BARE))
     more = [found[1] for each in numbered if (found := _AND_MORE.match(text, each.end()))]
     numbers = tuple(dict.fromkeys(map(labels.number_of, [*numbered, *(each[0] for each in bare), *more])))
@@ -74,6 +75,12 @@ def read_question(question: str) -> Asked:
         is_about_change=bool(is_about_when or is_compared or _asks_what_changed(text)),
         is_about_when=is_about_when,
     )
+
+
+def _in_full(found: re.Match[str]) -> str:
+    """25/26 is a year, and 24-25 days are none."""
+    is_year = int(found[1]) + 1 == int(found[2]) and not pattern("units").match(found.string, found.end() + 1)
+    return f"20{found[0]}" if is_year else found[0]
 
 
 def _asks_what_changed(text: str) -> bool:

@@ -7,6 +7,8 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from freshline.text.languages import ENGLISH_FUNCTION_WORDS
+
 Shares = NDArray[np.float64]
 Prints = NDArray[np.uint64]
 """For each sentence: 32 bits of all its words, then 16 each of its first and its last few, whatever their figures."""
@@ -17,7 +19,8 @@ _BREAK = re.compile(
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _FIGURES = re.compile(r"\d[\d ]*")
 _LEAST_WORDS, _END_CHARS = 4, 20
-_REPEATED = 0.6
+_REPEATED, _LEAST_REPEATED, _STEM_CHARS = 0.5, 3, 5
+_SPELLED = dict(zip("two three four five six seven eight nine ten eleven twelve".split(), map(str, range(2, 13)), strict=True))  # noqa: SIM905
 _FIRST, _LAST = np.uint64(0xFFFF0000), np.uint64(0xFFFF)
 
 
@@ -40,11 +43,17 @@ def prints(text: str) -> Prints:
 
 
 def repeats(sentence: Collection[str], text: str) -> bool:
-    """Whether the text has a sentence with all of these words' figures and most of the rest, if in another order."""
-    own = set(sentence)
-    figures = {word for word in own if word.isdigit()}
-    alike = (set(words) for _, words in printed(text) if figures and figures.issubset(words))
-    return any(len(own & words) >= _REPEATED * len(own) for words in alike)
+    """Whether the text has a sentence with all of this one's figures, and half the other words of the shorter."""
+    figures, own = _gist(sentence)
+    alike = (words for its, words in (_gist(words) for _, words in printed(text)) if figures and figures <= its)
+    return any(len(own & words) >= max(_REPEATED * min(len(own), len(words)), _LEAST_REPEATED) for words in alike)
+
+
+def _gist(sentence: Collection[str]) -> tuple[set[str], set[str]]:
+    """Its figures, however they are written, and the stems of its telling words."""
+    words = {_SPELLED.get(word, word) for word in sentence} - ENGLISH_FUNCTION_WORDS
+    figures = {word.lstrip("0") for word in words if word.isdigit()} - {""}
+    return figures, {word[:_STEM_CHARS].removesuffix("s") for word in words if not word.isdigit()}
 
 
 def likeness(one: Prints, other: Prints) -> float:

@@ -6,9 +6,9 @@ en:
   # Statuses. The second list of each is of words that often mean something else, and count only beside another edition.
   draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion) )?draft, wip, work in progress, not (yet )?(approved|final|signed|adopted|ratified), unapproved, (out |issued )?for (comment|consultation|discussion|review),
     not for construction, (approved|authori[sz]ed|ratified|signed off)( by| on)? (pending|awaiting|not yet|tb[acd])
-  maybe_draft: drafts, proposals?, proposed( (changes?|amendments?|revisions?|updates?))?, consultation, (in|under) (review|consultation), pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
+  maybe_draft: drafts, proposals?, proposed( (changes?|amendments?|revisions?|updates?|wording|text|version))?, consultation, (in|under) (review|consultation), pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
     rejected, working (drafts|cop(y|ies)|folder|files|documents), straw(man| man), redlined?, \w\w edits, track(ed)? changes, scratch(pad)?,
-    deferred, (issued )?for (approval|ratification|sign off|signature), to be (approved|ratified|signed( off)?), un(signed|ratified), (legal )?markup, marked up,
+    deferred, (issued )?for (approval|consideration|decision|ratification|sign off|signature), to be (approved|ratified|signed( off)?), un(signed|ratified), (legal )?markup, marked up,
     for( \w+){1,2} (meeting|review|approval|comments?|to (check|review|approve|sign))
   withdrawn: withdrawn, obsolete, not current, (do not|don t|dont) use, no longer (valid|in force|in use|used|applies|applicable|current|in effect|maintained), rescinded,
     revoked, repealed
@@ -86,7 +86,7 @@ en:
   # Phrases in a question.
   during: in, during, as of, from
   under: (in|under|per|does|did|would|will|according to) the
-  future: upcoming, future, forthcoming, planned, next (year|month) s
+  future: upcoming, future, forthcoming, planned, unreleased, not yet released, next (year|month) s
   elder: old, older, previous, former, original, earlier, legacy, last year s
   present: current, latest, newest
   past: was, were, did, could
@@ -95,14 +95,14 @@ en:
     euros?, pounds?, dollars?, degrees?
   changed: (what|how)( \w+){0,14} (ha(s|ve)( \w+){0,10} changed|did( \w+){0,14} (change|differ)), what( s| has| have)? changed,
     what( s| is| was) (new|different) (in|about|since), ^ha(s|ve)( \w+){1,10} changed, ^did( \w+){1,10} (change|go (up|down)),
-    ^((latest|recent) )?changes (to|in|since), ^what (was|were)( \w+){1,10} previously, ^what did( \w+){1,10} used? to,
+    ^((latest|recent) )?changes (to|in|since), what( s| is| will be)( \w+){0,3} changing, (what|how) (will|is going to)( \w+){0,10} change, ^what (was|were)( \w+){1,10} previously, ^what did( \w+){1,10} used? to,
     (before|previously|used to)( \w+){0,8} (now|today|replaced)
   # These ask about a change only where the question names an edition.
-  compared: (changes?|differences?) (between|from), differs?, compare[ds]?, (would|will) the( \w+){1,5} change
+  compared: (changes?|differences?|happened( \w+){0,12}) (between|from), (gone|go|went) (up|down)( \w+){0,3} (between|from|since), differs?, compare[ds]?, (would|will) the( \w+){1,5} change
   # After one of these, what changed is the asker's own: "What do I do if my address has changed?"
   supposed: if, when, once, after, whether, that
   change: change[ds]?, differ(s|ent|ences?)?, compare[ds]?
-  since_when: (when (was|were|did)|(in|since|from) (which|what)( \w+){0,2} (version|edition|release|revision|issue))( \w+){0,12} (appear(ed)?|added|introduced|removed|dropped|deprecated|changed?),
+  since_when: (when (was|were|did)|((in|since|from) )?(which|what)( \w+){0,2} (version|edition|release|revision|issue))( \w+){0,12} (appear(ed)?|added|introduced|removed|dropped|deprecated|changed?),
     since when
 
 de:

@@ -44,7 +44,8 @@ _MAX_COUNT = 0xFFFF
 _MAX_STEMMED = 40
 _MIN_PART = 4
 """The letters in the shortest part of a compound that can be searched for."""
-_NAMED_FOLDERS = 3
+_NAMED_FOLDERS = 8
+"""A manual may have its product's name as high up as in `tool/site/content/docs/2.1/guides`."""
 _MINOR_WEIGHT = 0.2
 """For words on the broad stop lists of other languages than English, which are too broad to drop outright."""
 _PARTICLES = frozenset("的了是在有吗呢什么哪谁几怎何")
