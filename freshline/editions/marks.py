@@ -62,7 +62,7 @@ class Marks:
     """Its name may be its own, and only look like another's with a mark."""
     is_titled_as_edition: bool
     is_of_period: bool
-    """Its title has a date, or its name a quarter, or it is a dated record. Unless it is a rule, it is about that time."""
+    """It is a dated record, or its title has a date or its name a quarter. Unless a rule, it is of that time."""
     replaces: tuple[Reference, ...]
     successors: tuple[Reference, ...]
     instead: tuple[Reference, ...]

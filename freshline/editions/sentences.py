@@ -20,7 +20,8 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _FIGURES = re.compile(r"\d[\d ]*")
 _LEAST_WORDS, _END_CHARS = 4, 20
 _REPEATED, _LEAST_REPEATED, _STEM_CHARS = 0.5, 3, 5
-_SPELLED = dict(zip("two three four five six seven eight nine ten eleven twelve".split(), map(str, range(2, 13)), strict=True))  # noqa: SIM905
+_NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_SPELLED = {word: str(number) for number, word in enumerate(_NUMBERS, 2)}
 _FIRST, _LAST = np.uint64(0xFFFF0000), np.uint64(0xFFFF)
 
 

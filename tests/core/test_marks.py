@@ -4,6 +4,7 @@ import pytest
 
 from freshline.editions.families import Families, Member
 from freshline.editions.questions import chosen, is_called_by, read_question
+from freshline.editions.sentences import repeats, words_of
 from freshline.editions.stored import Stored, prints_of
 
 BODY = "Staff may claim {} euros a day for meals. Receipts go to the finance office. Claims are paid each month."
@@ -112,6 +113,7 @@ def judged(*files):
         ("superseded", ("pep-0438.rst", f"PEP: 438 Author: {'A. Writer, ' * 30}Superseded-By: 470"), "pep-0470.rst"),
         ("future", "Pay policy 2031 v1.md", "Pay policy 2031 v2.md"),
         ("draft", "Pay policy 2031 DRAFT.md", "Pay policy 2031.md"),
+        ("draft", ("Pets policy v3.md", "Proposed wording for approval by the board"), "Pets policy v2.md"),
         ("future", ("On-call v2.md", "Effective from 1 April 2030."), "On-call v1.md"),
     ],
 )
@@ -137,6 +139,7 @@ def test_one_gives_way_to_the_other(state, other, in_force):
         [("Draft and archive policy.md", "# Draft and archive policy\n\n## Drafts\n\nA draft says DRAFT on top.")],
         [("Escaping.md", "Other characters are dropped. Replaced by underscores, they stay unique.")],
         [("Minutes.md", "These rates take effect on 1 April 2031.")],
+        [("Minutes 2025-03.md", "# Board minutes"), ("Minutes 2025-09.md", "# Board minutes")],
         ["Lease amendment 2022.docx", "Lease amendment 2024.docx"],
         ["Minutes of Standards Board 2024-03-12.docx", "Minutes of Standards Board 2024-06-12.docx"],
         [("Minutes.docx", "Date: 3 May 2023"), ("Minutes (2).docx", "Date: 3 May 2024")],
@@ -388,3 +391,46 @@ def test_the_issues_of_a_periodical_and_the_leases_of_two_years_all_stay_current
 def test_a_periodical_that_is_written_on_a_template_keeps_every_issue():
     members, families = judged(*((f"Gazette {n}.md", f"# Gazette - Issue {n}") for n in (7, 8)))
     assert {families.verdict(each).state for each in members} == {"current"}
+
+
+@pytest.mark.parametrize(
+    ("head", "today", "state"),
+    [
+        ("", (2030, 3, 1), "future"),
+        ("", (2030, 4, 1), "current"),
+        ("1 September 2030 to 31 August 2031", (2030, 6, 1), "future"),
+        ("1 January 2030 to 30 June 2031", (2030, 3, 1), "current"),
+    ],
+)
+def test_a_year_that_spans_two_begins_in_april_unless_its_text_says_when(head, today, state):
+    members, _ = judged("Fees policy 2029-30.md", ("Fees policy 2030-31.md", f"# Fees policy\n\n{head}"))
+    assert Families.of(members, today).verdict(members[1]).state == state
+
+
+@pytest.mark.parametrize(
+    ("question", "places"),
+    [
+        ("What were the fees in 27/28?", [0]),
+        ("What are the fees for 27-28 days?", []),
+        ("What will the fees be in the unreleased version?", [2]),
+        ("What is changing in the fees?", [0, 1]),
+        ("Have the fees gone up since 2027/28?", [0, 1]),
+        ("Which version introduced the late fee?", [0, 1]),
+    ],
+)
+def test_how_a_question_writes_a_year_or_a_change(question, places):
+    members, families = judged("Fees policy 2027-28.md", "Fees policy 2029-30.md", "Fees policy draft.md")
+    assert chosen(read_question(question), families.family(members[1]), families) == [members[at] for at in places]
+
+
+@pytest.mark.parametrize(
+    ("retelling", "is_repeated"),
+    [
+        ("Tenants get three weeks to appeal a decision.", True),
+        ("An appeal against our decision has to reach us from tenants in 3 weeks, as the handbook explains.", True),
+        ("Tenants get four weeks to appeal a decision.", False),
+        ("Repairs to a roof are finished within 3 weeks.", False),
+    ],
+)
+def test_a_figure_is_known_again_in_other_words(retelling, is_repeated):
+    assert repeats(words_of("Tenants may appeal against a decision within 3 weeks."), retelling) == is_repeated

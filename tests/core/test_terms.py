@@ -72,6 +72,7 @@ def test_a_passage_holds_the_whole_query(query, text, language):
 def test_a_name_is_the_title_the_file_and_its_folders():
     terms = name_terms("Costs", "projects/Zephyr%20plan.md", "en") >> np.uint64(16)
     assert set(terms.tolist()) == set(counts("costs project zephyr plan"))
+    assert set(counts("zephyr")) < set((name_terms(None, "zephyr/site/content/docs/2/how/a.md", "en") >> 16).tolist())
 
 
 def test_none_does_not_stem():
