@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from functools import lru_cache, partial
 from types import SimpleNamespace
 
 import pytest
@@ -46,13 +47,14 @@ def start(world, **embedding):
     config = world.config.model_copy(update={"embedding": EmbeddingConfig(**embedding)})
     is_embedded_again = confirm_model(world.ledger, config, adopt_model(world.ledger, config))
     world.restart()
-    world.retriever = Retriever(world.ledger, world.replica, lambda model: open_embedder(world.ledger, model))
+    world.open_embedder = lru_cache(partial(open_embedder, world.ledger))
+    world.retriever = Retriever(world.ledger, world.replica, world.open_embedder)
     return is_embedded_again
 
 
 def embed(world):
     model = get_choice(world.ledger).active
-    return embed_next(world.ledger, model, open_embedder(world.ledger, model).passages, 500)
+    return embed_next(world.ledger, model, world.open_embedder(model).passages, 500)
 
 
 @pytest.fixture
@@ -122,5 +124,5 @@ def test_released_data_with_another_models_vectors_is_embedded_again(world):
     world.embed()
     world.ledger.put_setting("embedding", {"active": MODEL, "building": None, "earlier": [], "abandoned": []})
     assert start(world)
-    assert open_embedder(world.ledger, MODEL).info.calibration.languages == ()
+    assert world.open_embedder(MODEL).info.calibration.languages == ()
     assert embed(world) == 1
