@@ -60,12 +60,15 @@ def _phrases() -> _Phrases:
     # A phrase counts where it begins a sentence or a field, or where the document is its subject.
     this_one = rf"{any_of('this')}(?: [\w-]+){{0,3}}? {any_of('rules', 'document', 'papers')}"
     subject = rf"{this_one}(?: \S+){{0,3}}?"
-    said_of_it = rf"(?:{subject}|^it|\. it) (?:{any_of('is')} )?(?:\w+ (?:and )?)??"
+    it = rf"(?:{subject}|(?:^|\. )(?:it|this))"
+    said_of_it = rf"{it} (?:{any_of('is')} )?(?:\w+ (?:and )?)??"
     start = rf"(?:^|[.;|·•(,] ?| [-–—] |{said_of_it}|(?=[\w-]+:))"
-    any_subject = rf"{any_of('this')}(?: [\w-]+){{1,3}}? "
+    # A date of effect may also be told of "these arrangements", or of "new prices".
+    of_rules = rf"(?:^|\. )(?:[\w-]+ ){{0,2}}?{any_of('rules', 'offers')}"
+    any_subject = rf"(?:{any_of('this')}(?: [\w-]+){{1,3}}?|{of_rules}) (?:{any_of('is')} )?"
     name = r"[: ]+(?P<name>(?:[^.;|·]|\.(?=\S)){1,160})"
     before_successor = rf"(?:{start}|{any_of('status')}: ?|^\W*{status}{GAP}(?:\w+ ){{0,5}}?)"
-    before_replaced = rf"(?:{start}|(?:{subject}|^it|\. it)[^.]{{0,80}} and )"
+    before_replaced = rf"(?:{start}|{it}[^.]{{0,80}} and )"
     replaces = rf"{any_of('replaces')}(?!{GAP}(?:by|durch|par)\b)"
     another_is = rf"(?:^|\. )(?P<name>[^.;|·]{{3,160}}?) {any_of('is')} (?:\w+ (?:and )?){{0,2}}"
     return _Phrases(
@@ -262,7 +265,7 @@ def _read_labels(line: str, kinds: frozenset[str], said: Said) -> None:
             if dated and field == "issued":
                 if days := [*_days_of_issue(found, after)]:
                     said[field] = max(said.get(field, []), *days)
-            elif dated and dated.start() < 6:
+            elif dated and len(pattern("weekdays").sub("", after[: dated.start()])) < 6:
                 said[field] = list(_last_day(dated) if field == "until" else labels.day_of(dated))
                 if field == "effective" and (end := _end_of_period(dated)):
                     said["until"] = list(_last_day(end))

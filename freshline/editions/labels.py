@@ -11,12 +11,14 @@ from freshline.text.dates import YEAR
 from freshline.text.dates import Day as Day
 from freshline.text.dates import dates as dates
 from freshline.text.dates import day_of as day_of
+from freshline.text.dates import month_of as month_of
 
 Number = tuple[int, ...]
 """A version's parts. A letter counts as its place in the alphabet, less 100, since letters come before numbers."""
 
 REVISION = re.compile(r"v?\d{1,8}(?:\.\d{1,8}){0,5}|[a-w]|[pc]\d\d")
 """Where its place says that it is one. A drawing goes through P01 and P02, and is then issued as C01."""
+_HALF_YEAR = re.compile(r"(?<![a-z\d])(ss|aw|fw)(?:20)?([12]\d)(?![a-z\d])")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
 
@@ -35,6 +37,11 @@ def first_day_of(day: Day, *, after: bool = False) -> date:
 def is_two_years(day: Day, written: str) -> bool:
     """As 2026/27 is."""
     return len(day) == 1 and bool(re.search(r"\d[-_/–]\d", written))
+
+
+def with_seasons(text: str) -> str:
+    """Trades that have two collections a year write SS26 and AW26."""
+    return _HALF_YEAR.sub(lambda it: f"{'spring' if it[1] == 'ss' else 'autumn'} 20{it[2]}", text)
 
 
 def compare(one: Day, other: Day) -> int:

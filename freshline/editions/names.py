@@ -93,6 +93,8 @@ def read_name(
         if ended := next((it for it in pattern("ended").finditer(before) if it.end() == len(before)), None):
             before, statuses = before[: ended.start()], [Status("archived", f"its {of}", is_sure=False)]
         rest = f"{before} {rest[dated.end() :]}"
+    elif "months" in kinds and (begun := _from_month().search(rest)):
+        rest, is_guessed = rest[: begun.start()], True
     last, first = _edges()
     is_marked = not kinds.isdisjoint(_MARKS) or _MAY_BE_NUMBERED.search(rest)
     while (rest := rest.strip(_EDGE)) and is_marked:
@@ -133,7 +135,8 @@ def surest(statuses: Iterable[Status | None]) -> Status | None:
 
 
 def _with_whole_years(rest: str) -> str:
-    """In a rule's name, 230401, 23-24, AY2324 and Jan 23 are dates."""
+    """In a rule's name, 230401, 23-24, AY2324, Jan 23 and AW23 are dates."""
+    rest = labels.with_seasons(rest)
     rest = _TWO_YEARS.sub(lambda it: f"20{it[1]}-{it[2]}" if int(it[1]) + 1 == int(it[2]) else it[0], rest)
     return _month_and_year().sub(r"\g<1>20", _SHORT_YEAR.sub("20", rest))
 
@@ -141,6 +144,12 @@ def _with_whole_years(rest: str) -> str:
 @cache
 def _month_and_year() -> re.Pattern[str]:
     return re.compile(rf"((?:{any_of('months')}|spring|summer|autumn|fall) )(?=[12]\d(?!\d|,? \d|st|nd|rd|th))")
+
+
+@cache
+def _from_month() -> re.Pattern[str]:
+    """As in "Rota - from Feb". Only the text can tell of which year."""
+    return re.compile(rf"{any_of('during', 'effective')}[ _.-]+(?:\d\d?(?:st|nd|rd|th)? )?{any_of('months')}\W*$")
 
 
 def _is_code(name: str, dated: re.Match[str]) -> bool:

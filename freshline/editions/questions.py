@@ -9,6 +9,7 @@ from typing import NamedTuple
 from freshline.editions import labels
 from freshline.editions.families import OUT_OF_FORCE, Families, Member
 from freshline.editions.labels import Day, Number
+from freshline.editions.marks import Marks
 from freshline.editions.names import LATEST, SURE, status_in
 from freshline.editions.twins import own_folder, own_words
 from freshline.editions.words import any_of, ends_in, fold, gist, has, pattern, words
@@ -17,6 +18,7 @@ _BARE = re.compile(r"(?<![\w.$£€])\d{1,4}(?:\.(?:\d{1,3}|x)){1,3}(?!\w|\.\d| 
 _AND_MORE = re.compile(r" (?:and|to|with|vs\.?) (\d{1,3}|[a-h])(?![\w.]\w|\w)")
 _TWO_YEARS = re.compile(r"(?<![\w./-])([12]\d)[-/]([123]\d)(?![\w/-]|\.\d)")
 _CODE = re.compile(r"\b([^\W\d_]{2,})[ -]?(\d{1,5})(?!\d|\.\d)")
+_PRODUCT = re.compile(r"\b([^\W\d_]{2,}) (\d{1,3})(?![\w%]|[.,:]\d)")
 _OWN_DAY = re.compile(
     r"\b(?:my|our|(?:^|[,.;] |\b(?:if|as|and|since|because) )(?:i|we)(?: \w+){1,6}|(?<=\w )who(?: \w+){1,6}) $"
 )
@@ -43,6 +45,10 @@ class Asked(NamedTuple):
     """It asks for what holds today, whatever else it mentions."""
     is_about_change: bool = False
     is_about_when: bool = False
+    is_about_next: bool = False
+    """The change is still to come."""
+    months: tuple[int, ...] = ()
+    """Those without a year, which can name only an edition that is about to begin: "from February"."""
 
 
 @cache
@@ -51,18 +57,23 @@ def _status() -> re.Pattern[str]:
     return re.compile(rf"(?P<under>{any_of('under')}\W+(?:\w+ )??)?(?P<word>{word})(?=(?P<after>(?:\W+\w+){{0,4}}))")
 
 
+@cache
+def _month() -> re.Pattern[str]:
+    return re.compile(rf"{any_of('during', 'effective')} (?:\d\d?\w{{0,2}} )?({any_of('months')})(?!\W*\d)")
+
+
 @lru_cache(256)
 def read_question(question: str) -> Asked:
     if len(question) > _LONGEST:
         return Asked()
-    text = _TWO_YEARS.sub(_in_full, fold(question))
+    text = _TWO_YEARS.sub(_in_full, labels.with_seasons(fold(question)))
     numbered, bare = ([*filter(_is_release, each.finditer(text))] for each in (labels.versions(), _BARE))
     more = [found[1] for each in numbered if (found := _AND_MORE.match(text, each.end()))]
     numbers = tuple(dict.fromkeys(map(labels.number_of, [*numbered, *(each[0] for each in bare), *more])))
     dated = [*filter(None, map(_day_asked, labels.dates().finditer(text)))]
     statuses = tuple(filter(None, map(_status_asked, _status().finditer(text))))
     coded = (each for each in _CODE.finditer(question) if each[1].isupper() or has(fold(each[1]), "rules"))
-    is_about_when = bool(pattern("since_when").search(text))
+    is_about_when, is_about_next = bool(pattern("since_when").search(text)), _asks(text, "changing")
     is_compared = (numbers or dated or statuses) and pattern("compared").search(text)
     return Asked(
         numbers=numbers,
@@ -72,8 +83,10 @@ def read_question(question: str) -> Asked:
         codes=tuple(str(int(each[2])) for each in coded),
         products=tuple(word for each in bare for word in text[: each.start()].split()[-1:]),
         is_about_now=any(_names_document(text[each.end() :], 0) for each in pattern("present").finditer(text)),
-        is_about_change=bool(is_about_when or is_compared or _asks_what_changed(text)),
+        is_about_change=bool(is_about_when or is_about_next or is_compared or _asks(text, "changed")),
         is_about_when=is_about_when,
+        is_about_next=is_about_next,
+        months=tuple(labels.month_of(each[1]) for each in _month().finditer(text)),
     )
 
 
@@ -83,8 +96,8 @@ def _in_full(found: re.Match[str]) -> str:
     return f"20{found[0]}" if is_year else found[0]
 
 
-def _asks_what_changed(text: str) -> bool:
-    return any(not pattern("supposed").search(each[0]) for each in pattern("changed").finditer(text))
+def _asks(text: str, kind: str) -> bool:
+    return any(not pattern("supposed").search(each[0]) for each in pattern(kind).finditer(text))
 
 
 def _is_release(found: re.Match[str]) -> bool:
@@ -142,7 +155,7 @@ def _status_asked(found: re.Match[str]) -> tuple[str, str] | None:
 
 def chosen(asked: Asked, family: Sequence[Member], families: Families) -> list[Member]:
     """Of a family in its order, those that the question names. For a change, the one before too, or the last few."""
-    named = _by_label(asked, family) or _by_status(asked, family, families)
+    named = _by_label(asked, family) or _by_status(asked, family, families) or _to_come(asked, family, families)
     if asked.is_about_now and not asked.is_about_change:
         named = [each for each in named if families.verdict(each).state not in OUT_OF_FORCE]
     if not asked.is_about_change or len({each.marks.label or each.id for each in named}) > 1:
@@ -153,6 +166,52 @@ def chosen(asked: Asked, family: Sequence[Member], families: Families) -> list[M
     earlier = [each for each in past if family.index(each) < family.index(named[0])]
     is_the_old_one = families.verdict(named[0]).state in OUT_OF_FORCE and not asked.numbers
     return [*earlier[-1:], *named] if earlier and not is_the_old_one else [*named, *past[-1:]]
+
+
+def without_labels(question: str, named: Sequence[Member]) -> str:
+    """A label says which document is meant, and nothing of which passage: the head that repeats it is no answer."""
+    text, marks = fold(question), [each.marks for each in named]
+    numbers = [*labels.versions().finditer(text), *_BARE.finditer(text)]
+    found = [it for it in numbers if any(_is_numbered(each, _number_in(it)) for each in marks)]
+    found += [it for it in labels.dates().finditer(text) if any(_is_dated(each, labels.day_of(it)) for each in marks)]
+    found += [it for it in _CODE.finditer(text) if any(" ".join(words(it[0])) in each.codes for each in marks)]
+    found += [it for it in _month().finditer(text) if any(_begins_in(each, [labels.month_of(it[1])]) for each in marks)]
+    if len(text) != len(question):
+        return question
+    for start, end in (each.span() for each in found):
+        question = f"{question[:start]}{' ' * (end - start)}{question[end:]}"
+    return re.sub(r" (?=[,.?])", "", " ".join(question.split()))
+
+
+def _number_in(found: re.Match[str]) -> Number:
+    return labels.number_of(found if found.groups() else found[0])
+
+
+def _is_numbered(marks: Marks, number: Number) -> bool:
+    return (marks.number or ())[: len(number)] == number
+
+
+def _is_dated(marks: Marks, day: Day) -> bool:
+    return any(own and not labels.compare(own, day) for own in (marks.named_day, marks.day))
+
+
+def _begins_in(marks: Marks, months: Sequence[int]) -> bool:
+    return any(month in months for month in (marks.day or ())[1:2])
+
+
+def with_releases(question: str, members: Sequence[Member], families: Families) -> str:
+    """ "Tool 8" is "Tool v8" where these are pages of its manual, and there is such a release."""
+
+    def spelled(found: re.Match[str]) -> str:
+        pages = (each for each in members if fold(found[1]) in " ".join(each.marks.tree or ()).split())
+        is_release = any(it.marks.release[:1] == (int(found[2]),) for each in pages for it in families.releases(each))
+        return (
+            f"{found[1]} v{found[2]}"
+            if is_release and not pattern("units").match(question, found.end() + 1)
+            else found[0]
+        )
+
+    return _PRODUCT.sub(spelled, question) if len(question) <= _LONGEST else question
 
 
 def is_called_by(question: str, member: Member, in_force: Member) -> bool:
@@ -186,7 +245,7 @@ def _by_label(asked: Asked, family: Sequence[Member]) -> list[Member]:
     found: list[Member] = []
     for number in asked.numbers:
         exact = [each for each in family if each.marks.number == number]
-        within = [each for each in family if (each.marks.number or ())[: len(number)] == number]
+        within = [each for each in family if _is_numbered(each.marks, number)]
         around = [each for each in family if len(number) > 2 and each.marks.number == number[:2]]  # 1.9 for 1.9.3.
         found += exact or within[-1:] or around
     for day in () if found else asked.days:
@@ -199,6 +258,12 @@ def _by_label(asked: Asked, family: Sequence[Member]) -> list[Member]:
         is_known = day in asked.moments and all(each.marks.day or _is_draft(each) for each in family)
         found += [each for each in same if not _is_draft(each)] or same or earlier[-1:] * is_known
     return list(dict.fromkeys(found))
+
+
+def _to_come(asked: Asked, family: Sequence[Member], families: Families) -> list[Member]:
+    future = [each for each in family if families.verdict(each).state == "future"]
+    of_month = [each for each in future if _begins_in(each.marks, asked.months)]
+    return of_month[:1] or future[:1] * asked.is_about_next
 
 
 def _is_draft(member: Member) -> bool:

@@ -1,7 +1,7 @@
 """A text's sentences as numbers: enough to tell how alike two texts are, and which sentence took the place of which."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from zlib import crc32
 
 import numpy as np
@@ -47,7 +47,23 @@ def repeats(sentence: Collection[str], text: str) -> bool:
     """Whether the text has a sentence with all of this one's figures, and half the other words of the shorter."""
     figures, own = _gist(sentence)
     alike = (words for its, words in (_gist(words) for _, words in printed(text)) if figures and figures <= its)
-    return any(len(own & words) >= max(_REPEATED * min(len(own), len(words)), _LEAST_REPEATED) for words in alike)
+    return any(_shared(own, words) for words in alike)
+
+
+def retold_in(question: str, text: str, others: Sequence[str]) -> int | None:
+    """Which of the others has its own wording of the text's sentence that the question is about."""
+    asked, ours = _gist(words_of(question))[1], [_gist(words)[1] for _, words in printed(text)]
+    most = max((len(asked & each) for each in ours), default=0)
+    meant = [each for each in ours if len(asked & each) == most > 0]
+    theirs = [(place, _gist(words)[1]) for place, other in enumerate(others) for _, words in printed(other)]
+    count, place = max(((_shared(own, words), -place) for own in meant for place, words in theirs), default=(0, 0))
+    return -place if count else None
+
+
+def _shared(one: set[str], other: set[str]) -> int:
+    """How many words, if those are enough for one sentence to be the other."""
+    count = len(one & other)
+    return count if count >= max(_REPEATED * min(len(one), len(other)), _LEAST_REPEATED) else 0
 
 
 def _gist(sentence: Collection[str]) -> tuple[set[str], set[str]]:

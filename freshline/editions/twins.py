@@ -22,7 +22,8 @@ _SERIAL = re.compile(r"(?:[a-z]{1,4} )?\d{3,}")
 def vocabulary_of(text: str) -> bytes:
     """Of its head: a checksum of the proper names, and then each word in 16 bits."""
     head = text[:HEAD_CHARS]
-    names = " ".join(sorted(set(_PROPER.findall(_BYLINE.sub("", head)))))
+    proper = set(_PROPER.findall(_BYLINE.sub("", head)))
+    names = " ".join(sorted(each for each in proper if not pattern("months", "weekdays").fullmatch(each.lower())))
     return np.array([_hash(names), *sorted(map(_hash, set(_WORD.findall(fold(head)))))], np.uint16).tobytes()
 
 

@@ -67,7 +67,7 @@ def _kinds_after(letters: str) -> list[str]:
 
 @cache
 def _beginnings() -> dict[str, Any]:
-    return {kind: regex.compile(any_of(kind)) for kind in tables()[0]}
+    return {kind: regex.compile(any_of(kind)) for kind in (*tables()[0], "months")}
 
 
 def fold(text: str) -> str:

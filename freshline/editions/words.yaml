@@ -60,11 +60,14 @@ en:
   unless: if, when, until, once, unless, whether, where, (copies|copy|versions|parts?) of
   # What may follow the word of a banner, where it is not the start of something else: "Obsolete stock".
   after_banner: this, these, see, please, use, do, not, no longer, for, only, and, subject to, as of, on, from, since, by, pending, copy
-  effective: effective( date)?( from| on| as of)?, with effect from, valid( from)?, in (force|effect)( from| since| on)?, appl(y|ies|icable) from,
-    (will )?(takes?|comes?) (into )?(effect|force|operation)( on| from)?, (start|commencement|implementation|active) date, starts?( on)?,
-    (plan|policy|scheme|benefit|coverage|validity) (year|period), period of validity,
-    for( \w+){1,3} on or after, appl(y|ies) to( \w+){1,4} (from|on or after), (offer|prices|rates|terms)( is| are)? valid( from)?
-  until: ((offer|prices|rates|terms)( is| are)? )?(valid|correct) (until|to|through), expire[sd]( on)?, expiry( date)?, in force until, ceased? to (apply|have effect)( on)?
+  effective: effective( date)?( from| on| as of)?, with effect from, w e f, wef, valid( for( [a-z]+){1,3})?( from)?, in (force|effect|use|operation)( from| since| on| as of)?,
+    (will )?appl(y|ies|icable) from, (will )?(takes?|comes?) (into )?(effect|force|operation)( on| from)?, (start|commencement|implementation|active|go live) date,
+    (will )?(starts?|starting|begins?|commences?|commencing|go(es)? live)( on| from)?, (plan|policy|scheme|benefit|coverage|validity) (year|period), period of validity,
+    for( \w+){1,3} on or after, (will )?appl(y|ies) to( \w+){1,4} (from|on or after)
+  until: (valid|correct|effective|appl(y|ies)) (until|to|through), expire[sd]( on)?, expiry( date)?, in force until, ceased? to (apply|have effect)( on)?
+  # Besides the kinds of rule, these may be what a date of effect is told of: "Offer valid until…".
+  offers: offers?, arrangements, changes
+  weekdays: (mon|tues|wednes|thurs|fri|satur|sun)day, mon, tues?, wed, thu(rs)?, fri, sat, sun
   # A date after one of these is not when it was written.
   ahead: review, due, next, deadline, by the end
   due: (date of )?(next )?review( date| due| by)?( on| in)?, due for review( on| in| by)?
@@ -82,7 +85,7 @@ en:
     (previously|formerly)( known as| called| titled)?(?=:), (previous|former) (title|name)(?=:)
   replaced_by: (super[sc]eded|replaced|obsoleted)( on \w+ \w+ \w+)? (by|with), moved to
   instead: see, use, refer to, go to, (current|latest|new) \w+ is( at| in)?
-  small: the, a, an, our, of, for, from, to, in, on, and, or, which, that, dated, issued, instead, with, former, earlier, previous, old
+  small: the, a, an, our, of, for, from, to, in, on, under, and, or, which, that, dated, issued, instead, with, former, earlier, previous, old
   # Phrases in a question.
   during: in, during, as of, from
   under: (in|under|per|does|did|would|will|according to) the
@@ -95,8 +98,9 @@ en:
     euros?, pounds?, dollars?, degrees?
   changed: (what|how)( \w+){0,14} (ha(s|ve)( \w+){0,10} changed|did( \w+){0,14} (change|differ)), what( s| has| have)? changed,
     what( s| is| was) (new|different) (in|about|since), ^ha(s|ve)( \w+){1,10} changed, ^did( \w+){1,10} (change|go (up|down)),
-    ^((latest|recent) )?changes (to|in|since), what( s| is| will be)( \w+){0,3} changing, (what|how) (will|is going to)( \w+){0,10} change, ^what (was|were)( \w+){1,10} previously, ^what did( \w+){1,10} used? to,
+    ^((latest|recent) )?changes (to|in|since), ^what (was|were)( \w+){1,10} previously, ^what did( \w+){1,10} used? to,
     (before|previously|used to)( \w+){0,8} (now|today|replaced)
+  changing: (what|how)( s| is| are| will be)( \w+){0,10} changing, (what|how) (will|is going to)( \w+){0,10} change
   # These ask about a change only where the question names an edition.
   compared: (changes?|differences?|happened( \w+){0,12}) (between|from), (gone|go|went) (up|down)( \w+){0,3} (between|from|since), differs?, compare[ds]?, (would|will) the( \w+){1,5} change
   # After one of these, what changed is the asker's own: "What do I do if my address has changed?"

@@ -8,16 +8,34 @@ from freshline.answering.editions import says_more
 from freshline.editions import sentences
 from freshline.editions.families import OUT_OF_FORCE
 from freshline.editions.questions import MOST_COMPARED, names_a_missing_release
+from freshline.index.search import Corpus
 from freshline.ledger.evidence import Hit, hydrate, passages_of
 from freshline.ledger.ledger import Ledger
-from freshline.query.candidates import Candidates
-from freshline.query.editions import Choice, behind
+from freshline.query.candidates import Asking, Candidates, find_candidates
+from freshline.query.editions import STEP, Choice, behind
 from freshline.query.messages import Judgement, Query, Retrieval
 
 _LEADERS, _PASSAGES = 2, 400
 _RETOLD, _ELSEWHERE = 12, 4
 _ALIKE = 0.3
 """Of two passages' words."""
+
+
+def by_subject(corpus: Corpus, asking: Asking, candidates: Candidates, choice: Choice) -> tuple[Asking, Candidates]:
+    """Once a label has found its edition, the same candidates are scored by the rest of the question."""
+    lead = _lead(candidates, choice)
+    if lead is None or (subject := choice.subject(lead)) is None:
+        return asking, candidates
+    plain = asking._replace(text=subject, numbers=candidates.scored["passage"].tolist(), narrower=None)
+    again = find_candidates(corpus, plain)._replace(corrected_query=candidates.corrected_query)
+    lead = _lead(again, choice)
+    return (plain, again) if lead is not None and choice.subject(lead) else (asking, candidates)
+
+
+def _lead(candidates: Candidates, choice: Choice) -> int | None:
+    documents = candidates.documents[:STEP].tolist()
+    choice.meet(documents, candidates.versions[:STEP].tolist())
+    return next((each for each in documents if not choice.leaves_out(each)), None)
 
 
 def weigh_editions(ledger: Ledger, query: Query, choice: Choice, candidates: Candidates, found: Retrieval) -> None:
@@ -29,6 +47,7 @@ def weigh_editions(ledger: Ledger, query: Query, choice: Choice, candidates: Can
         ledger, query, choice, candidates, found
     )
     _mark_retellings(ledger, query, choice, candidates, found)
+    _add_replacements(ledger, query, choice, found)
 
 
 def _add_counterparts(ledger: Ledger, query: Query, choice: Choice, found: Retrieval) -> None:
@@ -40,15 +59,28 @@ def _add_counterparts(ledger: Ledger, query: Query, choice: Choice, found: Retri
         theirs = passages_of(ledger, query.tenant, edition.version, _PASSAGES)
         for hit, score in leaders[:_LEADERS]:
             if hit.document != edition.document and (other := _most_alike(hit, theirs)):
-                if (
-                    place := next((at for at, it in enumerate(found.hits) if it.passage == other.passage), None)
-                ) is None:
-                    found.hits.append(other)
-                    found.fused.append(score)
-                else:
-                    found.fused[place] = max(found.fused[place], score)
-    order = np.argsort(-np.array(found.fused), kind="stable")
-    found.hits, found.fused = [found.hits[at] for at in order], [found.fused[at] for at in order]
+                _lift(found, other, score)
+
+
+def _add_replacements(ledger: Ledger, query: Query, choice: Choice, found: Retrieval) -> None:
+    """A copy that is behind may match far better than the document in force, as an FAQ's very question does."""
+    for hit, score in list(zip(found.hits, found.fused, strict=True))[:_LEADERS]:
+        state, _, in_force, *_ = found.editions.get(hit.passage, Judgement())
+        if state == "behind" and in_force and (newer := choice.eligible(in_force[0])):
+            theirs = passages_of(ledger, query.tenant, newer.version, _PASSAGES)
+            place = sentences.retold_in(found.parts[0].text, hit.text, [each.text for each in theirs])
+            if place is not None:
+                found.editions.setdefault(theirs[place].passage, Judgement(label=newer.marks.label))
+                found.weak -= {theirs[place].passage}
+                _lift(found, theirs[place], score)
+
+
+def _lift(found: Retrieval, hit: Hit, score: float) -> None:
+    """Puts it among the hits, with at least that score."""
+    pairs = {each.passage: (each, its) for each, its in zip(found.hits, found.fused, strict=True)}
+    known, own = pairs.get(hit.passage, (hit, score))
+    ordered = sorted((pairs | {hit.passage: (known, max(own, score))}).values(), key=lambda pair: -pair[1])
+    found.hits, found.fused = [each for each, _ in ordered], [its for _, its in ordered]
 
 
 def _most_alike(hit: Hit, others: Sequence[Hit]) -> Hit | None:

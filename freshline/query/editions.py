@@ -11,9 +11,18 @@ from freshline.clock import to_day
 from freshline.editions import keys, sentences
 from freshline.editions.families import Families, Member, Verdict
 from freshline.editions.keys import RELEASE, most_kin
-from freshline.editions.questions import Asked, chosen, is_called_by, is_of_another_release, read_question
+from freshline.editions.questions import (
+    Asked,
+    chosen,
+    is_called_by,
+    is_of_another_release,
+    read_question,
+    with_releases,
+    without_labels,
+)
 from freshline.editions.sentences import Prints
 from freshline.editions.windows import Window
+from freshline.editions.words import fold, gist
 from freshline.index.gather import Gathered
 from freshline.index.kin import Relative
 from freshline.ledger.evidence import Hit
@@ -34,7 +43,8 @@ class Choice:
         self._has_rules = any(has_rules(each.policy) for each in sources.values())
         self._has_marks = has_marks or self._has_rules
         self._members, self._query, self._corpus, self._sources = members, query, corpus, sources
-        self.asked = read_question(query.text) if query.text else Asked()
+        self._question = query.text or ""
+        self.asked = read_question(self._question)
         self.families = Families(self._kin, to_day(query.at_us))
         self._relatives: dict[int, list[Relative]] = {}
         self._eligible: set[int] = set()
@@ -58,7 +68,11 @@ class Choice:
         if any(key & RELEASE and found for key, found in self._relatives.items()):
             related.update(new.values())
         self._load(related)
-        self._met |= {document: self._read.get(version) for document, version in new.items()}
+        met = {document: self._read.get(version) for document, version in new.items()}
+        if not self._met:  # The leading candidates show which manuals the question may speak of.
+            self._question = with_releases(self._question, [*filter(None, met.values())], self.families)
+            self.asked = read_question(self._question)
+        self._met |= met
 
     def leaves_out(self, document: int) -> bool:
         """Of a document that it has met."""
@@ -80,6 +94,17 @@ class Choice:
     def named_beside(self, document: int) -> list[Member]:
         """Those of its family that the question names, from the earliest."""
         return self._named_beside(member) if (member := self._met.get(document)) else []
+
+    def subject(self, document: int) -> str | None:
+        """The question without the labels by which it names that document's edition, if it has any."""
+        named = self.named_beside(document)
+        subject = without_labels(self._question, named) if named else self._question
+        return subject if len(subject.split()) < len(self._question.split()) and gist(fold(subject)) else None
+
+    def eligible(self, document: int) -> Member | None:
+        """One of those that it has read, if the query's filters and sources let it in."""
+        members = (each for each in self._read.values() if each and each.document == document)
+        return next((each for each in members if each.version in self._eligible or document in self._met), None)
 
     def member(self, version: int) -> Member | None:
         """Of a hit that it has judged, or of a candidate that has kin."""

@@ -118,7 +118,7 @@ def _leaders(found: Retrieval, opinions: Sequence[Opinion], depth: int) -> list[
 
 
 def _case(role: Role, query: Query, found: Retrieval, places: list[int], deadline_us: int) -> Case:
-    asked = found.corrected_query or query.text or ""
+    asked = found.parts[0].text
     return Case(role, query.tenant, asked, as_read(asked, [found.hits[place] for place in places]), deadline_us)
 
 

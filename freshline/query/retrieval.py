@@ -27,7 +27,7 @@ from freshline.ledger.sources import Source
 from freshline.models import Embedder
 from freshline.query.candidates import Asking, Candidates, find_candidates, warm
 from freshline.query.copies import content_of, fold_copies
-from freshline.query.counterparts import weigh_editions
+from freshline.query.counterparts import by_subject, weigh_editions
 from freshline.query.editions import STEP, Choice
 from freshline.query.encoding import NoVector, QueryEncoder
 from freshline.query.fetching import fetch, weigh_hits
@@ -195,6 +195,8 @@ class Retriever:
                 and (wider := self._widened(query, moment, corpus, asking, candidates, choice))
             ):
                 (asking, candidates), choice = wider, choose()  # Like a replay's, it knows only these candidates.
+            if choice:
+                asking, candidates = by_subject(corpus, asking, candidates, choice)
             candidates = self._search(query, corpus, asking, candidates, choice, found, watch)
             if choice and found.hits:
                 weigh_editions(self._ledger, query, choice, candidates, found)

@@ -45,7 +45,7 @@ _DATE = rf"""
   | (?:(?P<d3>[0-3]?\d){_TH}{_GAP})?(?P<name>{_MONTH}){_GAP}(?:(?P<d4>[0-3]?\d){_TH}(?:,\ ?|[ _-]))?(?P<y3>{YEAR})
   | (?:(?P<d5>[0-3]\d|\d(?=-))-?)?(?P<name2>{_MONTH})['_-]?(?P<short2>[12]\d)
   | (?<![a-z])q(?P<q1>[1-4])[ _-]?(?:fy)?(?P<y4>{YEAR})
-  | (?<![a-z])(?P<season>{"|".join(_SEASONS)})[ _-]?(?P<y8>{YEAR})
+  | (?<![a-z])(?P<season>{"|".join(_SEASONS)})(?:[/ _-](?:summer|winter))?[ _-]?(?P<y8>{YEAR})
   | (?<![a-z])fy[ _-]?(?P<fiscal>(?:20)?\d\d)(?:[-_/](?:20)?\d\d)?
   | (?P<y5>{YEAR})(?:[-_./](?P<m3>0[1-9]|1[0-2])|[ _-]?q(?P<q2>[1-4])|[-_/–](?:20)?\d\d|年度?)?
 """
@@ -121,7 +121,7 @@ def day_of(found: re.Match[str]) -> Day:
     month = number("m1", "m2", "m3", "m4", "m5", "m6", "b", "b2")
     day = number("d1", "d2", "d4", "d3", "d5", "d6", "d7", "d8", "d9", "d10", "a", "a2")
     if name := next((text for group, text in parts.items() if group.startswith("name")), None):
-        month = _month(name)
+        month = month_of(name)
     elif "season" in parts:
         month = _SEASONS[parts["season"].lower()]
     elif quarter := number("q1", "q2"):
@@ -192,5 +192,5 @@ def _readings(found: re.Match[str]) -> tuple[Day, ...]:
 
 
 @lru_cache(maxsize=1_024)
-def _month(name: str) -> int:
+def month_of(name: str) -> int:
     return next(number for number, names in enumerate(MONTHS, 1) if re.fullmatch(names, name, re.IGNORECASE))

@@ -264,3 +264,29 @@ def test_the_release_that_latest_copies_is_served_once_and_is_current_when_named
     assert shown(world) == {"latest/meals.md": "current"}
     assert shown(world, "What is the meal allowance in version 2.1?") == {"2.1/meals.md": "current"}
     assert changes(world, early) == (["outranked"], [])
+
+
+def test_a_label_chooses_the_document_and_the_rest_of_the_question_its_passage(world):
+    head = "Version 1.3 of this policy was agreed by the whole board, and is kept by the finance office.\f"
+    world.send(policy("Expenses_v1.3.md", 32, head), policy("Expenses_v2.0.md", 41))
+    found = world.search("daily meal allowance in expenses v1.3")
+    assert ("32 euros" in found.evidence[0].text, found.searched) == (True, ["daily meal allowance in expenses"])
+    assert world.replay(found).identical
+
+
+def test_a_whole_number_after_a_manuals_product_names_its_release(world):
+    world.send(*(policy(f"acme-cli/v{number}/meals.md", number) for number in (6, 8, 11)))
+    found = world.search("What is the daily meal allowance in acme 8?")
+    assert ([each.id for each in found.evidence], world.replay(found).identical) == (["acme-cli/v8/meals.md"], True)
+    assert shown(world, "What is the daily meal allowance for 8 people?") == {"acme-cli/v11/meals.md": "current"}
+
+
+def test_the_replacement_leads_however_much_better_the_copy_matches(world):
+    question, others = "Is lunch on the firm, or does the allowance cover it?", "Badges are at the front desk. " * 3
+    faq = upsert("FAQ.md", f"The daily meal allowance is 32 euros. {others} Lockers are upstairs here.", title=question)
+    world.send(policy(OLD, 32), faq)
+    world.send(policy(OLD, 41))
+    found = world.search(question)
+    assert [(each.id, each.edition.state) for each in found.evidence] == [(OLD, "current"), ("FAQ.md", "behind")]
+    assert world.replay(found).identical
+    assert shown(world, question, filters={"$id": "FAQ.md"}).keys() == {"FAQ.md"}

@@ -114,6 +114,10 @@ def judged(*files):
         ("future", "Pay policy 2031 v1.md", "Pay policy 2031 v2.md"),
         ("draft", "Pay policy 2031 DRAFT.md", "Pay policy 2031.md"),
         ("draft", ("Pets policy v3.md", "Proposed wording for approval by the board"), "Pets policy v2.md"),
+        ("future", ("Swaps - from Apr.md", "These arrangements start on Monday 8 April 2030."), "Swaps.md"),
+        ("future", ("Tariff v2.md", "New prices w.e.f. 1 May 2030"), "Tariff v1.md"),
+        ("superseded", "Price list SS29.xlsx", "Price list AW29.xlsx"),
+        ("superseded", "Absence policy.md", ("Wellbeing.md", "May 2029. This takes the place of the Absence Policy.")),
         ("future", ("On-call v2.md", "Effective from 1 April 2030."), "On-call v1.md"),
     ],
 )
@@ -209,6 +213,9 @@ def test_a_doubtful_mark_joins_only_texts_that_are_alike(paths):
         ("withdrawn", "# Staff: [Deprecated] Leave"),
         ("future", "This version comes into operation on 1 April 2031."),
         ("withdrawn", "Withdrawn on 3 May 2022"),
+        ("withdrawn", "Valid for deliveries 1 March 2026 to 31 August 2026"),
+        ("current", "Building work starts on 1 April 2031."),
+        ("current", "Your notice period starts on 1 April 2031."),
         ("withdrawn", "Valid from 1 January 2024 to 31 December 2024"),
         ("withdrawn", "This policy ceased to apply on 1 May 2022."),
         ("superseded", "Superseded by the Time Off policy."),
@@ -413,13 +420,15 @@ def test_a_year_that_spans_two_begins_in_april_unless_its_text_says_when(head, t
         ("What were the fees in 27/28?", [0]),
         ("What are the fees for 27-28 days?", []),
         ("What will the fees be in the unreleased version?", [2]),
-        ("What is changing in the fees?", [0, 1]),
+        ("What is changing in the fees?", [1, 2]),
+        ("What are the fees from April?", [2]),
+        ("What are the fees in June?", []),
         ("Have the fees gone up since 2027/28?", [0, 1]),
         ("Which version introduced the late fee?", [0, 1]),
     ],
 )
 def test_how_a_question_writes_a_year_or_a_change(question, places):
-    members, families = judged("Fees policy 2027-28.md", "Fees policy 2029-30.md", "Fees policy draft.md")
+    members, families = judged("Fees policy 2027-28.md", "Fees policy 2029-30.md", "Fees policy 2030-31.md")
     assert chosen(read_question(question), families.family(members[1]), families) == [members[at] for at in places]
 
 
