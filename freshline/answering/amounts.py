@@ -50,7 +50,7 @@ def in_digits(text: str, language: str) -> str:
 
 def with_named_months(text: str) -> str:
     """`2026-04-03` is 3 April 2026, so that its month is not taken for a day. One with two readings stays."""
-    for start, end, ((year, month, day), *others) in reversed([*mentions(text)]):
+    for start, end, ((year, month, day), *others), _ in reversed([*mentions(text)]):
         if not others and _DAY_IN_DIGITS.fullmatch(text, start, end):
             text = f"{text[:start]}{day} {month_name[month]} {year}{text[end:]}"
     return text

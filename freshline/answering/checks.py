@@ -23,6 +23,7 @@ _ALL_OTHERS = re.compile(
     r"\b(?:(?:all|any|every|in|for) other|(?:else|any|every)where|outside|rest of|worldwide)\b", re.IGNORECASE
 )
 """A passage that says this may hold for a name that it does not give."""
+_BESIDE = r"(?:['’]s)?(?:,|(?: \w+)?,? (?:and|or|vs\.?|versus|und|oder|y|et))(?: (?:of|for|in|the))* "
 _MAX_SUBJECTS = 16
 _EVERYDAY = 4.5
 """The usage of a word that occurs once in 30,000."""
@@ -45,6 +46,13 @@ def exact_subjects(question: str) -> list[str]:
     settings = [each.rpartition(".")[2] for each in written_identifiers(question) if not _VERSION.search(each)]
     found = [*settings, *_CAMEL_CASE.findall(question), *_VERSION.findall(question), *_CODE.findall(question)]
     return list(dict.fromkeys(found))[:_MAX_SUBJECTS]
+
+
+def listed_subjects(question: str) -> list[str]:
+    """Those that it asks about side by side, as in "the budgets of Marlin and Heron"."""
+    named = "|".join(map(re.escape, subjects(question)))
+    pairs = re.findall(rf"(?=({named}){_BESIDE}({named}))", question) if named else []
+    return list(dict.fromkeys(each for pair in pairs for each in pair))
 
 
 def lacking(text: str, wanted: Sequence[str]) -> list[str]:

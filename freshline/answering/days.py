@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from freshline.api.search import Evidence
 from freshline.editions.words import ends_in, fold, has
-from freshline.text.dates import Mention, days_in_question, is_background, is_bound, mentions
+from freshline.text.dates import Mention, days_in_question, is_background, is_bound, mentions, spelt_mentions
 from freshline.text.terms import normalise
 
 _ENTRY_START = re.compile(r"(?:\A|\n)[ \t*|>\[(_+-]*(?:(?:[a-z]+day|[a-z]+tag|[a-z]{2,3}\b(?<!on))[,.]{0,2} )?\Z")
@@ -69,4 +69,4 @@ def _opens_an_entry(text: str, day: Mention) -> bool:
 
 def _tells_of(passage: Evidence, asked: Sequence[Mention]) -> bool:
     told = "\n".join([*_names(passage), *map(str, passage.metadata.values()), fold(passage.text)])
-    return any(day.may_be(each) for day in mentions(told) for each in asked)
+    return any(day.may_be(each) for find in (mentions, spelt_mentions) for day in find(told) for each in asked)

@@ -39,6 +39,8 @@ class Option(NamedTuple):
     """The same without the title and headings."""
     phrases: float
     """The share of the question's pairs of words that it has."""
+    subjects: frozenset[str] = frozenset()
+    """Of the names and codes that the question lists, those that it or its title and headings hold."""
 
     @property
     def has_figure(self) -> bool:
@@ -88,6 +90,8 @@ def _is_listed(block: Block) -> bool:
 
 def _is_rival(option: Option, lead: Option) -> bool:
     """Whether it may say of another subject, or of another time, what the lead says. A reader could mix them up."""
+    if option.subjects - lead.subjects and lead.subjects - option.subjects:
+        return False  # The question asks about both, and each says which it is.
     ours, theirs = ({word for word in words_of(each.block.text) if not word.isdigit()} for each in (option, lead))
     is_alike = len(ours & theirs) >= _ALIKE * len(ours | theirs) or option.block.kind == lead.block.kind == "row"
     have_figures = option.has_figure and lead.has_figure

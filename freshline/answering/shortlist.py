@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from freshline.answering.blocks import Block, blocks
-from freshline.answering.checks import all_of, exact_subjects, lacking, terms_of
+from freshline.answering.checks import all_of, exact_subjects, lacking, listed_subjects, terms_of
 from freshline.answering.days import is_of_another_day
 from freshline.answering.quoting import Option, shared_path
 from freshline.api.search import Evidence
@@ -16,7 +16,7 @@ from freshline.models.markup import readable
 from freshline.ranking import contenders
 from freshline.ranking.fitted import Features
 from freshline.ranking.forms import form_of
-from freshline.text.languages import guess_language
+from freshline.text.languages import guess_language, language_of_passage
 from freshline.text.terms import query_terms, with_telling_names, word_sequence
 
 _MOST_PASSAGES, _FEWEST_PASSAGES, _MOST_ROWS, _MOST_BLOCKS = 5, 2, 4, 16
@@ -39,6 +39,9 @@ class Shortlist:
         # What is out of force is quoted only where it matches best, or beside its like.
         states = ("current", evidence[numbers[0] - 1].edition.state)
         numbers = [number for number in numbers if evidence[number - 1].edition.state in states]
+        # Blocks are weighed by the question's words, which would favour any passage in its language over the best one.
+        if (language := language_of_passage(evidence[numbers[0] - 1].text)) != guess_language(question, language):
+            numbers = [number for number in numbers if language_of_passage(evidence[number - 1].text) == language]
         count = contenders(np.array([self._strengths[number - 1] for number in numbers]))
         return numbers[: min(max(count, _FEWEST_PASSAGES), _MOST_PASSAGES)]
 
@@ -129,13 +132,15 @@ def _options(question: str, passages: dict[int, Evidence]) -> list[Option]:
     # A word that few blocks hold counts for more. A code that none holds was only a way to write its words.
     worth = query.weights * np.log1p(len(every) / (every.sum(axis=0) + 0.5)) * ((query.words >= 0) | every.any(axis=0))
     worth /= worth.sum() or 1
-    options = []
+    options, listed = [], listed_subjects(question)
     for (number, passage), parts, own in zip(passages.items(), parted, owned, strict=True):
-        terms, found = own | held(passage.title, passage.uri or passage.id, *shared_path(passage)), []
+        above = " ".join(filter(None, (passage.title, passage.uri or passage.id, *shared_path(passage))))
+        terms, found = own | held(above), []
         for place, block in enumerate(parts):
             in_order = len(phrases.intersection(pairwise(word_sequence(block.text, language)))) / max(len(phrases), 1)
             shares = float(terms[place] @ worth), float(own[place] @ worth), in_order
-            found.append(Option(number, (passage.source, passage.id), place, block, terms[place], *shares))
+            named = frozenset(listed).difference(lacking(f"{above} {block.heading or ''} {block.text}", listed))
+            found.append(Option(number, (passage.source, passage.id), place, block, terms[place], *shares, named))
         found.sort(key=lambda each: -each.own - each.phrases)
         rows = [each for each in found if each.block.kind == "row"][:_MOST_ROWS]
         others = [each for each in found if each.block.kind != "row"][:_MOST_BLOCKS]

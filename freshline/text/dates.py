@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from text_to_num import alpha2digit
+
 from freshline.text.languages import ENGLISH_FUNCTION_WORDS
 
 Day = tuple[int, ...]
@@ -69,6 +71,21 @@ _REACH = 20
 """A day begins at most this many characters before that digit."""
 _FLAGS = re.VERBOSE | re.IGNORECASE
 
+_HAN_NUMBERS = [tens + units for tens in ("", "十", "二十", "三十") for units in ("", *"一二三四五六七八九")]
+_ORDINAL = r"(?:(?:twenty|thirty)[ -])?[a-z]{2,9}(?:st|nd|rd|th)"
+_SPELT_DAY = rf"""
+    \b(?: (?P<en>{_ORDINAL})\ of
+        | (?P<de>[a-zäöüß]{{2,18}}te[nrm]?)
+        | (?P<es>(?:treinta\ y\ )?[a-zéó]{{3,12}})\ de
+        | (?<=\b(?:le|du)\ )(?P<fr>(?:(?:vingt|trente)[ -]et[ -])?[a-z-]{{2,12}})
+      )\ (?P<month>{_MONTH})(?!-[a-z])
+  | (?!may\ the\ \w+\ [a-z])(?P<month_first>{_MONTH})(?P<the>\ the)?\ (?P<en_last>{_ORDINAL})\b
+    (?(the)(?!-)|(?![ -][a-z]))
+  | (?:(?P<year>{YEAR})年)?(?P<han_month>{"|".join(_HAN_NUMBERS[1:13])})月
+    (?P<han>{"|".join(_HAN_NUMBERS[1:32])})[日号號]
+  | (?:(?<=\bam\ )|(?<=\b(?:vom|den|dem|zum)\ ))(?P<dotted>[0-3]?\d)\.(?P<dotted_month>[01]?\d)\.(?!\ ?\d)
+"""
+"""A day in words, and the German `am 8.4.`, which elsewhere would be a version at the end of a sentence."""
 _DOUBTFUL = re.compile(r"\d+\.\d+\.\d\d?|\d+ may")
 _BEFORE_A_DAY = ENGLISH_FUNCTION_WORDS | {"am", "vom", "den", "el", "del", "le", "du", "il", "op", "van", "em", "de"}
 _GLUED = re.compile(r"[A-Za-z0-9][-_.]?\Z")
@@ -94,6 +111,7 @@ class Mention(NamedTuple):
     end: int
     readings: tuple[Day, ...]
     """Two for `03/04/2026`, with the day first and with the month first."""
+    is_spelt: bool = False
 
     def may_be(self, other: "Mention") -> bool:
         """A day without a year may be in any."""
@@ -143,6 +161,26 @@ def mentions(text: str) -> Iterator[Mention]:
         place = found.end()
 
 
+def spelt_mentions(text: str) -> Iterator[Mention]:
+    """Those that `mentions` lacks, such as "the third of April". Too slow to look for in all that is indexed."""
+    for found in _spelt_day().finditer(text):
+        figures = _in_figures(found)
+        day = next(mentions(figures + text[found.end() : found.end() + _REACH]), None)
+        if figures and day and not day.start:
+            yield Mention(found.start(), found.end() + day.end - len(figures), day.readings, is_spelt=True)
+
+
+def _in_figures(found: re.Match[str]) -> str:
+    if found["han"]:
+        month, day = map(_HAN_NUMBERS.index, found.group("han_month", "han"))
+        return f"{found['year']}年" * bool(found["year"]) + f"{month}月{day}日"
+    if found["dotted"]:
+        return f"{found['dotted_month']}月{found['dotted']}日"
+    group = next(name for name in ("en", "en_last", "de", "es", "fr") if found[name])
+    number = re.match(r"\d+", alpha2digit(found[group], group[:2], 0))
+    return f"{number[0]} {found['month'] or found['month_first']}" if number else ""
+
+
 @lru_cache(maxsize=64)  # Each stage of a search asks.
 def days_in_question(question: str) -> tuple[Mention, ...]:
     """Without those that are more likely something else: `INV-20260403`, `Docker 20.10.17` or `Python 3 may fail`."""
@@ -155,12 +193,14 @@ def days_in_question(question: str) -> tuple[Mention, ...]:
             return True
         return before.split()[-1].lower() in _BEFORE_A_DAY or before.endswith(("day ", ", "))
 
-    return tuple(filter(is_day, mentions(question)))
+    days = [*filter(is_day, mentions(question))]
+    spelt = [day for day in spelt_mentions(question) if all(day.end <= it.start or it.end <= day.start for it in days)]
+    return tuple(sorted(days + spelt))
 
 
 def without_days(question: str) -> str:
     """With spaces in their place."""
-    for start, end, _ in days_in_question(question):
+    for start, end, *_ in days_in_question(question):
         question = f"{question[:start]}{' ' * (end - start)}{question[end:]}"
     return question
 
@@ -180,6 +220,11 @@ def is_background(question: str, day: Mention) -> bool:
 @cache
 def _any_date() -> re.Pattern[str]:
     return re.compile(rf"(?<!\d)(?<!\d\.)(?:{_DATE}|{_DAY_OF_ANY_YEAR})(?!\d)", _FLAGS)
+
+
+@cache
+def _spelt_day() -> re.Pattern[str]:
+    return re.compile(_SPELT_DAY, _FLAGS)
 
 
 def _readings(found: re.Match[str]) -> tuple[Day, ...]:

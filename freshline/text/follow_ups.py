@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from freshline.text.codes import CALENDAR
-from freshline.text.languages import ENGLISH_FUNCTION_WORDS, guess_language, stop_words
+from freshline.text.languages import CHINESE_ASKS, ENGLISH_FUNCTION_WORDS, function_words, guess_language
 from freshline.text.terms import is_unspaced, query_length
 from freshline.text.usage import LANGUAGES, usage
 
@@ -183,8 +183,8 @@ def _subject_of(question: str) -> str:
 def _phrases(text: str) -> list[str]:
     """The runs of words that say what it is about."""
     language = guess_language(text)
-    small = ENGLISH_FUNCTION_WORDS | _FRAME if language == "en" else stop_words(language)
+    small = function_words(language) | _FRAME if language == "en" else function_words(language)
     if is_unspaced(text):
-        text = re.split(r"多[少久长]|什么|怎么|如何|哪|谁|几|[吗呢]", text)[0]  # The topic comes first.
+        text = re.split(CHINESE_ASKS, text)[0]  # The topic comes first.
     runs = groupby(_WORD.findall(text), lambda word: word[0].isalnum() and word.lower() not in small)
     return [" ".join(words) for is_telling, words in runs if is_telling]

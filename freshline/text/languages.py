@@ -38,6 +38,9 @@ ENGLISH_FUNCTION_WORDS = frozenset(
     what when where whether which while who whom whose why will with would you your yours""".split()  # noqa: SIM905
 )
 
+CHINESE_ASKS = "多[少久长]|什么|怎么|如何|哪|谁|几|[吗呢]"
+"""Its question words, which may stand anywhere in a clause."""
+
 _WORD = re.compile(r"(?<![\w./@\\=<$#])(?<!--)[^\W\d_]++(?![\w/@\\(=]|[.:]\w)")
 """One that is no part of a code, a path or an address."""
 _NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}--\p{Common}]", regex.V1)
@@ -89,6 +92,10 @@ def stop_words(language: str) -> frozenset[str]:
     return _stop_words().get(language, frozenset())
 
 
+def function_words(language: str) -> frozenset[str]:
+    return ENGLISH_FUNCTION_WORDS if language == "en" else stop_words(language)
+
+
 @lru_cache(maxsize=256)  # Each stage of a search asks.
 def guess_language(text: str, default: str = "en") -> str:
     """By script, then by how common its words are. `default` if it gives nothing away, and `und` if it is unknown."""
@@ -133,8 +140,7 @@ def _guess(text: str, default: str, margin: float) -> str:
     against[expected] = -1e-6
     language = LANGUAGES[int((_fit(words, listed) - against).argmax())]
     # One foreign name does not change the language of a sentence, but a few keywords go with the script.
-    function_words = ENGLISH_FUNCTION_WORDS if language == "en" else stop_words(language)
-    is_sentence = any(len(word) > 1 and word.lower() in function_words for word in words)
+    is_sentence = any(len(word) > 1 and word.lower() in function_words(language) for word in words)
     if script and not is_sentence:
         return script
     if language != LANGUAGES[expected] or (is_sentence and language == "en"):

@@ -3,7 +3,8 @@
 import re
 
 from freshline.text.codes import proper_names
-from freshline.text.languages import ENGLISH_FUNCTION_WORDS, guess_language, stop_words
+from freshline.text.follow_ups import is_small_talk
+from freshline.text.languages import CHINESE_ASKS, function_words, guess_language
 from freshline.text.terms import is_unspaced, query_length
 
 _ASKS = r"""(?:(?:at|by|for|from|in|on|to|until|under|with)\ )?(?:what|which|who|whom|whose|when|where|why|how)\b
@@ -16,15 +17,17 @@ _JOINT = re.compile(
       | (?:(?<=[^\s?]\?)\s+|[,;]?\s+(?=and\ |und\ |y\ |et\ )|;\s+)(?:(?:and|also|und|y|et),?\s+)*¿?(?={_ASKS})""",
     re.IGNORECASE | re.VERBOSE,
 )
+_CHINESE_QUESTION = re.compile(rf"(?<!不管|无论)(?<![了好十])(?:{CHINESE_ASKS})(?!乎|.{{0,8}}[都也])")
+"""Not "whoever", "several" or "almost". Chinese joins two questions with a bare comma."""
 _CLAUSE_GOES_ON = re.compile(
     r"""\w\ (?<!\bin\ )(?<!\bat\ )(?<!\bby\ )(?<!\bfor\ )(?<!\band\ )(?:what|which|who|when|where|why|how|if|whether)\b
     [^,;?]*?(?<![,;])\ and\ (?!(?:\w+\ ){1,3}(?:do|does|did|can|should|must|will)\ (?:i|we|you|it|they|the)\b)""",
     re.IGNORECASE | re.VERBOSE,
 )
 """As in "staff who work nights and who live far away", where no second question begins."""
-_COURTESY = re.compile(
-    r"\W*(?:(?:(?:can|could) (?:you|anyone|someone) (?:please )?(?:help|advise)(?: me)?|any (?:ideas|help|thoughts)"
-    r"|thank you|谢谢)(?:,? please)?\W*)?",
+_PLEA = re.compile(
+    r"\W*(?:(?:can|could) (?:you|anyone|someone) (?:please )?(?:help|advise)(?: me)?|any (?:ideas|help|thoughts))"
+    r"(?:,? please)?\W*",
     re.IGNORECASE,
 )
 _REFERS_BACK = re.compile(
@@ -38,12 +41,18 @@ def parts_of(query: str) -> list[str]:
     """A later part that does not say what it is about gets the words of the first: "…, and who approves it?"."""
     if len(query) > _LONGEST or _CLAUSE_GOES_ON.search(query):
         return [query]
-    first, *others = dict.fromkeys(_JOINT.split(query.strip()))
-    others = [each for each in others if not _COURTESY.fullmatch(each)]
+    first, *others = dict.fromkeys(_JOINT.split(_with_marks(query.strip())))
+    others = [each for each in others if not (is_small_talk(each) or _PLEA.fullmatch(each))]
     are_whole = all(len(each.split()) >= _FEWEST_WORDS or is_unspaced(each) for each in (first, *others))
     if not (0 < len(others) < _MOST_PARTS and are_whole and _QUESTION.search(first) and query_length(first)):
         return [query]
     return [first, *(f"{each} ({' '.join(lent)})" if (lent := _lent(first, each)) else each for each in others)]
+
+
+def _with_marks(query: str) -> str:
+    """A Chinese query in which every clause asks gets a question mark after each."""
+    clauses = re.split("[，,；]", query.rstrip("？?。"))
+    return "？".join([*clauses, ""]) if clauses[1:] and all(map(_CHINESE_QUESTION.search, clauses)) else query
 
 
 def _lent(first: str, part: str) -> list[str]:
@@ -57,6 +66,5 @@ def _lent(first: str, part: str) -> list[str]:
 
 
 def _content_words(part: str) -> list[str]:
-    language = guess_language(part)
-    small = ENGLISH_FUNCTION_WORDS if language == "en" else stop_words(language)
+    small = function_words(guess_language(part))
     return [word for word in part.strip("¿?？").split() if word.lower().partition("'")[0] not in small]

@@ -9,7 +9,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import chain
 from operator import add
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -175,8 +174,10 @@ def query_terms(text: str, languages: Collection[str]) -> QueryTerms:
     written = [
         [term for hashes, _ in _query_words(cased[day[0] : day[1]], languages) for term in hashes] for day in days
     ]
-    for term in chain.from_iterable(written):
-        found.setdefault(term, (_MINOR_WEIGHT if rest.strip() else 1, False, -1))
+    for day, its in zip(days, written, strict=True):
+        is_minor = rest.strip() and not day.is_spelt  # No passage has a code for a day in words.
+        for term in its:
+            found.setdefault(term, (_MINOR_WEIGHT if is_minor else 1, False, -1))
     for closed in _closed(rest.casefold()):
         for language in sorted(languages):
             found.setdefault(_word_hasher(language)(closed), (_CODE_WEIGHT, False, -1))

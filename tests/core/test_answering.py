@@ -101,3 +101,10 @@ def test_without_a_shared_word_the_best_passage_is_quoted_from_its_start(questio
 def test_a_word_that_has_a_capital_only_for_being_first_is_no_other_name() -> None:
     assert unnamed("How do I report a missing Dell laptop?", [passage("Lost laptop: tell the desk.")]) is None
     assert unnamed("What is the Orca project budget?", [passage("Marlin project: 12,500 euros.")]) == "Orca"
+
+
+def test_a_weaker_passage_is_not_quoted_only_for_being_in_the_language_of_the_question() -> None:
+    best = passage("Die Kantine ist von Montag bis Freitag ab acht Uhr geöffnet, und sie schließt um drei.")
+    other = passage("The library does open at nine on a weekday, and is next to the canteen.")
+    quoter = Quoter("When does the canteen open on a weekday?", [best, other], [10, 9], Support())
+    assert [claim.numbers for claim in quoter.quotation().claims] == [(1,)]

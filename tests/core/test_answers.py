@@ -52,6 +52,15 @@ def test_an_answer_quotes_the_block_that_answers_and_no_other_subjects_figure(st
         assert len(found.answer.citations) == 1
 
 
+def test_subjects_that_are_asked_about_side_by_side_are_each_quoted_under_their_names(stocked):
+    found = stocked.search("What are the budgets of the Marlin and Zephyr projects?", answer=True, budget_ms=2_000)
+    lines = found.answer.text.split("\n")
+    assert sorted(("Marlin" in each, "12,500" in each, "48,000" in each) for each in lines) == [
+        (False, False, True),
+        (True, True, False),
+    ]
+
+
 def test_evidence_that_is_on_the_subject_and_does_not_answer_is_shown_without_an_answer(stocked):
     for question, cause in [
         ("Who is the manager that signs off on a sabbatical?", "does not answer"),

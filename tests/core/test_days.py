@@ -51,8 +51,44 @@ def test_readings(written, readings):
 
 
 @pytest.mark.parametrize(
+    ("question", "day"),
+    [
+        ("What was done on the third of April?", (0, 4, 3)),
+        ("What was done on the twenty-first of April, 2026?", (2026, 4, 21)),
+        ("What was done on April third, 2026?", (2026, 4, 3)),
+        ("Was April the thirtieth a holiday?", (0, 4, 30)),
+        ("Was wurde am dritten April repariert?", (0, 4, 3)),
+        ("Was wurde am einundzwanzigsten März 2026 repariert?", (2026, 3, 21)),
+        ("Was wurde am 8.4. repariert?", (0, 4, 8)),
+        ("¿Qué se reparó el tres de abril de 2026?", (2026, 4, 3)),
+        ("¿Qué se reparó el primero de mayo?", (0, 5, 1)),
+        ("Qu'a-t-on réparé le vingt et un avril ?", (0, 4, 21)),
+        ("Qu'a-t-on réparé le premier mai ?", (0, 5, 1)),
+        ("2026年四月三日修了什么？", (2026, 4, 3)),
+        ("十二月三十一号修了什么？", (0, 12, 31)),
+    ],
+)
+def test_a_question_may_spell_its_day_in_words(question, day):
+    assert [each.readings for each in days_in_question(question)] == [(day,)]
+
+
+@pytest.mark.parametrize(
     "question",
-    ["Where is INV-20260403?", "Is Docker 20.10.17 safe?", "Why Python 3 may fail", "Is PyCharm 2024.1.2 out?"],
+    [
+        "Where is INV-20260403?",
+        "Is Docker 20.10.17 safe?",
+        "Why Python 3 may fail",
+        "Is PyCharm 2024.1.2 out?",
+        "What is due at the end of April?",
+        "May third parties see my data?",
+        "May the third party see my data?",
+        "May the first aider give medicine?",
+        "Is the March second-hand sale on?",
+        "What is on the thirtieth of February?",
+        "Was war in der ersten Mai-Woche?",
+        "Was ist neu in Version 8.4.",
+        "¿Qué pasa a finales de abril?",
+    ],
 )
 def test_what_only_looks_like_a_day_is_none(question):
     assert days_in_question(question) == ()
@@ -115,14 +151,22 @@ def test_a_day_without_a_note_is_refused(world, entry):
     else:
         world.send(upsert("site.md", "".join(entry.format(*each) for each in work.items())))
     world.send(upsert("leave.md", POLICY))
-    for day in ("2026-04-03", "3.4.2026", "April 3rd"):
+    for day in ("2026-04-03", "3.4.2026", "April 3rd", "the third of April"):
         said = answer(world, f"What did the crew repair on {day}?")
         assert [thing for thing in WORK.values() if thing in said] == ["boiler"]
-    for day in ("2026-03-20", "20 March", "3 April 2025", "14.4.2026"):
+    for day in ("2026-03-20", "20 March", "3 April 2025", "14.4.2026", "the fourth of April"):
         assert answer(world, f"What did the crew repair on {day}?") is None
     assert answer(world, "We met on 20 March 2026. What did the crew repair?") is None
     for day in ("3 April 2026", "20.3.2026"):
         assert "25 days" in answer(world, f"I joined on {day}, how much leave do I get?")
+
+
+def test_a_day_in_words_finds_the_text_that_has_it_in_words(world):
+    days = {"四月三日": "锅炉", "四月十三日": "大门", "三月四日": "屋顶"}
+    world.send(*(upsert(thing, f"{day}，工人修了{thing}。") for day, thing in days.items()))
+    world.send(upsert("2026-03-12.md", "The office is closed."), upsert("rules", "It is closed on the Fourth of July."))
+    assert [world.ids(f"{day}工人修了什么？")[0] for day in days] == [*days.values()]
+    assert "Fourth" in answer(world, "Is the office closed on the Fourth of July?")
 
 
 def test_a_dated_rule_holds_on_later_days(world):

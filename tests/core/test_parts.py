@@ -27,6 +27,10 @@ MILEAGE, CANTEEN = "The mileage rate is 45p a mile.", "The canteen opens at 8."
         'Who wrote "Who is Afraid of Virginia Woolf?" in the sixties?',
         "How do I reset my password? Any ideas please?",
         "What is the mileage rate? Can you help me?",
+        "What is the mileage rate? Many thanks for your help?",
+        "不管谁申请，年假有几天？",
+        "我请了几天病假，需要什么证明？",
+        "我是新员工，年假有几天？",
         "How much leave do I get? How much leave do I get?",
     ],
 )
@@ -40,6 +44,7 @@ def test_one_question_stays_whole(query):
         ("What happens if I resign and who do I tell first?", "who do I tell first?"),
         ("What happens if I resign, and who pays the pension?", "who pays the pension?"),
         ("年假有几天?食堂几点开门?", "食堂几点开门?"),
+        ("年假有几天，食堂几点开门？", "食堂几点开门？"),
         ("What is the Marlin project budget and who is the project lead?", "who is the project lead? (Marlin)"),
         ("What is the Marlin budget and where are lockers kept?", "where are lockers kept?"),
         ("How much is the fee in Spain and how much in France?", "how much in France? (fee)"),
