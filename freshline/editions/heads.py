@@ -136,8 +136,8 @@ def _heading(title: str | None, lines: list[str]) -> str | None:
     if field := next(filter(None, map(_TITLE_FIELD.search, above)), None):
         return field[1]
     first = "" if title else next((line for line in lines if not _SHEET.fullmatch(line)), "")
-    is_label = pattern(*SURE, "status", "version", "effective", "until", "issued").match(fold(first))
-    return None if is_label or not _TITLE.fullmatch(first) else first
+    fields = pattern(*SURE, "status", "version", "effective", "until", "issued")
+    return first if _TITLE.fullmatch(first) and not fields.match(fold(first)) else None
 
 
 def _read_bylines(lines: list[str], said: Said) -> None:
@@ -145,7 +145,7 @@ def _read_bylines(lines: list[str], said: Said) -> None:
     for written in (each for each in lines if len(each) < _PROSE_CHARS and _DIGITS.search(each)):
         _read_code(written, said)
         line = _SHORT_STAMP.sub(r"\1/20", fold(written))
-        if not (dated := labels.dates().search(line)):
+        if not (dated := labels.first_date(line)):
             continue
         before, day = line[: dated.start()], labels.day_of(dated)
         if len(day) > 1 and _end_of_period(dated):
@@ -177,7 +177,7 @@ def _read_code(written: str, said: Said) -> None:
 
 def _read_links(line: str, kinds: frozenset[str], said: Said) -> None:
     for field, table, phrase in _phrases().links:
-        stated = _stated(phrase, line) if table in kinds else ()
+        stated = _stated(phrase, line) if table in kinds and has(line, table) else ()
         if names := [*filter(None, (_name(each["name"]) for each in stated))]:
             said[field] = list(dict.fromkeys([*said.get(field, ()), *names]))
 
@@ -251,17 +251,24 @@ def _is_banner(word: str, after: str, is_in_capitals: bool) -> bool:
 
 
 def _read_labels(line: str, kinds: frozenset[str], said: Said) -> None:
-    if "version" not in kinds and not any(map(str.isdigit, line)):
-        return
+    if not kinds.isdisjoint(DAYS) and labels.first_date(line):
+        _read_days(line, said)
+    for found in () if "number" in said or "version" not in kinds else labels.versions().finditer(line):
+        if re.search(r"(?:^|[.,;|·•(–—] ?| - |document |^[a-z-]{2,12}\d+ )$", line[: found.start()]):
+            said |= {"number": list(labels.number_of(found)), "label": found[0].replace(":", "")}
+            break
+
+
+def _read_days(line: str, said: Said) -> None:
     for field, phrase in _phrases().days.items():
-        for found in () if (field in said and field != "issued") or field not in kinds else phrase.finditer(line):
+        for found in () if (field in said and field != "issued") or not has(line, field) else phrase.finditer(line):
             if field == "until" and has(line[: found.start()], "is") and not has(found[0], "this"):
                 continue  # It is what the sentence before was about that ends.
             if field == "due" and line.endswith("last ", 0, found.start()):
                 continue
             after = re.split(r"[;|]|\. [a-z]{3,} \D", line[found.end() : found.end() + 60])[0]
             # Who approved it may come between; "effective handwashing since 2019" is no date of effect.
-            dated = labels.dates().search(after)
+            dated = labels.first_date(after)
             if dated and field == "issued":
                 if days := [*_days_of_issue(found, after)]:
                     said[field] = max(said.get(field, []), *days)
@@ -270,10 +277,6 @@ def _read_labels(line: str, kinds: frozenset[str], said: Said) -> None:
                 if field == "effective" and (end := _end_of_period(dated)):
                     said["until"] = list(_last_day(end))
                 break
-    for found in () if "number" in said or "version" not in kinds else labels.versions().finditer(line):
-        if re.search(r"(?:^|[.,;|·•(–—] ?| - |document |^[a-z-]{2,12}\d+ )$", line[: found.start()]):
-            said |= {"number": list(labels.number_of(found)), "label": found[0].replace(":", "")}
-            break
 
 
 def _end_of_period(start: re.Match[str]) -> re.Match[str] | None:
@@ -304,6 +307,8 @@ def declares(metadata: Mapping[str, Any]) -> bool:
 def read_declared(metadata: Mapping[str, Any]) -> Said:
     """From front matter or an event."""
     said = Said()
+    if not declares(metadata):
+        return said
     given = {name.lower().replace("-", "_"): value for name, value in metadata.items() if value not in (None, "")}
     flagged = (name for name in _FLAGS if given.get(name) in (True, "true"))
     if word := fold(str(given.get("status") or next(flagged, ""))):

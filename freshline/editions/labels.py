@@ -19,11 +19,19 @@ Number = tuple[int, ...]
 REVISION = re.compile(r"v?\d{1,8}(?:\.\d{1,8}){0,5}|[a-w]|[pc]\d\d")
 """Where its place says that it is one. A drawing goes through P01 and P02, and is then issued as C01."""
 _HALF_YEAR = re.compile(r"(?<![a-z\d])(ss|aw|fw)(?:20)?([12]\d)(?![a-z\d])")
+_ANY_YEAR = re.compile(
+    r"[0-9](?:(?<=1)9\d\d|(?<=2)0\d\d|[-./]\d\d?[-./]\d\d|(?:(?<=[a-z]\d)|(?<=[a-z]['_-]\d)|(?<=fy \d))\d(?!\d))"
+)
+"""Every date has a year that matches this, which is far quicker to look for."""
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
 
+def first_date(text: str) -> re.Match[str] | None:
+    return _ANY_YEAR.search(text) and dates().search(text)
+
+
 def first_day(text: str) -> Day | None:
-    found = dates().search(text)
+    found = first_date(text)
     return found and day_of(found)
 
 

@@ -23,6 +23,8 @@ LINKS = ("replaced_by", "replaces")
 
 def lines_of(text: str) -> Iterator[str]:
     """Without markup. A table's cells, and a heading with a short text, become fields."""
+    if not text:
+        return
     lines = (_MARKUP.sub("", raw).strip() for raw in _LINK.sub(r"\2, \1", _CODE.sub("", text)).splitlines())
     for is_table, group in groupby((each for each in lines if not _RULE.fullmatch(each)), lambda each: each[0] == "|"):
         if is_table:

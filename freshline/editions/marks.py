@@ -230,6 +230,8 @@ def _numbered(folders: tuple[str, ...], number: str) -> str:
 
 
 def _references(written: list[str], folders: tuple[str, ...]) -> tuple[Reference, ...]:
+    if not written:
+        return ()
     # A name may have an "and" in it.
     parts = dict.fromkeys(part.strip(" \"'“”‘’") for each in written for part in (each, *_LISTED.split(each)))
     return tuple(_reference(part, folders) for part in list(filter(None, parts))[:_MAX_REFERENCES])

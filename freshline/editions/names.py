@@ -15,7 +15,6 @@ SURE: tuple[Kind, ...] = ("withdrawn", "superseded", "archived", "draft")
 UNSURE = ("maybe_withdrawn", "maybe_archived", "maybe_draft")
 
 _MARKS = (*SURE, *UNSURE, "approved", "newer", "filler", "version")
-_MAY_BE_DATED = re.compile(r"(?<!\d)(?:19|20)\d\d|\d[-./]\d\d|[a-z]{2}['_ -]?[12]\d(?!\d)")
 _MAY_BE_NUMBERED = re.compile(r"\d\.[\dx]|\(\d|(?<![a-z])(?:r\d|rev)|版")
 _RELEASE = re.compile(
     r"(?:(?:v|version|release)[ _-]?|(?=\d+\.))(\d{1,4}(?:[._-](?:\d{1,3}|x)){0,3})"
@@ -87,7 +86,7 @@ def read_name(
     statuses: list[Status] = []
     if "rules" in kinds or has(title, "rules"):
         rest = _with_whole_years(rest)
-    if _MAY_BE_DATED.search(rest) and (dated := labels.dates().search(rest)) and not _is_code(name, dated):
+    if (dated := labels.first_date(rest)) and not _is_code(name, dated):
         day, label = labels.day_of(dated), dated[0]
         before = rest[: dated.start()].rstrip(_EDGE)
         if ended := next((it for it in pattern("ended").finditer(before) if it.end() == len(before)), None):

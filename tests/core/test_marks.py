@@ -1,7 +1,10 @@
 """Which document is in force, from names and heads alone."""
 
+from itertools import product
+
 import pytest
 
+from freshline.editions import labels
 from freshline.editions.families import Families, Member
 from freshline.editions.questions import chosen, is_called_by, read_question
 from freshline.editions.sentences import repeats, words_of
@@ -443,3 +446,11 @@ def test_how_a_question_writes_a_year_or_a_change(question, places):
 )
 def test_a_figure_is_known_again_in_other_words(retelling, is_repeated):
     assert repeats(words_of("Tenants may appeal against a decision within 3 weeks."), retelling) == is_repeated
+
+
+def test_the_quick_look_for_a_year_misses_no_date():
+    parts, gaps = ("3", "09", "26", "1999", "2026", "30001", "sep", "fy", "q2", "fall"), ("", *" -/._'年")
+    texts = ["".join(each) for each in product(parts, gaps, parts, gaps[:5], ("", *parts[:5]))]
+    dated = [text for text in texts if labels.dates().search(text)]
+    assert len(dated) > 1_000
+    assert [text for text in dated if not labels.first_date(text)] == []
