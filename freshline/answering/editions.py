@@ -184,7 +184,16 @@ def _was_reworded(quoted: _Quoted, its: _Edition, other: _Edition) -> bool:
 
 
 def _likeness(one: Block, other: Block) -> float:
-    return SequenceMatcher(None, sentences.words_of(one.text), sentences.words_of(other.text), autojunk=False).ratio()
+    """A short one has few words besides the one that changed, so what it is about counts too."""
+    ours, theirs = sentences.words_of(one.text), sentences.words_of(other.text)
+    is_of_one_thing = bool(set(_subjects(one)) & set(_subjects(other)))
+    return SequenceMatcher(None, ours, theirs, autojunk=False).ratio() + _ALIKE * is_of_one_thing
+
+
+def _subjects(block: Block) -> Iterator[tuple[str, ...]]:
+    """Its words but for its figures, and a row's first cell."""
+    first = sentences.words_of(block.text.lstrip("| ").partition("|")[0]) if block.kind == "row" else []
+    yield from filter(None, (tuple(word for word in sentences.words_of(block.text) if word.isalpha()), tuple(first)))
 
 
 def _wording(difference: _Difference) -> str:

@@ -77,7 +77,7 @@ def alone(marks: Marks, today: Day, *, beside_another: bool = False) -> Verdict:
 class Families:
     def __init__(self, find: Callable[[Collection[int]], Mapping[int, Sequence[Member]]], today: Day) -> None:
         """`find` gives the documents under each key, and under a manual's one page of each of its releases."""
-        self._find, self._today = find, today
+        self._find, self.today = find, today
         self._by_key: dict[int, list[Member]] = {}
         self._standings: dict[Member, int] = {}
         self._verdicts: dict[Member, Verdict] = {}
@@ -141,15 +141,15 @@ class Families:
             chain.append(step[0])
         first = self._successor(member)
         if first is None or step:  # Documents that each claim to follow the other prove nothing.
-            own = alone(member.marks, self._today)
+            own = alone(member.marks, self.today)
             return own if first or own.state != "current" else self._left_behind(member)
-        in_force = chain[-1] if alone(chain[-1].marks, self._today).state == "current" else None
+        in_force = chain[-1] if alone(chain[-1].marks, self.today).state == "current" else None
         if is_unreleased(member.marks, chain[-1].marks):
             return Verdict("draft", in_force, _UNRELEASED)
         if in_force and self._is_release_of(member, in_force):
             return Verdict("current", in_force)
         marks = _undoubted(member.marks) if self._standing(chain[-1]) == _DOUBTED else member.marks
-        own, status = alone(marks, self._today, beside_another=True), marks.status
+        own, status = alone(marks, self.today, beside_another=True), marks.status
         if own.state == "current" or (own.state == "withdrawn" and not (status and status.kind == "withdrawn")):
             return Verdict("superseded", in_force, own.because or first[1])
         return own._replace(in_force=in_force)
@@ -200,15 +200,15 @@ class Families:
             is_sole = own < standing and len({(each.marks.folders, each.marks.name) for each in rivals}) == 1
             for other in rivals:
                 because = is_later(other.marks, marks) if own == standing else "another edition is in force"
-                is_barred = _ends(marks, other.marks, self._today) or (own < standing and _is_shelved(other.marks))
+                is_barred = _ends(marks, other.marks, self.today) or (own < standing and _is_shelved(other.marks))
                 if because and not is_barred and _are_editions(member, other, bool(key & CLOSE), is_sole):
                     yield other, because
         for other in self._rivals(member, marks.keys[0], _OUT):
-            if own == _LIVE and _ends(other.marks, marks, self._today):
+            if own == _LIVE and _ends(other.marks, marks, self.today):
                 because = "there is a later edition, which is no longer in force either"
             else:  # Both may be named for one year that is still to come.
                 is_of_its_year = marks.named_day == other.marks.named_day and not other.marks.status
-                is_open = is_of_its_year and alone(other.marks, self._today).state == "current"
+                is_open = is_of_its_year and alone(other.marks, self.today).state == "current"
                 because = (
                     ("another edition is in force" if marks.status else is_later(other.marks, marks))
                     if is_open
@@ -248,12 +248,12 @@ class Families:
 
     def _standing(self, member: Member) -> int:
         if member not in self._standings:
-            is_current = alone(_undoubted(member.marks), self._today, beside_another=True).state == "current"
+            is_current = alone(_undoubted(member.marks), self.today, beside_another=True).state == "current"
             self._standings[member] = _OUT if not is_current else _DOUBTED if member.marks.status else _LIVE
         return self._standings[member]
 
     def _is_pending(self, member: Member) -> bool:
-        return alone(member.marks, self._today, beside_another=True).state in ("draft", "future")
+        return alone(member.marks, self.today, beside_another=True).state in ("draft", "future")
 
     def _recency(self, member: Member) -> tuple[object, ...]:
         marks = member.marks

@@ -24,6 +24,7 @@ _OWN_DAY = re.compile(
 )
 _ASKING = re.compile(r"\b(?:i|we) (?:\w+ ){1,3}(?:what|how|which|whether)\b")
 """As in "I need to know what the rate was in 2021"."""
+_OWN_CHANGE = re.compile(r"\b(?:i|we|you|an?|the|for|of|by|(?<!going )to) chang\w+$")
 MOST_COMPARED = 6
 """Editions, for a question about a change."""
 _LONGEST = 500
@@ -73,7 +74,10 @@ def read_question(question: str) -> Asked:
     dated = [*filter(None, map(_day_asked, labels.dates().finditer(text)))]
     statuses = tuple(filter(None, map(_status_asked, _status().finditer(text))))
     coded = (each for each in _CODE.finditer(question) if each[1].isupper() or has(fold(each[1]), "rules"))
-    is_about_when, is_about_next = bool(pattern("since_when").search(text)), _asks(text, "changing")
+    is_about_when, is_about_next = (
+        bool(pattern("since_when").search(text)),
+        any(map(_is_to_change, _asking(text, "changing"))),
+    )
     is_compared = (numbers or dated or statuses) and pattern("compared").search(text)
     return Asked(
         numbers=numbers,
@@ -83,10 +87,10 @@ def read_question(question: str) -> Asked:
         codes=tuple(str(int(each[2])) for each in coded),
         products=tuple(word for each in bare for word in text[: each.start()].split()[-1:]),
         is_about_now=any(_names_document(text[each.end() :], 0) for each in pattern("present").finditer(text)),
-        is_about_change=bool(is_about_when or is_about_next or is_compared or _asks(text, "changed")),
+        is_about_change=bool(is_about_when or is_about_next or is_compared or _asking(text, "changed")),
         is_about_when=is_about_when,
         is_about_next=is_about_next,
-        months=tuple(labels.month_of(each[1]) for each in _month().finditer(text)),
+        months=tuple(filter(None, map(_month_asked, _month().finditer(text)))),
     )
 
 
@@ -96,8 +100,22 @@ def _in_full(found: re.Match[str]) -> str:
     return f"20{found[0]}" if is_year else found[0]
 
 
-def _asks(text: str, kind: str) -> bool:
-    return any(not pattern("supposed").search(each[0]) for each in pattern(kind).finditer(text))
+def _asking(text: str, kind: str) -> list[re.Match[str]]:
+    return [each for each in pattern(kind).finditer(text) if not pattern("supposed").search(each[0])]
+
+
+def _is_to_change(found: re.Match[str]) -> bool:
+    """Not what the asker would do, as in "what will it cost to change?", nor a thing, as in "the changing rooms"."""
+    after = found.string[found.end() :].lstrip()
+    is_whole = not after[:1].isalnum() or pattern("after_changing").match(after)
+    return bool(is_whole) and not _OWN_CHANGE.search(found[0])
+
+
+def _month_asked(found: re.Match[str]) -> int | None:
+    """Not one that is past, or the asker's own."""
+    text = found.string
+    is_own = _OWN_DAY.search(text[: found.start(1)]) and not _ASKING.search(text, 0, found.start())
+    return None if is_own or has(text, "past", "recalled") else labels.month_of(found[1])
 
 
 def _is_release(found: re.Match[str]) -> bool:
@@ -262,7 +280,8 @@ def _by_label(asked: Asked, family: Sequence[Member]) -> list[Member]:
 
 def _to_come(asked: Asked, family: Sequence[Member], families: Families) -> list[Member]:
     future = [each for each in family if families.verdict(each).state == "future"]
-    of_month = [each for each in future if _begins_in(each.marks, asked.months)]
+    horizon = (families.today[0] + 1, *families.today[1:2])
+    of_month = [it for it in future if _begins_in(it.marks, asked.months) and (it.marks.day or ())[:2] < horizon]
     return of_month[:1] or future[:1] * asked.is_about_next
 
 

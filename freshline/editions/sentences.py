@@ -55,7 +55,9 @@ def retold_in(question: str, text: str, others: Sequence[str]) -> int | None:
     asked, ours = _gist(words_of(question))[1], [_gist(words)[1] for _, words in printed(text)]
     most = max((len(asked & each) for each in ours), default=0)
     meant = [each for each in ours if len(asked & each) == most > 0]
-    theirs = [(place, _gist(words)[1]) for place, other in enumerate(others) for _, words in printed(other)]
+    stems = set().union(*meant)  # Few passages of a long document have enough of them to be worth splitting.
+    likely = (it for it in enumerate(others) if sum(map(it[1].casefold().__contains__, stems)) >= _LEAST_REPEATED)
+    theirs = [(place, _gist(words)[1]) for place, other in likely for _, words in printed(other)]
     count, place = max(((_shared(own, words), -place) for own in meant for place, words in theirs), default=(0, 0))
     return -place if count else None
 

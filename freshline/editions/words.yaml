@@ -100,12 +100,15 @@ en:
     what( s| is| was) (new|different) (in|about|since), ^ha(s|ve)( \w+){1,10} changed, ^did( \w+){1,10} (change|go (up|down)),
     ^((latest|recent) )?changes (to|in|since), ^what (was|were)( \w+){1,10} previously, ^what did( \w+){1,10} used? to,
     (before|previously|used to)( \w+){0,8} (now|today|replaced)
-  changing: (what|how)( s| is| are| will be)( \w+){0,10} changing, (what|how) (will|is going to)( \w+){0,10} change
+  changing: what( \w+){0,3} (s|is|are|will be) changing, how (s|is|are|will)( \w+){1,8} changing, (what|how) will( \w+){0,10} change,
+    (what|how)( \w+){0,3} (s|is|are)( \w+){0,8} going to change
+  # One of those asks about a change only where no more than such a word follows. "How will the oil change be paid?" does not.
+  after_changing: in, for, about, with, from, on, at, to, under, after, when, between, and, next, this, soon, now, exactly
   # These ask about a change only where the question names an edition.
   compared: (changes?|differences?|happened( \w+){0,12}) (between|from), (gone|go|went) (up|down)( \w+){0,3} (between|from|since), differs?, compare[ds]?, (would|will) the( \w+){1,5} change
   # After one of these, what changed is the asker's own: "What do I do if my address has changed?"
   supposed: if, when, once, after, whether, that
-  change: change[ds]?, differ(s|ent|ences?)?, compare[ds]?
+  change: change[ds]?, changing, differ(s|ent|ences?)?, compare[ds]?
   since_when: (when (was|were|did)|((in|since|from) )?(which|what)( \w+){0,2} (version|edition|release|revision|issue))( \w+){0,12} (appear(ed)?|added|introduced|removed|dropped|deprecated|changed?),
     since when
 

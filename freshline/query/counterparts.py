@@ -21,15 +21,15 @@ _ALIKE = 0.3
 """Of two passages' words."""
 
 
-def by_subject(corpus: Corpus, asking: Asking, candidates: Candidates, choice: Choice) -> tuple[Asking, Candidates]:
+def by_subject(corpus: Corpus, asking: Asking, candidates: Candidates, choice: Choice) -> Candidates:
     """Once a label has found its edition, the same candidates are scored by the rest of the question."""
     lead = _lead(candidates, choice)
     if lead is None or (subject := choice.subject(lead)) is None:
-        return asking, candidates
+        return candidates
     plain = asking._replace(text=subject, numbers=candidates.scored["passage"].tolist(), narrower=None)
     again = find_candidates(corpus, plain)._replace(corrected_query=candidates.corrected_query)
     lead = _lead(again, choice)
-    return (plain, again) if lead is not None and choice.subject(lead) else (asking, candidates)
+    return again if lead is not None and choice.subject(lead) else candidates
 
 
 def _lead(candidates: Candidates, choice: Choice) -> int | None:
@@ -39,15 +39,16 @@ def _lead(candidates: Candidates, choice: Choice) -> int | None:
 
 
 def weigh_editions(ledger: Ledger, query: Query, choice: Choice, candidates: Candidates, found: Retrieval) -> None:
-    """For a search that has hits."""
-    if choice.asked.is_about_change:
+    """For a search that has hits. One by group takes no others in, which might share a group with those."""
+    if choice.asked.is_about_change and not query.group_by:
         _add_counterparts(ledger, query, choice, found)
     choice.judge(found)
     found.is_only_elsewhere = not choice.asked.is_about_change and _is_only_elsewhere(
         ledger, query, choice, candidates, found
     )
     _mark_retellings(ledger, query, choice, candidates, found)
-    _add_replacements(ledger, query, choice, found)
+    if not query.group_by:
+        _add_replacements(ledger, query, choice, found)
 
 
 def _add_counterparts(ledger: Ledger, query: Query, choice: Choice, found: Retrieval) -> None:

@@ -76,8 +76,10 @@ class Choice:
 
     def leaves_out(self, document: int) -> bool:
         """Of a document that it has met."""
-        member = self._met[document]
-        return member is not None and self._query.editions == "in-force" and self.is_left_out(member)
+        return self._leaves_out(self._met[document])
+
+    def has_met_only(self, documents: Collection[int]) -> bool:
+        return self._met.keys() <= set(documents)
 
     @property
     def has_left_out(self) -> bool:
@@ -96,14 +98,14 @@ class Choice:
         return self._named_beside(member) if (member := self._met.get(document)) else []
 
     def subject(self, document: int) -> str | None:
-        """The question without the labels by which it names that document's edition, if it has any."""
-        named = self.named_beside(document)
+        """The question without the labels by which it names that document's edition, where they leave out the rest."""
+        named = self.named_beside(document) if self._query.editions == "in-force" else []
         subject = without_labels(self._question, named) if named else self._question
         return subject if len(subject.split()) < len(self._question.split()) and gist(fold(subject)) else None
 
     def eligible(self, document: int) -> Member | None:
-        """One of those that it has read, if the query's filters and sources let it in."""
-        members = (each for each in self._read.values() if each and each.document == document)
+        """One of those that it has read, if the query's filters, sources and question let it in."""
+        members = (it for it in self._read.values() if it and it.document == document and not self._leaves_out(it))
         return next((each for each in members if each.version in self._eligible or document in self._met), None)
 
     def member(self, version: int) -> Member | None:
@@ -152,6 +154,9 @@ class Choice:
         if in_force and in_force.version in self._eligible:
             return True
         return bool(self.asked.numbers) and is_of_another_release(self.asked, member, self.families)
+
+    def _leaves_out(self, member: Member | None) -> bool:
+        return member is not None and self._query.editions == "in-force" and self.is_left_out(member)
 
     def _named_beside(self, member: Member) -> list[Member]:
         """Those of its family that the question names."""

@@ -189,15 +189,19 @@ class Retriever:
                 found.degraded += [] if found.dense else ["dense"]
             asking = self._asking(query, query.text, found, watch)
             candidates = find_candidates(corpus, asking)
-            if (
-                choice
-                and not query.pinned
-                and (wider := self._widened(query, moment, corpus, asking, candidates, choice))
-            ):
-                (asking, candidates), choice = wider, choose()  # Like a replay's, it knows only these candidates.
-            if choice:
-                asking, candidates = by_subject(corpus, asking, candidates, choice)
-            candidates = self._search(query, corpus, asking, candidates, choice, found, watch)
+            if choice and not query.pinned:
+                wider = self._widened(query, moment, corpus, asking, candidates, choice)
+                if wider or not choice.has_met_only(candidates.documents[:STEP].tolist()):
+                    choice = choose()  # Like a replay's, it begins with no more than the leading candidates.
+                asking, candidates = wider or (asking, candidates)
+            while True:
+                ranked = by_subject(corpus, asking, candidates, choice) if choice else candidates
+                if not self._fetch_runs_short(query, corpus, asking, ranked, choice, found, watch):
+                    break
+                asking = asking._replace(depth=4 * asking.depth)
+                candidates, choice = find_candidates(corpus, asking), choice and choose()
+            candidates = ranked
+            weigh_hits(candidates, found, bool(choice and (found.has_passed_over_window or choice.has_left_out)))
             if choice and found.hits:
                 weigh_editions(self._ledger, query, choice, candidates, found)
             fold_copies(query, found)
@@ -238,7 +242,7 @@ class Retriever:
         encode = embed if found.dense else None
         return Asking(text, found.languages, embedder.info, encode, depth, query.now_us, numbers, earlier=query.earlier)
 
-    def _search(
+    def _fetch_runs_short(
         self,
         query: Query,
         corpus: Gathered,
@@ -247,20 +251,15 @@ class Retriever:
         choice: Choice | None,
         found: Retrieval,
         watch: Stopwatch,
-    ) -> Candidates:
-        while True:
-            groups = corpus.values(query.group_by, np.unique(candidates.documents)) if query.group_by else {}
-            watch.lap("lexical")
-            is_enough = fetch(self._ledger, query, candidates, groups, choice, found)
-            # One value's documents, or one passage's copies, may have taken every place among the nominees.
-            has_copies = not is_enough and len({content_of(query, hit) for hit in found.hits}) < len(found.hits)
-            deepest = _DEEPEST if query.group_by else _DEEPEST_FOR_COPIES * has_copies
-            if is_enough or query.pinned or not len(candidates.scored) >= asking.depth < deepest:
-                break
-            asking = asking._replace(depth=4 * asking.depth)
-            candidates = find_candidates(corpus, asking)
-        weigh_hits(candidates, found, bool(choice and (found.has_passed_over_window or choice.has_left_out)))
-        return candidates
+    ) -> bool:
+        """Fetches the hits. One value's documents, or one passage's copies, may have taken every nominee's place."""
+        groups = corpus.values(query.group_by, np.unique(candidates.documents)) if query.group_by else {}
+        watch.lap("lexical")
+        if fetch(self._ledger, query, candidates, groups, choice, found) or query.pinned:
+            return False
+        has_copies = len({content_of(query, hit) for hit in found.hits}) < len(found.hits)
+        deepest = _DEEPEST if query.group_by else _DEEPEST_FOR_COPIES * has_copies
+        return len(candidates.scored) >= asking.depth < deepest
 
     def _left_s(self, query: Query) -> float:
         return (query.deadline_us - self._ledger.clock()) / SECOND_US

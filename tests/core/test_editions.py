@@ -290,3 +290,70 @@ def test_the_replacement_leads_however_much_better_the_copy_matches(world):
     assert [(each.id, each.edition.state) for each in found.evidence] == [(OLD, "current"), ("FAQ.md", "behind")]
     assert world.replay(found).identical
     assert shown(world, question, filters={"$id": "FAQ.md"}).keys() == {"FAQ.md"}
+
+
+def lunch_faq(**fields):
+    others = "Badges are at the front desk. Lockers are upstairs here. The lift is for goods only."
+    return upsert("FAQ.md", f"The daily meal allowance is 32 euros. {others}", title=MEALS, **fields)
+
+
+def test_a_copy_that_is_behind_does_not_bring_in_what_the_request_leaves_out(world):
+    topic = {"metadata": {"topic": "meals"}}
+    world.send(policy(OLD, 32, **topic), policy(NEW, 41, **topic), lunch_faq(**topic))
+    assert shown(world, "What is the daily meal allowance in 2021?", min_relevance=0) == {
+        OLD: "superseded",
+        "FAQ.md": "behind",
+    }
+    assert len(shown(world, group_by="topic")) == 1
+    assert len(shown(world, "How has the meal allowance changed?", group_by="topic")) == 1
+    assert shown(world, filters={"$id": [OLD, "FAQ.md"]}).keys() == {OLD, "FAQ.md"}
+
+
+@pytest.mark.parametrize("hidden", [policy(NEW, 41, allow=["board"]), policy("acme/v8/meals.md", 8, allow=["board"])])
+def test_a_hidden_replacement_or_release_changes_nothing(world, hidden):
+    def seen():
+        results = [world.search(each) for each in (MEALS, "What is the daily meal allowance in acme 8?")]
+        return [(it.searched, [each.model_dump(exclude={"freshness"}) for each in it.evidence]) for it in results]
+
+    world.send(policy(OLD, 32), lunch_faq(), *(policy(f"acme/v{number}/meals.md", number) for number in (6, 7)))
+    before = seen()
+    world.send(hidden)
+    assert seen() == before
+
+
+def test_a_label_still_counts_where_no_edition_is_left_out(world):
+    world.send(policy("Expenses v13.md", 32, "Version 13"), policy("Expenses v20.md", 41))
+    question = "daily meal allowance in expenses version 13"
+    found = world.search(question, editions="all")
+    assert (found.evidence[0].id, found.searched) == ("Expenses v13.md", [question])
+
+
+def test_a_search_by_group_goes_deeper_though_it_names_an_edition(world):
+    pages = "\f".join(f"The daily meal allowance in city {n} is {n} euros." for n in range(130))
+    world.send(policy(OLD, 32, more=pages, metadata={"topic": "meals"}), policy(NEW, 41, metadata={"topic": "meals"}))
+    world.send(upsert("canteen", "One meal is served at noon, and tea at four.", metadata={"topic": "canteen"}))
+    found = world.search("daily meal allowance in 2021", group_by="topic", max_per_document=1, min_relevance=0)
+    assert ([each.id for each in found.evidence], world.replay(found).identical) == ([OLD, "canteen"], True)
+
+
+def test_a_replay_has_the_same_witnesses_to_what_was_replaced(world):
+    pages = "\f".join(f"The daily meal allowance in city {n} is {n} euros." for n in range(13))
+    world.send(*(policy(f"Expenses policy v{number}.md", number, more=pages) for number in (1, 2, 3)))
+    faq = "The daily meal allowance is paid daily. Lockers cost 5 euros a week."
+    world.send(upsert("FAQ.md", faq, title=MEALS))
+    for euros in (5, 9):
+        rest = "Keys are at the front desk. Bring your own padlock. No meal may be kept inside."
+        world.send(upsert(f"Lockers policy v{euros}.md", f"Lockers cost {euros} euros a week. {rest}"))
+    found = world.search(MEALS, rerank=False, k=3)
+    assert ("FAQ.md" in [each.id for each in found.evidence], world.replay(found).identical) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "rows", [("Yacht | 30", "Yacht | 45"), ("Yacht | Pier", "Yacht | Quay"), ("Yacht: 3", "Yacht: 4")]
+)
+def test_what_changed_in_a_short_row_quotes_both_editions(world, rows):
+    for id, row in zip((OLD, NEW), rows, strict=True):
+        header = "| Boat | Terms |\n| --- | --- |" if "|" in row else "| Boat |\n| --- |"
+        world.send(policy(id, 32, more=f"\n\n{header}\n| {row} |\n| {row.replace('Yacht', 'Kayak')} |"))
+    text = world.search("What changed for a yacht?", answer=True, min_relevance=0).answer.text
+    assert [*(row in text for row in rows), "Kayak" in text] == [True, True, False]

@@ -425,7 +425,16 @@ def test_a_year_that_spans_two_begins_in_april_unless_its_text_says_when(head, t
         ("What will the fees be in the unreleased version?", [2]),
         ("What is changing in the fees?", [1, 2]),
         ("What are the fees from April?", [2]),
+        ("How are the fees going to change next year?", [1, 2]),
+        ("Which fees apply, and how will they change?", [1, 2]),
+        ("What is the fee for changing a booking?", []),
+        ("What will it cost to change?", []),
+        ("How will I change my seat?", []),
+        ("How will the oil change be charged?", []),
+        ("What is the closing time of the changing rooms?", []),
         ("What are the fees in June?", []),
+        ("What were the fees in April?", []),
+        ("I booked in April, what are the fees?", []),
         ("Have the fees gone up since 2027/28?", [0, 1]),
         ("Which version introduced the late fee?", [0, 1]),
     ],
@@ -454,3 +463,8 @@ def test_the_quick_look_for_a_year_misses_no_date():
     dated = [text for text in texts if labels.dates().search(text)]
     assert len(dated) > 1_000
     assert [text for text in dated if not labels.first_date(text)] == []
+
+
+def test_a_month_names_no_edition_that_is_more_than_a_year_away():
+    members, families = judged("Fees policy 2029-30.md", "Fees policy 2031-32.md")
+    assert chosen(read_question("What are the fees from April?"), families.family(members[0]), families) == []
