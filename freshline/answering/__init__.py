@@ -3,7 +3,7 @@
 from freshline.answering.checks import unnamed
 from freshline.answering.editions import Comparison, is_about
 from freshline.answering.extractive import Quotation, Quoter, compose_quoted
-from freshline.answering.generator import Generator, as_substitute
+from freshline.answering.generator import Generator, Written, as_substitute
 from freshline.answering.verdict import promise_of
 from freshline.answering.wording import Claim, compose
 
@@ -13,6 +13,7 @@ __all__ = [
     "Generator",
     "Quotation",
     "Quoter",
+    "Written",
     "as_substitute",
     "compose",
     "compose_quoted",

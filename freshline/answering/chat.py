@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from freshline.api.search import AnswerResult, Citation, Evidence, Status
 
-_END_OF_CLAIM = re.compile(r"(?<=\d\]\n)")
+_END_OF_CLAIM = re.compile(r"(?<=\d\])(?=\n)")
 _PIECE = re.compile(
     r"```(?:\w*\n)?(?P<block>.*?)```|(?P<span>`[^`|\r\n]+`)|\[(?P<number>\d{1,4})\]|[\\<\]`~]|!(?=\[)", re.DOTALL
 )
@@ -23,7 +23,7 @@ _SMALL_TALK = "Ask me about the documents whenever you like."
 
 
 def claims_of(text: str) -> list[str]:
-    """In order, and together the whole text."""
+    """In order, and together the whole text. One more at the end changes none before it."""
     return _END_OF_CLAIM.split(text)
 
 
@@ -40,7 +40,7 @@ def as_message(result: AnswerResult, is_small_talk: bool) -> list[str]:
             return _link(f"\\[{piece['number']}\\]", cited.get(int(piece["number"])))
         return piece["span"] or f"\\{piece[0]}"
 
-    claims = [f"{_PIECE.sub(marked_up, each.rstrip())}\n\n" for each in claims_of(answer.text)]
+    claims = [f"{_PIECE.sub(marked_up, each.strip())}\n\n" for each in claims_of(answer.text)]
     return [*claims, "\n".join(_source(each, cited[each.number]) for each in answer.citations)]
 
 

@@ -1,20 +1,27 @@
-"""Answers through any OpenAI-compatible chat endpoint."""
+"""Answers by a language model, of which only the supported claims are kept."""
 
 import asyncio
 import hashlib
 import logging
-import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import httpx
 import orjson
 from cachetools import TTLCache
 
-from freshline.answering.prompt import QUESTION_FORMAT, RESPONSE_FORMAT, claims_in, messages, question_in, rewriting
+from freshline.answering.completions import Completions, Reader
+from freshline.answering.prompt import (
+    QUESTION_FORMAT,
+    RESPONSE_FORMAT,
+    claims_in,
+    finished_claims,
+    messages,
+    question_in,
+    rewriting,
+)
 from freshline.answering.support import is_translation, objection
 from freshline.answering.wording import Claim, compose
 from freshline.api.search import Answer, Dropped, DropReason, Evidence, Turn
@@ -27,8 +34,6 @@ log = logging.getLogger(__name__)
 
 _CACHED_REPLIES = 1_024
 _CACHE_S = 3_600
-_ROUTE = "/chat/completions"
-_REFUSED_OPTION = (400, 422, 501)
 _MAX_CLAIMS = 24
 _MAX_CLAIM_CHARACTERS = 2_000
 _SUBSTITUTE = {
@@ -44,98 +49,108 @@ class Written(NamedTuple):
     degraded: list[str]
 
 
+SoFar = Callable[[Written], Awaitable[None]]
+
+
+class _Draft:
+    """One reply's claims, each of which is judged once."""
+
+    def __init__(self, question: str, evidence: list[Evidence], generator: str) -> None:
+        self._question, self._evidence, self._generator = question, evidence, generator
+        self._reasons: dict[Claim, DropReason | None] = {}
+        self.kept: list[Claim] = []
+
+    async def judge(self, claims: list[Claim], model: Entailer | None, wants_model: bool) -> Written:
+        """Raises `Unavailable` unless the claims begin with those that were kept before."""
+        evidence, reasons = self._evidence, self._reasons
+        new = [(place, claim) for place, claim in enumerate(claims) if claim not in reasons]
+        reasons |= await asyncio.to_thread(lambda: {each[1]: self._objection(*each, model) for each in new})
+        kept = [claim for claim in claims if not reasons[claim]]
+        if kept[: len(self.kept)] != self.kept:
+            raise Unavailable("the generator took back what it had written")
+        self.kept = kept
+        dropped = [
+            Dropped(text=claim.text, passages=[*claim.numbers], reason=reason)
+            for claim in claims
+            if (reason := reasons[claim])
+        ]
+        is_translated = any(is_translation(each.text, [evidence[n - 1] for n in each.numbers]) for each in kept)
+        degraded = ["support"] if is_translated or (claims and wants_model and not model) else []
+        degraded += ["generation"] if dropped and not kept else []
+        answer = compose(self._question, kept, evidence, self._generator, quoted=False) if kept else None
+        return Written(answer, dropped, degraded)
+
+    def _objection(self, place: int, claim: Claim, model: Entailer | None) -> DropReason | None:
+        if not claim.numbers or not all(1 <= number <= len(self._evidence) for number in claim.numbers):
+            return "uncited"
+        if place >= _MAX_CLAIMS or len(claim.text) > _MAX_CLAIM_CHARACTERS:
+            return "unchecked"
+        return objection(claim.text, [self._evidence[number - 1] for number in claim.numbers], self._question, model)
+
+
 class Generator:
     """For use from one event loop. It runs the support model itself, since a reload may add a generator."""
 
     def __init__(self, config: GeneratorConfig, *, use_model: bool) -> None:
-        self._config, self.name = config, config.model
-        self._http = httpx.AsyncClient(timeout=None)  # One deadline covers the whole exchange instead.
+        self._config, self.name, self._completions = config, config.model, Completions(config)
         self._cache: TTLCache[bytes, Written] = TTLCache(_CACHED_REPLIES, _CACHE_S)
-        self._takes_schema = True
         name = config.support_model if use_model else None
         self._loading = ThreadPoolExecutor(1, "support").submit(_load, name) if name else None
 
     async def generate(
-        self, tenant: str, question: str, evidence: list[Evidence], policy_version: str, today: date
+        self,
+        tenant: str,
+        question: str,
+        evidence: list[Evidence],
+        policy_version: str,
+        today: date,
+        so_far: SoFar | None = None,
     ) -> Written:
-        """Raises `Unavailable` if the model fails or is late, or if its reply cannot be read."""
+        """Raises `Unavailable` if the model fails or is late, or if its reply cannot be read.
+
+        `so_far` is given the answer each time that it has grown by a supported claim."""
         prompt = messages(question, evidence, today, self._config.instructions)
         identities = [(each.source, each.id, each.revision, each.digest, each.passage_id) for each in evidence]
         key = hashlib.sha256(orjson.dumps([tenant, policy_version, identities, prompt])).digest()
         if written := self._cache.get(key):
             return written
-        reply = await self._reply(prompt, RESPONSE_FORMAT)
-        claims = [] if reply is None else claims_in(reply)
-        model = await self._support_model()
-        reasons = await asyncio.to_thread(_objections, claims, evidence, question, model)
-        kept = [claim for claim, reason in zip(claims, reasons, strict=True) if not reason]
-        dropped = [
-            Dropped(text=claim.text, passages=[*claim.numbers], reason=reason)
-            for claim, reason in zip(claims, reasons, strict=True)
-            if reason
-        ]
-        is_translated = any(is_translation(each.text, [evidence[n - 1] for n in each.numbers]) for each in kept)
-        degraded = ["support"] if is_translated or (claims and self._loading and not model) else []
-        degraded += ["generation"] if dropped and not kept else []
-        written = Written(
-            compose(question, kept, evidence, self.name, quoted=False) if kept else None, dropped, degraded
-        )
-        if not degraded:  # Otherwise another try may do better.
+        draft = _Draft(question, evidence, self.name)
+        reply = await self._completions.reply(prompt, RESPONSE_FORMAT, self._reader(draft, so_far) if so_far else None)
+        written = await self._judged(draft, [] if reply is None else claims_in(reply))
+        if not written.degraded:  # Otherwise another try may do better.
             self._cache[key] = written
         return written
 
     async def rewrite(self, question: str, turns: Sequence[Turn]) -> str:
         """A follow-up as a question that stands alone. It fails as `generate` does."""
-        return question_in(await self._reply(rewriting(question, turns), QUESTION_FORMAT) or "")
+        return question_in(await self._completions.reply(rewriting(question, turns), QUESTION_FORMAT) or "")
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        await self._completions.aclose()
+
+    def _reader(self, draft: _Draft, so_far: SoFar) -> Reader:
+        pieces: list[str] = []
+        claims: list[Claim] = []
+
+        async def read(piece: str) -> None:
+            pieces.append(piece)
+            is_loading = self._loading and not self._loading.done()  # That wait is not to use up the model's time.
+            if "}" in piece and len(claims) < _MAX_CLAIMS and not is_loading:
+                claims[:], before = finished_claims("".join(pieces)), len(draft.kept)
+                written = await self._judged(draft, claims)
+                if len(draft.kept) > before:
+                    await so_far(written)
+
+        return read
+
+    async def _judged(self, draft: _Draft, claims: list[Claim]) -> Written:
+        return await draft.judge(claims, await self._support_model(), wants_model=bool(self._loading))
 
     async def _support_model(self) -> Entailer | None:
         if self._loading:
             with suppress(TimeoutError):  # It is still being downloaded.
                 return await asyncio.wait_for(asyncio.shield(asyncio.wrap_future(self._loading)), self._config.timeout)
         return None
-
-    async def _reply(self, prompt: list[dict[str, str]], form: dict[str, Any]) -> str | None:
-        try:
-            async with asyncio.timeout(self._config.timeout):
-                return await self._complete(prompt, form)
-        except TimeoutError:
-            raise Unavailable(f"the generator did not reply within {self._config.timeout:g} s") from None
-
-    async def _complete(self, prompt: list[dict[str, str]], form: dict[str, Any]) -> str | None:
-        """Errors repeat neither the URL, the key nor the reply: any of them may hold a secret or a document's text."""
-        body = {"model": self._config.model, "messages": prompt}  # No sampling options: each is refused by some model.
-        options = {"response_format": form} if self._takes_schema else {}
-        response = await self._post(body | options)
-        if options and (status := response.status_code) in (*_REFUSED_OPTION, 500):
-            response = await self._post(body)
-            self._takes_schema = not (response.is_success and status in _REFUSED_OPTION)  # A 500 may pass.
-        if not response.is_success:
-            raise Unavailable(f"the generator replied with HTTP {response.status_code}")
-        return _content(response)
-
-    async def _post(self, body: dict[str, Any]) -> httpx.Response:
-        try:
-            return await self._http.post(self._url(), json=body, headers=self._headers())
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-            raise Unavailable(f"cannot reach the generator ({type(error).__name__}); check generator.url") from None
-
-    def _url(self) -> httpx.URL:
-        url = httpx.URL(self._config.url)
-        return url.copy_with(path=url.path.rstrip("/").removesuffix(_ROUTE) + _ROUTE)
-
-    def _headers(self) -> dict[str, str]:
-        key = self._config.api_key_env
-        headers = {"authorization": f"Bearer {_secret(key, 'api_key_env')}"} if key else {}
-        return headers | {name.lower(): _secret(it, "headers_env") for name, it in self._config.headers_env.items()}
-
-
-def _secret(variable: str, setting: str) -> str:
-    if not (value := os.environ.get(variable, "").strip()):
-        raise Unavailable(f"the environment variable that generator.{setting} names is not set")
-    return value
 
 
 def as_substitute(quotation: Answer, question: str) -> Answer:
@@ -150,32 +165,3 @@ def _load(name: str) -> Entailer | None:
     except (Invalid, Unavailable) as error:
         log.warning("checking generated claims by their words alone, since %s", error)
         return None
-
-
-def _objections(
-    claims: list[Claim], evidence: list[Evidence], question: str, model: Entailer | None
-) -> list[DropReason | None]:
-    def judge(place: int, claim: Claim) -> DropReason | None:
-        if not claim.numbers or not all(1 <= number <= len(evidence) for number in claim.numbers):
-            return "uncited"
-        if place >= _MAX_CLAIMS or len(claim.text) > _MAX_CLAIM_CHARACTERS:
-            return "unchecked"
-        return objection(claim.text, [evidence[number - 1] for number in claim.numbers], question, model)
-
-    return [judge(*each) for each in enumerate(claims)]
-
-
-def _content(response: httpx.Response) -> str | None:
-    """`None` if the endpoint says that the model refused. Of a list of parts, those of reasoning are left out."""
-    with suppress(ValueError, LookupError, TypeError, AttributeError):
-        message = orjson.loads(response.content)["choices"][0]["message"]
-        content = message.get("content")
-        parts = [
-            {"text": each} if isinstance(each, str) else each
-            for each in (content if isinstance(content, list) else [content or ""])
-        ]
-        if any(each.get("refusal") for each in (message, *parts)):
-            return None
-        if text := "".join(each["text"] for each in parts if each.get("type", "text") in ("text", "output_text")):
-            return text
-    raise Unavailable("the generator's reply is not a chat completion with text")

@@ -40,6 +40,11 @@ _REASONING = re.compile(r"\A(?!\s*+(?:```json\s*+)?\{).*</think>|\A\s*+<think>.*
 _ANSWERABLE = re.compile(r'"answerable"\s*+:\s*+(true|false)')
 _CLAIMS = re.compile(r'(?:"claims"\s*+:|\A)\s*+(?=\[\s*+[{\]])')
 """Found by their key, since small models seldom get the JSON around them right."""
+_OPENING = re.compile(
+    r'\s*+(?>(?:<think>.*?</think>)?)\s*+(?:```json\s*+)?\{\s*+"answerable"\s*+:\s*+true\s*+,\s*+"claims"\s*+:\s*+\[',
+    re.DOTALL,
+)
+_GAP = re.compile(r"[\s,]*+")
 _MARKS_AFTER_STOP = re.compile(rf"""([.!?。！？]["')”’」』）]*+)((?:\s*+{BRACKETED_NUMBER.pattern})++)\.?""")
 _CITATION = re.compile(r"(`[^`\n]++`)| ?[\[［【](\d{1,9}(?: ?[,，、;] ?\d{1,9})*+)[\]］】]")
 """Or code, whose brackets are its own."""
@@ -67,6 +72,7 @@ class _Stated(BaseModel):
 
 
 _STATED = TypeAdapter(list[_Stated])
+_JSON = json.JSONDecoder(strict=False)
 
 
 def messages(question: str, evidence: Sequence[Evidence], today: date, instructions: str = "") -> list[dict[str, str]]:
@@ -125,9 +131,22 @@ def claims_in(reply: str) -> list[Claim]:
     return [*dict.fromkeys(claims)]
 
 
+def finished_claims(start: str) -> list[Claim]:
+    """Those in the start of a reply. None unless it opens just as was asked, since anything else may be a draft."""
+    claims: list[Claim] = []
+    if opening := _OPENING.match(start):
+        at = opening.end()
+        with suppress(ValueError, RecursionError):  # The next has not been finished, or there is none.
+            while gap := _GAP.match(start, at):
+                value, at = _JSON.raw_decode(start, gap.end())
+                stated = _Stated.model_validate(value)
+                claims += _sentences(stated.text, stated.passages)
+    return [*dict.fromkeys(claims)]
+
+
 def _stated(reply: str, start: int) -> list[_Stated]:
     try:
-        return _STATED.validate_python(json.JSONDecoder(strict=False).raw_decode(reply, start)[0])
+        return _STATED.validate_python(_JSON.raw_decode(reply, start)[0])
     except (ValueError, RecursionError):
         raise Unavailable(_MALFORMED) from None
 

@@ -127,7 +127,9 @@ class CandidateScores(Response):
 class AnswerRecord(AnswerSummary):
     answer: Answer | None = Field(default=None, description="As it was given, until a document shown is erased.")
     dropped: list[Dropped] = Field(default=[], description="Kept for as long as the answer is.")
-    history: list[Turn] = Field(default=[], description="The earlier questions that counted, kept as the query is.")
+    history: list[Turn] = Field(
+        default=[], description="The turns that counted. The assistant's keep only what the evidence holds."
+    )
     resolved_query: str | None = Field(default=None, description="What a follow-up was taken to ask.")
     normalised_query: str | None
     request: dict[str, Any]

@@ -4,7 +4,7 @@ import math
 from datetime import datetime
 from functools import partial
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 from freshline.api.audit import AnswerPage, AnswerRecord, AnswerSummary, CandidateScores, CitationFate, LaterEvent
 from freshline.api.search import MAX_QUERY_CHARS, Turn
@@ -65,7 +65,7 @@ def full_record(ledger: Ledger, record: Record) -> AnswerRecord:
         **{name: body[name] for name in ("token_id", "request_id", "trace_id", "versions", "stages", "degraded")},
         answer=asked.get("answer"),
         dropped=asked.get("dropped", []),
-        history=[Turn(role="user", content=each[:MAX_QUERY_CHARS]) for each in asked.get("history", ())],
+        history=_history(asked),
         resolved_query=asked.get("resolved"),
         normalised_query=summary.query and normalise(summary.query),
         request={"filters": asked.get("filters"), "cursor": asked.get("cursor"), **settings},
@@ -82,6 +82,13 @@ def full_record(ledger: Ledger, record: Record) -> AnswerRecord:
         evidence=[*map(as_evidence, _ranked(ledger, record, record.served))],
         withheld=[*map(as_withheld, _ranked(ledger, record, record.withheld))],
     )
+
+
+def _history(asked: dict[str, Any]) -> list[Turn]:
+    turns = [Turn(role="user", content=each[:MAX_QUERY_CHARS]) for each in asked.get("history", ())]
+    for place, reply in asked.get("replies", ()):
+        turns.insert(place, Turn(role="assistant", content=reply))
+    return turns
 
 
 def _ranked(ledger: Ledger, record: Record, shown: list[Shown]) -> list[Ranked]:

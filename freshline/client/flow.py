@@ -5,11 +5,8 @@ A flow is a generator. It yields a `Call`, and is sent the response or the failu
 
 import inspect
 import random
-import time
 from collections.abc import Callable, Generator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -19,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from freshline import errors
 from freshline.errors import FreshlineError, Invalid, Overloaded, Unavailable
+from freshline.retrying import retry_after_s
 
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
@@ -153,16 +151,7 @@ def _refusal(response: httpx.Response) -> Failure:
         if response.is_server_error:  # Not the service's own word: a proxy's, for a replica that died.
             kind = Unavailable
         detail = f"{response.url} answered {response.status_code} {response.reason_phrase}"
-    return Failure(kind(detail), kind is not Overloaded, _retry_after_s(response.headers.get("retry-after", "")))
-
-
-def _retry_after_s(header: str) -> float:
-    """A number of seconds, or an HTTP date."""
-    with suppress(ValueError):
-        return max(0, float(header))
-    with suppress(ValueError):
-        return max(0, parsedate_to_datetime(header).timestamp() - time.time())
-    return 0
+    return Failure(kind(detail), kind is not Overloaded, retry_after_s(response.headers.get("retry-after")) or 0)
 
 
 def _plain(value: object) -> object:

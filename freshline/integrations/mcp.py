@@ -17,7 +17,7 @@ from freshline.api.audit import AnswerCheck
 from freshline.api.changes import ChangesResult
 from freshline.api.documents import DocumentResult
 from freshline.api.filters import Filters
-from freshline.api.search import AnswerResult, SearchResult, VisibleSources
+from freshline.api.search import AnswerResult, SearchResult, Turn, VisibleSources
 from freshline.api.status import ServiceStatus
 from freshline.client import AsyncClient
 from freshline.client.reading import SearchOptions
@@ -27,6 +27,9 @@ Query = Annotated[str, Field(description="A question or keywords, as plain text.
 Count = Annotated[int, Field(ge=1, le=50, description="How many passages.")]
 Sources = Annotated[list[str] | None, Field(description="By default, all of them.")]
 Context = Annotated[int, Field(ge=0, le=3, description="How many passages to add on either side of each.")]
+History = Annotated[
+    list[Turn] | None, Field(description="The turns before a follow-up such as 'Is it paid?', the oldest first.")
+]
 Time = Annotated[str | None, Field(description="A time such as 2026-09-01T00:00:00Z.")]
 Grouping = Annotated[str | None, Field(description="At most one document for each value of this field.")]
 
@@ -61,20 +64,21 @@ def build_server(
         filters: Filters | None = None,
         context: Context = 0,
         group_by: Grouping = None,
+        history: History = None,
     ) -> SearchResult:
         """Find passages, each with its source, revision and freshness. Check `status`: the search may abstain."""
+        options = _options(k, sources, filters, history)
+        options.update({"context": context, "group_by": group_by})
         async with _connected(connect) as client:
-            return await client.search(
-                query, k=k, sources=sources, filters=filters, context=context, group_by=group_by, budget_ms=_BUDGET_MS
-            )
+            return await client.search(query, **options)
 
     @tool
     async def answer(
-        query: Query, k: Count = 8, sources: Sources = None, filters: Filters | None = None
+        query: Query, k: Count = 8, sources: Sources = None, filters: Filters | None = None, history: History = None
     ) -> AnswerResult:
         """Answer with citations, and the time up to which that is known to hold. `answer` is null on an abstention."""
         async with _connected(connect) as client:
-            return await client.answer(query, k=k, sources=sources, filters=filters, budget_ms=_BUDGET_MS)
+            return await client.answer(query, **_options(k, sources, filters, history))
 
     @tool
     async def browse(
@@ -88,7 +92,7 @@ def build_server(
     ) -> SearchResult:
         """List the documents that match, with their `total`. For "which", "how many" and "newest" questions."""
         listing = SearchOptions(sort=sort, count=True, facets=facets, group_by=group_by, cursor=cursor)
-        listing.update({"k": k, "sources": sources, "filters": filters or {}, "budget_ms": _BUDGET_MS})
+        listing.update(_options(k, sources, filters or {}))
         async with _connected(connect) as client:
             return await client.search(**listing)
 
@@ -145,6 +149,11 @@ def build_server(
 def main() -> None:
     """`freshline-mcp`, where only the client is installed."""
     build_server().run()
+
+
+def _options(k: int, sources: Sources, filters: Filters | None, history: History = None) -> SearchOptions:
+    turns = None if history is None else [each.model_dump() for each in history]
+    return SearchOptions(k=k, sources=sources, filters=filters, history=turns, budget_ms=_BUDGET_MS)
 
 
 @asynccontextmanager

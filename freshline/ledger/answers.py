@@ -1,4 +1,8 @@
-"""The answer log: a hash chain of its own for each tenant, written in group commits."""
+"""The answer log: a hash chain of its own for each tenant, written in group commits.
+
+A streamed answer has a record for each time that it grew. All stay in the chain, and the last one takes over the id and
+the citations, so that whatever looks for the answer finds it once, with all that was told.
+"""
 
 import itertools
 import secrets
@@ -34,6 +38,9 @@ _MOVE_HEAD = Routine(_UPDATE_HEAD)
 _UNCITE = citations.delete().where(
     of_tenant(citations), among(citations.c.document), citations.c.position <= sa.bindparam("through")
 )
+_ASIDE = "."
+"""Follows the id of a record that a later one continues, and is followed by the later one's position."""
+_IS_LAST = ~answers.c.id.contains(_ASIDE)
 
 
 class AnswerLog:
@@ -67,11 +74,29 @@ def _append(connection: Connection, tenant: str, entries: Iterable[tuple[Record,
         position += 1
         link = chain.link(link, tenant, position, record.id, record.time_us, body=row["body"])
         columns, its_citations = derived_rows(record, position)
+        if record.body.get("continues"):
+            reported = _set_aside(connection, record, position)
+            its_citations = [
+                each | {"watched": False} if each["document"] in reported else each for each in its_citations
+            ]
         rows.append(row | columns | {"hash": link})
         cited += its_citations
     insert(connection, answers, rows)
     insert(connection, citations, cited)
     _MOVE_HEAD(connection, of=tenant, position=position, hash=link)
+
+
+def _set_aside(connection: Connection, record: Record, position: int) -> set[int]:
+    """Frees the id of the record that this one continues. Returns the documents that the feed has reported for it."""
+    earlier = answers.update().where(answers.c.tenant == record.tenant, answers.c.id == record.id)
+    place = connection.scalar(earlier.values(id=f"{record.id}{_ASIDE}{position}").returning(answers.c.position))
+    its = (
+        citations.c.tenant == record.tenant,
+        citations.c.document.in_(record.documents),
+        citations.c.position == place,
+    )
+    removed = connection.execute(citations.delete().where(*its).returning(*citations.c["document", "watched"]))
+    return {document for document, is_watched in removed if not is_watched}
 
 
 def derived_rows(record: Record, position: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -120,7 +145,7 @@ def _as_kept(connection: Connection, record: Record, row: Row) -> dict[str, Any]
 def load(ledger: Ledger, tenant: str, answer_id: str) -> Record:
     with ledger.answers.read() as connection:
         rows = connection.execute(sa.select(answers).where(answers.c.tenant == tenant, answers.c.id == answer_id)).all()
-    if not rows:
+    if not rows or _ASIDE in answer_id:
         raise absent()
     return _opened(ledger, rows[0])
 
@@ -136,7 +161,7 @@ def newest(
     mine, position = answers.c.tenant == tenant, answers.c.position
     in_period = answers.c.time_us.between(period_us.start, period_us.stop - 1)
     if citing is None:
-        wanted = sa.and_(in_period, position < (before or NEVER))
+        wanted = sa.and_(in_period, _IS_LAST, position < (before or NEVER))
     else:
         its = (citations.c.tenant == tenant, citations.c.document == citing, citations.c.position < (before or NEVER))
         is_in_period = sa.exists().where(mine, position == citations.c.position, in_period).correlate(citations)
@@ -165,7 +190,9 @@ def queries_per_s(ledger: Ledger, tenant: str) -> float:
     now_us, window_us = ledger.clock(), _RATE_WINDOW_S * SECOND_US
     recent = (answers.c.tenant == tenant, answers.c.time_us.between(now_us - window_us, now_us + window_us))
     with ledger.answers.read() as connection:
-        return round(connection.execute(sa.select(sa.func.count()).where(*recent)).scalar_one() / _RATE_WINDOW_S, 3)
+        return round(
+            connection.execute(sa.select(sa.func.count()).where(*recent, _IS_LAST)).scalar_one() / _RATE_WINDOW_S, 3
+        )
 
 
 def faults(ledger: Ledger, tenant: str) -> Iterator[str]:
@@ -173,14 +200,21 @@ def faults(ledger: Ledger, tenant: str) -> Iterator[str]:
     with ledger.answers.snapshot() as connection:
         head = connection.execute(sa.select(answer_heads).where(answer_heads.c.tenant == tenant)).one()
         position, link = head.expired, head.expired_hash
+        continued: dict[str, int] = {}
         for row in stream(connection, answers, tenant, "position"):
             position += 1
             if row.position != position:
                 yield f"the answer at position {position} is missing"
             body = row.body if isinstance(row.body, bytes) else b""
-            link = chain.link(link, tenant, position, row.id, row.time_us, body=body)
+            id, is_aside, _ = row.id.partition(_ASIDE)
+            continued.pop(id, None)
+            if is_aside:
+                continued[id] = position
+            link = chain.link(link, tenant, position, id, row.time_us, body=body)
             if row.hash != link or not _is_as_asked(ledger, row):
                 yield f"the answer at position {position} does not match its hash"
+    for place in continued.values():
+        yield f"the answer at position {place} is set aside, but no later one continues it"
     if (head.position, head.hash) != (position, link):
         yield f"the answers end before position {position + 1}, which is not where their head says they do"
 

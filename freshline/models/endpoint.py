@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import orjson
 
-from freshline.config import EndpointConfig
+from freshline.config import EndpointConfig, GeneratorConfig
 from freshline.errors import Unavailable
 from freshline.retrying import BACKOFF_S, RETRIED, retry_after_s
 
@@ -38,15 +38,10 @@ class Endpoint:
     """For any number of threads. Requests run on one event loop, where a timeout can end even a trickle of bytes."""
 
     def __init__(self, settings: EndpointConfig, who: str, route: str) -> None:
-        import httpx  # Here, so that a process with no hosted model does not load it.
-
-        logging.getLogger("httpx").setLevel(logging.WARNING)  # It would log each URL.
         self.settings, self.who = settings, who
         self.is_doubted = False
         """The last request came to nothing."""
-        url = httpx.URL(str(settings.url))
-        self._url = url.copy_with(path=url.path.rstrip("/").removesuffix(route) + route)
-        self._http = httpx.AsyncClient(timeout=None, limits=httpx.Limits(max_connections=None))
+        self._url, self._http = address(str(settings.url), route), http_client()
         self._loop, self._slots = _loop(), asyncio.Semaphore(settings.concurrency)
         self._failure, self._resumes_at, self._under_way = "", 0.0, 0
 
@@ -134,13 +129,33 @@ class Endpoint:
             raise Unavailable(f"{self.who} sent a reply that is not JSON") from None
 
 
-def authorization(settings: EndpointConfig, who: str) -> dict[str, str]:
-    if not settings.api_key_env:
-        return {}
-    key = os.environ.get(settings.api_key_env, "").strip()
-    if not (key and key.isascii() and key.isprintable()):
-        raise Unavailable(f"{who} has no key: set the environment variable that its api_key_env names")
-    return {"Authorization": f"Bearer {key}"}
+def http_client() -> "httpx.AsyncClient":
+    """With no timeout: one deadline covers a whole exchange instead."""
+    import httpx  # Here, so that a process with no hosted model does not load it.
+
+    logging.getLogger("httpx").setLevel(logging.WARNING)  # It would log each URL.
+    return httpx.AsyncClient(timeout=None, limits=httpx.Limits(max_connections=None))
+
+
+def address(base: str, route: str) -> "httpx.URL":
+    """The base may end in the route already, and may have a query."""
+    from httpx import URL
+
+    url = URL(base)
+    return url.copy_with(path=url.path.rstrip("/").removesuffix(route) + route)
+
+
+def authorization(settings: EndpointConfig | GeneratorConfig, who: str) -> dict[str, str]:
+    variable = settings.api_key_env
+    return {"authorization": f"Bearer {secret(variable, who, 'api_key_env')}"} if variable else {}
+
+
+def secret(variable: str, who: str, setting: str) -> str:
+    value = os.environ.get(variable, "").strip()
+    if not (value and value.isascii() and value.isprintable()):
+        fault = "holds what no header can" if value else "is not set"
+        raise Unavailable(f"{who} has no key: the environment variable that its {setting} names {fault}")
+    return value
 
 
 @cache

@@ -48,6 +48,11 @@ class ModelInfo:
     fallback_reason: str | None = None
     """Why it runs on torch."""
 
+    @property
+    def is_hosted(self) -> bool:
+        """It may then be slow or absent, and need not give the same numbers twice."""
+        return self.runtime == "hosted"
+
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2)
 

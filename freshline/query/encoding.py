@@ -24,19 +24,27 @@ class QueryEncoder:
         self._callers = ThreadPoolExecutor(64, "hosted encoder")
         self._vectors: LRUCache[_Key, Future[Floats]] = LRUCache(4_096)
 
+    def warm(self, embedder: Embedder) -> None:
+        if not embedder.info.is_hosted:
+            embedder.query("What is the first question?")
+
+    def is_repeatable(self, embedder: Embedder) -> bool:
+        """Whether a replay would get the vector that its search got."""
+        return not embedder.info.is_hosted
+
     def start(self, tenant: str, embedder: Embedder, text: str) -> Future[Floats]:
         """To be cancelled if it turns out not to be needed."""
         key = (tenant, embedder.info.version, text)
         with self._lock:
             started = self._vectors.get(key)
             if started is None or started.cancelled() or (started.done() and started.exception()):
-                threads = self._callers if embedder.info.runtime == "hosted" else self._thread
+                threads = self._callers if embedder.info.is_hosted else self._thread
                 started = self._vectors[key] = threads.submit(self._encode, embedder, text)
             return started
 
     def vector(self, tenant: str, embedder: Embedder, text: str, within_s: float | None = None) -> Floats:
         """The caller does the work if the thread has not begun it. For a hosted model it only waits, for so long."""
-        if embedder.info.runtime == "hosted":
+        if embedder.info.is_hosted:
             try:
                 return self.start(tenant, embedder, text).result(within_s)
             except TimeoutError:  # It would have taken longer, and the next queries should not all wait to see that.

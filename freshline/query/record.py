@@ -15,6 +15,7 @@ from freshline.api.search import Turn
 from freshline.ledger.records import LEADERS, Record, gaps_of
 from freshline.query.conversation import Conversation
 from freshline.query.gate import Ranked
+from freshline.query.hearsay import Hearsay
 from freshline.query.messages import SCORED, Query, Retrieval
 from freshline.query.run import Run
 
@@ -45,16 +46,29 @@ def code_digest() -> str:
 def asked_in(run: Run, redactions: Sequence[re.Pattern[str]]) -> dict[str, Any]:
     """The part that may quote a document."""
     said: dict[str, Any] = {"query": run.query.text, "filters": run.query.filters}
+    replies: list[tuple[int, str]] = []
     if talk := run.query.conversation:
-        # An earlier answer quotes documents that this record does not show, so their erasure would not reach it here.
         said |= {"query": talk.typed, "history": talk.asked, "resolved": run.query.text}
+        hearsay = Hearsay(talk, run.decision)
+        # Only a generator reads these, and what it made of them is `resolved`. So a replay needs none of them.
+        replies = [
+            (place, hearsay.kept(_redacted(each.content, redactions), REDACTED))
+            for place, each in enumerate(talk.turns)
+            if each.role == "assistant"
+        ]
+    borrowed = hearsay.borrowed(run.query.text or "") if replies else []
     asked = dict(_redacted(said, redactions))
+    if borrowed:
+        asked["resolved"] = _redacted(asked["resolved"], borrowed)
     if talk and run.query.text != talk.typed:
         # It has their words without the context by which a pattern knows them.
         turns = [talk.typed, *(each.content for each in talk.turns)]
         if any(pattern.search(each) for pattern in redactions for each in turns):
             asked["resolved"] = REDACTED
     asked |= {"cursor": run.query.cursor, "redacted": asked != said}
+    if replies:
+        asked["replies"] = replies
+    redactions = [*redactions, *borrowed]  # An answer may repeat its question.
     if answer := run.answer:
         asked["answer"] = answer.model_dump(mode="json") | {"text": _redacted(answer.text, redactions)}
     if run.dropped:
@@ -79,6 +93,8 @@ def body_of(run: Run, kind: Kind, origin: Origin, ledger_id: str) -> dict[str, A
         "cited": cited if kind == "answer" else None,
         "versions": {"ranker": ranking.VERSION, "code": code_digest(), "generator": run.generator},
     }
+    if run.is_begun:
+        body["continues"] = True
     if editions := [_edition(each) for each in decision.served if each.edition.state != "current"]:
         body["editions"] = editions
     if copies := [[hit.passage, *(each[0] for each in hit.copies)] for hit, *_ in decision.served if hit.copies]:

@@ -24,7 +24,7 @@ R = TypeVar("R", bound=SearchResult)
 _FOR_LACK = ("no-authorized-evidence", "no-relevant-evidence", "stale-evidence")
 _LONGEST_WAIT_S = 10
 _SHORTEST_WAIT_S = 0.15
-"""A run that has used up its budget, to abstain or to generate, still needs time for one commit."""
+"""A run that has used up its budget, to abstain, still needs time for one commit."""
 
 
 class Responder:
@@ -49,7 +49,7 @@ class Responder:
     ) -> R:
         """`settings` are recorded beside the query's."""
         query, found, decision, now_us = run.query, run.found, run.decision, self._ledger.clock()
-        answer_id = f"{arrived_us:013x}{secrets.token_hex(8)}"
+        answer_id = f"{arrived_us:013x}{run.nonce}"
         kind = kind or ("answer" if shape is AnswerResult else "search" if query.text else "listing")
         contexts: list[str] = []
         if query.context and decision.served:

@@ -61,8 +61,7 @@ class Retriever:
         embedder = self._embedder(model)
         warm()
         read_question("What changed in the draft of version 2 in 2021?")
-        if embedder.info.runtime != "hosted":
-            embedder.query("What is the first question?")
+        self._encoder.warm(embedder)
 
     @contextmanager
     def expecting(self, query: Query) -> Iterator[None]:
@@ -183,7 +182,7 @@ class Retriever:
                 choice.judge(found)
         elif survey.has_matches:
             if query.pinned:
-                found.dense = query.pinned.dense and embedder.info.runtime != "hosted"
+                found.dense = query.pinned.dense and self._encoder.is_repeatable(embedder)
             elif survey.has_vectors and ranking.reads(embedder.info, query.text, found.languages):
                 found.dense = can_encode and self._encoder.cost.fits(self._left_s(query) * 1_000 / 2)
                 found.degraded += [] if found.dense else ["dense"]

@@ -1,5 +1,6 @@
 """One search as it passes through the stages: all that its response and its record are made from."""
 
+import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -23,6 +24,10 @@ class Run:
     generator: str | None = None
     answer: Answer | None = None
     dropped: list[Dropped] = field(default_factory=list)
+    nonce: str = field(default_factory=lambda: secrets.token_hex(8))
+    """The end of its `answer_id`."""
+    is_begun: bool = False
+    """The start of its answer has gone to the log, on its way to the caller."""
 
     @property
     def question(self) -> str:

@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 from typing import Protocol, TypeVar
 
-from freshline.answering import Generator, as_substitute, compose, promise_of, unnamed
+from freshline.answering import Generator, Written, as_substitute, compose, promise_of, unnamed
 from freshline.api.search import Answer, AnswerResult, Evidence, SearchResult
 from freshline.clock import SECOND_US, to_datetime
 from freshline.config import Config
@@ -29,9 +30,12 @@ from freshline.telemetry import span
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+Early = Callable[[Run], Awaitable[None]]
 
 _NO_QUESTION = "this turn asks nothing, so nothing was searched for"
 _OUT_OF_TIME = "the budget ran out before the index could be searched; raise `budget_ms` or try again"
+_LOST_ACCESS = "the caller lost access to a document while the generator wrote"
+_BROKEN_OFF = "the answer is unfinished, since {}; ask again"
 _PASSAGES_CONSIDERED = 20
 _READING_US = SECOND_US * 3 // 2
 """What reranking leaves for choosing a quotation, or half of the time if there is less."""
@@ -59,11 +63,19 @@ class Searcher:
     async def search(self, query: Query, origin: Origin, arrived_us: int) -> SearchResult:
         return await self.responder.respond(SearchResult, await self.run(query, arrived_us), origin, arrived_us)
 
-    async def answer(self, query: Query, origin: Origin, arrived_us: int) -> AnswerResult:
-        run = await self.run(query, arrived_us, answering=True)
-        return await self.responder.respond(AnswerResult, run, origin, arrived_us)
+    async def answer(
+        self, query: Query, origin: Origin, arrived_us: int, tell: Callable[[AnswerResult], None] | None = None
+    ) -> AnswerResult:
+        """While a generator writes, `tell` is given the answer so far, checked and recorded as a whole one is."""
+        respond = partial(self.responder.respond, AnswerResult, origin=origin, arrived_us=arrived_us)
 
-    async def run(self, query: Query, arrived_us: int, answering: bool = False) -> Run:
+        async def early(part: Run) -> None:
+            assert tell
+            tell(await respond(part))
+
+        return await respond(await self.run(query, arrived_us, True, early if tell else None))
+
+    async def run(self, query: Query, arrived_us: int, answering: bool = False, early: Early | None = None) -> Run:
         """All but the response and its record."""
         talk = query.conversation
         if talk and talk.is_small_talk:
@@ -76,11 +88,11 @@ class Searcher:
             return run
         deadline_us = run.query.deadline_us
         if self._generator:
-            started_us = self._ledger.clock()
-            is_settled = await self._generate(run, self._generator)
-            now_us = self._ledger.clock()
-            deadline_us += now_us - started_us  # Generation is outside the budget.
+            is_settled = await self._generate(run, self._generator, early)
+            now_us, deadline_us = self._ledger.clock(), run.query.deadline_us
             if not await self.stages.visible(query, _documents(run)):
+                if run.is_begun:
+                    raise Unavailable(_BROKEN_OFF.format(_LOST_ACCESS))
                 # Access was lost while the model wrote. Its text may draw on that document, so all of it is dropped.
                 later = replace(query, text=run.query.text).later(now_us - arrived_us)
                 run, deadline_us = await self._search(later, now_us, answering), later.deadline_us
@@ -146,21 +158,40 @@ class Searcher:
         run.decision = decide(run.query, found, run.opinions, run.refetched)
         watch.lap("refetch")
 
-    async def _generate(self, run: Run, generator: Generator) -> bool:
-        """Whether the model answered or refused, rather than failed."""
+    async def _generate(self, run: Run, generator: Generator, early: Early | None) -> bool:
+        """Whether the model answered or refused, rather than failed. Once its answer is begun, nothing can stand in."""
         assert run.found
         watch, evidence = Stopwatch(run.timings_ms), _evidence(run)
         today = to_datetime(run.query.now_us).date()
         policy = repr([terms[2:] for terms in run.found.sources.values()])
+        left_us = run.query.deadline_us - self._ledger.clock()
+
+        def with_time_left() -> Query:
+            """Generation is outside the budget."""
+            return replace(run.query, deadline_us=self._ledger.clock() + left_us)
+
+        async def so_far(written: Written) -> None:
+            assert early
+            if not await self.stages.visible(run.query, _documents(run)):
+                raise Unavailable(_LOST_ACCESS)
+            degraded = [*run.degraded, *written.degraded, "unfinished"]
+            part = replace(run, query=with_time_left(), degraded=degraded, timings_ms=dict(run.timings_ms))
+            part.answer, part.generator, run.is_begun = _with_confidence(written.answer, run), generator.name, True
+            await early(part)
+
         try:
             with span("generation", generator="model", evidence=len(evidence)):
-                written = await generator.generate(run.query.tenant, run.question, evidence, policy, today)
+                asking = (run.query.tenant, run.question, evidence, policy, today)
+                written = await generator.generate(*asking, so_far if early else None)
         except Unavailable as error:
+            if run.is_begun:
+                raise Unavailable(_BROKEN_OFF.format(error)) from None
             log.warning("answering by extraction, since %s", error)
             run.degraded.append("generation")
             return False
         finally:
             watch.lap("generation")
+            run.query = with_time_left()
         run.dropped = written.dropped
         run.degraded += written.degraded
         outcome = "wrote nothing that it supports (see `dropped`)" if written.dropped else "found no answer in it"

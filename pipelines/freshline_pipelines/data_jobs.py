@@ -102,11 +102,11 @@ class EmbedAndStore(_Stage):
         except (DeviceError, Changed):
             raise
         except Unavailable:  # What was not stored is still queued, and the driver comes back for it.
-            time.sleep(_OUTAGE_PAUSE_S if embedder.info.runtime == "hosted" else 0)
+            time.sleep(_OUTAGE_PAUSE_S if embedder.info.is_hosted else 0)
         return stored
 
     def _claim(self) -> Lane:
-        if self._embedder.info.runtime == "hosted":
+        if self._embedder.info.is_hosted:
             claim_backlog(self._ledger, self._model)
         return Lane.BACKFILL
 

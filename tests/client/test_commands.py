@@ -82,3 +82,14 @@ def test_ask_says_first_and_briefly_that_it_has_no_answer(server, capsys):
     lines = capsys.readouterr().out.splitlines()
     assert lines[0] == "No answer. no-relevant-evidence: it does not say"
     assert (len(lines), lines[2], "A line." in str(lines)) == (9, "[1] a.md", False)
+
+
+@pytest.mark.parametrize("command", ["search", "ask"])
+def test_a_follow_up_takes_earlier_turns_and_says_what_was_searched(server, capsys, tmp_path, command):
+    turns = [{"role": "user", "content": "Who takes leave?"}, {"role": "assistant", "content": "Fathers."}]
+    (file := tmp_path / "turns.json").write_text(json.dumps(turns))
+    found = {"status": "no-relevant-evidence", "answer_id": "a", "generated_at": "2026-09-01T00:00:00Z"}
+    server.script = [found | {"searched": ["Is leave paid?"]}]
+    assert main([command, "Is it paid?", "--history", str(file), "--after", "How long is leave?"]) == 0
+    assert json.loads(server.received[0].body)["history"] == [*turns, {"role": "user", "content": "How long is leave?"}]
+    assert "Searched for: Is leave paid?" in capsys.readouterr().out

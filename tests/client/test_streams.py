@@ -18,9 +18,13 @@ class Caller:
         await self.gone.wait()
         return {"type": "http.disconnect"}
 
+    def begin(self, tell):
+        self.tell = tell
+        return self.work
+
     async def stream(self):
         failure = lambda error: streams.event(error.status, "error")  # noqa: E731
-        response = await streams.streamed(self.request, self.work, lambda it: [streams.event(it)], failure)
+        response = await streams.streamed(self.request, self.begin, lambda it, _: [streams.event(it)], failure)
         await response(self.request.scope, self.receive, self.sent.put)
 
     async def chunk(self):
@@ -61,3 +65,20 @@ def test_slow_work_has_heartbeats_until_it_ends_fails_or_is_left(monkeypatch, en
         return chunks[0], chunks[-1], caller.work.cancelled() == caller.gone.is_set()
 
     assert asyncio.run(run()) == (b": working\n\n", last, True)
+
+
+def test_what_is_told_goes_out_at_once_and_before_a_failure(monkeypatch):
+    monkeypatch.setattr(streams, "_HEARTBEAT_S", 3_600)
+
+    async def run():
+        caller = Caller()
+        streaming = asyncio.create_task(caller.stream())
+        await asyncio.sleep(0)
+        caller.tell(1)
+        chunks = [await caller.chunk()]
+        caller.tell(2)
+        caller.work.set_exception(Unavailable("no model"))
+        await streaming
+        return [*chunks, await caller.chunk(), await caller.chunk()]
+
+    assert asyncio.run(run()) == [b"data: 1\n\n", b"data: 2\n\n", b"event: error\ndata: 503\n\n"]

@@ -1,6 +1,7 @@
 """Searches and answers with `history`, and answers as chat messages."""
 
 import asyncio
+import json
 import re
 
 import pytest
@@ -96,8 +97,7 @@ def test_earlier_questions_are_recorded_redacted_and_erased_as_the_query_is(stoc
     found = stocked.search("Is it paid?", history=HISTORY)
     record = record_of(stocked, found)
     assert (record.query, record.resolved_query) == ("Is it paid?", "Is paternity leave paid?")
-    assert [each.model_dump() for each in record.history] == HISTORY[:1]
-    assert "six weeks" not in repr(load_answer(stocked.ledger, TENANT, found.answer_id))
+    assert [each.model_dump() for each in record.history] == HISTORY
 
     config = stocked.config.model_copy(update={"redact": [re.compile("paternity")]})
     stocked.searcher = Searcher(stocked.ledger, config, stocked, None)
@@ -107,6 +107,39 @@ def test_earlier_questions_are_recorded_redacted_and_erased_as_the_query_is(stoc
     erase(stocked.ledger, stocked.store, TENANT, "kb", "paternity")
     record = record_of(stocked, found)
     assert (record.query, record.history, record.resolved_query) == (None, [], None)
+
+
+def test_the_assistants_quotation_of_another_document_is_not_recorded(stocked):
+    quoted = f"The source said: “{DOCUMENTS['counselling']}” [1]\nAlso: “{DOCUMENTS['parking']}” [2]"
+    history = [HISTORY[0], {"role": "assistant", "content": quoted}, {"role": "user", "content": "Thanks!"}]
+    found = stocked.search("Where can I park?", history=history, k=1)
+    kept = [each.content for each in record_of(stocked, found).history]
+    assert kept == [HISTORY[0]["content"], f"[redacted] {DOCUMENTS['parking']} [redacted]", "Thanks!"]
+    assert stocked.replay(found).identical
+
+
+@pytest.mark.parametrize(
+    ("said", "question", "recorded"),
+    [
+        ("The cars go in the yard.", "Where do the cars park?", "Where do the cars park?"),
+        ("Ms Quokka has the cars.", "Where do Quokka's cars park?", "Where do [redacted]'s cars park?"),
+        ("车由王五管理。", "王五的cars park?", "[redacted][redacted]的cars park?"),
+    ],
+)
+def test_a_rewritten_question_keeps_the_assistants_words_only_if_its_evidence_has_them(
+    stocked,
+    model,
+    said,
+    question,
+    recorded,
+):
+    model.serve(stocked)
+    model.reply = json.dumps({"question": question})
+    history = [HISTORY[0], {"role": "assistant", "content": said}]
+    found = stocked.search("And those?", answer=True, history=history, k=1, min_relevance=0)
+    assert (found.evidence[0].id, record_of(stocked, found).resolved_query) == ("parking", recorded)
+    assert not re.search("Quokka|王", repr(load_answer(stocked.ledger, TENANT, found.answer_id)))
+    assert stocked.replay(found).identical is (question == recorded or None)
 
 
 def test_a_secret_is_not_recorded_by_way_of_the_resolved_query(stocked):
@@ -163,4 +196,4 @@ def test_a_chat_message_links_and_dates_its_sources(world):
     claim, sources = as_message(found, False)
     assert claim.endswith("“Refunds take thirty days.” [\\[1\\]](https://example.com/a%20%281%29)\n\n")
     assert sources.startswith("- \\[1\\] [Refunds](https://example.com/a%20%281%29) (kb/a), confirmed 20")
-    assert claims_of("a [1]\nb\nc [2][3]") == ["a [1]\n", "b\nc [2][3]"]
+    assert claims_of("a [1]\nb\nc [2][3]") == ["a [1]", "\nb\nc [2][3]"]

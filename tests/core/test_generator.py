@@ -3,6 +3,7 @@ import json
 import re
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -39,6 +40,9 @@ class Model(ThreadingHTTPServer):
         self.requests: list[dict] = []
         self.awake = threading.Event()
         self.awake.set()
+        self.pieces: list | None = None
+        """A stream: texts, raw bytes, and things to do between them, which are given the connection."""
+        self.status_for_stream = None
 
     def ask(self, *calls: tuple[str, str, list[Evidence], str], use_model=False, **settings: object) -> list:
         defaults = {"url": f"http://127.0.0.1:{self.server_port}/v1/", "model": "tiny", "api_key_env": "MODEL_KEY"}
@@ -76,12 +80,32 @@ class Completions(BaseHTTPRequestHandler):
         if not self.server.awake.is_set():
             self.server.awake.wait()
             return
+        if request.get("stream") and self.server.status_for_stream:
+            self.send_error(self.server.status_for_stream)
+            return
+        if self.server.pieces:
+            self.stream()
+            return
         choice = {"index": 0, "message": {"role": "assistant", "content": self.server.reply}, "finish_reason": "stop"}
         self.server.on_request()
         self.send_response(("response_format" in request and self.server.status_for_schema) or self.server.status)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
         self.wfile.write(json.dumps({"object": "chat.completion", "choices": [choice]}).encode())
+
+    def stream(self) -> None:
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        with suppress(ConnectionError):
+            for piece in self.server.pieces:
+                if callable(piece):
+                    piece(self.connection)
+                elif isinstance(piece, str):
+                    chunk = json.dumps({"choices": [{"delta": {"content": piece}}]}, ensure_ascii=False)
+                    self.wfile.write(f"data: {chunk}\r\n\r\n".encode())
+                else:
+                    self.wfile.write(piece)
 
 
 @pytest.fixture

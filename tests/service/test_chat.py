@@ -40,7 +40,7 @@ def test_a_front_end_is_answered_as_its_key_streamed_or_not(stocked):
         text = whole.choices[0].message.content
         assert "90%" in text and "(https://example.com/leave)" in text and "When last observed at" in text
         record = stocked.call("GET", f"/v1/answers/{whole.id}")
-        assert (record["query"], record["history"], record["kind"]) == ("Is it paid?", [FIRST], "answer")
+        assert (record["query"], record["history"][0], record["kind"]) == ("Is it paid?", FIRST, "answer")
 
         chunks = [it.choices[0] for it in client.chat.completions.create(model="any", messages=MESSAGES, stream=True)]
         assert (chunks[0].delta.role, chunks[-1].finish_reason) == ("assistant", "stop")

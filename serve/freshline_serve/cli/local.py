@@ -100,7 +100,7 @@ def _prepare_models(config: Config, embedder: str, *, with_hosted: bool) -> list
             f"{'' if kind == 'entailer' else 'int8 '}ONNX, agreement {info.agreement:.3f}"
             if info.runtime == "onnx"
             else f"it answers, and reads {', '.join(info.calibration.languages) or 'none of the probed languages'}"
-            if info.runtime == "hosted"
+            if info.is_hosted
             else f"torch ({info.fallback_reason})"
         )
         for (name, kind), info in zip(named, prepared, strict=True)

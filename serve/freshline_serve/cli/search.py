@@ -1,7 +1,11 @@
 """`search` and `ask`."""
 
-from argparse import ArgumentParser, Namespace
+import json
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
 from freshline.api.search import AnswerResult, Evidence, SearchResult
 from freshline.client import Client
@@ -38,6 +42,21 @@ def _add_options(parser: ArgumentParser) -> None:
     add("-f", "--filter", action="extend", type=condition, default=[], help="such as territory=DE or 'year>=2020'")
     add("-C", "--context", type=int, metavar="N", help="show N passages on either side of each")
     add("--group-by", metavar="FIELD", help="at most one document for each value of this field")
+    add(
+        "--after",
+        dest="history",
+        action="append",
+        type=_asked,
+        metavar="QUESTION",
+        help="an earlier one; may be repeated",
+    )
+    add(
+        "--history",
+        action="extend",
+        type=_turns,
+        metavar="FILE",
+        help="earlier turns, as a JSON list; - is standard input",
+    )
     add("--as-of", type=moment, metavar="TIME", help=f"search what the service held then: {EXAMPLES}")
     add("--valid-at", type=moment, metavar="TIME", help="test validity windows at this time")
     add("--all-editions", action="store_true", help="also show those that are superseded, drafts or not yet in force")
@@ -48,20 +67,35 @@ def _add_options(parser: ArgumentParser) -> None:
     add("--no-rerank", action="store_true", help="skip the reranker")
 
 
+def _asked(question: str) -> dict[str, str]:
+    return {"role": "user", "content": question}
+
+
+def _turns(file: str) -> list[dict[str, str]]:
+    try:
+        turns = json.loads(sys.stdin.read() if file == "-" else Path(file).read_bytes())
+    except (OSError, ValueError) as error:
+        raise ArgumentTypeError(f"cannot be read as JSON: {error}") from None
+    if not isinstance(turns, list):
+        raise ArgumentTypeError('expected a list such as [{"role": "user", "content": "..."}]')
+    return turns
+
+
 def _search(client: Client, args: Namespace) -> int:
     options = _options(args)
     options.update({"cursor": args.cursor, "sort": args.sort, "count": args.count or None, "facets": args.facet})
-    report(client.search(" ".join(args.query) or None, **options), args.json, _show_search)
+    report(client.search(" ".join(args.query) or None, **options), args.json, partial(_show_search, args))
     return 0
 
 
 def _ask(client: Client, args: Namespace) -> int:
-    report(client.answer(" ".join(args.query), **_options(args)), args.json, _show_answer)
+    report(client.answer(" ".join(args.query), **_options(args)), args.json, partial(_show_answer, args))
     return 0
 
 
 def _options(args: Namespace) -> SearchOptions:
     return SearchOptions(
+        history=args.history,
         k=args.k,
         sources=args.source,
         filters=filters_of(args.filter) if args.filter or not args.query else None,
@@ -78,7 +112,7 @@ def _options(args: Namespace) -> SearchOptions:
     )
 
 
-def _show_search(result: SearchResult) -> None:
+def _show_search(args: Namespace, result: SearchResult) -> None:
     show_evidence(result.evidence)
     if result.total is not None:
         say((count(result.total, "document"), "bold"), " in all")
@@ -86,12 +120,12 @@ def _show_search(result: SearchResult) -> None:
         shown = [f"{each.value} ({each.count:,})" for each in values[:_FACET_VALUES_SHOWN]]
         say((f"{field}: ", "bold"), ", ".join(shown), ", … (--json has more)" if len(values) > len(shown) else "")
     show_abstention(result.status, result.reason, result.withheld)
-    _show_outcome(result)
+    _show_outcome(result, bool(args.history))
     if result.next_cursor:
         say(f"There is more: repeat with --cursor {result.next_cursor}")
 
 
-def _show_answer(result: AnswerResult) -> None:
+def _show_answer(args: Namespace, result: AnswerResult) -> None:
     if result.answer:
         quote(result.answer.text)
         say()
@@ -106,7 +140,7 @@ def _show_answer(result: AnswerResult) -> None:
         show_dropped(result.dropped)
         show_withheld(result.withheld[:_NEAREST_SHOWN])
         _show_nearest(result.evidence)
-    _show_outcome(result)
+    _show_outcome(result, bool(args.history))
 
 
 def _show_nearest(evidence: Sequence[Evidence]) -> None:
@@ -116,8 +150,8 @@ def _show_nearest(evidence: Sequence[Evidence]) -> None:
         show_citation(number, item)
 
 
-def _show_outcome(result: SearchResult) -> None:
-    if result.corrected_query or len(result.searched) > 1:
+def _show_outcome(result: SearchResult, is_follow_up: bool) -> None:
+    if result.corrected_query or len(result.searched) > 1 or (is_follow_up and result.searched):
         say(("Searched for: ", "yellow"), " | ".join(result.searched))
     if result.degraded:
         say(("Skipped or cut short: ", "yellow"), ", ".join(result.degraded))

@@ -1,6 +1,7 @@
 """Freshline as a model, in OpenAI's protocol for chat."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Any
 
 import orjson
@@ -57,7 +58,7 @@ async def complete(body: ChatRequest, request: Request) -> Response:
     asked = _as_search(body.messages)
     is_idle = is_small_talk(asked.query or "")
     if body.stream:
-        return await streamed(request, answer_to(asked, request), lambda it: _chunks(it, is_idle), _failure)
+        return await streamed(request, partial(answer_to, asked, request), _Chunks(is_idle), _failure)
     result = await unless_gone(request, answer_to(asked, request))
     message = {"role": "assistant", "content": "".join(as_message(result, is_idle))}
     completion = _reply(result, "chat.completion", message=message, finish_reason="stop")
@@ -74,11 +75,20 @@ def _as_search(messages: list[ChatMessage]) -> SearchRequest:
     return SearchRequest(query=turns[-1].text, history=history)
 
 
-def _chunks(result: AnswerResult, is_idle: bool) -> Iterator[bytes]:
-    deltas = [{"role": "assistant"}, *({"content": each} for each in as_message(result, is_idle)), {}]
-    for delta in deltas:
-        yield event(_reply(result, "chat.completion.chunk", delta=delta, finish_reason=None if delta else "stop"))
-    yield b"data: [DONE]\n\n"
+class _Chunks:
+    def __init__(self, is_idle: bool) -> None:
+        self._is_idle, self._sent = is_idle, 0
+        self._first: AnswerResult | None = None
+        """Every chunk has to give the same time."""
+
+    def __call__(self, result: AnswerResult, is_last: bool) -> Iterator[bytes]:
+        first = self._first = self._first or result
+        deltas = [{"role": "assistant"}, *({"content": each} for each in as_message(result, self._is_idle))]
+        for delta in ([*deltas, {}] if is_last else deltas[:-1])[self._sent :]:  # The sources wait for the end.
+            self._sent += 1
+            yield event(_reply(first, "chat.completion.chunk", delta=delta, finish_reason=None if delta else "stop"))
+        if is_last:
+            yield b"data: [DONE]\n\n"
 
 
 def _reply(result: AnswerResult, kind: str, **choice: object) -> dict[str, Any]:

@@ -6,11 +6,14 @@ so a call passes the guard and is recorded as any other is. Nothing is kept from
 
 import asyncio
 import logging
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 import httpx
 from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ValidationError
 from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
@@ -18,12 +21,14 @@ from freshline.client import AsyncClient
 from freshline_cluster.loops import log_failure
 from freshline_serve.http import discovery
 from freshline_serve.http.common import counted_body
+from freshline_serve.http.streams import unless_gone
 
 if TYPE_CHECKING:
     from mcp.server import MCPServer
 
 _LOCAL_ORIGINS = [f"http://{host}{port}" for host in ("localhost", "127.0.0.1", "[::1]") for port in ("", ":*")]
 _FOR_THE_RECORD = (b"x-request-id", b"traceparent", b"tracestate")
+_CANCELLED = {"code": -32800, "message": "Request cancelled"}
 
 _request: ContextVar[Request] = ContextVar("request")
 
@@ -33,18 +38,60 @@ def mount(app: FastAPI) -> None:
     app.include_router(discovery.routes)
 
 
+class _Params(BaseModel):
+    requestId: int | str | None = None
+
+
+class _Asked(BaseModel):
+    """As much of a JSON-RPC message as cancelling needs."""
+
+    id: int | str | None = None
+    method: str = ""
+    params: _Params = _Params()
+
+
 class _Endpoint:
     def __init__(self) -> None:
         self._server: MCPServer | None = None
         self._loading = asyncio.Lock()
+        self._under_way: dict[asyncio.Timeout, tuple[str, object]] = {}
+        """What can stop each request, with its token and its id."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        unread: list[Message] = [{"type": "http.request", "body": await counted_body(request)}]
+        body, asked = await counted_body(request), _Asked()
+        with suppress(ValidationError):  # The library says what is wrong with it.
+            asked = _Asked.model_validate_json(body)
+        if asked.method == "notifications/cancelled":
+            self._cancel(request.state.token, asked.params.requestId)
+        await unless_gone(request, self._unless_cancelled(request, body, asked.id, send))
 
-        async def again() -> Message:
-            return unread.pop() if unread else await receive()
+    def _cancel(self, token: str, id: object) -> None:
+        """Hosts from before 2026 cancel by a message. Two that share a token may share an id, and both go on."""
+        found = [stop for stop, call in self._under_way.items() if id is not None and call == (token, id)]
+        if len(found) == 1:
+            del self._under_way[found[0]]
+            found[0].reschedule(0)
 
+    async def _unless_cancelled(self, request: Request, body: bytes, id: object, send: Send) -> None:
+        async def replying(message: Message) -> None:
+            if not stop.expired():  # From here on it is too late to cancel.
+                self._under_way.pop(stop, None)
+                stop.reschedule(None)
+            await send(message)
+
+        try:
+            async with asyncio.timeout(None) as stop:
+                self._under_way[stop] = (request.state.token, id)
+                await self._serve(request, body, replying)
+        except TimeoutError:
+            await JSONResponse({"jsonrpc": "2.0", "id": id, "error": _CANCELLED})(request.scope, request.receive, send)
+        finally:
+            self._under_way.pop(stop, None)
+
+    async def _serve(self, request: Request, body: bytes, send: Send) -> None:
+        unread = asyncio.Queue[Message]()  # A hang-up is not the library's to hear.
+        unread.put_nowait({"type": "http.request", "body": body})
         async with self._loading:
             server = self._server = self._server or await asyncio.to_thread(_load)
         from mcp.server.transport_security import TransportSecuritySettings
@@ -57,7 +104,7 @@ class _Endpoint:
         manager, outer = server.session_manager, _request.set(request)
         try:
             async with manager.run():
-                await manager.handle_request(scope, again, send)
+                await manager.handle_request(request.scope, unread.get, send)
         finally:
             _request.reset(outer)
 

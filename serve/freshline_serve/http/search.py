@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
 from typing import Annotated, TypeVar
 
 from fastapi import Query as Parameter
@@ -45,7 +46,7 @@ async def search(body: SearchRequest, request: Request) -> Response:
 async def answer(body: AnswerRequest, request: Request) -> Response:
     """A search, with a short answer in which each claim is cited and dated."""
     if body.stream:
-        return await streamed(request, answer_to(body, request), _events, _failure)
+        return await streamed(request, partial(answer_to, body, request), _Events(), _failure)
     return as_json(await unless_gone(request, answer_to(body, request)))
 
 
@@ -64,17 +65,25 @@ def origin_of(request: Request) -> Origin:
     return Origin(request.state.caller.token_id, request_id and request_id[0], f"{trace_id:032x}" if trace_id else None)
 
 
-async def answer_to(body: SearchRequest, request: Request) -> AnswerResult:
+async def answer_to(
+    body: SearchRequest, request: Request, tell: Callable[[AnswerResult], None] | None = None
+) -> AnswerResult:
     if body.is_listing:
         raise Invalid("query: an answer needs a question")
     service: Service = request.app.state.service
-    return await _run(body, request, service.searcher.answer, answering=True)
+    return await _run(body, request, partial(service.searcher.answer, tell=tell), answering=True)
 
 
-def _events(result: AnswerResult) -> Iterator[bytes]:
-    for claim in claims_of(result.answer.text) if result.answer else ():
-        yield event({"text": claim}, "claim")
-    yield event(result.model_dump(mode="json"), "result")
+class _Events:
+    def __init__(self) -> None:
+        self._sent = 0
+
+    def __call__(self, result: AnswerResult, is_last: bool) -> Iterator[bytes]:
+        for claim in claims_of(result.answer.text)[self._sent :] if result.answer else ():
+            self._sent += 1
+            yield event({"text": claim, "answer_id": result.answer_id}, "claim")
+        if is_last:
+            yield event(result.model_dump(mode="json"), "result")
 
 
 def _failure(error: FreshlineError) -> bytes:
