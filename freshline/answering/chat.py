@@ -5,7 +5,8 @@ from urllib.parse import quote
 
 from freshline.api.search import AnswerResult, Citation, Evidence, Status
 
-_END_OF_CLAIM = re.compile(r"(?<=\d\])(?=\n)")
+_CLAIM = re.compile(r"(?:```[^`\]\n]*\n.*?```|.)+?(?:(?<=\d\])(?=\n)|\Z)", re.DOTALL)
+"""It ends with a line that ends in a citation, which a line of code such as `rows[0]` does not."""
 _PIECE = re.compile(
     r"```(?:\w*\n)?(?P<block>.*?)```|(?P<span>`[^`|\r\n]+`)|\[(?P<number>\d{1,4})\]|[\\<\]`~]|!(?=\[)", re.DOTALL
 )
@@ -24,7 +25,7 @@ _SMALL_TALK = "Ask me about the documents whenever you like."
 
 def claims_of(text: str) -> list[str]:
     """In order, and together the whole text. One more at the end changes none before it."""
-    return _END_OF_CLAIM.split(text)
+    return _CLAIM.findall(text)
 
 
 def as_message(result: AnswerResult, is_small_talk: bool) -> list[str]:

@@ -90,13 +90,7 @@ def _set_aside(connection: Connection, record: Record, position: int) -> set[int
     """Frees the id of the record that this one continues. Returns the documents that the feed has reported for it."""
     earlier = answers.update().where(answers.c.tenant == record.tenant, answers.c.id == record.id)
     place = connection.scalar(earlier.values(id=f"{record.id}{_ASIDE}{position}").returning(answers.c.position))
-    its = (
-        citations.c.tenant == record.tenant,
-        citations.c.document.in_(record.documents),
-        citations.c.position == place,
-    )
-    removed = connection.execute(citations.delete().where(*its).returning(*citations.c["document", "watched"]))
-    return {document for document, is_watched in removed if not is_watched}
+    return feed.uncite(connection, record, place)
 
 
 def derived_rows(record: Record, position: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:

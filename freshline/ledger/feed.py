@@ -149,10 +149,7 @@ def watchers(
 def publish(ledger: Ledger, tenant: str, findings: Sequence[Finding], progress: Progress | None = None) -> None:
     """Adds what is not in the feed yet: a record's citation of a document is reported once, whoever finds it."""
     with ledger.answers.write() as connection:
-        start = {"tenant": tenant, "ledger": ledger.id, "number": 0, **Progress()._asdict()}
-        insert_missing(connection, feed_heads, [start])
-        head = sa.select(feed_heads.c.number).where(feed_heads.c.tenant == tenant).with_for_update()
-        number = connection.execute(head).scalar_one()
+        number = _lock(connection, tenant)
         entries: dict[tuple[int, str], list[list[Any]]] = {}
         for each in _unreported(connection, tenant, findings):
             entries.setdefault((each.time_us, each.answer_id), []).append([each.document, each.source, each.change])
@@ -165,6 +162,22 @@ def publish(ledger: Ledger, tenant: str, findings: Sequence[Finding], progress: 
         connection.execute(
             feed_heads.update().where(feed_heads.c.tenant == tenant).values(number=number + len(rows), **moved)
         )
+
+
+def uncite(connection: Connection, record: Record, position: int | None) -> set[int]:
+    """Takes away the citations at a position, for a later record to have. Returns the documents reported already."""
+    _lock(connection, record.tenant)
+    its = (citations.c.tenant == record.tenant, citations.c.position == position)
+    removed = citations.delete().where(*its, citations.c.document.in_(record.documents))
+    rows = connection.execute(removed.returning(*citations.c["document", "watched"]))
+    return {document for document, is_watched in rows if not is_watched}
+
+
+def _lock(connection: Connection, tenant: str) -> int:
+    """Comes before any change to watched citations, so no two writers deadlock. Returns the last entry's number."""
+    insert_missing(connection, feed_heads, [{"tenant": tenant, "ledger": "", "number": 0, **Progress()._asdict()}])
+    head = sa.select(feed_heads.c.number).where(feed_heads.c.tenant == tenant).with_for_update()
+    return int(connection.execute(head).scalar_one())
 
 
 def _unreported(connection: Connection, tenant: str, findings: Sequence[Finding]) -> Iterator[Finding]:

@@ -123,12 +123,12 @@ def test_the_assistants_quotation_of_another_document_is_not_recorded(stocked):
     [
         ("The cars go in the yard.", "Where do the cars park?", "Where do the cars park?"),
         ("Ms Quokka has the cars.", "Where do Quokka's cars park?", "Where do [redacted]'s cars park?"),
-        ("车由王五管理。", "王五的cars park?", "[redacted][redacted]的cars park?"),
+        ("车由王芳管理。", "王芳的cars park?", "[redacted][redacted]的cars park?"),
     ],
 )
 def test_a_rewritten_question_keeps_the_assistants_words_only_if_its_evidence_has_them(
     stocked,
-    model,
+    model,  # noqa: F811
     said,
     question,
     recorded,
@@ -196,4 +196,15 @@ def test_a_chat_message_links_and_dates_its_sources(world):
     claim, sources = as_message(found, False)
     assert claim.endswith("“Refunds take thirty days.” [\\[1\\]](https://example.com/a%20%281%29)\n\n")
     assert sources.startswith("- \\[1\\] [Refunds](https://example.com/a%20%281%29) (kb/a), confirmed 20")
-    assert claims_of("a [1]\nb\nc [2][3]") == ["a [1]", "\nb\nc [2][3]"]
+
+
+@pytest.mark.parametrize(
+    "claims",
+    [
+        ["a [1]", "\nb\nc [2][3]"],
+        ["“```python\nrow = rows[1]\nrest = [2]\n```” [1]", "\n“```\nrows[0]\n```” [2]"],
+        ["A fence opens with ``` [1]", "\nIt closes with ``` too. [1]"],
+    ],
+)
+def test_a_claim_ends_at_its_citation_and_not_within_its_code(claims):
+    assert claims_of("".join(claims)) == claims

@@ -46,6 +46,7 @@ class Model(ThreadingHTTPServer):
 
     def ask(self, *calls: tuple[str, str, list[Evidence], str], use_model=False, **settings: object) -> list:
         defaults = {"url": f"http://127.0.0.1:{self.server_port}/v1/", "model": "tiny", "api_key_env": "MODEL_KEY"}
+        defaults["timeout"] = "10m"  # It also bounds the wait for a support model that is not prepared yet.
 
         async def run() -> list:
             generator = Generator(GeneratorConfig.model_validate(defaults | settings), use_model=use_model)

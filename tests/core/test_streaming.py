@@ -84,6 +84,20 @@ def test_each_claim_is_told_once_it_is_checked_and_recorded_and_the_log_has_one_
     assert feed(world) == [(found.answer_id, (None, "withdrawn"))]
 
 
+def test_an_erasure_reaches_every_part_and_the_parts_expire_one_by_one(world, listener):
+    def readable():
+        with world.ledger.answers.read() as log, world.ledger.database.read() as ledger:
+            rows = log.execute(sa.text("SELECT * FROM answers")).all()
+            return [bool(answers.secret_of(ledger, answers.record_of(row))) for row in rows]
+
+    found = listener.ask(FIRST, listener.pause, SECOND, "]}", DONE, then=lambda: world.clock.advance(1))
+    assert readable() == [True] * 3
+    answers.expire(world.ledger, TENANT, world.clock())
+    assert (record_of(world, found).answer, listed(world, ("kb", "card"))) == (found.answer, [found.answer_id])
+    erase(world.ledger, world.store, TENANT, "kb", "cash")
+    assert (readable(), [*answers.faults(world.ledger, TENANT)]) == ([False] * 2, [])
+
+
 @pytest.mark.parametrize("is_read_meanwhile", [False, True])
 def test_an_edit_during_the_stream_is_in_the_feed_once(world, listener, is_read_meanwhile):
     def edit():

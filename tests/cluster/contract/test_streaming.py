@@ -1,0 +1,1 @@
+from tests.core.test_streaming import *  # noqa: F403
