@@ -31,7 +31,7 @@ class Api:
 
     def __init__(self, url, token):
         http = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=120, trust_env=False)
-        self.token, self.base_url, self.close = token, http.base_url, http.close
+        self.token, self.base_url, self.close, self.stream = token, http.base_url, http.close, http.stream
         self.request, self.get, self.post, self.put, self.delete = (
             http.request,
             http.get,

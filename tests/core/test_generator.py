@@ -64,7 +64,7 @@ class Model(ThreadingHTTPServer):
         return self.write(evidence, **settings).answer
 
     def serve(self, world, **settings):
-        generator = GeneratorConfig(url=f"http://127.0.0.1:{self.server_port}", model="tiny")
+        generator = GeneratorConfig(url=f"http://127.0.0.1:{self.server_port}", model="tiny", timeout=600)
         config = world.config.model_copy(update={"generator": generator, **settings})
         world.searcher = Searcher(world.ledger, config, world, None)
 

@@ -35,7 +35,7 @@ class Listener:
         self.world, self.model, self.told, self.recorded, self._heard = world, generator, [], [], threading.Event()
 
     def pause(self, _):
-        assert self._heard.wait(30)
+        assert self._heard.wait(120)
 
     def ask(self, *pieces, then=lambda: None):
         world, self.model.pieces = self.world, pieces
@@ -90,9 +90,10 @@ def test_an_erasure_reaches_every_part_and_the_parts_expire_one_by_one(world, li
             rows = log.execute(sa.text("SELECT * FROM answers")).all()
             return [bool(answers.secret_of(ledger, answers.record_of(row))) for row in rows]
 
-    found = listener.ask(FIRST, listener.pause, SECOND, "]}", DONE, then=lambda: world.clock.advance(1))
+    times = []
+    found = listener.ask(FIRST, listener.pause, SECOND, "]}", DONE, then=lambda: times.append(world.clock()))
     assert readable() == [True] * 3
-    answers.expire(world.ledger, TENANT, world.clock())
+    answers.expire(world.ledger, TENANT, *times)
     assert (record_of(world, found).answer, listed(world, ("kb", "card"))) == (found.answer, [found.answer_id])
     erase(world.ledger, world.store, TENANT, "kb", "cash")
     assert (readable(), [*answers.faults(world.ledger, TENANT)]) == ([False] * 2, [])

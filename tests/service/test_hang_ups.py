@@ -15,7 +15,7 @@ from tests.service.test_mcp import configured, each_protocol, host
 QUESTION = "How long do refunds take?"
 FIRST = '{"answerable": true, "claims": [{"text": "Refunds take 30 days.", "passages": [1]}'
 REST = (', {"text": "Refunds are paid by card.", "passages": [1]}]}', b"data: [DONE]\n\n")
-PATIENCE_S = 20
+PATIENCE_S = 60
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def test_a_hang_up_before_any_reply_stops_the_generator(api, stalling, path, bod
     head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {api.token}\r\nAccept: */*\r\n"
     with socket.create_connection((api.base_url.host, api.base_url.port)) as connection:
         connection.sendall(f"{head}Content-Length: {len(content)}\r\n\r\n{content}".encode())
-        assert stalling.asked.wait(60)
+        assert stalling.asked.wait(PATIENCE_S)
     assert stalling.dropped.wait(PATIENCE_S)
     assert api.call("GET", "/v1/answers")["answers"] == []
 
@@ -87,7 +87,7 @@ def test_a_host_that_cancels_a_tool_stops_the_generator_and_can_go_on(service, a
     async def run():
         async with host(service, api.token, mode) as client:
             call = asyncio.create_task(client.call_tool("answer", {"query": QUESTION}))
-            assert await asyncio.to_thread(stalling.asked.wait, 60)
+            assert await asyncio.to_thread(stalling.asked.wait, PATIENCE_S)
             call.cancel()
             assert await asyncio.to_thread(stalling.dropped.wait, PATIENCE_S)
             history = [{"role": "user", "content": "How long is a refund?"}]

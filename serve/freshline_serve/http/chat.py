@@ -19,6 +19,8 @@ from freshline_serve.http.streams import EVENT_STREAM, event, streamed, unless_g
 routes = router("chat")
 
 _MODEL = "freshline"
+_BUDGET_MS = 10_000
+"""A front end cannot raise it, and a person would rather wait than have to ask again."""
 _NO_TOKENS = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
 
 Text = Annotated[str, Field(min_length=0)]
@@ -72,7 +74,7 @@ def _as_search(messages: list[ChatMessage]) -> SearchRequest:
     if len(turns[-1].text) > MAX_QUERY_CHARS:
         raise Invalid(f"messages: the last one has over {MAX_QUERY_CHARS:,} characters")
     history = [Turn.model_validate({"role": it.role, "content": it.text[:MAX_QUERY_CHARS]}) for it in turns[:-1]]
-    return SearchRequest(query=turns[-1].text, history=history)
+    return SearchRequest(query=turns[-1].text, history=history, budget_ms=_BUDGET_MS)
 
 
 class _Chunks:
