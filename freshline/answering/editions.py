@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from freshline.answering.blocks import Block, blocks
-from freshline.answering.checks import terms_of
+from freshline.answering.subjects import terms_of
 from freshline.answering.wording import Claim, name_of
 from freshline.api.search import Evidence
 from freshline.editions import sentences

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from freshline.answering.checks import terms_of
 from freshline.answering.editions import contrary
 from freshline.answering.quoting import Option, chosen, joined, place_of
 from freshline.answering.shortlist import Shortlist
+from freshline.answering.subjects import terms_of
 from freshline.answering.verdict import grounds_of, judge_of
 from freshline.answering.wording import Claim, compose, name_of, unanswered
 from freshline.api.search import Answer, Evidence

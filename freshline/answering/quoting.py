@@ -40,20 +40,31 @@ class Option(NamedTuple):
     phrases: float
     """The share of the question's pairs of words that it has."""
     subjects: frozenset[str] = frozenset()
-    """Of the names and codes that the question lists, those that it or its title and headings hold."""
+    """Of the subjects that the question lists, those that it or its title and headings hold."""
 
     @property
     def has_figure(self) -> bool:
         return self.block.kind != "code" and bool(_FIGURE.search(self.block.text))
+
+    def is_beside(self, other: "Option") -> bool:
+        """Each is about a subject that the question lists, and that the other is not about."""
+        return bool(self.subjects - other.subjects and other.subjects - self.subjects)
 
     def follows(self, other: "Option") -> bool:
         return (self.number, self.place - 1, self.block.heading) == (other.number, other.place, other.block.heading)
 
 
 def chosen(options: Sequence[Option], chances: NDArray[np.float64], fits: Callable[[list[int]], bool]) -> list[int]:
-    """The places of the likeliest, and then of those that add the most for their length."""
+    """The places of the likeliest, of its like for each listed subject, and of those that add most for their length."""
     lead = int(chances.argmax())
     places = next((each for each in _with_context(options, lead) if fits(each)), [lead])
+    for place in np.argsort(-chances, kind="stable").tolist():
+        option = options[place]
+        is_like = option.block.kind == options[lead].block.kind and option.terms.sum() >= options[lead].terms.sum()
+        is_new = option.subjects.difference(*(options[at].subjects for at in places))
+        if is_like and is_new and option.is_beside(options[lead]):
+            more = (list(dict.fromkeys(places + each)) for each in _with_context(options, place))
+            places = next(filter(fits, more), places)
     lengths = np.array([len(each.block.text) for each in options])
     for place in np.argsort(-chances / np.sqrt(lengths), kind="stable").tolist():
         if chances[places].sum() >= _ENOUGH:
@@ -90,7 +101,7 @@ def _is_listed(block: Block) -> bool:
 
 def _is_rival(option: Option, lead: Option) -> bool:
     """Whether it may say of another subject, or of another time, what the lead says. A reader could mix them up."""
-    if option.subjects - lead.subjects and lead.subjects - option.subjects:
+    if option.is_beside(lead):
         return False  # The question asks about both, and each says which it is.
     ours, theirs = ({word for word in words_of(each.block.text) if not word.isdigit()} for each in (option, lead))
     is_alike = len(ours & theirs) >= _ALIKE * len(ours | theirs) or option.block.kind == lead.block.kind == "row"

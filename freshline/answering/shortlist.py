@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from freshline.answering.blocks import Block, blocks
-from freshline.answering.checks import all_of, exact_subjects, lacking, listed_subjects, terms_of
+from freshline.answering.checks import all_of
 from freshline.answering.days import is_of_another_day
 from freshline.answering.quoting import Option, shared_path
+from freshline.answering.subjects import exact_subjects, lacking, listed_subjects, terms_of
 from freshline.api.search import Evidence
 from freshline.models import Reading
 from freshline.models.markup import readable

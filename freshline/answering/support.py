@@ -12,7 +12,8 @@ import numpy as np
 
 from freshline.answering.amounts import amounts, asserted, changes_sign, in_digits, results, values, with_named_months
 from freshline.answering.blocks import blocks
-from freshline.answering.checks import all_of, lacking, subjects, terms_of
+from freshline.answering.checks import all_of
+from freshline.answering.subjects import lacking, subjects, terms_of
 from freshline.api.search import DropReason, Evidence
 from freshline.models import Entailer
 from freshline.models.markup import readable

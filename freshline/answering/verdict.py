@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from freshline.answering.checks import all_of, lacking
+from freshline.answering.checks import all_of
+from freshline.answering.subjects import lacking, names_in
 from freshline.api.search import Evidence
 from freshline.ranking import Support
 from freshline.ranking.fitted import Features, chance, weigh
 from freshline.ranking.forms import form_of, is_narrative
-from freshline.text.codes import proper_names
 
 
 def judge_of(evidence: Sequence[Evidence], grounds: Features) -> str:
@@ -32,7 +32,7 @@ def grounds_of(
     grounds = {
         **searched(support),
         "own case": form_of(question)["own case"],
-        "name lacking": float(bool(lacking("\n".join(map(all_of, evidence)), proper_names(question)))),
+        "name lacking": float(bool(lacking("\n".join(map(all_of, evidence)), names_in(question)))),
         "covered": float(chances[quoted].sum()),
         "lead": math.log(chances[quoted[0]]),
         "phrases": float(blocks["phrases"].max()),

@@ -21,10 +21,11 @@ class Heard(NamedTuple):
 
 
 async def quote(panel: Panel, run: Run, found: Retrieval, evidence: Sequence[Evidence], until_us: int) -> Answer | None:
+    """The searcher has already refused a question of which no part's subjects are named."""
     insists, quotations = run.query.min_relevance == 0, dict[str, Quotation | None]()
     for place, part in enumerate(found.parts):
         quotations[part.text] = None
-        if insists or not unnamed(part.text, evidence):
+        if insists or len(found.parts) == 1 or not unnamed(part.text, evidence):
             quoter, scores, readings = await hear(panel, run, found, part, evidence, until_us)
             said = [claim for earlier in filter(None, quotations.values()) for claim in earlier.said]
             quotation = quoter.quotation(scores, readings, said, len(found.parts) - place)

@@ -28,6 +28,10 @@ _IDENTIFIER = re.compile(
     re.VERBOSE,
 )
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][A-Za-z]++(?![\w-])")
+_ADDRESS = re.compile(
+    r"\A(?i:hi|hello|hey|dear),? (?:[A-Z]\w*+ ?){1,2}[,!.:]|\b(?i:thanks|regards|cheers),? (?:[A-Z]\w*+ ?){1,2}[.!]?\Z"
+)
+"""A greeting or a signature, whose name is not what is asked about."""
 CALENDAR = frozenset(
     """Monday Tuesday Wednesday Thursday Friday Saturday Sunday January February March April May June July August
     September October November December""".split()  # noqa: SIM905
@@ -78,7 +82,7 @@ def written_identifiers(query: str) -> list[str]:
 
 def proper_names(query: str) -> list[str]:
     """The words with a capital inside an English sentence, but for days and months, unless most words have one."""
-    names = _NAME.findall(query) if guess_language(query) == "en" else []
+    names = _NAME.findall(_ADDRESS.sub("", query)) if guess_language(query) == "en" else []
     return [name for name in names if name not in CALENDAR] if 2 * len(names) < len(query.split()) else []
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from freshline.answering import Quoter, compose, unnamed
 from freshline.answering.sentences import sentences
+from freshline.answering.subjects import names_in
 from freshline.api.search import Answer, Evidence, Freshness, Location
 from freshline.ranking import Support
 
@@ -108,3 +109,59 @@ def test_a_weaker_passage_is_not_quoted_only_for_being_in_the_language_of_the_qu
     other = passage("The library does open at nine on a weekday, and is next to the canteen.")
     quoter = Quoter("When does the canteen open on a weekday?", [best, other], [10, 9], Support())
     assert [claim.numbers for claim in quoter.quotation().claims] == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "missing"),
+    [
+        ("How much gluten per 100g?", "Under 2 mg of gluten per 100 g.", None),
+        ("May I send a 250g parcel?", "Parcels may weigh up to 1 kg.", None),
+        ("May I accept a gift of EUR 100?", "Gifts may be worth €50.", None),
+        ("Who approves a 150k order?", "Orders above €100,000 go to the board.", None),
+        ("May I book 2.5 days?", "Leave accrues at 2.08 days a month.", None),
+        ("May under-18s work nights?", "Minors may not work nights.", None),
+        ("Is my 401k matched?", "We match 401(k) contributions.", None),
+        ("Is my 403b matched?", "We match 401(k) contributions.", "403b"),
+        ("What was revenue in Q3?", "Revenue in the third quarter was 2 million.", None),
+        ("Give the revenue for Q1.", "Revenue in the third quarter was 2 million.", "Q1"),
+        ("Who is paged for a P1?", "Priority 1 pages the duty manager.", None),
+        ("Who is paged for a P1?", "Priority 12 pages the duty manager.", "P1"),
+        ("When is k8s upgraded?", "Kubernetes is upgraded monthly.", None),
+        ("When is k3s upgraded?", "Kubernetes is upgraded monthly.", "k3s"),
+        ("What is new in 2.5?", "Release 2.4 adds maps.", "2.5"),
+    ],
+)
+def test_a_quantity_is_no_subject_and_a_code_may_be_written_out(question: str, text: str, missing: str | None) -> None:
+    assert unnamed(question, [passage(text)]) == missing
+
+
+@pytest.mark.parametrize(
+    ("question", "names"),
+    [
+        ("Hi Sam, what is the budget of Heron?", ["Heron"]),
+        ("What is the mileage rate? Thanks, Priya Shah", []),
+        ("May I accept a gift of 40 EUR?", []),
+        ("Wie hoch ist das Budget von Badger?", ["Badger"]),
+        ("Wie hoch ist die Kilometerpauschale für Dienstreisen?", []),
+        ("¿Cuál es el presupuesto de Badger en Londres?", ["Badger"]),
+        ("Badger项目的预算是多少？", ["Badger"]),
+    ],
+)
+def test_the_names_that_the_evidence_should_have(question: str, names: list[str]) -> None:
+    assert names_in(question) == names
+
+
+@pytest.mark.parametrize(
+    ("question", "quoted"),
+    [
+        ("How many ovens has New Mills?", {"New Mills"}),
+        ("How many ovens do New Malden and New Mills have?", {"New Malden", "New Mills"}),
+        ("Leeds, York and New Mills: ovens?", {"Leeds", "York", "New Mills"}),
+        ("how many ovens in york or leeds", {"Leeds", "York"}),
+    ],
+)
+def test_each_listed_subject_gets_its_row_and_no_other_does(question: str, quoted: set[str]) -> None:
+    ovens = {"Leeds": 4, "York": 2, "Hull": 3, "New Malden": 6, "New Mills": 1}
+    table = "| site | ovens |\n| --- | --- |\n" + "".join(f"| {site} | {count} |\n" for site, count in ovens.items())
+    said = extract_answer(question, [passage(table)]).text
+    assert {site for site in ovens if site in said} == quoted

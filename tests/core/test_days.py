@@ -2,7 +2,7 @@
 
 import pytest
 
-from freshline.answering.checks import subjects
+from freshline.answering.subjects import subjects
 from freshline.text import codes as codes_module
 from freshline.text import terms
 from freshline.text.codes import identifiers
