@@ -61,7 +61,7 @@ class Comparison:
     """The differences between the editions of the best passage's document, as far as the evidence shows them."""
 
     def __init__(self, question: str, evidence: Sequence[Evidence], lineages: Mapping[int, Lineage]) -> None:
-        self._question, self._evidence = question, evidence
+        self._question, self._evidence, self._lineages = question, evidence, lineages
         editions: dict[int, _Edition] = {}
         for number, (family, place, prints) in lineages.items():
             if 1 in lineages and family == lineages[1].family:
@@ -93,7 +93,9 @@ class Comparison:
             if claims and (is_full or (len(self._asked) and merits[place] < _NEARLY_AS_GOOD * merits.max())):
                 break
             claims += [each for each in more if each not in claims]
-        return claims
+        places = {each: self._lineages[each.numbers[0]].place for each in claims}
+        is_one_history = len(self._asked) and len(set(places.values())) == len(claims)
+        return sorted(claims, key=places.__getitem__) if is_one_history else claims
 
     def _same_in(self, steps: Sequence[tuple[_Edition, _Edition]]) -> _Quoted | None:
         """A block of the latest that has all that was asked about, and that every other has too."""
@@ -105,7 +107,7 @@ class Comparison:
 
     def _between(self, old: _Edition, new: _Edition) -> Iterator[_Difference]:
         """Where one was written anew, no sentence is another's. Each then speaks through its best."""
-        if sentences.likeness(old.prints, new.prints) >= _REWRITTEN or not (old.blocks and new.blocks):
+        if not (old.blocks and new.blocks and _is_rewritten(old, new)):
             yield from _differences(old, new)
             return
         shares = (self._shares([_wording((each, None)) for each in edition.blocks]) for edition in (old, new))
@@ -155,6 +157,13 @@ def contrary(claim: Claim, other: int, evidence: Sequence[Evidence]) -> list[Cla
         return []
     opposed = Claim(" … ".join(each.text for each in differing), (other,), name=name_of(evidence[other - 1]))
     return [claim._replace(name=name_of(evidence[number - 1])), opposed._replace(remark="disagrees")]
+
+
+def _is_rewritten(old: _Edition, new: _Edition) -> bool:
+    """A table's rows are too short to have prints, so those at hand count too."""
+    known = {subject for each in old.blocks for subject in _subjects(each.block)}
+    kept = sum(each.block.kind == "row" and not known.isdisjoint(_subjects(each.block)) for each in new.blocks)
+    return max(sentences.likeness(old.prints, new.prints), kept / len(new.blocks)) < _REWRITTEN
 
 
 def _differences(old: _Edition, new: _Edition) -> Iterator[_Difference]:

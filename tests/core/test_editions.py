@@ -1,6 +1,7 @@
 """The edition in force, through searches, answers, checks and the feed."""
 
 import asyncio
+import re
 
 import pytest
 
@@ -357,3 +358,11 @@ def test_what_changed_in_a_short_row_quotes_both_editions(world, rows):
         world.send(policy(id, 32, more=f"\n\n{header}\n| {row} |\n| {row.replace('Yacht', 'Kayak')} |"))
     text = world.search("What changed for a yacht?", answer=True, min_relevance=0).answer.text
     assert [*(row in text for row in rows), "Kayak" in text] == [True, True, False]
+
+
+def test_a_table_without_sentences_is_compared_row_by_row_from_the_earliest(world):
+    for year, rate in ((2027, 140), (2028, 155), (2029, 170)):
+        rows = f"| Item | Rate |\n| --- | --- |\n| Pallet | {rate // 5} |\n| Trailer | {rate} |\n| Float | 95 |"
+        world.send(upsert(f"Freight rates {year}.md", rows, title="Freight rates"))
+    text = world.search("How has the trailer rate changed?", answer=True, min_relevance=0).answer.text
+    assert re.findall(r"\| (\w+) \| (\d+) \|", text) == [("Trailer", "140"), ("Trailer", "155"), ("Trailer", "170")]

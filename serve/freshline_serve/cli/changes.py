@@ -63,6 +63,7 @@ def _show_change(change: PassageChange) -> None:
         (change.kind, "bold"),
         f" {change.source}/{change.id}",
         f" › {change.heading}" if change.heading else "",
+        (f" · made {change.changed_at}" if change.changed_at else "", "dim"),
         *((note, "yellow") for note, applies in notes.items() if applies),
     )
     for text, sign, style, lacks in ((change.before, "-", "red", "added"), (change.after, "+", "green", "removed")):
