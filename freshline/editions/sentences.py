@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from difflib import SequenceMatcher
 from zlib import crc32
 
 import numpy as np
@@ -43,11 +44,29 @@ def prints(text: str) -> Prints:
     return np.array(sorted({number for number, _ in printed(text)}), np.uint64)
 
 
-def repeats(sentence: Collection[str], text: str) -> bool:
+def repeats(sentence: Sequence[str], text: str) -> bool:
     """Whether the text has a sentence with all of this one's figures, and half the other words of the shorter."""
+    return any(_repeating(sentence, text))
+
+
+def _repeating(sentence: Sequence[str], text: str) -> Iterator[list[str]]:
     figures, own = _gist(sentence)
-    alike = (words for its, words in (_gist(words) for _, words in printed(text)) if figures and figures <= its)
-    return any(_shared(own, words) for words in alike)
+    for _, words in printed(text) if figures else ():
+        its, telling = _gist(words)
+        if figures <= its and _shared(own, telling):
+            yield words
+
+
+def retells(sentence: Sequence[str], text: str) -> bool:
+    """Whether it repeats it of the same thing. "Sick pay lasts 3 months" is not "Maternity pay lasts 3 months"."""
+    return any(not _are_parallel(sentence, each) for each in _repeating(sentence, text))
+
+
+def _are_parallel(one: Sequence[str], other: Sequence[str]) -> bool:
+    """They go word for word, but for one place where each has telling words of its own."""
+    edits = (each for each in SequenceMatcher(None, one, other).get_opcodes() if each[0] != "equal")
+    differing = [pair for _, a, b, c, d in edits if any(pair := (_gist(one[a:b])[1], _gist(other[c:d])[1]))]
+    return len(differing) == 1 and all(differing[0]) and set.isdisjoint(*differing[0])
 
 
 def retold_in(question: str, text: str, others: Sequence[str]) -> int | None:

@@ -14,6 +14,7 @@ from freshline.ledger.ledger import Ledger
 from freshline.query.candidates import Asking, Candidates, find_candidates
 from freshline.query.editions import STEP, Choice, behind
 from freshline.query.messages import Judgement, Query, Retrieval
+from freshline.text.codes import proper_names
 
 _LEADERS, _PASSAGES = 2, 400
 _RETOLD, _ELSEWHERE = 12, 4
@@ -127,9 +128,16 @@ def _mark_retellings(ledger: Ledger, query: Query, choice: Choice, candidates: C
                     copy
                     and is_current
                     and copy.may_copy(newer)
-                    and any(sentences.repeats(each, hit.text) for each in told)
+                    and any(sentences.retells(each, hit.text) for each in told)
+                    and not _has_own_name(query.text or "", hit, earlier)
                 ):
                     found.editions[hit.passage] = behind(copy, newer)
+
+
+def _has_own_name(question: str, hit: Hit, other: Hit) -> bool:
+    """Whether the question is of a place or a product that only the first speaks of."""
+    ours, theirs = (set(sentences.words_of(f"{it.path or it.id} {it.title} {it.text}")) for it in (hit, other))
+    return not (ours - theirs).isdisjoint(sentences.words_of(" ".join(proper_names(question))))
 
 
 def _hits(ledger: Ledger, query: Query, candidates: Candidates, places: Sequence[int]) -> list[Hit]:

@@ -366,3 +366,17 @@ def test_a_table_without_sentences_is_compared_row_by_row_from_the_earliest(worl
         world.send(upsert(f"Freight rates {year}.md", rows, title="Freight rates"))
     text = world.search("How has the trailer rate changed?", answer=True, min_relevance=0).answer.text
     assert re.findall(r"\| (\w+) \| (\d+) \|", text) == [("Trailer", "140"), ("Trailer", "155"), ("Trailer", "170")]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "question", "state"),
+    [
+        ("For meals, our allowance is 32 euros daily.", MEALS, "behind"),
+        ("The daily travel allowance is 32 euros.", MEALS, "current"),
+        ("For meals in Ireland, our allowance is 32 euros daily.", f"{MEALS[:-1]} in Ireland?", "current"),
+    ],
+)
+def test_the_same_figure_for_another_thing_or_place_is_not_behind(world, sentence, question, state):
+    others = "Badges are at the front desk. Lockers are upstairs here. The lift is for goods only."
+    world.send(policy(OLD, 32), policy(NEW, 41), upsert("Office.md", f"{sentence} {others}"))
+    assert shown(world, question, min_relevance=0)["Office.md"] == state

@@ -7,7 +7,7 @@ import pytest
 from freshline.editions import labels
 from freshline.editions.families import Families, Member
 from freshline.editions.questions import chosen, is_called_by, read_question
-from freshline.editions.sentences import repeats, words_of
+from freshline.editions.sentences import retells, words_of
 from freshline.editions.stored import Stored, prints_of
 
 BODY = "Staff may claim {} euros a day for meals. Receipts go to the finance office. Claims are paid each month."
@@ -450,11 +450,13 @@ def test_how_a_question_writes_a_year_or_a_change(question, places):
         ("Tenants get three weeks to appeal a decision.", True),
         ("An appeal against our decision has to reach us from tenants in 3 weeks, as the handbook explains.", True),
         ("Tenants get four weeks to appeal a decision.", False),
+        ("Tenants may appeal against our decision within three weeks.", True),
+        ("Landlords may appeal against a decision within 3 weeks.", False),
         ("Repairs to a roof are finished within 3 weeks.", False),
     ],
 )
 def test_a_figure_is_known_again_in_other_words(retelling, is_repeated):
-    assert repeats(words_of("Tenants may appeal against a decision within 3 weeks."), retelling) == is_repeated
+    assert retells(words_of("Tenants may appeal against a decision within 3 weeks."), retelling) == is_repeated
 
 
 def test_the_quick_look_for_a_year_misses_no_date():
