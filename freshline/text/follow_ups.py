@@ -1,7 +1,7 @@
 """A follow-up as a question that stands alone: "Is it paid?" becomes "Is paternity leave paid?".
 
 Many follow-ups change the subject, and words that are carried over would drag those back. So only one that shows, by a
-pronoun or by how it begins, that it leans on an earlier turn is changed.
+pronoun, by how it begins or by naming nothing, that it leans on an earlier turn is changed.
 """
 
 import re
@@ -27,10 +27,22 @@ _REACTION = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 """A turn that names no subject, so the one before it still holds."""
+_PREFACE = re.compile(
+    r"""(?:(?:sorry|oh|well|wait|no|yes|btw|by\ the\ way|(?:\w+\ ){0,2}(?:more|last|quick|another)\ (?:thing|question))
+        [,:.!]\s++|(?:actually|also),?\s++)*+""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_BARE = re.compile(
+    r"""(?:and\ )?(?:(?P<asking>how\ (?!so|come)\w+|when|where)
+      | (?:what(?:['’]s|\ is|\ are)\ )?the\ (?P<measure>(?:price|cost|fee|deadline|limit)s?))\W*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+"""A question that names nothing of which it is asked."""
 _ELLIPSIS = re.compile(r"(?:(?:(?:and|but|so),? )?(?:(?:what|how) about|i meant?)|and|und) (\w.*)", re.IGNORECASE)
 _PRONOUN = re.compile(
     r"""\b(?!(?-i:IT)\b)(?:(?<!time\ is\ )it
-        (?!(?:['’]s)?(?:\ \w+){0,3}\ (?:to|that|if)\ \w|\ (?:support|team|department|(?:help\ ?)?desk)\b)
+        (?!(?:['’]s)?(?:\ \w+){0,3}\ (?:to(?!\ (?:an?|the|my|our|your|another|someone)\b)|that|if)\ \w
+           | \ (?:support|team|department|(?:help\ ?)?desk)\b)
       | (?P<plural>they|them|their)|(?P<person>he|she|him|his|her)|its
       | (?:that|this|those|these)(?!\ (?:day|week|weekend|month|quarter|year|time|morning|afternoon|evening)s?\b)
         (?:\ ones?)?(?=\W*$|\ (?:is|are|was|were|be|to|for|in|on|with|(?-i:[a-z])\w*\W*$)))\b
@@ -43,6 +55,13 @@ _RELATIVE = re.compile(r"\b(?:an?|any|the|some)(?: \w+){1,2} (?<! is )(?<! of )t
 _PREPOSITION = r"(?:for|in|at|on|from|to|with|without|during|after|before|under|by|if|when)\b"
 _SCOPE = re.compile(r" (?:in|for|on|at)(?: the)?(?: (?!I\b)[A-Z\d](?:[\w.-]*\w)?)+| in (?:the )?\w+(?=\W*$)")
 """Where, when or for which product a question is asked."""
+_VERBS = re.compile(
+    r"""(?:(?<=\bI\ )|(?<=\bwe\ )|(?<=\byou\ ))(?-i:[a-z]+)(?=\ \w)
+      | (?P<before>\b(?:do|does|did)\ (?:\w+\ )+)(?:close|start|begin|end|expire|last|run|cost|apply)(?=\W*$)
+      | \b(?:open|closed|due|available)(?=\W*$)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+"""Words that their place shows to be no part of a subject: "can I *buy* stamps", "when does the shop *close*"."""
 _FRAME = frozenset(
     """long often soon far old big large get gets need needs want know tell explain find use take takes work works mean
     means happen happens allowed possible please kind kinds type types way may must am not no all up out over""".split()  # noqa: SIM905
@@ -60,25 +79,36 @@ def is_small_talk(text: str) -> bool:
 
 def resolved(question: str, earlier: Sequence[str]) -> str:
     """`earlier` is what the same person has asked, the oldest first."""
+    if is_small_talk(question):
+        return question
     last = subject = standing = ""
     for turn in (each for each in [*earlier, question] if not is_small_talk(each)):
         standing = turn = _without_courtesies(turn)
         if _REACTION.fullmatch(turn[:_LONGEST]):
             continue
+        turn = _spelt_out(turn) if last and len(turn) <= _LONGEST else turn
         may_lean = bool(last) and len(turn) <= _LONGEST and query_length(turn) <= _MOST_WORDS
         if may_lean and (pronoun := _unbound(turn)) and subject and _agrees(pronoun, subject):
             standing = _with_subject(turn, pronoun, subject, last)
         else:
             if may_lean and (found := _ELLIPSIS.fullmatch(turn)):
-                standing = _completed(found[1].rstrip("?？.! "), last) or turn
+                standing = _completed(found[1].rstrip("?？.! "), last) or standing
             subject = _subject_of(standing[-_LONGEST:])
         last = standing[-_LONGEST:]
-    return standing or question
+    return standing
 
 
 def _without_courtesies(text: str) -> str:
     found = _COURTESIES.match(text[:_LONGEST])
     return text[found.end() :] if found and (any(map(str.isalnum, found[0])) or found[0] == text) else text
+
+
+def _spelt_out(turn: str) -> str:
+    """Without its preface, and with a pronoun for what it leaves unsaid: "Sorry, how much?" is "how much is it?"."""
+    turn = _PREFACE.sub("", turn, count=1)
+    if not (bare := _BARE.fullmatch(turn)):
+        return turn
+    return f"{bare['asking']} is it?" if bare["asking"] else f"What is the {bare['measure']} of it?"
 
 
 def _unbound(turn: str) -> re.Match[str] | None:
@@ -175,14 +205,15 @@ def _subject_of(question: str) -> str:
     phrases, language = _phrases(question), guess_language(question)
     if language != "en":
         return " ".join(phrases)
-    phrases = _phrases(_SCOPE.sub(",", question)) or phrases
+    unscoped = _SCOPE.sub(",", question)
+    phrases = _phrases(_VERBS.sub(r"\g<before>,", unscoped), language) or _phrases(unscoped) or phrases
     column = LANGUAGES.index(language)
     return max(phrases, key=lambda it: (_COMMONEST - usage(it.lower().split())[:, column]).sum(), default="")
 
 
-def _phrases(text: str) -> list[str]:
+def _phrases(text: str, language: str | None = None) -> list[str]:
     """The runs of words that say what it is about."""
-    language = guess_language(text)
+    language = language or guess_language(text)
     small = function_words(language) | _FRAME if language == "en" else function_words(language)
     if is_unspaced(text):
         text = re.split(CHINESE_ASKS, text)[0]  # The topic comes first.
