@@ -168,9 +168,10 @@ def newest(
 
 
 def sizes(ledger: Ledger) -> dict[str, int]:
-    """How many records each tenant has."""
+    """How many answers each tenant has. A streamed one counts once."""
+    its = sa.select(sa.func.count()).where(answers.c.tenant == answer_heads.c.tenant, _IS_LAST).scalar_subquery()
     with ledger.answers.read() as connection:
-        return {head.tenant: head.position - head.expired for head in connection.execute(sa.select(answer_heads))}
+        return {row[0]: row[1] for row in connection.execute(sa.select(answer_heads.c.tenant, its))}
 
 
 def count_citing(ledger: Ledger, tenant: str, document: int) -> int:

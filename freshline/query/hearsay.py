@@ -15,7 +15,8 @@ _PASSAGES, _TURN_CHARACTERS = 20, 2_000
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"[^\W{_UNSPACED}]"
 _WORD = re.compile(rf"([{_UNSPACED}])|{_LETTER}+")
-_BETWEEN_SENTENCES = re.compile(r"[\n“”]|(?<=[.!?]) |(?<=[。！？])")
+_BETWEEN_SENTENCES = re.compile(r"[\n“”]|(?<=[.!?]) |(?<=[。！？])|(?<=\d{4}-\d\d-\d\d): |(?<=UTC）)：")
+"""Or between a claim and its date."""
 
 
 class Hearsay:

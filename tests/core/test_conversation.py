@@ -109,8 +109,9 @@ def test_earlier_questions_are_recorded_redacted_and_erased_as_the_query_is(stoc
     assert (record.query, record.history, record.resolved_query) == (None, [], None)
 
 
-def test_the_assistants_quotation_of_another_document_is_not_recorded(stocked):
-    quoted = f"The source said: “{DOCUMENTS['counselling']}” [1]\nAlso: “{DOCUMENTS['parking']}” [2]"
+@pytest.mark.parametrize("claim", ["The source said: “{}”", "As last observed at 09:00 UTC on 2026-09-01: {}"])
+def test_the_assistants_quotation_of_another_document_is_not_recorded(stocked, claim):
+    quoted = f"{claim.format(DOCUMENTS['counselling'])} [1]\n{claim.format(DOCUMENTS['parking'])} [2]"
     history = [HISTORY[0], {"role": "assistant", "content": quoted}, {"role": "user", "content": "Thanks!"}]
     found = stocked.search("Where can I park?", history=history, k=1)
     kept = [each.content for each in record_of(stocked, found).history]

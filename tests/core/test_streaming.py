@@ -76,6 +76,7 @@ def test_each_claim_is_told_once_it_is_checked_and_recorded_and_the_log_has_one_
     assert listed(world) == listed(world, ("kb", "card")) == [found.answer_id]
     assert (world.replay(found).identical, checked(world, found)) == (True, ("current",))
     assert (answers.count_citing(world.ledger, TENANT, 1), [*answers.faults(world.ledger, TENANT)]) == (1, [])
+    assert answers.sizes(world.ledger) == {TENANT: 1}
     with pytest.raises(NotFound):
         answers.load(world.ledger, TENANT, f"{found.answer_id}.2")
 
