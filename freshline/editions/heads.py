@@ -31,6 +31,7 @@ _YEAR = re.compile(r"20\d\d(?<= \d{4})(?!\d)")
 _NUMBERED_THING = re.compile(r"(?<![a-z])([a-z][a-z\d]*) ((?:v|r|rev |version )\d[\d.]*(?<!\.)|\d+\.\d+|(?:19|20)\d\d)")
 _OF_ANOTHER_THING = re.compile(r"\b(?:has|have|with|the|its|their|to|a) \w+ ?:|, [\w ]+ or ")
 """As in "an order has the status: cancelled", or a list of those that it may have."""
+_CLAUSE_END = re.compile(r"[.;|·] ")
 _DECLARED = {
     "effective": ("valid_from", "effective", "effective_from", "effective_date"),
     "until": ("valid_until", "expires"),
@@ -52,6 +53,8 @@ class _Phrases(NamedTuple):
     after_banner: re.Pattern[str]
     through: re.Pattern[str]
     own_kind: re.Pattern[str]
+    pronoun: re.Pattern[str]
+    """One that stands for what the sentence before is about."""
 
 
 @cache
@@ -64,7 +67,7 @@ def _phrases() -> _Phrases:
     said_of_it = rf"{it} (?:{any_of('is')} )?(?:\w+ (?:and )?)??"
     start = rf"(?:^|[.;|·•(,] ?| [-–—] |{said_of_it}|(?=[\w-]+:))"
     # A date of effect may also be told of "these arrangements", or of "new prices".
-    of_rules = rf"(?:^|\. )(?:[\w-]+ ){{0,2}}?{any_of('rules', 'offers')}"
+    of_rules = rf"(?:^|\. )(?P<which>(?:[\w-]+ ){{0,2}}?){any_of('rules', 'offers')}"
     any_subject = rf"(?:{any_of('this')}(?: [\w-]+){{1,3}}?|{of_rules}) (?:{any_of('is')} )?"
     name = r"[: ]+(?P<name>(?:[^.;|·]|\.(?=\S)){1,160})"
     before_successor = rf"(?:{start}|{any_of('status')}: ?|^\W*{status}{GAP}(?:\w+ ){{0,5}}?)"
@@ -88,6 +91,7 @@ def _phrases() -> _Phrases:
         re.compile(rf"\W*(?:$|\d|{any_of('after_banner', 'version', 'document', 'rules', 'months', *SURE)})"),
         re.compile(rf" ?(?:[-–—]|{any_of('through')}) ?"),
         re.compile(rf"{any_of('this')} {any_of('rules')}"),
+        re.compile(rf"\. (?!{this_one})(?:it|this) "),
     )
 
 
@@ -97,6 +101,7 @@ def read_head(title: str | None, text: str) -> Said:
     paragraphs, banner_lines, lines, last_lines = 0, _BANNER_LINES, [*lines_of(head)], [*lines_of(foot)]
     if heading := _heading(title, lines):
         said["heading"] = heading
+    own = fold((heading or title or "")[:_LINE_CHARS])
     for place, written in enumerate(lines):
         kinds = kinds_in(line := fold(written[:_LINE_CHARS]))
         if written == title and not (written == written.upper() and pattern(*SURE).fullmatch(line)):
@@ -107,18 +112,18 @@ def read_head(title: str | None, text: str) -> Said:
             _read_status(written, line, place < banner_lines and not is_listed, said)
         if "this" in kinds and phrases.own_kind.search(line):
             said["kind"] = "rules"
-        _read_links(line, kinds, said)
-        _read_labels(line, kinds, said)
+        _read_links(line, kinds, own, said)
+        _read_labels(line, kinds, own, said)
         if place < _BANNER_LINES or ":" in written:
             _read_code(written, said)
         banner_lines *= len(written) < _PROSE_CHARS  # A banner comes before the prose.
         if (paragraphs := paragraphs + (len(written) > _LINE_CHARS)) == _PARAGRAPHS:
             break
     for line in map(fold, last_lines):
-        _read_links(line, kinds := kinds_in(line), said)
-        _read_labels(line, kinds, said)
+        _read_links(line, kinds := kinds_in(line), own, said)
+        _read_labels(line, kinds, own, said)
     for line in map(fold, () if "number" in said or len(text) <= HEAD_CHARS else last_history(text)):
-        _read_labels(line, kinds_in(line), said)
+        _read_labels(line, kinds_in(line), own, said)
     if not (said.get("status") or re.search(r"(?i)[- _]by:|durch:", head)):  # "Replaced by zero" is no successor.
         said.pop("successors", None)
     outer = [*takewhile(lambda line: len(line) < _PROSE_CHARS, lines[:_BANNER_LINES]), *(last_lines or lines)[-1:]]
@@ -175,11 +180,44 @@ def _read_code(written: str, said: Said) -> None:
         said["code"] = " ".join(words(fold(coded[1])))
 
 
-def _read_links(line: str, kinds: frozenset[str], said: Said) -> None:
+def _read_links(line: str, kinds: frozenset[str], title: str, said: Said) -> None:
     for field, table, phrase in _phrases().links:
         stated = _stated(phrase, line) if table in kinds and has(line, table) else ()
-        if names := [*filter(None, (_name(each["name"]) for each in stated))]:
+        own = (each for each in stated if not _is_link_of_another(each, title))
+        if names := [*filter(None, (_name(each["name"]) for each in own))]:
             said[field] = list(dict.fromkeys([*said.get(field, ()), *names]))
+
+
+def _is_link_of_another(found: re.Match[str], title: str) -> bool:
+    """As in "A new boat has come. It replaces the Skua"."""
+    is_document = has(found["name"], "rules", "document", "papers") or _DIGITS.search(found["name"])
+    return bool(_phrases().pronoun.match(found[0]) and not is_document and _is_prose(_clause_before(found), title))
+
+
+def _is_day_of_another(found: re.Match[str], title: str) -> bool:
+    """A handbook is not put off by "The parking scheme starts on…", or by "Lights will be tested, starting…"."""
+    which, before = None if has(found[0], "this") else found["which"], _clause_before(found)
+    named = words(pattern("small", "newer", "common").sub("", which or ""))
+    if not set(filter(str.isalpha, named)) <= set(words(title)):
+        return True
+    leans_back = which is not None or found[0].startswith((",", "(")) or _phrases().pronoun.match(found[0])
+    if not has(found[0], "begins"):
+        return bool(leans_back) and _is_prose(before, title) and has(before, "is", "verbs")
+    after = _CLAUSE_END.split(found.string[found.end() :])[0].partition(", ")[2]
+    is_bare = which is None and not has(found[0], "this")  # "Starting 1 May, the canteen shuts at three."
+    return (bool(leans_back) and _is_prose(before, title)) or (is_bare and _is_prose(after, title))
+
+
+def _clause_before(found: re.Match[str]) -> str:
+    return _CLAUSE_END.split(found.string[: found.start()])[-1]
+
+
+def _is_prose(clause: str, title: str) -> bool:
+    """And about something else than the document."""
+    is_own = has(clause, "this", "issued", "written", "due", "version", "document", *LINKS) or (
+        title and title in clause
+    )
+    return not is_own and sum(map(str.isalpha, clause.split())) >= _SENTENCE_WORDS
 
 
 def _is_of_product(title: str, text: str) -> bool:
@@ -198,7 +236,7 @@ def _is_of_product(title: str, text: str) -> bool:
 def _stated(phrase: re.Pattern[str], line: str) -> Iterator[re.Match[str]]:
     """Not what is only supposed, as in "if this policy is withdrawn"."""
     for found in phrase.finditer(line):
-        sentence = re.split(r"[.;|·] ", line[: found.start(found.lastgroup or 0)])[-1]
+        sentence = _CLAUSE_END.split(line[: found.start(found.lastgroup or 0)])[-1]
         if not pattern("unless").search(sentence):
             yield found
 
@@ -250,20 +288,22 @@ def _is_banner(word: str, after: str, is_in_capitals: bool) -> bool:
     return bool(is_plain or re.match(r": (?:this|see|use|please|do not|not for)\b", after))
 
 
-def _read_labels(line: str, kinds: frozenset[str], said: Said) -> None:
+def _read_labels(line: str, kinds: frozenset[str], title: str, said: Said) -> None:
     if not kinds.isdisjoint(DAYS) and labels.first_date(line):
-        _read_days(line, said)
+        _read_days(line, title, said)
     for found in () if "number" in said or "version" not in kinds else labels.versions().finditer(line):
         if re.search(r"(?:^|[.,;|·•(–—] ?| - |document |^[a-z-]{2,12}\d+ )$", line[: found.start()]):
             said |= {"number": list(labels.number_of(found)), "label": found[0].replace(":", "")}
             break
 
 
-def _read_days(line: str, said: Said) -> None:
+def _read_days(line: str, title: str, said: Said) -> None:
     for field, phrase in _phrases().days.items():
         for found in () if (field in said and field != "issued") or not has(line, field) else phrase.finditer(line):
             if field == "until" and has(line[: found.start()], "is") and not has(found[0], "this"):
                 continue  # It is what the sentence before was about that ends.
+            if field in ("effective", "until") and _is_day_of_another(found, title):
+                continue
             if field == "due" and line.endswith("last ", 0, found.start()):
                 continue
             after = re.split(r"[;|]|\. [a-z]{3,} \D", line[found.end() : found.end() + 60])[0]

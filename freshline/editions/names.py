@@ -85,12 +85,14 @@ def read_name(
     """Each with whether it can be taken at its word."""
     statuses: list[Status] = []
     if "rules" in kinds or has(title, "rules"):
-        rest = _with_whole_years(rest)
+        rest = _with_whole_years(labels.with_seasons(rest) if has(f"{rest} {title}", "seasonal") else rest)
     if (dated := labels.first_date(rest)) and not _is_code(name, dated):
         day, label = labels.day_of(dated), dated[0]
         before = rest[: dated.start()].rstrip(_EDGE)
         if ended := next((it for it in pattern("ended").finditer(before) if it.end() == len(before)), None):
             before, statuses = before[: ended.start()], [Status("archived", f"its {of}", is_sure=False)]
+        elif begun := next((it for it in pattern("effective").finditer(before, 1) if it.end() == len(before)), None):
+            before = before[: begun.start()]
         rest = f"{before} {rest[dated.end() :]}"
     elif "months" in kinds and (begun := _from_month().search(rest)):
         rest, is_guessed = rest[: begun.start()], True
@@ -134,8 +136,7 @@ def surest(statuses: Iterable[Status | None]) -> Status | None:
 
 
 def _with_whole_years(rest: str) -> str:
-    """In a rule's name, 230401, 23-24, AY2324, Jan 23 and AW23 are dates."""
-    rest = labels.with_seasons(rest)
+    """In a rule's name, 230401, 23-24, AY2324 and Jan 23 are dates."""
     rest = _TWO_YEARS.sub(lambda it: f"20{it[1]}-{it[2]}" if int(it[1]) + 1 == int(it[2]) else it[0], rest)
     return _month_and_year().sub(r"\g<1>20", _SHORT_YEAR.sub("20", rest))
 
@@ -148,7 +149,9 @@ def _month_and_year() -> re.Pattern[str]:
 @cache
 def _from_month() -> re.Pattern[str]:
     """As in "Rota - from Feb". Only the text can tell of which year."""
-    return re.compile(rf"{any_of('during', 'effective')}[ _.-]+(?:\d\d?(?:st|nd|rd|th)? )?{any_of('months')}\W*$")
+    return re.compile(
+        rf"(?:(?<![a-z])from|{any_of('effective')})[ _.-]+(?:\d\d?(?:st|nd|rd|th)? )?{any_of('months')}\W*$"
+    )
 
 
 def _is_code(name: str, dated: re.Match[str]) -> bool:

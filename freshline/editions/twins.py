@@ -52,9 +52,15 @@ def are_twins(one: Marks, other: Marks, *, are_much_alike: bool) -> bool:
     if _SERIAL.fullmatch(one.name) or _SERIAL.fullmatch(other.name):  # A system's export, or forms that were filled in.
         return have_same_names and bool(one.number and other.number)
     ours, theirs = own_words(one, other), own_words(other, one)
-    if ours and theirs:
+    if (ours and theirs) or _is_for_a_month(one) != _is_for_a_month(other):
         return False
     return have_same_names or (one.folders == other.folders and not (ours or theirs))
+
+
+def _is_for_a_month(marks: Marks) -> bool:
+    """As "Opening hours in December" is, which holds beside the usual ones."""
+    *_, before, last = "", "", *marks.path.split()
+    return before in ("in", "during", "for") and bool(pattern("months").fullmatch(last))
 
 
 def lie_side_by_side(one: Marks, other: Marks) -> bool:

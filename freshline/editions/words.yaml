@@ -8,11 +8,11 @@ en:
     not for construction, (approved|authori[sz]ed|ratified|signed off)( by| on)? (pending|awaiting|not yet|tb[acd])
   maybe_draft: drafts, proposals?, proposed( (changes?|amendments?|revisions?|updates?|wording|text|version))?, consultation, (in|under) (review|consultation), pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
     rejected, working (drafts|cop(y|ies)|folder|files|documents), straw(man| man), redlined?, \w\w edits, track(ed)? changes, scratch(pad)?,
-    deferred, (issued )?for (approval|consideration|decision|ratification|sign off|signature), to be (approved|ratified|signed( off)?), un(signed|ratified), (legal )?markup, marked up,
+    deferred, not (yet )?agreed, (issued )?for (approval|consideration|decision|ratification|sign off|signature), to be (approved|ratified|signed( off)?), un(signed|ratified), (legal )?(markup|mark up), marked up,
     for( \w+){1,2} (meeting|review|approval|comments?|to (check|review|approve|sign))
   withdrawn: withdrawn, obsolete, not current, (do not|don t|dont) use, no longer (valid|in force|in use|used|applies|applicable|current|in effect|maintained), rescinded,
     revoked, repealed
-  maybe_withdrawn: deprecated, retired, expired, cancell?ed, void, inactive, discontinued, not in use
+  maybe_withdrawn: deprecated, retired, expired, lapsed, cancell?ed, void, inactive, discontinued, not in use
   superseded: super[sc]eded, replaced, outdated, out of date
   archived: archived, (old|older|previous|prior|past|earlier) (versions?|editions?|revisions?|issues?)
   maybe_archived: archives?, old, older, previous, prev, legacy, former, historic(al)?, backup, bak, orig(inal)?, conflicted copy, unmaintained, zz+, xx+, graveyard, attic,
@@ -65,6 +65,11 @@ en:
     (will )?(starts?|starting|begins?|commences?|commencing|go(es)? live)( on| from)?, (plan|policy|scheme|benefit|coverage|validity) (year|period), period of validity,
     for( \w+){1,3} on or after, (will )?appl(y|ies) to( \w+){1,4} (from|on or after)
   until: (valid|correct|effective|appl(y|ies)) (until|to|through), expire[sd]( on)?, expiry( date)?, in force until, ceased? to (apply|have effect)( on)?
+  # Those of the words of effect that are as often told of something else.
+  begins: starts?(?! date), starting, begins?, commences?, commencing, go(es)? live(?! date)
+  verbs: will, shall, must, can, has, have, we, you
+  # Only these go by a trade's seasons. In a manual's name, AW20 is a model.
+  seasonal: prices?, pricing, pricelist, rates?, tariffs?, catalog(ue)?, brochure, terms, polic(y|ies), order form, schedule
   # Besides the kinds of rule, these may be what a date of effect is told of: "Offer valid until…".
   offers: offers?, arrangements, changes
   weekdays: (mon|tues|wednes|thurs|fri|satur|sun)day, mon, tues?, wed, thu(rs)?, fri, sat, sun
