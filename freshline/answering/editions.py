@@ -1,7 +1,10 @@
 """Answers that set two editions side by side: what changed between them, or how they disagree."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,6 +20,7 @@ from freshline.editions.sentences import Prints, Shares
 from freshline.text.languages import ENGLISH_FUNCTION_WORDS, guess_language
 from freshline.text.terms import query_terms
 
+_FIELD = re.compile(r"\w+(?: \w+){0,2}: (?=.{1,60}$)")
 _ALIKE = 0.55
 """Of two blocks' words, for one to be the other's new wording."""
 _MOST_CHARACTERS = 700
@@ -48,9 +52,28 @@ class _Quoted(NamedTuple):
         return f"{self.block.lead}\n{self.block.text}" if self.block.kind == "row" else self.block.text
 
 
-class _Edition(NamedTuple):
+@dataclass
+class _Edition:
     prints: Prints
     blocks: list[_Quoted]
+
+    def lacks(self, quoted: _Quoted) -> bool:
+        """A block that is too short for a print, such as "Default: 8", says something else under another heading."""
+        block, headings = quoted.block, self._headings.get(quoted.block.wording, set())
+        if own := sentences.prints(block.text).tolist():
+            return not (headings or self._printed.issuperset(own))
+        return not (headings if block.heading is None else headings & {block.heading, None})
+
+    @cached_property
+    def _printed(self) -> frozenset[int]:
+        return frozenset(self.prints.tolist())
+
+    @cached_property
+    def _headings(self) -> dict[str, set[str | None]]:
+        found: dict[str, set[str | None]] = {}
+        for _, block in self.blocks:
+            found.setdefault(block.wording, set()).add(block.heading)
+        return found
 
 
 _Difference = tuple[_Quoted | None, _Quoted | None]
@@ -101,7 +124,7 @@ class Comparison:
         """A block of the latest that has all that was asked about, and that every other has too."""
         for each in steps[-1][1].blocks if len(self._asked) else ():
             is_asked = np.isin(self._asked, terms_of(each.block.wording, self._language)).all()
-            if is_asked and not any(_lacks(old, each) for old, _ in steps):
+            if is_asked and not any(old.lacks(each) for old, _ in steps):
                 return each
         return None
 
@@ -131,20 +154,23 @@ def _subject(question: str, names: str, language: str) -> Prints:
     return np.setdiff1d(terms_of(subject_of(question), language), others)
 
 
-def says_more(question: str, title: str | None, own: Sequence[str], prints: Prints, other: str, its: Prints) -> bool:
-    """Whether a passage of another edition has a sentence that this edition lacks, and the question is about that."""
-    if sentences.likeness(prints, its) < _REWRITTEN:
+def say_more(
+    question: str, title: str | None, own: Sequence[str], prints: Prints, others: Sequence[tuple[str, Prints]]
+) -> bool:
+    """Whether passages of other editions have a sentence that this edition lacks, and the question is about that."""
+    ours, added = _Edition(prints, [_Quoted(0, each) for text in own for each in blocks(text)]), []
+    for text, its in (each for each in others if sentences.likeness(prints, each[1]) >= _REWRITTEN):
+        theirs = _Edition(its, [_Quoted(0, each) for each in blocks(text)])
+        added += [after for before, after in _differences(ours, theirs) if after and not before]
+    if not added:
         return False
     language = guess_language(question)
     asked = np.setdiff1d(terms_of(question, language), terms_of(title or "", language))
-    ours, theirs = ([_Quoted(0, each) for text in texts for each in blocks(text)] for texts in (own, [other]))
-    differences = _differences(_Edition(prints, ours), _Edition(its, theirs))
-    added = [after for before, after in differences if after and not before]
     lacking = np.setdiff1d(query_terms(question, [language]).hashes, terms_of("\n".join([title or "", *own]), language))
     if any(np.isin(lacking, terms_of(each.block.wording, language)).sum() >= _NEW_TERMS for each in added):
         return True
-    shares = _shares(asked, [_wording((each, None)) for each in (*ours, *added)], language)
-    return bool(added and shares[len(ours) :].max() > _FAR_BETTER * shares[: len(ours)].max(initial=0))
+    shares = _shares(asked, [_wording((each, None)) for each in (*ours.blocks, *dict.fromkeys(added))], language)
+    return bool(shares[len(ours.blocks) :].max() > _FAR_BETTER * shares[: len(ours.blocks)].max(initial=0))
 
 
 def contrary(claim: Claim, other: int, evidence: Sequence[Evidence]) -> list[Claim]:
@@ -168,7 +194,7 @@ def _is_rewritten(old: _Edition, new: _Edition) -> bool:
 
 def _differences(old: _Edition, new: _Edition) -> Iterator[_Difference]:
     """Only a few passages of each are at hand, so whether a block is in the other edition is asked of its prints."""
-    gone, added = ([each for each in one.blocks if _lacks(other, each)] for one, other in ((old, new), (new, old)))
+    gone, added = ([each for each in one.blocks if other.lacks(each)] for one, other in ((old, new), (new, old)))
     for after in added:
         alike = {before: _likeness(before.block, after.block) for before in gone}
         if alike and alike[before := max(alike, key=alike.__getitem__)] >= _ALIKE:
@@ -179,13 +205,6 @@ def _differences(old: _Edition, new: _Edition) -> Iterator[_Difference]:
     yield from ((before, None) for before in gone if not _was_reworded(before, old, new))
 
 
-def _lacks(edition: _Edition, quoted: _Quoted) -> bool:
-    if any(each.block.wording == quoted.block.wording for each in edition.blocks):
-        return False
-    own = sentences.prints(quoted.block.text)
-    return not (len(own) and np.isin(own, edition.prints).all())
-
-
 def _was_reworded(quoted: _Quoted, its: _Edition, other: _Edition) -> bool:
     """Its counterpart is then in a passage that is not at hand. One that is too short to tell counts so too."""
     own = sentences.prints(quoted.block.text)
@@ -194,6 +213,8 @@ def _was_reworded(quoted: _Quoted, its: _Edition, other: _Edition) -> bool:
 
 def _likeness(one: Block, other: Block) -> float:
     """A short one has few words besides the one that changed, so what it is about counts too."""
+    if one.heading and other.heading and (a := _FIELD.match(one.wording)) and (b := _FIELD.match(other.wording)):
+        return float((one.heading, a[0]) == (other.heading, b[0]))
     ours, theirs = sentences.words_of(one.text), sentences.words_of(other.text)
     is_of_one_thing = bool(set(_subjects(one)) & set(_subjects(other)))
     return SequenceMatcher(None, ours, theirs, autojunk=False).ratio() + _ALIKE * is_of_one_thing

@@ -14,7 +14,8 @@ from freshline.editions.words import GAP, any_of, ends_in, fold, has, kinds_in, 
 
 Said = dict[str, Any]
 """Some of `status`, `number`, `label`, `effective`, `until`, `issued`, `due`, `recalls`, `approved`, `replaces`,
-`successors`, `instead`, `covers`, `kind`, `heading`, `code` and `is_product`. It is stored, so its values are plain."""
+`successors`, `instead`, `covers`, `kind`, `heading`, `code`, `is_kept_up` and `is_product`. It is stored, so its
+values are plain."""
 
 _FOOT_CHARS, _BANNER_LINES, _PROSE_CHARS = 300, 6, 140
 _SENTENCE_WORDS, _RECALLING_CHARS = 4, 10_000
@@ -68,6 +69,7 @@ def _phrases() -> _Phrases:
     start = rf"(?:^|[.;|·•(,] ?| [-–—] |{said_of_it}|(?=[\w-]+:))"
     # A date of effect may also be told of "these arrangements", or of "new prices".
     of_rules = rf"(?:^|\. )(?P<which>(?:[\w-]+ ){{0,2}}?){any_of('rules', 'offers')}"
+    of_rules += r"(?:[^.]{0,120}\. (?:they|these))?"
     any_subject = rf"(?:{any_of('this')}(?: [\w-]+){{1,3}}?|{of_rules}) (?:{any_of('is')} )?"
     name = r"[: ]+(?P<name>(?:[^.;|·]|\.(?=\S)){1,160})"
     before_successor = rf"(?:{start}|{any_of('status')}: ?|^\W*{status}{GAP}(?:\w+ ){{0,5}}?)"
@@ -197,7 +199,7 @@ def _is_link_of_another(found: re.Match[str], title: str) -> bool:
 def _is_day_of_another(found: re.Match[str], title: str) -> bool:
     """A handbook is not put off by "The parking scheme starts on…", or by "Lights will be tested, starting…"."""
     which, before = None if has(found[0], "this") else found["which"], _clause_before(found)
-    named = words(pattern("small", "newer", "common").sub("", which or ""))
+    named = words(pattern("small", "newer", "common", "interim").sub("", which or ""))
     if not set(filter(str.isalpha, named)) <= set(words(title)):
         return True
     leans_back = which is not None or found[0].startswith((",", "(")) or _phrases().pronoun.match(found[0])
@@ -312,6 +314,7 @@ def _read_days(line: str, title: str, said: Said) -> None:
             if dated and field == "issued":
                 if days := [*_days_of_issue(found, after)]:
                     said[field] = max(said.get(field, []), *days)
+                    said |= {"is_kept_up": True} if has(found[0], "kept_up") else {}
             elif dated and len(pattern("weekdays").sub("", after[: dated.start()])) < 6:
                 said[field] = list(_last_day(dated) if field == "until" else labels.day_of(dated))
                 if field == "effective" and (end := _end_of_period(dated)):

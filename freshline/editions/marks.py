@@ -10,10 +10,10 @@ from urllib.parse import unquote
 
 from freshline.editions.heads import Said, read_declared
 from freshline.editions.keys import CLOSE, REFERS, key, release_key
-from freshline.editions.labels import REVISION, Day, Number, is_two_years, number_of
+from freshline.editions.labels import REVISION, Day, Number, first_date, is_two_years, number_of
 from freshline.editions.lines import DAYS
-from freshline.editions.names import Name, Status, read_name, read_place, surest
-from freshline.editions.words import fold, gist, has, pattern, words
+from freshline.editions.names import SURE, UNSURE, Name, Status, read_name, read_place, surest
+from freshline.editions.words import ends_in, fold, gist, has, pattern, words
 
 _EXTENSION = re.compile(r"(?:\.[A-Za-z][A-Za-z\d]{1,4})$")
 _PAGE_ID = re.compile(r"(?<=\S) [0-9a-f]{32}$")
@@ -22,6 +22,7 @@ _CODE = re.compile(
     r"(?:[a-z]{2,6}[ _-]){0,2}?[a-z]{2,6}[ _-]?\d{1,6}(?![\d.]\d)(?P<more>(?:-\d{1,3}(?!\d))*)|\d{1,5}(?![\d.]\d)"
 )
 _SUFFIX = re.compile(r"(?<=\d)[ _-]([A-Za-z\d]{1,3})$")
+_OF_ARCHIVES = re.compile(r"\b(?:the|our)(?: \w+)? (archives?)\b")
 _LISTED = re.compile(r",| and | und | et | y | en ")
 _MAX_REFERENCES, _MAX_NAME_WORDS, _MAX_REFERENCE_CHARS = 8, 10, 1_000
 _FIRST_MONTH_OF_TWO_YEARS = 4
@@ -122,7 +123,9 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     title = said.get("heading") or title
     own, above = fold(f"{stem} / {title or ''}"), fold(" / ".join(folders))
     kind = next(filter(None, map(_kind, (stem, title or "", *reversed(folders)))), said.get("kind"))
-    is_rule, is_record = kind == "rules", kind == "records"
+    # An "Incident call-out" that says when it was updated is no record of an incident.
+    is_kept_up = said.get("is_kept_up") and not _may_be_record(fold(stem), fold(title or ""), above)
+    is_rule, is_record = kind == "rules", kind == "records" and not is_kept_up
     is_release = has(f"{own} {above}", "releases")
     is_product = bool(said.get("is_product"))
     keeps = {"keeps_dates": is_record or is_product, "keeps_numbers": is_release or is_product}
@@ -141,7 +144,7 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         said.get("status") and Status(*said["status"]),
         None if is_prose else name.status,
         titled.status,
-        place.marks.status,
+        None if _is_about_shelf(place.marks.status, own, above) else place.marks.status,
     ]
     days = {field: tuple(said.get(field, ())) or None for field in (*DAYS, "recalls")}
     if is_record:  # Minutes tell when something else takes effect, and later ones replace nothing.
@@ -179,6 +182,19 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         own_number=itself.number,
         **{field: _references(said.get(field, []), place.folders) for field in ("replaces", "successors", "instead")},
     )
+
+
+def _may_be_record(stem: str, title: str, folders: str) -> bool:
+    """Its folder holds records, or its name or title has a date or ends in a record's word."""
+    is_named_so = (first_date(each) or ends_in(read_name(each).core, "records") for each in (stem, title))
+    return has(folders, "records") or any(is_named_so)
+
+
+def _is_about_shelf(status: Status | None, names: str, folders: str) -> bool:
+    """ "Visiting the archives", in `Archives`, is an archive service's own page."""
+    about = set(_OF_ARCHIVES.findall(names)).intersection(folders.split(" / "))
+    others = " / ".join(each for each in folders.split(" / ") if each not in about)
+    return bool(status and about and not has(others, *SURE, *UNSURE))
 
 
 def _named_day(*names: Name) -> Day | None:

@@ -25,6 +25,12 @@ _OWN_DAY = re.compile(
 _ASKING = re.compile(r"\b(?:i|we) (?:\w+ ){1,3}(?:what|how|which|whether)\b")
 """As in "I need to know what the rate was in 2021"."""
 _OWN_CHANGE = re.compile(r"\b(?:i|we|you|an?|the|for|of|by|(?<!going )to) chang\w+$")
+_GONE = "\0"
+_STRANDED = re.compile(
+    r"(?i:\b(?:in|from|for|of|on|between|under|since) )\0+(?: (?:and|to) \0+)?(?= ?(?:[,.?]|$))"
+    r"|\0+(?: (?:and|to) (?:the )?\0+)?(?: of\b)?"
+)
+"""Where labels were, with the words that only joined them to the rest."""
 MOST_COMPARED = 6
 """Editions, for a question about a change."""
 _LONGEST = 500
@@ -165,7 +171,11 @@ def _status_asked(found: re.Match[str]) -> tuple[str, str] | None:
         return None
     # "The expired policy" is an edition, and "the expired passport policy" is not.
     is_doubtful = pattern("maybe_withdrawn").match(word) or word.startswith(("pending", "awaiting", "rejected"))
-    is_alone = (found["under"] or not after) and status and (status.is_sure or state == "draft") and not is_doubtful
+    # In "How often are laptops replaced?" the word is the sentence's verb.
+    is_last = not after and (state == "draft" or before.endswith(("the ", "(")) or not has(before, "is", "auxiliaries"))
+    is_alone = (found["under"] or is_last) and status and (status.is_sure or state == "draft") and not is_doubtful
+    if word.endswith(("ed", "wn")) and ends_in(before, "passive"):
+        return None
     if _names_document(after, 0 if is_doubtful else 3) or (is_alone and not ends_in(before, "is")):
         return state, ""
     return (state, gist(after)) if gist(after) and not is_doubtful else None
@@ -173,7 +183,9 @@ def _status_asked(found: re.Match[str]) -> tuple[str, str] | None:
 
 def chosen(asked: Asked, family: Sequence[Member], families: Families) -> list[Member]:
     """Of a family in its order, those that the question names. For a change, the one before too, or the last few."""
-    named = _by_label(asked, family) or _by_status(asked, family, families) or _to_come(asked, family, families)
+    named = _by_label(asked, family)
+    if all(families.verdict(each).state == "current" for each in named):  # "The old scheme that closed in 2025".
+        named = _by_status(asked, family, families) or named or _to_come(asked, family, families)
     if asked.is_about_now and not asked.is_about_change:
         named = [each for each in named if families.verdict(each).state not in OUT_OF_FORCE]
     if not asked.is_about_change or len({each.marks.label or each.id for each in named}) > 1:
@@ -197,8 +209,8 @@ def without_labels(question: str, named: Sequence[Member]) -> str:
     if len(text) != len(question):
         return question
     for start, end in (each.span() for each in found):
-        question = f"{question[:start]}{' ' * (end - start)}{question[end:]}"
-    return re.sub(r" (?=[,.?])", "", " ".join(question.split()))
+        question = f"{question[:start]}{_GONE * (end - start)}{question[end:]}"
+    return re.sub(r" (?=[,.?])|^, ", "", " ".join(_STRANDED.sub(" ", question).split()))
 
 
 def _number_in(found: re.Match[str]) -> Number:

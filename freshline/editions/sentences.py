@@ -21,6 +21,7 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _FIGURES = re.compile(r"\d[\d ]*")
 _LEAST_WORDS, _END_CHARS = 4, 20
 _REPEATED, _LEAST_REPEATED, _STEM_CHARS = 0.5, 3, 5
+_LEAST_OF_SUBJECT = 2
 _NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _SPELLED = {word: str(number) for number, word in enumerate(_NUMBERS, 2)}
 _FIRST, _LAST = np.uint64(0xFFFF0000), np.uint64(0xFFFF)
@@ -55,6 +56,13 @@ def _repeating(sentence: Sequence[str], text: str) -> Iterator[list[str]]:
         its, telling = _gist(words)
         if figures <= its and _shared(own, telling):
             yield words
+
+
+def is_restated(sentence: Sequence[str], text: str) -> bool:
+    """Whether the text, in words of its own, gives another figure for what this sentence gives one for."""
+    figures, own = _gist(sentence)
+    theirs = (_gist(words) for _, words in printed(text) if figures)
+    return any(its and its.isdisjoint(figures) and len(own & telling) >= _LEAST_OF_SUBJECT for its, telling in theirs)
 
 
 def retells(sentence: Sequence[str], text: str) -> bool:

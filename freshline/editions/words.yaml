@@ -72,6 +72,10 @@ en:
   seasonal: prices?, pricing, pricelist, rates?, tariffs?, catalog(ue)?, brochure, terms, polic(y|ies), order form, schedule
   # Besides the kinds of rule, these may be what a date of effect is told of: "Offer valid until…".
   offers: offers?, arrangements, changes
+  # Rules that are called so are still the document's own.
+  interim: temporary, interim, provisional, emergency, special
+  # One of the words of `issued` that shows a document to be kept up, and not a record of one time.
+  kept_up: updated, revised, last reviewed
   weekdays: (mon|tues|wednes|thurs|fri|satur|sun)day, mon, tues?, wed, thu(rs)?, fri, sat, sun
   # A date after one of these is not when it was written.
   ahead: review, due, next, deadline, by the end
@@ -97,6 +101,8 @@ en:
   future: upcoming, future, forthcoming, planned, unreleased, not yet released, next (year|month) s
   elder: old, older, previous, former, original, earlier, legacy, last year s
   present: current, latest, newest
+  passive: be, been, being, gets?, got, getting
+  auxiliaries: do, does, did, can, could, must, should, will, would, may, has, have, what, when, how, who, which, why
   past: was, were, did, could
   before: before, prior to, pre
   units: (milli)?seconds?, minutes?, hours?, days?, weeks?, months?, years?, times, percent, [kmgt]i?b, ms, kg, km, miles?, met(re|er)s?,

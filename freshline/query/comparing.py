@@ -26,7 +26,7 @@ async def what_changed(
     lineages = {number: lineage for number, hit in enumerate(hits, 1) if (lineage := found.lineages.get(hit.passage))}
     comparison = Comparison(run.question, evidence, lineages)
     is_read = panel.reads("reranker", run.question, found, hits[0])
-    scores = await panel.read(run, "reranker", run.question, comparison.texts, deadline_us) if is_read else []
+    scores = await panel.read(run, "reranker", found.parts[0].text, comparison.texts, deadline_us) if is_read else []
     if claims := comparison.claims(scores):
         return claims
     for number, hit in enumerate(() if asked.numbers or asked.days else hits[:_PASSAGES_TRACED], 1):

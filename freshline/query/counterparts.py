@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from freshline.answering.editions import says_more
+from freshline.answering.editions import say_more
 from freshline.editions import sentences
 from freshline.editions.families import OUT_OF_FORCE
 from freshline.editions.questions import MOST_COMPARED, names_a_missing_release
@@ -44,9 +44,8 @@ def weigh_editions(ledger: Ledger, query: Query, choice: Choice, candidates: Can
     if choice.asked.is_about_change and not query.group_by:
         _add_counterparts(ledger, query, choice, found)
     choice.judge(found)
-    found.is_only_elsewhere = not choice.asked.is_about_change and _is_only_elsewhere(
-        ledger, query, choice, candidates, found
-    )
+    if query.is_for_answer and not choice.asked.is_about_change:
+        found.is_only_elsewhere = _is_only_elsewhere(ledger, query, choice, candidates, found)
     _mark_retellings(ledger, query, choice, candidates, found)
     if not query.group_by:
         _add_replacements(ledger, query, choice, found)
@@ -59,8 +58,10 @@ def _add_counterparts(ledger: Ledger, query: Query, choice: Choice, found: Retri
     leaders = [(hit, score) for hit, score in zip(found.hits, found.fused, strict=True) if hit.document in documents]
     for edition in editions if len(editions) > 1 else ():
         theirs = passages_of(ledger, query.tenant, edition.version, _PASSAGES)
+        best = next((hit for hit, _ in leaders if hit.document == edition.document), None)
         for hit, score in leaders[:_LEADERS]:
-            if hit.document != edition.document and (other := _most_alike(hit, theirs)):
+            # One that was written anew has nothing like it, and speaks through its own best passage.
+            if hit.document != edition.document and (other := _most_alike(hit, theirs) or best):
                 _lift(found, other, score)
 
 
@@ -73,12 +74,12 @@ def _add_replacements(ledger: Ledger, query: Query, choice: Choice, found: Retri
             place = sentences.retold_in(found.parts[0].text, hit.text, [each.text for each in theirs])
             if place is not None:
                 found.editions.setdefault(theirs[place].passage, Judgement(label=newer.marks.label))
-                found.weak -= {theirs[place].passage}
                 _lift(found, theirs[place], score)
 
 
 def _lift(found: Retrieval, hit: Hit, score: float) -> None:
     """Puts it among the hits, with at least that score."""
+    found.weak -= {hit.passage}
     pairs = {each.passage: (each, its) for each, its in zip(found.hits, found.fused, strict=True)}
     known, own = pairs.get(hit.passage, (hit, score))
     ordered = sorted((pairs | {hit.passage: (known, max(own, score))}).values(), key=lambda pair: -pair[1])
@@ -103,10 +104,8 @@ def _is_only_elsewhere(ledger: Ledger, query: Query, choice: Choice, candidates:
     others = {each.document: each for each in choice.families.family(member) if choice.is_left_out(each)}
     places = [at for at, document in enumerate(candidates.documents.tolist()) if document in others][:_ELSEWHERE]
     own = [each.text for each in passages_of(ledger, query.tenant, lead.version, _PASSAGES)]
-    return any(
-        says_more(query.text or "", lead.title, own, member.prints, hit.text, others[hit.document].prints)
-        for hit in _hits(ledger, query, candidates, places)
-    )
+    elsewhere = [(hit.text, others[hit.document].prints) for hit in _hits(ledger, query, candidates, places)]
+    return say_more(query.text or "", lead.title, own, member.prints, elsewhere)
 
 
 def _mark_retellings(ledger: Ledger, query: Query, choice: Choice, candidates: Candidates, found: Retrieval) -> None:
@@ -117,7 +116,12 @@ def _mark_retellings(ledger: Ledger, query: Query, choice: Choice, candidates: C
         member = choice.member(earlier.version)
         for newer, gone in choice.families.replacements([member] if member else []):
             in_force = "\n\n".join(hit.text for hit in found.hits if hit.document == newer.document)
-            told = [words for number, words in sentences.printed(earlier.text) if np.uint64(number) in gone]
+            told = [
+                words
+                for number, words in sentences.printed(earlier.text)
+                if np.uint64(number) in gone
+                or (np.uint64(number) not in newer.prints and sentences.is_restated(words, in_force))
+            ]
             told = [words for words in told if in_force and not sentences.repeats(words, in_force)]
             for hit in found.hits[:_RETOLD] if told else ():
                 copy, is_current = (

@@ -134,8 +134,7 @@ class Choice:
                     judgement = behind(member, newer)
                 found.editions[hit.passage] = judgement
                 if self.asked.is_about_change and member in (named := self._named_beside(member)):
-                    family = verdict.in_force or member
-                    found.lineages[hit.passage] = Lineage(family.document, named.index(member), member.prints)
+                    found.lineages[hit.passage] = Lineage(named[0].document, named.index(member), member.prints)
         leading = [hit for hit in hits[: _COMPARED_HITS if self._query.text else 0] if hit.passage in members]
         found.disagreements = [
             (one.passage, other.passage)
@@ -165,9 +164,11 @@ class Choice:
             return [member] if is_called_by(self._query.text or "", member, head) else []
         if head not in self._named:
             family = self.families.family(head)
-            named = set(chosen(self.asked, family, self.families) if len(family) > 1 else ())
+            is_choice = len(family) > 1 or self.families.verdict(head).state != "current"
+            named = set(chosen(self.asked, family, self.families) if is_choice else ())
             named = named or {each for each in family if is_called_by(self._query.text or "", each, head)}
-            self._named[head] = [each for each in family if each in named and each.version in self._eligible]
+            allowed = (each for each in family if each.version in self._eligible or len(family) == 1)
+            self._named[head] = [each for each in allowed if each in named]
         return self._named[head]
 
     def _kin(self, sought: Collection[int]) -> dict[int, list[Member]]:

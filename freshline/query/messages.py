@@ -60,6 +60,8 @@ class Query:
     deadline_us: int = NEVER
     pinned: "Pinned | None" = None
     conversation: Conversation | None = None
+    is_for_answer: bool = False
+    """Only then is a named edition read whole, to tell whether it lacks what was asked."""
 
     @property
     def earlier(self) -> str:

@@ -22,7 +22,10 @@ from freshline.query.run import Run
 Kind = Literal["search", "answer", "listing", "document", "changes"]
 
 REDACTED = "[redacted]"
-_NOT_SETTINGS = ("tenant", "text", "conversation", "filters", "cursor", "named_sources", "deadline_us", "pinned")
+_NOT_SETTINGS = (
+    *("tenant", "text", "conversation", "filters", "cursor", "named_sources"),
+    *("deadline_us", "pinned", "is_for_answer"),
+)
 _SETTINGS = [field.name for field in fields(Query) if field.name not in _NOT_SETTINGS]
 
 

@@ -380,3 +380,67 @@ def test_the_same_figure_for_another_thing_or_place_is_not_behind(world, sentenc
     others = "Badges are at the front desk. Lockers are upstairs here. The lift is for goods only."
     world.send(policy(OLD, 32), policy(NEW, 41), upsert("Office.md", f"{sentence} {others}"))
     assert shown(world, question, min_relevance=0)["Office.md"] == state
+
+
+def test_a_withdrawn_document_without_kin_is_served_first_to_a_question_that_names_it(world):
+    old = "Approved in May 2020\n\nRecordings of lectures are deleted after 2 years."
+    new = "Approved in April 2025\n\nUnder this policy, recordings of lectures are deleted after 4 years."
+    world.send(upsert("Recording policy (rescinded).md", old), upsert("Teaching on video.md", new))
+    assert next(iter(shown(world, "When are recordings of lectures deleted?"))) == "Teaching on video.md"
+    named = shown(world, "When were recordings of lectures deleted under the 2020 recording policy?")
+    assert next(iter(named.items())) == ("Recording policy (rescinded).md", "withdrawn")
+
+
+def test_the_old_one_is_not_the_one_that_began_when_it_ended(world):
+    world.send(policy(OLD, 32), policy(NEW, 41))
+    assert shown(world, "What was the meal allowance in the old policy that ended in 2025?") == {OLD: "superseded"}
+
+
+@pytest.mark.parametrize(
+    ("question", "searched"),
+    [
+        ("What was the meal allowance in 2021?", "What was the meal allowance?"),
+        ("In 2021, what was the meal allowance?", "what was the meal allowance?"),
+        ("How did the meal allowance change between 2021 and 2025?", "How did the meal allowance change?"),
+    ],
+)
+def test_a_label_leaves_the_question_with_the_words_that_joined_it(world, question, searched):
+    world.send(policy(OLD, 32), policy(NEW, 41))
+    assert world.search(question).searched == [searched]
+
+
+def test_a_copy_is_behind_an_edition_that_was_written_anew(world):
+    rule = "A single transaction on a purchasing card may not exceed 750 euros."
+    world.send(
+        upsert("Buying rules.md", f"{rule} Three quotations are needed above that."),
+        upsert("How we buy.md", "This guide replaces the Buying Rules.\n\nYour purchasing card is good for 900 euros."),
+        upsert("Reminder.txt", f"Dear all, here is a reminder. {rule} Send me your receipts. Enjoy the long weekend."),
+    )
+    found = shown(world, "What is the limit for a transaction on a purchasing card?")
+    assert list(found.items()) == [("How we buy.md", "current"), ("Reminder.txt", "behind")]
+
+
+def test_what_changed_is_told_beside_a_copy_of_the_one_in_force(world):
+    world.send(policy(OLD, 32), policy(NEW, 41), policy("Expenses policy 2025 - Copy.md", 41))
+    text = answered(world, "How did the meal allowance change between the 2021 and 2025 policies?").text
+    assert re.findall(r"(\d+) euros", text) == ["32", "41"]
+
+
+def test_a_short_field_is_compared_with_the_one_under_its_heading(world):
+    def page(release, keeps, sorts):
+        settings = (("KEEP_EMPTY", keeps, "empty feeds are kept"), ("SORT_KEYS", sorts, "the keys are sorted"))
+        text = "\n\n".join(f"## {name}\n\nDefault: {value}\n\nWhether {what}." for name, value, what in settings)
+        return upsert(
+            f"docs/{release}/feeds.md", f"Feeds are written as each item is scraped.\n\n{text}", title="Feeds"
+        )
+
+    world.send(page("1.0", False, True), page("2.0", True, False))
+    text = answered(world, "What changed in the KEEP_EMPTY default between 1.0 and 2.0?").text
+    assert re.findall(r"Default: (\w+)", text) == ["False", "True"]
+
+
+def test_a_search_does_not_read_a_named_edition_whole(world, monkeypatch):
+    world.send(policy(OLD, 32), policy(NEW, 41, more="Cyclists may claim 20 cents a kilometre."))
+    read = []
+    monkeypatch.setattr("freshline.query.counterparts.passages_of", lambda *given: read.append(given) or [])
+    assert (shown(world, "What was the meal allowance in the 2021 policy?"), read) == ({OLD: "superseded"}, [])

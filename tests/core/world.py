@@ -179,7 +179,7 @@ class World:
         caller, arrived_us = Caller("test", tenant, ["admin"], list(principals), None), self.clock()
         request = SearchRequest(query=query, **{"budget_ms": 60_000} | fields)
         run = self.searcher.answer if answer else self.searcher.search
-        query = plan(caller, request, arrived_us, hosted=self.config.has_hosted_model)
+        query = plan(caller, request, arrived_us, answer, self.config.has_hosted_model)
         return asyncio.run(run(query, Origin("test"), arrived_us))
 
     def ids(self, query=None, principals=(), **fields):
