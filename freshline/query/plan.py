@@ -59,7 +59,6 @@ def plan(
         sort=request.sort,
         count=request.count,
         facets=request.facets,
-        is_for_answer=answering,
         is_past=request.as_of is not None,
         deadline_us=arrived_us + int((budget - reserved_ms) * 1_000),
     )

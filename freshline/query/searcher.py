@@ -77,7 +77,7 @@ class Searcher:
 
     async def run(self, query: Query, arrived_us: int, answering: bool = False, early: Early | None = None) -> Run:
         """All but the response and its record."""
-        talk = query.conversation
+        query, talk = replace(query, is_for_answer=answering), query.conversation
         if talk and talk.is_small_talk:
             return Run(query, Decision("no-relevant-evidence", _NO_QUESTION))
         if answering and self._generator and talk and talk.asked and not talk.is_recorded:

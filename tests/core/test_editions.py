@@ -444,3 +444,11 @@ def test_a_search_does_not_read_a_named_edition_whole(world, monkeypatch):
     read = []
     monkeypatch.setattr("freshline.query.counterparts.passages_of", lambda *given: read.append(given) or [])
     assert (shown(world, "What was the meal allowance in the 2021 policy?"), read) == ({OLD: "superseded"}, [])
+
+
+def test_a_check_refuses_what_the_named_edition_lacks_as_an_answer_does(world):
+    world.send(policy(OLD, 32), policy(NEW, 41, more="Cyclists may claim 20 cents a kilometre."))
+    question = "Do receipts of cyclists who claim a kilometre go to the finance office under the 2021 expenses policy?"
+    refused = world.search(question, answer=True)
+    world.send(policy(OLD, 33))
+    assert (refused.answer, answered(world, question), changes(world, refused)) == (None, None, ([], []))
