@@ -69,7 +69,7 @@ def _phrases() -> _Phrases:
     start = rf"(?:^|[.;|·•(,] ?| [-–—] |{said_of_it}|(?=[\w-]+:))"
     # A date of effect may also be told of "these arrangements", or of "new prices".
     of_rules = rf"(?:^|\. )(?P<which>(?:[\w-]+ ){{0,2}}?){any_of('rules', 'offers')}"
-    of_rules += r"(?:[^.]{0,120}\. (?:they|these))?"
+    of_rules += rf"(?P<caption>(?: {any_of('caption')}[^.]{{0,120}})?\. (?:they|these))?"
     any_subject = rf"(?:{any_of('this')}(?: [\w-]+){{1,3}}?|{of_rules}) (?:{any_of('is')} )?"
     name = r"[: ]+(?P<name>(?:[^.;|·]|\.(?=\S)){1,160})"
     before_successor = rf"(?:{start}|{any_of('status')}: ?|^\W*{status}{GAP}(?:\w+ ){{0,5}}?)"
@@ -199,7 +199,11 @@ def _is_link_of_another(found: re.Match[str], title: str) -> bool:
 def _is_day_of_another(found: re.Match[str], title: str) -> bool:
     """A handbook is not put off by "The parking scheme starts on…", or by "Lights will be tested, starting…"."""
     which, before = None if has(found[0], "this") else found["which"], _clause_before(found)
-    named = words(pattern("small", "newer", "common", "interim").sub("", which or ""))
+    is_caption = found["caption"] and not found.start() and not has(found["caption"].split(" while ")[0], "is", "verbs")
+    if found["caption"] and not is_caption:  # "They" may be anything that the sentence before speaks of.
+        return True
+    interim = ("interim",) if is_caption or has(title, "interim") else ()
+    named = words(pattern("small", "newer", "common", *interim).sub("", which or ""))
     if not set(filter(str.isalpha, named)) <= set(words(title)):
         return True
     leans_back = which is not None or found[0].startswith((",", "(")) or _phrases().pronoun.match(found[0])

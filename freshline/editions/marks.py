@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -13,7 +13,7 @@ from freshline.editions.keys import CLOSE, REFERS, key, release_key
 from freshline.editions.labels import REVISION, Day, Number, first_date, is_two_years, number_of
 from freshline.editions.lines import DAYS
 from freshline.editions.names import SURE, UNSURE, Name, Status, read_name, read_place, surest
-from freshline.editions.words import ends_in, fold, gist, has, pattern, words
+from freshline.editions.words import any_of, fold, gist, has, pattern, words
 
 _EXTENSION = re.compile(r"(?:\.[A-Za-z][A-Za-z\d]{1,4})$")
 _PAGE_ID = re.compile(r"(?<=\S) [0-9a-f]{32}$")
@@ -124,7 +124,7 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     own, above = fold(f"{stem} / {title or ''}"), fold(" / ".join(folders))
     kind = next(filter(None, map(_kind, (stem, title or "", *reversed(folders)))), said.get("kind"))
     # An "Incident call-out" that says when it was updated is no record of an incident.
-    is_kept_up = said.get("is_kept_up") and not _may_be_record(fold(stem), fold(title or ""), above)
+    is_kept_up = said.get("is_kept_up") and not _may_be_record(own, above)
     is_rule, is_record = kind == "rules", kind == "records" and not is_kept_up
     is_release = has(f"{own} {above}", "releases")
     is_product = bool(said.get("is_product"))
@@ -184,10 +184,14 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     )
 
 
-def _may_be_record(stem: str, title: str, folders: str) -> bool:
-    """Its folder holds records, or its name or title has a date or ends in a record's word."""
-    is_named_so = (first_date(each) or ends_in(read_name(each).core, "records") for each in (stem, title))
-    return has(folders, "records") or any(is_named_so)
+def _may_be_record(names: str, folders: str) -> bool:
+    """Records are revised too. Only a name without a date, in which a record's word is a subject, shows it is none."""
+    return bool(first_date(names)) or has(f"{_practice().sub('', names)} / {folders}", "records")
+
+
+@cache
+def _practice() -> re.Pattern[str]:
+    return re.compile(rf"{any_of('records')}[ _-]{any_of('practices')}(?![ _-]*[a-z]{{2}})")
 
 
 def _is_about_shelf(status: Status | None, names: str, folders: str) -> bool:

@@ -27,7 +27,8 @@ _ASKING = re.compile(r"\b(?:i|we) (?:\w+ ){1,3}(?:what|how|which|whether)\b")
 _OWN_CHANGE = re.compile(r"\b(?:i|we|you|an?|the|for|of|by|(?<!going )to) chang\w+$")
 _GONE = "\0"
 _STRANDED = re.compile(
-    r"(?i:\b(?:in|from|for|of|on|between|under|since) )\0+(?: (?:and|to) \0+)?(?= ?(?:[,.?]|$))"
+    r"(?i:\b(?:in|from|for|of|on|between|under|since) \0+(?: (?:and|to) \0+)?"
+    r"(?= ?(?:[,.?]|$)| (?:for|in|at|on|the|how|what|which|who|when)(?![\w-])))"
     r"|\0+(?: (?:and|to) (?:the )?\0+)?(?: of\b)?"
 )
 """Where labels were, with the words that only joined them to the rest."""
@@ -56,6 +57,8 @@ class Asked(NamedTuple):
     """The change is still to come."""
     months: tuple[int, ...] = ()
     """Those without a year, which can name only an edition that is about to begin: "from February"."""
+    is_label_of_status: bool = False
+    """They are of one phrase, as in "the 2025 draft" or "the old scheme that closed in 2025"."""
 
 
 @cache
@@ -78,7 +81,8 @@ def read_question(question: str) -> Asked:
     more = [found[1] for each in numbered if (found := _AND_MORE.match(text, each.end()))]
     numbers = tuple(dict.fromkeys(map(labels.number_of, [*numbered, *(each[0] for each in bare), *more])))
     dated = [*filter(None, map(_day_asked, labels.dates().finditer(text)))]
-    statuses = tuple(filter(None, map(_status_asked, _status().finditer(text))))
+    stated = {each: status for each in _status().finditer(text) if (status := _status_asked(each))}
+    statuses = tuple(stated.values())
     coded = (each for each in _CODE.finditer(question) if each[1].isupper() or has(fold(each[1]), "rules"))
     is_about_when, is_about_next = (
         bool(pattern("since_when").search(text)),
@@ -97,7 +101,16 @@ def read_question(question: str) -> Asked:
         is_about_when=is_about_when,
         is_about_next=is_about_next,
         months=tuple(filter(None, map(_month_asked, _month().finditer(text)))),
+        is_label_of_status=any(_has_label(each, state) for each, (state, _) in stated.items()),
     )
+
+
+def _has_label(status: re.Match[str], state: str) -> bool:
+    """The 2025 edition may have had a draft, but is not the old one that ended in 2025."""
+    before, after = status.string[: status.start("word")], status.string[status.end("word") :]
+    if state == "old":
+        return bool(re.match(rf"(?: \w+){{1,6}},?(?: \w+){{0,2}} {any_of('closed')}(?: \w+){{1,5}} \d", after))
+    return bool(re.search(r"\d $", before) or re.match(r"(?: \w+)??(?: (?:of|for)(?: the)?)? (?:v|version )?\d", after))
 
 
 def _in_full(found: re.Match[str]) -> str:
@@ -183,8 +196,10 @@ def _status_asked(found: re.Match[str]) -> tuple[str, str] | None:
 
 def chosen(asked: Asked, family: Sequence[Member], families: Families) -> list[Member]:
     """Of a family in its order, those that the question names. For a change, the one before too, or the last few."""
+    if len(family) == 1:  # Nothing shows when it held, and it has no edition to be compared with.
+        asked = asked._replace(moments=(), is_about_change=False)
     named = _by_label(asked, family)
-    if all(families.verdict(each).state == "current" for each in named):  # "The old scheme that closed in 2025".
+    if not named or (asked.is_label_of_status and all(families.verdict(each).state == "current" for each in named)):
         named = _by_status(asked, family, families) or named or _to_come(asked, family, families)
     if asked.is_about_now and not asked.is_about_change:
         named = [each for each in named if families.verdict(each).state not in OUT_OF_FORCE]
@@ -208,9 +223,10 @@ def without_labels(question: str, named: Sequence[Member]) -> str:
     found += [it for it in _month().finditer(text) if any(_begins_in(each, [labels.month_of(it[1])]) for each in marks)]
     if len(text) != len(question):
         return question
+    question = question.replace(_GONE, " ")
     for start, end in (each.span() for each in found):
         question = f"{question[:start]}{_GONE * (end - start)}{question[end:]}"
-    return re.sub(r" (?=[,.?])|^, ", "", " ".join(_STRANDED.sub(" ", question).split()))
+    return re.sub(r", ,| (?=[,.?](?!\w))|^, ", "", " ".join(_STRANDED.sub(" ", question).split()))
 
 
 def _number_in(found: re.Match[str]) -> Number:

@@ -8,6 +8,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from freshline.editions.words import pattern
 from freshline.text.languages import ENGLISH_FUNCTION_WORDS
 
 Shares = NDArray[np.float64]
@@ -18,7 +19,7 @@ _BREAK = re.compile(
     r"(?<=[.!?])\s+(?![a-z])|(?<=[。！？])|\n(?=[^\S\n]*(?:[\n#|>*+-]|\d+[.)] ))|(?<=[|\f])\n|\f|(?m:^#.*$)"
 )
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
-_FIGURES = re.compile(r"\d[\d ]*")
+_FIGURES, _YEAR = re.compile(r"\d[\d ]*"), re.compile(r"(?:19|20)\d\d")
 _LEAST_WORDS, _END_CHARS = 4, 20
 _REPEATED, _LEAST_REPEATED, _STEM_CHARS = 0.5, 3, 5
 _LEAST_OF_SUBJECT = 2
@@ -60,9 +61,23 @@ def _repeating(sentence: Sequence[str], text: str) -> Iterator[list[str]]:
 
 def is_restated(sentence: Sequence[str], text: str) -> bool:
     """Whether the text, in words of its own, gives another figure for what this sentence gives one for."""
-    figures, own = _gist(sentence)
-    theirs = (_gist(words) for _, words in printed(text) if figures)
-    return any(its and its.isdisjoint(figures) and len(own & telling) >= _LEAST_OF_SUBJECT for its, telling in theirs)
+    ours, theirs = _amounts(sentence), [(_amounts(words), words) for _, words in printed(text)]
+    if any(ours & its for its, _ in theirs):
+        return False
+    units = {unit for _, unit in ours}
+    own = _gist(sentence)[1] - units
+    of_one_unit = (words for its, words in theirs if any(unit in units for _, unit in its))
+    return any(len(own & _gist(words)[1]) >= _LEAST_OF_SUBJECT for words in of_one_unit)
+
+
+def _amounts(sentence: Sequence[str]) -> set[tuple[str, str]]:
+    """Each figure that is no year, with the stem of its unit. That is empty for a sum such as £750."""
+    found = set()
+    for place, word in enumerate(sentence):
+        unit = next(filter(pattern("units").fullmatch, sentence[place + 1 : place + 3]), "")  # "30 working days".
+        if unit or not _YEAR.fullmatch(word):
+            found |= {(figure, "".join(_gist([unit])[1])) for figure in _gist([word])[0]}
+    return found
 
 
 def retells(sentence: Sequence[str], text: str) -> bool:

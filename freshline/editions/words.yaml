@@ -72,10 +72,14 @@ en:
   seasonal: prices?, pricing, pricelist, rates?, tariffs?, catalog(ue)?, brochure, terms, polic(y|ies), order form, schedule
   # Besides the kinds of rule, these may be what a date of effect is told of: "Offer valid until…".
   offers: offers?, arrangements, changes
-  # Rules that are called so are still the document's own.
+  # Rules that a caption or the title calls so are the document's own. In a sentence they are an exception to it.
   interim: temporary, interim, provisional, emergency, special
+  # What follows the rules in a caption, where a sentence would have its verb.
+  caption: while, during, for, on, in, at, about
   # One of the words of `issued` that shows a document to be kept up, and not a record of one time.
   kept_up: updated, revised, last reviewed
+  # A record's word before one of these is only its subject, as in "Incident call-out".
+  practices: callouts?, call outs?, escalation, response, management, handling, reporting, triage, booking, etiquette, rooms
   weekdays: (mon|tues|wednes|thurs|fri|satur|sun)day, mon, tues?, wed, thu(rs)?, fri, sat, sun
   # A date after one of these is not when it was written.
   ahead: review, due, next, deadline, by the end
@@ -101,6 +105,7 @@ en:
   future: upcoming, future, forthcoming, planned, unreleased, not yet released, next (year|month) s
   elder: old, older, previous, former, original, earlier, legacy, last year s
   present: current, latest, newest
+  closed: ended, closed, expired, lapsed, ceased, stopped, finished, ran out, withdrawn, replaced, super[sc]eded, scrapped, abolished
   passive: be, been, being, gets?, got, getting
   auxiliaries: do, does, did, can, could, must, should, will, would, may, has, have, what, when, how, who, which, why
   past: was, were, did, could

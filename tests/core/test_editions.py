@@ -389,6 +389,8 @@ def test_a_withdrawn_document_without_kin_is_served_first_to_a_question_that_nam
     assert next(iter(shown(world, "When are recordings of lectures deleted?"))) == "Teaching on video.md"
     named = shown(world, "When were recordings of lectures deleted under the 2020 recording policy?")
     assert next(iter(named.items())) == ("Recording policy (rescinded).md", "withdrawn")
+    for unnamed in ("When are recordings of lectures deleted in 2030?", "What changed for recordings of lectures?"):
+        assert next(iter(shown(world, unnamed))) == "Teaching on video.md"
 
 
 def test_the_old_one_is_not_the_one_that_began_when_it_ended(world):
@@ -402,6 +404,10 @@ def test_the_old_one_is_not_the_one_that_began_when_it_ended(world):
         ("What was the meal allowance in 2021?", "What was the meal allowance?"),
         ("In 2021, what was the meal allowance?", "what was the meal allowance?"),
         ("How did the meal allowance change between 2021 and 2025?", "How did the meal allowance change?"),
+        ("Between 2021 and 2025 how did the meal allowance change?", "how did the meal allowance change?"),
+        ("What was the allowance in 2021 for a .NET meal?", "What was the allowance for a .NET meal?"),
+        ("What was the meal allowance, in 2021, each day?", "What was the meal allowance each day?"),
+        ("What was the allowance\0 of a meal in 2021?", "What was the allowance of a meal?"),
     ],
 )
 def test_a_label_leaves_the_question_with_the_words_that_joined_it(world, question, searched):
@@ -452,3 +458,23 @@ def test_a_check_refuses_what_the_named_edition_lacks_as_an_answer_does(world):
     refused = world.search(question, answer=True)
     world.send(policy(OLD, 33))
     assert (refused.answer, answered(world, question), changes(world, refused)) == (None, None, ([], []))
+
+
+@pytest.mark.parametrize(
+    ("anew", "state"),
+    [
+        ("For staff travel you now have 14 working days.", "behind"),
+        ("Staff travel by car is paid at 45 cents a mile.", "current"),
+        ("Rules for staff travel were agreed in 2025.", "current"),
+        ("Book staff travel 7 days ahead. You have 30 days to ask for your money.", "current"),
+        ("Staff get 25 days of leave.", "current"),
+    ],
+)
+def test_only_another_amount_of_the_same_thing_restates_a_sentence(world, anew, state):
+    rule = "Staff travel claims must be submitted within 30 days."
+    world.send(
+        upsert("Travel rules.md", f"{rule} Tickets are booked by the office."),
+        upsert("Getting about.md", f"This guide replaces the Travel Rules.\n\n{anew}"),
+        upsert("FAQ.md", f"Ask us anything you like. {rule} We pay on Fridays as a rule. The office is upstairs."),
+    )
+    assert shown(world, "When must staff travel claims be submitted?")["FAQ.md"] == state
