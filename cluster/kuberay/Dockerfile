@@ -10,7 +10,7 @@ RUN apt-get update \
 # GKE mounts the GPU's driver here, and leaves it to the image to look.
 ENV LD_LIBRARY_PATH="/usr/local/nvidia/lib64"
 
-# freshline_cluster.launcher.cluster_environment(); a test keeps the two the same.
+# freshline_cluster.launcher.cluster_environment(), but for one with a line break, which the manifests set. A test keeps them the same.
 ENV RAY_USAGE_STATS_ENABLED="0"
 ENV RAY_USAGE_STATS_REPORT_URL=""
 ENV ORT_DISABLE_TELEMETRY="1"

@@ -33,6 +33,8 @@ spec:
           containers:
             - name: ray-head
               image: freshline:0.1.0
+              env:
+                - {name: RAY_SERVE_HAPROXY_BALANCE_ALGORITHM, value: "leastconn\nno option splice-request"}
               envFrom:
                 - secretRef: {name: freshline}
               volumeMounts:
@@ -55,6 +57,8 @@ spec:
             containers:
               - name: ray-worker
                 image: freshline:0.1.0
+                env:
+                  - {name: RAY_SERVE_HAPROXY_BALANCE_ALGORITHM, value: "leastconn\nno option splice-request"}
                 envFrom:
                   - secretRef: {name: freshline}
                 volumeMounts:
@@ -77,6 +81,8 @@ spec:
             containers:
               - name: ray-worker
                 image: freshline:0.1.0
+                env:
+                  - {name: RAY_SERVE_HAPROXY_BALANCE_ALGORITHM, value: "leastconn\nno option splice-request"}
                 envFrom:
                   - secretRef: {name: freshline}
                 volumeMounts:

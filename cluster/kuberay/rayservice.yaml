@@ -43,6 +43,8 @@ spec:
           containers:
             - name: ray-head
               image: freshline:0.1.0
+              env:
+                - {name: RAY_SERVE_HAPROXY_BALANCE_ALGORITHM, value: "leastconn\nno option splice-request"}
               envFrom:
                 - secretRef: {name: freshline}
               ports:
@@ -68,6 +70,8 @@ spec:
             containers:
               - name: ray-worker
                 image: freshline:0.1.0
+                env:
+                  - {name: RAY_SERVE_HAPROXY_BALANCE_ALGORITHM, value: "leastconn\nno option splice-request"}
                 envFrom:
                   - secretRef: {name: freshline}
                 volumeMounts:
@@ -91,6 +95,8 @@ spec:
             containers:
               - name: ray-worker
                 image: freshline:0.1.0
+                env:
+                  - {name: RAY_SERVE_HAPROXY_BALANCE_ALGORITHM, value: "leastconn\nno option splice-request"}
                 envFrom:
                   - secretRef: {name: freshline}
                 volumeMounts:

@@ -149,7 +149,8 @@ class Generator:
     async def _support_model(self) -> Entailer | None:
         if self._loading:
             with suppress(TimeoutError):  # It is still being downloaded.
-                return await asyncio.wait_for(asyncio.shield(asyncio.wrap_future(self._loading)), self._config.timeout)
+                async with asyncio.timeout(self._config.timeout):  # `wait_for` can swallow a hang-up's cancellation.
+                    return await asyncio.shield(asyncio.wrap_future(self._loading))
         return None
 
 

@@ -17,7 +17,7 @@ OLD, NEW = (f"Meals may be claimed up to {amount} euros a day." for amount in (4
 def client(service, api):
     with Client(service.url, api.token) as client:
         for id, text in (("expenses", OLD), ("expenses", NEW), ("parking", "Park at the annex.")):
-            client.upsert("kb", id, text)
+            client.upsert("kb", id, text, wait="embedded")
         yield client
 
 

@@ -4,6 +4,8 @@ import asyncio
 import json
 import socket
 import threading
+import time
+from contextlib import suppress
 
 import pytest
 
@@ -27,8 +29,9 @@ def stalling(service, api, model):  # noqa: F811
     def stall(connection):
         model.asked.set()
         connection.settimeout(2 * PATIENCE_S)
-        if not connection.recv(1):
-            model.dropped.set()
+        with suppress(ConnectionResetError):  # As it is closed if the claim was still unread.
+            connection.recv(1)
+        model.dropped.set()
 
     model.pieces = [FIRST, stall]
     url = f"http://127.0.0.1:{model.server_port}"
@@ -76,7 +79,9 @@ def test_a_hang_up_before_any_reply_stops_the_generator(api, stalling, path, bod
     content = json.dumps(body)
     head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {api.token}\r\nAccept: */*\r\n"
     with socket.create_connection((api.base_url.host, api.base_url.port)) as connection:
-        connection.sendall(f"{head}Content-Length: {len(content)}\r\n\r\n{content}".encode())
+        connection.sendall(f"{head}Content-Length: {len(content)}\r\n\r\n".encode())
+        time.sleep(0.2)  # Python's clients send the body apart, and the proxy then takes it another way.
+        connection.sendall(content.encode())
         assert stalling.asked.wait(PATIENCE_S)
     assert stalling.dropped.wait(PATIENCE_S)
     assert api.call("GET", "/v1/answers")["answers"] == []

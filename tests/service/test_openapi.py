@@ -24,6 +24,7 @@ def test_generated_requests_get_documented_responses_and_no_500(service, api, tm
         f"--checks={CHECKS}",
         "--phases=fuzzing",
         "--seed=1",
+        "--request-timeout=120",
         "--max-examples=15",
         "--generation-database=none",
         "--suppress-health-check=all",

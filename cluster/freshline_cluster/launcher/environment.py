@@ -22,6 +22,9 @@ _WORKERS = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # Or `uv run` has Ray copy the working folder to every worker.
 }
 
+# Serve has no setting for lines of our own in HAProxy's file, but writes this one last in the section `defaults`.
+_LAST_DEFAULT = "RAY_SERVE_HAPROXY_BALANCE_ALGORITHM"
+
 _HAPROXY = {
     "RAY_SERVE_ENABLE_HA_PROXY": "1",
     "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
@@ -37,11 +40,13 @@ _HAPROXY = {
     "RAY_SERVE_HAPROXY_HARD_STOP_AFTER_S": str(7 * 86_400),
     # By default this follows that, and ports would run out. An old HAProxy closes idle connections within 90 seconds.
     "RAY_SERVE_PORT_QUARANTINE_S": "150",
+    # Once it has spliced a body that came after its head, HAProxy no longer notices that the caller has hung up.
+    _LAST_DEFAULT: "leastconn\nno option splice-request",
 }
 
 # Unless it is given a default resolver, HAProxy connects a socket to the machine's name server, though it has nothing
-# to look up. Serve has no setting for that, but this one ends a section of the file, so an empty resolver can follow.
-_HAPROXY_OFFLINE = {"RAY_SERVE_HAPROXY_BALANCE_ALGORITHM": "leastconn\nresolvers default"}
+# to look up.
+_HAPROXY_OFFLINE = {_LAST_DEFAULT: f"{_HAPROXY[_LAST_DEFAULT]}\nresolvers default"}
 
 # Defaults made for clusters of hundreds of nodes, which on one machine only cost memory and idle CPU.
 _SMALL = {
