@@ -45,6 +45,14 @@ def indexing_seconds(rows: Rows) -> float:
         return time.perf_counter() - started
 
 
+def words_only_seconds(ids: list[str], texts: list[str]) -> float:
+    """To store the rows and index their words, with no vectors."""
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        lancedb.connect(folder).create_table("documents", pa.table({"id": ids, "text": texts})).create_fts_index("text")
+        return time.perf_counter() - started
+
+
 def hybrid(rows: Rows, queries: list[str]) -> Searches:
     with _table(rows) as table:
         return _in_turn(_fused(table, _torch_encoder()), queries)

@@ -26,7 +26,8 @@ def run(bench: Bench) -> Iterator[Figure]:
     lance = Baseline("LanceDB", embedding_seconds(bench) + indexing_s)
     int8 = Baseline("LanceDB with our encoder", isolated("peers.encoder:embed", rows.texts)[1] + indexing_s)
     method = f"{len(rows.texts):,} documents"
-    yield Figure("Corpus searchable", searchable_s, "s", Target("faster", 50), lance, f"{method}; ours by keywords")
+    words = Baseline("LanceDB with no vectors", isolated("peers.lance:words_only_seconds", rows.ids, rows.texts))
+    yield Figure("Corpus searchable by its words", searchable_s, "s", None, words, f"{method}; the peer has no ledger")
     method += "; the peer cuts each at the model's window"
     yield Figure("Corpus embedded", embedded_s, "s", Target("faster", 2), lance, method)
     yield Figure("Corpus embedded", embedded_s, "s", None, int8, "the same")
