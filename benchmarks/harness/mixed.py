@@ -22,6 +22,7 @@ from freshline.models import Embedder
 from freshline.models.runtimes import unit_length
 from freshline.shards.changes import Change, Content, Work
 from freshline.shards.extractor import Extractor, readied
+from freshline.text.languages import AUTO
 from freshline.text.passages import Splitter
 
 PASSAGES_PER_DOCUMENT = 10
@@ -92,7 +93,7 @@ class Mixture:
 
 
 def _extracted(changes: list[Change]) -> list[Work]:
-    return [readied(change, _extractor, CORPUS, "en") for change in changes]
+    return [readied(change, _extractor, CORPUS, AUTO) for change in changes]
 
 
 @cache
