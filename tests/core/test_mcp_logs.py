@@ -1,10 +1,12 @@
 """What a tool's call over HTTP leaves in the Gateway's log."""
 
 import asyncio
+from contextlib import suppress
 from types import SimpleNamespace
 
 import httpx
 from fastapi import FastAPI
+from starlette.requests import ClientDisconnect
 
 from freshline_serve.http import mcp
 
@@ -24,7 +26,8 @@ def test_the_log_names_no_document(config, caplog):
         params = {"name": "document", "arguments": {"source": "kb", "id": "quokka"}}
         call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
         async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost") as http:
-            await http.post("/mcp", json=call)
+            with suppress(ClientDisconnect):  # As the guard does. One is also reported once a reply is complete.
+                await http.post("/mcp", json=call)
 
     caplog.set_level("INFO", "httpx")
     asyncio.run(read())

@@ -14,7 +14,6 @@ import httpx
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ValidationError
-from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
@@ -65,8 +64,7 @@ class _Endpoint:
             asked = _Asked.model_validate_json(body)
         if asked.method == "notifications/cancelled":
             self._cancel(request.state.token, asked.params.requestId)
-        with suppress(ClientDisconnect):  # A server also reports one as soon as the reply is complete.
-            await unless_gone(request, self._unless_cancelled(request, body, asked.id, send))
+        await unless_gone(request, self._unless_cancelled(request, body, asked.id, send))
 
     def _cancel(self, token: str, id: object) -> None:
         """Hosts from before 2026 cancel by a message. Two that share a token may share an id, and both go on."""
