@@ -61,7 +61,9 @@ def _repeating(sentence: Sequence[str], text: str) -> Iterator[list[str]]:
 
 def is_restated(sentence: Sequence[str], text: str) -> bool:
     """Whether the text, in words of its own, gives another figure for what this sentence gives one for."""
-    ours, theirs = _amounts(sentence), [(_amounts(words), words) for _, words in printed(text)]
+    if not (ours := _amounts(sentence)):
+        return False
+    theirs = [(_amounts(words), words) for _, words in printed(text)]
     if any(ours & its for its, _ in theirs):
         return False
     units = {unit for _, unit in ours}
