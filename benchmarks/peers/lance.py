@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import lancedb
@@ -47,9 +47,8 @@ def indexing_seconds(rows: Rows) -> float:
 
 def words_only_seconds(ids: list[str], texts: list[str]) -> float:
     """To store the rows and index their words, with no vectors."""
-    with tempfile.TemporaryDirectory() as folder:
-        started = time.perf_counter()
-        lancedb.connect(folder).create_table("documents", pa.table({"id": ids, "text": texts})).create_fts_index("text")
+    started = time.perf_counter()
+    with _indexed(id=ids, text=texts):
         return time.perf_counter() - started
 
 
@@ -81,12 +80,15 @@ def compare(
         return in_turn, rates
 
 
-@contextmanager
-def _table(rows: Rows) -> Iterator[Any]:
+def _table(rows: Rows) -> AbstractContextManager[Any]:
     vectors = pa.FixedSizeListArray.from_arrays(rows.vectors.ravel(), rows.vectors.shape[1])
+    return _indexed(id=rows.ids, text=rows.texts, vector=vectors)
+
+
+@contextmanager
+def _indexed(**columns: Any) -> Iterator[Any]:
     with tempfile.TemporaryDirectory() as folder:
-        data = pa.table({"id": rows.ids, "text": rows.texts, "vector": vectors})
-        table = lancedb.connect(folder).create_table("documents", data)
+        table = lancedb.connect(folder).create_table("documents", pa.table(columns))
         table.create_fts_index("text")
         yield table
 
