@@ -75,6 +75,7 @@ def _phrases() -> _Phrases:
     before_successor = rf"(?:{start}|{any_of('status')}: ?|^\W*{status}{GAP}(?:\w+ ){{0,5}}?)"
     before_replaced = rf"(?:{start}|{it}[^.]{{0,80}} and )"
     replaces = rf"{any_of('replaces')}(?!{GAP}(?:by|durch|par)\b)"
+    revokes = rf"{subject} (?:\w+ (?:and )?)??{any_of('revokes')}(?! (?:and|your|an?|any|all)\b)"
     another_is = rf"(?:^|\. )(?P<name>[^.;|·]{{3,160}}?) {any_of('is')} (?:\w+ (?:and )?){{0,2}}"
     return _Phrases(
         re.compile(rf"^\W*(?:(?:note|warning|important|notice){GAP})?(?P<word>{status})(?P<after>.*)"),
@@ -87,6 +88,11 @@ def _phrases() -> _Phrases:
         [
             ("successors", "replaced_by", re.compile(rf"{before_successor}{any_of('replaced_by')}{name}")),
             ("replaces", "replaces", re.compile(rf"{before_replaced}{replaces}{name}")),
+            (
+                "replaces",
+                "revokes",
+                re.compile(rf"{revokes}(?=[^.;|·]{{0,80}}(?:\d\d|{any_of('rules', 'papers')})){name}"),
+            ),
             ("replaces", "replaced_by", re.compile(rf"{another_is}{any_of('replaced_by')} {this_one}")),
         ],
         re.compile(rf"{any_of('instead')}{name}"),

@@ -12,7 +12,7 @@ from freshline.editions.heads import Said, read_declared
 from freshline.editions.keys import CLOSE, REFERS, key, release_key
 from freshline.editions.labels import REVISION, Day, Number, first_date, is_two_years, number_of
 from freshline.editions.lines import DAYS
-from freshline.editions.names import SURE, UNSURE, Name, Status, read_name, read_place, surest
+from freshline.editions.names import OF_ARCHIVES, SURE, UNSURE, Name, Status, read_name, read_place, surest
 from freshline.editions.words import any_of, fold, gist, has, pattern, words
 
 _EXTENSION = re.compile(r"(?:\.[A-Za-z][A-Za-z\d]{1,4})$")
@@ -22,7 +22,6 @@ _CODE = re.compile(
     r"(?:[a-z]{2,6}[ _-]){0,2}?[a-z]{2,6}[ _-]?\d{1,6}(?![\d.]\d)(?P<more>(?:-\d{1,3}(?!\d))*)|\d{1,5}(?![\d.]\d)"
 )
 _SUFFIX = re.compile(r"(?<=\d)[ _-]([A-Za-z\d]{1,3})$")
-_OF_ARCHIVES = re.compile(r"\b(?:the|our)(?: \w+)? (archives?)\b")
 _LISTED = re.compile(r",| and | und | et | y | en ")
 _MAX_REFERENCES, _MAX_NAME_WORDS, _MAX_REFERENCE_CHARS = 8, 10, 1_000
 _FIRST_MONTH_OF_TWO_YEARS = 4
@@ -144,7 +143,7 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         said.get("status") and Status(*said["status"]),
         None if is_prose else name.status,
         titled.status,
-        None if _is_about_shelf(place.marks.status, own, above) else place.marks.status,
+        _shelved(place.marks.status, own, above),
     ]
     days = {field: tuple(said.get(field, ())) or None for field in (*DAYS, "recalls")}
     if is_record:  # Minutes tell when something else takes effect, and later ones replace nothing.
@@ -194,11 +193,11 @@ def _practice() -> re.Pattern[str]:
     return re.compile(rf"{any_of('records')}[ _-]{any_of('practices')}(?![ _-]*[a-z]{{2}})")
 
 
-def _is_about_shelf(status: Status | None, names: str, folders: str) -> bool:
-    """ "Visiting the archives", in `Archives`, is an archive service's own page."""
-    about = set(_OF_ARCHIVES.findall(names)).intersection(folders.split(" / "))
+def _shelved(status: Status | None, names: str, folders: str) -> Status | None:
+    """ "Visiting the archives", in `Archives`, may be an archive service's own page, so its folder proves nothing."""
+    about = set(OF_ARCHIVES.findall(names)).intersection(folders.split(" / "))
     others = " / ".join(each for each in folders.split(" / ") if each not in about)
-    return bool(status and about and not has(others, *SURE, *UNSURE))
+    return status._replace(is_sure=False) if status and about and not has(others, *SURE, *UNSURE) else status
 
 
 def _named_day(*names: Name) -> Day | None:

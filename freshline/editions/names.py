@@ -13,6 +13,8 @@ from freshline.editions.words import any_of, ends_in, fold, gist, has, kinds_in,
 Kind = Literal["draft", "withdrawn", "superseded", "archived"]
 SURE: tuple[Kind, ...] = ("withdrawn", "superseded", "archived", "draft")
 UNSURE = ("maybe_withdrawn", "maybe_archived", "maybe_draft")
+OF_ARCHIVES = re.compile(r"\b(?:the|our)(?: \w+)? (archives?)\b")
+"""There the word is a name's subject, and no mark."""
 
 _MARKS = (*SURE, *UNSURE, "approved", "newer", "filler", "version")
 _MAY_BE_NUMBERED = re.compile(r"\d\.[\dx]|\(\d|(?<![a-z])(?:r\d|rev)|版")
@@ -108,7 +110,8 @@ def read_name(
             is_set_off |= before.endswith(("(", "[", "（", " - ", " – ")) or ends_in(before, "rules")
             # A title is prose, and so may be the start of a name: "Draft beer".
             is_plain = is_set_off or (of == "name" and bool(before))
-            if of == "title" and not is_plain and not pattern(*SURE).fullmatch(found[0]):
+            is_prose = of == "title" and not is_plain and not pattern(*SURE).fullmatch(found[0])
+            if is_prose or any(each.span(1) == found.span() for each in OF_ARCHIVES.finditer(rest)):
                 break
             marks.append((found[0], is_plain))
             is_guessed |= not is_plain

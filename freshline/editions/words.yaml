@@ -96,6 +96,8 @@ en:
     ^from, ^as (of|from)
   replaces: ((would|will) )?(super[sc]edes?|replaces?), obsoletes, cancels and replaces, takes the place of,
     (previously|formerly)( known as| called| titled)?(?=:), (previous|former) (title|name)(?=:)
+  # These are as often told of a booking or a token, so they count only where one document says them of another.
+  revokes: cancels, revokes, rescinds, repeals, withdraws
   replaced_by: (super[sc]eded|replaced|obsoleted)( on \w+ \w+ \w+)? (by|with), moved to
   instead: see, use, refer to, go to, (current|latest|new) \w+ is( at| in)?
   small: the, a, an, our, of, for, from, to, in, on, under, and, or, which, that, dated, issued, instead, with, former, earlier, previous, old

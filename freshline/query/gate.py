@@ -19,7 +19,7 @@ from freshline.query.messages import Judgement, Part, Query, Retrieval
 from freshline.ranking import Opinion
 from freshline.ranking.signals import Scores
 
-_OUT_OF_FORCE_WEIGHT = 0.5
+_UNASKED_WEIGHT = 0.5
 _REPLACEMENT_SHARE = 0.4
 """A replacement that matches worse than this is not about what was asked, but about another part of the passage."""
 _NUMBER = attrgetter("number")
@@ -99,8 +99,10 @@ def _best_of_parts(query: Query, found: Retrieval) -> list[int]:
 
 
 def _by_edition(found: Retrieval, strengths: Scores) -> Scores:
-    """What is not current, and was not asked for, ranks below a current passage that matches about as well."""
+    """The edition that is asked for, by default a current one, ranks above another that matches about as well."""
     editions = [found.editions.get(hit.passage, Judgement()) for hit in found.hits]
+    if any(each.is_named and each.state != "current" for each in editions):
+        strengths[[each.state == "current" and not each.is_named for each in editions]] *= _UNASKED_WEIGHT
     doubtful = [place for place, each in enumerate(editions) if each.state != "current" and not each.is_named]
     for place in doubtful if found.parts else ():
         in_force = editions[place].in_force
@@ -108,7 +110,7 @@ def _by_edition(found: Retrieval, strengths: Scores) -> Scores:
         if rivals and strengths[rivals].max() >= _REPLACEMENT_SHARE * strengths[place]:
             strengths[place] = min(strengths[place], 0.99 * strengths[rivals].max())
         elif editions[place].state != "behind":
-            strengths[place] *= _OUT_OF_FORCE_WEIGHT
+            strengths[place] *= _UNASKED_WEIGHT
     return strengths
 
 

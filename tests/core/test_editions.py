@@ -478,3 +478,14 @@ def test_only_another_amount_of_the_same_thing_restates_a_sentence(world, anew, 
         upsert("FAQ.md", f"Ask us anything you like. {rule} We pay on Fridays as a rule. The office is upstairs."),
     )
     assert shown(world, "When must staff travel claims be submitted?")["FAQ.md"] == state
+
+
+def test_a_document_with_no_family_is_quoted_when_it_is_named(world):
+    kept = "Recordings of lectures are deleted after {} years.".format
+    world.send(
+        upsert("Recording policy (rescinded).md", f"Approved in May 2020\n\n{kept(2)}"),
+        upsert("Teaching on video.md", f"Approved in April 2025\n\nUnder this policy, {kept(4).lower()}"),
+        upsert("Video retention 2030 DRAFT.md", kept(7)),
+    )
+    for when, years in {"under the 2020 policy": 2, "under the 2030 draft": 7, "now": 4}.items():
+        assert f"after {years} years" in answered(world, f"When are recordings of lectures deleted {when}?").text, when

@@ -35,6 +35,10 @@ def judged(*files):
     [
         ("superseded", "Archive/Expenses policy 2021.docx", "Finance/Expenses policy 2025.docx"),
         ("superseded", "Travel v9.md", "Travel v10.md"),
+        ("superseded", "Archive/Guide to the archive.md", "Guide to the archive.md"),
+        ("superseded", "Archive/Using the email archive.md", "IT/Using the email archive.md"),
+        ("superseded", "Fleet notice 14.md", ("Fleet notice 19.md", "This notice cancels Fleet notice 14.")),
+        ("superseded", "Buying rules.md", ("How we buy.md", "This policy hereby revokes the Buying Rules.")),
         ("superseded", "zz_Manual handling.docx", "Manual handling.docx"),
         ("superseded", "QP-3_iss01.docx", "QP-3_iss02.docx"),
         ("superseded", "Viagens - 1.ª edição.md", "Viagens - 2.ª edição.md"),
@@ -161,6 +165,11 @@ def test_one_gives_way_to_the_other(state, other, in_force):
         ),
         [("Minutes of the board.md", "Updated 3 May 2029\n\nThese rates take effect on 1 April 2031.")],
         ["Library/Archives/Visiting the County Archives.md"],
+        ["Booking.md", ("Cancelling.md", "This form cancels the booking.")],
+        [
+            "Insurance policy.md",
+            ("Leaving.md", "Cancels the insurance policy. This form cancels your insurance policy."),
+        ],
         ["Lease amendment 2022.docx", "Lease amendment 2024.docx"],
         ["Winch manual AW10.pdf", "Winch manual AW20.pdf"],
         ["MV Skua.md", ("MV Petrel.md", "A hybrid boat has joined the route. This replaces the MV Skua.")],
