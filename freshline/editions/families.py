@@ -66,10 +66,11 @@ def alone(marks: Marks, today: Day, *, beside_another: bool = False) -> Verdict:
         kind = "withdrawn" if status.kind == "archived" else status.kind
         return Verdict(kind, None, f"{status.because} marks it as {'a ' * (kind == 'draft')}{status.kind}")
     is_named_by_start = beside_another and (marks.is_rule or not marks.is_of_period)
-    starts = marks.effective or (marks.named_day if is_named_by_start else None)
+    starts = marks.effective or ((marks.covers or marks.named_day) if is_named_by_start else None)
+    ends = marks.until or (marks.covers_until if is_named_by_start else None)
     if starts and compare(starts, today) > 0:
         return Verdict("future", None, "it takes effect at a later date")
-    if marks.until and compare(marks.until, today) < 0:
+    if ends and compare(ends, today) < 0:
         return Verdict("withdrawn", None, "its period of validity has ended")
     return Verdict()
 
@@ -273,7 +274,8 @@ def _ends(last: Marks, earlier: Marks, today: Day) -> bool:
 
     An archive says too little: what is in it may never have been issued, or be numbered in an older way.
     """
-    if alone(last, today).state not in OUT_OF_FORCE or (last.status and last.status.kind == "archived"):
+    state = alone(_undoubted(last), today, beside_another=True).state
+    if state not in OUT_OF_FORCE or (last.status and last.status.kind == "archived"):
         return False
     is_labelled = (last.number and earlier.number) or (last.named_day and earlier.named_day)
     return bool(is_labelled and not _is_shelved(last) and is_later(last, earlier))

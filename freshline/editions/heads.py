@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 from freshline.editions import labels
 from freshline.editions.labels import REVISION
-from freshline.editions.lines import DAYS, HEAD_CHARS, LINKS, last_history, lines_of
-from freshline.editions.names import SURE, UNSURE, Status, status_in
+from freshline.editions.lines import DAYS, HEAD_CHARS, LINKS, last_history, lines_of, preamble_of
+from freshline.editions.names import SURE, UNSURE, Kind, Status, status_in
 from freshline.editions.words import GAP, any_of, ends_in, fold, has, kinds_in, pattern, words
 
 Said = dict[str, Any]
 """Some of `status`, `number`, `label`, `effective`, `until`, `issued`, `due`, `recalls`, `approved`, `replaces`,
-`successors`, `instead`, `covers`, `kind`, `heading`, `code`, `is_kept_up` and `is_product`. It is stored, so its
-values are plain."""
+`successors`, `instead`, `covers`, `covers_until`, `kind`, `heading`, `code`, `is_kept_up` and `is_product`. It is
+stored, so its values are plain."""
 
 _FOOT_CHARS, _BANNER_LINES, _PROSE_CHARS = 300, 6, 140
 _SENTENCE_WORDS, _RECALLING_CHARS = 4, 10_000
@@ -40,6 +40,7 @@ _DECLARED = {
     "replaces": ("supersedes", "replaces", "obsoletes"),
     "successors": ("superseded_by", "replaced_by"),
 }
+_NOTICES: dict[str, Kind] = {"notices": "archived", "draft_notices": "draft"}
 _FLAGS = ("draft", "archived", "deprecated", "obsolete")
 _DECLARING = frozenset({"status", "version", *_FLAGS}.union(*_DECLARED.values()))
 
@@ -76,6 +77,8 @@ def _phrases() -> _Phrases:
     before_replaced = rf"(?:{start}|{it}[^.]{{0,80}} and )"
     replaces = rf"{any_of('replaces')}(?!{GAP}(?:by|durch|par)\b)"
     revokes = rf"{subject} (?:\w+ (?:and )?)??{any_of('revokes')}(?! (?:and|your|an?|any|all)\b)"
+    is_numbered = rf"(?=(?:[\w-]+ ){{0,3}}?{any_of('rules', 'papers')} (?:no )?\W?[\w-]*\d)"
+    is_revoked = rf"(?:is|are) (?:hereby |now )?{any_of('revoked')}(?! (?:by|when|if|after|from|on))"
     another_is = rf"(?:^|\. )(?P<name>[^.;|·]{{3,160}}?) {any_of('is')} (?:\w+ (?:and )?){{0,2}}"
     return _Phrases(
         re.compile(rf"^\W*(?:(?:note|warning|important|notice){GAP})?(?P<word>{status})(?P<after>.*)"),
@@ -94,6 +97,7 @@ def _phrases() -> _Phrases:
                 re.compile(rf"{revokes}(?=[^.;|·]{{0,80}}(?:\d\d|{any_of('rules', 'papers')})){name}"),
             ),
             ("replaces", "replaced_by", re.compile(rf"{another_is}{any_of('replaced_by')} {this_one}")),
+            ("replaces", "revoked", re.compile(rf"(?:^|\. ){is_numbered}(?P<name>[^.;|·]{{3,160}}?) {is_revoked}")),
         ],
         re.compile(rf"{any_of('instead')}{name}"),
         re.compile(rf"\W*(?:$|\d|{any_of('after_banner', 'version', 'document', 'rules', 'months', *SURE)})"),
@@ -115,7 +119,7 @@ def read_head(title: str | None, text: str) -> Said:
         if written == title and not (written == written.upper() and pattern(*SURE).fullmatch(line)):
             continue
         is_settled = said.get("approved") or (said.get("status") or [False])[-1]
-        if not is_settled and not kinds.isdisjoint((*SURE, *UNSURE, "status", "notices")):
+        if not is_settled and not kinds.isdisjoint((*SURE, *UNSURE, "status", *_NOTICES)):
             is_listed = f"## {written}" in head and not written.isupper()  # One of the states that a page describes.
             _read_status(written, line, place < banner_lines and not is_listed, said)
         if "this" in kinds and phrases.own_kind.search(line):
@@ -135,6 +139,7 @@ def read_head(title: str | None, text: str) -> Said:
     if not (said.get("status") or re.search(r"(?i)[- _]by:|durch:", head)):  # "Replaced by zero" is no successor.
         said.pop("successors", None)
     outer = [*takewhile(lambda line: len(line) < _PROSE_CHARS, lines[:_BANNER_LINES]), *(last_lines or lines)[-1:]]
+    _read_period("\n\n".join([preamble_of(head), *(each for each in outer if not _is_sentence(each))]), said)
     _read_bylines([each for each in outer if each not in (title, said.get("heading"))], said)
     if recalled := max(_recalled(text[:_RECALLING_CHARS]), default=None):
         said["recalls"] = list(recalled)
@@ -148,9 +153,30 @@ def _heading(title: str | None, lines: list[str]) -> str | None:
     above = takewhile(lambda line: line != title, lines[:_BANNER_LINES])
     if field := next(filter(None, map(_TITLE_FIELD.search, above)), None):
         return field[1]
+    if title and lines and re.match(rf"{re.escape(lines[0])} [|·–—-] ", title):  # A web page's has its site's name.
+        return lines[0]
     first = "" if title else next((line for line in lines if not _SHEET.fullmatch(line)), "")
     fields = pattern(*SURE, "status", "version", "effective", "until", "issued")
     return first if _TITLE.fullmatch(first) and not fields.match(fold(first)) else None
+
+
+def _read_period(preamble: str, said: Said) -> None:
+    """A period or a beginning that is told above the body. It may be of something else, so alone it proves nothing."""
+    for sentence in re.split(r"(?<=[.;]) (?=[a-z]{3})|\n\n", fold(preamble)) if _DIGITS.search(preamble) else ():
+        sentence = " ".join(sentence.split())
+        for dated in labels.dates().finditer(sentence):
+            day, before = labels.day_of(dated), sentence[: dated.start()]
+            if len(day) == 1 or has(before, "ahead", "recalled", "replaces"):
+                continue
+            if end := _end_of_period(dated):
+                said["covers"], said["covers_until"] = list(day), list(_last_day(end))
+            elif re.search(rf"\d\w{{0,2}}(?: {any_of('months')})?{_phrases().through.pattern}$", before):
+                said["covers_until"] = list(day)
+            elif has(before, "effective") and ends_in(before, "during", "about"):
+                said["covers"] = list(day)
+            else:
+                continue
+            return
 
 
 def _read_bylines(lines: list[str], said: Said) -> None:
@@ -161,15 +187,16 @@ def _read_bylines(lines: list[str], said: Said) -> None:
         if not (dated := labels.first_date(line)):
             continue
         before, day = line[: dated.start()], labels.day_of(dated)
-        if len(day) > 1 and _end_of_period(dated):
-            said.setdefault("covers", list(day))
         if "issued" in said:
             continue
-        is_sentence = sum(word.isalpha() and word.islower() for word in written.split()) >= _SENTENCE_WORDS
-        is_bound = ends_in(before, "before", "through")
+        is_sentence, is_bound = _is_sentence(written), ends_in(before, "before", "through")
         is_own = "©" in before or has(before, "issued", "written") or not (len(day) == 1 or is_sentence or is_bound)
         if is_own and not has(before, "ahead", "until", "effective", "replaces"):
             said["issued"] = list(day)
+
+
+def _is_sentence(written: str) -> bool:
+    return sum(word.isalpha() and word.islower() for word in written.split()) >= _SENTENCE_WORDS
 
 
 def _recalled(text: str) -> Iterator[labels.Day]:
@@ -273,11 +300,12 @@ def _read_status(written: str, line: str, may_be_banner: bool, said: Said) -> No
         for banner in filter(None, map(phrases.banner.match, parts)):
             if _is_banner(banner["word"], banner["after"], banner["word"].upper() in written):
                 status = status or status_in(banner["word"], "its text")
-    if is_notice := not status and may_be_banner and any(_stated(pattern("notices"), line)):
-        status = Status("archived", "its text", is_sure=False)
+    noticed = (kind for table, kind in _NOTICES.items() if any(_stated(pattern(table), line)))
+    if notice := next(noticed, None) if may_be_banner and not status else None:
+        status = Status(notice, "its text", is_sure=False)
     if status:
         said["status"] = list(status)
-        if status.kind != "draft" and (status.is_sure or is_notice):
+        if status.kind != "draft" and (status.is_sure or notice):
             said["instead"] = [each["name"] for each in phrases.instead.finditer(line.replace("not use", ""))]
 
 

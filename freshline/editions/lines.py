@@ -16,6 +16,8 @@ _NEXT_FIELD = re.compile(r" (?=[A-Z][a-z]+-[A-Z][a-z]+: )")
 """A header such as a PEP's is read as one paragraph."""
 _TABLE = re.compile(r"(?:^\|.*\n?)+", re.MULTILINE)
 _RULE = re.compile(r"[\s|:-]*")
+_HEADING = r"(?:#+ .+|[A-Z][A-Z\d ,:&'-]{3,60})\n"
+_PREAMBLE = re.compile(rf"(?:{_HEADING})?((?s:.){{0,400}}?)\n{_HEADING}")
 DAYS = ("effective", "until", "issued", "due")
 LINKS = ("replaced_by", "replaces")
 """These two are the tables of words that name fields."""
@@ -36,6 +38,12 @@ def lines_of(text: str) -> Iterator[str]:
             yield from _NEXT_FIELD.split(line)
             if len(above) < _LABEL_CHARS and _is_label(fold(above), line):
                 yield f"{above.rstrip(':')}: {line}"
+
+
+def preamble_of(head: str) -> str:
+    """What stands between the title and the first section, if that is short. A text with no sections has none."""
+    found = _PREAMBLE.match(head)
+    return found[1].replace("|", "\n") if found else ""
 
 
 def _is_label(above: str, line: str) -> bool:

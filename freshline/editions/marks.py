@@ -19,7 +19,7 @@ _EXTENSION = re.compile(r"(?:\.[A-Za-z][A-Za-z\d]{1,4})$")
 _PAGE_ID = re.compile(r"(?<=\S) [0-9a-f]{32}$")
 """As Notion exports a page."""
 _CODE = re.compile(
-    r"(?:[a-z]{2,6}[ _-]){0,2}?[a-z]{2,6}[ _-]?\d{1,6}(?![\d.]\d)(?P<more>(?:-\d{1,3}(?!\d))*)|\d{1,5}(?![\d.]\d)"
+    r"(?:[a-z]{2,6}[ _-]){0,2}?[a-z]{2,6}[ _-]?\d{1,6}(?![\d.]\d)(?P<more>(?:[-/]\d{1,3}(?!\d))*)|\d{1,5}(?![\d.]\d)"
 )
 _SUFFIX = re.compile(r"(?<=\d)[ _-]([A-Za-z\d]{1,3})$")
 _LISTED = re.compile(r",| and | und | et | y | en ")
@@ -78,6 +78,9 @@ class Marks:
     """The latest day that it tells of as past."""
     own_number: Number | None = None
     """That of its name, title or text. Its folder's counts first."""
+    covers: Day | None = None
+    covers_until: Day | None = None
+    """A period that is told above its body, which counts only beside another edition."""
 
     @property
     def release(self) -> Number:
@@ -107,6 +110,8 @@ class Marks:
             self.number,
             self.day,
             self.until,
+            self.covers,
+            self.covers_until,
             self.due,
             self.standing,
             self.replaces,
@@ -145,11 +150,11 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         titled.status,
         _shelved(place.marks.status, own, above),
     ]
-    days = {field: tuple(said.get(field, ())) or None for field in (*DAYS, "recalls")}
+    days = {field: tuple(said.get(field, ())) or None for field in (*DAYS, "recalls", "covers", "covers_until")}
     if is_record:  # Minutes tell when something else takes effect, and later ones replace nothing.
         days = dict.fromkeys(days) | ({"issued": days["issued"]} if name.standing else {})
-    named_day, covered = _named_day(name, titled, place.marks), tuple(said.get("covers", ()))
-    if is_rule and named_day and covered[:1] == named_day[:1]:  # The text says when the year in its name begins.
+    named_day, covered = _named_day(name, titled, place.marks), days["covers"]
+    if is_rule and named_day and covered and covered[0] == named_day[0]:  # The text says when that year begins.
         days["effective"] = days["effective"] or covered
     is_controlled = is_rule or told.number or days["effective"] or days["due"] or said.get("approved")
     is_in_title = titled.number or not title
@@ -179,6 +184,8 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         recalls=days["recalls"],
         may_be_model=bool(is_in_title and not is_controlled and re.match(r"v\d", itself.label or "")),
         own_number=itself.number,
+        covers=days["covers"],
+        covers_until=days["covers_until"],
         **{field: _references(said.get(field, []), place.folders) for field in ("replaces", "successors", "instead")},
     )
 

@@ -45,8 +45,9 @@ class Stored(NamedTuple):
 
     def period_us(self) -> tuple[int | None, int | None]:
         """When it may come into effect, and when it ceases to have any."""
-        effective, named, until = (self.marks[_FIELDS.index(name)] for name in ("effective", "named_day", "until"))
-        return bound_us(effective or named, after=False), bound_us(until, after=True)
+        marks = dict(zip(_FIELDS, self.marks, strict=False))
+        starts = marks["effective"] or marks.get("covers") or marks["named_day"]
+        return bound_us(starts, after=False), bound_us(marks["until"] or marks.get("covers_until"), after=True)
 
     def read(self) -> Marks:
         found = dict(zip(_FIELDS, map(_frozen, self.marks), strict=False))

@@ -15,7 +15,8 @@ from freshline.editions.words import fold, pattern
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _PROPER = re.compile(r"(?<=[a-z,:|] )[A-Z]\w+")
-_BYLINE = re.compile(r"^(?:#.*|(?=.{0,140}$).*(?:19|20|/)\d\d.*)$", re.MULTILINE)
+_BYLINE = re.compile(r"^(?:#.*|(?=.{0,140}$).*(?:19|20|/)\d\d.*|[^\n.]{1,80}(?=\n\f|\s*\Z))$", re.MULTILINE)
+"""Also a heading, and the foot of a page."""
 _SERIAL = re.compile(r"(?:[a-z]{1,4} )?\d{3,}")
 
 
@@ -28,8 +29,10 @@ def vocabulary_of(text: str) -> bytes:
 
 
 def own_words(marks: Marks, other: Marks) -> set[str]:
-    """Those of its name that the other's names lack."""
-    return set(marks.name.split()) - {*other.name.split(), *(other.title or "").split()}
+    """Those of its name that the other's names lack, singular or plural. The 27 of "Fares 27" is its year."""
+    known = {word.removesuffix("s") for word in f"{other.name} {other.title or ''}".split()}
+    known.update(str(day[0] % 100) for day in (marks.day, marks.covers) if day)
+    return {word for word in marks.name.split() if word.removesuffix("s") not in known}
 
 
 def own_folder(marks: Marks, other: Marks) -> set[str]:

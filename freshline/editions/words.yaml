@@ -17,13 +17,18 @@ en:
   archived: archived, (old|older|previous|prior|past|earlier) (versions?|editions?|revisions?|issues?)
   maybe_archived: archives?, old, older, previous, prev, legacy, former, historic(al)?, backup, bak, orig(inal)?, conflicted copy, unmaintained, zz+, xx+, graveyard, attic,
     to (delete|be deleted)
-  # What a site or an owner writes above a page that has had its day. It too counts only beside another edition.
-  notices: you (re|are)( currently)? (reading|viewing|browsing|looking at)( \w+){0,12} (old|older|outdated|archived|previous|end of life|no longer),
+  # What an owner writes above a text that is not agreed, and above one that has had its day. These too count only beside another edition.
+  draft_notices: (not|never)( yet)?( been)? (to the|agreed|accepted|approved|adopted|issued|released|ratified|signed|authori[sz]ed|voted|decided|cleared),
+    (proposed|suggested|indicative|illustrative|tentative|provisional)( \w+)? (wording|text|language|figures|numbers|changes|edits|rates|prices|version),
+    without prejudice, (subject to|awaiting|pending|needs?|waiting (for|on))( \w+){0,3} (approval|ratification|sign off|signature|vote),
+    (do not|don t|not for) (quote|circulat(e|ion)|distribut(e|ion)|publi(sh|cation)), for discussion
+  notices: (nobody|no one) (maintains|updates|looks after) this, (no longer|not)( being)? (maintained|updated|kept up to date),
+    this \w+ (is|may be|might be) (out of date|outdated|stale|old), (has|have) moved, you (re|are)( currently)? (reading|viewing|browsing|looking at)( \w+){0,12} (old|older|outdated|archived|previous|end of life|no longer),
     an? (updated|newer|later|more recent) (version|edition)( of this \w+)? (is( now)? available|has been published|exists),
     no longer actively maintained, (is|are) (kept|retained|preserved)( here)? (for reference only|only for reference|for (historical|archival) \w+)
   # Those of the doubtful words that can be trusted as the whole name of a folder.
   shelves: archives?, graveyard, old, previous, drafts, deprecated, retired, expired
-  approved: final, approved( by \w+)?, signed, (fully )?executed, ratified, published, adopted, accepted, active, live, current, in force, stable, use this( one)?
+  approved: final, approved( by \w+)?, agreed, signed, (fully )?executed, ratified, published, adopted, accepted, active, live, current, in force, stable, use this( one)?
   newer: new( scheme| version)?, updated?, revised, amended, latest, next
   upcoming: next, dev, devel, development, nightly, master, main, trunk, edge, canary, beta, preview, unstable, upcoming, future
   filler: copy( of)?, autosaved, (auto)?recovered, compressed, clean, edits, edited, tracked, version, versions, z
@@ -98,6 +103,7 @@ en:
     (previously|formerly)( known as| called| titled)?(?=:), (previous|former) (title|name)(?=:)
   # These are as often told of a booking or a token, so they count only where one document says them of another.
   revokes: cancels, revokes, rescinds, repeals, withdraws
+  revoked: cancell?ed, revoked, rescinded, repealed, withdrawn, super[sc]eded
   replaced_by: (super[sc]eded|replaced|obsoleted)( on \w+ \w+ \w+)? (by|with), moved to
   instead: see, use, refer to, go to, (current|latest|new) \w+ is( at| in)?
   small: the, a, an, our, of, for, from, to, in, on, under, and, or, which, that, dated, issued, instead, with, former, earlier, previous, old

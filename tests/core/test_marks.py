@@ -35,6 +35,33 @@ def judged(*files):
     [
         ("superseded", "Archive/Expenses policy 2021.docx", "Finance/Expenses policy 2025.docx"),
         ("superseded", "Travel v9.md", "Travel v10.md"),
+        (
+            "superseded",
+            ("FN 14-23 Wind.md", "# Fleet Notice 14/23: Wind"),
+            ("FN 05-26 Freight.md", "Fleet Notice 14/23 is hereby cancelled and should be taken down."),
+        ),
+        ("superseded", ("Outage.md", "Nobody maintains this page now. Go to [Offline](offline.md)."), "offline.md"),
+        (
+            "superseded",
+            (
+                "Counter/Prints/CoC for counter.md",
+                "# Conditions\n\nUpdated 9 May 2024\n\nAsk us if you are in doubt.",
+            ),
+            ("Site/conditions.md", "# Conditions\n\nUpdated 12 June 2026\n\nPlease read all of these first."),
+        ),
+        *(
+            (
+                state,
+                (f"Loading rules - {name}.md", f"# Loading rules\n\n{head}\n\n## Limits"),
+                ("Loading rules.md", "# Loading rules\n\n10 April 2024"),
+            )
+            for state, name, head in (
+                ("draft", "union claim Nov29", "The union's proposed wording. Without prejudice."),
+                ("draft", "modelling", "This has not been to the Board. Do not quote to customers."),
+                ("future", "new gate", "Approved December 2029. Starts with the new gate on 10 January 2031."),
+                ("superseded", "repairs", "While the rams are mended. They apply from 7 May to 30 June 2026 only."),
+            )
+        ),
         ("superseded", "Archive/Guide to the archive.md", "Guide to the archive.md"),
         ("superseded", "Archive/Using the email archive.md", "IT/Using the email archive.md"),
         ("superseded", "Fleet notice 14.md", ("Fleet notice 19.md", "This notice cancels Fleet notice 14.")),
@@ -165,6 +192,10 @@ def test_one_gives_way_to_the_other(state, other, in_force):
         ),
         [("Minutes of the board.md", "Updated 3 May 2029\n\nThese rates take effect on 1 April 2031.")],
         ["Library/Archives/Visiting the County Archives.md"],
+        ["Sailing 14.md", ("News.md", "Sailing 14 is cancelled.")],
+        ["Fleet notice 14.md", ("Fleet notice 15.md", "Fleet notice 14 is cancelled when the ramp is mended.")],
+        [("Canteen.md", "# Canteen\n\nIt is shut from 3 May to 9 May 2026.\n\n## Meals")],
+        [("Shifts.md", "# Shifts\n\nSwaps that are not approved are not paid.")],
         ["Booking.md", ("Cancelling.md", "This form cancels the booking.")],
         [
             "Insurance policy.md",
@@ -300,6 +331,7 @@ def twins(*files):
             ("Wards/Useful/kit.pdf", "Document ID: CG014\nVersion 3"),
             ("IT/Laptops.pdf", "Document ID: CG014\nVersion 4"),
         ],
+        [("Laptop list.xlsx", "For use 1 Jan 2029 to 31 Dec 2029"), ("Laptops 30 agreed.xlsx", "From 1 Jan 2030")],
         [("Laptops v14.xlsx", ""), ("Laptops v15 MASTER.xlsx", "")],
         [("QP004417.pdf", "Issue 6"), ("QP005902.pdf", "Issue 7")],
         [("print ready.pdf", "IT 023. Printed 03/2021"), ("final proof.pdf", "IT 023. Printed 09/2025")],
