@@ -9,7 +9,6 @@ import orjson
 from freshline.api.audit import Erasure
 from freshline.api.common import Head
 from freshline.clock import maybe_datetime, to_datetime
-from freshline.embedding.choice import read_choice
 from freshline.errors import Conflict, NotFound, Unavailable
 from freshline.ledger import answers, erasures, proof
 from freshline.ledger.database import Connection, Row
@@ -109,7 +108,7 @@ def _marks(ledger: Ledger, transaction: Transaction, document: Fields, is_pushed
 
 
 def _apply(transaction: Transaction, **erasure: Any) -> None:
-    erasures.apply(transaction, read_choice(transaction.connection).ever_used, **erasure)
+    erasures.apply(transaction, **erasure)
 
 
 def _receipt(ledger: Ledger, row: Row) -> Erasure:

@@ -46,4 +46,4 @@ def _expire_text(ledger: Ledger, store: Store, tenant: str, before_us: int) -> N
         compact(ledger, store, tenant)  # A segment learns that a row has ended from the row itself.
     while (first := expiry.first_end(ledger, tenant, horizon)) is not None:
         with ledger.writing(tenant) as transaction:
-            expiry.delete_ended(transaction, choice.ever_used, min(first + _STEP_POSITIONS, horizon))
+            expiry.delete_ended(transaction, min(first + _STEP_POSITIONS, horizon))

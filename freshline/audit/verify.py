@@ -10,7 +10,6 @@ import orjson
 from freshline.api.common import Head
 from freshline.audit.vouched import Checker
 from freshline.config import Config
-from freshline.embedding.choice import read_choice
 from freshline.errors import Conflict, Invalid, Unavailable
 from freshline.index.checks import check_segments
 from freshline.index.manifest import get_catalog
@@ -160,7 +159,7 @@ def _documents(connection: Connection, tenant: str) -> Iterator[str]:
         yield f"a row that began at position {position} belongs to no document"
     numbers = {row.name: row.number for row in inspection.all_sources(connection, tenant)}
     checker = Checker(connection, tenant, read_tip(connection, tenant).horizon, numbers)
-    for dossier in inspection.dossiers(connection, tenant, read_choice(connection).ever_used):
+    for dossier in inspection.dossiers(connection, tenant):
         yield from checker.faults(dossier)
 
 

@@ -14,8 +14,8 @@ from freshline.ledger import inspection, proof
 from freshline.ledger.bodies import read_payload, read_text
 from freshline.ledger.database import Connection
 from freshline.ledger.inspection import Dossier
+from freshline.ledger.runs import passages_in, run_of, vectors_in
 from freshline.ledger.sealed import Fields
-from freshline.ledger.sealing import unseal
 
 Bodies = dict[int, dict[str, Any]]
 """Of a document's events, by position."""
@@ -74,30 +74,41 @@ class Checker:
                 yield f"the text committed at position {since} does not match its digest"
 
     def _passages(self, dossier: Dossier) -> Iterator[str]:
-        stored = {each["number"]: each for each in sorted(dossier.passages, key=lambda each: each["number"])}
-        hashes = {number: proof.passage_hash(passage) for number, passage in stored.items()}
+        stored: dict[int, Fields] = {}
+        hashes: dict[int, bytes] = {}
+        for run in sorted(dossier.passages, key=lambda each: each["number"]):
+            held = passages_in(run)
+            numbers = range(run["number"], run["number"] + len(held))
+            stated = run_of(run["number"], held)
+            if any(run[name] != stated[name] for name in ("count", "identities")) or numbers.start in stored:
+                yield f"a passage committed at position {run['since']} is not listed as it is stored"
+            stored |= dict.fromkeys(numbers, run)
+            hashes |= zip(numbers, map(proof.passage_hash, held), strict=True)
         listed: dict[int, tuple[int, Fields]] = {}
         """Where each passage's first version began, and its last version."""
         for version in sorted(dossier.versions, key=lambda each: each["since"]):
-            numbers = np.frombuffer(version["layout"], proof.LAYOUT)["number"].tolist()
-            if proof.body_hash(hashes.get(number, b"") for number in numbers) != version["body"]:
+            layout = np.frombuffer(version["layout"], proof.LAYOUT)["number"].tolist()
+            if proof.body_hash(hashes.get(number, b"") for number in layout) != version["body"]:
                 yield f"a passage committed at position {version['since']} does not match its digest"
             listed |= {
-                number: (listed[number][0] if number in listed else version["since"], version) for number in numbers
+                number: (listed[number][0] if number in listed else version["since"], version) for number in layout
             }
         for number, passage in stored.items():
             since, last = listed.get(number, (None, {}))
             is_placed = all(passage[name] == last.get(name) for name in ("until", "source", "slot"))
             began_so = since is not None and (passage["since"] == since or passage["since"] < since <= self._horizon)
-            if not (is_placed and began_so and passage["hash"] == proof.vector_name(passage["vector_key"])):
+            if not (is_placed and began_so):
                 yield f"a passage committed at position {passage['since']} does not begin and end with its versions"
 
     def _vectors(self, dossier: Dossier) -> Iterator[str]:
-        for passage in dossier.passages:
-            for _, position, sealed in dossier.vectors.get(passage["hash"], ()):
-                digest = proof.vector_digest(passage["vector_key"], unseal(passage["vector_key"], sealed))
-                if (vouched := self._vector_digests(position)) is not None and digest not in vouched:
-                    yield f"a vector added at position {position} does not match its digest"
+        by_number = {run["number"]: run for run in dossier.passages}
+        for row in dossier.vectors:
+            run, position = by_number[row["number"]], row["position"]
+            pairs = zip(passages_in(run), vectors_in(row), strict=False)
+            digests = {proof.vector_digest(passage.vector_key, vector) for passage, vector in pairs}
+            is_placed = (row["count"], row["since"]) == (run["count"], max(run["since"], position))
+            if not is_placed or ((vouched := self._vector_digests(position)) is not None and not digests <= vouched):
+                yield f"a vector added at position {position} does not match its digest"
 
     def _read_vector_digests(self, position: int) -> set[bytes] | None:
         """`None` for an event of format 1, which has none."""

@@ -90,7 +90,7 @@ def _made_by(ledger: Ledger, model: str, name: str) -> bool:
     sample = [each for tenant in ledger.tips() for each in vectors.at_both_ends(ledger, tenant, model, _SAMPLE)]
     if not (sample := sample[:: len(sample) // (8 * _SAMPLE) + 1]):
         return True
-    made = Embedder(name).passages([indexed_text(each["title"], each["heading"], each["text"]) for each, _ in sample])
+    made = Embedder(name).passages([indexed_text(each.title, each.heading, each.text) for each, _ in sample])
     stored = [np.frombuffer(vector, "<f2") for _, vector in sample]
     cosines = [float(new @ old) if new.shape == old.shape else 0 for new, old in zip(made, stored, strict=True)]
     return bool(np.quantile(cosines, 0.25) >= _MIN_COSINE)

@@ -22,7 +22,7 @@ from freshline.freshness.progress import progress, throughput
 from freshline.freshness.scans import is_running, last_error
 from freshline.freshness.standing import believed, believed_watermark
 from freshline.layout import slot_of
-from freshline.ledger import delays, documents, failures, vectors
+from freshline.ledger import delays, documents, failures, unembedded
 from freshline.ledger.database import Connection, Row
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.notes import read_notes
@@ -64,9 +64,9 @@ def service_status(ledger: Ledger, caller: Caller, window_s: float) -> ServiceSt
     rows = [row for row in source_rows(ledger, tenant) if caller.may_use(row.name)]
     with ledger.database.read() as connection:
         model = read_choice(connection).active
-        backlog, rates = vectors.awaiting(connection, tenant, model), throughput(ledger, tenant, model)
+        backlog, rates = unembedded.awaiting(connection, tenant, model), throughput(ledger, tenant, model)
         sources = {
-            row.name: _source_status(connection, row, now_us, window_s, *backlog.get(row.number, (0, None)))
+            row.name: _source_status(connection, row, now_us, window_s, *backlog.get(row.name, (0, None)))
             for row in rows
         }
         failing = failures.failing(connection, tenant)

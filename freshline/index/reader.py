@@ -71,7 +71,10 @@ def _taken(columns: Columns, rows: Ints) -> Columns:
     if len(rows) == len(columns["since"]):
         return columns
     places = rows.tolist()
-    return {name: [column[place] for place in places] for name, column in columns.items()}
+    return {
+        name: column[rows] if isinstance(column, np.ndarray) else [column[place] for place in places]
+        for name, column in columns.items()
+    }
 
 
 def _array(columns: Columns, name: str, dtype: DTypeLike = np.int64) -> NDArray[Any]:
@@ -113,6 +116,5 @@ def _passages(columns: Columns) -> Passages:
 
 
 def _vectors(columns: Columns) -> Vectors:
-    number, since = _array(columns, "number"), np.maximum(_array(columns, "since"), _array(columns, "position"))
-    matrix = np.frombuffer(b"".join(columns["vector"]), "<f2").reshape(len(number), -1 if len(number) else 0)
-    return Vectors(number, _array(columns, "document"), _array(columns, "source", np.int32), since, matrix, Codes())
+    number, document, since = (_array(columns, name) for name in ("number", "document", "since"))
+    return Vectors(number, document, _array(columns, "source", np.int32), since, columns["vector"], Codes())

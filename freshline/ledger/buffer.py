@@ -7,17 +7,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from freshline.clock import NEVER
 from freshline.ledger import schema
-from freshline.ledger.database import among, each_among, insert, of_tenant
+from freshline.ledger.database import insert, of_tenant
 from freshline.ledger.keyring import ensure_rings, ring_of_document
 from freshline.ledger.ledger import Transaction
 from freshline.ledger.sealed import Fields, read_sealed, sealed
 from freshline.ledger.sealing import seal
-
-_LIVE_PASSAGES = sa.select(*schema.passages.c["document", "identity", "number"]).where(
-    of_tenant(schema.passages), among(schema.passages.c.document), schema.passages.c.until == NEVER
-)
 
 
 @cache
@@ -71,7 +66,7 @@ class Buffer:
 
 
 class Buffers:
-    """One for each table that a commit writes."""
+    """One for each table that a commit writes, but those of `runs`."""
 
     def __init__(self, transaction: Transaction) -> None:
         self._connection, self._tenant = transaction.connection, transaction.tenant
@@ -81,14 +76,6 @@ class Buffers:
         self.texts = Buffer(transaction, schema.texts)
         self.payloads = Buffer(transaction, schema.payloads)
         self.versions = Buffer(transaction, schema.versions)
-        self.passages = Buffer(transaction, schema.passages)
-
-    def live_passages(self, documents: Iterable[int]) -> defaultdict[int, dict[int, int]]:
-        """Their numbers, by document and identity."""
-        live: defaultdict[int, dict[int, int]] = defaultdict(dict)
-        for document, identity, number in each_among(self._connection, _LIVE_PASSAGES, documents, of=self._tenant):
-            live[document][identity] = number
-        return live
 
     def save(self) -> None:
         new = self.documents.added.values()
@@ -102,6 +89,5 @@ class Buffers:
             self.texts,
             self.payloads,
             self.versions,
-            self.passages,
         ):
             buffer.save()

@@ -11,6 +11,7 @@ from typing import Any
 
 import orjson
 import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
 
 from freshline.errors import Unavailable
 
@@ -110,6 +111,21 @@ def among(column: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
     return column.in_(sa.bindparam("among", expanding=True))
 
 
+class _Listed(sa.sql.functions.FunctionElement[Any]):
+    inherit_cache = True
+
+
+@compiles(_Listed)
+def _compile_listed(element: _Listed, compiler: Any, **options: Any) -> str:
+    form = "json_each({})" if compiler.dialect.name == "sqlite" else "json_array_elements_text(({})::json)"
+    return form.format(compiler.process(element.clauses, **options))
+
+
+def listed(parameter: str) -> sa.TableValuedAlias:
+    """A table with each `value` of a parameter that holds a JSON list."""
+    return _Listed(sa.bindparam(parameter, type_=sa.Text)).table_valued("value")
+
+
 def in_lists(values: Iterable[Any]) -> Iterator[list[Any]]:
     """As many at a time as one statement takes."""
     remaining = iter(values)
@@ -153,6 +169,13 @@ def insert(connection: Connection, table: sa.Table, rows: Sequence[Mapping[str, 
 def insert_missing(connection: Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
     """Inserts the rows whose primary keys are not there yet."""
     _insert(connection, table, rows, "ON CONFLICT DO NOTHING")
+
+
+def insert_replacing(connection: Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Each takes the place of any row with its primary key."""
+    key = ", ".join(column.name for column in table.primary_key)
+    others = ", ".join(f"{column.name} = excluded.{column.name}" for column in table.c if not column.primary_key)
+    _insert(connection, table, rows, f"ON CONFLICT ({key}) DO UPDATE SET {others}")
 
 
 def _insert(connection: Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]], suffix: str) -> None:

@@ -106,9 +106,12 @@ def activity(connection: Connection, tenant: str, model: str, after: int) -> Act
     """What has been done since a position."""
     since = sa.select(events.c.kind, sa.func.count()).where(events.c.tenant == tenant, events.c.position > after)
     kinds = {kind: count for kind, count in connection.execute(since.group_by(events.c.kind))}  # noqa: C416
-    added = (vectors.c.tenant == tenant, vectors.c.model == model, vectors.c.position > after)
+    added = (vectors.c.tenant == tenant, vectors.c.model == model, vectors.c.since > after)
+    embedded = sa.select(sa.func.sum(vectors.c["count"]), sa.func.min(vectors.c.time_us)).where(*added)
+    count, since_us = connection.execute(embedded).one()
     return Activity(
         sum(kinds.get(kind, 0) for kind in ("committed", "reprocessed", "quarantined")),
         sum(kinds.get(kind, 0) for kind in ("committed", "reprocessed", "access-changed", "tombstone")),
-        *connection.execute(sa.select(sa.func.count(), sa.func.min(vectors.c.time_us)).where(*added)).one(),
+        int(count or 0),
+        since_us,
     )

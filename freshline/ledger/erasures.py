@@ -25,7 +25,7 @@ from freshline.ledger.schema import (
     versions,
 )
 from freshline.ledger.sealed import Fields, read_sealed
-from freshline.ledger.vectors import drop_unused
+from freshline.ledger.vectors import delete_runs
 
 _REWRITE_TRIES = 8
 _REWRITE_PAUSE_S = 0.15
@@ -81,15 +81,16 @@ def count_rows(connection: Connection, tenant: str, number: int) -> dict[str, in
     count, revisions = sa.select(sa.func.count()), sa.select(contents.c.position).where(*_its(contents, tenant, number))
     queries = {
         "revisions": count.where(*_its(contents, tenant, number)),
-        "passages": count.where(*_its(passages, tenant, number)),
+        "passages": sa.select(sa.func.coalesce(sa.func.sum(passages.c["count"]), 0)).where(
+            *_its(passages, tenant, number)
+        ),
         "payloads": count.where(payloads.c.tenant == tenant, payloads.c.position.in_(revisions)),
     }
-    return {name: connection.execute(query).scalar_one() for name, query in queries.items()}
+    return {name: int(connection.execute(query).scalar_one()) for name, query in queries.items()}
 
 
 def apply(
     transaction: Transaction,
-    models: Collection[str],
     erasure_id: str,
     source: str,
     key: str,
@@ -103,7 +104,7 @@ def apply(
     row |= {"state": "hidden", "position": position, "hash": transaction.hash, "hidden_us": transaction.time_us}
     if document := document_of(connection, tenant, key):
         row |= {"document": document["number"], "first_position": document["first_position"]}
-        _delete_rows(transaction, models, document["number"])
+        _delete_rows(transaction, document["number"])
         rotate(connection, tenant, ring_of_document(document["number"]))
     insert(connection, erasures, [row])
     insert_missing(connection, erasure_marks, [{"tenant": tenant, "mark": m, "erasure": erasure_id} for m in marks])
@@ -137,14 +138,13 @@ def lift(transaction: Transaction, erasure: Row) -> None:
     destroy_notes(transaction, erasure.source)  # Its cursor would tell the next scan that nothing has changed.
 
 
-def _delete_rows(transaction: Transaction, models: Collection[str], number: int) -> None:
+def _delete_rows(transaction: Transaction, number: int) -> None:
     connection, tenant = transaction.connection, transaction.tenant
     revisions = sa.select(contents.c.position).where(*_its(contents, tenant, number))
     read_again = sa.select(versions.c.text).where(*_its(versions, tenant, number))
     for table, positions in ((payloads, revisions), (texts, revisions), (texts, read_again)):
         connection.execute(table.delete().where(table.c.tenant == tenant, table.c.position.in_(positions)))
-    deleted = passages.delete().where(*_its(passages, tenant, number)).returning(passages.c.hash)
-    drop_unused(transaction, models, set(connection.scalars(deleted)))
+    delete_runs(transaction, sa.and_(*_its(passages, tenant, number)))
     for table in (contents, changes, versions):
         connection.execute(table.delete().where(*_its(table, tenant, number)))
     connection.execute(documents.delete().where(documents.c.tenant == tenant, documents.c.number == number))

@@ -11,10 +11,10 @@ from freshline.ledger.database import Connection, among
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.proof import LAYOUT
 from freshline.ledger.routines import Routine
-from freshline.ledger.schema import documents, passages, versions
+from freshline.ledger.runs import Passage, located
+from freshline.ledger.schema import documents, versions
 from freshline.ledger.sealed import Fields, opened, select_sealed
 
-_PASSAGES = Routine(select_sealed(passages, *passages.c["number", "identity", "page"]).where(among(passages.c.number)))
 _VERSIONS = Routine(
     select_sealed(
         versions,
@@ -103,7 +103,7 @@ def hydrate(ledger: Ledger, tenant: str, wanted: Sequence[tuple[int, int]]) -> l
     with ledger.database.read() as connection:
         texts = _passages(connection, tenant, {pair[0] for pair in wanted})
         states = _versions(connection, tenant, {pair[1] for pair in wanted})
-    return [_hit(texts.get(passage), states.get(version)) for passage, version in wanted]
+    return [_hit(passage, texts.get(passage), states.get(version)) for passage, version in wanted]
 
 
 def text_of(ledger: Ledger, tenant: str, hit: Hit) -> str | None:
@@ -119,7 +119,7 @@ def passages_of(ledger: Ledger, tenant: str, version: int, most: int) -> list[Hi
         state = _versions(connection, tenant, {version}).get(version)
         numbers = state["places"]["number"][:most].tolist() if state else []
         texts = _passages(connection, tenant, set(numbers))
-    return [hit for number in numbers if (hit := _hit(texts.get(number), state))]
+    return [hit for number in numbers if (hit := _hit(number, texts.get(number), state))]
 
 
 class Stretch(NamedTuple):
@@ -141,16 +141,13 @@ def around(ledger: Ledger, tenant: str, hits: Sequence[Hit], reach: int) -> list
             windows.append(window[window["end"] > 0].tolist())
         firsts = _passages(connection, tenant, {window[0][0] for window in windows if window})
     return [
-        Stretch(firsts[window[0][0]]["text"], window[0][2], window[-1][2])
-        if window and window[0][0] in firsts
-        else None
+        Stretch(firsts[window[0][0]].text, window[0][2], window[-1][2]) if window and window[0][0] in firsts else None
         for window in windows
     ]
 
 
-def _passages(connection: Connection, tenant: str, numbers: set[int]) -> dict[int, Fields]:
-    rows = _PASSAGES.among(connection, numbers, of=tenant)
-    return {each["number"]: each for each in opened(passages, rows)}
+def _passages(connection: Connection, tenant: str, numbers: set[int]) -> dict[int, Passage]:
+    return {number: passage for number, _, passage in located(connection, tenant, numbers)}
 
 
 def _versions(connection: Connection, tenant: str, numbers: set[int]) -> dict[int, Fields]:
@@ -163,24 +160,27 @@ def _versions(connection: Connection, tenant: str, numbers: set[int]) -> dict[in
     return found
 
 
-def _hit(passage: Fields | None, version: Fields | None) -> Hit | None:
+def _hit(number: int, passage: Passage | None, version: Fields | None) -> Hit | None:
     if passage is None or version is None:
         return None
     places = version["places"]
-    if not len(found := np.flatnonzero(places["number"] == passage["number"])):
+    if not len(found := np.flatnonzero(places["number"] == number)):
         return None
     _, start, end = places[found[0]].tolist()
     return Hit(
-        passage["number"],
+        number,
         version["since"],
-        **{name: passage[name] for name in ("identity", "heading", "page", "text")},
+        identity=passage.identity,
+        heading=passage.heading,
+        page=passage.page,
+        text=passage.text,
         **{name: version[name] for name in _OF_VERSION},
         valid_from_us=version["window"][0],
         valid_until_us=version["window"][1],
         start=start,
         end=end,
-        correction=version["corrected"].get(passage["number"]),
-        ocr=(passage["page"] or 1) in version["ocr_pages"],
+        correction=version["corrected"].get(number),
+        ocr=(passage.page or 1) in version["ocr_pages"],
     )
 
 

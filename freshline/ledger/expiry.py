@@ -1,14 +1,12 @@
 """Deleting the rows of revisions that ended long ago."""
 
-from collections.abc import Collection
-
 import sqlalchemy as sa
 
 from freshline.clock import NEVER
 from freshline.ledger.database import among, each_among, of_tenant
 from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.schema import contents, passages, payloads, texts, tokens, versions
-from freshline.ledger.vectors import drop_unused
+from freshline.ledger.vectors import delete_runs
 
 
 def _ended(table: sa.Table, tenant: str, position: int) -> sa.ColumnElement[bool]:
@@ -33,13 +31,12 @@ def delete_payloads(transaction: Transaction, through: int) -> None:
     )
 
 
-def delete_ended(transaction: Transaction, models: Collection[str], through: int) -> None:
+def delete_ended(transaction: Transaction, through: int) -> None:
     connection, tenant = transaction.connection, transaction.tenant
     transaction.horizon = max(transaction.horizon, through)
     transaction.append("expired", through=through)
     delete_payloads(transaction, through)
-    deleted = passages.delete().where(_ended(passages, tenant, through)).returning(passages.c.hash)
-    drop_unused(transaction, models, set(connection.scalars(deleted)))
+    delete_runs(transaction, _ended(passages, tenant, through))
     unwanted: set[int] = set()
     for table, text in ((contents, contents.c.position), (versions, versions.c.text)):
         unwanted.update(connection.scalars(table.delete().where(_ended(table, tenant, through)).returning(text)))

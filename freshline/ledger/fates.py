@@ -8,14 +8,12 @@ import sqlalchemy as sa
 
 from freshline.clock import NEVER
 from freshline.ledger.database import Connection, among, each_among, of_tenant, unindexed
-from freshline.ledger.schema import contents, documents, erasures, events, passages, versions
+from freshline.ledger.runs import placed
+from freshline.ledger.schema import contents, documents, erasures, events, versions
 from freshline.ledger.sealed import Fields, opened, read_sealed, select_sealed
 
 _ERASED = sa.select(erasures.c.document, erasures.c.source, sa.null(), erasures.c.key).where(
     of_tenant(erasures), among(erasures.c.document)
-)
-_PASSAGES = sa.select(*passages.c["number", "document", "identity", "until"]).where(
-    of_tenant(passages), among(passages.c.number)
 )
 
 
@@ -57,7 +55,7 @@ def number_of(connection: Connection, tenant: str, key: str) -> int | None:
 
 def kept(connection: Connection, tenant: str, numbers: Iterable[int]) -> dict[int, Kept]:
     """Those of the passages that have neither been erased nor expired."""
-    return {number: Kept(*rest) for number, *rest in each_among(connection, _PASSAGES, set(numbers), of=tenant)}
+    return {number: Kept(*rest) for number, *rest in placed(connection, tenant, set(numbers))}
 
 
 def have_same_bytes(connection: Connection, tenant: str, content: int, other: int) -> bool:

@@ -6,15 +6,18 @@ from functools import cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+import numpy as np
 import sqlalchemy as sa
 
 from freshline.clock import NEVER
 from freshline.ledger.database import Connection, Row, of_tenant, unindexed
+from freshline.ledger.runs import IDENTITY, Passage, numbers_in
 from freshline.ledger.schema import passages, vectors, versions
 from freshline.ledger.sealed import Fields, select_sealed, unsealed
-from freshline.ledger.sealing import unseal
+from freshline.ledger.vectors import ITS_VECTORS
 
-Columns = Mapping[str, Sequence[Any]]
+Columns = Mapping[str, Any]
+"""Each is a sequence or an array."""
 
 
 class Extent(NamedTuple):
@@ -71,8 +74,9 @@ _VERSION = """
     since until document source slot lead access served_access access_us valid_from_us valid_until_us dated_us
     confirmed_us outdated_us failed doubt embargo_us
 """.split()  # noqa: SIM905
+_TERMS = Passage._fields.index("terms")
 _EDITION = versions.info["sealed"].index("edition")
-_PLACE = ("number", "document", "source", "slot", "since", "until")
+_PLACE = ("number", "count", "document", "source", "slot", "until")
 
 
 @cache
@@ -83,21 +87,15 @@ def _versions(shape: _Shape) -> sa.Executable:
 
 @cache
 def _passages(shape: _Shape) -> sa.Executable:
-    query = select_sealed(passages, *passages.c[*_PLACE, "identity"])
+    query = select_sealed(passages, *passages.c[*_PLACE, "since", "identities"])
     return query.where(*_within(passages, shape), _began(passages.c.since, shape))
 
 
 @cache
 def _vectors(shape: _Shape) -> sa.Executable:
-    its_vector = (of_tenant(vectors), vectors.c.model == sa.bindparam("model"), vectors.c.hash == passages.c.hash)
-    joined = passages.join(vectors, sa.and_(*its_vector))  # Before the outer joins, or SQLite cannot start at a vector.
-    pairs = select_sealed(passages, *passages.c[*_PLACE], vectors.c.position, vectors.c.vector, joined=joined)
-    pairs = pairs.where(*_within(passages, shape))
-    since, position = passages.c.since, vectors.c.position
-    return sa.union_all(
-        pairs.where(_began(since, shape), unindexed(position) < since),
-        pairs.where(_began(position, shape), unindexed(since) < unindexed(position)),
-    )
+    joined = vectors.join(passages, ITS_VECTORS)
+    query = select_sealed(vectors, *passages.c[*_PLACE], vectors.c.since, joined=joined)
+    return query.where(*_within(passages, shape), _began(vectors.c.since, shape))
 
 
 def _rows(connection: Connection, statement: sa.Executable, tenant: str, extent: Extent, **more: Any) -> list[Row]:
@@ -128,10 +126,21 @@ def _fields(id: str, path: str | None, title: str | None, changed_at: str | None
 def read_passages(connection: Connection, tenant: str, extent: Extent) -> Columns:
     """Sorted by `number`, with `identity` and `terms`."""
     rows = _rows(connection, _passages(_Shape.of(extent)), tenant, extent)
-    return _columns((*_PLACE, "identity"), rows) | {"terms": [unsealed(row)[1][1] for row in rows]}
+    identities = np.frombuffer(b"".join(row.identities for row in rows), IDENTITY)
+    terms = [passage[_TERMS] for row in rows for passage in unsealed(row)[1][0]]
+    return _of_each_passage(rows) | {"identity": identities, "terms": terms}
 
 
 def read_vectors(connection: Connection, tenant: str, model: str, extent: Extent) -> Columns:
-    """Passages with their `vector`, and its `position`. A pair begins where the later of its two halves did."""
-    rows = _rows(connection, _vectors(_Shape.of(extent)), tenant, extent, model=model)
-    return _columns((*_PLACE, "position"), rows) | {"vector": [unseal(unsealed(row)[1][0], row[-4]) for row in rows]}
+    """The passages that have a `vector`, `since` they have had it."""
+    rows = _rows(connection, _vectors(_Shape.of(extent)), tenant, extent, for_model=model)
+    columns, halves = _of_each_passage(rows), b"".join(unsealed(row)[1][0] for row in rows)
+    return columns | {"vector": np.frombuffer(halves, "<f2").reshape(len(columns["number"]), -1 if rows else 0)}
+
+
+def _of_each_passage(rows: Sequence[Row]) -> dict[str, Any]:
+    runs = {name: np.array(column, np.int64) for name, column in _columns((*_PLACE, "since"), rows).items()}
+    counts = runs.pop("count")
+    return {name: np.repeat(column, counts) for name, column in runs.items()} | {
+        "number": numbers_in(runs["number"], counts)
+    }

@@ -15,9 +15,6 @@ _DOCUMENTS_AT_ONCE = 200
 _EVENTS = sa.select(*events.c["document", "position", "kind", "source", "body"]).where(
     of_tenant(events), among(events.c.document)
 )
-_VECTORS = sa.select(*vectors.c["hash", "position", "vector"]).where(
-    of_tenant(vectors), vectors.c.model == sa.bindparam("model"), among(vectors.c.hash)
-)
 
 
 class Dossier(NamedTuple):
@@ -29,8 +26,7 @@ class Dossier(NamedTuple):
     contents: list[Fields]
     versions: list[Fields]
     passages: list[Fields]
-    vectors: dict[bytes, list[Row]]
-    """By hash."""
+    vectors: list[Fields]
 
 
 def tenants(connection: Connection) -> list[str]:
@@ -83,7 +79,7 @@ def first_stray(connection: Connection, tenant: str) -> int | None:
     return None
 
 
-def dossiers(connection: Connection, tenant: str, models: set[str]) -> Iterator[Dossier]:
+def dossiers(connection: Connection, tenant: str) -> Iterator[Dossier]:
     for page in pages(connection, select_sealed(documents), [documents.c.number], _DOCUMENTS_AT_ONCE, of=tenant):
         found = {each["number"]: each for each in opened(documents, page)}
         history: defaultdict[str, list[Row]] = defaultdict(list)
@@ -94,12 +90,10 @@ def dossiers(connection: Connection, tenant: str, models: set[str]) -> Iterator[
         for kind in kinds:
             for row in read_sealed(connection, schema.metadata.tables[kind], tenant, "document", found):
                 rows[row["document"], kind].append(row)
-        hashes = {passage["hash"] for number in found for passage in rows[number, "passages"]}
-        embedded: dict[bytes, list[Row]] = {}
-        for model in models:
-            for vector in each_among(connection, _VECTORS, hashes, of=tenant, model=model):
-                embedded.setdefault(vector.hash, []).append(vector)
+        owners = {run["number"]: number for number in found for run in rows[number, "passages"]}
+        for row in read_sealed(connection, vectors, tenant, "number", owners):
+            rows[owners[row["number"]], "vectors"].append(row)
         for number, document in found.items():
             in_order = sorted(history[document["key"]], key=lambda event: event.position)
-            its = {kind: rows[number, kind] for kind in kinds}
-            yield Dossier(document, in_order, vectors=embedded, **its)
+            its = {kind: rows[number, kind] for kind in (*kinds, "vectors")}
+            yield Dossier(document, in_order, **its)

@@ -1,6 +1,6 @@
 """The manifests of a tenant's shards, and what the index asks of the ledger beside the rows themselves."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +8,10 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from freshline.errors import Conflict
-from freshline.ledger.database import Connection, among, each_among, insert, of_tenant
+from freshline.ledger.database import Connection, Row, among, each_among, insert, of_tenant
 from freshline.ledger.index_rows import Extent, within
 from freshline.ledger.ledger import Ledger
+from freshline.ledger.runs import numbers_in
 from freshline.ledger.schema import erasures, heads, manifests, passages, sources, vectors, versions
 from freshline.ledger.sources import Policy
 
@@ -38,6 +39,7 @@ class Changes(NamedTuple):
 
 
 _after, _through = sa.bindparam("after", type_=sa.BigInteger), sa.bindparam("through", type_=sa.BigInteger)
+_ONE = sa.literal_column("1", sa.Integer)
 _ROWS = sa.select(manifests.c.shard, *manifests.c[*Published._fields]).where(of_tenant(manifests))
 _IS_CATALOG = manifests.c.shard == CATALOG
 _STANDING = (
@@ -47,15 +49,15 @@ _STANDING = (
 )
 
 
-def _ended(kind: int, table: sa.Table, number: str) -> sa.Select[*tuple[Any, ...]]:
+def _ended(kind: int, table: sa.Table, number: str, count: Any) -> sa.Select[*tuple[Any, ...]]:
     ended = (of_tenant(table), table.c.until > _after, table.c.until <= _through)
-    return sa.select(sa.literal_column(str(kind)), table.c[number], table.c.until).where(*ended)
+    return sa.select(sa.literal_column(str(kind)), table.c[number], count, table.c.until).where(*ended)
 
 
 _ERASED = sa.select(
-    sa.literal_column("2", sa.Integer), sa.func.coalesce(erasures.c.document, 0), erasures.c.position
+    sa.literal_column("2", sa.Integer), sa.func.coalesce(erasures.c.document, 0), _ONE, erasures.c.position
 ).where(of_tenant(erasures), erasures.c.position > sa.bindparam("erased_after", type_=sa.BigInteger))
-_CHANGES = sa.union_all(_ended(0, versions, "since"), _ended(1, passages, "number"), _ERASED)
+_CHANGES = sa.union_all(_ended(0, versions, "since", _ONE), _ended(1, passages, "number", passages.c["count"]), _ERASED)
 
 
 def read(connection: Connection, tenant: str) -> dict[str, Published]:
@@ -108,9 +110,10 @@ def changes(connection: Connection, tenant: str, after: int, through: int, erase
     """The rows that ended in (`after`, `through`], and all that was erased later than `erased_after`."""
     bound = {"of": tenant, "after": after, "through": through, "erased_after": erased_after}
     rows = [tuple(row) for row in connection.execute(_CHANGES, bound)]
-    kinds, numbers, positions = np.array(rows, np.int64).reshape(-1, 3).T
+    kinds, numbers, counts, positions = np.array(rows, np.int64).reshape(-1, 4).T
     erased_through = int(positions.max(where=kinds == 2, initial=erased_after))
-    return Changes(numbers[kinds == 0], numbers[kinds == 1], numbers[kinds == 2], erased_through)
+    ended = numbers_in(numbers[kinds == 1], counts[kinds == 1])
+    return Changes(numbers[kinds == 0], ended, numbers[kinds == 2], erased_through)
 
 
 def erased_after(connection: Connection, tenant: str, position: int) -> tuple[Numbers, int]:
@@ -119,33 +122,42 @@ def erased_after(connection: Connection, tenant: str, position: int) -> tuple[Nu
 
 
 def live_passages(connection: Connection, tenant: str, extent: Extent) -> Numbers:
-    query = sa.select(passages.c.number).where(*within(passages, extent), passages.c.since <= extent.through)
-    return np.fromiter(connection.scalars(query, {"of": tenant}), np.int64)
+    query = sa.select(*passages.c["number", "count"]).where(
+        *within(passages, extent), passages.c.since <= extent.through
+    )
+    return numbers_in(*_pairs(connection.execute(query, {"of": tenant})))
 
 
 def first_rows(connection: Connection, tenant: str, model: str, extent: Extent, limit: int) -> tuple[int, int]:
-    """Where the extent's first `limit` or so rows of one kind end, and how many they are."""
-    embedded = sa.exists().where(*within(passages, extent), passages.c.hash == vectors.c.hash)
-    starts = (
-        (versions.c.since, within(versions, extent)),
-        (passages.c.since, within(passages, extent)),
-        (vectors.c.position, [of_tenant(vectors), vectors.c.model == model, embedded]),
+    """Where the extent's first `limit` or so versions, passages or vectors end, and how many they are."""
+    embedded = sa.exists().where(*within(passages, extent), passages.c.number == vectors.c.number)
+    kinds = (
+        (versions.c.since, _ONE, within(versions, extent)),
+        (passages.c.since, passages.c["count"], within(passages, extent)),
+        (vectors.c.since, vectors.c["count"], [of_tenant(vectors), vectors.c.model == model, embedded]),
     )
     end, rows = extent.through, 0
-    for start, wanted in starts:
-        first = sa.select(start.label("start")).where(*wanted, start > extent.after, start <= end).order_by(start)
-        page = first.limit(limit).subquery()
-        count, last = connection.execute(sa.select(sa.func.count(), sa.func.max(page.c.start)), {"of": tenant}).one()
-        end, rows = last if count == limit else end, max(rows, count)
+    for start, count, wanted in kinds:
+        first = sa.select(start, count).where(*wanted, start > extent.after, start <= end).order_by(start).limit(limit)
+        starts, counts = _pairs(connection.execute(first, {"of": tenant}))
+        if counts.sum() >= limit:
+            end = int(starts[np.searchsorted(np.cumsum(counts), limit)])
+        rows = max(rows, min(int(counts.sum()), limit))
     return end, rows
 
 
 def unsealed_rows(connection: Connection, tenant: str, model: str, after: int, through: int, limit: int) -> int:
-    """How many rows of one kind began or ended in (`after`, `through`], counting no further than `limit`."""
+    """How many versions, passages or vectors began or ended in (`after`, `through`], up to `limit`."""
     tails = [
-        sa.select(table.c[column]).where(of_tenant(table), table.c[column].between(after + 1, through))
-        for table, column in ((versions, "since"), (passages, "since"), (passages, "until"), (vectors, "position"))
+        sa.select(table.c.get("count", _ONE).label("size")).where(
+            of_tenant(table), table.c[column].between(after + 1, through)
+        )
+        for table, column in ((versions, "since"), (passages, "since"), (passages, "until"), (vectors, "since"))
     ]
     tails[-1] = tails[-1].where(vectors.c.model == model)
-    counts = [sa.select(sa.func.count()).select_from(tail.limit(limit).subquery()).scalar_subquery() for tail in tails]
-    return int(max(connection.execute(sa.select(*counts), {"of": tenant}).one()))
+    sums = [sa.select(sa.func.sum(tail.limit(limit).subquery().c.size)).scalar_subquery() for tail in tails]
+    return min(int(max(each or 0 for each in connection.execute(sa.select(*sums), {"of": tenant}).one())), limit)
+
+
+def _pairs(rows: Iterable[Row]) -> Numbers:
+    return np.array([tuple(row) for row in rows], np.int64).reshape(-1, 2).T

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from freshline.ledger import chain
+from freshline.ledger.runs import Passage
 from freshline.ledger.schema import versions
 from freshline.ledger.sealing import pack
 
@@ -59,9 +60,8 @@ def registers_digest(document: Mapping[str, Any]) -> str:
     return hashlib.blake2b(pack(_of_registers(document)), key=document["secret"], digest_size=8).hexdigest()
 
 
-def passage_hash(passage: Mapping[str, Any]) -> bytes:
-    fields = ("identity", "page", "vector_key", "terms", "title", "heading", "text")
-    return _short_hash(pack([passage[name] for name in fields]))
+def passage_hash(passage: Passage) -> bytes:
+    return _short_hash(pack(passage))
 
 
 def body_hash(passages: Iterable[bytes]) -> bytes:
@@ -73,9 +73,8 @@ def text_hash(text: str) -> bytes:
     return _short_hash(text.encode())
 
 
-def vector_name(vector_key: bytes) -> bytes:
-    """A vector is sealed under the hash of its text, which only passages hold, and is stored under this."""
-    return _short_hash(vector_key)
+def vector_name(vector_key: bytes) -> int:
+    return int.from_bytes(vector_key[:8], signed=True)
 
 
 def vector_digest(vector_key: bytes, vector: bytes) -> bytes:

@@ -32,6 +32,9 @@ class Routine:
         """The first row, if there is any."""
         return next(iter(self._run(connection, [], bound)), None)
 
+    def all(self, connection: Connection, **bound: Any) -> list[Row]:
+        return self._run(connection, [], bound)
+
     def among(self, connection: Connection, values: Collection[Any], **bound: Any) -> list[Row]:
         """Like `each_among`."""
         return [row for chunk in in_lists(values) for row in self._run(connection, chunk, bound)]

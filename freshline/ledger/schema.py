@@ -153,31 +153,35 @@ versions = _sealed(
     """,
 )  # fmt: skip
 
-# A passage outlives the revisions that leave it unchanged. `hash` names its vector.
+# A row is a run of `count` passages; see `runs`. A passage outlives the revisions that leave it unchanged.
 passages = _sealed(
     "passages", key("number", Int),
-    *required(Int, "document", "source", "slot", "since", "until", "identity"),
-    *required(sa.LargeBinary, "hash"),
-    *optional(Int, "page"),
+    *required(Int, "count", "document", "source", "slot", "since", "until"),
+    *required(sa.LargeBinary, "identities"),
     sa.Index("passages_by_start", "tenant", "since"),
     sa.Index("passages_by_end", "tenant", "until", "number"),
     sa.Index("passages_by_document", "tenant", "document", "until"),
-    sa.Index("passages_by_hash", "tenant", "hash", "until"),
-    fields="vector_key terms title heading text",
+    fields="passages",
 )  # fmt: skip
 
-# Sealed under the `vector_key` of the passages that share it.
-vectors = sa.Table(
-    "vectors", metadata, key("tenant"), key("model"), key("hash", sa.LargeBinary),
-    *required(Int, "position", "time_us"),
-    *required(sa.LargeBinary, "vector"),
-    sa.Index("vectors_by_position", "tenant", "model", "position"),
+# Those of a run. The event at `position` vouches for them. They count from `since`, which is later only where format 2
+# gave the passage a vector that another had already.
+vectors = _sealed(
+    "vectors", key("number", Int), key("model"),
+    *required(Int, "count", "document", "since", "position", "time_us"),
+    sa.Index("vectors_by_start", "tenant", "model", "since"),
+    fields="matrix",
 )  # fmt: skip
+
+# For the name of a text, the last passage that was given its vector, so that no text is embedded twice.
+vector_names = sa.Table(
+    "vector_names", metadata, key("tenant"), key("name", Int), *required(Int, "number"), sqlite_with_rowid=False
+)
 
 embedding_queue = sa.Table(
-    "embedding_queue", metadata, key("tenant"), key("model"), key("hash", sa.LargeBinary),
+    "embedding_queue", metadata, key("tenant"), key("number", Int), key("model"),
     *required(sa.Text, "source"),
-    *required(Int, "lane", "queued_us", "leased_until_us"),
+    *required(Int, "count", "document", "lane", "queued_us", "leased_until_us"),
     sa.Index("embedding_queue_order", "model", "lane", "queued_us"),
 )  # fmt: skip
 

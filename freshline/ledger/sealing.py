@@ -25,6 +25,9 @@ _cipher = lru_cache(4_096)(AESGCM)
 class Damaged(Unavailable):
     """What is stored was not sealed with that secret, or has been altered since."""
 
+    def __init__(self, message: str = "a row of the database is damaged; run `freshline verify`") -> None:
+        super().__init__(message)
+
 
 def new_secret() -> bytes:
     return os.urandom(_SECRET_BYTES)
@@ -44,7 +47,7 @@ def unseal(secret: bytes, sealed: bytes) -> bytes:
     try:
         return _cipher(secret).decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)
     except (InvalidTag, ValueError, TypeError):
-        raise Damaged("a row of the database is damaged; run `freshline verify`") from None
+        raise Damaged from None
 
 
 def pack(value: Any) -> bytes:

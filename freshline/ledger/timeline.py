@@ -8,10 +8,11 @@ import sqlalchemy as sa
 from freshline.ledger.database import Connection, Row, among, each_among, of_tenant
 from freshline.ledger.schema import changes, contents, events, passages, vectors, versions
 from freshline.ledger.sealed import Fields, opened, read_sealed, select_sealed
+from freshline.ledger.vectors import ITS_VECTORS
 
 
 class Embedded(NamedTuple):
-    """A passage's range, and when it got its vector."""
+    """A run's range, and when it got its vectors."""
 
     since: int
     until: int
@@ -44,10 +45,9 @@ def versions_around(connection: Connection, tenant: str, positions: Collection[i
 
 
 def embedded(connection: Connection, tenant: str, model: str, document: int, alive_at: int) -> list[Embedded]:
-    its_vector = sa.and_(of_tenant(vectors), vectors.c.model == model, vectors.c.hash == passages.c.hash)
     query = (
         sa.select(passages.c.since, passages.c.until, vectors.c.time_us)
-        .outerjoin(vectors, its_vector)
+        .outerjoin(vectors, ITS_VECTORS)
         .where(of_tenant(passages), passages.c.document == document, passages.c.until > alive_at)
     )
-    return [Embedded(*row) for row in connection.execute(query, {"of": tenant})]
+    return [Embedded(*row) for row in connection.execute(query, {"of": tenant, "for_model": model})]

@@ -10,7 +10,7 @@ from freshline import labels
 from freshline.clock import NEVER, SECOND_US, to_datetime
 from freshline.freshness.permissions import lapse
 from freshline.freshness.scans import has_been_scanned, has_failed
-from freshline.ledger import documents, states, vectors
+from freshline.ledger import documents, states, unembedded
 from freshline.ledger.database import Connection, Row
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Source, as_source, created_us, first_confirmed, source_rows
@@ -119,11 +119,10 @@ class _Present:
     def _without_vector(self, but: set[str]) -> str | None:
         """A source in which the caller may see a passage that has none yet."""
         query, found = self._query, self._found
-        names: dict[int, str] = {source.number: name for name, source in self._sources.items() if name not in but}
-        for page in self._in_time(vectors.unembedded(self._connection, query.tenant, found.model, names.values())):
-            sight = Sight(self._connection, query, found.position, is_auditor=False)
-            if seen := sight.documents([document for document, source in page.items() if source in names]):
-                return names[min(page[document] for document in seen)]
+        names = sorted(self._sources.keys() - but)
+        for page in self._in_time(unembedded.documents_of(self._connection, query.tenant, found.model, names)):
+            if seen := Sight(self._connection, query, found.position, is_auditor=False).documents([*page]):
+                return min(page[document] for document in seen)
         return None
 
     def _in_time(self, pages: Iterable[T]) -> Iterator[T]:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import fields
 
-from freshline.embedding.queue import lane_for
 from freshline.ledger import proof
 from freshline.ledger.buffer import Buffers
 from freshline.ledger.ledger import Ledger, Transaction
@@ -34,14 +33,13 @@ class Batch:
         awaited = [item.position for item in work.values() if isinstance(item, Extracted)]
         buffers.changes.load(awaited)
         buffers.contents.load(awaited)
-        live = buffers.live_passages(row["number"] for row in known if row["passages"])
-        self._passages = PassageWriter(transaction, source, buffers.passages, live)
+        self._passages = PassageWriter(transaction, source, (row["number"] for row in known if row["passages"]))
         self._space = Workspace(ledger, transaction, source, floor, buffers, self._passages)
 
     def apply(self) -> list[Result]:
         results = [self._apply(key, item) for key, item in self._work.items()]
         self._buffers.save()
-        self._passages.enqueue(lane_for(len(results), len(self._buffers.passages.added)))
+        self._passages.save(len(results))
         return results
 
     def will_serve(self, key: str) -> bool:

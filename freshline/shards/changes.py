@@ -11,6 +11,7 @@ from freshline.clock import to_us
 from freshline.editions.stored import Stored
 from freshline.ledger import proof
 from freshline.ledger.bodies import Body
+from freshline.ledger.runs import Passage
 
 
 def clean(text: str) -> str:
@@ -52,20 +53,6 @@ class Content:
         return None if data is None else Body.of(data)
 
 
-class Piece(NamedTuple):
-    """A passage, ready to store."""
-
-    identity: int
-    hash: bytes
-    heading: str | None
-    page: int | None
-    text: str
-    terms: bytes
-    start: int = 0
-    end: int = 0
-    """Its place in the document's text, in code points."""
-
-
 @dataclass(frozen=True)
 class Extraction:
     """A revision parsed and split, or the `failure` to do so."""
@@ -77,7 +64,9 @@ class Extraction:
     failure: str | None = None
     title: str | None = None
     text: str = ""
-    pieces: Sequence[Piece] = ()
+    passages: Sequence[Passage] = ()
+    places: Sequence[tuple[int, int]] = ()
+    """Of each passage in the text, in code points."""
     title_terms: bytes = b""
     """Those of its title and id."""
     metadata: Mapping[str, Any] = field(default_factory=dict)
@@ -88,23 +77,6 @@ class Extraction:
     """Under its id, and without what its metadata declares."""
     shows_all: bool | None = None
     """Whether the file is known to hold nothing hidden that its text leaves out. `None` for what is no file."""
-
-    @cached_property
-    def passages(self) -> list[dict[str, Any]]:
-        """As rows, but for what only a commit can give them."""
-        return [
-            {
-                "identity": identity,
-                "hash": proof.vector_name(key),
-                "page": page,
-                "vector_key": key,
-                "terms": terms,
-                "title": self.title,
-                "heading": heading,
-                "text": text,
-            }
-            for identity, key, heading, page, text, terms, _, _ in self.pieces
-        ]
 
     @cached_property
     def hashes(self) -> dict[str, bytes]:

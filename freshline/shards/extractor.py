@@ -14,7 +14,8 @@ from freshline.clock import Clock
 from freshline.editions.stored import Stored
 from freshline.errors import Invalid
 from freshline.ledger import chain
-from freshline.shards.changes import Change, Extraction, Piece, Work, clean
+from freshline.ledger.runs import Passage
+from freshline.shards.changes import Change, Extraction, Work, clean
 from freshline.text import terms
 from freshline.text.languages import AUTO, detect_language
 from freshline.text.passages import Splitter, indexed_text
@@ -52,16 +53,16 @@ class Extractor:
         seen: Counter[tuple[bytes, int | None]] = Counter()
         pieces = []
         prevailing = detect_language(f"{title or ''} {text}") if language == AUTO else language
-        for heading, page, body, start, end in passages:
+        for heading, page, body, _, _ in passages:
             embedded = indexed_text(title, heading, body)
             digest = hash_passage(embedded)
             seen[digest, page] += 1
             name = chain.canonical([source, id, title, heading, body, page, seen[digest, page]])
             identity = int.from_bytes(hashlib.blake2b(name, digest_size=8).digest()) >> 1
             analysed = self._analyse(digest, embedded, prevailing, language == AUTO, len(passages) > 1)
-            pieces.append(Piece(identity, digest, heading, page, body, analysed, start, end))
+            pieces.append(Passage(identity, page, digest, analysed, title, heading, body))
         title_terms = name_terms(title, id, language, prevailing)
-        read = parser, None, title, text, pieces, title_terms
+        read = parser, None, title, text, pieces, [(each.start, each.end) for each in passages], title_terms
         return Extraction(
             self.pipeline(language), extracted_us, self._clock(), *read, edition=Stored.of(id, title, text)
         )

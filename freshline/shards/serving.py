@@ -58,7 +58,7 @@ def commit(draft: Draft, extraction: Extraction) -> str | None:
     assert extraction.edition
     now_us = None if earlier else space.transaction.time_us
     reading |= versions.inherited(draft.version, extraction.edition, reading["layout"], now_us, space.source.policy)
-    document.passages, document.pipeline = len(extraction.pieces), extraction.pipeline
+    document.passages, document.pipeline = len(extraction.passages), extraction.pipeline
     document.partly_read = bool(extraction.unread_pages)
     _serve(draft, reading, extraction.title_terms)
     return None

@@ -161,7 +161,7 @@ class Ingest:
                 # A part does not take the place of an earlier reading of the whole.
                 if extraction and not (is_unfinished and is_read(self.ledger, tenant, source, revision.id)):
                     work.append(Extracted(*revision, extraction))
-            current.set_attribute("passages", sum(len(each.extraction.pieces) for each in work))
+            current.set_attribute("passages", sum(len(each.extraction.passages) for each in work))
         results = self.committer.submit(
             tenant, source, [readied(each, self._extractor, source, language) for each in work]
         )

@@ -158,7 +158,7 @@ def test_too_many_passages_are_a_failure(splitter, text, monkeypatch):
     monkeypatch.setattr("freshline.text.passages.MAX_PASSAGES", 1_000)
     extraction = Extractor(splitter, lambda: 0).extract("kb", "big", None, text, "en")
     assert extraction.failure.startswith("too large")
-    assert not extraction.pieces
+    assert not extraction.passages
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import sqlalchemy as sa
 from freshline.audit.erasure import erase
 from freshline.audit.verify import verify, verify_stored
 from freshline.clock import NEVER
-from freshline.ledger import proof, schema
+from freshline.ledger import schema
 from freshline.ledger.answer_schema import answers
+from freshline.ledger.runs import passages_in
 from freshline.ledger.sealed import opened, sealed, select_sealed
-from freshline.ledger.sealing import seal
 from tests.core.world import TENANT, access, delete, upload, upsert
 
 
@@ -40,10 +40,14 @@ def forge(table, **fields):
     return run
 
 
-def forge_vectors(connection):
-    for row in list(opened(schema.passages, connection.execute(select_sealed(schema.passages), {"of": TENANT}))):
-        forged = seal(row["vector_key"], bytes(768))
-        connection.execute(schema.vectors.update().where(schema.vectors.c.hash == row["hash"]).values(vector=forged))
+def forge_passages(**fields):
+    def run(connection):
+        for row in list(opened(passages, connection.execute(select_sealed(passages), {"of": TENANT}))):
+            forged = row | {"passages": [each._replace(**fields) for each in passages_in(row)]}
+            this = passages.update().where(passages.c.number == row["number"])
+            connection.execute(this.values(sealed=sealed(passages, forged)))
+
+    return run
 
 
 events, versions, passages = schema.events, schema.versions, schema.passages
@@ -65,10 +69,13 @@ TAMPERING = {
     "its end": (versions.update().where(versions.c.since == 5).values(until=NEVER), "version that began at position 5"),
     "a lost version": (versions.delete().where(versions.c.since == 5), "version that began at position 5"),
     "a passage's end": (passages.update().values(until=NEVER), "passage committed at position 3"),
-    "a passage": (forge(passages, text="Forged."), "passage committed at position 3"),
-    "its terms": (forge(passages, terms=b""), "passage committed at position 3"),
-    "its vector's name": (passages.update().values(hash=proof.vector_name(b"")), "passage committed at position 3"),
-    "a vector": (forge_vectors, "a vector added at position"),
+    "a passage": (forge_passages(text="Forged."), "passage committed at position 3"),
+    "its terms": (forge_passages(terms=b""), "passage committed at position 3"),
+    "its vector's key": (forge_passages(vector_key=b""), "passage committed at position 3"),
+    "its identity": (passages.update().values(identities=bytes(8)), "passage committed at position 3"),
+    "a run's length": (passages.update().values(count=2), "passage committed at position 3"),
+    "a vector": (forge(schema.vectors, matrix=bytes(768)), "a vector added at position"),
+    "its start": (schema.vectors.update().values(since=1), "a vector added at position"),
     "a document's access": (forge(schema.documents, allow=None), "revisions or access are not"),
     "its registers": (schema.documents.update().values(tombstone_revision=-1), "revisions or access are not"),
     "a lost document": (schema.documents.delete().where(schema.documents.c.number == 2), "position 4 is missing"),

@@ -12,11 +12,13 @@ import sqlalchemy as sa
 from freshline.clock import NEVER
 from freshline.layout import slot_of
 from freshline.ledger import chain, proof, schema
-from freshline.ledger.buffer import Buffers
+from freshline.ledger.buffer import Buffer, Buffers
 from freshline.ledger.database import Connection, among, each_among, insert, pages
 from freshline.ledger.ledger import Transaction, read_setting, read_tip
+from freshline.ledger.migrations import tables_2
 from freshline.ledger.migrations.format_1_rules import follows_from_events
 from freshline.ledger.notes import amend_notes
+from freshline.ledger.runs import Passage
 from freshline.ledger.sealed import Fields, sealed
 from freshline.ledger.sealing import seal
 
@@ -32,8 +34,8 @@ def convert(connection: Connection, old: Tables) -> None:
         for page in _all(connection, old[name], sa.select(old[name]), 2_000):
             for row in page:
                 row |= {"vector": seal(row["hash"], row["vector"])} if name == "vectors" else {}
-                row["hash"] = proof.vector_name(row["hash"])
-            insert(connection, schema.metadata.tables[name], page)
+                row["hash"] = tables_2.hash_of(row["hash"])
+            insert(connection, tables_2.metadata.tables[name], page)
 
 
 def _all(connection: Connection, table: sa.Table, query: Any, size: int) -> Iterator[list[Fields]]:
@@ -82,7 +84,7 @@ class _Tenant:
             amend_notes(self._transaction, name, **{each: row[each] for each in ("cursor", "last_scan", "last_error")})
 
     def _convert_documents(self, documents: list[Fields]) -> None:
-        buffers = Buffers(self._transaction)
+        buffers, stored = Buffers(self._transaction), Buffer(self._transaction, tables_2.passages)
         rows: defaultdict[tuple[str, Any], list[Fields]] = defaultdict(list)
         for name in ("changes", "contents", "versions", "passages", "events"):
             for row in self._rows(
@@ -99,8 +101,8 @@ class _Tenant:
             contents = {row["position"]: buffers.contents.add(row, secret=secret) for row in rows["contents", number]}
             place = {"secret": secret, "slot": slot_of(document["key"])}
             passages = [
-                buffers.passages.add(
-                    row, **place, source=source["number"], vector_key=row["hash"], hash=proof.vector_name(row["hash"])
+                stored.add(
+                    row, **place, source=source["number"], vector_key=row["hash"], hash=tables_2.hash_of(row["hash"])
                 )
                 for row in sorted(rows["passages", number], key=lambda row: row["number"])
             ]
@@ -124,6 +126,7 @@ class _Tenant:
             self._transaction.append("adopted", document["source"], document["key"], sound=sound, versions=vouched)
             self._transaction.vouch(registers=proof.registers_digest(added))
         buffers.save()
+        stored.save()
         self._transaction.flush()
 
     def _described(
@@ -166,7 +169,9 @@ class _Tenant:
             "text": version["content"],
             "text_hash": proof.text_hash(text),
             "layout": np.array(layout, proof.LAYOUT).tobytes(),
-            "body": proof.body_hash(proof.passage_hash(each) for each, _ in placed),
+            "body": proof.body_hash(
+                proof.passage_hash(Passage(*(each[name] for name in Passage._fields))) for each, _ in placed
+            ),
             "is_verbatim": all(each["text"] in text or each["text"] in (title or "") for each in live),
         }
 

@@ -1,14 +1,14 @@
 """Format 2: what an erasure must remove is sealed, versions are vouched for, and the index goes by shards.
 
 The new tables are made from `schema`, less what was added later, and so are the seals and digests. Before one of those
-changes in any other way, copy it here.
+changes in any other way, copy it to `tables_2`.
 """
 
 import sqlalchemy as sa
 from alembic import context, op
 
 from freshline.ledger import schema
-from freshline.ledger.migrations import additions_3, answer_log_2, rows_2
+from freshline.ledger.migrations import additions_3, answer_log_2, rows_2, tables_2
 
 revision = "2"
 down_revision = "1"
@@ -22,7 +22,7 @@ _NEW = ("policies", "keyring", "failures", "owners", "manifests")
 
 def upgrade() -> None:
     """Old tables are dropped whole: to delete rows would leave their bytes behind."""
-    connection, tables = op.get_bind(), schema.metadata.tables
+    connection, tables = op.get_bind(), {**schema.metadata.tables, **tables_2.metadata.tables}
     for name in ("owners", "manifests"):
         op.drop_table(name)
     for name in _CONVERTED:
