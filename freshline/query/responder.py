@@ -17,20 +17,27 @@ from freshline.query.context import contexts_of
 from freshline.query.gate import as_evidence, as_withheld, disagreements
 from freshline.query.record import Kind, Origin, asked_in, body_of, code_digest
 from freshline.query.run import Run
-from freshline.query.stopwatch import Stopwatch
+from freshline.query.stopwatch import Cost, Stopwatch
 
 R = TypeVar("R", bound=SearchResult)
 
 _FOR_LACK = ("no-authorized-evidence", "no-relevant-evidence", "stale-evidence")
 _LONGEST_WAIT_S = 10
-_SHORTEST_WAIT_S = 0.15
-"""A run that has used up its budget, to abstain, still needs time for one commit."""
+_LONGEST_FORESEEN_MS = 200
+_SHORTEST_WAIT_S = 2
+"""Another program's writes can hold a commit up for longer than a usual budget. A late response is still of use."""
 
 
 class Responder:
     def __init__(self, ledger: Ledger, config: Config) -> None:
         self._ledger, self._redactions, self._log = ledger, config.redact, AnswerLog(ledger)
+        self._recording = Cost(0)
         code_digest()  # Of the code that was loaded, and not of an upgrade that is installed later.
+
+    @property
+    def needs_us(self) -> int:
+        """What a run should leave for its record while the disk is as busy as it has just been."""
+        return int(2_000 * self._recording.ms)
 
     def _secrets(self, tenant: str, documents: list[int]) -> list[bytes]:
         """One that has just been erased gets a secret that no one keeps."""
@@ -88,12 +95,14 @@ class Responder:
             result.answer, result.dropped = run.answer, run.dropped
         for evidence, context in zip(result.evidence, contexts, strict=False):
             evidence.context = context
-        left_s = (query.deadline_us - self._ledger.clock()) / SECOND_US
+        ready_us = self._ledger.clock()
+        left_s = (query.deadline_us - ready_us) / SECOND_US
         try:
             async with asyncio.timeout(min(max(left_s, _SHORTEST_WAIT_S), _LONGEST_WAIT_S)):
                 await asyncio.wrap_future(durable)
         except TimeoutError:
-            raise Unavailable("the answer could not be recorded within the budget, so it is not given") from None
+            raise Unavailable("the answer could not be recorded in time, so it is not given") from None
         watch.lap("log")
+        self._recording.observe(min(max(self._ledger.clock() - ready_us, 0) / 1_000, _LONGEST_FORESEEN_MS))
         result.timings_ms = run.timings_ms | {"total": (self._ledger.clock() - arrived_us) / 1_000}
         return result

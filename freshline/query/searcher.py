@@ -143,7 +143,7 @@ class Searcher:
         query = run.query = replace(query, max_hits=max_hits, deadline_us=query.deadline_us - found.reply_us)
         will_read = answering and not self._generator
         kept_us = min(_READING_US, (query.deadline_us - now_us) // 2) if will_read else 0
-        await self.panel.rerank(run, found, query.deadline_us - kept_us)
+        await self.panel.rerank(run, found, query.deadline_us - kept_us - self.responder.needs_us)
         run.decision = decide(query, found, run.opinions, {})
         await self._refetch(run, found)
         return run

@@ -2,11 +2,13 @@
 
 import asyncio
 import threading
+import time
 
 import pytest
 
 from freshline.audit.answers import load_answer
 from freshline.errors import Overloaded, Unavailable
+from freshline.ledger import answers
 from freshline.query import context, fetching
 from freshline.query.admission import Admission
 from freshline.query.turns import Turns
@@ -38,6 +40,22 @@ def test_reranking_stops_at_the_deadline_and_replay_stops_there_too(world, judge
     assert (found.status, found.degraded) == ("evidence-ready", ["rerank"])
     assert load_answer(world.ledger, TENANT, found.answer_id).body["depths"]["reranker"] == 3
     assert world.replay(found).identical
+
+
+def test_a_slow_disk_makes_a_search_late_and_the_next_ones_rerank_less(world, judges, monkeypatch):
+    append, score = answers._append, judges.models["reranker"]
+
+    def slowly(*entries):
+        time.sleep(0.3)
+        world.clock.advance(0.3)
+        append(*entries)
+
+    monkeypatch.setattr(answers, "_append", slowly)
+    monkeypatch.setitem(judges.models, "reranker", lambda *pair: world.clock.advance(0.015) or score(*pair))
+    found = [world.search(f"how many days do refunds take{'?' * turn}", budget_ms=250) for turn in range(3)]
+    depths = [load_answer(world.ledger, TENANT, each.answer_id).body["depths"].get("reranker", 0) for each in found]
+    assert {each.status for each in found} == {"evidence-ready"}
+    assert depths[0] > depths[1] > depths[2]
 
 
 @pytest.mark.parametrize("fault", ["hangs", "dies"])

@@ -30,9 +30,10 @@ _REBUILD_SHARE, _JUMP_SHARE = 0.1, 0.04
 
 def prepare(folder, without):
     path = os.pathsep.join(filter(None, [str(Path(__file__).parent / "hooks"), os.environ.get("PYTHONPATH")]))
-    hooks = {"PYTHONPATH": path, "CLOCK_FILE": str(folder / "clock")} | ({"WITHOUT_GUARD": without} if without else {})
+    hooks = {"PYTHONPATH": path, "CLOCK_FILE": str(folder / "clock"), "TRAPS": str(folder / "traps")}
+    hooks |= {"WITHOUT_GUARD": without} if without else {}
     set_clock(folder, 0)
-    for name in ("memos", "shelf"):
+    for name in ("memos", "shelf", "traps"):
         (folder / name).mkdir()
     for number in range(300):
         (folder / "memos" / f"{number}.md").write_text(f"Memo {number}.")
@@ -114,6 +115,8 @@ def main():
                     kills["service"] += kill(service, "service", layout, workload.history, rng)
                 wait_for_trials(workload.history, deadline)
                 trials.jump(rng)
+                trials.die_before_commit(rng)
+                trials.pause(rng, service)
                 while kills.total() < args.kills * turn // len(layouts) and time.monotonic() < deadline:
                     wait_for_progress(workload.history, deadline)
                     victim = rng.choices(list(VICTIMS), list(VICTIMS.values()))[0]

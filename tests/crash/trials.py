@@ -1,4 +1,5 @@
-"""What the history of numbered events cannot show: races without revisions, held scans, and a clock that jumps.
+"""What the history of numbered events cannot show: races without revisions, held scans, a clock that jumps,
+and writers that stop at the worst moment.
 
 Each trial counts what it finds in the history.
 """
@@ -6,14 +7,21 @@ Each trial counts what it finds in the history.
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime, timedelta
 from itertools import count
 
+import psutil
+
+from freshline.config import Config
+from freshline.ledger.ledger import Ledger
+from freshline.shards.changes import Change
+from freshline.shards.local import LocalCommitter
 from tests.running import eventually
 
 SOURCES = {
     "races": {"class": "static"},
+    "naps": {"class": "static"},
     "pulse": {"class": "brief"},
     "shelf": {"kind": "folder", "path": "shelf", "class": "static", "watch": False},
 }
@@ -93,6 +101,38 @@ class Trials:
         with self._ahead(beaten - time.monotonic()):
             self._found["fresh when stale"] += bool(self._texts(rng, "pulse", "p"))
         self._workload.history.trials["clock jumps"] += 1
+
+    def die_before_commit(self, rng):
+        """An owner, and then an embedder, is killed when it has written its rows and has not committed them."""
+        for kind in ("committed", "vectors-added"):
+            trap, text = self._set_trap(f"before the commit of {kind}"), f"Nap {next(self._numbers)}."
+            event = {"op": "upsert", "id": text, "revision": 1, "text": text, "allow": ["red"]}
+            self._ask(rng, "sources/naps/events", json={"events": [event]})
+            eventually(lambda trap=trap: not trap.exists(), 120)
+            self._found["lost"] += self._texts(rng, "naps", text) != [text]
+            self._workload.history.trials["kills before a commit"] += 1
+
+    def pause(self, rng, service):
+        """An owner stops with an upsert in hand, and wakes after another has taken its shard and deleted that."""
+        id = f"nap {next(self._numbers)}"
+        event = {"op": "upsert", "id": id, "revision": 1, "text": "Overslept.", "allow": ["red"]}
+        self._set_trap("before writing to naps")
+        with ThreadPoolExecutor(1) as pool, closing(Ledger.open(Config(data=service.data))) as ledger:
+            sent = pool.submit(self._ask, rng, "sources/naps/events", json={"events": [event]})
+            stopped = eventually(
+                lambda: [it for it in service.processes() if it.status() == psutil.STATUS_STOPPED], 120
+            )
+            try:
+                LocalCommitter(ledger).submit("default", "naps", [Change("delete", id, ledger.clock(), 2)])
+            finally:
+                stopped[0].resume()
+            outcome = sent.result()["results"][0]["outcome"]
+        self._found["returned after delete"] += outcome != "superseded" or bool(self._texts(rng, "naps", id))
+        self._workload.history.trials["paused owners"] += 1
+
+    def _set_trap(self, name):
+        (trap := self._folder / "traps" / name).touch()
+        return trap
 
     @contextmanager
     def _ahead(self, more_s=0):

@@ -1,10 +1,13 @@
 """Alters every process under test. Python runs this at start-up when the folder is on `PYTHONPATH`.
 
 `WITHOUT_GUARD` removes one guard, to show that the crash checker or a model test then fails. `CLOCK_FILE` holds the
-microseconds by which Freshline's clock is ahead. Each edits a module's source as the module is imported.
+microseconds by which Freshline's clock is ahead. A file in `TRAPS` stops the process that takes it at one place. Each
+edits a module's source as the module is imported.
 """
 
 import os
+import signal
+from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 
 GUARDS = {
@@ -48,8 +51,34 @@ def system_clock() -> int:
     return _lead[0] +""",
 )
 
+_TRAPS = [
+    (
+        "freshline.ledger.ledger",
+        "            self._events = []\n",
+        """            for kind in {event["kind"] for event in self._events}:
+                __import__("sitecustomize").spring(f"before the commit of {kind}", "SIGKILL")
+            self._events = []
+""",
+    ),
+    (
+        "freshline.shards.desk",
+        "            replies = writer.apply(requests)\n",
+        """            __import__("sitecustomize").spring(f"before writing to {requests[0].request.source}", "SIGSTOP")
+            replies = writer.apply(requests)
+""",
+    ),
+]
+
+
+def spring(trap, name):
+    with suppress(FileNotFoundError):
+        os.unlink(os.path.join(os.environ["TRAPS"], trap))  # noqa: PTH108, PTH118  (Every process imports this.)
+        signal.raise_signal(signal.Signals[name])
+
+
 _edits = [GUARDS[os.environ["WITHOUT_GUARD"]]] if "WITHOUT_GUARD" in os.environ else []
 _edits += [_SHIFTED_CLOCK] if "CLOCK_FILE" in os.environ else []
+_edits += _TRAPS if "TRAPS" in os.environ else []
 _get_code = SourceFileLoader.get_code
 
 

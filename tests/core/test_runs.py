@@ -1,0 +1,92 @@
+"""Passages are stored by the run, and nothing that a caller sees depends on where runs begin and end."""
+
+import random
+
+import numpy as np
+import sqlalchemy as sa
+
+from freshline.audit.erasure import erase
+from freshline.audit.retention import expire
+from freshline.audit.verify import verify
+from freshline.config import RetentionConfig
+from freshline.embedding.queue import lease, queued, store
+from freshline.ledger import schema
+from freshline.ledger.index_rows import Extent, read_passages, read_vectors
+from freshline.ledger.runs import MAX_RUN, located
+from tests.core.world import MODEL, TENANT, delete, upsert
+
+
+def pages(numbers):
+    return "\f".join(f"The part number {number} is in stock." for number in numbers)
+
+
+def rows(world, table):
+    with world.ledger.database.read() as connection:
+        return connection.scalar(sa.select(sa.func.count()).select_from(table))
+
+
+def assert_each_has_its_own_vector(world):
+    now = world.ledger.tip(TENANT).position
+    with world.ledger.database.read() as connection:
+        found = read_vectors(connection, TENANT, MODEL, Extent(0, now, now))
+        numbers = read_passages(connection, TENANT, Extent(0, now, now))["number"].tolist()
+        texts = {number: each.text for number, _, each in located(connection, TENANT, set(numbers))}
+    assert found["number"].tolist() == numbers
+    assert np.array_equal(found["vector"], world.embedder.passages([texts[each] for each in numbers]).astype("<f2"))
+    assert verify(world.ledger, world.store).damage == []
+
+
+def test_a_long_document_costs_a_row_for_each_run(world):
+    world.send(upsert("a", pages(range(2 * MAX_RUN + 1))))
+    assert (rows(world, schema.passages), queued(world.ledger, MODEL)) == (3, 2 * MAX_RUN + 1)
+    assert (world.embed(), rows(world, schema.vectors)) == (2 * MAX_RUN + 1, 3)
+
+
+def test_an_edit_within_a_run_embeds_one_passage_and_keeps_the_past(world):
+    world.send(upsert("a", pages(range(10))))
+    world.embed()
+    before = world.search("part number 4", k=1)
+    world.send(upsert("a", pages([0, 1, 2, 3, 44, 5, 6, 7, 8, 9])))
+    assert world.embed() == 1
+    assert pages([4]) not in world.texts("part number 4")
+    assert (before.evidence[0].text, world.replay(before).identical) == (pages([4]), True)
+    assert_each_has_its_own_vector(world)
+
+
+def test_a_run_that_is_parted_while_it_is_leased_stores_only_what_is_left_of_it(world):
+    world.send(upsert("a", pages(range(6))))
+    leased = lease(world.ledger, MODEL, 1)
+    world.send(upsert("a", pages([0, 1, 22, 3, 4, 5])))
+    assert store(world.ledger, leased, world.embedder.passages([*leased.texts.values()])) == 2
+    assert world.embed() == 4
+    assert_each_has_its_own_vector(world)
+
+
+def test_a_text_is_embedded_once_and_its_copy_outlasts_an_erasure(world):
+    world.send(upsert("a", pages(range(4))))
+    world.embed()
+    world.send(upsert("b", pages([3, 2, 9])))
+    assert world.embed() == 1
+    erase(world.ledger, world.store, TENANT, "kb", "a")
+    assert_each_has_its_own_vector(world)
+    erase(world.ledger, world.store, TENANT, "kb", "b")
+    assert [rows(world, each) for each in (schema.passages, schema.vectors, schema.vector_names)] == [0, 0, 0]
+
+
+def test_any_edits_leases_and_expiries_leave_each_passage_with_its_own_vector(world):
+    draw, texts, leases = random.Random(0), {id: [*range(40)] for id in "ab"}, []
+    for _ in range(40):
+        numbers = texts[id := draw.choice("ab")]
+        for place in draw.sample(range(40), draw.choice([1, 3, 20])):
+            numbers[place] = draw.randrange(100)
+        world.send(delete(id) if draw.random() < 0.1 else upsert(id, pages(numbers)))
+        leases += [each for each in [lease(world.ledger, MODEL, draw.choice([1, 30]))] if each and each.texts]
+        if leases and draw.random() < 0.6:
+            late = leases.pop(draw.randrange(len(leases)))
+            store(world.ledger, late, world.embedder.passages([*late.texts.values()]))
+        world.clock.advance(draw.choice([1, 20]))
+        if draw.random() < 0.2:
+            expire(world.ledger, world.store, RetentionConfig(payloads=5, old_text=5), TENANT)
+    world.clock.advance(60)
+    world.embed()
+    assert_each_has_its_own_vector(world)
