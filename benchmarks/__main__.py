@@ -22,7 +22,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="freshline-bench-") as temporary:
         scratch = Path(temporary)
         out = args.out or (scratch / "quick.json" if args.quick else Path("docs/performance.json"))
-        bench = Bench(args.data.resolve(), scratch, (args.keep or scratch).resolve(), args.quick, args.passages)
+        keep = (args.keep or scratch).resolve()
+        bench = Bench(args.data.resolve(), scratch, keep, args.quick, args.passages, args.database)
         for name in args.only:
             merge(out, name, _run(name, bench))
         results = read(out)
@@ -56,6 +57,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep loaded data here, and reuse what is there")
     parser.add_argument("--passages", type=int, metavar="N", help="the size of `scale` (default: 1,000,000)")
+    parser.add_argument("--database", metavar="URL", help="an empty PostgreSQL database, for `commits` to fill too")
     return parser
 
 

@@ -33,6 +33,14 @@ class Backfill:
         seconds = time.perf_counter() - started
         return client.status().sources[_SOURCE].passages_embedded / seconds
 
+    def first_vector_s(self, service: Service) -> float:
+        """From the job's submission. It goes on afterwards."""
+        client = service.client
+        self._write(client)
+        started, _ = time.perf_counter(), client.backfill(_SOURCE)
+        wait_until(lambda: client.status().sources[_SOURCE].passages_embedded, "the first vector", poll_s=0.25)
+        return time.perf_counter() - started
+
     @contextmanager
     def running(self, service: Service) -> Iterator[None]:
         """From its first passages on. Stopping the service ends it."""

@@ -45,6 +45,7 @@ class Bench:
     keep: Path
     quick: bool
     passages: int | None
+    database: str | None = None
 
     def __post_init__(self) -> None:
         prepare(EMBEDDER, "embedder")

@@ -20,6 +20,7 @@ NAMES = (
     "connectors",
     "parsers",
     "writes",
+    "commits",
     "crowding",
     "renames",
     "backfill",

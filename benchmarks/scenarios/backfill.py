@@ -25,6 +25,12 @@ def run(bench: Bench) -> Iterator[Figure]:
         bench.warmed(service)
         rate = backfill.passages_per_s(service)
 
+    another = Backfill(bench, len(backfill.texts), sentences_each=100)
+    with freshline_up(bench.folder(), another.sources) as service:
+        bench.warmed(service)
+        first_s = another.first_vector_s(service)
+    yield Figure("A job's first vector", first_s, "s", Target("at most", 8), method="with the real embedder")
+
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         passages = [*chain.from_iterable(pool.map(_passages, backfill.texts, chunksize=100))]
     method = f"{len(passages):,} passages on {gpu or 'CPUs'}; ours from the job's submission, the other's model loaded"

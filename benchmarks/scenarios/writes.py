@@ -1,4 +1,4 @@
-"""Bulk writes, new sources and an erasure, beside the first release."""
+"""Bulk writes, new sources and an erasure, beside the last release."""
 
 import random
 import subprocess
@@ -18,25 +18,24 @@ from benchmarks.harness.service import Service, freshline_up
 from benchmarks.harness.timing import timed, wait_until
 from freshline.client import Client
 
-RELEASE = "943fc8e"
+RELEASE = "5daf859"
 _BATCH = 1_000
 _SETTLE_S = 15
 
 
 def run(bench: Bench) -> Iterator[Figure]:
-    count, sources, release_sources = bench.size((100_000, 500, 25), (2_000, 10, 2))
+    count, sources = bench.size((100_000, 500), (2_000, 10))
     bodies, release = _bodies(bench, count), bench.kept(RELEASE, _check_out)
-    ours, theirs = _measure(bench, None, bodies, sources), _measure(bench, release, bodies, release_sources)
+    ours, theirs = _measure(bench, None, bodies, sources), _measure(bench, release, bodies, sources)
 
     def beside(work: str, name: str, unit: str, factor: float, method: str) -> Figure:
-        return Figure(work, ours[name], unit, Target("faster", factor), Baseline("0.1.0", theirs[name]), method)
+        return Figure(work, ours[name], unit, Target("faster", factor), Baseline(RELEASE, theirs[name]), method)
 
-    yield beside(f"{count:,} short documents with access lists", "push", "s", 3, f"two clients, {_BATCH:,} a request")
+    yield beside(f"{count:,} short documents with access lists", "push", "s", 4, f"two clients, {_BATCH:,} a request")
     yield beside(
-        f"An erasure among {count:,} documents, until purged", "erase", "s", 3, f"{_SETTLE_S} s after the load"
+        f"An erasure among {count:,} documents, until purged", "erase", "s", 1, f"{_SETTLE_S} s after the load"
     )
-    method = f"creating it included; the mean of {sources}, and of {release_sources} for 0.1.0"
-    yield beside("A first write to a new source", "source", "ms", 10, method)
+    yield beside("A first write to a new source", "source", "ms", 1, f"creating it included; the mean of {sources}")
     yield Figure(f"Memory after those {sources} sources", ours["memory"], "GB", Target("at most", 3.5), method="PSS")
 
 

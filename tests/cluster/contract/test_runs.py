@@ -1,0 +1,1 @@
+from tests.core.test_runs import *  # noqa: F403
