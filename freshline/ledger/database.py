@@ -106,9 +106,21 @@ def direct(connection: Connection, statement: str, *parameters: Any) -> Any:
     return driver.execute(statement, *parameters)
 
 
+class _Among(sa.sql.functions.FunctionElement[bool]):
+    """SQLite's form, and PostgreSQL's: one array costs it far less than a parameter for each value."""
+
+    inherit_cache = True
+
+
+@compiles(_Among)
+def _compile_among(element: _Among, compiler: Any, **options: Any) -> str:
+    return str(compiler.process([*element.clauses][compiler.dialect.name != "sqlite"], **options))
+
+
 def among(column: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
     """`column IN (...)`, in a statement for `each_among`."""
-    return column.in_(sa.bindparam("among", expanding=True))
+    as_array = sa.any_(sa.bindparam("among", type_=sa.ARRAY(column.type)))
+    return _Among(column.in_(sa.bindparam("among", expanding=True)), column == as_array)
 
 
 class _Listed(sa.sql.functions.FunctionElement[Any]):
@@ -160,22 +172,21 @@ def insert(connection: Connection, table: sa.Table, rows: Sequence[Mapping[str, 
         return _insert(connection, table, rows, "")
     target, _, values = _shape(table, tuple(rows[0]), connection.dialect.name)
     driver: Any = connection.connection
-    with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+    with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy:
+        copy.set_types([_wire_type(table.c[name]) for name in rows[0] if name in table.c])
         for row in rows:
             copy.write_row(values(row))
     return None
 
 
+def _wire_type(column: sa.Column[Any]) -> str:
+    """JSON travels as its text."""
+    return {int: "int8", bool: "bool", bytes: "bytea"}.get(column.type.python_type, "text")
+
+
 def insert_missing(connection: Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
     """Inserts the rows whose primary keys are not there yet."""
     _insert(connection, table, rows, "ON CONFLICT DO NOTHING")
-
-
-def insert_replacing(connection: Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Each takes the place of any row with its primary key."""
-    key = ", ".join(column.name for column in table.primary_key)
-    others = ", ".join(f"{column.name} = excluded.{column.name}" for column in table.c if not column.primary_key)
-    _insert(connection, table, rows, f"ON CONFLICT ({key}) DO UPDATE SET {others}")
 
 
 def _insert(connection: Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]], suffix: str) -> None:

@@ -14,7 +14,7 @@ class _Compiled(NamedTuple):
     sql: str
     constants: dict[str, Any]
     among: list[str]
-    """The names that the values of `among` take."""
+    """The names that the values of `among` take, unless they go as one array."""
     order: list[str] | None
     """Of the parameters, for a driver that takes them by position."""
 
@@ -41,7 +41,7 @@ class Routine:
 
     def _run(self, connection: Connection, among: list[Any], bound: dict[str, Any]) -> list[Row]:
         sql, constants, names, order = self._compiled(connection.dialect, tuple(bound), len(among))
-        parameters = constants | bound | dict(zip(names, among, strict=True))
+        parameters = constants | bound | (dict(zip(names, among, strict=True)) if names else {"among": among})
         cursor = direct(connection, sql, parameters if order is None else [parameters[name] for name in order])
         rows = cursor.fetchall() if self._columns else []
         for place, decode in self._decoders(connection.dialect):

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from freshline.clock import NEVER
 from freshline.ledger import proof, runs
-from freshline.ledger.database import Connection, among, each_among, in_lists, insert, insert_replacing, of_tenant
+from freshline.ledger.database import Connection, among, each_among, in_lists, insert, of_tenant
 from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.runs import Passage, passages_in, vectors_in
 from freshline.ledger.schema import embedding_queue, passages, sources, vector_names, vectors
@@ -24,6 +24,7 @@ _OF_RUNS = select_sealed(vectors, *vectors.c["number", "count"]).where(
 )
 _KEYS = select_sealed(passages, passages.c.number).where(among(passages.c.number))
 _NAMED = sa.select(vector_names.c.number).where(of_tenant(vector_names), among(vector_names.c.name))
+_FORGET = vector_names.delete().where(of_tenant(vector_names), among(vector_names.c.name))
 _UNNAME = vector_names.delete().where(
     of_tenant(vector_names), vector_names.c.name == sa.bindparam("named"), vector_names.c.number == sa.bindparam("at")
 )
@@ -57,8 +58,8 @@ def add(transaction: Transaction, model: str, ready: Sequence[Ready]) -> None:
 
 def name_vectors(connection: Connection, tenant: str, numbers: Mapping[int, int]) -> None:
     """`numbers` are those of passages, by `proof.vector_name`."""
-    rows = [{"tenant": tenant, "name": name, "number": numbers[name]} for name in sorted(numbers)]
-    insert_replacing(connection, vector_names, rows)
+    each_among(connection, _FORGET, numbers, of=tenant)
+    insert(connection, vector_names, [{"tenant": tenant, "name": it, "number": numbers[it]} for it in sorted(numbers)])
 
 
 def known(connection: Connection, tenant: str, model: str, keys: Collection[bytes]) -> dict[bytes, bytes]:
