@@ -49,14 +49,13 @@ class Panel:
         is_one_question = len(found.parts) == 1 and not ranking.is_pasted(run.question)
         if not (query.rerank and is_one_question):
             return
-        plan: dict[Role, int] = {
-            "reranker": ranking.RERANK_DEPTH if left_us >= self._deep_us else ranking.QUICK_RERANK_DEPTH
-        }
+        is_quick = left_us < self._deep_us
+        plan: dict[Role, int] = {"reranker": ranking.QUICK_RERANK_DEPTH if is_quick else ranking.RERANK_DEPTH}
         if left_us >= self._strong_us:
             plan["strong"] = ranking.STRONG_DEPTH
-        watch = Stopwatch(run.timings_ms)
+        watch, odds = Stopwatch(run.timings_ms), ranking.QUICK_ODDS if is_quick else ranking.ODDS
         for role, most in plan.items():
-            depth = min(most, ranking.contenders(ranking.blend(found.fused, run.opinions)))
+            depth = min(most, ranking.contenders(ranking.blend(found.fused, run.opinions), odds))
             # With one contender there is nothing to decide, but the first model can still vouch for a second passage.
             places = _leaders(found, run.opinions, depth if depth > 1 else 0 if run.opinions else 2)
             places = [*takewhile(lambda at: self.reads(role, run.question, found, found.hits[at]), places)]  # noqa: B023

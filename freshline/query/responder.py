@@ -24,8 +24,8 @@ R = TypeVar("R", bound=SearchResult)
 _FOR_LACK = ("no-authorized-evidence", "no-relevant-evidence", "stale-evidence")
 _LONGEST_WAIT_S = 10
 _LONGEST_FORESEEN_MS = 200
-_SHORTEST_WAIT_S = 2
-"""Another program's writes can hold a commit up for longer than a usual budget. A late response is still of use."""
+_COMMIT_S = 0.15
+"""Past the stages' deadline. A run that has used up its budget, to abstain, still needs time for one commit."""
 
 
 class Responder:
@@ -98,10 +98,10 @@ class Responder:
         ready_us = self._ledger.clock()
         left_s = (query.deadline_us - ready_us) / SECOND_US
         try:
-            async with asyncio.timeout(min(max(left_s, _SHORTEST_WAIT_S), _LONGEST_WAIT_S)):
+            async with asyncio.timeout(min(max(left_s, 0) + _COMMIT_S, _LONGEST_WAIT_S)):
                 await asyncio.wrap_future(durable)
         except TimeoutError:
-            raise Unavailable("the answer could not be recorded in time, so it is not given") from None
+            raise Unavailable("the answer could not be recorded within the budget, so it is not given") from None
         watch.lap("log")
         self._recording.observe(min(max(self._ledger.clock() - ready_us, 0) / 1_000, _LONGEST_FORESEEN_MS))
         result.timings_ms = run.timings_ms | {"total": (self._ledger.clock() - arrived_us) / 1_000}

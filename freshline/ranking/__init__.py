@@ -1,6 +1,8 @@
 """Pure functions from the index's signals to an order, and to a judgement of whether anything is relevant."""
 
 from freshline.ranking.order import (
+    ODDS,
+    QUICK_ODDS,
     QUICK_RERANK_DEPTH,
     RERANK_DEPTH,
     RERANKERS,
@@ -26,6 +28,8 @@ __all__ = [
     "BM25_K1",
     "MIN_RELEVANCE",
     "NOMINEES",
+    "ODDS",
+    "QUICK_ODDS",
     "QUICK_RERANK_DEPTH",
     "RERANKERS",
     "RERANK_DEPTH",

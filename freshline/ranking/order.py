@@ -20,13 +20,13 @@ from freshline.text.terms import word_sequence
 RERANK_DEPTH = 20
 QUICK_RERANK_DEPTH = 12
 STRONG_DEPTH = 8
+ODDS, QUICK_ODDS = 100, 10
+"""No time is spent on a passage that is this many times less likely than the best."""
 RERANKERS: Final = ("reranker", "strong")
 """In the order in which they are asked."""
 IDENTIFIER_BONUS = 1_000
 """More than all other signals can make up for."""
 
-_LONG_ODDS = np.log(100)
-"""No time is spent on a passage that is this much weaker than the best."""
 _HALF_STRENGTH = 10
 """The strength whose score is 1/2."""
 _OPENING_CHARACTERS = 2_000
@@ -129,9 +129,9 @@ def reranking_features(refined: Sequence[float], opinions: Sequence[Opinion]) ->
     return features
 
 
-def contenders(strengths: Scores) -> int:
+def contenders(strengths: Scores, odds: float = ODDS) -> int:
     """How many passages may yet turn out to be the best."""
-    return int((strengths >= strengths.max(initial=0) - _LONG_ODDS).sum())
+    return int((strengths >= strengths.max(initial=0) - np.log(odds)).sum())
 
 
 def score_of(strength: NDArray[Any]) -> Scores:

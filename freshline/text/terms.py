@@ -9,6 +9,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import filterfalse
 from operator import add
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -154,8 +155,8 @@ def word_terms(words: Sequence[str], language: str) -> NDArray[np.uint64]:
 
 def word_sequence(text: str, language: str) -> list[int]:
     """The terms of its words in order, without function words."""
-    words = _tokenise(normalise(text))[0]
-    return [*map(_word_hasher(language), (word for word in words if word not in ENGLISH_FUNCTION_WORDS))]
+    words = _tokenise(_fold(text).casefold())[0]
+    return [*map(_word_hasher(language), filterfalse(ENGLISH_FUNCTION_WORDS.__contains__, words))]
 
 
 def query_terms(text: str, languages: Collection[str]) -> QueryTerms:

@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-import time
 
 import pytest
 
@@ -42,15 +41,21 @@ def test_reranking_stops_at_the_deadline_and_replay_stops_there_too(world, judge
     assert world.replay(found).identical
 
 
-def test_a_slow_disk_makes_a_search_late_and_the_next_ones_rerank_less(world, judges, monkeypatch):
-    append, score = answers._append, judges.models["reranker"]
+def test_searches_rerank_less_while_the_disk_is_slow(world, judges, monkeypatch):
+    append, score, wrap = answers._append, judges.models["reranker"], asyncio.wrap_future
+    is_awaited = threading.Semaphore(0)
 
     def slowly(*entries):
-        time.sleep(0.3)
-        world.clock.advance(0.3)
+        assert is_awaited.acquire(timeout=60)
+        world.clock.advance(0.2)
         append(*entries)
 
+    def awaited(durable):
+        is_awaited.release()
+        return wrap(durable)
+
     monkeypatch.setattr(answers, "_append", slowly)
+    monkeypatch.setattr(asyncio, "wrap_future", awaited)
     monkeypatch.setitem(judges.models, "reranker", lambda *pair: world.clock.advance(0.015) or score(*pair))
     found = [world.search(f"how many days do refunds take{'?' * turn}", budget_ms=250) for turn in range(3)]
     depths = [load_answer(world.ledger, TENANT, each.answer_id).body["depths"].get("reranker", 0) for each in found]

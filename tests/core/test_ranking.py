@@ -83,6 +83,7 @@ def test_an_opening_an_identifier_in_a_heading_and_a_phrase_settle_ties(query, p
 
 def test_only_passages_that_may_yet_come_first_contend():
     assert (contenders(np.array([20, 19, 17, 9])), contenders(np.array([20, 9])), contenders(np.zeros(0))) == (3, 1, 0)
+    assert contenders(np.array([20, 19, 17, 9]), odds=10) == 2
 
 
 def test_a_far_weaker_match_is_weak_unless_it_holds_all_the_words_or_an_identifier():
