@@ -3,7 +3,7 @@
 A vector follows from its text, so storing one is the same whoever does it and needs no shard owner.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -24,6 +24,8 @@ _LIVE_DOCUMENTS = 32
 _LIVE_PASSAGES = 128
 
 Embed = Callable[[list[str]], NDArray[np.float32]]
+Known = Mapping[str, Mapping[bytes, bytes]]
+"""Vectors by model and key."""
 
 queued, unleased = unembedded.queued, unembedded.unleased
 any_free, release_leases = unembedded.any_free, unembedded.release_leases
@@ -50,9 +52,26 @@ def lane_for(documents: int, passages: int) -> Lane:
     return Lane.LIVE if documents <= _LIVE_DOCUMENTS and passages <= _LIVE_PASSAGES else Lane.BACKFILL
 
 
-def enqueue(transaction: Transaction, source: str, lane: Lane, runs: Collection[Fields]) -> None:
+def known_vectors(transaction: Transaction, keys: Collection[bytes]) -> Known:
+    connection, tenant = transaction.connection, transaction.tenant
+    return {model: vectors.known(connection, tenant, model, keys) for model in read_choice(connection).models if keys}
+
+
+def enqueue(transaction: Transaction, source: str, lane: Lane, runs: Collection[Fields], known: Known) -> None:
+    """Those whose vectors are all `known` are given them instead."""
     for model in read_choice(transaction.connection).models if runs else ():
-        unembedded.enqueue(transaction, model, source, int(lane), runs)
+        has, ready, lacking = known.get(model, {}), [], []
+        for run in runs:
+            if _is_among(run, has):
+                ready.append(vectors.Ready.of(run, has))
+            else:
+                lacking.append(run)
+        vectors.add(transaction, model, ready)
+        unembedded.enqueue(transaction, model, source, int(lane), lacking)
+
+
+def _is_among(run: Fields, keys: Container[bytes]) -> bool:
+    return all(each.vector_key in keys for each in run["passages"])
 
 
 def enqueue_all(ledger: Ledger, tenant: str, model: str) -> None:
@@ -75,10 +94,9 @@ def lease(ledger: Ledger, model: str, limit: int, last_lane: Lane = Lane.BACKFIL
         by_key = {each.vector_key: each for run in runs for each in run["passages"]}
         known = vectors.known(connection, tenant, model, by_key)
     texts = {key: indexed_text(each.title, each.heading, each.text) for key, each in by_key.items() if key not in known}
-    lacks = {run["number"] for run in runs if any(each.vector_key in texts for each in run["passages"])}
-    if complete := [run for run in runs if run["number"] not in lacks]:
+    if complete := [run for run in runs if _is_among(run, known)]:
         unembedded.settle(ledger, tenant, model, complete, known, set())
-    return Lease(tenant, model, Lane(taken[0].lane), texts, [run for run in runs if run["number"] in lacks], known)
+    return Lease(tenant, model, Lane(taken[0].lane), texts, [run for run in runs if not _is_among(run, known)], known)
 
 
 def store(ledger: Ledger, leased: Lease, embedded: NDArray[np.float32]) -> int:

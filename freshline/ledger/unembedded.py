@@ -115,20 +115,19 @@ def settle(
 
     Returns how many of the `new` vectors, those that the model has just made, were wanted.
     """
-    keys = {run["number"]: [each.vector_key for each in run["passages"]] for run in leased}
-    ready = {run["number"]: (run, vectors.Ready.of(run, keys[run["number"]], by_key)) for run in leased}
+    ready = {run["number"]: (run, vectors.Ready.of(run, by_key)) for run in leased}
     its, stored, counts, uncounted = {"of": tenant, "for_model": model}, [], Counter[str](), set(new)
     with ledger.writing(tenant) as transaction:
         for number, count, source, queued_us in each_among(transaction.connection, _WANTED, ready, **its):
             run, whole = ready[number]
             if queued_us == run["queued_us"]:  # After a restore, the number may be another run's.
-                left = keys[number][:count]  # An edit may have parted the run.
-                stored.append(whole if count == len(keys[number]) else vectors.Ready.of(run, left, by_key))
-                counts[source] += len(uncounted.intersection(left))
-                uncounted.difference_update(left)
-        if stored:
-            each_among(transaction.connection, _REMOVE, (each.row["number"] for each in stored), **its)
-            vectors.add(transaction, model, stored)
+                left = run["passages"][:count]  # An edit may have parted the run.
+                stored.append(whole if left == run["passages"] else vectors.Ready.of(run | {"passages": left}, by_key))
+                made = uncounted.intersection(each.vector_key for each in left)
+                counts[source] += len(made)
+                uncounted -= made
+        each_among(transaction.connection, _REMOVE, (each.row["number"] for each in stored), **its)
+        vectors.add(transaction, model, stored)
         for source, count in (+counts).items():
             transaction.connection.execute(_COUNT_EMBEDDED, {"of": tenant, "source": source, "more": count})
     return counts.total()

@@ -38,7 +38,8 @@ class Ready(NamedTuple):
     names: list[int]
 
     @classmethod
-    def of(cls, run: Mapping[str, object], keys: Sequence[bytes], by_key: Mapping[bytes, bytes]) -> "Ready":
+    def of(cls, run: Fields, by_key: Mapping[bytes, bytes]) -> "Ready":
+        keys = [each.vector_key for each in run["passages"]]
         row = {name: run[name] for name in ("number", "document", "secret")}
         row |= {"count": len(keys), "matrix": b"".join(by_key[key] for key in keys)}
         digests = b"".join(proof.vector_digest(key, by_key[key]) for key in keys)
@@ -46,6 +47,8 @@ class Ready(NamedTuple):
 
 
 def add(transaction: Transaction, model: str, ready: Sequence[Ready]) -> None:
+    if not ready:
+        return
     connection, tenant = transaction.connection, transaction.tenant
     digests = base64.b64encode(b"".join(each.digests for each in ready)).decode()
     count = sum(each.row["count"] for each in ready)

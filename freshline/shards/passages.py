@@ -1,12 +1,13 @@
 """Keeps a document's stored passages in step with its text, touching only the runs that differ."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable, Iterator
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
 
 from freshline.clock import NEVER
-from freshline.embedding.queue import enqueue, lane_for
+from freshline.embedding.queue import enqueue, known_vectors, lane_for
 from freshline.layout import slot_of
 from freshline.ledger import runs
 from freshline.ledger.ledger import Transaction
@@ -23,27 +24,23 @@ class PassageWriter:
         """`documents` are those of the batch that have passages."""
         self._transaction, self._source = transaction, source
         self._live = runs.live(transaction.connection, transaction.tenant, documents)
-        self._added: list[Fields] = []
+        self._new: list[tuple[Fields, int, Passage]] = []
+        """Each after what it shares with the rest of its run, and its number."""
         self._ends: dict[int, list[int]] = {}
 
     def replace(self, document: Document, extraction: Extraction, position: int) -> dict[str, Any]:
         """Returns the version's `layout`, and its `lead`: the first passage, which a listing shows, or 0."""
         spans, transaction = self._live.get(document.number, ()), self._transaction
         known = {identity: number for span in spans for number, identity in enumerate(span.identities, span.number)}
-        new: list[Passage] = []
+        common = {"tenant": transaction.tenant, "document": document.number, "secret": document.secret}
+        common |= {"source": self._source.number, "slot": slot_of(document.key), "since": position, "until": NEVER}
         places = []
         for passage, place in zip(extraction.passages, extraction.places, strict=True):
             if (number := known.pop(passage.identity, None)) is None:
-                new.append(passage)
-                number = transaction.passages + len(new)
+                transaction.passages = number = transaction.passages + 1
+                self._new.append((common, number, passage))
             places.append((number, *place))
         self._end(document, position, known)
-
-        common = {"tenant": transaction.tenant, "document": document.number, "secret": document.secret}
-        common |= {"source": self._source.number, "slot": slot_of(document.key), "since": position, "until": NEVER}
-        for at in range(0, len(new), MAX_RUN):
-            self._added.append(common | runs.run_of(transaction.passages + 1 + at, new[at : at + MAX_RUN]))
-        transaction.passages += len(new)
         return {"layout": np.array(places, LAYOUT).tobytes(), "lead": places[0][0] if places else 0}
 
     def end(self, document: Document, position: int) -> None:
@@ -58,7 +55,16 @@ class PassageWriter:
     def save(self, documents: int) -> None:
         """`documents` is how many the batch had, which tells an edit from a load."""
         transaction = self._transaction
+        # A text that is only cut or placed anew keeps its vector at once. Other repeats are found in the queue.
+        known = known_vectors(transaction, {each.vector_key for *_, each in self._new}) if self._ends else {}
+        added = [*self._runs(known.values())]
         runs.end(transaction.connection, transaction.tenant, self._ends)
-        runs.add(transaction.connection, self._added)
-        lane = lane_for(documents, sum(run["count"] for run in self._added))
-        enqueue(transaction, self._source.name, lane, self._added)
+        runs.add(transaction.connection, added)
+        enqueue(transaction, self._source.name, lane_for(documents, len(self._new)), added, known)
+
+    def _runs(self, known: Collection[Container[bytes]]) -> Iterator[Fields]:
+        """In each, a model has the vectors of all the passages or of none."""
+        for _, alike in groupby(self._new, lambda new: (new[0]["document"], [new[2].vector_key in it for it in known])):
+            while some := [*islice(alike, MAX_RUN)]:
+                common, number, _ = some[0]
+                yield common | runs.run_of(number, [each for *_, each in some])

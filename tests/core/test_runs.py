@@ -53,6 +53,14 @@ def test_an_edit_within_a_run_embeds_one_passage_and_keeps_the_past(world):
     assert_each_has_its_own_vector(world)
 
 
+def test_passages_that_move_to_other_pages_never_lack_their_vectors(world):
+    world.send(upsert("a", pages(range(10))))
+    world.embed()
+    world.send(upsert("a", pages([10, 0, 1, 2, 3, 4, 11, 5, 6, 7, 8, 9])))
+    assert (queued(world.ledger, MODEL), world.embed()) == (2, 2)
+    assert_each_has_its_own_vector(world)
+
+
 def test_a_run_that_is_parted_while_it_is_leased_stores_only_what_is_left_of_it(world):
     world.send(upsert("a", pages(range(6))))
     leased = lease(world.ledger, MODEL, 1)
