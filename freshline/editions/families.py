@@ -192,7 +192,7 @@ class Families:
         if self._is_pending(member):
             yield from ((other, "") for other in self._named(member, marks.replaces) if not self._is_pending(other))
         for other in (each for key in marks.keys for each in self._by_key.get(key | REFERS, ())[:_RIVALS]):
-            may_replace = other.source == member.source and not self._is_pending(other)
+            may_replace = other.source == member.source and not (self._is_pending(other) or other.marks.reverts)
             if may_replace and member in self._named(other, other.marks.replaces):
                 yield other, "a later document says that it replaces it"
         own = self._standing(member)
@@ -208,8 +208,10 @@ class Families:
             if own == _LIVE and _ends(other.marks, marks, self.today):
                 because = "there is a later edition, which is no longer in force either"
             else:  # Both may be named for one year that is still to come.
-                is_of_its_year = marks.named_day == other.marks.named_day and not other.marks.status
-                is_open = is_of_its_year and alone(other.marks, self.today).state == "current"
+                is_of_its_year = marks.named_day and marks.named_day == other.marks.named_day
+                is_open = (
+                    is_of_its_year and not other.marks.status and alone(other.marks, self.today).state == "current"
+                )
                 because = (
                     ("another edition is in force" if marks.status else is_later(other.marks, marks))
                     if is_open
@@ -274,6 +276,8 @@ def _ends(last: Marks, earlier: Marks, today: Day) -> bool:
 
     An archive says too little: what is in it may never have been issued, or be numbered in an older way.
     """
+    if last.reverts or last.is_interim:
+        return False
     state = alone(_undoubted(last), today, beside_another=True).state
     if state not in OUT_OF_FORCE or (last.status and last.status.kind == "archived"):
         return False

@@ -8,14 +8,24 @@ from typing import Any, NamedTuple
 
 from freshline.editions import labels
 from freshline.editions.labels import REVISION
-from freshline.editions.lines import DAYS, HEAD_CHARS, LINKS, last_history, lines_of, preamble_of
-from freshline.editions.names import SURE, UNSURE, Kind, Status, status_in
+from freshline.editions.lines import (
+    DAYS,
+    HEAD_CHARS,
+    LINKS,
+    TAIL_CHARS,
+    history_of,
+    last_history,
+    lines_of,
+    preamble_of,
+)
+from freshline.editions.names import SURE, UNSURE, Status, status_in
+from freshline.editions.notices import NOTICES, noticed, read_period, reverted_to
 from freshline.editions.words import GAP, any_of, ends_in, fold, has, kinds_in, pattern, words
 
 Said = dict[str, Any]
 """Some of `status`, `number`, `label`, `effective`, `until`, `issued`, `due`, `recalls`, `approved`, `replaces`,
-`successors`, `instead`, `covers`, `covers_until`, `kind`, `heading`, `code`, `is_kept_up` and `is_product`. It is
-stored, so its values are plain."""
+`successors`, `instead`, `covers`, `covers_until`, `is_captioned`, `is_interim`, `reverts`, `amends`, `years`, `owner`,
+`kind`, `heading`, `code`, `is_kept_up` and `is_product`. It is stored, so its values are plain."""
 
 _FOOT_CHARS, _BANNER_LINES, _PROSE_CHARS = 300, 6, 140
 _SENTENCE_WORDS, _RECALLING_CHARS = 4, 10_000
@@ -27,11 +37,18 @@ _CONTROL_CODE = re.compile(
     r"((?:[A-Z]{2,6}[-/]){0,2}[A-Z]{2,6}[-/ ]?(?!(?:19|20)\d\d)\d{2,5})(?=[.,;]?$|[.,;] | [|·]| (?i:rev|v\d|iss))"
 )
 _TITLE_FIELD = re.compile(r"(?:^|\d )Title: (.{3,100}?)(?= [\w-]+:|$)")
+_SITE_NAME = re.compile(r" [|·–—-] ")
+"""After a web page's own title."""
+_OWNER = re.compile(
+    r"(?:(?:page |document |policy )?owner|owned by|maintained by|issued by|department|team): (.{2,60})"
+)
 _SHORT_STAMP = re.compile(r"(rev\w*\.? \d\d)/(?=\d\d(?![\d/]))")
 _YEAR = re.compile(r"20\d\d(?<= \d{4})(?!\d)")
 _NUMBERED_THING = re.compile(r"(?<![a-z])([a-z][a-z\d]*) ((?:v|r|rev |version )\d[\d.]*(?<!\.)|\d+\.\d+|(?:19|20)\d\d)")
 _OF_ANOTHER_THING = re.compile(r"\b(?:has|have|with|the|its|their|to|a) \w+ ?:|, [\w ]+ or ")
 """As in "an order has the status: cancelled", or a list of those that it may have."""
+_CLOSING = re.compile(r"This [^.\n]{3,60}? (?:replace|super[sc]ede|cancel|revoke|rescind)s\b.{3,200}")
+_SHORT_LABEL, _MOST_YEARS = re.compile(r" r\d"), 8
 _CLAUSE_END = re.compile(r"[.;|·] ")
 _DECLARED = {
     "effective": ("valid_from", "effective", "effective_from", "effective_date"),
@@ -40,7 +57,6 @@ _DECLARED = {
     "replaces": ("supersedes", "replaces", "obsoletes"),
     "successors": ("superseded_by", "replaced_by"),
 }
-_NOTICES: dict[str, Kind] = {"notices": "archived", "draft_notices": "draft"}
 _FLAGS = ("draft", "archived", "deprecated", "obsolete")
 _DECLARING = frozenset({"status", "version", *_FLAGS}.union(*_DECLARED.values()))
 
@@ -53,8 +69,9 @@ class _Phrases(NamedTuple):
     """Each after the field that it fills, and the table that it needs a word of."""
     instead: re.Pattern[str]
     after_banner: re.Pattern[str]
-    through: re.Pattern[str]
     own_kind: re.Pattern[str]
+    entry: re.Pattern[str]
+    """One in its history that tells what it replaced."""
     pronoun: re.Pattern[str]
     """One that stands for what the sentence before is about."""
 
@@ -64,7 +81,7 @@ def _phrases() -> _Phrases:
     status = any_of(*SURE, *UNSURE)
     # A phrase counts where it begins a sentence or a field, or where the document is its subject.
     this_one = rf"{any_of('this')}(?: [\w-]+){{0,3}}? {any_of('rules', 'document', 'papers')}"
-    subject = rf"{this_one}(?: \S+){{0,3}}?"
+    subject = rf"{this_one}(?: (?!(?:that|which|who|what) )\S+){{0,3}}?"
     it = rf"(?:{subject}|(?:^|\. )(?:it|this))"
     said_of_it = rf"{it} (?:{any_of('is')} )?(?:\w+ (?:and )?)??"
     start = rf"(?:^|[.;|·•(,] ?| [-–—] |{said_of_it}|(?=[\w-]+:))"
@@ -74,9 +91,12 @@ def _phrases() -> _Phrases:
     any_subject = rf"(?:{any_of('this')}(?: [\w-]+){{1,3}}?|{of_rules}) (?:{any_of('is')} )?"
     name = r"[: ]+(?P<name>(?:[^.;|·]|\.(?=\S)){1,160})"
     before_successor = rf"(?:{start}|{any_of('status')}: ?|^\W*{status}{GAP}(?:\w+ ){{0,5}}?)"
-    before_replaced = rf"(?:{start}|{it}[^.]{{0,80}} and )"
+    before_replaced = rf"(?:{start}|(?:{it}[^.]{{0,80}}|(?:^|[.;:] ){any_of('merges')}) and )"
     replaces = rf"{any_of('replaces')}(?!{GAP}(?:by|durch|par)\b)"
     revokes = rf"{subject} (?:\w+ (?:and )?)??{any_of('revokes')}(?! (?:and|your|an?|any|all)\b)"
+    merges = rf"(?:^|[.;:] )(?:{any_of('merges')} and {any_of('revokes')}|{any_of('formerly')}(?= [a-z/-]+-\d))"
+    code, retired = r"(?:[a-z]{2,6}[-/]){0,2}[a-z]{2,6}[-/]?\d{2,5}", any_of("retired", "revoked")
+    codes, document = rf"{code}(?:(?:,| and) {code})*", rf"(?:\d\d|{any_of('rules', 'papers')})"
     is_numbered = rf"(?=(?:[\w-]+ ){{0,3}}?{any_of('rules', 'papers')} (?:no )?\W?[\w-]*\d)"
     is_revoked = rf"(?:is|are) (?:hereby |now )?{any_of('revoked')}(?! (?:by|when|if|after|from|on))"
     another_is = rf"(?:^|\. )(?P<name>[^.;|·]{{3,160}}?) {any_of('is')} (?:\w+ (?:and )?){{0,2}}"
@@ -85,7 +105,7 @@ def _phrases() -> _Phrases:
         re.compile(
             rf"{any_of('status')} ?[:：] ?(?P<field>[^.;|:]{{1,40}})"
             rf"|{subject} (?:{any_of('is')} (?:now |an? |only a )?|(?=no longer))(?P<told>{status})"
-            r"(?! (?:when|if|after|every|each|once))"
+            r"(?! (?:when|if|after|every|each|once))(?<!was out for consultation)"
         ),
         {field: re.compile(rf"(?:{start}|{any_subject}){any_of(field)}") for field in DAYS},
         [
@@ -94,15 +114,19 @@ def _phrases() -> _Phrases:
             (
                 "replaces",
                 "revokes",
-                re.compile(rf"{revokes}(?=[^.;|·]{{0,80}}(?:\d\d|{any_of('rules', 'papers')})){name}"),
+                re.compile(rf"{revokes}(?=[^.;|·]{{0,80}}{document}){name}"),
             ),
+            *(("replaces", table, re.compile(rf"{merges}{name}")) for table in ("revokes", "formerly")),
             ("replaces", "replaced_by", re.compile(rf"{another_is}{any_of('replaced_by')} {this_one}")),
             ("replaces", "revoked", re.compile(rf"(?:^|\. ){is_numbered}(?P<name>[^.;|·]{{3,160}}?) {is_revoked}")),
         ],
         re.compile(rf"{any_of('instead')}{name}"),
         re.compile(rf"\W*(?:$|\d|{any_of('after_banner', 'version', 'document', 'rules', 'months', *SURE)})"),
-        re.compile(rf" ?(?:[-–—]|{any_of('through')}) ?"),
         re.compile(rf"{any_of('this')} {any_of('rules')}"),
+        re.compile(
+            rf"(?:^\W*|[,:] | - )(?:(?:\w+ and )?(?:{replaces}|{any_of('revokes', 'formerly')}):? (?=.*{document})(.+)"
+            rf"|{retired} ({codes})\W*$|({codes}) (?:{any_of('is')} )?{retired}\W*$)"
+        ),
         re.compile(rf"\. (?!{this_one})(?:it|this) "),
     )
 
@@ -119,9 +143,16 @@ def read_head(title: str | None, text: str) -> Said:
         if written == title and not (written == written.upper() and pattern(*SURE).fullmatch(line)):
             continue
         is_settled = said.get("approved") or (said.get("status") or [False])[-1]
-        if not is_settled and not kinds.isdisjoint((*SURE, *UNSURE, "status", *_NOTICES)):
+        if not is_settled and not kinds.isdisjoint((*SURE, *UNSURE, "status", *NOTICES)):
             is_listed = f"## {written}" in head and not written.isupper()  # One of the states that a page describes.
             _read_status(written, line, place < banner_lines and not is_listed, said)
+        if place < banner_lines and ("version" in kinds or "elder" in kinds or _SHORT_LABEL.search(line)):
+            number = reverted_to(line, is_withdrawn=said.get("status", [None])[0] == "withdrawn")
+            said |= {} if number is None else {"reverts": list(number)}
+        if ":" in line and (owner := _OWNER.match(line)):
+            said.setdefault("owner", " ".join(words(owner[1])))
+        if "amends" not in said and not kinds.isdisjoint(("amending", "rising")):
+            _read_change(line, said)
         if "this" in kinds and phrases.own_kind.search(line):
             said["kind"] = "rules"
         _read_links(line, kinds, own, said)
@@ -136,12 +167,17 @@ def read_head(title: str | None, text: str) -> Said:
         _read_labels(line, kinds, own, said)
     for line in map(fold, () if "number" in said or len(text) <= HEAD_CHARS else last_history(text)):
         _read_labels(line, kinds_in(line), own, said)
+    _read_end(text, own, said)
+    if len(lines) > 1 and "status" not in said and not said.get("approved"):
+        _read_stamp((last_lines or lines)[-1], said)
     if not (said.get("status") or re.search(r"(?i)[- _]by:|durch:", head)):  # "Replaced by zero" is no successor.
         said.pop("successors", None)
     outer = [*takewhile(lambda line: len(line) < _PROSE_CHARS, lines[:_BANNER_LINES]), *(last_lines or lines)[-1:]]
-    _read_period("\n\n".join([preamble_of(head), *(each for each in outer if not _is_sentence(each))]), said)
+    said |= read_period("\n\n".join([preamble_of(head), *(each for each in outer if not _is_sentence(each))]))
     _read_bylines([each for each in outer if each not in (title, said.get("heading"))], said)
-    if recalled := max(_recalled(text[:_RECALLING_CHARS]), default=None):
+    if years := [*_YEAR.finditer(text, 0, _RECALLING_CHARS)]:
+        said["years"] = sorted({int(each[0]) for each in years if _may_be_year(each)})[-_MOST_YEARS:]
+    if recalled := max(_recalled(years), default=None):
         said["recalls"] = list(recalled)
     if title and _is_of_product(fold(title[:_LINE_CHARS]), text):
         said["is_product"] = True
@@ -153,30 +189,39 @@ def _heading(title: str | None, lines: list[str]) -> str | None:
     above = takewhile(lambda line: line != title, lines[:_BANNER_LINES])
     if field := next(filter(None, map(_TITLE_FIELD.search, above)), None):
         return field[1]
-    if title and lines and re.match(rf"{re.escape(lines[0])} [|·–—-] ", title):  # A web page's has its site's name.
+    if title and lines and title.startswith(lines[0]) and _SITE_NAME.match(title, len(lines[0])):
         return lines[0]
     first = "" if title else next((line for line in lines if not _SHEET.fullmatch(line)), "")
     fields = pattern(*SURE, "status", "version", "effective", "until", "issued")
     return first if _TITLE.fullmatch(first) and not fields.match(fold(first)) else None
 
 
-def _read_period(preamble: str, said: Said) -> None:
-    """A period or a beginning that is told above the body. It may be of something else, so alone it proves nothing."""
-    for sentence in re.split(r"(?<=[.;]) (?=[a-z]{3})|\n\n", fold(preamble)) if _DIGITS.search(preamble) else ():
-        sentence = " ".join(sentence.split())
-        for dated in labels.dates().finditer(sentence):
-            day, before = labels.day_of(dated), sentence[: dated.start()]
-            if len(day) == 1 or has(before, "ahead", "recalled", "replaces"):
-                continue
-            if end := _end_of_period(dated):
-                said["covers"], said["covers_until"] = list(day), list(_last_day(end))
-            elif re.search(rf"\d\w{{0,2}}(?: {any_of('months')})?{_phrases().through.pattern}$", before):
-                said["covers_until"] = list(day)
-            elif has(before, "effective") and ends_in(before, "during", "about"):
-                said["covers"] = list(day)
-            else:
-                continue
-            return
+def _read_change(line: str, said: Said) -> None:
+    """Leave that "rises to 28 days" after five years is no change. One that does so from a given day is."""
+    if has(line, "amending"):
+        said["amends"] = []
+    elif has(line, "rising") and (dated := labels.first_date(line)) and len(day := labels.day_of(dated)) > 1:
+        said["amends"] = list(day)
+
+
+def _read_end(text: str, title: str, said: Said) -> None:
+    """What it replaces is also told in a closing clause, or in any entry of its history."""
+    tail = text[-TAIL_CHARS:]
+    for line in map(fold, _CLOSING.findall(tail) if len(text) > HEAD_CHARS else ()):
+        if _phrases().own_kind.match(line) or line.startswith("this document"):
+            _read_links(line, kinds_in(line), title, said)
+    for entry in map(fold, history_of(text)):
+        if (found := _phrases().entry.search(entry)) and (name := _name(next(filter(None, found.groups())))):
+            said["replaces"] = list(dict.fromkeys([*said.get("replaces", ()), name]))
+
+
+def _read_stamp(written: str, said: Said) -> None:
+    """A last line may be a banner too, or only the end of a list, so alone it proves nothing."""
+    stamped = Said()
+    if len(written) < _PROSE_CHARS and has(line := fold(written), *SURE):
+        _read_status(written, line, True, stamped)
+    if (status := stamped.get("status")) and (has(line, "this") or written.split()[0].isupper()):
+        said["status"] = [*status[:-1], False]
 
 
 def _read_bylines(lines: list[str], said: Said) -> None:
@@ -199,10 +244,15 @@ def _is_sentence(written: str) -> bool:
     return sum(word.isalpha() and word.islower() for word in written.split()) >= _SENTENCE_WORDS
 
 
-def _recalled(text: str) -> Iterator[labels.Day]:
-    """The years that it tells of as past, as in "since May 2025"."""
-    for year in _YEAR.finditer(text):
-        clause = re.split(r"[.,;\n] ?(?!\d)", fold(text[max(year.start() - 40, 0) : year.start()]))[-1]
+def _may_be_year(found: re.Match[str]) -> bool:
+    """Not "2020 hours"."""
+    return "2010" <= found[0] < "2040" and not pattern("units").match(found.string, found.end() + 1)
+
+
+def _recalled(years: list[re.Match[str]]) -> Iterator[labels.Day]:
+    """Those that it tells of as past, as in "since May 2025"."""
+    for year in years:
+        clause = re.split(r"[.,;\n] ?(?!\d)", fold(year.string[max(year.start() - 40, 0) : year.start()]))[-1]
         if ends := [each.end() for each in pattern("recalled").finditer(clause)]:
             between = clause[ends[-1] :]
             is_time = not between.strip() or ends_in(between, "during", "months")
@@ -237,7 +287,7 @@ def _is_day_of_another(found: re.Match[str], title: str) -> bool:
         return True
     interim = ("interim",) if is_caption or has(title, "interim") else ()
     named = words(pattern("small", "newer", "common", *interim).sub("", which or ""))
-    if not set(filter(str.isalpha, named)) <= set(words(title)):
+    if has(which or "", "elder") or not set(filter(str.isalpha, named)) <= set(words(title)):
         return True
     leans_back = which is not None or found[0].startswith((",", "(")) or _phrases().pronoun.match(found[0])
     if not has(found[0], "begins"):
@@ -265,11 +315,11 @@ def _is_of_product(title: str, text: str) -> bool:
     if not found or pattern("rules", "document", "version", "months", "small").search(found[1]):
         return False
     prose = fold(text)
-    is_called = re.search(
+    is_called = found[2][0] == "v" and re.search(
         rf"\b(?:the|our|an?) (?:{found[1]} )?{re.escape(found[2])} (?!{any_of('rules', 'document')})", prose
     )
     # A PDF has its title on every page.
-    return bool(is_called and found[2][0] == "v") or prose.replace(title, "").count(found[0]) > 1
+    return bool(is_called) or prose.replace(title, "").count(found[0]) > 1
 
 
 def _stated(phrase: re.Pattern[str], line: str) -> Iterator[re.Match[str]]:
@@ -300,8 +350,7 @@ def _read_status(written: str, line: str, may_be_banner: bool, said: Said) -> No
         for banner in filter(None, map(phrases.banner.match, parts)):
             if _is_banner(banner["word"], banner["after"], banner["word"].upper() in written):
                 status = status or status_in(banner["word"], "its text")
-    noticed = (kind for table, kind in _NOTICES.items() if any(_stated(pattern(table), line)))
-    if notice := next(noticed, None) if may_be_banner and not status else None:
+    if notice := noticed(line) if (may_be_banner or ": " in line[:20]) and not status else None:
         status = Status(notice, "its text", is_sure=False)
     if status:
         said["status"] = list(status)
@@ -319,6 +368,8 @@ def _is_banner(word: str, after: str, is_in_capitals: bool) -> bool:
         return is_in_capitals or not (link[1] or word == "replaced")
     if is_in_capitals:
         return after.startswith((":", " (")) or bool(_phrases().after_banner.match(after))
+    if pattern("paused").fullmatch(word) and after.startswith((" until ", " pending ", " after ", " following ")):
+        return True
     if pattern("draft").match(word):
         is_plain = re.fullmatch(r" for(?: \w+){1,3}", after)
     elif pattern("maybe_draft").fullmatch(word):
@@ -354,15 +405,10 @@ def _read_days(line: str, title: str, said: Said) -> None:
                     said[field] = max(said.get(field, []), *days)
                     said |= {"is_kept_up": True} if has(found[0], "kept_up") else {}
             elif dated and len(pattern("weekdays").sub("", after[: dated.start()])) < 6:
-                said[field] = list(_last_day(dated) if field == "until" else labels.day_of(dated))
-                if field == "effective" and (end := _end_of_period(dated)):
-                    said["until"] = list(_last_day(end))
+                said[field] = list(labels.last_day(dated) if field == "until" else labels.day_of(dated))
+                if field == "effective" and (end := labels.end_of_period(dated)):
+                    said["until"] = list(labels.last_day(end))
                 break
-
-
-def _end_of_period(start: re.Match[str]) -> re.Match[str] | None:
-    through = _phrases().through.match(start.string, start.end())
-    return through and labels.dates().match(start.string, through.end())
 
 
 def _days_of_issue(found: re.Match[str], after: str) -> Iterator[list[int]]:
@@ -373,12 +419,6 @@ def _days_of_issue(found: re.Match[str], after: str) -> Iterator[list[int]]:
         yield list(labels.day_of(dated))
         if not after.startswith((", ", " and "), dated.end()):
             return
-
-
-def _last_day(dated: re.Match[str]) -> labels.Day:
-    """2029/30 ends in 2030."""
-    day = labels.day_of(dated)
-    return (day[0] + 1,) if labels.is_two_years(day, dated[0]) or (len(day) == 1 and "fy" in dated[0]) else day
 
 
 def declares(metadata: Mapping[str, Any]) -> bool:

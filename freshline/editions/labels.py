@@ -47,6 +47,22 @@ def is_two_years(day: Day, written: str) -> bool:
     return len(day) == 1 and bool(re.search(r"\d[-_/–]\d", written))
 
 
+def last_day(dated: re.Match[str]) -> Day:
+    """2029/30 ends in 2030."""
+    day = day_of(dated)
+    return (day[0] + 1,) if is_two_years(day, dated[0]) or (len(day) == 1 and "fy" in dated[0]) else day
+
+
+def end_of_period(start: re.Match[str]) -> re.Match[str] | None:
+    through = _through().match(start.string, start.end())
+    return through and dates().match(start.string, through.end())
+
+
+@cache
+def _through() -> re.Pattern[str]:
+    return re.compile(rf" ?(?:[-–—]|{any_of('through')}) ?(?:{any_of('weekdays')} )?")
+
+
 def with_seasons(text: str) -> str:
     """Trades that have two collections a year write SS26 and AW26."""
     return _HALF_YEAR.sub(lambda it: f"{'spring' if it[1] == 'ss' else 'autumn'} 20{it[2]}", text)

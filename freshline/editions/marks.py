@@ -12,7 +12,8 @@ from freshline.editions.heads import Said, read_declared
 from freshline.editions.keys import CLOSE, REFERS, key, release_key
 from freshline.editions.labels import REVISION, Day, Number, first_date, is_two_years, number_of
 from freshline.editions.lines import DAYS
-from freshline.editions.names import OF_ARCHIVES, SURE, UNSURE, Name, Status, read_name, read_place, surest
+from freshline.editions.names import OF_ARCHIVES, SURE, UNSURE, Name, Place, Status, read_name, read_place, surest
+from freshline.editions.notices import is_temporary
 from freshline.editions.words import any_of, fold, gist, has, pattern, words
 
 _EXTENSION = re.compile(r"(?:\.[A-Za-z][A-Za-z\d]{1,4})$")
@@ -81,6 +82,15 @@ class Marks:
     covers: Day | None = None
     covers_until: Day | None = None
     """A period that is told above its body, which counts only beside another edition."""
+    is_interim: bool = False
+    """It holds for that period in the place of the usual one, which then holds again."""
+    reverts: bool = False
+    """It sends its readers back to an earlier edition."""
+    amends: tuple[Day, Day] | None = None
+    """From and until when it changes a part of another document. Either may be empty."""
+    years: tuple[int, ...] = ()
+    """Those that a rule's text mentions."""
+    owner: str | None = None
 
     @property
     def release(self) -> Number:
@@ -113,6 +123,7 @@ class Marks:
             self.covers,
             self.covers_until,
             self.due,
+            self.years,
             self.standing,
             self.replaces,
             self.successors,
@@ -144,15 +155,23 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     itself = next((each for each in (name, titled, told) if each.number), told)
     by = next((by for by, each in numbered.items() if each.number), None)
     is_prose = titled.is_guessed and titled.status  # The name only repeats "Paying by bank draft".
+    reverts = "reverts" in said and (not said["reverts"] or tuple(said["reverts"]) < (itself.number or ()))
     statuses = [
-        said.get("status") and Status(*said["status"]),
+        _told_status(said, place),
+        Status("withdrawn", "its text", is_sure=False) if reverts else None,
         None if is_prose else name.status,
         titled.status,
         _shelved(place.marks.status, own, above),
     ]
     days = {field: tuple(said.get(field, ())) or None for field in (*DAYS, "recalls", "covers", "covers_until")}
+    if said.get("is_captioned") and set(name.core.split()) <= set(titled.core.split()):
+        days |= {"covers": None, "covers_until": None}  # Nothing in its name says that it is for an occasion.
+    is_amendment = has(own, "amendments", "supplements")
+    begins = days["effective"] or days["covers"] or tuple(said.get("amends", ())) or days["issued"] or name.day or ()
+    amends = (begins, days["until"] or days["covers_until"] or ()) if is_amendment or "amends" in said else None
     if is_record:  # Minutes tell when something else takes effect, and later ones replace nothing.
-        days = dict.fromkeys(days) | ({"issued": days["issued"]} if name.standing else {})
+        kept = ["issued"] * bool(name.standing) + ["effective", "until"] * is_amendment
+        days = dict.fromkeys(days) | {field: days[field] for field in kept}
     named_day, covered = _named_day(name, titled, place.marks), days["covers"]
     if is_rule and named_day and covered and covered[0] == named_day[0]:  # The text says when that year begins.
         days["effective"] = days["effective"] or covered
@@ -186,8 +205,19 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         own_number=itself.number,
         covers=days["covers"],
         covers_until=days["covers_until"],
+        is_interim=bool((days["covers_until"] or days["until"]) and (said.get("is_interim") or is_temporary(own))),
+        reverts=reverts,
+        owner=said.get("owner"),
+        amends=amends,
+        years=tuple(said.get("years", ())) if is_rule else (),
         **{field: _references(said.get(field, []), place.folders) for field in ("replaces", "successors", "instead")},
     )
+
+
+def _told_status(said: Said, place: Place) -> Status | None:
+    """A release's page that says "Deprecated" is about a feature, and no older than the last release's."""
+    status = Status(*said["status"]) if said.get("status") else None
+    return None if status and place.marks.number and not status.is_sure and status.kind != "draft" else status
 
 
 def _may_be_record(names: str, folders: str) -> bool:

@@ -12,7 +12,7 @@ from freshline.editions.words import any_of, ends_in, fold, gist, has, kinds_in,
 
 Kind = Literal["draft", "withdrawn", "superseded", "archived"]
 SURE: tuple[Kind, ...] = ("withdrawn", "superseded", "archived", "draft")
-UNSURE = ("maybe_withdrawn", "maybe_archived", "maybe_draft")
+UNSURE = ("maybe_withdrawn", "maybe_archived", "maybe_draft", "paused")
 OF_ARCHIVES = re.compile(r"\b(?:the|our)(?: \w+)? (archives?)\b")
 """There the word is a name's subject, and no mark."""
 
@@ -60,8 +60,8 @@ def status_in(folded: str, because: str, *, trusted: bool = False) -> Status | N
     """Where a word that often means something else is not `trusted`, the status is unsure."""
     for table in (*SURE, *UNSURE):
         if pattern(table).search(folded):
-            kind = next(kind for kind in SURE if table.endswith(kind))
-            return Status(kind, because, trusted or table in SURE)
+            kind: Kind = next((kind for kind in SURE if table.endswith(kind)), "withdrawn")
+            return Status(kind, because, table in SURE or (trusted and table != "paused"))
     return None
 
 

@@ -4,6 +4,7 @@ from freshline.editions.labels import compare
 from freshline.editions.marks import Marks
 from freshline.editions.names import LATEST, STABLE
 from freshline.editions.twins import are_twins, lie_side_by_side
+from freshline.editions.words import has
 
 ALIKE, OF_ONE_TEMPLATE = 0.2, 0.5
 """Shares of their sentences."""
@@ -36,6 +37,8 @@ def are_editions(a: Marks, b: Marks, alike: float, is_close: bool, is_its_only_m
         return False
     if a.may_be_model and b.may_be_model and alike < ALIKE and not a.status:
         return False
+    if a.amends and has(a.name, "amendments", "supplements") and not (a.status or a.number or b.number or b.standing):
+        return False  # Each changes something else.
     if is_close:
         return _are_close_editions(a, b, alike)
     if a.is_guessed and a.status and a.status.kind == "draft" and not a.status.is_sure:  # `dev` beside `prod`.
@@ -86,6 +89,8 @@ def _are_close_editions(a: Marks, b: Marks, alike: float) -> bool:
 def is_later(new: Marks, old: Marks) -> str | None:
     """Why, if it is."""
     is_in_tree = "folder" in (new.numbered_by, old.numbered_by)
+    if _stands_in(old, new) or _stands_in(new, old):
+        return "a temporary edition holds in its place" if new.is_interim else None
     if not is_in_tree and new.effective and old.effective and (order := compare(new.effective, old.effective)):
         return "there is an edition of a later date" if order > 0 else None  # A rewrite may start again at version 1.
     ours, theirs = (new.own_number, old.own_number) if new.number == old.number else (new.number, old.number)
@@ -111,7 +116,25 @@ def is_later(new: Marks, old: Marks) -> str | None:
         return "there is a higher version" if is_higher else None
     if new.standing != old.standing:
         return "another edition is marked as final, or as new" if new.standing > old.standing else None
-    return "a later document says that it replaces it" if new.replaces and not old.replaces else None
+    if bool(new.replaces) != bool(old.replaces):
+        return "a later document says that it replaces it" if new.replaces else None
+    return "its text shows that there is a later edition" if _tells_of_later_years(new, old) else None
+
+
+def _stands_in(interim: Marks, usual: Marks) -> bool:
+    """Unless the usual one has been issued again since."""
+    if not interim.is_interim or usual.is_interim or (interim.number and interim.number < (usual.number or ())):
+        return False
+    return compare(usual.day or (), interim.effective or interim.covers or interim.day or ()) <= 0
+
+
+def _tells_of_later_years(new: Marks, old: Marks) -> bool:
+    """Whatever is said of them: its years are the other's, with some moved on or a later one added."""
+    if not (0 < len(old.years) <= len(new.years) and new.years[-1] > old.years[-1]):
+        return False
+    if new.day != old.day or not new.vocabulary or new.vocabulary[:2] != old.vocabulary[:2]:  # Other proper names.
+        return False
+    return all(ours >= theirs for ours, theirs in zip(new.years, old.years, strict=False))
 
 
 def _names_label(one: Marks, other: Marks) -> bool:

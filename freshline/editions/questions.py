@@ -174,7 +174,7 @@ def subject_of(question: str) -> str:
 def _status_asked(found: re.Match[str]) -> tuple[str, str] | None:
     word, after, before = found["word"], found["after"], found.string[: found.start("word")]
     status = status_in(word, "")
-    if pattern("future").match(word) or (word == "next" and _names_document(after, 0)):
+    if pattern("future").match(found.string, found.start("word")) or (word == "next" and _names_document(after, 0)):
         state = "future"
     elif status or pattern("elder").match(word):
         state = "draft" if status and status.kind == "draft" else "old"
@@ -183,7 +183,7 @@ def _status_asked(found: re.Match[str]) -> tuple[str, str] | None:
     if re.search(r"\b(?:how|years?|i|to|we|an?) $", before):
         return None
     # "The expired policy" is an edition, and "the expired passport policy" is not.
-    is_doubtful = pattern("maybe_withdrawn").match(word) or word.startswith(("pending", "awaiting", "rejected"))
+    is_doubtful = pattern("maybe_withdrawn").match(word) or word.startswith(("pending", "awaiting", "rejected", "in p"))
     # In "How often are laptops replaced?" the word is the sentence's verb.
     is_last = not after and (state == "draft" or before.endswith(("the ", "(")) or not has(before, "is", "auxiliaries"))
     is_alone = (found["under"] or is_last) and status and (status.is_sure or state == "draft") and not is_doubtful
@@ -239,6 +239,11 @@ def _is_numbered(marks: Marks, number: Number) -> bool:
 
 def _is_dated(marks: Marks, day: Day) -> bool:
     return any(own and not labels.compare(own, day) for own in (marks.named_day, marks.day))
+
+
+def bears_label(asked: Asked, marks: Marks, text: str) -> bool:
+    """As that year's report does, which is no edition of anything."""
+    return any(_is_dated(marks, day) or str(day[0]) in text for day in asked.days)
 
 
 def _begins_in(marks: Marks, months: Sequence[int]) -> bool:

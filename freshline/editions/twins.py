@@ -11,10 +11,9 @@ import numpy as np
 
 from freshline.editions.lines import HEAD_CHARS
 from freshline.editions.marks import Marks
-from freshline.editions.words import fold, pattern
+from freshline.editions.words import fold, has, pattern, proper_names, tables
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
-_PROPER = re.compile(r"(?<=[a-z,:|] )[A-Z]\w+")
 _BYLINE = re.compile(r"^(?:#.*|(?=.{0,140}$).*(?:19|20|/)\d\d.*|[^\n.]{1,80}(?=\n\f|\s*\Z))$", re.MULTILINE)
 """Also a heading, and the foot of a page."""
 _SERIAL = re.compile(r"(?:[a-z]{1,4} )?\d{3,}")
@@ -23,8 +22,7 @@ _SERIAL = re.compile(r"(?:[a-z]{1,4} )?\d{3,}")
 def vocabulary_of(text: str) -> bytes:
     """Of its head: a checksum of the proper names, and then each word in 16 bits."""
     head = text[:HEAD_CHARS]
-    proper = set(_PROPER.findall(_BYLINE.sub("", head)))
-    names = " ".join(sorted(each for each in proper if not pattern("months", "weekdays").fullmatch(each.lower())))
+    names = " ".join(proper_names(_BYLINE.sub("", head)))
     return np.array([_hash(names), *sorted(map(_hash, set(_WORD.findall(fold(head)))))], np.uint16).tobytes()
 
 
@@ -47,9 +45,13 @@ def are_twins(one: Marks, other: Marks, *, are_much_alike: bool) -> bool:
     are_copies = are_much_alike and bool(one.title) and one.title == other.title
     if not ((are_revisions or are_copies) and one.vocabulary and other.vocabulary):
         return False
-    if lie_side_by_side(one, other) or _tells_of_its_own(one, other) or _tells_of_its_own(other, one):
-        return False
     have_same_names = one.vocabulary[:2] == other.vocabulary[:2]
+    if other.is_interim and one.folders == other.folders and not own_words(one, other):
+        return have_same_names and not _is_for_a_month(other)  # Its name may tell why it was needed.
+    if lie_side_by_side(one, other) and not _have_one_owner(one, other):
+        return False
+    if _tells_of_its_own(one, other) or _tells_of_its_own(other, one):
+        return False
     if have_one_code:
         return have_same_names or (are_revisions and one.is_rule and other.is_rule)
     if _SERIAL.fullmatch(one.name) or _SERIAL.fullmatch(other.name):  # A system's export, or forms that were filled in.
@@ -71,7 +73,19 @@ def lie_side_by_side(one: Marks, other: Marks) -> bool:
     differing = [pair for pair in zip(one.folders, other.folders, strict=False) if pair[0] != pair[1]]
     if len(one.folders) != len(other.folders) or len(differing) != 1:
         return False
+    if has(" / ".join(differing[0]), "transit") or _are_one_department(*differing[0]):
+        return False
     return all(pattern("rules", "document", "containers", "common").sub("", each).strip() for each in differing[0])
+
+
+def _are_one_department(*folders: str) -> bool:
+    return any(all(re.fullmatch(names, each) for each in folders) for names in tables()[0]["departments"])
+
+
+def _have_one_owner(one: Marks, other: Marks) -> bool:
+    """Both give as their owner the team whose folder one is in: it was renamed, or another team took a copy."""
+    owner = set((one.owner or "").split()) if one.owner == other.owner else set()
+    return any(folder and folder <= owner for folder in (own_folder(one, other), own_folder(other, one)))
 
 
 def _tells_of_its_own(marks: Marks, other: Marks) -> bool:

@@ -16,6 +16,7 @@ _START, _END = "(?<![a-z])", "(?![a-z])"
 """Unlike a word boundary, these hold beside digits, underscores and Chinese."""
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _LETTERS = re.compile(r"[^\W\d_]+")
+_PROPER = re.compile(r"(?<=[a-z,:|] )[A-Z]\w+")
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 
 
@@ -76,6 +77,10 @@ def fold(text: str) -> str:
 
 def words(folded: str) -> list[str]:
     return [word.lstrip("0") or "0" for word in _WORD.findall(folded)]
+
+
+def proper_names(text: str) -> list[str]:
+    return sorted(it for it in set(_PROPER.findall(text)) if not pattern("months", "weekdays").fullmatch(it.lower()))
 
 
 def gist(folded: str) -> str:

@@ -6,7 +6,7 @@ en:
   # Statuses. The second list of each is of words that often mean something else, and count only beside another edition.
   draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion) )?draft, wip, work in progress, not (yet )?(approved|final|signed|adopted|ratified), unapproved, (out |issued )?for (comment|consultation|discussion|review),
     not for construction, (approved|authori[sz]ed|ratified|signed off)( by| on)? (pending|awaiting|not yet|tb[acd])
-  maybe_draft: drafts, proposals?, proposed( (changes?|amendments?|revisions?|updates?|wording|text|version))?, consultation, (in|under) (review|consultation), pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
+  maybe_draft: drafts, proposals?, proposed( (changes?|amendments?|revisions?|updates?|wording|text|version))?, consultation, (in|under) (review|consultation), in progress, pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
     rejected, working (drafts|cop(y|ies)|folder|files|documents), straw(man| man), redlined?, \w\w edits, track(ed)? changes, scratch(pad)?,
     deferred, not (yet )?agreed, (issued )?for (approval|consideration|decision|ratification|sign off|signature), to be (approved|ratified|signed( off)?), un(signed|ratified), (legal )?(markup|mark up), marked up,
     for( \w+){1,2} (meeting|review|approval|comments?|to (check|review|approve|sign))
@@ -16,16 +16,43 @@ en:
   superseded: super[sc]eded, replaced, outdated, out of date
   archived: archived, (old|older|previous|prior|past|earlier) (versions?|editions?|revisions?|issues?)
   maybe_archived: archives?, old, older, previous, prev, legacy, former, historic(al)?, backup, bak, orig(inal)?, conflicted copy, unmaintained, zz+, xx+, graveyard, attic,
-    to (delete|be deleted)
+    to (delete|be deleted), delete me, deleted( items)?, recycle bin, trash, pre (merger|covid|restructure|reorg), last year
+  # An edition that was taken back ends nothing, so the one before it holds. These count only beside that one.
+  paused: recalled, retracted, yanked, rolled back, suspended, on hold, postponed, shelved, abandoned, (issued|published|sent) in error, ignore, wrong,
+    never (issued|used|adopted|implemented|introduced|went live), not (used|implemented|proceeding), did not go ahead
   # What an owner writes above a text that is not agreed, and above one that has had its day. These too count only beside another edition.
-  draft_notices: (not|never)( yet)?( been)? (to the|agreed|accepted|approved|adopted|issued|released|ratified|signed|authori[sz]ed|voted|decided|cleared),
+  draft_notices: (not|never)( yet)?( been)? (agreed|accepted|approved|adopted|issued|released|ratified|signed|authori[sz]ed|voted|decided|cleared|(seen|checked|reviewed) by),
+    (not|never)( yet)? (been|gone) (to|before) the, (voted|turned)( this| it)? down, not yet (in (force|effect|use)|live), (nothing|none of this)( here)? (is|has been) (agreed|approved|decided),
     (proposed|suggested|indicative|illustrative|tentative|provisional)( \w+)? (wording|text|language|figures|numbers|changes|edits|rates|prices|version),
-    without prejudice, (subject to|awaiting|pending|needs?|waiting (for|on))( \w+){0,3} (approval|ratification|sign off|signature|vote),
-    (do not|don t|not for) (quote|circulat(e|ion)|distribut(e|ion)|publi(sh|cation)), for discussion
-  notices: (nobody|no one) (maintains|updates|looks after) this, (no longer|not)( being)? (maintained|updated|kept up to date),
-    this \w+ (is|may be|might be) (out of date|outdated|stale|old), (has|have) moved, you (re|are)( currently)? (reading|viewing|browsing|looking at)( \w+){0,12} (old|older|outdated|archived|previous|end of life|no longer),
+    without prejudice(?! to), (subject to|awaiting|pending|still needs?|waiting (for|on))( \w+){0,3} (approval|ratification|sign off|signature|vote),
+    (do not|don t) quote, for discussion, (effective( date| from)?|date of issue|(issue|approval) date) (date )?(tb[acd]|to be (agreed|confirmed|decided|set)|xx)
+  notices: (nobody|no one|we no longer|we don t) (maintains?|updates?|looks? after) this, (no longer|not)( being)? (maintained|updated|kept up to date),
+    this \w+ (is|may be|might be) (out of date|outdated|stale|old), this (copy|print) is (super[sc]eded|obsolete|withdrawn),
+    (has|have) moved, you (re|are)( currently)? (reading|viewing|browsing|looking at)( \w+){0,12} (old|older|outdated|archived|previous|end of life|no longer)( version)?,
     an? (updated|newer|later|more recent) (version|edition)( of this \w+)? (is( now)? available|has been published|exists),
-    no longer actively maintained, (is|are) (kept|retained|preserved)( here)? (for reference only|only for reference|for (historical|archival) \w+)
+    no longer actively maintained, (kept|retained|preserved)( here)?( only)? for (reference(?! by)|historical|archival|(the )?(audit|record)\w*), for historical \w+ only,
+    (merged|folded|absorbed|consolidated) into, closed to new \w+
+  # What may stand before a notice, and what may be its subject besides the document.
+  openings: note( that)?, please, nb, warning, important, notice, caution, attention, but, also
+  contents: figures, numbers, rates, prices, wording, changes, guidance, help cent(re|er), wiki, intranet, docs
+  # "Printed copies may be out of date" is said of every edition.
+  on_paper: print(ed|ing|outs?), uncontrolled, downloaded
+  # An edition that sends its readers back to an earlier one: "Revert to issue 3", "Use v3 for now", "Rev B remains in force".
+  reverts: (go back|revert(ed)?|roll(ed)? back|fall back) to, (keep|carry on|continue) (using|following|to use|to follow|with), stay (on|with)
+  remains: (remains|stays|is still|is back|is again) (in (force|effect|use)|current|valid), still (applies|stands), continues to apply, applies again, (is|has been) reinstated
+  meanwhile: instead, until further notice, for (now|the time being), in the meantime
+  # A period is the document's own where it is told of these, or with these.
+  temporary: temporary, interim
+  trials: trial, pilot, measures, hours, timetable
+  lasts: appl(y|ies), runs?, lasts?, ends?, ended, lifted, covers?, holds?, in place
+  ends: until, till, through, up to, (ends?|ended|lifted)( on)?
+  negations: not, no, never, embargoed
+  # A document that changes a part of another: by its name, or by what its head says. A supplement may be for one site or group.
+  amendments: amendments?, errat(um|a), corrigend(um|a), corrections? to, changes? to, updates? to, (deed of )?variation, change notice, policy (update|change)
+  supplements: addend(um|a), supplement, rider, side letter
+  amending: amends, hereby (amended|varied), (amended|varied) (as follows|to read|so that), deleted and (replaced|the following), now reads?, other respects,
+    (replaces|super[sc]edes) (clause|section|paragraph|table)s?
+  rising: (rises?|increases?|falls?|drops?|goes (up|down)|raised|increased|reduced|lowered|cut|extended|change[sd])( from( \w+){1,4})? to(?= \d)
   # Those of the doubtful words that can be trusted as the whole name of a folder.
   shelves: archives?, graveyard, old, previous, drafts, deprecated, retired, expired
   approved: final, approved( by \w+)?, agreed, signed, (fully )?executed, ratified, published, adopted, accepted, active, live, current, in force, stable, use this( one)?
@@ -53,6 +80,11 @@ en:
   containers: docs, files, stuff, items, site, website, intranet, wiki, drive, years
   # A folder with such a name is of no site or customer.
   common: shared?, general, misc, other, public, downloads, desktop, resources, library, reference, useful, all, staff
+  # Nor is one that has any of these, which holds copies.
+  transit: handover, induction, starter packs?, attachments, sharepoint, printouts, copies, inbox, scans, uploads
+  # Each entry is one department's names. They are matched as they are written here.
+  departments: hr|human resources|personnel|people( team| culture)?, it|ict|technology, finance|accounts, facilities|estates,
+    h s|health safety|hse|ehs|safety, ops|operations, procurement|purchasing, comms|communications
   manuals: docs?, documentation, manual
   releases: release notes?, releases, changelogs?, change log, what s new, whatsnew, (migrat|upgrad)\w+(?! (polic|proc)), announc\w+
   document: documents?, documentation, page, article, version, edition, revision, release, issue, file, text, record, decision, adr, content, leaflet
@@ -66,7 +98,7 @@ en:
   # What may follow the word of a banner, where it is not the start of something else: "Obsolete stock".
   after_banner: this, these, see, please, use, do, not, no longer, for, only, and, subject to, as of, on, from, since, by, pending, copy
   effective: effective( date)?( from| on| as of)?, with effect from, w e f, wef, valid( for( [a-z]+){1,3})?( from)?, in (force|effect|use|operation)( from| since| on| as of)?,
-    (will )?appl(y|ies|icable) from, (will )?(takes?|comes?) (into )?(effect|force|operation)( on| from)?, (start|commencement|implementation|active|go live) date,
+    (will )?appl(y|ies|icable) from, (will )?(takes?|comes?) (into )?(effect|force|operation)( on| from)?, (start|commencement|implementation|active|go live) date, (not (to be used|in force|in effect|effective|valid)|(it )?does not apply|do not use|embargoed) (before|until),
     (will )?(starts?|starting|begins?|commences?|commencing|go(es)? live)( on| from)?, (plan|policy|scheme|benefit|coverage|validity) (year|period), period of validity,
     for( \w+){1,3} on or after, (will )?appl(y|ies) to( \w+){1,4} (from|on or after)
   until: (valid|correct|effective|appl(y|ies)) (until|to|through), expire[sd]( on)?, expiry( date)?, in force until, ceased? to (apply|have effect)( on)?
@@ -99,18 +131,24 @@ en:
   # A date in a sentence is the document's own only after one of these, or of those above.
   written: written, prepared, agreed, reviewed, printed, signed, correct, checked, compiled, created, edited, authori[sz]ed,
     ^from, ^as (of|from)
-  replaces: ((would|will) )?(super[sc]edes?|replaces?), obsoletes, cancels and replaces, takes the place of,
-    (previously|formerly)( known as| called| titled)?(?=:), (previous|former) (title|name)(?=:)
+  replaces: ((would|will) )?(super[sc]edes?|replaces?), obsoletes, cancels and replaces, takes the place of, use this( \w+)? instead of,
+    (previously|formerly)( known as| called| titled)?(?=:), (previous|former) (title|name)(?=:), (documents?|polic(y|ies)) (replaced|super[sc]eded)(?=:)
+  # Alone these replace nothing, as a guide may sum up rules that stay in force.
+  merges: incorporates, merges, consolidates, combines, amalgamates, absorbs, updates
+  formerly: formerly, (renumbered|renamed|merged) from
+  # The heading of a document's own history.
+  history: ((document|revision|version|change|amendment|issue) )(history|control|record|log), history, revisions
+  retired: replaced, retired, (merged|absorbed) into this( \w+)?
   # These are as often told of a booking or a token, so they count only where one document says them of another.
-  revokes: cancels, revokes, rescinds, repeals, withdraws
+  revokes: cancels, revokes, rescinds, repeals, withdraws, retires
   revoked: cancell?ed, revoked, rescinded, repealed, withdrawn, super[sc]eded
-  replaced_by: (super[sc]eded|replaced|obsoleted)( on \w+ \w+ \w+)? (by|with), moved to
+  replaced_by: (super[sc]eded|replaced|obsoleted)( on \w+ \w+ \w+)? (by|with), moved to, (merged|folded|absorbed|consolidated) into
   instead: see, use, refer to, go to, (current|latest|new) \w+ is( at| in)?
   small: the, a, an, our, of, for, from, to, in, on, under, and, or, which, that, dated, issued, instead, with, former, earlier, previous, old
   # Phrases in a question.
   during: in, during, as of, from
   under: (in|under|per|does|did|would|will|according to) the
-  future: upcoming, future, forthcoming, planned, unreleased, not yet released, next (year|month) s
+  future: upcoming, future, forthcoming, planned, unreleased, not yet released, next (year|month) s, (development|dev|nightly|beta|preview)(?= (version|release|docs|documentation))
   elder: old, older, previous, former, original, earlier, legacy, last year s
   present: current, latest, newest
   closed: ended, closed, expired, lapsed, ceased, stopped, finished, ran out, withdrawn, replaced, super[sc]eded, scrapped, abolished

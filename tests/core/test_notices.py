@@ -1,0 +1,187 @@
+"""The habits of offices, each beside the same words said of something else."""
+
+import pytest
+
+from freshline.editions.families import Families
+from freshline.editions.questions import chosen, read_question
+from tests.core.test_marks import TODAY, judged, member
+
+RULES = (
+    "Goods may be brought back within {} days. Keep the receipt with the goods. Money goes back to the same card. "
+    "Damaged goods are sent to the depot. Ask the duty lead if you are in doubt."
+)
+LONG = "Harnesses are checked by the stores before each job is begun.\n\n" * 60
+HISTORY = "| Date | Change |\n|---|---|\n| May 2028 | {} |\n| May 2029 | Spelling |"
+
+
+def states(*files):
+    """Of files with one title and text. Each is its path, and what stands above and below that text."""
+    members = []
+    for at, (path, *around) in enumerate(files):
+        head, foot, *_ = *around, "", ""
+        text = "\n\n".join(filter(None, ["# Refunds", head, RULES.format(10 + at), foot]))
+        members.append(member(at, path, "Refunds", text))
+    families = Families.of(members, TODAY)
+    return [families.verdict(each).state for each in members]
+
+
+@pytest.mark.parametrize(
+    ("state", "head"),
+    [
+        ("withdrawn", "> **Retracted 2 Sep 2029** after an audit."),
+        ("withdrawn", "Status: Suspended"),
+        ("withdrawn", "This release was yanked."),
+        ("withdrawn", "WITHDRAWN - use version 3"),
+        ("withdrawn", "This issue was rescinded by the board. Issue 3 continues to apply."),
+        ("withdrawn", "The sums here are wrong. Please use v3 until further notice."),
+        ("withdrawn", "The rollout is put off. The previous version still applies."),
+        ("superseded", "TEMPORARY. Valid until 9 June 2029."),
+        ("superseded", "This is documentation for Till 4, which is no longer actively maintained."),
+        ("superseded", "Our help centre has moved."),
+        ("draft", "These rates are subject to board approval."),
+        ("draft", "Circulated to the committee and awaiting approval."),
+        ("draft", "The revised policy has not yet been approved."),
+        ("draft", "Voted down at the AGM."),
+        ("draft", "Effective date: TBC"),
+        ("future", "Not to be used before 1 June 2030."),
+        ("future", "These will be the rules from 1 June 2030."),
+    ],
+)
+def test_the_edition_before_holds_in_the_place_of_one_that_says(state, head):
+    assert states(["Refunds v3.md"], ["Refunds v4.md", head]) == ["current", state]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "Refunds over 50 euros need manager approval.",
+        "Large refunds are subject to manager approval.",
+        "Subject to approval, staff may refund by card.",
+        "This policy covers claims that are not approved.",
+        "This policy was out for consultation from 1 May 2029 to 1 June 2029.",
+        "This is without prejudice to your statutory rights.",
+        "Confidential. Do not distribute.",
+        "Cheques are not accepted.",
+        "Not accepted: cheques, vouchers.",
+        "Send goods to the depot, not to the shop.",
+        "Indicative prices are on the website.",
+        "The proposed text of next year's leaflet is with the printer.",
+        "The returns desk has moved to the first floor.",
+        "The card reader, not updated since May, is slow.",
+        "Uncontrolled when printed; this copy may be out of date.",
+        "Recalled goods are refunded in full.",
+        "If the till fails, go back to version 2.",
+        "Do not revert to the previous version.",
+        "Existing customers may continue to use version 2.",
+        "Use version 2 of the form.",
+        "Keep using version 3.",
+        "Effective 1 May 2029. Version 2 remains in force until 30 April 2029.",
+        "The old rates apply until 31 March 2029.",
+        "The shop is shut from 3 May 2029 to 9 May 2029.",
+        "Stocktaking: 3 to 9 June 2029.",
+        "Temporary staff may work until 31 March 2029.",
+        "From 1 June 2030 the shop will also take vouchers.",
+    ],
+)
+def test_what_is_said_of_something_else_hides_nothing(head):
+    assert states(["Refunds v2.md"], ["Refunds v3.md", f"{head}\n\n## Rules"]) == ["superseded", "current"]
+
+
+@pytest.mark.parametrize(
+    ("state", "file"),
+    [
+        ("superseded", ["Refunds - flood.md", "Temporary rules from 5 May 2029 until 9 June 2029, while we dry out."]),
+        ("superseded", ["Refunds pilot.md", "The pilot ends on 9 June 2029."]),
+        ("superseded", ["Refunds - refit.md", "These apply between 5 May 2029 and 9 June 2029."]),
+        ("superseded", ["Refunds - offer.md", "Summer promotion, 1 June 2029 to 31 August 2029"]),
+        ("superseded", ["Refunds (pre-merger).md"]),
+        ("superseded", ["Trash/Refunds.md"]),
+        ("withdrawn", ["Refunds v4 ON HOLD.md"]),
+        ("draft", ["Refunds v4.md", "", "DRAFT - not for issue"]),
+        ("future", ["Refunds - new.md", "Goes live with the new till on 1 June 2030."]),
+    ],
+)
+def test_a_copy_for_an_occasion_gives_way_to_the_usual_one(state, file):
+    assert states(["Refunds.md"], file) == ["current", state]
+
+
+@pytest.mark.parametrize(("where", "usual"), [("", "superseded"), (" at Leeds", "current")])
+def test_temporary_rules_hold_while_they_last_unless_they_are_one_sites(where, usual):
+    head = f"Temporary rules{where} from 5 January 2030 until 9 June 2030, while the flood is cleared."
+    assert states(["Refunds.md", "In use since May 2025."], ["Refunds - flood.md", head]) == [usual, "current"]
+
+
+def test_a_temporary_edition_gives_way_to_a_higher_version():
+    assert states(["Refunds v2.md", "Temporary rules until 9 June 2030."], ["Refunds v3.md"]) == [
+        "superseded",
+        "current",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("folders", "owner", "state"),
+    [
+        (("Helpline", "Member Care"), "Member Care lead", "superseded"),
+        (("Personnel", "HR"), "", "superseded"),
+        (("Handover pack", "Sales"), "", "superseded"),
+        (("Leeds", "York"), "Finance", "current"),
+        (("Shop", "Depot"), "", "current"),
+    ],
+)
+def test_copies_side_by_side_are_editions_only_where_something_shows_it(folders, owner, state):
+    heads = [f"Owner: {owner}\nUpdated 3 May {year}" for year in (2026, 2029)]
+    assert states(*([f"{it}/Refunds.md", head] for it, head in zip(folders, heads, strict=True))) == [state, "current"]
+
+
+@pytest.mark.parametrize(
+    ("name", "sentences", "state"),
+    [
+        (
+            "Refunds policy",
+            ("The trustees set these for the 2026 season.", "The trustees set these for 2029."),
+            "superseded",
+        ),
+        ("Refunds policy", ("Write to us in 2010 hours or less.", "Write to us in 2030 hours or less."), "current"),
+        (
+            "Refunds agreement",
+            ("We deal with Acme all through 2026.", "We deal with Borg in 2029.\nIt is for Borg."),
+            "current",
+        ),
+        ("Refunds", ("The visit in 2026 went very well.", "The visit in 2029 went very well."), "current"),
+    ],
+)
+def test_rules_that_nothing_else_orders_go_by_the_years_that_they_mention(name, sentences, state):
+    assert states([f"{name} (2).md", sentences[0]], [f"{name}.md", sentences[1]]) == [state, "current"]
+
+
+@pytest.mark.parametrize(
+    ("state", "text"),
+    [
+        ("superseded", HISTORY.format("New. Combines and cancels SF-04 and SF-05.")),
+        ("superseded", LONG + HISTORY.format("First issue; SF-05 withdrawn")),
+        ("superseded", LONG + HISTORY.format("Replaces the Ladder Policy")),
+        ("superseded", f"{LONG}## Revision history\n\n- May 2029: first issue, retires SF-05."),
+        ("superseded", f"{LONG}This guide replaces the Ladder Policy.\n\n{LONG[:600]}"),
+        ("superseded", "This guide replaces the following:\n\n- Roof Policy\n- Ladder Policy"),
+        ("superseded", "The Ladder Policy has been merged into this guide."),
+        ("superseded", "Renumbered from SF-05."),
+        ("current", "This guide incorporates SF-05 by reference."),
+        ("current", "This guide consolidates the Ladder Policy and the Roof Policy."),
+        ("current", HISTORY.format("Replaced SF-05 with SF-07 in the references")),
+        ("current", HISTORY.format("SF-05 replaces SF-04")),
+        ("current", HISTORY.format("Replaces section 2 of SF-05")),
+    ],
+)
+def test_what_a_document_replaces_may_be_told_anywhere_in_its_history(state, text):
+    members = [member(0, "SF-05.md", "Ladder policy", RULES), member(1, "SF-20.md", "Height", f"# Height\n\n{text}")]
+    assert [Families.of(members, TODAY).verdict(each).state for each in members] == [state, "current"]
+
+
+def test_a_doubtful_word_on_the_last_releases_page_does_not_bring_back_an_earlier_one():
+    assert states(["1.0/refunds.md"], ["2.0/refunds.md", "Deprecated."]) == ["superseded", "current"]
+
+
+def test_the_development_version_is_the_one_that_is_not_out():
+    members, families = judged("en/stable/limits.md", "en/latest/limits.md")
+    asked = read_question("What is the limit in the development version?")
+    assert chosen(asked, families.family(members[0]), families) == members[1:]
