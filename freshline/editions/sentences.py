@@ -106,6 +106,23 @@ def retold_in(question: str, text: str, others: Sequence[str]) -> int | None:
     return -place if count else None
 
 
+def is_changed_in(question: str, text: str, other: str) -> bool:
+    """Whether the other has its own figure for the text's sentence that the question is about."""
+    asked, ours = _gist(words_of(question))[1], [_told(words) for _, words in printed(text)]
+    most = max((len(asked & stems) for _, stems in ours), default=0)
+    for figures, stems in (_told(words) for _, words in printed(other) if most):
+        own_figures, own = max(ours, key=lambda each: len(each[1] & stems))
+        is_meant = len(asked & own) == most and len(asked & own & stems) > most / 2
+        if is_meant and own_figures and figures - own_figures and len(own & stems) >= _LEAST_OF_SUBJECT:
+            return True
+    return False
+
+
+def _told(sentence: Sequence[str]) -> tuple[set[str], set[str]]:
+    """As `_gist`, but 45p is a figure too."""
+    return _gist(re.findall(r"\d+|[^\d ]+", " ".join(sentence)))
+
+
 def _shared(one: set[str], other: set[str]) -> int:
     """How many words, if those are enough for one sentence to be the other."""
     count = len(one & other)

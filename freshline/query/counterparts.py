@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from freshline.answering.editions import say_more
-from freshline.editions import sentences
-from freshline.editions.families import OUT_OF_FORCE
-from freshline.editions.questions import MOST_COMPARED, names_a_missing_release
+from freshline.editions import amendments, sentences
+from freshline.editions.families import OUT_OF_FORCE, Member
+from freshline.editions.questions import MOST_COMPARED, Asked, names_a_missing_release
 from freshline.index.search import Corpus
 from freshline.ledger.evidence import Hit, hydrate, passages_of
 from freshline.ledger.ledger import Ledger
@@ -47,6 +47,7 @@ def weigh_editions(ledger: Ledger, query: Query, choice: Choice, candidates: Can
     if query.is_for_answer and not choice.asked.is_about_change:
         found.is_only_elsewhere = _is_only_elsewhere(ledger, query, choice, candidates, found)
     _mark_retellings(ledger, query, choice, candidates, found)
+    _mark_amended(ledger, query, choice, found)
     if not query.group_by:
         _add_replacements(ledger, query, choice, found)
 
@@ -136,6 +137,33 @@ def _mark_retellings(ledger: Ledger, query: Query, choice: Choice, candidates: C
                     and not _has_own_name(query.text or "", hit, earlier)
                 ):
                     found.editions[hit.passage] = behind(copy, newer)
+
+
+def _mark_amended(ledger: Ledger, query: Query, choice: Choice, found: Retrieval) -> None:
+    """A passage is behind too where an amendment has changed what is asked of it. The rest of it still holds."""
+    if choice.asked not in (Asked(), Asked(is_about_now=True)):
+        return
+    question = query.text or ""
+    current = (it for it in found.hits[:_RETOLD] if found.editions.get(it.passage, Judgement()).state == "current")
+    leading = [(hit, member) for hit in current if (member := choice.member(hit.version))]
+    for change, newer in leading:
+        if amendments.is_in_effect(newer.marks, choice.families.today):
+            for hit, member in _amended_by(ledger, query, change, newer, leading):
+                if amendments.changes(question, hit.text, change.text) and not _has_own_name(question, hit, change):
+                    found.editions[hit.passage] = behind(member, newer)
+
+
+def _amended_by(
+    ledger: Ledger, query: Query, change: Hit, amendment: Member, leading: list[tuple[Hit, Member]]
+) -> list[tuple[Hit, Member]]:
+    """Where a name fits several sites' documents, the one is meant that is in its folder, or that it names in full."""
+    text = " ".join(each.text for each in (change, *passages_of(ledger, query.tenant, amendment.version, _LEADERS)))
+    others = {member for _, member in leading if member.source == amendment.source}
+    fits = {each: amendments.fit(amendment.marks, text, each.marks) for each in others}
+    ranks = {each: (each.marks.folders == amendment.marks.folders, fit) for each, fit in fits.items() if fit}
+    named = {each for each, rank in ranks.items() if rank == max(ranks.values()) or each.marks.amends}
+    is_clear = amendments.are_of_one_thing(each.marks for each in named)
+    return [each for each in leading if is_clear and each[1] in named]
 
 
 def _has_own_name(question: str, hit: Hit, other: Hit) -> bool:

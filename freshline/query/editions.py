@@ -13,6 +13,7 @@ from freshline.editions.families import Families, Member, Verdict
 from freshline.editions.keys import RELEASE, most_kin
 from freshline.editions.questions import (
     Asked,
+    bears_label,
     chosen,
     is_called_by,
     is_of_another_release,
@@ -129,7 +130,8 @@ class Choice:
         for hit in hits:
             if member := members.get(hit.passage):
                 verdict = self.families.verdict(member)
-                judgement = _judgement(member, verdict, member in self._named_beside(member))
+                is_of_that_time = verdict == Verdict() and bears_label(self.asked, member.marks, hit.text)
+                judgement = _judgement(member, verdict, is_of_that_time or member in self._named_beside(member))
                 if verdict.state == "current" and replaced and (newer := _replacing(hit, member, replaced)):
                     judgement = behind(member, newer)
                 found.editions[hit.passage] = judgement

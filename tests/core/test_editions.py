@@ -489,3 +489,58 @@ def test_a_document_with_no_family_is_quoted_when_it_is_named(world):
     )
     for when, years in {"under the 2020 policy": 2, "under the 2030 draft": 7, "now": 4}.items():
         assert f"after {years} years" in answered(world, f"When are recordings of lectures deleted {when}?").text, when
+
+
+SPENDING = "1.1 A team lead may sign for purchases up to 900 euros.\n\n"
+SPENDING += "1.2 The treasurer may sign for purchases up to 8000 euros."
+LEAD, RAISED = (
+    "Up to what sum may a team lead sign for purchases?",
+    "A team lead may sign for purchases up to 1500 euros.",
+)
+
+
+@pytest.mark.parametrize(
+    ("state", "id", "text"),
+    [
+        ("behind", "Spending rules - Amendment 1.md", f'Clause 1.1 is to say: "{RAISED}"'),
+        ("behind", "Erratum.md", f"There is a mistake in the Spending Rules. {RAISED}"),
+        ("behind", "Memo to all.md", f"This memo amends the Spending Rules. {RAISED}"),
+        (
+            "behind",
+            "Memo to all.md",
+            "Spending Rules: from 1 May 2022 the purchases that a team lead may sign for rise to 1500 euros.",
+        ),
+        ("current", "Spending rules - Amendment 1.md", f"Effective from 1 May 2090.\n\n{RAISED}"),
+        ("current", "Spending rules - Amendment 1.md", f"Approved 1 May 2019.\n\n{RAISED}"),
+        ("current", "Spending rules - Amendment 1 DRAFT.md", RAISED),
+        (
+            "current",
+            "Spending rules - Amendment 1.md",
+            "Under clause 4.2, a team lead may sign for purchases by email.",
+        ),
+        ("current", "Spending rules - Ireland addendum.md", RAISED),
+        ("current", "Club charter - Amendment 1.md", RAISED),
+    ],
+)
+def test_an_amendment_leaves_behind_only_what_it_changes(world, state, id, text):
+    world.send(upsert("Spending rules.md", f"Approved 3 May 2021.\n\n{SPENDING}"), upsert(id, text))
+    found = shown(world, LEAD)
+    assert found["Spending rules.md"] == state
+    assert state == "current" or next(iter(found)) == id
+    assert shown(world, "Up to what sum may the treasurer sign for purchases?")["Spending rules.md"] == "current"
+
+
+def test_the_last_amendment_counts_and_outdates_an_answer(world):
+    world.send(upsert("Spending rules.md", SPENDING), upsert("Leeds/Spending rules.md", SPENDING.replace("900", "700")))
+    early = world.search(LEAD)
+    ids = [f"Spending rules amendment no. {number}.md" for number in (1, 2)]
+    world.send(upsert(ids[0], RAISED), upsert(ids[1], RAISED.replace("1500", "1800")))
+    behind = dict.fromkeys(["Spending rules.md", ids[0]], "behind")
+    assert shown(world, LEAD) == behind | {ids[1]: "current", "Leeds/Spending rules.md": "current"}
+    assert changes(world, early)[0] == ["superseded"]
+
+
+def test_a_year_that_names_an_edition_does_not_lower_that_years_report(world):
+    report = upsert("Report 2021.md", "In 2021 the canteen served 9000 meals, within the daily allowance.")
+    world.send(policy(OLD, 32, more="The canteen served meals."), policy(NEW, 41), report)
+    assert next(iter(shown(world, "How many meals were served in 2021?"))) == "Report 2021.md"

@@ -1,0 +1,70 @@
+"""A document that changes a part of another, which stays in force: an amendment, an erratum, or a memo of a change."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from freshline.editions import labels, sentences
+from freshline.editions.marks import Marks
+from freshline.editions.words import any_of, fold, gist, has, pattern, words
+
+
+def is_in_effect(amendment: Marks, today: labels.Day) -> bool:
+    if amendment.amends is None or amendment.status:
+        return False
+    begins, ends = amendment.amends
+    return labels.compare(begins, today) <= 0 <= labels.compare(ends, today)
+
+
+def fit(amendment: Marks, text: str, other: Marks) -> int:
+    """How many words of the other's name the amendment has, in its own or in this text. 0 if it is the older."""
+    if amendment.name == other.name or labels.compare(_day(amendment), _day(other)) < 0:
+        return 0
+    if _is_named_so(other):  # Of two amendments of one thing, the later counts.
+        return int(_subject(amendment) == _subject(other) and _place(amendment) > _place(other))
+    is_narrower = set(_subject(amendment).split()) > set(_subject(other).split())
+    if is_narrower and has(amendment.name, "supplements"):
+        return 0  # "Leave policy: Ireland addendum" changes nothing for the rest.
+    if not _is_named_so(amendment) and (is_narrower or (other.title and amendment.title == other.title)):
+        return 0  # Nor does a site's own leave policy.
+    named, told = f" {amendment.name} / {amendment.title} ", f" {gist(fold(text))} "
+    fitting = (name for name in other.names if f" {name} " in named or (" " in name and f" {name} " in told))
+    return max((len(name.split()) for name in fitting), default=0)
+
+
+def are_of_one_thing(documents: Iterable[Marks]) -> bool:
+    """One original at most, and its amendments."""
+    return len({(each.folders, each.name) for each in documents if not _is_named_so(each)}) <= 1
+
+
+def changes(question: str, text: str, amendment: str) -> bool:
+    """Whether the amendment has another figure for the text's sentence that the question is about."""
+    return sentences.is_changed_in(question, _plain(text), _plain(amendment))
+
+
+def _is_named_so(marks: Marks) -> bool:
+    return has(f"{marks.name} / {marks.title}", "amendments", "supplements")
+
+
+def _day(marks: Marks) -> labels.Day:
+    return (marks.amends and marks.amends[0]) or marks.day or ()
+
+
+def _subject(marks: Marks) -> str:
+    rest = pattern("amendments", "supplements").sub("", marks.name)
+    return " ".join(word for word in words(rest) if word != "no" and word.isalpha())
+
+
+def _place(marks: Marks) -> tuple[labels.Day, list[int]]:
+    return _day(marks), [*map(int, re.findall(r"\d+", marks.name))]
+
+
+def _plain(text: str) -> str:
+    """Without the figures that are no amounts."""
+    return _references().sub(" ", labels.dates().sub(" ", text))
+
+
+@cache
+def _references() -> re.Pattern[str]:
+    day = rf"\b\d\d?(?:st|nd|rd|th)? {any_of('months')}"
+    return re.compile(rf"{any_of('parts')} \d+(?:\.\d+)*|^\W*\d+(?:\.\d+)*[.)]? (?=(?-i:[A-Z]))|{day}", re.I | re.M)
