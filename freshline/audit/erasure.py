@@ -37,7 +37,7 @@ def erase(ledger: Ledger, store: Store, tenant: str, source: str, id: str, *, dr
         if dry_run:
             return Erasure(erasure_id=None, state="dry-run", source=source, counts=counts)
         erasure_id, marks = secrets.token_hex(8), _marks(ledger, transaction, document, is_pushed)
-        _apply(transaction, erasure_id=erasure_id, source=source, key=key, marks=marks, counts=counts)
+        erasures.apply(transaction, erasure_id, source, key, marks, counts)
     with suppress(Unavailable):  # The purge tries again, and cannot finish without it.
         save_copy(ledger, store, tenant, erasure_id)
     return get_erasure(ledger, tenant, erasure_id)
@@ -81,7 +81,7 @@ def reapply(ledger: Ledger, copy: dict[str, Any]) -> None:
     """Erases again what a restore has brought back, if it has."""
     with ledger.writing(copy["tenant"]) as transaction:
         if not erasures.find(transaction.connection, transaction.tenant, copy["erasure_id"]):
-            _apply(transaction, **{name: copy[name] for name in ("erasure_id", "source", "key", "marks", "counts")})
+            erasures.apply(transaction, *(copy[name] for name in ("erasure_id", "source", "key", "marks", "counts")))
     if copy.get("lifted"):  # So it was purged, and no segment or clone has held it since.
         erasures.forget_secrets(ledger)
         with ledger.writing(copy["tenant"]) as transaction:
@@ -105,10 +105,6 @@ def _marks(ledger: Ledger, transaction: Transaction, document: Fields, is_pushed
     bodies = {each["body_hash"] for each in revisions if each["filename"] or is_pushed} - {_NOTHING}
     marks = {document["key"], document["located"], *(body_mark(ledger, transaction.tenant, body) for body in bodies)}
     return sorted(filter(None, marks))
-
-
-def _apply(transaction: Transaction, **erasure: Any) -> None:
-    erasures.apply(transaction, **erasure)
 
 
 def _receipt(ledger: Ledger, row: Row) -> Erasure:

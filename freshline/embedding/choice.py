@@ -29,7 +29,7 @@ class Choice(NamedTuple):
     earlier: tuple[tuple[str, int], ...] = ()
     """Each former model, with the time at which it was replaced."""
     abandoned: tuple[str, ...] = ()
-    """Those of reindexes that never finished, whose vectors an erasure must still find."""
+    """Those of reindexes that never finished, whose vectors are still stored."""
     weights: Mapping[str, Sequence[str]] = {}
     """The `Weights` of each model, but for those that only formats 1 and 2 have used."""
 

@@ -134,8 +134,8 @@ def read_passages(connection: Connection, tenant: str, extent: Extent) -> Column
 def read_vectors(connection: Connection, tenant: str, model: str, extent: Extent) -> Columns:
     """The passages that have a `vector`, `since` they have had it."""
     rows = _rows(connection, _vectors(_Shape.of(extent)), tenant, extent, for_model=model)
-    columns, halves = _of_each_passage(rows), b"".join(unsealed(row)[1][0] for row in rows)
-    return columns | {"vector": np.frombuffer(halves, "<f2").reshape(len(columns["number"]), -1 if rows else 0)}
+    columns, halves = _of_each_passage(rows), np.frombuffer(b"".join(unsealed(row)[1][0] for row in rows), "<f2")
+    return columns | {"vector": halves.reshape(len(columns["number"]), -1 if rows else 0)}
 
 
 def _of_each_passage(rows: Sequence[Row]) -> dict[str, Any]:

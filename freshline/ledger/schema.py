@@ -173,7 +173,7 @@ vectors = _sealed(
     fields="matrix",
 )  # fmt: skip
 
-# For the name of a text, the last passage that was given its vector, so that no text is embedded twice.
+# For the name of a text, the last passage that was given its vector, from which a repeat of it gets a copy.
 vector_names = sa.Table(
     "vector_names", metadata, key("tenant"), key("name", Int), *required(Int, "number"), sqlite_with_rowid=False
 )

@@ -18,10 +18,11 @@ from freshline.ledger.schema import embedding_queue as queue
 from freshline.ledger.sealed import Fields, opened, select_sealed
 
 _model = sa.bindparam("for_model", type_=sa.Text)
-_MINE = sa.and_(of_tenant(queue), queue.c.model == _model)
+_MINE = sa.and_(of_tenant(queue), queue.c.model + sa.literal_column("''") == _model)
+"""The empty string keeps SQLite off the index of the queue's order, which has every tenant's."""
 _FREE = sa.and_(queue.c.model == _model, queue.c.leased_until_us <= sa.bindparam("now_us"))
 _NEXT = (
-    sa.select(*queue.c["tenant", "lane", "number", "count", "queued_us"])
+    sa.select(*queue.c["tenant", "lane", "number", "queued_us"], queue.c["count"].label("size"))
     .where(_FREE, queue.c.lane <= sa.bindparam("last_lane"))
     .order_by(queue.c.lane, queue.c.queued_us)
 )
@@ -84,14 +85,14 @@ def _first_free(ledger: Ledger, model: str, most: int, last_lane: int) -> list[R
         return _FIRST.all(connection, for_model=model, now_us=ledger.clock(), last_lane=last_lane, most=most)
 
 
-def take(ledger: Ledger, model: str, passages: int, period_us: int, last_lane: int) -> list[Row]:
+def take(ledger: Ledger, model: str, most: int, period_us: int, last_lane: int) -> list[Row]:
     """Leases the first free runs that share a tenant and a lane, until they hold so many passages.
 
     It needs no tenant's lock, and looks first, so as to keep no row from other workers that it will not take.
     """
-    if not (free := _first_free(ledger, model, passages, last_lane)):
+    if not (free := _first_free(ledger, model, most, last_lane)):
         return []
-    needed = _NEXT.limit(bisect_left([*accumulate(row[3] for row in free)], passages) + 1)
+    needed = _NEXT.limit(bisect_left([*accumulate(row.size for row in free)], most) + 1)
     bound = {"for_model": model, "now_us": ledger.clock(), "last_lane": last_lane}
     with ledger.database.write() as connection:
         first = connection.execute(needed.with_for_update(skip_locked=True), bound).all()
@@ -120,7 +121,8 @@ def settle(
     with ledger.writing(tenant) as transaction:
         for number, count, source, queued_us in each_among(transaction.connection, _WANTED, ready, **its):
             run, whole = ready[number]
-            if queued_us == run["queued_us"]:  # After a restore, the number may be another run's.
+            # After a restore, the number may be that of another run, or of a longer one.
+            if queued_us == run["queued_us"] and count <= len(run["passages"]):
                 left = run["passages"][:count]  # An edit may have parted the run.
                 stored.append(whole if left == run["passages"] else vectors.Ready.of(run | {"passages": left}, by_key))
                 made = uncounted.intersection(each.vector_key for each in left)

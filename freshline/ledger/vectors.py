@@ -31,7 +31,7 @@ _UNNAME = vector_names.delete().where(
 
 
 class Ready(NamedTuple):
-    """A run's vectors, with all done that needs no lock."""
+    """A run's vectors, sealed and digested. That needs no lock."""
 
     row: Fields
     digests: bytes
@@ -68,9 +68,11 @@ def name_vectors(connection: Connection, tenant: str, numbers: Mapping[int, int]
 def known(connection: Connection, tenant: str, model: str, keys: Collection[bytes]) -> dict[bytes, bytes]:
     """The vectors that other passages have for these texts. A name is only a hint: the passage's own key decides."""
     numbers = {row.number for row in each_among(connection, _NAMED, map(proof.vector_name, keys), of=tenant)}
-    twins = [each for each in runs.located(connection, tenant, numbers) if each[2].vector_key in keys]
-    found = _by_passage(connection, tenant, model, {run for _, run, _ in twins})
-    return {passage.vector_key: found[number] for number, _, passage in twins if number in found}
+    with suppress(Damaged):  # Another document's damage must not stop these, which can be embedded.
+        twins = [each for each in runs.located(connection, tenant, numbers) if each[2].vector_key in keys]
+        found = _by_passage(connection, tenant, model, {run for _, run, _ in twins})
+        return {passage.vector_key: found[number] for number, _, passage in twins if number in found}
+    return {}
 
 
 def at_both_ends(ledger: Ledger, tenant: str, model: str, count: int) -> list[tuple[Passage, bytes]]:

@@ -102,7 +102,9 @@ class Responder:
                 await asyncio.wrap_future(durable)
         except TimeoutError:
             raise Unavailable("the answer could not be recorded within the budget, so it is not given") from None
+        finally:
+            waited_ms = min(max(self._ledger.clock() - ready_us, 0) / 1_000, _LONGEST_FORESEEN_MS)
+            self._recording.observe(waited_ms if durable.done() else _LONGEST_FORESEEN_MS)
         watch.lap("log")
-        self._recording.observe(min(max(self._ledger.clock() - ready_us, 0) / 1_000, _LONGEST_FORESEEN_MS))
         result.timings_ms = run.timings_ms | {"total": (self._ledger.clock() - arrived_us) / 1_000}
         return result

@@ -20,7 +20,7 @@ from freshline.ranking.order import (
 from freshline.ranking.relevance import MIN_RELEVANCE, Support, reads, relevance, support
 from freshline.ranking.signals import BM25_B, BM25_K1, NOMINEES, Signals, is_pasted
 
-VERSION = "6"
+VERSION = "7"
 """Recorded with every answer. Raise it with any change that can alter a score."""
 
 __all__ = [

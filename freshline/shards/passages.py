@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from freshline.clock import NEVER
-from freshline.embedding.queue import enqueue, known_vectors, lane_for
+from freshline.embedding.queue import Lane, enqueue, known_vectors, lane_for
 from freshline.layout import slot_of
 from freshline.ledger import runs
 from freshline.ledger.ledger import Transaction
@@ -31,36 +31,35 @@ class PassageWriter:
     def replace(self, document: Document, extraction: Extraction, position: int) -> dict[str, Any]:
         """Returns the version's `layout`, and its `lead`: the first passage, which a listing shows, or 0."""
         spans, transaction = self._live.get(document.number, ()), self._transaction
-        known = {identity: number for span in spans for number, identity in enumerate(span.identities, span.number)}
+        unused = {identity: number for span in spans for number, identity in enumerate(span.identities, span.number)}
         common = {"tenant": transaction.tenant, "document": document.number, "secret": document.secret}
         common |= {"source": self._source.number, "slot": slot_of(document.key), "since": position, "until": NEVER}
         places = []
         for passage, place in zip(extraction.passages, extraction.places, strict=True):
-            if (number := known.pop(passage.identity, None)) is None:
+            if (number := unused.pop(passage.identity, None)) is None:
                 transaction.passages = number = transaction.passages + 1
                 self._new.append((common, number, passage))
             places.append((number, *place))
-        self._end(document, position, known)
+        self.end(document, position, unused)
         return {"layout": np.array(places, LAYOUT).tobytes(), "lead": places[0][0] if places else 0}
 
-    def end(self, document: Document, position: int) -> None:
+    def end(self, document: Document, position: int, only: Container[int] | None = None) -> None:
+        """All of its passages, or those with these identities."""
         for span in self._live.pop(document.number, ()):
-            self._ends[span.number] = [position] * len(span.identities)
-
-    def _end(self, document: Document, position: int, identities: Container[int]) -> None:
-        for span in self._live.pop(document.number, ()):
-            if position in (ends := [position if each in identities else NEVER for each in span.identities]):
+            ends = [position if only is None or each in only else NEVER for each in span.identities]
+            if position in ends:
                 self._ends[span.number] = ends
 
     def save(self, documents: int) -> None:
         """`documents` is how many the batch had, which tells an edit from a load."""
-        transaction = self._transaction
-        # A text that is only cut or placed anew keeps its vector at once. Other repeats are found in the queue.
-        known = known_vectors(transaction, {each.vector_key for *_, each in self._new}) if self._ends else {}
+        transaction, lane = self._transaction, lane_for(documents, len(self._new))
+        # What is only cut, placed or sent anew keeps its vector at once. A load's repeats are found in the queue.
+        may_repeat = self._ends or lane is Lane.LIVE
+        known = known_vectors(transaction, {each.vector_key for *_, each in self._new}) if may_repeat else {}
         added = [*self._runs(known.values())]
         runs.end(transaction.connection, transaction.tenant, self._ends)
         runs.add(transaction.connection, added)
-        enqueue(transaction, self._source.name, lane_for(documents, len(self._new)), added, known)
+        enqueue(transaction, self._source.name, lane, added, known)
 
     def _runs(self, known: Collection[Container[bytes]]) -> Iterator[Fields]:
         """In each, a model has the vectors of all the passages or of none."""

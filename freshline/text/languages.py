@@ -97,7 +97,6 @@ def function_words(language: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=256)  # Each stage of a search asks.
-@lru_cache(maxsize=64)  # Each step of a search asks.
 def guess_language(text: str, default: str = "en") -> str:
     """By script, then by how common its words are. `default` if it gives nothing away, and `und` if it is unknown."""
     return _guess(text, default, 0)

@@ -146,6 +146,7 @@ def test_a_response_does_not_wait_for_the_logs_lock_past_its_budget(world):
         world.search("refunds", budget_ms=250)
     has_answered.set()
     holder.join()
+    assert world.searcher.responder.needs_us > 50_000, "the next searches leave more time"
 
 
 class TestAnAnswersRecord:

@@ -70,6 +70,33 @@ def test_a_run_that_is_parted_while_it_is_leased_stores_only_what_is_left_of_it(
     assert_each_has_its_own_vector(world)
 
 
+def test_a_lease_from_before_a_restore_cannot_fill_a_longer_run(world):
+    world.send(upsert("a", pages(range(6))))
+    leased = lease(world.ledger, MODEL, 1)
+    (run,) = leased.runs
+    parted = leased._replace(runs=[run | {"passages": run["passages"][:2]}])
+    assert store(world.ledger, parted, world.embedder.passages([*leased.texts.values()])) == 0
+    assert queued(world.ledger, MODEL) == 6
+
+
+def test_a_document_that_is_sent_again_after_its_delete_has_its_vectors_at_once(world):
+    world.send(upsert("a", pages(range(4))))
+    world.embed()
+    world.send(delete("a"))
+    world.send(upsert("b", pages(range(4))))
+    assert queued(world.ledger, MODEL) == 0
+    assert_each_has_its_own_vector(world)
+
+
+def test_a_damaged_vector_stops_no_other_document_with_its_text(world):
+    world.send(upsert("a", pages([1])), upsert("other", pages([2])))
+    world.embed()
+    with world.ledger.database.write() as connection:
+        connection.execute(schema.vectors.update().values(sealed=b"noise"))
+    assert world.send(upsert("b", pages([1])), delete("other")) == ["applied", "applied"]
+    assert world.embed() == 1
+
+
 def test_a_text_is_embedded_once_and_its_copy_outlasts_an_erasure(world):
     world.send(upsert("a", pages(range(4))))
     world.embed()
