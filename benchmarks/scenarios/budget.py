@@ -60,7 +60,7 @@ def _overload(load: Load, queries: Iterator[str], seconds: float) -> Iterator[Fi
     replies, took_s = load.open(islice(queries, round(offered * seconds)), offered, **options)
     method = f"{offered:.0f} a second offered, no reranking; useful is a search within {_OVERLOAD_BUDGET_MS} ms"
     kept = 100 * useful_rate(replies, took_s) / peak
-    yield Figure(f"Useful throughput at {_OVERLOAD}x capacity", kept, "% of peak", Target("at least", 80), None, method)
+    yield Figure(f"Useful throughput at {_OVERLOAD}x capacity", kept, "% of peak", Target("at least", 85), None, method)
     orderly = share(replies, lambda reply: reply.status == 200 or (reply.status in (429, 503) and reply.retry_after))
     method = f"{share(replies, lambda reply: reply.status != 200):.0f}% were refused"
     yield Figure("Overload answered, or refused with Retry-After", orderly, "%", Target("at least", 100), None, method)

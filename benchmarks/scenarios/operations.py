@@ -4,9 +4,12 @@ import os
 import subprocess
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 from statistics import median
 from typing import Any
+
+import httpx
 
 from benchmarks.harness.bench import AMPLE_MS, CORPUS, Bench
 from benchmarks.harness.figures import Figure, growth
@@ -36,6 +39,8 @@ def _times_ms(bench: Bench, mixture: Mixture) -> Iterator[tuple[str, float]]:
         client.send(CORPUS, ({"op": "upsert", "id": "0", "text": text} for text in revisions), wait="embedded")
         yield from _searches(load, queries, before_edits)
         yield from _reads(client, queries)
+        yield from _changes(client, queries, before_edits)
+        yield from _talk(service, queries)
         yield from _audits(client, queries)
         yield from _commands(service, queries)
         yield "Erasure until purged", elapsed_ms(_erase, client, "1")
@@ -66,6 +71,27 @@ def _reads(client: Client, queries: Iterator[str]) -> Iterator[tuple[str, float]
     yield "A sorted page with facets", median_ms(lambda _: client.search(**page), range(_REPEATS))
 
 
+def _changes(client: Client, queries: Iterator[str], since: datetime) -> Iterator[tuple[str, float]]:
+    yield "The latest changes", median_ms(lambda _: client.changes(), range(5))
+    yield "Changes about a subject", median_ms(client.changes, islice(queries, 5))
+    yield "The same since a time", median_ms(partial(client.changes, since=since), islice(queries, 5))
+    yield "An answer about a change", median_ms(lambda it: client.answer(f"What changed in {it}"), islice(queries, 5))
+    yield "Conflicts", median_ms(lambda _: client.conflicts(), range(3))
+
+
+def _talk(service: Service, queries: Iterator[str]) -> Iterator[tuple[str, float]]:
+    headers = {"Authorization": f"Bearer {service.token}"}
+    with httpx.Client(base_url=service.url, headers=headers, timeout=60, trust_env=False) as http:
+
+        def chat(text: str, **options: Any) -> None:
+            messages = [{"role": "user", "content": each} for each in (text, "And in mice?")]
+            body = {"model": "freshline", "messages": messages, **options}
+            http.post("/v1/chat/completions", json=body).raise_for_status()
+
+        yield "A follow-up in a chat", median_ms(chat, islice(queries, 5))
+        yield "The same, streamed", median_ms(partial(chat, stream=True), islice(queries, 5))
+
+
 def _commands(service: Service, queries: Iterator[str]) -> Iterator[tuple[str, float]]:
     """The models remember the question, so that the time of `ask` is the command's own."""
     question = next(queries)
@@ -76,6 +102,8 @@ def _commands(service: Service, queries: Iterator[str]) -> Iterator[tuple[str, f
         ("show", CORPUS, "3"),
         ("check", answer_id),
         ("status",),
+        ("changes",),
+        ("conflicts",),
     ):
         yield f"freshline {name}", median(elapsed_ms(_command, service, name, *arguments) for _ in range(3))
 

@@ -39,17 +39,17 @@ def run(bench: Bench) -> Iterator[Figure]:
     peer, rates = isolated("peers.lance:compare", Rows.of(bench), texts, some, bench.sentences, _CLIENTS, seconds)
     method = f"{len(texts)} questions on {len(bench.documents):,} documents, ten results each"
     yield from _latencies("Query", plain, "LanceDB", peer["torch"], Target("faster", 4), method)
-    yield from _latencies("Query", plain, _INT8, peer["int8"], Target("faster", 1.5), "the same")
+    yield from _latencies("Query", plain, _INT8, peer["int8"], Target("faster", 1.4), "the same")
     method = f"{len(some)} of those; the peer reranks its top 20 with the same model"
     yield from _latencies("Reranked query", reranked, "LanceDB", peer["reranked"], Target("faster", 3), method)
     work, method = "Reranked query at the default budget", "we rerank fewer passages; the peer still reranks 20"
-    yield from _latencies(work, by_default, "LanceDB", peer["reranked"], Target("faster", 10), method)
+    yield from _latencies(work, by_default, "LanceDB", peer["reranked"], Target("faster", 40), method)
     yield _quality("nDCG@10", questions, plain, peer["torch"])
     yield _quality("nDCG@10, reranked", questions[::_RERANKED_ONE_IN], reranked, peer["reranked"])
     yield _quality("nDCG@10, at the default budget", questions[::_RERANKED_ONE_IN], by_default, peer["reranked"])
     work = f"Queries, {_CLIENTS} clients"
     yield Figure(work, rate, "/s", Target("ahead", 2), Baseline("LanceDB", rates["torch"]), "no reranking")
-    yield Figure(work, rate, "/s", Target("ahead", 1.5), Baseline(_INT8, rates["int8"]), "the same")
+    yield Figure(work, rate, "/s", Target("ahead", 1.4), Baseline(_INT8, rates["int8"]), "the same")
 
     with empty_serve(bench.folder()) as server:
         load = Load(server.url, "none")

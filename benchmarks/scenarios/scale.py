@@ -67,7 +67,7 @@ def _callers(load: Load, queries: list[str], size: str) -> Iterator[Figure]:
     work, method = f"Query p50, {size}, a different caller each time", "each has a group and 20 of 1,000 teams"
     baseline = Baseline("one caller", latency_ms(same, 50))
     yield Figure(work, latency_ms(different, 50), "ms", Target("within", 1.15), baseline, method)
-    yield Figure(work, latency_ms(different, 50), "ms", Target("at most", 15), method="the same")
+    yield Figure(work, latency_ms(different, 50), "ms", Target("at most", 14), method="the same")
 
 
 def _editions(service: Service, load: Load, queries: list[str], size: str) -> Figure:
@@ -101,7 +101,7 @@ def _searches(service: Service, load: Load, mixture: Mixture, group: str, querie
     replies = load.in_turn(queries, principals=[group], **_SEARCH)
     scope = f"{mixture.passages:,} passages, {100 / VISIBLE_ONE_IN[group]:g}% visible"
     method = "no reranking; a passage is three real sentences, and its vector the mean of theirs"
-    yield Figure(f"Query p50, {scope}", latency_ms(replies, 50), "ms", Target("at most", 30), method=method)
+    yield Figure(f"Query p50, {scope}", latency_ms(replies, 50), "ms", Target("at most", 14), method=method)
 
     with closing(Ledger.open(Config(data=service.data))) as ledger:
         found = [answers.load(ledger, "default", reply.result()["answer_id"]).candidates for reply in replies]

@@ -17,6 +17,8 @@ class Window(NamedTuple):
     @classmethod
     def declared(cls, front_matter: Mapping[str, Any]) -> "Window":
         """A last day is inside it."""
+        if not front_matter:
+            return cls()
         given = {name.lower().replace("-", "_"): str(value) for name, value in front_matter.items()}
         return cls(_read(given.get("valid_from", ""), after=False), _read(given.get("valid_until", ""), after=True))
 
