@@ -57,7 +57,7 @@ class Copies:
     def _kin(self, member: Member) -> set[int]:
         """The documents that may be its other editions, if a cited passage copies either of the two."""
         versions = self._kindred.namesakes(member) - {member.version}
-        for each in self._kindred.read(versions - self._met.keys()):
+        for each in self._kindred.read(versions.difference(self._met)):
             self._met[each.member.version] = each.member.document, self._has_copy(each.member)
         met, has_copy = filter(None, map(self._met.get, versions)), versions and self._has_copy(member)
         return {document for document, is_copied in met if is_copied or has_copy} - {member.document}

@@ -242,7 +242,7 @@ class Families:
 
     def _fetch(self, members: Iterable[Member]) -> None:
         keys = {each for member in members for key in member.marks.keys for each in sought(key)}
-        if new := keys - self._by_key.keys():
+        if new := keys.difference(self._by_key):  # Subtracting its keys would go through them all.
             found = self._find(new)
             self._by_key |= {key: sorted(found.get(key, ()), key=self._recency, reverse=True) for key in new}
 

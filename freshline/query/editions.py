@@ -179,7 +179,7 @@ class Choice:
         return {key: [each for it in self._relatives[key] if (each := self._read.get(it.version))] for key in sought}
 
     def _find(self, sought: Collection[int]) -> None:
-        if not (new := set(sought) - self._relatives.keys()):
+        if not (new := set(sought).difference(self._relatives)):
             return
         self._relatives |= {key: [] for key in new}
         promising = new.intersection(each for key in self._marked(new) for each in keys.sought(key))
@@ -201,7 +201,7 @@ class Choice:
         return self._corpus.marked(sought) | {key for key in sought if key & RELEASE} if self._has_marks else set()
 
     def _load(self, versions: set[int]) -> None:
-        if new := versions - self._read.keys():
+        if new := versions.difference(self._read):
             self._read |= dict.fromkeys(new) | self._members.read(self._query, new, self._sources)
 
 

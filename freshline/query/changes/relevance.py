@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from freshline.index.postings import Mask
+from freshline.index.postings import Hashes, Mask
 from freshline.query.changes.edits import Edit
 from freshline.text.terms import name_terms, passage_terms, query_terms
 
@@ -20,17 +20,20 @@ class Ranking:
         self._terms, self._ranks = query_terms(text, languages), {each: rank for rank, each in enumerate(leaders)}
         self._edits: list[Edit] = []
         self._held: list[Mask] = []
+        self._in_names: dict[int, Mask] = {}
+        """By version."""
         self._size = 0
         """How many edits with text it has been given."""
 
     def add(self, edit: Edit, language: str) -> None:
-        document = edit.document
-        words = "\n".join(f"{each.heading or ''}\n{each.text}" for each in edit.passages)
-        anywhere = np.concatenate(
-            [passage_terms(words, language), name_terms(document.title, document.path or document.id, language)]
-        )
-        gist = passage_terms(f"{edit.lost}\n{edit.gained}", language)
-        held = np.stack([np.isin(self._terms.hashes, each >> 16) for each in (anywhere, gist)])
+        document, words = edit.document, "\n".join(f"{each.heading or ''}\n{each.text}" for each in edit.passages)
+        if document.version not in self._in_names:
+            named = name_terms(document.title, document.path or document.id, language)
+            self._in_names[document.version] = self._among(named)
+        in_words, gist = self._among(passage_terms(words, language)), f"{edit.lost}\n{edit.gained}"
+        is_all = gist.split() == words.split()  # As for a passage that is new.
+        in_gist = in_words if is_all else self._among(passage_terms(gist, language))
+        held = np.stack([in_words | self._in_names[document.version], in_gist])
         self._size += bool(words)
         if self._rank(edit) is not None or held.any():
             self._edits.append(edit)
@@ -51,6 +54,10 @@ class Ranking:
                 score = coverage + _GIST_WEIGHT * of_gist + (0 if rank is None else _SEARCH_WEIGHT / (1 + rank))
                 scored.append(((-round(score, 4), -edit.position, edit.place), edit))
         return [edit for _, edit in sorted(scored, key=lambda each: each[0])]
+
+    def _among(self, terms: Hashes) -> Mask:
+        """Which of the query's they hold."""
+        return np.asarray((self._terms.hashes[:, None] == terms >> 16).any(axis=1))
 
     def _rank(self, edit: Edit) -> int | None:
         return self._ranks.get(edit.new.passage) if edit.new and edit.is_current else None
