@@ -6,7 +6,8 @@ from functools import cache
 
 from freshline.editions import labels, sentences
 from freshline.editions.marks import Marks
-from freshline.editions.words import any_of, fold, gist, has, pattern, words
+from freshline.editions.twins import own_folder
+from freshline.editions.words import any_of, fold, gist, has, pattern, tables, words
 
 
 def is_in_effect(amendment: Marks, today: labels.Day) -> bool:
@@ -18,15 +19,14 @@ def is_in_effect(amendment: Marks, today: labels.Day) -> bool:
 
 def fit(amendment: Marks, text: str, other: Marks) -> int:
     """How many words of the other's name the amendment has, in its own or in this text. 0 if it is the older."""
-    if amendment.name == other.name or labels.compare(_day(amendment), _day(other)) < 0:
+    if amendment.name == other.name or _is_older(amendment, other) or _is_in_own_folder(amendment, other):
         return 0
     if _is_named_so(other):  # Of two amendments of one thing, the later counts.
         return int(_subject(amendment) == _subject(other) and _place(amendment) > _place(other))
+    # "Leave policy: Ireland addendum" changes nothing for the rest, and nor does a site's own leave policy.
     is_narrower = set(_subject(amendment).split()) > set(_subject(other).split())
-    if is_narrower and has(amendment.name, "supplements"):
-        return 0  # "Leave policy: Ireland addendum" changes nothing for the rest.
-    if not _is_named_so(amendment) and (is_narrower or (other.title and amendment.title == other.title)):
-        return 0  # Nor does a site's own leave policy.
+    if is_narrower or (not _is_named_so(amendment) and other.title and amendment.title == other.title):
+        return 0
     named, told = f" {amendment.name} / {amendment.title} ", f" {gist(fold(text))} "
     fitting = (name for name in other.names if f" {name} " in named or (" " in name and f" {name} " in told))
     return max((len(name.split()) for name in fitting), default=0)
@@ -37,9 +37,22 @@ def are_of_one_thing(documents: Iterable[Marks]) -> bool:
     return len({(each.folders, each.name) for each in documents if not _is_named_so(each)}) <= 1
 
 
-def changes(question: str, text: str, amendment: str) -> bool:
+def changes(question: str, text: str, amendment: str, amended: Marks) -> bool:
     """Whether the amendment has another figure for the text's sentence that the question is about."""
-    return sentences.is_changed_in(question, _plain(text), _plain(amendment))
+    usual = [*words(" ".join(amended.names)), *tables()[0]["rewording"]]
+    return sentences.is_changed_in(question, _plain(text), _plain(amendment), usual)
+
+
+def _is_older(amendment: Marks, other: Marks) -> bool:
+    """The other has a later date or a higher version than the one that is named, or has taken its amendments in."""
+    is_of_earlier = amendment.numbered_by != "text" and () < (amendment.number or ()) < (other.number or ())
+    return is_of_earlier or labels.compare(_day(amendment), _day(other)) < 0 or has(other.path, "consolidated")
+
+
+def _is_in_own_folder(amendment: Marks, other: Marks) -> bool:
+    """One such as `York`, where it amends that site's document."""
+    general = pattern("rules", "document", "containers", "common", "amendments", "supplements")
+    return _is_named_so(amendment) and not all(map(general.fullmatch, own_folder(amendment, other)))
 
 
 def _is_named_so(marks: Marks) -> bool:

@@ -124,7 +124,7 @@ def _phrases() -> _Phrases:
         re.compile(rf"\W*(?:$|\d|{any_of('after_banner', 'version', 'document', 'rules', 'months', *SURE)})"),
         re.compile(rf"{any_of('this')} {any_of('rules')}"),
         re.compile(
-            rf"(?:^\W*|[,:] | - )(?:(?:\w+ and )?(?:{replaces}|{any_of('revokes', 'formerly')}):? (?=.*{document})(.+)"
+            rf"(?:^\W*|[,:] | - )(?:(?:\w+ and )?(?:{replaces}|{any_of('revokes', 'formerly')}):? (?=.*{code})(.+)"
             rf"|{retired} ({codes})\W*$|({codes}) (?:{any_of('is')} )?{retired}\W*$)"
         ),
         re.compile(rf"\. (?!{this_one})(?:it|this) "),
@@ -198,10 +198,10 @@ def _heading(title: str | None, lines: list[str]) -> str | None:
 
 def _read_change(line: str, said: Said) -> None:
     """Leave that "rises to 28 days" after five years is no change. One that does so from a given day is."""
-    if has(line, "amending"):
-        said["amends"] = []
-    elif has(line, "rising") and (dated := labels.first_date(line)) and len(day := labels.day_of(dated)) > 1:
+    if has(line, "rising") and (dated := labels.first_date(line)) and len(day := labels.day_of(dated)) > 1:
         said["amends"] = list(day)
+    elif has(line, "amending"):
+        said["amends"] = []
 
 
 def _read_end(text: str, title: str, said: Said) -> None:
@@ -245,8 +245,9 @@ def _is_sentence(written: str) -> bool:
 
 
 def _may_be_year(found: re.Match[str]) -> bool:
-    """Not "2020 hours"."""
-    return "2010" <= found[0] < "2040" and not pattern("units").match(found.string, found.end() + 1)
+    """Not "2020 hours", nor one that marks off a group, as in "who joined before 2012"."""
+    is_bound = found.string.endswith(("before ", "after "), 0, found.start())
+    return "2010" <= found[0] < "2040" and not is_bound and not pattern("units").match(found.string, found.end() + 1)
 
 
 def _recalled(years: list[re.Match[str]]) -> Iterator[labels.Day]:

@@ -167,8 +167,9 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     if said.get("is_captioned") and set(name.core.split()) <= set(titled.core.split()):
         days |= {"covers": None, "covers_until": None}  # Nothing in its name says that it is for an occasion.
     is_amendment = has(own, "amendments", "supplements")
+    is_memo = "amends" in said and not has(own, "deliberations")
     begins = days["effective"] or days["covers"] or tuple(said.get("amends", ())) or days["issued"] or name.day or ()
-    amends = (begins, days["until"] or days["covers_until"] or ()) if is_amendment or "amends" in said else None
+    amends = (begins, days["until"] or days["covers_until"] or ()) if is_amendment or is_memo else None
     if is_record:  # Minutes tell when something else takes effect, and later ones replace nothing.
         kept = ["issued"] * bool(name.standing) + ["effective", "until"] * is_amendment
         days = dict.fromkeys(days) | {field: days[field] for field in kept}
@@ -205,7 +206,7 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         own_number=itself.number,
         covers=days["covers"],
         covers_until=days["covers_until"],
-        is_interim=bool((days["covers_until"] or days["until"]) and (said.get("is_interim") or is_temporary(own))),
+        is_interim=bool((days["covers_until"] or days["until"]) and said.get("is_interim", is_temporary(own))),
         reverts=reverts,
         owner=said.get("owner"),
         amends=amends,

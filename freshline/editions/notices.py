@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from freshline.editions import labels
-from freshline.editions.names import Kind
+from freshline.editions.names import SURE, Kind
 from freshline.editions.words import any_of, ends_in, fold, has, pattern, proper_names
 
 NOTICES: dict[str, Kind] = {"notices": "archived", "draft_notices": "draft"}
@@ -18,6 +18,7 @@ _CLAUSE_END = re.compile(r"[.;!|·(]\W* | [-–—] ")
 _SENTENCE_END = re.compile(r"(?<=[.;]) (?=[A-Z][a-z]|[a-z]{3})|\n\n")
 _HAS_SUBJECT = re.compile(r"\bthis\b|^(?:you|an?) ")
 """Of a notice that itself says what it is about."""
+_FOR_SOME = re.compile(r"(?i)temporary \w+ for (?!the |now)[a-z]+s\b")
 _DIGITS = re.compile(r"\d\d")
 
 
@@ -41,14 +42,16 @@ def _phrases() -> _Phrases:
     said_of_it = rf"(?:it|they|{this}|{the}) (?:.*(?:and|but|, which) )?(?:{any_of('is')} |ha(?:s|ve) )?"
     edition = rf"(?:{any_of('version')}\.? ?|r)(?P<number>{labels.REVISION.pattern})(?![a-z\d])"
     earlier = rf"(?:the )?(?:{edition}|{any_of('elder')} {any_of('document', 'rules')})"
-    told = rf"(?:\w+ (?:should|must) )?(?:(?P<firm>{any_of('reverts')})|{any_of('instead')}) "
-    ending = rf"(?:(?P<meanwhile>,? {any_of('meanwhile')})|(?P<end>\W*$|[.;!)]\W))?"
+    everyone = r"(?:you|we|staff|everyone|readers|users) (?:should|must) "
+    start = rf"(?:^|[.;!|–—] | - |{any_of(*SURE, 'paused')}: )"
+    told = rf"(?:{everyone})?(?:(?P<firm>{any_of('reverts')})|{any_of('instead')}) "
+    ending = rf"(?:(?P<meanwhile>,? {any_of('meanwhile')}(?! for ))|(?P<end>\W*$|[.;!)]\W))?"
     temporary = rf"{any_of('temporary')}(?=\W*$| ?[^\w ]| (?:\w+ )?{any_of('rules', 'offers', 'trials', 'document')})"
     return _Phrases(
         re.compile(
             rf"{opening}(?:{said_of_it}(?:still |now |currently )?|(?P<caption>[\w -]{{1,30}}(?:,|['’]s| and) ))?"
         ),
-        re.compile(rf"(?:^|[.;:!|–—] | - ){opening}(?P<told>{told})?{earlier}(?(told)| {any_of('remains')}){ending}"),
+        re.compile(rf"{start}{opening}(?P<told>{told})?{earlier}(?(told)| {any_of('remains')}){ending}"),
         re.compile(
             rf"{opening}(?:(?:the|an?|our|new|revised|all) )*(?:$|\d|(?:it|they|for|while|between|until|period|dates)\b"
             rf"|{any_of('this', 'rules', 'offers', 'trials', 'effective', 'during', 'lasts')}|{temporary})"
@@ -90,9 +93,11 @@ def read_period(preamble: str) -> dict[str, Any]:
     written = _SENTENCE_END.split(preamble) if _DIGITS.search(preamble) else []
     sentences = [" ".join(fold(each).split()) for each in written]
     period = min((it for each in sentences for it in _periods(each)), key=lambda it: "is_captioned" in it, default={})
-    # What is temporary at one site takes the place of nothing.
-    is_interim = any(is_temporary(each) and not proper_names(its) for each, its in zip(sentences, written, strict=True))
-    return period | ({"is_interim": True} if is_interim else {})
+    if not any(map(is_temporary, sentences)):
+        return period
+    # What is temporary at one site, or for one group, takes the place of nothing.
+    told = (its for each, its in zip(sentences, written, strict=True) if is_temporary(each))
+    return period | {"is_interim": not any(proper_names(each) or _FOR_SOME.search(each) for each in told)}
 
 
 def _periods(sentence: str) -> Iterator[dict[str, Any]]:

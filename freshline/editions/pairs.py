@@ -3,7 +3,7 @@
 from freshline.editions.labels import compare
 from freshline.editions.marks import Marks
 from freshline.editions.names import LATEST, STABLE
-from freshline.editions.twins import are_twins, lie_side_by_side
+from freshline.editions.twins import are_twins, lie_side_by_side, own_folder, own_words
 from freshline.editions.words import has
 
 ALIKE, OF_ONE_TEMPLATE = 0.2, 0.5
@@ -89,6 +89,8 @@ def _are_close_editions(a: Marks, b: Marks, alike: float) -> bool:
 def is_later(new: Marks, old: Marks) -> str | None:
     """Why, if it is."""
     is_in_tree = "folder" in (new.numbered_by, old.numbered_by)
+    if _may_be_for_others(new, old):
+        return None
     if _stands_in(old, new) or _stands_in(new, old):
         return "a temporary edition holds in its place" if new.is_interim else None
     if not is_in_tree and new.effective and old.effective and (order := compare(new.effective, old.effective)):
@@ -119,6 +121,13 @@ def is_later(new: Marks, old: Marks) -> str | None:
     if bool(new.replaces) != bool(old.replaces):
         return "a later document says that it replaces it" if new.replaces else None
     return "its text shows that there is a later edition" if _tells_of_later_years(new, old) else None
+
+
+def _may_be_for_others(one: Marks, usual: Marks) -> bool:
+    """A temporary one with a name of its own may be one site's, and so may a copy in a folder such as `Handover`."""
+    if one.is_interim and not usual.is_interim:
+        return not all(has(word, "temporary") for word in own_words(one, usual))
+    return len(one.folders) == len(usual.folders) and has(" ".join(own_folder(one, usual)), "transit")
 
 
 def _stands_in(interim: Marks, usual: Marks) -> bool:

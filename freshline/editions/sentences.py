@@ -26,6 +26,7 @@ _LEAST_OF_SUBJECT = 2
 _NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _SPELLED = {word: str(number) for number, word in enumerate(_NUMBERS, 2)}
 _FIRST, _LAST = np.uint64(0xFFFF0000), np.uint64(0xFFFF)
+_GIVEN_UP = re.compile(r"\b(?:from|instead of|not|previously|was) (\d+)")
 
 
 def words_of(text: str) -> list[str]:
@@ -106,14 +107,20 @@ def retold_in(question: str, text: str, others: Sequence[str]) -> int | None:
     return -place if count else None
 
 
-def is_changed_in(question: str, text: str, other: str) -> bool:
-    """Whether the other has its own figure for the text's sentence that the question is about."""
+def is_changed_in(question: str, text: str, other: str, usual: Collection[str]) -> bool:
+    """Whether the other has its own figure for the text's sentence that the question is about.
+
+    A sentence with further words than the `usual` ones may be of something else, unless it says "from" the old figure.
+    """
     asked, ours = _gist(words_of(question))[1], [_told(words) for _, words in printed(text)]
     most = max((len(asked & stems) for _, stems in ours), default=0)
-    for figures, stems in (_told(words) for _, words in printed(other) if most):
+    for _, words in printed(other) if most else ():
+        figures, stems = _told(words)
         own_figures, own = max(ours, key=lambda each: len(each[1] & stems))
         is_meant = len(asked & own) == most and len(asked & own & stems) > most / 2
-        if is_meant and own_figures and figures - own_figures and len(own & stems) >= _LEAST_OF_SUBJECT:
+        given_up = {each.lstrip("0") for each in _GIVEN_UP.findall(" ".join(words))}
+        is_same = own_figures & given_up or stems <= own | _gist(usual)[1]
+        if is_meant and is_same and own_figures and figures - own_figures and len(own & stems) >= _LEAST_OF_SUBJECT:
             return True
     return False
 

@@ -24,13 +24,13 @@ en:
   draft_notices: (not|never)( yet)?( been)? (agreed|accepted|approved|adopted|issued|released|ratified|signed|authori[sz]ed|voted|decided|cleared|(seen|checked|reviewed) by),
     (not|never)( yet)? (been|gone) (to|before) the, (voted|turned)( this| it)? down, not yet (in (force|effect|use)|live), (nothing|none of this)( here)? (is|has been) (agreed|approved|decided),
     (proposed|suggested|indicative|illustrative|tentative|provisional)( \w+)? (wording|text|language|figures|numbers|changes|edits|rates|prices|version),
-    without prejudice(?! to), (subject to|awaiting|pending|still needs?|waiting (for|on))( \w+){0,3} (approval|ratification|sign off|signature|vote),
+    without prejudice(?! to), (subject to|awaiting|pending|still needs?|waiting (for|on))( \w+){0,3} (approval|ratification|sign off|signature|vote)(?! (limit|threshold|level|rule|process|procedure)),
     (do not|don t) quote, for discussion, (effective( date| from)?|date of issue|(issue|approval) date) (date )?(tb[acd]|to be (agreed|confirmed|decided|set)|xx)
   notices: (nobody|no one|we no longer|we don t) (maintains?|updates?|looks? after) this, (no longer|not)( being)? (maintained|updated|kept up to date),
     this \w+ (is|may be|might be) (out of date|outdated|stale|old), this (copy|print) is (super[sc]eded|obsolete|withdrawn),
     (has|have) moved, you (re|are)( currently)? (reading|viewing|browsing|looking at)( \w+){0,12} (old|older|outdated|archived|previous|end of life|no longer)( version)?,
     an? (updated|newer|later|more recent) (version|edition)( of this \w+)? (is( now)? available|has been published|exists),
-    no longer actively maintained, (kept|retained|preserved)( here)?( only)? for (reference(?! by)|historical|archival|(the )?(audit|record)\w*), for historical \w+ only,
+    no longer actively maintained, (kept|retained|preserved)( here)?( only)? for (reference|historical \w+|archival \w+|(the )?(audit|record)\w*)( purposes| trail)?( only)?(?!\s\w), for historical \w+ only,
     (merged|folded|absorbed|consolidated) into, closed to new \w+
   # What may stand before a notice, and what may be its subject besides the document.
   openings: note( that)?, please, nb, warning, important, notice, caution, attention, but, also
@@ -52,6 +52,12 @@ en:
   supplements: addend(um|a), supplement, rider, side letter
   amending: amends, hereby (amended|varied), (amended|varied) (as follows|to read|so that), deleted and (replaced|the following), now reads?, other respects,
     (replaces|super[sc]edes) (clause|section|paragraph|table)s?
+  # Those that an amendment's sentence may have beyond the one that it changes, then names
+  # whose changes may be only proposed, and names that have taken their amendments in.
+  rewording: clause, section, paragraph, say, read, now, new, amended, replaced, deleted, substituted, inserted, following, follows, words, effect, rise, rises, increase, increases,
+    fall, falls, drop, drops, goes, raised, reduced, lowered, cut, extended, becomes, correct, shall, must, will
+  deliberations: minutes, agenda, notes
+  consolidated: as amended, consolidated, restated
   rising: (rises?|increases?|falls?|drops?|goes (up|down)|raised|increased|reduced|lowered|cut|extended|change[sd])( from( \w+){1,4})? to(?= \d)
   # Those of the doubtful words that can be trusted as the whole name of a folder.
   shelves: archives?, graveyard, old, previous, drafts, deprecated, retired, expired

@@ -149,7 +149,8 @@ def _mark_amended(ledger: Ledger, query: Query, choice: Choice, found: Retrieval
     for change, newer in leading:
         if amendments.is_in_effect(newer.marks, choice.families.today):
             for hit, member in _amended_by(ledger, query, change, newer, leading):
-                if amendments.changes(question, hit.text, change.text) and not _has_own_name(question, hit, change):
+                is_changed = amendments.changes(question, hit.text, change.text, member.marks)
+                if is_changed and not _has_own_name(question, hit, change):
                     found.editions[hit.passage] = behind(member, newer)
 
 

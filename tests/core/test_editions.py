@@ -519,6 +519,24 @@ LEAD, RAISED = (
             "Under clause 4.2, a team lead may sign for purchases by email.",
         ),
         ("current", "Spending rules - Ireland addendum.md", RAISED),
+        ("current", "Spending rules - Ireland amendment.md", RAISED),
+        ("current", "York/Spending rules amendment 1.md", RAISED),
+        ("current", "Spending rules amendment 1.md", RAISED.replace("purchases", "emergency purchases")),
+        (
+            "current",
+            "Spending rules amendment 1.md",
+            "A team lead may still sign for purchases up to 900 euros, 3 a day.",
+        ),
+        (
+            "current",
+            "Memo.md",
+            "This amends the Spending Rules. From 1 May 2090 purchases a team lead may sign for rise to 1500 euros.",
+        ),
+        (
+            "current",
+            "Minutes.md",
+            "Spending Rules: from 1 May 2022 the purchases that a team lead may sign for rise to 1500 euros.",
+        ),
         ("current", "Club charter - Amendment 1.md", RAISED),
     ],
 )
@@ -528,6 +546,18 @@ def test_an_amendment_leaves_behind_only_what_it_changes(world, state, id, text)
     assert found["Spending rules.md"] == state
     assert state == "current" or next(iter(found)) == id
     assert shown(world, "Up to what sum may the treasurer sign for purchases?")["Spending rules.md"] == "current"
+
+
+@pytest.mark.parametrize(
+    ("id", "amendment"),
+    [
+        ("Spending rules v3.md", "Spending rules v2 amendment 1.md"),
+        ("Spending rules (as amended).md", "Spending rules amendment 1.md"),
+    ],
+)
+def test_an_amendment_does_not_change_the_edition_that_took_it_in(world, id, amendment):
+    world.send(upsert(id, SPENDING), upsert(amendment, RAISED))
+    assert shown(world, LEAD)[id] == "current"
 
 
 def test_the_last_amendment_counts_and_outdates_an_answer(world):

@@ -105,10 +105,37 @@ def test_a_copy_for_an_occasion_gives_way_to_the_usual_one(state, file):
     assert states(["Refunds.md"], file) == ["current", state]
 
 
-@pytest.mark.parametrize(("where", "usual"), [("", "superseded"), (" at Leeds", "current")])
-def test_temporary_rules_hold_while_they_last_unless_they_are_one_sites(where, usual):
+@pytest.mark.parametrize(
+    ("name", "where", "usual"),
+    [("", "", "superseded"), ("", " at Leeds", "current"), ("", " for members", "current"), (" Leeds", "", "current")],
+)
+def test_temporary_rules_hold_while_they_last_unless_they_are_for_some_only(name, where, usual):
     head = f"Temporary rules{where} from 5 January 2030 until 9 June 2030, while the flood is cleared."
-    assert states(["Refunds.md", "In use since May 2025."], ["Refunds - flood.md", head]) == [usual, "current"]
+    assert states(["Refunds.md", "In use since May 2025."], [f"Refunds{name} (temporary).md", head]) == [
+        usual,
+        "current",
+    ]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "Sales before May 2029: use version 1 instead.",
+        "Agents should use version 1 until further notice.",
+        "Version 1 remains valid until further notice for old orders.",
+        "This policy is kept for audit purposes for six years.",
+        "This policy is retained for reference in every shop.",
+        "This policy is subject to approval limits that the board sets.",
+    ],
+)
+def test_a_clause_about_some_cases_does_not_bring_the_earlier_edition_back(head):
+    assert states(["Refunds v1.md"], ["Refunds v2.md", head]) == ["superseded", "current"]
+
+
+def test_neither_a_groups_years_nor_a_folder_of_copies_hides_another_document():
+    groups = (f"For those who joined {when}." for when in ("before 2014", "after 2016"))
+    assert states(*map(list, zip(("Refunds.md", "Shop/Refunds.md"), groups, strict=True))) == ["current"] * 2
+    assert states(["Depot/Refunds.md", "Version 1"], ["Induction/Refunds.md", "Version 2"]) == ["current"] * 2
 
 
 def test_a_temporary_edition_gives_way_to_a_higher_version():
@@ -159,7 +186,7 @@ def test_rules_that_nothing_else_orders_go_by_the_years_that_they_mention(name, 
     [
         ("superseded", HISTORY.format("New. Combines and cancels SF-04 and SF-05.")),
         ("superseded", LONG + HISTORY.format("First issue; SF-05 withdrawn")),
-        ("superseded", LONG + HISTORY.format("Replaces the Ladder Policy")),
+        ("current", LONG + HISTORY.format("Replaces the Ladder Policy")),
         ("superseded", f"{LONG}## Revision history\n\n- May 2029: first issue, retires SF-05."),
         ("superseded", f"{LONG}This guide replaces the Ladder Policy.\n\n{LONG[:600]}"),
         ("superseded", "This guide replaces the following:\n\n- Roof Policy\n- Ladder Policy"),
