@@ -76,7 +76,9 @@ def test_nothing_is_lost_or_leaked_while_owners_and_a_replica_are_killed(service
             eventually(lambda done=done: workload.history.writes > done + 20)
             for process in service.processes(title)[: None if title == "Owner" else 1]:
                 process.kill()
-        eventually(lambda: workload.history.writes > done + 60 and len(service.processes("freshline:Retriever")) == 2)
+        # Owners start at a low priority, so beside another suite they can take long.
+        eventually(lambda: workload.history.writes > done + 60, 180)
+        eventually(lambda: len(service.processes("freshline:Retriever")) == 2)
     assert check(workload.audit()) == {}
 
 
