@@ -205,7 +205,7 @@ def _read_change(line: str, said: Said) -> None:
 
 
 def _read_end(text: str, title: str, said: Said) -> None:
-    """What it replaces is also told in a closing clause, or in any entry of its history."""
+    """What it replaces is also told in a closing clause, or by its number in any entry of its history."""
     tail = text[-TAIL_CHARS:]
     for line in map(fold, _CLOSING.findall(tail) if len(text) > HEAD_CHARS else ()):
         if _phrases().own_kind.match(line) or line.startswith("this document"):

@@ -114,12 +114,13 @@ def is_changed_in(question: str, text: str, other: str, usual: Collection[str]) 
     """
     asked, ours = _gist(words_of(question))[1], [_told(words) for _, words in printed(text)]
     most = max((len(asked & stems) for _, stems in ours), default=0)
+    usual_stems = _gist(usual)[1]
     for _, words in printed(other) if most else ():
         figures, stems = _told(words)
         own_figures, own = max(ours, key=lambda each: len(each[1] & stems))
         is_meant = len(asked & own) == most and len(asked & own & stems) > most / 2
         given_up = {each.lstrip("0") for each in _GIVEN_UP.findall(" ".join(words))}
-        is_same = own_figures & given_up or stems <= own | _gist(usual)[1]
+        is_same = own_figures & given_up or stems <= own | usual_stems
         if is_meant and is_same and own_figures and figures - own_figures and len(own & stems) >= _LEAST_OF_SUBJECT:
             return True
     return False

@@ -53,14 +53,15 @@ def lane_for(documents: int, passages: int) -> Lane:
 
 
 def known_vectors(transaction: Transaction, keys: Collection[bytes]) -> Known:
+    """Each model that is in use has an entry."""
     connection, tenant = transaction.connection, transaction.tenant
-    return {model: vectors.known(connection, tenant, model, keys) for model in read_choice(connection).models if keys}
+    return {model: vectors.known(connection, tenant, model, keys) for model in read_choice(connection).models}
 
 
 def enqueue(transaction: Transaction, source: str, lane: Lane, runs: Collection[Fields], known: Known) -> None:
-    """Those whose vectors are all `known` are given them instead."""
-    for model in read_choice(transaction.connection).models if runs else ():
-        has, ready, lacking = known.get(model, {}), [], []
+    """For each model in `known`. A run whose vectors are all there is given them instead."""
+    for model, has in known.items():
+        ready, lacking = [], []
         for run in runs:
             if _is_among(run, has):
                 ready.append(vectors.Ready.of(run, has))

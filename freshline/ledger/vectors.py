@@ -68,6 +68,8 @@ def name_vectors(connection: Connection, tenant: str, numbers: Mapping[int, int]
 def known(connection: Connection, tenant: str, model: str, keys: Collection[bytes]) -> dict[bytes, bytes]:
     """The vectors that other passages have for these texts. A name is only a hint: the passage's own key decides."""
     numbers = {row.number for row in each_among(connection, _NAMED, map(proof.vector_name, keys), of=tenant)}
+    if not numbers:
+        return {}
     with suppress(Damaged):  # Another document's damage must not stop these, which can be embedded.
         twins = [each for each in runs.located(connection, tenant, numbers) if each[2].vector_key in keys]
         found = _by_passage(connection, tenant, model, {run for _, run, _ in twins})

@@ -55,7 +55,8 @@ class PassageWriter:
         transaction, lane = self._transaction, lane_for(documents, len(self._new))
         # What is only cut, placed or sent anew keeps its vector at once. A load's repeats are found in the queue.
         may_repeat = self._ends or lane is Lane.LIVE
-        known = known_vectors(transaction, {each.vector_key for *_, each in self._new}) if may_repeat else {}
+        keys = {each.vector_key for *_, each in self._new} if may_repeat else set()
+        known = known_vectors(transaction, keys) if self._new else {}
         added = [*self._runs(known.values())]
         runs.end(transaction.connection, transaction.tenant, self._ends)
         runs.add(transaction.connection, added)
