@@ -32,6 +32,13 @@ def fit(amendment: Marks, text: str, other: Marks) -> int:
     return max((len(name.split()) for name in fitting), default=0)
 
 
+def is_surely_later(amendment: Marks, other: Marks) -> bool:
+    """Of one that fits. Any amendment is later than a first edition, but a document may have been issued again."""
+    is_reissued = (other.number or ()) > (1,) or other.is_kept_up or has(other.path, "newer")
+    is_named = bool(amendment.number) and amendment.number == other.number
+    return not is_reissued or is_named or _is_named_so(other) or labels.compare(_day(amendment), _day(other)) > 0
+
+
 def are_of_one_thing(documents: Iterable[Marks]) -> bool:
     """One original at most, and its amendments."""
     return len({(each.folders, each.name) for each in documents if not _is_named_so(each)}) <= 1

@@ -16,6 +16,7 @@ from freshline.editions.pairs import (
     ALIKE,
     OF_ONE_TEMPLATE,
     are_editions,
+    are_for_others,
     are_periods,
     is_later,
     is_unreleased,
@@ -66,7 +67,7 @@ def alone(marks: Marks, today: Day, *, beside_another: bool = False) -> Verdict:
         kind = "withdrawn" if status.kind == "archived" else status.kind
         return Verdict(kind, None, f"{status.because} marks it as {'a ' * (kind == 'draft')}{status.kind}")
     is_named_by_start = beside_another and (marks.is_rule or not marks.is_of_period)
-    starts = marks.effective or ((marks.covers or marks.named_day) if is_named_by_start else None)
+    starts = marks.effective or ((marks.covers or marks.named_day or marks.released) if is_named_by_start else None)
     ends = marks.until or (marks.covers_until if is_named_by_start else None)
     if starts and compare(starts, today) > 0:
         return Verdict("future", None, "it takes effect at a later date")
@@ -128,7 +129,7 @@ class Families:
         """Whether they seem to be the same thing, and nothing says which holds."""
         a, b = one.marks, other.marks
         is_named_alike = (a.name == b.name and may_share_title(a, b)) or (a.title and a.title == b.title)
-        if not is_named_alike or (a.named_day and b.named_day and are_periods(a, b)):
+        if not is_named_alike or are_for_others(a, b) or (a.named_day and b.named_day and are_periods(a, b)):
             return False
         is_open = self.verdict(one).state == self.verdict(other).state == "current"
         return is_open and likeness(one.prints, other.prints) >= ALIKE

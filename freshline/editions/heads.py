@@ -25,7 +25,7 @@ from freshline.editions.words import GAP, any_of, ends_in, fold, has, kinds_in, 
 Said = dict[str, Any]
 """Some of `status`, `number`, `label`, `effective`, `until`, `issued`, `due`, `recalls`, `approved`, `replaces`,
 `successors`, `instead`, `covers`, `covers_until`, `is_captioned`, `is_interim`, `reverts`, `amends`, `years`, `owner`,
-`kind`, `heading`, `code`, `is_kept_up` and `is_product`. It is stored, so its values are plain."""
+`party`, `released`, `kind`, `heading`, `code`, `is_kept_up` and `is_product`. It is stored, so its values are plain."""
 
 _FOOT_CHARS, _BANNER_LINES, _PROSE_CHARS = 300, 6, 140
 _SENTENCE_WORDS, _RECALLING_CHARS = 4, 10_000
@@ -42,6 +42,8 @@ _SITE_NAME = re.compile(r" [|·–—-] ")
 _OWNER = re.compile(
     r"(?:(?:page |document |policy )?owner|owned by|maintained by|issued by|department|team): (.{2,60})"
 )
+_PARTY = re.compile(r"(:?) ([A-Z][\w.&'’-]*(?: [A-Z&][\w.&'’-]*){0,4})")
+_AMBIGUOUS_DAY = re.compile(r"(?:0?\d|1[0-2])[/.-](?:0?\d|1[0-2])[/.-]")
 _SHORT_STAMP = re.compile(r"(rev\w*\.? \d\d)/(?=\d\d(?![\d/]))")
 _YEAR = re.compile(r"20\d\d(?<= \d{4})(?!\d)")
 _NUMBERED_THING = re.compile(r"(?<![a-z])([a-z][a-z\d]*) ((?:v|r|rev |version )\d[\d.]*(?<!\.)|\d+\.\d+|(?:19|20)\d\d)")
@@ -151,6 +153,8 @@ def read_head(title: str | None, text: str) -> Said:
             said |= {} if number is None else {"reverts": list(number)}
         if ":" in line and (owner := _OWNER.match(line)):
             said.setdefault("owner", " ".join(words(owner[1])))
+        if "parties" in kinds and (party := _party(written, line)):
+            said.setdefault("party", party)
         if "amends" not in said and not kinds.isdisjoint(("amending", "rising")):
             _read_change(line, said)
         if "this" in kinds and phrases.own_kind.search(line):
@@ -194,6 +198,14 @@ def _heading(title: str | None, lines: list[str]) -> str | None:
     first = "" if title else next((line for line in lines if not _SHEET.fullmatch(line)), "")
     fields = pattern(*SURE, "status", "version", "effective", "until", "issued")
     return first if _TITLE.fullmatch(first) and not fields.match(fold(first)) else None
+
+
+def _party(written: str, line: str) -> list[str]:
+    """The words of the name that a field or a greeting gives. A blank form has none."""
+    if not (field := pattern("parties").match(line)) or not (name := _PARTY.match(written, field.end())):
+        return []
+    is_named = (name[1] or field[0] == "dear") and not has(fold(name[2]), "common", "parties", "anyone")
+    return words(fold(name[2])) if is_named else []
 
 
 def _read_change(line: str, said: Said) -> None:
@@ -405,6 +417,8 @@ def _read_days(line: str, title: str, said: Said) -> None:
                 if days := [*_days_of_issue(found, after)]:
                     said[field] = max(said.get(field, []), *days)
                     said |= {"is_kept_up": True} if has(found[0], "kept_up") else {}
+                    if has(found[0], "released") and not _AMBIGUOUS_DAY.match(dated[0]):
+                        said["released"] = days[0]
             elif dated and len(pattern("weekdays").sub("", after[: dated.start()])) < 6:
                 said[field] = list(labels.last_day(dated) if field == "until" else labels.day_of(dated))
                 if field == "effective" and (end := labels.end_of_period(dated)):

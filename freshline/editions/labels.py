@@ -23,6 +23,8 @@ _ANY_YEAR = re.compile(
     r"[0-9](?:(?<=1)9\d\d|(?<=2)0\d\d|[-./]\d\d?[-./]\d\d|(?:(?<=[a-z]\d)|(?<=[a-z]['_-]\d)|(?<=fy \d))\d(?!\d))"
 )
 """Every date has a year that matches this, which is far quicker to look for."""
+_ROMAN = ("ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii")
+"""I is read as a letter, which comes before them all, and so also holds between H and J."""
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
 
@@ -83,7 +85,8 @@ def versions() -> re.Pattern[str]:
     )
     return re.compile(
         rf"""{word}(?:[ ._-]*(?:no|nr|number)(?![a-z]))?[ .:_\#-]*(?P<parts>{parts})(?!\d|/\d)
-        | {word}(?<=[a-z]{{3}})[.:]?[ _-](?P<letter>[pc]\d\d|[b-hj-np-w]|a(?=\ (?:of|and|to)\ |(?!\ [a-z])))(?![a-z\d])
+        | {word}(?<=[a-z]{{3}})[.:]?[ _-]
+          (?P<letter>{"|".join(_ROMAN)}|[pc]\d\d|[b-hj-np-w]|[ai](?=\ (?:of|and|to)\ |(?!\ [a-z]|['’])))(?![a-z\d])
         | (?<![a-z\d])(?:r(?=\d)|rev(?=[a-h]))(?P<short>\d{{1,2}}|[a-h])(?![a-z\d])
         | (?<!\d)(?P<ordinal>\d{{1,2}})(?:st|nd|rd|th|e|\.[ao]?)[ _-]?{word}
         | (?P<spelled>{"|".join(_ORDINALS)})[ _-](?:edition|version)
@@ -97,6 +100,8 @@ def number_of(written: str | re.Match[str]) -> Number:
         written = next(filter(None, written.groups()))
     if written in _ORDINALS:
         return (_ORDINALS.index(written) + 1,)
+    if written in _ROMAN:
+        return (_ROMAN.index(written) + 2,)
     written = re.sub(r"^p(?=\d)", "0.", re.sub(r"^[cv](?=\d)", "", written))
     parts = [int(part) if part.isdigit() else ord(part) - ord("a") - 99 for part in re.findall(r"\d+|[a-w]", written)]
     while len(parts) > 1 and not parts[-1]:

@@ -25,6 +25,8 @@ _CODE = re.compile(
 _SUFFIX = re.compile(r"(?<=\d)[ _-]([A-Za-z\d]{1,3})$")
 _LISTED = re.compile(r",| and | und | et | y | en ")
 _MAX_REFERENCES, _MAX_NAME_WORDS, _MAX_REFERENCE_CHARS = 8, 10, 1_000
+_ID_DIGITS = (5, *range(7, 13))
+"""Six may be a date."""
 _FIRST_MONTH_OF_TWO_YEARS = 4
 """Few financial or school years begin earlier."""
 
@@ -91,6 +93,12 @@ class Marks:
     years: tuple[int, ...] = ()
     """Those that a rule's text mentions."""
     owner: str | None = None
+    party: tuple[str, ...] = ()
+    """The words of the name of the customer or the person that it was made out for."""
+    is_kept_up: bool = False
+    """It says when it was updated, and not only when it was written."""
+    released: Day | None = None
+    """Its date of issue, where that is given as such."""
 
     @property
     def release(self) -> Number:
@@ -136,6 +144,7 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     said = said | read_declared(metadata)
     folders, stem = _parts(path)
     title = said.get("heading") or title
+    stem = _without_page_id(stem, title) if path.endswith(".html") else stem
     own, above = fold(f"{stem} / {title or ''}"), fold(" / ".join(folders))
     kind = next(filter(None, map(_kind, (stem, title or "", *reversed(folders)))), said.get("kind"))
     # An "Incident call-out" that says when it was updated is no record of an incident.
@@ -163,7 +172,9 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         titled.status,
         _shelved(place.marks.status, own, above),
     ]
-    days = {field: tuple(said.get(field, ())) or None for field in (*DAYS, "recalls", "covers", "covers_until")}
+    days = {
+        field: tuple(said.get(field, ())) or None for field in (*DAYS, "recalls", "released", "covers", "covers_until")
+    }
     if said.get("is_captioned") and set(name.core.split()) <= set(titled.core.split()):
         days |= {"covers": None, "covers_until": None}  # Nothing in its name says that it is for an occasion.
     is_amendment = has(own, "amendments", "supplements")
@@ -209,6 +220,9 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         is_interim=bool((days["covers_until"] or days["until"]) and said.get("is_interim", is_temporary(own))),
         reverts=reverts,
         owner=said.get("owner"),
+        party=tuple(said.get("party", ())),
+        is_kept_up=bool(said.get("is_kept_up")),
+        released=days["released"],
         amends=amends,
         years=tuple(said.get("years", ())) if is_rule else (),
         **{field: _references(said.get(field, []), place.folders) for field in ("replaces", "successors", "instead")},
@@ -251,6 +265,13 @@ def _without_revision(stem: str, title: str | None, said: Said) -> str:
     if not (found and REVISION.fullmatch(last := found[1].lower())) or last in fold(title or "").split():
         return stem
     return stem[: found.start()] if list(number_of(last)) == said.get("number") else stem
+
+
+def _without_page_id(stem: str, title: str | None) -> str:
+    """Confluence exports a page under its title and its id."""
+    name, _, number = stem.rpartition("_")
+    is_id = number.isdigit() and len(number) in _ID_DIGITS and bool(name) and not first_date(number)
+    return name if is_id and f" {gist(fold(title or ''))}".endswith(f" {gist(fold(name))}") else stem
 
 
 def _parts(path: str) -> tuple[tuple[str, ...], str]:

@@ -4,7 +4,7 @@ from freshline.editions.labels import compare
 from freshline.editions.marks import Marks
 from freshline.editions.names import LATEST, STABLE
 from freshline.editions.twins import are_twins, lie_side_by_side, own_folder, own_words
-from freshline.editions.words import has
+from freshline.editions.words import ends_in, has
 
 ALIKE, OF_ONE_TEMPLATE = 0.2, 0.5
 """Shares of their sentences."""
@@ -29,11 +29,30 @@ def may_share_title(one: Marks, other: Marks) -> bool:
     return not (one.title and other.title) or one.title == other.title
 
 
+def are_for_others(one: Marks, other: Marks) -> bool:
+    """Each is made out for its own party. "Acme" is "Acme Ltd"."""
+    ours, theirs = set(one.party), set(other.party)
+    return not (ours <= theirs or theirs <= ours)
+
+
+def _may_be_filled_in(a: Marks, b: Marks) -> bool:
+    """A browser numbers any two downloads of one name, and dates order two contracts as well as two editions."""
+    is_marked = any(it.number or it.status or it.standing or it.named_day or it.is_kept_up or it.due for it in (a, b))
+    if is_marked or a.name != b.name:
+        return False
+    have_other_names, take_effect = a.vocabulary[:2] != b.vocabulary[:2], bool(a.effective or b.effective)
+    if ends_in(a.name, "filled"):
+        return have_other_names or not take_effect
+    return have_other_names and not (a.is_rule or take_effect)
+
+
 def are_editions(a: Marks, b: Marks, alike: float, is_close: bool, is_its_only_match: bool) -> bool:
     """Whether `a` is surely the same thing as `b`, to which it would give way. `alike` is their texts' likeness."""
     has_one_title = bool(a.title) and a.title == b.title
     are_of_periods = a.named_day and b.named_day and are_periods(a, b)
     if _is_periodical(a, alike) or (are_of_periods and not (is_close and a.status)):
+        return False
+    if are_for_others(a, b) or _may_be_filled_in(a, b):
         return False
     if a.may_be_model and b.may_be_model and alike < ALIKE and not a.status:
         return False

@@ -46,7 +46,7 @@ class Stored(NamedTuple):
     def period_us(self) -> tuple[int | None, int | None]:
         """When it may come into effect, and when it ceases to have any."""
         marks = dict(zip(_FIELDS, self.marks, strict=False))
-        starts = marks["effective"] or marks.get("covers") or marks["named_day"]
+        starts = marks["effective"] or marks.get("covers") or marks["named_day"] or marks.get("released")
         return bound_us(starts, after=False), bound_us(marks["until"] or marks.get("covers_until"), after=True)
 
     def read(self) -> Marks:

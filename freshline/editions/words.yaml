@@ -78,6 +78,10 @@ en:
     (tenancy|lease|loan) agreements?, leases?, committee, standups?, stand ups?, syncs?, recaps?,
     (weekly|monthly|quarterly) updates?, letters?, memos?, papers?, (annual|bank|financial|slavery) statements?,
     amendments?, addend(um|a), magazines?
+  # These are filled in for one party each, whom a field may name.
+  filled: forms?, agreements?, contracts?, quotes?, quotations?, estimates?, confirmations?, certificates?, checklists?, statements?, offers?
+  parties: (customer|client|tenant|patient|employee|candidate|guest|student|applicant|policyholder|account holder)( name)?, (bill|billed|ship|deliver|sold|issued|awarded) to, dear
+  anyone: name, sirs?, madam, colleagues?, team, everyone, (customer|client|tenant|patient|employee|guest|student)s, (parent|member|resident|manager|supplier)s?
   # What follows one of these is the subject, as in "Report on fees".
   about: on, of, for, about
   # A number after one of these is no version or year.
@@ -134,6 +138,8 @@ en:
   through: to, until, through
   issued: (date )?(issued|approved|ratified|published|adopted|revised), (last )?(updated|modified), last reviewed, amended, (issue|approval|publication) date,
     date of issue, dated?
+  # Of those, only these may well be still to come.
+  released: (issue|publication) date, date of issue
   # A date in a sentence is the document's own only after one of these, or of those above.
   written: written, prepared, agreed, reviewed, printed, signed, correct, checked, compiled, created, edited, authori[sz]ed,
     ^from, ^as (of|from)

@@ -560,6 +560,13 @@ def test_an_amendment_does_not_change_the_edition_that_took_it_in(world, id, ame
     assert shown(world, LEAD)[id] == "current"
 
 
+def test_an_undated_amendment_only_disagrees_with_a_document_that_was_issued_again(world):
+    world.send(upsert("Spending rules v3.md", SPENDING), upsert("Spending rules amendment 1.md", RAISED))
+    found = world.search(LEAD, answer=True)
+    assert ({each.edition.state for each in found.evidence}, len(found.disagreements)) == ({"current"}, 1)
+    assert ("900" in found.answer.text, "1500" in found.answer.text) == (True, True)
+
+
 def test_the_last_amendment_counts_and_outdates_an_answer(world):
     world.send(upsert("Spending rules.md", SPENDING), upsert("Leeds/Spending rules.md", SPENDING.replace("900", "700")))
     early = world.search(LEAD)

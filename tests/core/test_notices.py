@@ -212,3 +212,57 @@ def test_the_development_version_is_the_one_that_is_not_out():
     members, families = judged("en/stable/limits.md", "en/latest/limits.md")
     asked = read_question("What is the limit in the development version?")
     assert chosen(asked, families.family(members[0]), families) == members[1:]
+
+
+MADE_OUT = (
+    "# {0}\n\n{1} 3 May {2}\n\n{3}\n\nThank you for what you have asked of us. We will bring it within {4} days. "
+    "Payment is due when it arrives. Keep this page for the driver. Ring the depot if you are out."
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "dated", "parties", "state"),
+    [
+        ("Delivery", "Updated", ("Customer: Acme Ltd", "Customer: Borg Ltd"), "current"),
+        ("Welcome terms", "Updated", ("Dear Ms Adler,", "Dear Mr Brandt,"), "current"),
+        ("Delivery", "Date:", ("It goes to Acme today.", "It goes to Borg today."), "current"),
+        ("Order form", "Date:", ("No. 1001", "No. 1002"), "current"),
+        ("Service agreement", "Effective from", ("It is made with Acme.", "It is made with Borg."), "current"),
+        ("Service agreement", "Effective from", ("It is made with Acme.", "It is made with Acme."), "superseded"),
+        ("Quote", "Updated", ("Customer: Acme", "Customer: Acme Ltd"), "superseded"),
+        ("Order form", "Revised", ("Customer: [Name]", "Customer: Name Here"), "superseded"),
+        ("Delivery terms", "Updated", ("Dear Customer,", "Dear Sir or Madam,"), "superseded"),
+        ("Delivery", "Updated", ("Ask for Priya first.", "Ask for Tomas first."), "superseded"),
+    ],
+)
+def test_a_second_download_of_one_name_may_be_made_out_for_another(name, dated, parties, state):
+    texts = [MADE_OUT.format(name, dated, 2026 + at, party, 3 + at) for at, party in enumerate(parties)]
+    members = [member(0, f"{name}.md", name, texts[0]), member(1, f"{name} (2).md", name, texts[1])]
+    assert [Families.of(members, TODAY).verdict(each).state for each in members] == [state, "current"]
+
+
+@pytest.mark.parametrize(("old", "new"), [("I", "II"), ("IV", "V"), ("V", "IX"), ("H", "I"), ("I", "J")])
+def test_revisions_may_be_in_roman_numerals(old, new):
+    assert states([f"Refunds Rev {old}.md"], [f"Refunds Rev {new}.md"]) == ["superseded", "current"]
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        ("Issue date: 3 May 2031", ["current", "future"]),
+        ("Issue date: 3 May 2029", ["superseded", "current"]),
+        ("Issue date: 02/11/2030", ["superseded", "current"]),
+        ("Updated 3 May 2031", ["superseded", "current"]),
+    ],
+)
+def test_an_edition_is_not_in_force_before_its_date_of_issue(head, expected):
+    assert states(["Refunds v1.md"], ["Refunds v2.md", head]) == expected
+
+
+def test_a_wikis_page_id_is_no_part_of_a_name():
+    pages = [
+        ("Refund-rules-2024_1234567.html", "Shop : Refund rules 2024"),
+        ("Refund-rules-2028_98765.html", "Shop : Refund rules 2028"),
+    ]
+    members = [member(at, path, title, RULES.format(at)) for at, (path, title) in enumerate(pages)]
+    assert [Families.of(members, TODAY).verdict(each).state for each in members] == ["superseded", "current"]
