@@ -101,6 +101,21 @@ class Reconciliation(Response):
     index_drift: int = Field(description="Passages on which the index and the ledger disagreed. It was rebuilt.")
 
 
+class Partition(Response):
+    name: str = Field(description="Empty for what is sent without one.")
+    watermark: datetime | None
+    offset: int | None = Field(description="The highest up to which all have arrived.")
+    stalled: bool = Field(description="It has not been confirmed within the class's limit, so the source is stale.")
+    held: str | None = Field(description="Why its watermark cannot move on, if that is known.")
+
+
+class Log(Response):
+    """Of a source whose changes are followed from a cursor."""
+
+    position: str | None = Field(description="How far it has been committed, in the source's own terms.")
+    retained_bytes: int | None = Field(description="How much log the source keeps for Freshline's sake.")
+
+
 class SourceStatus(Response):
     kind: str
     class_: str = Field(alias="class")
@@ -120,6 +135,8 @@ class SourceStatus(Response):
     watermark: datetime | None
     shard_watermarks: list[datetime | None]
     watermark_held: str | None
+    partitions: list[Partition] = Field(default=[], description="The source's watermark is the lowest of theirs.")
+    log: Log | None = None
     staleness_s: float | None
     max_staleness_s: float | None
     access_limit_s: float | None = Field(
