@@ -7,7 +7,9 @@ from functools import cache
 from freshline.editions import labels, sentences
 from freshline.editions.marks import Marks
 from freshline.editions.twins import own_folder
-from freshline.editions.words import any_of, fold, gist, has, pattern, tables, words
+from freshline.editions.words import any_of, ends_in, fold, gist, has, pattern, tables, words
+
+_FIRST = (labels.number_of("1"), labels.number_of("a"))
 
 
 def is_in_effect(amendment: Marks, today: labels.Day) -> bool:
@@ -19,7 +21,7 @@ def is_in_effect(amendment: Marks, today: labels.Day) -> bool:
 
 def fit(amendment: Marks, text: str, other: Marks) -> int:
     """How many words of the other's name the amendment has, in its own or in this text. 0 if it is the older."""
-    if amendment.name == other.name or _is_older(amendment, other) or _is_in_own_folder(amendment, other):
+    if amendment.name == other.name or _is_older(amendment, text, other) or _is_in_own_folder(amendment, other):
         return 0
     if _is_named_so(other):  # Of two amendments of one thing, the later counts.
         return int(_subject(amendment) == _subject(other) and _place(amendment) > _place(other))
@@ -32,11 +34,20 @@ def fit(amendment: Marks, text: str, other: Marks) -> int:
     return max((len(name.split()) for name in fitting), default=0)
 
 
-def is_surely_later(amendment: Marks, other: Marks) -> bool:
+def is_surely_later(amendment: Marks, text: str, other: Marks) -> bool:
     """Of one that fits. Any amendment is later than a first edition, but a document may have been issued again."""
-    is_reissued = (other.number or ()) > (1,) or other.is_kept_up or has(other.path, "newer")
-    is_named = bool(amendment.number) and amendment.number == other.number
-    return not is_reissued or is_named or _is_named_so(other) or labels.compare(_day(amendment), _day(other)) > 0
+    is_first = (other.number or (1,)) in _FIRST and not has(other.name_marks, "newer")
+    if is_first and not (other.revised or other.replaces or other.named_day):
+        return True
+    is_named = bool(other.number) and _version_named(amendment, text) == other.number
+    return is_named or _is_named_so(other) or labels.compare(_day(amendment), _day(other)) > 0
+
+
+def _version_named(amendment: Marks, text: str) -> labels.Number:
+    """That of the document that it amends. One in its own head is its own."""
+    folded = fold(text)
+    told = (each for each in labels.versions().finditer(folded) if ends_in(folded[: each.start()], "amending"))
+    return next(map(labels.number_of, told), (amendment.numbered_by != "text" and amendment.number) or ())
 
 
 def are_of_one_thing(documents: Iterable[Marks]) -> bool:
@@ -50,9 +61,9 @@ def changes(question: str, text: str, amendment: str, amended: Marks) -> bool:
     return sentences.is_changed_in(question, _plain(text), _plain(amendment), usual)
 
 
-def _is_older(amendment: Marks, other: Marks) -> bool:
+def _is_older(amendment: Marks, text: str, other: Marks) -> bool:
     """The other has a later date or a higher version than the one that is named, or has taken its amendments in."""
-    is_of_earlier = amendment.numbered_by != "text" and () < (amendment.number or ()) < (other.number or ())
+    is_of_earlier = () < _version_named(amendment, text) < (other.number or ())
     return is_of_earlier or labels.compare(_day(amendment), _day(other)) < 0 or has(other.path, "consolidated")
 
 

@@ -25,7 +25,7 @@ from freshline.editions.words import GAP, any_of, ends_in, fold, has, kinds_in, 
 Said = dict[str, Any]
 """Some of `status`, `number`, `label`, `effective`, `until`, `issued`, `due`, `recalls`, `approved`, `replaces`,
 `successors`, `instead`, `covers`, `covers_until`, `is_captioned`, `is_interim`, `reverts`, `amends`, `years`, `owner`,
-`party`, `released`, `kind`, `heading`, `code`, `is_kept_up` and `is_product`. It is stored, so its values are plain."""
+`party`, `released`, `kind`, `heading`, `code`, `revised` and `is_product`. It is stored, so its values are plain."""
 
 _FOOT_CHARS, _BANNER_LINES, _PROSE_CHARS = 300, 6, 140
 _SENTENCE_WORDS, _RECALLING_CHARS = 4, 10_000
@@ -42,7 +42,7 @@ _SITE_NAME = re.compile(r" [|·–—-] ")
 _OWNER = re.compile(
     r"(?:(?:page |document |policy )?owner|owned by|maintained by|issued by|department|team): (.{2,60})"
 )
-_PARTY = re.compile(r"(:?) ([A-Z][\w.&'’-]*(?: [A-Z&][\w.&'’-]*){0,4})")
+_PARTY = re.compile(r"(?P<colon>:?)\s+(?P<name>[^\[_].{0,60}?)(?=[,;|]|\. |\s{2}| [\w-]+:|\.?$)")
 _AMBIGUOUS_DAY = re.compile(r"(?:0?\d|1[0-2])[/.-](?:0?\d|1[0-2])[/.-]")
 _SHORT_STAMP = re.compile(r"(rev\w*\.? \d\d)/(?=\d\d(?![\d/]))")
 _YEAR = re.compile(r"20\d\d(?<= \d{4})(?!\d)")
@@ -153,7 +153,7 @@ def read_head(title: str | None, text: str) -> Said:
             said |= {} if number is None else {"reverts": list(number)}
         if ":" in line and (owner := _OWNER.match(line)):
             said.setdefault("owner", " ".join(words(owner[1])))
-        if "parties" in kinds and (party := _party(written, line)):
+        if "parties" in kinds and (party := _party(line)):
             said.setdefault("party", party)
         if "amends" not in said and not kinds.isdisjoint(("amending", "rising")):
             _read_change(line, said)
@@ -200,12 +200,12 @@ def _heading(title: str | None, lines: list[str]) -> str | None:
     return first if _TITLE.fullmatch(first) and not fields.match(fold(first)) else None
 
 
-def _party(written: str, line: str) -> list[str]:
-    """The words of the name that a field or a greeting gives. A blank form has none."""
-    if not (field := pattern("parties").match(line)) or not (name := _PARTY.match(written, field.end())):
-        return []
-    is_named = (name[1] or field[0] == "dear") and not has(fold(name[2]), "common", "parties", "anyone")
-    return words(fold(name[2])) if is_named else []
+def _party(line: str) -> list[str]:
+    """The telling words of the name that a field or a greeting gives. A blank form has none."""
+    field = pattern("parties").match(line)
+    found = field and _PARTY.match(line, field.end())
+    named = words(found["name"]) if field and found and (found["colon"] or field[0] == "dear") else []
+    return [word for word in named if not pattern("anyone").fullmatch(word)]
 
 
 def _read_change(line: str, said: Said) -> None:
@@ -416,8 +416,8 @@ def _read_days(line: str, title: str, said: Said) -> None:
             if dated and field == "issued":
                 if days := [*_days_of_issue(found, after)]:
                     said[field] = max(said.get(field, []), *days)
-                    said |= {"is_kept_up": True} if has(found[0], "kept_up") else {}
-                    if has(found[0], "released") and not _AMBIGUOUS_DAY.match(dated[0]):
+                    said |= {"revised": max(days)} if has(found[0], "kept_up") else {}
+                    if has(found[0], "released") and dated.start() < 6 and not _AMBIGUOUS_DAY.match(dated[0]):
                         said["released"] = days[0]
             elif dated and len(pattern("weekdays").sub("", after[: dated.start()])) < 6:
                 said[field] = list(labels.last_day(dated) if field == "until" else labels.day_of(dated))

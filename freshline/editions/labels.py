@@ -16,15 +16,16 @@ from freshline.text.dates import month_of as month_of
 Number = tuple[int, ...]
 """A version's parts. A letter counts as its place in the alphabet, less 100, since letters come before numbers."""
 
-REVISION = re.compile(r"v?\d{1,8}(?:\.\d{1,8}){0,5}|[a-w]|[pc]\d\d")
+_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_ROMAN = {"x" * (number // 10) + _UNITS[number % 10]: number for number in range(39, 1, -1)}
+"""I is read as a letter, which comes before them all, and so also holds between H and J."""
+REVISION = re.compile(rf"v?\d{{1,8}}(?:\.\d{{1,8}}){{0,5}}|{'|'.join(_ROMAN)}|[a-w]|[pc]\d\d")
 """Where its place says that it is one. A drawing goes through P01 and P02, and is then issued as C01."""
 _HALF_YEAR = re.compile(r"(?<![a-z\d])(ss|aw|fw)(?:20)?([12]\d)(?![a-z\d])")
 _ANY_YEAR = re.compile(
     r"[0-9](?:(?<=1)9\d\d|(?<=2)0\d\d|[-./]\d\d?[-./]\d\d|(?:(?<=[a-z]\d)|(?<=[a-z]['_-]\d)|(?<=fy \d))\d(?!\d))"
 )
 """Every date has a year that matches this, which is far quicker to look for."""
-_ROMAN = ("ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii")
-"""I is read as a letter, which comes before them all, and so also holds between H and J."""
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
 
@@ -84,9 +85,10 @@ def versions() -> re.Pattern[str]:
         rf"(?!{YEAR}(?![.\d]))\d{{1,4}}(?:[._]\d{{1,3}}(?!\d)){{0,3}}(?:\.x|[a-z](?![a-z]))?",
     )
     return re.compile(
-        rf"""{word}(?:[ ._-]*(?:no|nr|number)(?![a-z]))?[ .:_\#-]*(?P<parts>{parts})(?!\d|/\d)
+        rf"""{word}(?:[ ._-]*(?:no|nr|number)(?![a-z]))?[ .:_\#-]*(?:v[ .]?)?(?P<parts>{parts})(?!\d|/\d)
         | {word}(?<=[a-z]{{3}})[.:]?[ _-]
-          (?P<letter>{"|".join(_ROMAN)}|[pc]\d\d|[b-hj-np-w]|[ai](?=\ (?:of|and|to)\ |(?!\ [a-z]|['’])))(?![a-z\d])
+          (?P<letter>(?:{"|".join(_ROMAN)})(?!\.[a-z]\b)|[pc]\d\d|[b-hj-np-wyz]
+            |[ai](?=\ (?:of|and|to)\ |(?!\ [a-z]|['’])))(?![a-z\d])
         | (?<![a-z\d])(?:r(?=\d)|rev(?=[a-h]))(?P<short>\d{{1,2}}|[a-h])(?![a-z\d])
         | (?<!\d)(?P<ordinal>\d{{1,2}})(?:st|nd|rd|th|e|\.[ao]?)[ _-]?{word}
         | (?P<spelled>{"|".join(_ORDINALS)})[ _-](?:edition|version)
@@ -95,15 +97,22 @@ def versions() -> re.Pattern[str]:
     )
 
 
+def in_one_series(one: Number, other: Number) -> tuple[Number, Number]:
+    """Beside a letter from the end of the alphabet, V and X are letters too."""
+    letters: dict[Number, Number] = {number_of("v"): (number_of("w")[0] - 1,), number_of("x"): (number_of("w")[0] + 1,)}
+    is_lettered = number_of("w") <= min(one, other) <= number_of("z")
+    return (letters.get(one, one), letters.get(other, other)) if is_lettered else (one, other)
+
+
 def number_of(written: str | re.Match[str]) -> Number:
     if not isinstance(written, str):
         written = next(filter(None, written.groups()))
     if written in _ORDINALS:
         return (_ORDINALS.index(written) + 1,)
     if written in _ROMAN:
-        return (_ROMAN.index(written) + 2,)
+        return (_ROMAN[written],)
     written = re.sub(r"^p(?=\d)", "0.", re.sub(r"^[cv](?=\d)", "", written))
-    parts = [int(part) if part.isdigit() else ord(part) - ord("a") - 99 for part in re.findall(r"\d+|[a-w]", written)]
+    parts = [int(part) if part.isdigit() else ord(part) - ord("a") - 99 for part in re.findall(r"\d+|[a-wyz]", written)]
     while len(parts) > 1 and not parts[-1]:
         parts.pop()
     return tuple(parts)

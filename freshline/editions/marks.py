@@ -26,7 +26,7 @@ _SUFFIX = re.compile(r"(?<=\d)[ _-]([A-Za-z\d]{1,3})$")
 _LISTED = re.compile(r",| and | und | et | y | en ")
 _MAX_REFERENCES, _MAX_NAME_WORDS, _MAX_REFERENCE_CHARS = 8, 10, 1_000
 _ID_DIGITS = (5, *range(7, 13))
-"""Six may be a date."""
+"""Six may be a date such as 230401."""
 _FIRST_MONTH_OF_TWO_YEARS = 4
 """Few financial or school years begin earlier."""
 
@@ -95,8 +95,8 @@ class Marks:
     owner: str | None = None
     party: tuple[str, ...] = ()
     """The words of the name of the customer or the person that it was made out for."""
-    is_kept_up: bool = False
-    """It says when it was updated, and not only when it was written."""
+    revised: Day | None = None
+    """When it says that it was updated, and not only written."""
     released: Day | None = None
     """Its date of issue, where that is given as such."""
 
@@ -107,6 +107,12 @@ class Marks:
     @cached_property
     def day(self) -> Day | None:
         return self.effective or self.named_day or self.issued
+
+    @property
+    def name_marks(self) -> str:
+        """The words that were taken out of its name."""
+        kept = set(" ".join((*self.folders, self.name)).split())
+        return " ".join(word for word in self.path.split() if word not in kept)
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -148,7 +154,7 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     own, above = fold(f"{stem} / {title or ''}"), fold(" / ".join(folders))
     kind = next(filter(None, map(_kind, (stem, title or "", *reversed(folders)))), said.get("kind"))
     # An "Incident call-out" that says when it was updated is no record of an incident.
-    is_kept_up = said.get("is_kept_up") and not _may_be_record(own, above)
+    is_kept_up = said.get("revised") and not _may_be_record(own, above)
     is_rule, is_record = kind == "rules", kind == "records" and not is_kept_up
     is_release = has(f"{own} {above}", "releases")
     is_product = bool(said.get("is_product"))
@@ -221,7 +227,7 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         reverts=reverts,
         owner=said.get("owner"),
         party=tuple(said.get("party", ())),
-        is_kept_up=bool(said.get("is_kept_up")),
+        revised=tuple(said.get("revised", ())) or None,
         released=days["released"],
         amends=amends,
         years=tuple(said.get("years", ())) if is_rule else (),
@@ -268,10 +274,11 @@ def _without_revision(stem: str, title: str | None, said: Said) -> str:
 
 
 def _without_page_id(stem: str, title: str | None) -> str:
-    """Confluence exports a page under its title and its id."""
+    """Confluence exports "Space : Page" as `Page_ID`. Elsewhere the number may be all that tells two things apart."""
     name, _, number = stem.rpartition("_")
-    is_id = number.isdigit() and len(number) in _ID_DIGITS and bool(name) and not first_date(number)
-    return name if is_id and f" {gist(fold(title or ''))}".endswith(f" {gist(fold(name))}") else stem
+    is_id = number.isdigit() and len(number) in _ID_DIGITS and not first_date(number)
+    page = gist(fold((title or "").partition(" : ")[2]))
+    return name if is_id and page and page == gist(fold(name)) else stem
 
 
 def _parts(path: str) -> tuple[tuple[str, ...], str]:

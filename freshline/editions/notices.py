@@ -18,7 +18,10 @@ _CLAUSE_END = re.compile(r"[.;!|·(]\W* | [-–—] ")
 _SENTENCE_END = re.compile(r"(?<=[.;]) (?=[A-Z][a-z]|[a-z]{3})|\n\n")
 _HAS_SUBJECT = re.compile(r"\bthis\b|^(?:you|an?) ")
 """Of a notice that itself says what it is about."""
-_FOR_SOME = re.compile(r"(?i)temporary \w+ for (?!the |now)[a-z]+s\b")
+_FOR_SOME = re.compile(
+    r"(?i)temporary \w+ for (?!now|(?:the |a )?(?:time|period|duration|\w+ (?:weeks|months)|\d))"
+    r"|[a-z] only\b|^\W*(?!note|notice|important)\w+: temporary"
+)
 _DIGITS = re.compile(r"\d\d")
 
 
@@ -70,7 +73,7 @@ def noticed(line: str) -> Kind | None:
             # "Subject to approval, staff may go", "Indicative prices are on the website" and "Not accepted: cheques".
             goes_on = has(before + after, "is", "verbs") or re.match(r":|,(?: \w+){4}", after)
             is_own = _HAS_SUBJECT.search(found[0]) or (lead and not (is_caption and goes_on))
-            if is_own and not has(before, "unless") and not has(line, "on_paper"):
+            if is_own and not has(before, "unless") and not after.startswith(" if ") and not has(line, "on_paper"):
                 return kind
     return None
 
@@ -97,7 +100,7 @@ def read_period(preamble: str) -> dict[str, Any]:
         return period
     # What is temporary at one site, or for one group, takes the place of nothing.
     told = (its for each, its in zip(sentences, written, strict=True) if is_temporary(each))
-    return period | {"is_interim": not any(proper_names(each) or _FOR_SOME.search(each) for each in told)}
+    return period | {"is_interim": not (any(map(proper_names, told)) or any(map(_FOR_SOME.search, written)))}
 
 
 def _periods(sentence: str) -> Iterator[dict[str, Any]]:

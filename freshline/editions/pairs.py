@@ -1,9 +1,11 @@
 """Of two documents: whether they are editions of one thing, and which is the later."""
 
-from freshline.editions.labels import compare
+from operator import gt
+
+from freshline.editions.labels import compare, in_one_series
 from freshline.editions.marks import Marks
 from freshline.editions.names import LATEST, STABLE
-from freshline.editions.twins import are_twins, lie_side_by_side, own_folder, own_words
+from freshline.editions.twins import are_twins, have_same_names, lie_side_by_side, own_folder, own_words
 from freshline.editions.words import ends_in, has
 
 ALIKE, OF_ONE_TEMPLATE = 0.2, 0.5
@@ -30,20 +32,32 @@ def may_share_title(one: Marks, other: Marks) -> bool:
 
 
 def are_for_others(one: Marks, other: Marks) -> bool:
-    """Each is made out for its own party. "Acme" is "Acme Ltd"."""
+    """Each is made out for its own party. Among rules whose paths mark them as editions, that only changed."""
     ours, theirs = set(one.party), set(other.party)
-    return not (ours <= theirs or theirs <= ours)
+    is_marked = _marks_in_path(one) != _marks_in_path(other)
+    return not (ours <= theirs or theirs <= ours) and (ends_in(one.name, "filled") or not is_marked)
 
 
 def _may_be_filled_in(a: Marks, b: Marks) -> bool:
     """A browser numbers any two downloads of one name, and dates order two contracts as well as two editions."""
-    is_marked = any(it.number or it.status or it.standing or it.named_day or it.is_kept_up or it.due for it in (a, b))
-    if is_marked or a.name != b.name:
+    are_downloads = a.name_marks != b.name_marks and _marks_in_path(a) == _marks_in_path(b)
+    if not are_downloads or (a.folders, a.name) != (b.folders, b.name) or _differ(a, b, "status", "replaces"):
         return False
-    have_other_names, take_effect = a.vocabulary[:2] != b.vocabulary[:2], bool(a.effective or b.effective)
+    is_renewed = _differ(a, b, "number", "standing", "revised", "due", "effective", "until", "covers")
     if ends_in(a.name, "filled"):
-        return have_other_names or not take_effect
-    return have_other_names and not (a.is_rule or take_effect)
+        return not (is_renewed and have_same_names(a, b))
+    return not (is_renewed or a.is_rule or have_same_names(a, b))
+
+
+def _marks_in_path(marks: Marks) -> list[str]:
+    """Without the 2 of `Quote (2)`."""
+    *before, last = marks.name_marks.split() or [""]
+    is_labelled = marks.numbered_by in ("name", "folder") or len(last) > 2
+    return before if not last or (last.isdigit() and not is_labelled) else [*before, last]
+
+
+def _differ(a: Marks, b: Marks, *fields: str) -> bool:
+    return any(getattr(a, name) != getattr(b, name) for name in fields)
 
 
 def are_editions(a: Marks, b: Marks, alike: float, is_close: bool, is_its_only_match: bool) -> bool:
@@ -116,7 +130,7 @@ def is_later(new: Marks, old: Marks) -> str | None:
         return "there is an edition of a later date" if order > 0 else None  # A rewrite may start again at version 1.
     ours, theirs = (new.own_number, old.own_number) if new.number == old.number else (new.number, old.number)
     if ours and theirs and ours != theirs:
-        return "there is a higher version" if ours > theirs else None
+        return "there is a higher version" if gt(*in_one_series(ours, theirs)) else None
     if is_in_tree and not (new.number and old.number):
         # A site keeps its old releases in folders, and today's at the top.
         is_current = is_unreleased(old, new) or (new.number or ()) >= LATEST
@@ -160,7 +174,7 @@ def _tells_of_later_years(new: Marks, old: Marks) -> bool:
     """Whatever is said of them: its years are the other's, with some moved on or a later one added."""
     if not (0 < len(old.years) <= len(new.years) and new.years[-1] > old.years[-1]):
         return False
-    if new.day != old.day or not new.vocabulary or new.vocabulary[:2] != old.vocabulary[:2]:  # Other proper names.
+    if new.day != old.day or not new.vocabulary or not have_same_names(new, old):
         return False
     return all(ours >= theirs for ours, theirs in zip(new.years, old.years, strict=False))
 

@@ -17,6 +17,7 @@ from freshline.editions.twins import vocabulary_of
 from freshline.editions.windows import bound_us
 
 _FIELDS = [field.name for field in fields(Marks) if field.name != "vocabulary"]
+_HINTS = ("named_day", "released")
 _FEWEST_TWIN_SENTENCES = 4
 _REFERENCES = ("replaces", "successors", "instead")
 
@@ -46,7 +47,7 @@ class Stored(NamedTuple):
     def period_us(self) -> tuple[int | None, int | None]:
         """When it may come into effect, and when it ceases to have any."""
         marks = dict(zip(_FIELDS, self.marks, strict=False))
-        starts = marks["effective"] or marks.get("covers") or marks["named_day"] or marks.get("released")
+        starts = marks["effective"] or marks.get("covers") or max(tuple(marks.get(each) or ()) for each in _HINTS)
         return bound_us(starts, after=False), bound_us(marks["until"] or marks.get("covers_until"), after=True)
 
     def read(self) -> Marks:

@@ -26,6 +26,11 @@ def vocabulary_of(text: str) -> bytes:
     return np.array([_hash(names), *sorted(map(_hash, set(_WORD.findall(fold(head)))))], np.uint16).tobytes()
 
 
+def have_same_names(one: Marks, other: Marks) -> bool:
+    """Whether their heads have the same proper names."""
+    return one.vocabulary[:2] == other.vocabulary[:2]
+
+
 def own_words(marks: Marks, other: Marks) -> set[str]:
     """Those of its name that the other's names lack, singular or plural. The 27 of "Fares 27" is its year."""
     known = {word.removesuffix("s") for word in f"{other.name} {other.title or ''}".split()}
@@ -45,21 +50,21 @@ def are_twins(one: Marks, other: Marks, *, are_much_alike: bool) -> bool:
     are_copies = are_much_alike and bool(one.title) and one.title == other.title
     if not ((are_revisions or are_copies) and one.vocabulary and other.vocabulary):
         return False
-    have_same_names = one.vocabulary[:2] == other.vocabulary[:2]
+    name_the_same = have_same_names(one, other)
     if other.is_interim and one.folders == other.folders and not own_words(one, other):
-        return have_same_names and not _is_for_a_month(other)  # Its name may tell why it was needed.
+        return name_the_same and not _is_for_a_month(other)  # Its name may tell why it was needed.
     if lie_side_by_side(one, other) and not _have_one_owner(one, other):
         return False
     if _tells_of_its_own(one, other) or _tells_of_its_own(other, one):
         return False
     if have_one_code:
-        return have_same_names or (are_revisions and one.is_rule and other.is_rule)
+        return name_the_same or (are_revisions and one.is_rule and other.is_rule)
     if _SERIAL.fullmatch(one.name) or _SERIAL.fullmatch(other.name):  # A system's export, or forms that were filled in.
-        return have_same_names and bool(one.number and other.number)
+        return name_the_same and bool(one.number and other.number)
     ours, theirs = own_words(one, other), own_words(other, one)
     if (ours and theirs) or _is_for_a_month(one) != _is_for_a_month(other):
         return False
-    return have_same_names or (one.folders == other.folders and not (ours or theirs))
+    return name_the_same or (one.folders == other.folders and not (ours or theirs))
 
 
 def _is_for_a_month(marks: Marks) -> bool:

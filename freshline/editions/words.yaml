@@ -4,7 +4,7 @@
 
 en:
   # Statuses. The second list of each is of words that often mean something else, and count only beside another edition.
-  draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion) )?draft, wip, work in progress, not (yet )?(approved|final|signed|adopted|ratified), unapproved, (out |issued )?for (comment|consultation|discussion|review),
+  draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion) )?draft, wip, work in progress, not (yet )?(approved(?! for (?!issue|release|publication))|final|signed|adopted|ratified), unapproved, (out |issued )?for (comment|consultation|discussion(?! with)|review),
     not for construction, (approved|authori[sz]ed|ratified|signed off)( by| on)? (pending|awaiting|not yet|tb[acd])
   maybe_draft: drafts, proposals?, proposed( (changes?|amendments?|revisions?|updates?|wording|text|version))?, consultation, (in|under) (review|consultation), in progress, pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
     rejected, working (drafts|cop(y|ies)|folder|files|documents), straw(man| man), redlined?, \w\w edits, track(ed)? changes, scratch(pad)?,
@@ -21,17 +21,17 @@ en:
   paused: recalled, retracted, yanked, rolled back, suspended, on hold, postponed, shelved, abandoned, (issued|published|sent) in error, ignore, wrong,
     never (issued|used|adopted|implemented|introduced|went live), not (used|implemented|proceeding), did not go ahead
   # What an owner writes above a text that is not agreed, and above one that has had its day. These too count only beside another edition.
-  draft_notices: (not|never)( yet)?( been)? (agreed|accepted|approved|adopted|issued|released|ratified|signed|authori[sz]ed|voted|decided|cleared|(seen|checked|reviewed) by),
+  draft_notices: (not|never)( yet)?( been)? (agreed|accepted|approved(?! for (?!issue|release|publication))|adopted|issued|released|ratified|signed|authori[sz]ed|voted|decided|cleared|(seen|checked|reviewed) by),
     (not|never)( yet)? (been|gone) (to|before) the, (voted|turned)( this| it)? down, not yet (in (force|effect|use)|live), (nothing|none of this)( here)? (is|has been) (agreed|approved|decided),
-    (proposed|suggested|indicative|illustrative|tentative|provisional)( \w+)? (wording|text|language|figures|numbers|changes|edits|rates|prices|version),
-    without prejudice(?! to), (subject to|awaiting|pending|still needs?|waiting (for|on))( \w+){0,3} (approval|ratification|sign off|signature|vote)(?! (limit|threshold|level|rule|process|procedure)),
-    (do not|don t) quote, for discussion, (effective( date| from)?|date of issue|(issue|approval) date) (date )?(tb[acd]|to be (agreed|confirmed|decided|set)|xx)
+    (proposed|suggested|tentative|provisional)( \w+)? (wording|text|language|figures|numbers|changes|edits|rates|prices|version), (indicative|illustrative) (wording|figures|numbers),
+    without prejudice(?! to), (subject to|awaiting|pending|still needs?|waiting (for|on))( (?!manager|supervisor|credit)\w+){0,3} (approval|ratification|sign off|signature|vote)(?! (limit|threshold|level|rule|process|procedure)),
+    (do not|don t) quote(?! (?!to|or|yet)\w), for discussion(?! with), (effective( date| from)?|date of issue|(issue|approval) date) (date )?(tb[acd]|to be (agreed|confirmed|decided|set)|xx)
   notices: (nobody|no one|we no longer|we don t) (maintains?|updates?|looks? after) this, (no longer|not)( being)? (maintained|updated|kept up to date),
     this \w+ (is|may be|might be) (out of date|outdated|stale|old), this (copy|print) is (super[sc]eded|obsolete|withdrawn),
     (has|have) moved, you (re|are)( currently)? (reading|viewing|browsing|looking at)( \w+){0,12} (old|older|outdated|archived|previous|end of life|no longer)( version)?,
     an? (updated|newer|later|more recent) (version|edition)( of this \w+)? (is( now)? available|has been published|exists),
     no longer actively maintained, (kept|retained|preserved)( here)?( only)? for (reference|historical \w+|archival \w+|(the )?(audit|record)\w*)( purposes| trail)?( only)?(?!\s\w), for historical \w+ only,
-    (merged|folded|absorbed|consolidated) into, closed to new \w+
+    (merged|folded|absorbed|consolidated) into
   # What may stand before a notice, and what may be its subject besides the document.
   openings: note( that)?, please, nb, warning, important, notice, caution, attention, but, also
   contents: figures, numbers, rates, prices, wording, changes, guidance, help cent(re|er), wiki, intranet, docs
@@ -79,9 +79,11 @@ en:
     (weekly|monthly|quarterly) updates?, letters?, memos?, papers?, (annual|bank|financial|slavery) statements?,
     amendments?, addend(um|a), magazines?
   # These are filled in for one party each, whom a field may name.
-  filled: forms?, agreements?, contracts?, quotes?, quotations?, estimates?, confirmations?, certificates?, checklists?, statements?, offers?
+  filled: forms?, agreements?, contracts?, quotes?, quotations?, estimates?, confirmations?, certificates?, checklists?, nda, licen[cs]es?
   parties: (customer|client|tenant|patient|employee|candidate|guest|student|applicant|policyholder|account holder)( name)?, (bill|billed|ship|deliver|sold|issued|awarded) to, dear
-  anyone: name, sirs?, madam, colleagues?, team, everyone, (customer|client|tenant|patient|employee|guest|student)s, (parent|member|resident|manager|supplier)s?
+  # These tell no party from another.
+  anyone: name, here, tb[acd], n, a, or, of, the, and, all, valued, staff, sirs?, madam, m(r|rs|s|iss), dr, ltd, limited, plc, inc, llc, gmbh, team, everyone, families,
+    (customer|client|tenant|patient|employee|guest|student|colleague|parent|carer|member|resident|manager|supplier|visitor|applicant|partner)s?
   # What follows one of these is the subject, as in "Report on fees".
   about: on, of, for, about
   # A number after one of these is no version or year.
@@ -124,7 +126,7 @@ en:
   # What follows the rules in a caption, where a sentence would have its verb.
   caption: while, during, for, on, in, at, about
   # One of the words of `issued` that shows a document to be kept up, and not a record of one time.
-  kept_up: updated, revised, last reviewed
+  kept_up: updated, revised, modified, amended, last reviewed
   # A record's word before one of these is only its subject, as in "Incident call-out".
   practices: callouts?, call outs?, escalation, response, management, handling, reporting, triage, booking, etiquette, rooms
   weekdays: (mon|tues|wednes|thurs|fri|satur|sun)day, mon, tues?, wed, thu(rs)?, fri, sat, sun
@@ -139,7 +141,7 @@ en:
   issued: (date )?(issued|approved|ratified|published|adopted|revised), (last )?(updated|modified), last reviewed, amended, (issue|approval|publication) date,
     date of issue, dated?
   # Of those, only these may well be still to come.
-  released: (issue|publication) date, date of issue
+  released: issue date, date of issue
   # A date in a sentence is the document's own only after one of these, or of those above.
   written: written, prepared, agreed, reviewed, printed, signed, correct, checked, compiled, created, edited, authori[sz]ed,
     ^from, ^as (of|from)
@@ -206,6 +208,8 @@ de:
   is: ist, wurde
   effective: (gultig|gilt|wirksam) (ab|seit)( dem)?, in kraft (ab|seit), tritt am
   until: gultig bis
+  filled: (miet|arbeits|kauf)?vertrag, angebot
+  kept_up: stand
   issued: stand, datum, freigegeben
   replaces: ersetzt
   replaced_by: (ersetzt|abgelost) durch
@@ -239,6 +243,8 @@ fr:
   effective: (entree? )?en vigueur( le| depuis le| a compter du| a partir du)?, applicable( au| a compter du| a partir du), date d (effet|application),
     prend(ra)? effet le, entrera en vigueur le
   until: valable jusqu au
+  filled: contrat, devis
+  kept_up: mise a jour
   issued: mise a jour
   replaces: (annule et )?remplace
   replaced_by: remplacee? par

@@ -146,13 +146,15 @@ def _mark_amended(ledger: Ledger, query: Query, choice: Choice, found: Retrieval
     question = query.text or ""
     current = (it for it in found.hits[:_RETOLD] if found.editions.get(it.passage, Judgement()).state == "current")
     leading = [(hit, member) for hit in current if (member := choice.member(hit.version))]
-    for change, newer in leading if len({member for _, member in leading}) > 1 else ():
+    if len({member for _, member in leading}) < 2:
+        return
+    for change, newer in leading:
         if amendments.is_in_effect(newer.marks, choice.families.today):
             for hit, member in _amended_by(ledger, query, change, newer, leading):
                 is_changed = amendments.changes(question, hit.text, change.text, member.marks)
                 if not is_changed or _has_own_name(question, hit, change):
                     continue
-                if amendments.is_surely_later(newer.marks, member.marks):
+                if amendments.is_surely_later(newer.marks, change.text, member.marks):
                     found.editions[hit.passage] = behind(member, newer)
                 else:
                     found.disagreements.append((hit.passage, change.passage))

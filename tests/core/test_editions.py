@@ -560,11 +560,19 @@ def test_an_amendment_does_not_change_the_edition_that_took_it_in(world, id, ame
     assert shown(world, LEAD)[id] == "current"
 
 
-def test_an_undated_amendment_only_disagrees_with_a_document_that_was_issued_again(world):
-    world.send(upsert("Spending rules v3.md", SPENDING), upsert("Spending rules amendment 1.md", RAISED))
+@pytest.mark.parametrize("label", ["v3", "Rev C", "2029", "REVISED"])
+def test_an_undated_amendment_only_disagrees_with_a_document_that_was_issued_again(world, label):
+    world.send(upsert(f"Spending rules {label}.md", SPENDING), upsert("Spending rules amendment 1.md", RAISED))
     found = world.search(LEAD, answer=True)
     assert ({each.edition.state for each in found.evidence}, len(found.disagreements)) == ({"current"}, 1)
     assert ("900" in found.answer.text, "1500" in found.answer.text) == (True, True)
+
+
+@pytest.mark.parametrize(("number", "state"), [(3, "behind"), (2, "current")])
+def test_an_amendment_may_name_the_version_in_its_text(world, number, state):
+    text = f"This amends version {number} of the Spending Rules. {RAISED}"
+    world.send(upsert("New York/Spending rules v3.md", SPENDING), upsert("New York/Amendment 1.md", text))
+    assert (shown(world, LEAD)["New York/Spending rules v3.md"], world.search(LEAD).disagreements) == (state, [])
 
 
 def test_the_last_amendment_counts_and_outdates_an_answer(world):

@@ -61,6 +61,14 @@ def test_the_edition_before_holds_in_the_place_of_one_that_says(state, head):
         "This policy was out for consultation from 1 May 2029 to 1 June 2029.",
         "This is without prejudice to your statutory rights.",
         "Confidential. Do not distribute.",
+        "Do not quote prices over the phone.",
+        "Indicative prices only.",
+        "Subject to manager approval",
+        "For discussion with your line manager",
+        "Not approved for use in Scotland",
+        "This policy is not approved for contractors.",
+        "This scheme is closed to new entrants.",
+        "Publication date: 15 March 2031",
         "Cheques are not accepted.",
         "Not accepted: cheques, vouchers.",
         "Send goods to the depot, not to the shop.",
@@ -107,7 +115,11 @@ def test_a_copy_for_an_occasion_gives_way_to_the_usual_one(state, file):
 
 @pytest.mark.parametrize(
     ("name", "where", "usual"),
-    [("", "", "superseded"), ("", " at Leeds", "current"), ("", " for members", "current"), (" Leeds", "", "current")],
+    [
+        ("", "", "superseded"),
+        (" Leeds", "", "current"),
+        *(("", where, "current") for where in (" at Leeds", " for members", " for the night shift", ", depot only,")),
+    ],
 )
 def test_temporary_rules_hold_while_they_last_unless_they_are_for_some_only(name, where, usual):
     head = f"Temporary rules{where} from 5 January 2030 until 9 June 2030, while the flood is cleared."
@@ -229,9 +241,18 @@ MADE_OUT = (
         ("Order form", "Date:", ("No. 1001", "No. 1002"), "current"),
         ("Service agreement", "Effective from", ("It is made with Acme.", "It is made with Borg."), "current"),
         ("Service agreement", "Effective from", ("It is made with Acme.", "It is made with Acme."), "superseded"),
-        ("Quote", "Updated", ("Customer: Acme", "Customer: Acme Ltd"), "superseded"),
-        ("Order form", "Revised", ("Customer: [Name]", "Customer: Name Here"), "superseded"),
+        ("Quote", "Updated", ("Customer: Acme", "Customer: Acme"), "superseded"),
+        ("Order form", "Revised", ("Customer: [Name]", "Customer: ______"), "superseded"),
         ("Delivery terms", "Updated", ("Dear Customer,", "Dear Sir or Madam,"), "superseded"),
+        (
+            "Contract",
+            "Status: Signed. Date:",
+            ("Version 1. It is with Acme.", "Version 2. It is with Borg."),
+            "current",
+        ),
+        ("Delivery", "Updated", ("Client: Bank of Ireland", "Client: Bank of Scotland"), "current"),
+        ("Delivery", "Updated", ("Bill to:\neBay", "Bill to:\n3M"), "current"),
+        ("Delivery", "Updated", ("Client: Acme Ltd. Made by Jo", "Client: Acme Limited. Made by Al"), "superseded"),
         ("Delivery", "Updated", ("Ask for Priya first.", "Ask for Tomas first."), "superseded"),
     ],
 )
@@ -241,7 +262,10 @@ def test_a_second_download_of_one_name_may_be_made_out_for_another(name, dated, 
     assert [Families.of(members, TODAY).verdict(each).state for each in members] == [state, "current"]
 
 
-@pytest.mark.parametrize(("old", "new"), [("I", "II"), ("IV", "V"), ("V", "IX"), ("H", "I"), ("I", "J")])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("I", "II"), ("IV", "V"), ("V", "IX"), ("XII", "XIII"), ("V", "W"), ("X", "Y"), ("H", "I"), ("I", "J")],
+)
 def test_revisions_may_be_in_roman_numerals(old, new):
     assert states([f"Refunds Rev {old}.md"], [f"Refunds Rev {new}.md"]) == ["superseded", "current"]
 
@@ -266,3 +290,26 @@ def test_a_wikis_page_id_is_no_part_of_a_name():
     ]
     members = [member(at, path, title, RULES.format(at)) for at, (path, title) in enumerate(pages)]
     assert [Families.of(members, TODAY).verdict(each).state for each in members] == ["superseded", "current"]
+
+
+def test_a_number_at_the_end_of_another_pages_name_is_part_of_it():
+    texts = [f"Version {at + 2}\n\nProduct: {name}\n\n{RULES}" for at, name in enumerate(["Acetone", "Toluene"])]
+    members = [member(at, f"Data_Sheet_4011{at}.html", "Data Sheet", text) for at, text in enumerate(texts)]
+    assert [Families.of(members, TODAY).verdict(each).state for each in members] == ["current", "current"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (["Refunds.md", "Version: V 1.0"], ["Refunds (2).md", "Version: 2.0"]),
+        (["Refunds v1.md", "Issued to: Site Supervisors"], ["Refunds v2.md", "Issued to: Heads of Department"]),
+        (["Refund form.pdf", "Published 3 May 2024"], ["Refund form.docx", "Published 3 May 2026"]),
+    ],
+)
+def test_a_field_that_only_looks_like_a_numeral_or_a_party_keeps_no_editions_apart(old, new):
+    assert states(old, new) == ["superseded", "current"]
+
+
+def test_a_date_of_issue_says_when_the_year_in_a_name_begins():
+    later = ["Refund policy 2030.md", "Issue date: 3 May 2030"]
+    assert states(["Refund policy 2029.md"], later) == ["current", "future"]
