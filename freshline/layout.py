@@ -15,6 +15,8 @@ class Shard(NamedTuple):
 
 
 SHARED = Shard()
+PROBE_TENANT, PROBE_SOURCE = "_canary", "canary"
+"""Where canaries are kept. No user can name that tenant."""
 
 
 def slot_of(key: str) -> int:

@@ -1,14 +1,16 @@
 """OpenTelemetry spans. Their attributes are counts, positions and times: never text, ids or queries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from opentelemetry import trace
+from opentelemetry import context, trace
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from opentelemetry.util.types import AttributeValue
 
 from freshline.config import Config
 
 tracer = trace.get_tracer("freshline")
+_W3C = TraceContextTextMapPropagator()
 
 
 def export_spans(config: Config) -> None:
@@ -37,3 +39,28 @@ def span(name: str, **attributes: AttributeValue) -> Iterator[trace.Span]:
         except Exception as error:
             current.set_status(trace.StatusCode.ERROR, type(error).__name__)
             raise
+
+
+def carrier() -> dict[str, str] | None:
+    """The open span, for another thread or process to go on from. `None` unless it is being recorded."""
+    if not trace.get_current_span().is_recording():
+        return None
+    headers: dict[str, str] = {}
+    _W3C.inject(headers)
+    return headers
+
+
+@contextmanager
+def continuing(headers: Mapping[str, str] | None) -> Iterator[None]:
+    """Spans inside are children of that of a `carrier`, or of a caller's `traceparent` header."""
+    outer = context.attach(_W3C.extract(headers)) if headers and "traceparent" in headers else None
+    try:
+        yield
+    finally:
+        if outer:
+            context.detach(outer)
+
+
+def link(current: trace.Span, headers: Mapping[str, str]) -> None:
+    """For work that several traces share, and only one can hold."""
+    current.add_link(trace.get_current_span(_W3C.extract(headers)).get_span_context())

@@ -9,12 +9,12 @@ import httpx
 from freshline.audit import outdated, served, webhooks
 from freshline.audit.feed_time import feed_time
 from freshline.config import Config
+from freshline.layout import PROBE_TENANT
 from freshline.ledger import feed
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.states import tenants_lapsing
 from freshline_cluster.apart import Apart
 from freshline_cluster.attempts import Attempts
-from freshline_cluster.owners import PROBE_TENANT
 
 _RESTS_PER_SAMPLE = 4
 """During a load, sampling takes a fifth of the time at most, unless that would make changes look late."""

@@ -12,8 +12,8 @@ log = logging.getLogger("ray.serve")
 _RETRY_S = 1
 
 
-def repeat(name: str, step: Callable[[], float], stop: threading.Event) -> None:
-    """Calls `step` in a thread of its own, each time after as many seconds as it returned."""
+def repeat(name: str, step: Callable[[], float], stop: threading.Event, then: Callable[[], None] | None = None) -> None:
+    """Calls `step` in a thread of its own, each time after as many seconds as it returned. `then` ends it."""
 
     def run() -> None:
         pause_s = 0.0
@@ -23,6 +23,8 @@ def repeat(name: str, step: Callable[[], float], stop: threading.Event) -> None:
             except Exception as error:
                 log_failure(name, error)
                 pause_s = _RETRY_S
+        if then:
+            then()
 
     threading.Thread(target=run, name=name, daemon=True).start()
 

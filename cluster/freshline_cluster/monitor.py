@@ -11,6 +11,7 @@ import httpx
 from freshline.api.status import Reconciliation
 from freshline.clock import SECOND_US, to_datetime, to_us
 from freshline.config import Config
+from freshline.layout import PROBE_TENANT
 from freshline.ledger.database import Row
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import note, source_rows
@@ -19,8 +20,8 @@ from freshline.shards.routing import Reply
 from freshline_cluster import canary
 from freshline_cluster.apart import Apart
 from freshline_cluster.attempts import Attempts
-from freshline_cluster.owners import PROBE_TENANT
 from freshline_cluster.watcher import Watcher
+from freshline_pipelines import canaries
 
 SAMPLE_DOCUMENTS = 50
 CANARIES_PER_INTERVAL = 60
@@ -84,6 +85,12 @@ class Monitor:
         if watcher := self._watcher(row):
             patience_s = min(row.policy["freshness"]["objective"], max(interval_s, canary.TIMEOUT_S))
             lane = lane._replace(takes_a_turn=partial(watcher.takes_a_turn, patience_s))
+            if watcher.connector.canary_locator and row.watermark_us:  # A first load is not late.
+                id, objective_s = (
+                    canaries.id_of(self._ledger, row.tenant, row.name),
+                    row.policy["freshness"]["objective"],
+                )
+                lane = lane._replace(in_source=canary.InSource(watcher.connector.write_canary, id, objective_s))
         result = canary.run_canary(self._ledger, self._http, lane)
         note(self._ledger, row.tenant, row.name, canary=result.model_dump(mode="json"))
 

@@ -19,16 +19,15 @@ from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 
 from freshline.config import Config
 from freshline.errors import FreshlineError, Unavailable
-from freshline.layout import SHARED, Shard, shards_of
+from freshline.layout import PROBE_SOURCE, PROBE_TENANT, SHARED, Shard, shards_of
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Policy, get_source
 from freshline.shards.changes import Change, Result, Work
 from freshline.shards.routing import Reply, Request, route
 from freshline.shards.writer import Fenced
+from freshline.telemetry import carrier
 from freshline_cluster.launcher.runtime import NAMESPACE
 from freshline_cluster.owner import LANES, Owner
-
-PROBE_TENANT, PROBE_SOURCE = "_canary", "canary"
 
 _PATIENCE_S = 120
 _CPUS_PER_STANDING_OWNER = 4
@@ -64,7 +63,7 @@ class Owners:
             for turn, places in enumerate(requests):
                 items = [work[place] for place in places]
                 by_arrival = any(isinstance(item, Change) and item.revision is None for item in items)
-                request = Request(source, policy.language, items, key if by_arrival else None, places)
+                request = Request(source, policy.language, items, key if by_arrival else None, places, carrier())
                 calls.setdefault(turn, []).append((places, _Call(self, (tenant, shard), tenant, shard, request)))
         results: dict[int, Result] = {}
         heads = []

@@ -15,6 +15,7 @@ from freshline.embedding.queue import queued
 from freshline.shards import backlog
 from freshline.shards.setbacks import Setbacks
 from freshline_cluster import lanes, priority
+from freshline_cluster.attempts import Attempts
 from freshline_cluster.context import Context
 from freshline_cluster.embedder import LiveEmbedder
 from freshline_cluster.following import Following
@@ -24,6 +25,7 @@ from freshline_cluster.owners import Owners
 from freshline_cluster.unfinished import Finisher
 from freshline_cluster.upkeep import Upkeep, do_chore_in_own_process
 from freshline_cluster.watcher import Watchers
+from freshline_pipelines.follower import release_abandoned
 
 _LARGE_BACKLOG = 10_000
 
@@ -38,7 +40,7 @@ class Scheduler:
         self.context = Context(config)
         self.ingest, self._ledger = lanes.live_ingest(self.context), self.context.ledger
         self.owners, self.watchers = Owners(config, self._ledger), Watchers(self.ingest)
-        self._stop = threading.Event()
+        self._stop, self._releasing, self._attempts = threading.Event(), threading.Lock(), Attempts(self._ledger)
 
     def start(self, url: str, reconcile_index: Callable[[str], int], retrieve: Retrieve) -> None:
         context, config = self.context, self.context.config
@@ -61,6 +63,7 @@ class Scheduler:
             "reading scans": self._read_scans,
             "embedding the backlog": self._embed_backlog,
             "refreshing statistics": self._refresh_statistics,
+            "releasing logs": self.release_logs,
             "upkeep": upkeep.step,
             "watching the clock": Setbacks(self._ledger, self.owners).step,
             **monitor.loops(),
@@ -72,6 +75,12 @@ class Scheduler:
     def reconfigure(self, config: Config) -> None:
         self.context.config = config
         self.watchers.follow(config)
+
+    def release_logs(self) -> float:
+        with self._releasing:
+            for tenant, cause in release_abandoned(self._ledger).items():
+                self._attempts.note(tenant, "releasing a source's log", cause)
+        return 5
 
     def stop(self) -> None:
         self._stop.set()

@@ -1,4 +1,4 @@
-"""Keeps each declared source scanned: on its interval, when it reports a change, and when asked."""
+"""Keeps each declared source scanned: on its interval, when it reports a change, and when asked. Follows its log."""
 
 import threading
 from collections.abc import Collection, Iterator, Mapping
@@ -7,8 +7,11 @@ from functools import partial
 from freshline.api.ingest import ScanManifest
 from freshline.clock import SECOND_US
 from freshline.config import Config
+from freshline.freshness import cursors
+from freshline.query.refetching import Refetched
 from freshline_cluster import lanes, priority
 from freshline_cluster.loops import repeat
+from freshline_pipelines.follower import LogFollower
 from freshline_pipelines.ingest import Ingest
 from freshline_pipelines.scan import Scanner
 
@@ -28,11 +31,15 @@ class Watcher:
         """From the last scan until the next is due, by the wall clock: the steady one stops while a machine sleeps."""
         self._retry_s = _FIRST_RETRY_S
         self._last: ScanManifest | None = None
+        self.connector = self._scanner.connector
+        self.follower = LogFollower(self._scanner, self._interval_s, self._wanted.set)
 
     def start(self, stop: threading.Event) -> None:
         self._scanner.stopped = stop
         repeat(f"scanning {self._name}", self._wait_and_scan, stop)
         repeat(f"watching {self._name}", partial(self._watch, stop), stop)
+        if self.connector.has_log:
+            repeat(f"following {self._name}", self._follow, stop, then=self.follower.close)
 
     def stop(self) -> None:
         """A scan that is under way ends at its next step."""
@@ -51,6 +58,9 @@ class Watcher:
         is_wanted = self._wanted.is_set()
         if self._scanner.stopped.is_set() or (not is_wanted and self._clock() in self._resting_us):
             return None
+        if not (is_wanted or self._is_scanned()):
+            self._rest(self._interval_s)
+            return None
         # The limit spreads the load of many sources that are due together; it does not let slow ones block others.
         has_slot = not is_wanted and self._slots.acquire(timeout=min(self._interval_s, 30))
         try:
@@ -64,15 +74,16 @@ class Watcher:
         with self._scanning:
             return self._scanner.reconcile(sample)
 
-    def refetch(self, ids: Collection[str]) -> dict[int, int]:
+    def refetch(self, ids: Collection[str]) -> Refetched:
         """One at a time, so that a burst of stale queries does not become a burst of requests to the source."""
         if self._clock() < self._scanner.not_before_us or not self._confirming.acquire(timeout=0.25):
-            return {}
+            return Refetched({})
         try:
-            return self._scanner.confirm(ids)
+            return self._scanner.refetch(ids)
         finally:
             self._confirming.release()
-            self._wanted.set()  # Whatever has changed, and the watermark, follow.
+            if self.connector.LOG != "whole":
+                self._wanted.set()  # Whatever else has changed, and the watermark, follow.
 
     def takes_a_turn(self, timeout_s: float) -> bool:
         """Whether it is free within the time, or its scan has moved on meanwhile. Nothing is read or written."""
@@ -85,6 +96,18 @@ class Watcher:
         """A source that keeps failing is asked less and less often."""
         rest_s = self._interval_s if manifest.complete else min(self._interval_s, self._retry_s)
         self._retry_s = _FIRST_RETRY_S if manifest.complete else min(self._retry_s * 2, _LONGEST_RETRY_S)
+        self._rest(rest_s)
+
+    def _is_scanned(self) -> bool:
+        """A log that holds every change takes the place of scans, for as long as it can be followed."""
+        scanner = self._scanner
+        return self.connector.LOG != "whole" or cursors.needs_scan(scanner.ledger, scanner.tenant, self._name)
+
+    def _follow(self) -> float:
+        priority.lower(priority.LIVE_INGEST)
+        return self.follower.step()
+
+    def _rest(self, rest_s: float) -> None:
         now_us = self._clock()
         self._resting_us = range(now_us, max(now_us + int(rest_s * SECOND_US), self._scanner.not_before_us))
 

@@ -23,6 +23,8 @@ Wait = Literal["accepted", "searchable", "embedded"]
 Op = Literal["upsert", "delete", "access"]
 DeclaredStatus = Literal["current", "draft", "superseded", "withdrawn", "archived"]
 Outcome = Literal["applied", "duplicate", "superseded", "conflict", "rejected"]
+PartitionName = Annotated[str, Field(max_length=128, pattern=r"^[^\x00-\x1f\x7f]*$")]
+MAX_PARTITIONS = 4_096
 
 
 class Attributes(Request):
@@ -42,6 +44,7 @@ class Attributes(Request):
     supersedes: DocumentId | Annotated[list[DocumentId], Field(max_length=8)] | None = None
     superseded_by: DocumentId | None = Field(default=None, description="These three join the `metadata`.")
     offset: Counter | None = None
+    partition: PartitionName | None = Field(default=None, description="Offsets count within it.")
 
     @field_validator("changed_at", mode="before")
     @classmethod
@@ -109,6 +112,8 @@ class Acknowledgement(Response):
 class Heartbeat(Request):
     complete_through: Moment | None = None
     offset: Counter | None = None
+    partition: PartitionName | None = Field(default=None, description="The one that it speaks for.")
+    closed: bool = Field(default=False, description="That partition has ended, and holds the source back no longer.")
 
 
 class HeartbeatResult(Response):

@@ -89,7 +89,9 @@ class Slo(Objective):
 class Canary(Response):
     ok: bool
     at: datetime
-    seconds: dict[str, float] = Field(description="How long `update`, `revoke` and `delete` took to show.")
+    seconds: dict[str, float] = Field(
+        description="How long `update`, `revoke` and `delete` took to show, and a `source write` and `source delete`."
+    )
     late_stage: Stage | None = None
     error: str | None = None
 
@@ -137,6 +139,9 @@ class SourceStatus(Response):
     watermark_held: str | None
     partitions: list[Partition] = Field(default=[], description="The source's watermark is the lowest of theirs.")
     log: Log | None = None
+    queue_delays_s: dict[str, float] = Field(
+        default={}, description="How long the oldest work has waited, in each stage that has a queue."
+    )
     staleness_s: float | None
     max_staleness_s: float | None
     access_limit_s: float | None = Field(

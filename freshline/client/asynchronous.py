@@ -94,11 +94,11 @@ class AsyncClient:
     cancel_job = _method(administering.cancel_job)
 
     @asynccontextmanager
-    async def confirming(self, source: str) -> AsyncIterator[None]:
+    async def confirming(self, source: str, partition: str | None = None) -> AsyncIterator[None]:
         """See `Client.confirming`."""
         started_at = datetime.now(UTC)
         yield
-        await self.heartbeat(source, started_at)
+        await self.heartbeat(source, started_at, partition=partition)
 
     @property
     def url(self) -> str:

@@ -98,14 +98,14 @@ class Client:
     cancel_job = _method(administering.cancel_job)
 
     @contextmanager
-    def confirming(self, source: str) -> Iterator[None]:
+    def confirming(self, source: str, partition: str | None = None) -> Iterator[None]:
         """Read the source and send its changes inside the block; a heartbeat then vouches for the block's start.
 
         A block that raises or hangs vouches for nothing, so a broken producer shows as a stale source.
         """
         started_at = datetime.now(UTC)
         yield
-        self.heartbeat(source, started_at)
+        self.heartbeat(source, started_at, partition=partition)
 
     @property
     def url(self) -> str:

@@ -20,6 +20,7 @@ class Attributes(TypedDict, total=False):
     revision: int | None
     revision_label: str | None
     offset: int | None
+    partition: str | None
     title: str | None
     uri: str | None
     changed_at: datetime | date | str | None
@@ -57,16 +58,27 @@ def upsert(
     return _send_one(source, given(op="upsert", id=id, text=text, **attributes), wait)
 
 
-def delete(source: str, id: str, *, revision: int | None = None, offset: int | None = None) -> Flow[EventResult]:
+def delete(
+    source: str, id: str, *, revision: int | None = None, offset: int | None = None, partition: str | None = None
+) -> Flow[EventResult]:
     """Remove one document from every later search. Its history stays; see `erase`."""
-    return _send_one(source, given(op="delete", id=id, revision=revision, offset=offset), "searchable")
+    return _send_one(
+        source, given(op="delete", id=id, revision=revision, offset=offset, partition=partition), "searchable"
+    )
 
 
 def set_access(
-    source: str, id: str, allow: Sequence[str], *, revision: int | None = None, offset: int | None = None
+    source: str,
+    id: str,
+    allow: Sequence[str],
+    *,
+    revision: int | None = None,
+    offset: int | None = None,
+    partition: str | None = None,
 ) -> Flow[EventResult]:
     """Change who may see one document. An empty list means no one."""
-    return _send_one(source, given(op="access", id=id, allow=allow, revision=revision, offset=offset), "searchable")
+    event = given(op="access", id=id, allow=allow, revision=revision, offset=offset, partition=partition)
+    return _send_one(source, event, "searchable")
 
 
 def upload(
@@ -89,11 +101,24 @@ def upload(
 
 
 def heartbeat(
-    source: str, complete_through: datetime | str | None = None, *, offset: int | None = None
+    source: str,
+    complete_through: datetime | str | None = None,
+    *,
+    offset: int | None = None,
+    partition: str | None = None,
+    closed: bool = False,
 ) -> Flow[HeartbeatResult]:
-    """State that every change up to a time (by default, now) has been sent, which keeps the source fresh."""
+    """State that every change up to a time (by default, now) has been sent, which keeps the source fresh.
+
+    With a `partition` it speaks for that one alone, and `closed` says that it has ended.
+    """
     # The time is fixed here: left to the service, a retry would vouch for the seconds that it spent waiting.
-    body = given(complete_through=complete_through or datetime.now(UTC), offset=offset)
+    body = given(
+        complete_through=complete_through or datetime.now(UTC),
+        offset=offset,
+        partition=partition,
+        closed=closed or None,
+    )
     return fetch(HeartbeatResult, Call("POST", path("/v1/sources/{}/heartbeat", source), encode(body)))
 
 

@@ -44,6 +44,11 @@ def is_scanning(ledger: Ledger, tenant: str, source: str) -> bool:
         return is_running(source_row(connection, tenant, source), ledger.clock())
 
 
+def last_generation(ledger: Ledger, tenant: str, source: str) -> int:
+    with ledger.database.read() as connection:
+        return int(source_row(connection, tenant, source).generation)
+
+
 def last_error(row: Row, notes: Notes, now_us: int) -> str | None:
     return _INTERRUPTED if row.scanning and not is_running(row, now_us) else notes.last_error
 

@@ -7,6 +7,8 @@ from freshline.api.ingest import ScanManifest
 from freshline.api.status import (
     Canary,
     Failure,
+    Log,
+    Partition,
     Quarantined,
     ServiceStatus,
     Skipped,
@@ -21,15 +23,17 @@ from freshline.freshness.permissions import access_limit_s
 from freshline.freshness.progress import progress, throughput
 from freshline.freshness.scans import is_running, last_error
 from freshline.freshness.standing import believed, believed_watermark
+from freshline.freshness.watermarks import partitions_of
 from freshline.layout import slot_of
 from freshline.ledger import delays, documents, failures, unembedded
 from freshline.ledger.database import Connection, Row
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.notes import read_notes
 from freshline.ledger.sources import as_source, source_rows
+from freshline.ledger.streams import read_stream
 from freshline.ledger.tokens import Caller
 
-_MAX_NAMED = 1_000
+_MAX_NAMED, _MAX_STALLED = 1_000, 10
 
 
 class Waits(NamedTuple):
@@ -102,6 +106,12 @@ def _source_status(
     canary = row.canary and Canary.model_validate(row.canary)
     last_scan = ScanManifest.model_validate(notes.last_scan) if notes.last_scan else None
     scanning, live = is_running(row, now_us), counts.indexed + counts.pending + counts.failed
+    partitions, stream = _partitions(*this, now_us, rules), read_stream(*this)
+    stream = stream if stream and stream.kind == policy.kind else None
+    stalled = [each.name or "(unnamed)" for each in partitions if each.stalled]
+    # Where only scans confirm the source, a log that fails costs time and no more.
+    failure = stream.error if stream else None
+    log_error, log_warning = (failure, None) if stream and stream.confirms else (None, failure)
     status = SourceStatus(
         kind=policy.kind,
         class_=policy.class_,
@@ -114,23 +124,25 @@ def _source_status(
         partly_read=[Quarantined(**each._asdict()) for each in documents.partly_read(*this, _MAX_NAMED)],
         skipped=[Skipped(uri=uri, reason=reason) for uri, reason in notes.skipped],
         skipped_count=last_scan.skipped if last_scan else 0,
-        warnings=last_scan.warnings if last_scan else [],
+        warnings=[*(last_scan.warnings if last_scan else []), *filter(None, [log_warning])],
         quarantined_count=counts.failed,
         coverage=counts.indexed / live if live else None,
         watermark=maybe_datetime(watermark_us),
         shard_watermarks=[*map(maybe_datetime, _shard_watermarks(watermark_us, policy.own_shards or 1, pending))],
-        watermark_held=row.watermark_held,
+        watermark_held=row.watermark_held or _stalling(stalled),
+        partitions=partitions,
+        log=stream and Log(position=stream.position, retained_bytes=stream.retained_bytes),
         staleness_s=round(age_s(confirmed_us), 3) if confirmed_us else None,
         max_staleness_s=rules.max_staleness,
         access_limit_s=access_limit_s(source),
-        stale=rules.max_staleness is not None and age_s(confirmed_us) > rules.max_staleness,
+        stale=bool(stalled) or (rules.max_staleness is not None and age_s(confirmed_us) > rules.max_staleness),
         **measure(connection, row.tenant, row.name, rules, now_us, window_s, canary)._asdict(),
         canary=canary,
         reconciliation=row.reconciliation,
         scanning=scanning,
         last_scan=last_scan,
         late_stage=None,
-        last_error=last_error(row, notes, now_us),
+        last_error=log_error or last_error(row, notes, now_us),
     )
     waits = Waits(
         detection=age_s(watermark_us) if rules.max_staleness or policy.kind != "push" else 0,
@@ -140,7 +152,30 @@ def _source_status(
         visibility=age_s(delays.unserved_since_us(*this)),
     )
     status.late_stage = late_stage(status, waits, rules)
+    status.queue_delays_s = {stage: round(it, 3) for stage, it in waits._asdict().items() if stage != "detection"}
     return status
+
+
+def _partitions(
+    connection: Connection, tenant: str, source: str, now_us: int, rules: FreshnessClass
+) -> list[Partition]:
+    """None for a source that has never named one."""
+    found = partitions_of(connection, tenant, source)
+    return [
+        Partition(
+            name=name,
+            watermark=maybe_datetime(believed(each.watermark_us or 0, now_us) or None),
+            offset=each.offset,
+            stalled=each.is_stalled(now_us, rules.max_staleness),
+            held=each.held,
+        )
+        for name, each in (found.items() if any(found) else ())
+    ]
+
+
+def _stalling(names: list[str]) -> str | None:
+    listed = ", ".join(names[:_MAX_STALLED]) + (" and more" if len(names) > _MAX_STALLED else "")
+    return f"no word has come from the partition{'s' * (len(names) > 1)} {listed}" if names else None
 
 
 def _shard_watermarks(watermark_us: int | None, shards: int, pending: Sequence[tuple[str, int]]) -> list[int | None]:

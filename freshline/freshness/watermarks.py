@@ -1,58 +1,73 @@
 """Moving a source's watermark: the time up to which the ledger is known to hold all of its changes."""
 
-import bisect
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 
-from freshline.api.ingest import Heartbeat, HeartbeatResult
+from freshline.api.ingest import MAX_PARTITIONS, Heartbeat, HeartbeatResult
 from freshline.clock import SECOND_US, maybe_datetime, to_us
 from freshline.errors import Invalid
+from freshline.freshness.partitions import Partition
 from freshline.freshness.standing import believed
+from freshline.ledger.database import Connection
 from freshline.ledger.documents import has_quarantine
 from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.sources import Source, as_source, confirmation_at, move_watermark, source_row, update_source
-
-_MAX_RUNS = 10_000
-_MAX_WAITING = 100
+from freshline.ledger.streams import read_partitions, write_partitions
 
 
-@dataclass
-class Offsets:
-    """The offsets received, as sorted inclusive runs, and the heartbeats that wait for a gap to fill.
+def partitions_of(connection: Connection, tenant: str, source: str) -> dict[str, Partition]:
+    return {name: Partition(**state) for name, state in sorted(read_partitions(connection, tenant, source).items())}
 
-    A log may begin anywhere, so nothing is missing below the lowest offset received.
-    """
 
-    runs: list[list[int]] = field(default_factory=list)
-    waiting: list[list[int]] = field(default_factory=list)
-    """[offset, complete_through_us] pairs."""
+class Partitions:
+    """A source's, within one transaction. Its watermark is the lowest of theirs."""
 
-    def receive(self, offset: int) -> None:
-        at = bisect.bisect_right(self.runs, offset, key=lambda run: run[0])
-        self.runs.insert(at, [offset, offset])
-        for index in (at, at - 1):
-            if 0 <= index < len(self.runs) - 1 and self.runs[index][1] + 1 >= self.runs[index + 1][0]:
-                self.runs[index][1] = max(self.runs[index][1], self.runs.pop(index + 1)[1])
-        del self.runs[_MAX_RUNS:]  # Forgetting a run can only hold the watermark back.
+    def __init__(self, transaction: Transaction, name: str) -> None:
+        self._transaction, self._this = transaction, (transaction.connection, transaction.tenant, name)
+        self.source = as_source(source_row(*self._this))
+        self.all = partitions_of(*self._this)
+        self._touched: set[str] = set()
 
-    def first_missing(self, through: int) -> int | None:
-        missing = self.runs[0][1] + 1 if self.runs else 1
-        return missing if missing <= through else None
+    def __getitem__(self, name: str) -> Partition:
+        """To be changed. One that is new begins to count."""
+        if name not in self.all:
+            if len(self.all) >= MAX_PARTITIONS:
+                raise Invalid(f"partition: a source may have {MAX_PARTITIONS:,}; close those that have ended")
+            self.all[name] = Partition(self._transaction.now_us, self.source.watermark_us)
+        self._touched.add(name)
+        return self.all[name]
 
-    def wait(self, offset: int | None, time_us: int) -> None:
-        highest = self.runs[-1][1] if self.runs else 0
-        self.waiting = [*self.waiting[: _MAX_WAITING - 1], [highest if offset is None else offset, time_us]]
+    def settle(self, *, has_news: bool = False) -> tuple[int | None, str | None]:
+        """Stores them. Returns the source's watermark, and why it is held."""
+        transaction, before = self._transaction, self.source
+        released = [self.all[name].release(transaction.now_us) for name in self._touched]
+        lowest_us, after, held = self._lowest_us(), before, None
+        ended = [name for name in self._touched if self.all[name].is_closed and not self.all[name].waiting]
+        self.all = {name: each for name, each in self.all.items() if name not in ended}
+        if has_news or any(released):
+            after, held = self._lowered_to(self._lowest_us() if self.all else lowest_us)
+            move_watermark(transaction, before, after)
+        held = held or next((_named(name, each.held) for name, each in self.all.items() if each.held), None)
+        update_source(*self._this, watermark_held=held)
+        self.save()
+        return after.watermark_us, held
 
-    def release(self) -> int | None:
-        """The latest time that a waiting heartbeat now confirms."""
-        ready = [entry for entry in self.waiting if self.first_missing(entry[0]) is None]
-        self.waiting = [entry for entry in self.waiting if entry not in ready]
-        return max((time_us for _, time_us in ready), default=None)
+    def save(self) -> None:
+        write_partitions(*self._this, {it: asdict(self.all[it]) if it in self.all else None for it in self._touched})
 
-    def hold(self) -> str | None:
-        if not self.waiting:
-            return None
-        return f"the event at offset {self.first_missing(self.waiting[0][0])} has not arrived; send it"
+    def _lowest_us(self) -> int:
+        return int(min(believed(each.watermark_us or 0, self._transaction.now_us) for each in self.all.values()))
+
+    def _lowered_to(self, time_us: int) -> tuple[Source, str | None]:
+        """It goes back where a partition that no one knew of turns out to be behind."""
+        source = self.source
+        if time_us > (source.watermark_us or 0):
+            return advanced(self._transaction, source, time_us)
+        return source._replace(watermark_us=time_us or None), None
+
+
+def _named(partition: str, cause: str) -> str:
+    return f"partition {partition}: {cause}" if partition else cause
 
 
 def advanced(transaction: Transaction, source: Source, time_us: int) -> tuple[Source, str | None]:
@@ -72,43 +87,36 @@ def latest(transaction: Transaction, *times_us: int | None) -> int | None:
 def retract(ledger: Ledger, tenant: str, name: str, position: int, time_us: int) -> None:
     """If the source is confirmed past `time_us`, it goes back to how it was at `position`."""
     with ledger.writing(tenant) as transaction:
-        connection = transaction.connection
-        row = source_row(connection, tenant, name)
-        source, offsets = as_source(row), Offsets(**row.offsets or {})
+        partitions = Partitions(transaction, name)
+        source = then = partitions.source
         if max(source.watermark_us or 0, (source.listed_us or 0) + (source.scan_us or 0)) > time_us:
-            move_watermark(
-                transaction, source, source.confirmed(confirmation_at(connection, tenant, name, position)[1])
-            )
-        if (waiting := [entry for entry in offsets.waiting if entry[1] <= time_us]) != offsets.waiting:
-            update_source(connection, tenant, name, offsets=asdict(Offsets(offsets.runs, waiting)))
+            then = source.confirmed(confirmation_at(transaction.connection, tenant, name, position)[1])
+            move_watermark(transaction, source, then)
+        for each in map(partitions.__getitem__, [*partitions.all]):
+            each.waiting = [entry for entry in each.waiting if entry[1] <= time_us]
+            if (each.watermark_us or 0) > time_us:
+                each.watermark_us = then.watermark_us
+        partitions.save()
 
 
-def receive_offsets(transaction: Transaction, name: str, received: Iterable[int]) -> None:
-    row = source_row(transaction.connection, transaction.tenant, name)
-    offsets = Offsets(**row.offsets or {})
-    for offset in received:
-        offsets.receive(offset)
-    _settle(transaction, as_source(row), offsets)
+def receive_offsets(transaction: Transaction, name: str, received: Mapping[str, Iterable[int]]) -> None:
+    """By partition."""
+    partitions = Partitions(transaction, name)
+    for partition, offsets in received.items():
+        counted = partitions[partition]
+        for offset in offsets:
+            counted.receive(offset)
+    partitions.settle()
 
 
 def heartbeat(ledger: Ledger, tenant: str, name: str, beat: Heartbeat, arrived_us: int) -> HeartbeatResult:
     with ledger.writing(tenant) as transaction:
-        row = source_row(transaction.connection, tenant, name)
-        source, offsets = as_source(row), Offsets(**row.offsets or {})
+        partitions = Partitions(transaction, name)
         claimed_us = to_us(beat.complete_through) if beat.complete_through else arrived_us
-        if claimed_us > arrived_us + source.policy.freshness.clock_skew * SECOND_US:
+        if claimed_us > arrived_us + partitions.source.policy.freshness.clock_skew * SECOND_US:
             raise Invalid("complete_through: is in the future; check the sender's clock")
-        offsets.wait(beat.offset, min(claimed_us, arrived_us))
-        watermark_us, held = _settle(transaction, source, offsets)
-    watermark = maybe_datetime(watermark_us)
-    return HeartbeatResult(watermark=watermark, held=held, ledger=ledger.head(transaction))
-
-
-def _settle(transaction: Transaction, source: Source, offsets: Offsets) -> tuple[int | None, str | None]:
-    after, held = source, None
-    if (time_us := offsets.release()) is not None:
-        after, held = advanced(transaction, source, time_us)
-        move_watermark(transaction, source, after)
-    held = held or offsets.hold()
-    update_source(transaction.connection, transaction.tenant, source.name, offsets=asdict(offsets), watermark_held=held)
-    return after.watermark_us, held
+        partition = partitions[beat.partition or ""]
+        partition.wait(beat.offset, min(claimed_us, arrived_us))
+        partition.is_closed = beat.closed
+        watermark_us, held = partitions.settle()
+    return HeartbeatResult(watermark=maybe_datetime(watermark_us), held=held, ledger=ledger.head(transaction))

@@ -50,7 +50,7 @@ sources = sa.Table(
     *required(Int, "number", "position", "generation", "floor", "passages_embedded"),
     *required(Json, "policy"),
     *optional(Int, "watermark_us", "listed_us", "scan_us"),
-    *optional(Json, "offsets", "scanning", "canary", "reconciliation"),
+    *optional(Json, "scanning", "canary", "reconciliation"),
     *optional(sa.Text, "watermark_held"),
     *optional(sa.LargeBinary, "notes"),
     sa.Index("sources_by_position", "tenant", "position"),
@@ -58,6 +58,10 @@ sources = sa.Table(
 
 # Each source's policy from a position on.
 policies = sa.Table("policies", metadata, key("tenant"), key("name"), key("position", Int), *required(Json, "policy"))
+
+# A `streams.Stream`, for a source whose log is followed, and a `freshness.partitions.Partition`.
+streams = sa.Table("streams", metadata, key("tenant"), key("source"), *required(Json, "state"))
+partitions = sa.Table("partitions", metadata, key("tenant"), key("source"), key("name"), *required(Json, "state"))
 
 owners = sa.Table("owners", metadata, key("tenant"), key("shard"), *required(Int, "epoch"))
 

@@ -14,10 +14,13 @@ from freshline.ledger.database import Connection, Row, insert, of_tenant
 from freshline.ledger.documents import remembered_ids
 from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.schema import events, policies, sources
+from freshline.ledger.streams import forget_stream
 
 AccessFrom = Literal["settings", "grants", "restrictions"]
 """Where a document's own list comes from. `settings` is the configuration. The other two are the source, and so can
 go out of date: its `grants` take the place of the source's `allow`, and its `restrictions` hold on top of it."""
+OF_EVENTS = ("push", "kafka")
+"""The kinds whose revisions come with their events. Those of the others are generations."""
 
 
 class Policy(SourceSettings):
@@ -233,7 +236,8 @@ def change_source(ledger: Ledger, tenant: str, name: str, change: Callable[[Poli
             if remembered_ids(connection, tenant, name, 1):
                 raise Conflict(f"{name} is being deleted; try again")
             policy = policy.model_copy(update={"remade": before.remade + 1})
-            update_source(connection, tenant, name, offsets=None, watermark_held=None)
+            update_source(connection, tenant, name, watermark_held=None)
+            forget_stream(connection, tenant, name)
         stored = policy.model_dump()
         position = transaction.append("policy-changed", name, policy=proof.policy_digest(stored))
         update_source(connection, tenant, name, policy=stored, position=position)
@@ -242,7 +246,7 @@ def change_source(ledger: Ledger, tenant: str, name: str, change: Callable[[Poli
 
 
 def _check_kind(name: str, before: Policy | None, kind: str) -> None:
-    if before and (before.kind == "push") != (kind == "push"):
+    if before and before.kind != kind and not {before.kind, kind}.isdisjoint(OF_EVENTS):
         raise Conflict(
             f"sources.{name}: it holds {before.kind} data, whose revisions do not compare with "
             f"those of a {kind} source; choose another name"

@@ -13,7 +13,7 @@ from freshline.freshness.scans import has_been_scanned, has_failed
 from freshline.ledger import documents, states, unembedded
 from freshline.ledger.database import Connection, Row
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.sources import Source, as_source, created_us, first_confirmed, source_rows
+from freshline.ledger.sources import OF_EVENTS, Source, as_source, created_us, first_confirmed, source_rows
 from freshline.query.changes.sight import Sight
 from freshline.query.gate import Decision
 from freshline.query.messages import Query, Retrieval
@@ -108,7 +108,7 @@ class _Present:
         admits = {name: _surely_admits(source, query) for name, source in self._sources.items() if name not in but}
         for page in self._in_time(documents.readers_of(self._connection, query.tenant, admits, state)):
             for name, allow in page:
-                may_be_rejected = state == "failed" and self._sources[name].policy.kind == "push"
+                may_be_rejected = state == "failed" and self._sources[name].policy.kind in OF_EVENTS
                 if allow is None and may_be_rejected and not query.knows_sources:
                     continue
                 is_listed = not who.isdisjoint(map(labels.usual, allow or ()))

@@ -24,7 +24,7 @@ from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Policy, Source
 from freshline.query.messages import Query
 
-_OF_ROWS = ("table", "sql", "http", "xmltv", "feed")
+_OF_ROWS = ("table", "sql", "postgres", "kafka", "http", "xmltv", "feed")
 """Their `status` is an order's or a ticket's, and two that have one title are two things."""
 _NUMBERS, _EXTENSION = re.compile(r"\d+"), re.compile(r"\.[A-Za-z]\w{1,4}$")
 _DAY_US = 86_400 * SECOND_US

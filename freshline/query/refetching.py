@@ -1,11 +1,19 @@
-"""Asks connectors whether documents that are withheld as stale are unchanged, where their class says to."""
+"""Asks connectors for the documents that are withheld as stale, where their class says to."""
 
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import NamedTuple
 
 from freshline.freshness.standing import SourceRules, Standing
 from freshline.ledger.evidence import Hit
+
+
+class Refetched(NamedTuple):
+    unchanged: dict[int, int]
+    """When each was found so, by content position."""
+    has_committed: bool = False
+    """Others had changed, and their new revisions are in the ledger."""
 
 
 def worth_refetching(
@@ -20,9 +28,10 @@ def worth_refetching(
 
 
 async def refetch(
-    ask: Callable[[str, list[str]], Awaitable[dict[int, int]]], wanted: Mapping[str, list[str]], left_s: float
-) -> tuple[dict[int, int], bool]:
-    """When each was found unchanged, by content position, and whether every source replied in time."""
+    ask: Callable[[str, list[str]], Awaitable[Refetched]], wanted: Mapping[str, list[str]], left_s: float
+) -> tuple[Refetched, bool]:
+    """With whether every source replied in time."""
     asked = (asyncio.wait_for(ask(source, ids), left_s) for source, ids in wanted.items())
-    replies = [each for each in await asyncio.gather(*asked, return_exceptions=True) if isinstance(each, dict)]
-    return {content: at_us for each in replies for content, at_us in each.items()}, len(replies) == len(wanted)
+    replies = [each for each in await asyncio.gather(*asked, return_exceptions=True) if isinstance(each, Refetched)]
+    unchanged = {content: at_us for each in replies for content, at_us in each.unchanged.items()}
+    return Refetched(unchanged, any(each.has_committed for each in replies)), len(replies) == len(wanted)

@@ -21,7 +21,7 @@ from freshline.query.judges import judges_of
 from freshline.query.messages import SCORED, Late, Query, Retrieval
 from freshline.query.quoting import quote
 from freshline.query.record import Origin
-from freshline.query.refetching import refetch, worth_refetching
+from freshline.query.refetching import Refetched, refetch, worth_refetching
 from freshline.query.reranking import Judging, Panel
 from freshline.query.responder import Responder
 from freshline.query.run import Run
@@ -48,8 +48,7 @@ class Stages(Judging, Protocol):
 
     async def visible(self, query: Query, documents: list[int]) -> bool: ...
 
-    async def refetch(self, source: str, ids: list[str]) -> dict[int, int]:
-        """When the connector found each of these unchanged, by content position."""
+    async def refetch(self, source: str, ids: list[str]) -> Refetched: ...
 
 
 class Searcher:
@@ -127,6 +126,26 @@ class Searcher:
         return run
 
     async def _search(self, query: Query, arrived_us: int, answering: bool) -> Run:
+        run = await self._ranked(query, arrived_us, answering)
+        if query.is_past or not (found := run.found):
+            return run
+        if not (wanted := worth_refetching(((it.hit, it.standing) for it in run.decision.withheld), found.sources)):
+            return run
+        watch, left_s = Stopwatch(run.timings_ms), (run.query.deadline_us - self._ledger.clock()) / SECOND_US
+        refetched, all_replied = await refetch(self.stages.refetch, wanted, left_s)
+        refetch_ms, now_us = watch.lap("refetch"), self._ledger.clock()
+        if refetched.has_committed:
+            again = await self._ranked(replace(query, now_us=now_us), now_us, answering)
+            again.timings_ms["refetch"] = refetch_ms
+            # The first ranking holds text that is now known to be out of date, or forbidden.
+            run, found, all_replied = again, again.found, all_replied and bool(again.found)
+        run.degraded += [] if all_replied else ["refetch"]
+        if found:
+            run.refetched = refetched.unchanged
+            run.decision = decide(run.query, found, run.opinions, run.refetched)
+        return run
+
+    async def _ranked(self, query: Query, arrived_us: int, answering: bool) -> Run:
         run = Run(query, Decision("budget-exceeded", _OUT_OF_TIME))
         try:
             with span("lexical retrieval") as current:
@@ -145,18 +164,7 @@ class Searcher:
         kept_us = min(_READING_US, (query.deadline_us - now_us) // 2) if will_read else 0
         await self.panel.rerank(run, found, query.deadline_us - kept_us - self.responder.needs_us)
         run.decision = decide(query, found, run.opinions, {})
-        await self._refetch(run, found)
         return run
-
-    async def _refetch(self, run: Run, found: Retrieval) -> None:
-        wanted = worth_refetching(((each.hit, each.standing) for each in run.decision.withheld), found.sources)
-        if run.query.is_past or not wanted:
-            return
-        watch, left_s = Stopwatch(run.timings_ms), (run.query.deadline_us - self._ledger.clock()) / SECOND_US
-        run.refetched, all_replied = await refetch(self.stages.refetch, wanted, left_s)
-        run.degraded += [] if all_replied else ["refetch"]
-        run.decision = decide(run.query, found, run.opinions, run.refetched)
-        watch.lap("refetch")
 
     async def _generate(self, run: Run, generator: Generator, early: Early | None) -> bool:
         """Whether the model answered or refused, rather than failed. Once its answer is begun, nothing can stand in."""

@@ -1,7 +1,7 @@
 """What is sent to a shard, and what comes back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
@@ -122,7 +122,7 @@ class Change:
     ticket: int | None = None
     """Its place in the order of arrival, which counts where there is no revision. `None` is after all others."""
     forgets: bool = False
-    """A delete that also clears the document's revisions and access, since its source is being deleted."""
+    """A delete that also clears the document's revisions and access, since its source is being deleted or read anew."""
     doubt: int | None = None
     """See `freshness.standing`. `None` lifts it."""
     extraction: Extraction | None = None
@@ -132,6 +132,12 @@ class Change:
     are in its history and were never served. It and they all have an `extraction`."""
     is_passed_over: bool = False
     """It is among another's `earlier`."""
+    partition: str | None = None
+    logged_us: int | None = None
+    """When it entered a log that is read later. It confirms its document only as of then."""
+
+    def as_op(self, op: Op, id: str, **fields: Any) -> "Change":
+        return replace(self, op=op, id=id, **fields)
 
     @cached_property
     def claims(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from freshline.api.ingest import Outcome
 from freshline.shards.changes import Change
 
 NONE = -1
+_FIRST_TIME_US = 10**15
 
 
 @dataclass
@@ -77,6 +78,12 @@ class Document:
             self.content_ticket = max(self.content_ticket or 0, change.ticket)
         if change.op == "access" or change.allow is not None:
             self.access_ticket = max(self.access_ticket or 0, change.ticket)
+
+    def outlive_tombstone(self, change: Change) -> None:
+        """A log's tombstone has its time for a revision. What is logged later is news, however it is numbered."""
+        is_later = _FIRST_TIME_US <= self.tombstone_revision < (change.logged_us or 0)
+        if is_later and change.op == "upsert" and not change.malformed and (change.revision or 0) < _FIRST_TIME_US:
+            self.content_revision = self.tombstone_revision = NONE
 
     def forget_revisions(self) -> None:
         """Any event is then news. Its access goes too, or an old grant would outrank the next source's `allow`."""

@@ -105,4 +105,4 @@ class Draft:
 
 
 def confirmed_us(change: Change) -> int:
-    return change.sighting.confirmed_us if change.sighting else change.observed_us
+    return change.sighting.confirmed_us if change.sighting else change.logged_us or change.observed_us

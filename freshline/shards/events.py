@@ -1,11 +1,12 @@
 """Pushed events, checked one by one so that a bad one does not fail its batch."""
 
+from dataclasses import replace
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from freshline.api.common import Counter, DocumentId, Principals
-from freshline.api.ingest import Attributes, Event, EventResult, Op
+from freshline.api.ingest import Attributes, Event, EventResult, Op, PartitionName
 from freshline.errors import describe
 from freshline.shards.changes import Change, Content, Result
 
@@ -13,6 +14,7 @@ _ID: TypeAdapter[str] = TypeAdapter(DocumentId)
 _REVISION: TypeAdapter[int] = TypeAdapter(Counter)
 _OP: TypeAdapter[Op] = TypeAdapter(Op)
 _ALLOW: TypeAdapter[list[str]] = TypeAdapter(Principals)
+_PARTITION: TypeAdapter[str] = TypeAdapter(PartitionName)
 
 
 def change_of(op: Op, event: Attributes, observed_us: int, **body: Any) -> Change:
@@ -28,6 +30,7 @@ def change_of(op: Op, event: Attributes, observed_us: int, **body: Any) -> Chang
         Content(**body, **described, metadata=(event.metadata or {}) | event.declared) if op == "upsert" else None,
         None if op == "delete" else event.allow,
         event.offset,
+        partition=event.partition,
     )
 
 
@@ -44,7 +47,8 @@ def read_event(raw: Any, observed_us: int) -> Change | EventResult:
         allow = _valid(_ALLOW, fields.get("allow"))
         doubts = (allow is None and fields.get("allow") is not None) or not fields.keys() <= Event.model_fields.keys()
         allow = allow if op == "upsert" else None
-        return Change(op, id, observed_us, revision, allow=allow, malformed=reason, doubts_access=doubts)
+        rejected = Change(op, id, observed_us, revision, allow=allow, malformed=reason, doubts_access=doubts)
+        return replace(rejected, partition=_valid(_PARTITION, fields.get("partition")))
     return change_of(event.op, event, observed_us, text=event.text)
 
 

@@ -21,6 +21,7 @@ def observe(draft: Draft, change: Change) -> Result:
     if reason := rejection(document, change):
         change = _as_failure(change, reason)
     digest = proof.content_digest(document.secret, document.id, change.content.row) if change.content else None
+    document.outlive_tombstone(change)
     verdict = judge(document, change, digest, space.floor)
     document.note_ticket(change)
     if verdict.hides:
@@ -54,7 +55,8 @@ def _note_arrival(draft: Draft, change: Change, verdict: Verdict) -> None:
 
 def forget(draft: Draft, change: Change) -> Result:
     document = draft.document
-    if not draft.space.source.policy.is_deleted:  # Someone else finished the deletion, and made the source again.
+    policy = draft.space.source.policy
+    if not (policy.is_deleted or policy.suspended):  # Someone else has finished, and the source is in use again.
         return Result("superseded")
     if is_live := document.state != "absent":
         _take_tombstone(draft, change, max(document.content_revision, 0))

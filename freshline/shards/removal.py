@@ -33,11 +33,16 @@ def finish_deleting(ledger: Ledger, committer: Committer, tenant: str, name: str
     while (source := find_source(ledger, tenant, name)) and source.policy.is_deleted:
         if source.policy.kind != "push":
             supersede(ledger, tenant, name)
-        with ledger.database.read() as connection:
-            ids = remembered_ids(connection, tenant, name, _STEP_DOCUMENTS)
-        if not ids:
+        if (forgotten := forget_some(ledger, committer, tenant, name)) is None:
             break
-        now_us = ledger.clock()
-        results = committer.submit(tenant, name, [Change("delete", id, now_us, forgets=True) for id in ids])
-        count += sum(result.outcome == "applied" for result in results)
+        count += forgotten
     return count
+
+
+def forget_some(ledger: Ledger, committer: Committer, tenant: str, name: str) -> int | None:
+    """Of a source that is deleted or suspended. Returns how many were still live, or `None` if none is left."""
+    with ledger.database.read() as connection:
+        ids = remembered_ids(connection, tenant, name, _STEP_DOCUMENTS)
+    now_us = ledger.clock()
+    deletes = [Change("delete", id, now_us, forgets=True) for id in ids]
+    return sum(result.outcome == "applied" for result in committer.submit(tenant, name, deletes)) if ids else None

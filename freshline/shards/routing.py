@@ -1,6 +1,6 @@
 """Divides work among a source's shards, in requests small enough that no transaction holds up the others for long."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from freshline.api.common import Head
@@ -23,6 +23,7 @@ class Request(NamedTuple):
     """Given again, it returns the first outcomes. Events without a revision need that to be safe to repeat."""
     places: Sequence[int] = ()
     """Of the work in that batch."""
+    trace: Mapping[str, str] | None = None
 
     @property
     def only_withdraws(self) -> bool:

@@ -1,7 +1,7 @@
 """The writer of one shard. It keeps no state but its epoch, so a crash loses nothing."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from freshline.errors import Unavailable
@@ -14,7 +14,7 @@ from freshline.shards.batch import Batch
 from freshline.shards.changes import Change, Result, Work
 from freshline.shards.extractor import Extractor, readied
 from freshline.shards.routing import Reply, Request
-from freshline.telemetry import span
+from freshline.telemetry import continuing, link, span
 
 _CAUSE_LOST = "the cause was given in the first reply, and is no longer kept; see `freshline history`"
 
@@ -31,7 +31,8 @@ class Prepared(NamedTuple):
 
 
 def prepare(ledger: Ledger, tenant: str, request: Request, extractor: Callable[[], Extractor]) -> Prepared:
-    work = [readied(item, extractor, request.source, request.language) for item in request.work]
+    with continuing(request.trace), span("split", events=len(request.work)):
+        work = [readied(item, extractor, request.source, request.language) for item in request.work]
     keys = [ledger.document_key(tenant, request.source, item.id) for item in work]
     return Prepared(request._replace(work=work), keys)
 
@@ -43,7 +44,9 @@ class Writer:
 
     def apply(self, requests: Sequence[Prepared]) -> list[Reply]:
         """All in one transaction. The first claims the shard; a writer that was fenced takes it back with its next."""
+        traces = [each.request.trace for each in requests if each.request.trace]
         with (
+            continuing(traces[0] if traces else None),
             span("index", shard=self._shard, events=sum(len(each.keys) for each in requests)) as current,
             self._ledger.writing(self._tenant) as transaction,
         ):
@@ -53,6 +56,8 @@ class Writer:
                 raise Fenced(f"the shard {self._shard} has a newer owner")
             results = [self._apply_once(transaction, each) for each in requests]
             current.set_attribute("ledger.position", transaction.position)
+            for other in traces[1:]:
+                link(current, other)
         self._epoch = epoch
         return [Reply(each, self._ledger.head(transaction)) for each in results]
 
@@ -87,15 +92,20 @@ class Writer:
         for places in _rounds(work):
             batch = Batch(self._ledger, transaction, source, row.floor, {keys[place]: work[place] for place in places})
             results.update(zip(places, batch.apply(), strict=True))
-        # A rejected event is still missing, so its offset stays a gap.
-        offsets = [
-            item.offset
-            for place, item in enumerate(work)
-            if isinstance(item, Change) and item.offset is not None and results[place].outcome != "rejected"
-        ]
-        if offsets:
+        if offsets := _offsets(work, results):
             receive_offsets(transaction, source.name, offsets)
         return [results[place] for place in range(len(work))]
+
+
+def _offsets(work: Sequence[Work], results: Mapping[int, Result]) -> dict[str, list[int]]:
+    """By partition. A rejected event is still missing, so its offset stays a gap."""
+    offsets: dict[str, list[int]] = {}
+    for place, item in enumerate(work):
+        if isinstance(item, Change) and (item.partition or item.offset is not None):
+            received = offsets.setdefault(item.partition or "", [])
+            if item.offset is not None and results[place].outcome != "rejected":
+                received.append(item.offset)
+    return offsets
 
 
 def _sealed(causes: ownership.Causes, result: Result) -> list[Any]:

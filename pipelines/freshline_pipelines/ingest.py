@@ -1,8 +1,8 @@
 """Fetch, observe, parse and commit. The live lane and Ray Data's workers both call this."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from freshline.clock import Clock
@@ -13,7 +13,7 @@ from freshline.shards.backlog import Unfinished, stored_content
 from freshline.shards.changes import Change, Committer, Content, Extracted, Extraction, Result, Sighting
 from freshline.shards.extractor import Extractor, readied
 from freshline.shards.routing import batches
-from freshline.telemetry import span
+from freshline.telemetry import carrier, continuing, span
 from freshline_pipelines.connectors.contract import Busy, Connector, Item, Record, SourceError, Vanished
 from freshline_pipelines.parsers import NeedsOcr, ParseError, Parser, parser_version
 
@@ -34,6 +34,7 @@ class Pass:
     confirmed_us: int
     patient: bool = True
     """Leave an item that changes under the reader to another try, rather than quarantine it."""
+    trace: Mapping[str, str] | None = field(default_factory=carrier)
 
 
 class Ingest:
@@ -54,6 +55,10 @@ class Ingest:
 
     def items(self, scan: Pass, items: Sequence[tuple[Item, bool]]) -> Counter[str]:
         """Takes each item with whether it is new. Counts what became of them, under the manifest's names."""
+        with continuing(scan.trace):
+            return self._items(scan, items)
+
+    def _items(self, scan: Pass, items: Sequence[tuple[Item, bool]]) -> Counter[str]:
         counts: Counter[str] = Counter()
         for batch in batches(items, lambda pair: pair[0].size * (1 + len(pair[0].earlier))):
             with span("fetch", source=scan.source, documents=len(batch)):
@@ -125,15 +130,14 @@ class Ingest:
     def _upsert(
         self, scan: Pass, item: Item, record: Record, fingerprint: str | None = None, unreadable: str | None = None
     ) -> Change:
-        names = ("text", "payload", "filename", "title", "uri", "metadata", "valid_from", "valid_until")
         return Change(
             "upsert",
             item.id,
             self._clock(),
             scan.generation,
             record.revision_label,
-            record.changed_at,
-            Content(unreadable=unreadable, **{name: getattr(record, name) for name in names}),
+            record.changed_at or item.changed_at,
+            record.content(unreadable),
             item.allow,
             sighting=Sighting(scan.confirmed_us, item.locator, fingerprint),
         )

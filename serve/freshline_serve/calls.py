@@ -2,17 +2,18 @@
 
 import asyncio
 import functools
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from contextlib import nullcontext
+from typing import Any, TypeVar
 
 from ray.exceptions import RayError
 from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError, RayServeException
 
 from freshline.errors import FreshlineError, Overloaded, Unavailable
 from freshline.query.messages import Late
+from freshline.telemetry import carrier, continuing, span
 from freshline_cluster.loops import log_failure
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -20,13 +21,17 @@ class Lost(Unavailable):
     """The replica that was called is gone. Another may do."""
 
 
-def returning_errors(method: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any, T | Exception]]:
-    """Serve would log a raised error whole, and its message may quote a query or a document."""
+def returning_errors(method: Callable[..., Awaitable[T]]) -> Callable[..., Coroutine[Any, Any, T | Exception]]:
+    """Serve would log a raised error whole, and its message may quote a query or a document.
+
+    It also goes on with the caller's trace.
+    """
 
     @functools.wraps(method)
-    async def wrapper(*args: P.args, **kwargs: P.kwargs) -> T | Exception:
+    async def wrapper(*args: Any, trace: Mapping[str, str] | None = None) -> T | Exception:
         try:
-            return await method(*args, **kwargs)
+            with continuing(trace), span(method.__qualname__) if trace else nullcontext():
+                return await method(*args)
         except Exception as error:
             return _returnable(method.__qualname__, error)
 
@@ -42,7 +47,7 @@ def _returnable(what: str, error: Exception) -> Exception:
 
 async def outcome(method: Any, *arguments: Any) -> Any:
     """The other half of `returning_errors`."""
-    response = method.remote(*arguments)
+    response = method.remote(*arguments, trace=carrier())
     try:
         result = await response
     except asyncio.CancelledError:

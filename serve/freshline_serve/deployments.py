@@ -5,9 +5,11 @@ They import what they need as they start: every replica loads this module, and n
 
 import asyncio
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
 from ray import serve
 from ray.serve.handle import DeploymentHandle
@@ -17,9 +19,12 @@ from freshline.api.ingest import RetryResult, ScanManifest
 from freshline.clock import system_clock
 from freshline.config import Config
 from freshline.query.messages import Query, Retrieval
+from freshline.query.refetching import Refetched
+from freshline.telemetry import export_spans
 from freshline_cluster import priority
 from freshline_serve.calls import Lost, outcome, returning_errors
 
+T = TypeVar("T")
 Handle = DeploymentHandle[Any]
 
 _RETRIEVE_TIMEOUT_S = 120
@@ -52,6 +57,10 @@ class Gateway:
         return await self._stages.index.reconcile(tenant)
 
 
+async def _in_thread(threads: ThreadPoolExecutor, work: Callable[..., T], *arguments: Any) -> T:
+    return await asyncio.wrap_future(threads.submit(copy_context().run, partial(work, *arguments)))
+
+
 def _index(config: Config, retriever: Handle | None) -> Any:
     """Without Retrievers the Gateway holds it, since a call to another process costs as much as a search."""
     if retriever:
@@ -72,6 +81,7 @@ class Retriever:
 
         priority.tune_interpreter()
         priority.lower(priority.RETRIEVAL)
+        export_spans(config)
         serving, context = config.serving, serve.get_replica_context()
         self._roster, self._loop = Roster.of(serving.retrievers.min, {}), asyncio.get_running_loop()
         self._others = cache(lambda: Addressed(serve.get_deployment_handle(context.deployment, context.app_name)))
@@ -107,6 +117,7 @@ class Reranker:
         from freshline.query.judges import Judges
 
         priority.lower(priority.RERANKING)
+        export_spans(config)
         if config.reranker.url:
             _watch_reranker(config)
         self._judges = Judges(config.reranker, system_clock, min(priority.cores(), 4))
@@ -114,7 +125,7 @@ class Reranker:
 
     @returning_errors
     async def judge(self, case: Any) -> list[Any]:
-        return await asyncio.wrap_future(self._callers.submit(self._judges.judge, case))
+        return await _in_thread(self._callers, self._judges.judge, case)
 
 
 def _watch_reranker(config: Config) -> None:
@@ -164,28 +175,32 @@ class Scheduler:
 
     @returning_errors
     async def sync(self, source: str, force: bool, shown: int | None) -> ScanManifest:
-        return await asyncio.wrap_future(self._callers.submit(self._scheduler.watchers[source].scan, force, shown))
+        return await _in_thread(self._callers, self._scheduler.watchers[source].scan, force, shown)
 
     @returning_errors
-    async def refetch(self, source: str, ids: list[str]) -> dict[int, int]:
-        return await asyncio.wrap_future(self._callers.submit(self._scheduler.watchers[source].refetch, ids))
+    async def refetch(self, source: str, ids: list[str]) -> Refetched:
+        return await _in_thread(self._callers, self._scheduler.watchers[source].refetch, ids)
+
+    @returning_errors
+    async def release_logs(self) -> None:
+        await _in_thread(self._callers, self._scheduler.release_logs)
 
     @returning_errors
     async def parse(self, tenant: str, source: str, revisions: list[Any]) -> list[Any]:
-        return await asyncio.wrap_future(self._callers.submit(self._scheduler.ingest.stored, tenant, source, revisions))
+        return await _in_thread(self._callers, self._scheduler.ingest.stored, tenant, source, revisions)
 
     @returning_errors
     async def retry(self, tenant: str, source: str, ids: list[str] | None, is_scanned: bool) -> RetryResult:
-        return await asyncio.wrap_future(self._callers.submit(self._scheduler.retry, tenant, source, ids, is_scanned))
+        return await _in_thread(self._callers, self._scheduler.retry, tenant, source, ids, is_scanned)
 
     @returning_errors
     async def reload(self) -> Reloaded:
         from freshline_serve import reloading
 
-        return await asyncio.wrap_future(self._callers.submit(reloading.reload, self._scheduler))
+        return await _in_thread(self._callers, reloading.reload, self._scheduler)
 
     @returning_errors
     async def job(self, action: str, *arguments: str) -> Job:
         """`action` is `submit`, `get` or `cancel`."""
-        job: Job = await asyncio.wrap_future(self._callers.submit(getattr(self._jobs, action), *arguments))
+        job: Job = await _in_thread(self._callers, getattr(self._jobs, action), *arguments)
         return job

@@ -18,7 +18,10 @@ from freshline.api.status import ServiceStatus, SourceStatus
 _BUCKETS_S = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10]
 _AGE_BUCKETS_S = [1, 10, 60, 300, 900, 3_600, 21_600, 86_400, 7 * 86_400, 30 * 86_400, 365 * 86_400]
 _AGES_SAMPLED = 2
-_AGE = "freshline_evidence_age_seconds", "Of cited evidence, since its source last `confirmed` or `changed` it"
+_AGE = (
+    "freshline_evidence_age_seconds",
+    "Of cited evidence, since its source last `confirmed`, `changed` or `corrected` it",
+)
 _GAUGES: dict[str, tuple[str, Callable[[SourceStatus], float | None]]] = {
     "documents": ("Documents served", lambda s: s.documents),
     "passages": ("Passages served", lambda s: s.passages),
@@ -32,6 +35,14 @@ _GAUGES: dict[str, tuple[str, Callable[[SourceStatus], float | None]]] = {
     "stale": ("1 if the source is past its limit", lambda s: s.stale),
     "scan_failed": ("1 if the last scan failed or was held", lambda s: s.last_error is not None),
     "canary_ok": ("1 if the last canary passed", lambda s: s.canary.ok if s.canary else None),
+    "correction_age_seconds": (
+        "How long the oldest change that is known, and not yet served, has waited",
+        lambda s: max(s.queue_delays_s.get(stage, 0) for stage in ("fetch", "processing", "visibility")),
+    ),
+    "log_retained_bytes": (
+        "Log that the source keeps for Freshline",
+        lambda s: s.log.retained_bytes if s.log else None,
+    ),
     "drift": (
         "Differences that the last reconciliation found",
         lambda s: s.reconciliation.source_drift + s.reconciliation.index_drift if s.reconciliation else None,
@@ -51,6 +62,8 @@ class _Sources(Collector):
         late = gauge("late_stage", "1 for the stage that is late", "stage")
         delay = gauge("delay_seconds", "Delays over the objective's window", "stage", "quantile")
         budget = gauge("error_budget_ratio", "Error budget left; below 0 the objective is breached", "stage")
+        queue = gauge("queue_delay_seconds", "How long the oldest work has waited in a stage's queue", "stage")
+        stalled = gauge("partition_stalled", "1 if the partition is past the class's limit", "partition")
         embedded = CounterMetricFamily("freshline_passages_embedded", "Model runs", labels=["tenant", "source"])
         for name, source in self._status.sources.items():
             labels = [self._status.tenant, name]
@@ -58,6 +71,10 @@ class _Sources(Collector):
                 if (value := read(source)) is not None:
                     plain[metric].add_metric(labels, float(value))
             embedded.add_metric(labels, source.passages_embedded)
+            for stage, waited_s in source.queue_delays_s.items():
+                queue.add_metric([*labels, stage], waited_s)
+            for partition in source.partitions:
+                stalled.add_metric([*labels, partition.name], partition.stalled)
             if source.late_stage:
                 late.add_metric([*labels, source.late_stage], 1)
             stages = {stage: getattr(source.delays, stage) for stage in ("detection", "processing", "visibility")}
@@ -67,7 +84,7 @@ class _Sources(Collector):
                 for quantile, seconds in (("0.5", spread.p50), ("0.95", spread.p95), ("0.99", spread.p99)):
                     if seconds is not None:
                         delay.add_metric([*labels, stage, quantile], seconds)
-        yield from (*plain.values(), late, delay, budget, embedded)
+        yield from (*plain.values(), late, delay, budget, queue, stalled, embedded)
 
 
 class _Searches:
@@ -80,13 +97,15 @@ class _Searches:
 
 
 def evidence_ages(result: SearchResult) -> Iterator[tuple[str, float]]:
-    """Two for each cited document. A look at the past says nothing of what is being served."""
+    """Two or three for each cited document. A look at the past says nothing of what is being served."""
     cited = result.evidence
     if isinstance(result, AnswerResult):
         cited = [cited[each.number - 1] for each in result.answer.citations] if result.answer else []
     for each in () if result.as_of else {(each.source, each.id): each for each in cited}.values():
         yield "confirmed", each.freshness.staleness_s
         yield "changed", max((result.generated_at - _changed_at(each)).total_seconds(), 0)
+        if corrected_at := each.freshness.corrected_at:
+            yield "corrected", max((result.generated_at - corrected_at).total_seconds(), 0)
 
 
 def _changed_at(evidence: Evidence) -> datetime:

@@ -6,6 +6,7 @@ from freshline.clock import system_clock
 from freshline.query.admission import Admission
 from freshline.query.judges import Case
 from freshline.query.messages import Query, Retrieval
+from freshline.query.refetching import Refetched
 from freshline_serve.calls import outcome
 
 if TYPE_CHECKING:
@@ -35,5 +36,5 @@ class Stages:
     async def judge(self, case: Case) -> list[Any]:
         return list(await outcome(self._judge, case))
 
-    async def refetch(self, source: str, ids: list[str]) -> dict[int, int]:
-        return dict(await outcome(self._refetch, source, ids))
+    async def refetch(self, source: str, ids: list[str]) -> Refetched:
+        return Refetched(*await outcome(self._refetch, source, ids))

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -44,7 +45,7 @@ class Queue:
         """In a thread, which goes on to the end even if the caller hangs up. The arrival lasts until then."""
         if len(self._waiting) >= self._most or sum(self._waiting.values()) > MAX_WAITING_BYTES:
             raise Overloaded(f"too many {self._kind} are waiting")
-        work = self._threads.submit(self._in_turn, write)
+        work = self._threads.submit(copy_context().run, self._in_turn, write)
         if arrival:
             arrival.hand_to(work)
         future = asyncio.wrap_future(work)

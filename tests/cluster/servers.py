@@ -36,6 +36,7 @@ def _program(name):
 class Postgres:
     def __init__(self, folder):
         self._folder, self._port, self._password = folder, free_port(), secrets.token_hex(16)
+        self.more = ["--wal_level=logical", "--max_replication_slots=50", "--max_wal_senders=50"]
         self.environment = {"PGPASSWORD": self._password}
         (folder / "password").write_text(self._password)
         if _AS_USER:
@@ -46,7 +47,7 @@ class Postgres:
 
     def start(self):
         settings = [f"--listen_addresses={LOOPBACK}", f"--port={self._port}", "--unix_socket_directories="]
-        command = [_program("postgres"), "-D", "data", *settings, "--max_connections=300"]
+        command = [_program("postgres"), "-D", "data", *settings, "--max_connections=300", *self.more]
         self._server = subprocess.Popen(command, cwd=self._folder, stderr=subprocess.DEVNULL, **_AS_USER)
         eventually(self._answers)
 

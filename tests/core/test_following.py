@@ -14,12 +14,12 @@ from freshline.audit import outdated, served, webhooks
 from freshline.audit.history import history
 from freshline.config import MonitoringConfig, WebhookConfig
 from freshline.errors import Invalid, Unavailable
+from freshline.layout import PROBE_SOURCE, PROBE_TENANT
 from freshline.ledger import served as stamps
 from freshline.ledger.sources import source_rows
 from freshline.shards.routing import Reply
 from freshline_cluster import monitor
 from freshline_cluster.following import Following
-from freshline_cluster.owners import PROBE_SOURCE, PROBE_TENANT
 from freshline_serve.metrics import evidence_ages
 from tests.core.world import TENANT, World, access, delete, upsert
 

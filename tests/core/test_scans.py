@@ -157,13 +157,16 @@ def test_reconciliation_finds_and_repairs_a_change_that_left_no_trace(world, sca
     assert world.ids("drifted")[0] == "7.md"
 
 
-def test_refetch_serves_what_is_unchanged_and_abstains_otherwise(world, folder):
+def test_refetch_serves_what_is_unchanged_and_the_new_text_of_what_is_not(world, folder):
     world.declare("docs", {"max_staleness": 60, "on_stale": "refetch"}, kind="folder", path="docs").scan()
     world.clock.advance(61)
-    (folder / "1.md").write_text("changed")
+    (folder / "1.md").write_text("m1x has changed")
+    (folder / "2.md").unlink()
     unchanged = world.search("m0x", k=1)
     assert (unchanged.evidence[0].freshness.state, world.replay(unchanged).identical) == ("fresh", True)
-    assert world.search("m1x", k=1).status == "stale-evidence"
+    changed = world.search("m1x", k=1)
+    assert ([each.text for each in changed.evidence], world.replay(changed).identical) == (["m1x has changed"], True)
+    assert (changed.evidence[0].freshness.state, world.search("m2x", k=1).status) == ("fresh", "stale-evidence")
 
 
 def test_a_table_commits_only_the_rows_that_differ(world, config):

@@ -202,4 +202,4 @@ class World:
         return self.retriever.visible(query, documents)
 
     async def refetch(self, source, ids):
-        return Scanner(self.ingest, self.config, source).confirm(ids)
+        return Scanner(self.ingest, self.config, source).refetch(ids)

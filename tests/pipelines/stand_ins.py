@@ -81,6 +81,7 @@ class Wiki:
         body = {"storage": {"value": body, "representation": "storage"}}
         number = before["version"]["number"] + (before["body"] != body)
         self.pages[id_] = self._content(id_, title, number) | self._place(parent) | {"body": body}
+        self.pages[id_] |= {"spaceId": "7", "status": "current"}
 
     def put_folder(self, id_, parent):
         self.folders[id_] = {"id": id_, "type": "folder", **self._place(parent)}
@@ -99,14 +100,17 @@ class Wiki:
             case ["api", "v2", "spaces", key, "pages"] if key in self.other_spaces:
                 return self._cursored(request, [self._content(id_, id_, 1) for id_ in self.other_spaces[key]])
             case ["api", "v2", "spaces", "7", "pages"]:
-                return self._cursored(request, [page | {"body": {}} for page in self.pages.values()])
+                pages = [page | {"body": {}} for page in self.pages.values()]
+                if query["sort"] == "-modified-date":
+                    pages.sort(key=lambda page: page["version"]["createdAt"], reverse=True)
+                return self._cursored(request, pages)
             case ["api", "v2", "spaces", _, "permissions"]:
                 grants = [("read", name) for name in self.viewers] + [("export", "intern")]
                 return self._cursored(request, [self._grant(*grant) for grant in grants])
             case ["api", "v2", "attachments"]:
                 return self._cursored(request, [*self.attachments.values()])
-            case ["api", "v2", "pages", id_] if id_ in self.pages and query["body-format"] == "storage":
-                return self.pages[id_]
+            case ["api", "v2", "pages", id_] if id_ in self.pages:
+                return self.pages[id_] | ({} if query.get("body-format") == "storage" else {"body": {}})
             case ["api", "v2", "folders", id_] if id_ in self.folders:
                 return self.folders[id_]
             case ["rest", "api", "content", "search"]:

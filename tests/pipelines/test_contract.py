@@ -24,6 +24,8 @@ from tests.pipelines.scanning import Source, write
 from tests.pipelines.stand_ins import Website, Wiki
 
 READERS = ("hr", "ops", "guest")
+FOLLOWED = {"kafka", "postgres"}
+"""These need a server, and have tests of their own."""
 
 
 class Subject(NamedTuple):
@@ -215,7 +217,7 @@ def confluence(tmp_path, server):
     return Subject(source, publish, lambda: wiki.broken.append("pages.*cursor"), restrict)
 
 
-@pytest.fixture(params=kinds())
+@pytest.fixture(params=sorted({*kinds()} - FOLLOWED))
 def subject(request):
     subject = request.getfixturevalue(request.param)
     subject.publish({"a": "Apples", "b": "Beans"})
@@ -360,7 +362,7 @@ OVER_HTTP = {
 }
 
 
-@pytest.fixture(params=sorted({*kinds()} - {"folder", "sql", "table"}))
+@pytest.fixture(params=sorted({*kinds()} - {"folder", "sql", "table", *FOLLOWED}))
 def over_http(request, world, server, monkeypatch):
     monkeypatch.setenv("SECRET", SECRET)
     return world.declare("s", kind=request.param, **OVER_HTTP[request.param](server.home))

@@ -48,7 +48,7 @@ def test_retry_after_holds_for_every_way_of_asking_and_across_a_restart(world, s
     assert scans_after(world, watcher, 7 * HOUR, 11, 1_800) == [True, False, False]
     for each in (watcher, watcher_of(world)):
         assert "left alone" in each.scan(force=True).reason
-        assert (each.refetch(["1"]), each.reconcile(5)) == ({}, (0, 0))
+        assert (each.refetch(["1"]), each.reconcile(5)) == (({}, False), (0, 0))
     assert len(server.requests) == 2
     server.answer = lambda _: ROWS
     world.clock.advance(1_800)

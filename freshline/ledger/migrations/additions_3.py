@@ -12,4 +12,4 @@ INDEXES = tuple(
     for index in schema.events.indexes | schema.versions.indexes
     if index.name in ("events_of_setbacks", "versions_by_effect", "versions_by_lapse")
 )
-TABLES = (answer_schema.tickets, answer_schema.arrivals)
+TABLES = (answer_schema.tickets, answer_schema.arrivals, schema.streams, schema.partitions)

@@ -74,7 +74,7 @@ async def find_changes(
     reading = replace(query, deadline_us=query.deadline_us - min(_REPLY_US, left_us // 4))
     page = await page_apart(ledger, reading, asked, ground, after)
     wanted = worth_refetching(((edit.document, stands) for edit, stands in page.withheld.values()), ground.rules)
-    confirmed, _ = await refetch(
+    (confirmed, _), _ = await refetch(
         searcher.stages.refetch, wanted, (reading.deadline_us - ledger.clock()) / 2 / SECOND_US
     )
     if confirmed:

@@ -15,12 +15,17 @@ def kinds() -> list[str]:
     return [module.name for module in iter_modules(__path__) if not module.ispkg and module.name != "contract"]
 
 
+def connector_of(kind: str) -> type[Connector[Any]]:
+    connector: type[Connector[Any]] = import_module(f"{__name__}.{kind}").CONNECTOR
+    return connector
+
+
 def open_connector(name: str, config: Config) -> Connector[Any]:
     source = config.sources[name]
     if source.kind not in kinds():
         choices = ", ".join(sorted([*kinds(), "push"]))
         raise Invalid(f"sources.{name}.kind: there is no kind {source.kind!r}; choose from {choices}")
-    connector: type[Connector[Any]] = import_module(f"{__name__}.{source.kind}").CONNECTOR
+    connector = connector_of(source.kind)
     try:
         settings = connector.Settings.model_validate(source.model_extra)
     except ValidationError as error:

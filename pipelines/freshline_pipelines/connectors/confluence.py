@@ -1,10 +1,11 @@
 """The pages of Confluence Cloud's spaces and their attachments, each with those who may read it there."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain, islice, takewhile
 from typing import Annotated, Any, ClassVar
 
 import httpx
@@ -22,9 +23,13 @@ from freshline_pipelines.connectors.common.wiki import Api, Json, WikiSettings
 from freshline_pipelines.connectors.contract import (
     Allow,
     Connector,
+    Delta,
+    Follower,
     Item,
     Known,
     Listing,
+    Log,
+    Polled,
     Record,
     SourceError,
     Vanished,
@@ -35,11 +40,15 @@ from freshline_pipelines.parsers import supported
 _REVISION = 2
 """Raise it when pages are read differently, so that unchanged ones are read again."""
 _TYPICAL_PAGE_BYTES = 10_000
+_MAX_EDITS = 100
+"""Of more, a listing reads the access with fewer requests."""
 
 
 class ConfluenceSettings(WikiSettings):
     spaces: Annotated[OneOrMore[Annotated[str, Field(pattern=r"^[\w~:.@-]+$")]], Field(min_length=1)]
     attachments: bool = True
+    poll: bool = True
+    """Between scans, for the pages that were edited."""
     media_url: Url = "https://api.media.atlassian.com"
     """The one other host that a download may be redirected to. It is sent no credentials."""
     metadata: Metadata = Field(default_factory=dict)
@@ -72,9 +81,7 @@ class Confluence(Connector[ConfluenceSettings]):
         api, listing = Api(self.settings, self.step), Listing(hides=True)
         readers, pages, failed = Readers(api, self.settings), dict[str, _Content](), dict[str, str]()
         with closing(api.session), _as_described():
-            spaces = {
-                each["key"]: each["id"] for each in api.all("/api/v2/spaces", keys=",".join(self.settings.spaces))
-            }
+            spaces = self._spaces(api)
             for key in self.settings.spaces:
                 if key not in spaces:
                     failed[key] = f"there is no space {key} that the token may see"
@@ -94,6 +101,55 @@ class Confluence(Connector[ConfluenceSettings]):
             absent = (each for id_, each in known.items() if id_ not in items)
             listing.unreached = {each.id for each in absent if _is_within(each, failed, pages if failures else ())}
         return listing
+
+    def look(self, locators: Collection[str], known: Mapping[str, Known]) -> Listing | None:
+        """Only pages that are still in their spaces."""
+        if any(each.count("/") != 1 for each in locators):
+            return None
+        api, pages = Api(self.settings, self.step), []
+        with closing(api.session), _as_described():
+            spaces = self._spaces(api)
+            for key, id_ in (each.split("/") for each in locators):
+                page = api.get(f"/api/v2/pages/{id_}")
+                pages += [(key, page)] * (page["status"] == "current" and page["spaceId"] == spaces.get(key))
+            return self._with_access(api, spaces, pages)
+
+    @property
+    def has_log(self) -> bool:
+        return self.settings.poll
+
+    def follow(self, cursor: Mapping[str, Any], follower: Follower) -> Log:
+        return Polled(self._edited, cursor)
+
+    def _edited(self, cursor: Mapping[str, Any]) -> Delta:
+        """The cursor has the time of each space's last edit. Deletions, restrictions and attachments leave none."""
+        api, delta, pages = Api(self.settings, self.step), Delta(), []
+        with closing(api.session), _as_described():
+            spaces = self._spaces(api)
+            for key, id_ in spaces.items():
+                newest = api.all(f"/api/v2/spaces/{id_}/pages", status="current", sort="-modified-date", limit=25)
+                first = [*islice(newest, 1)]
+                since = cursor.get(key, _edited_s(first[0]) if first else 0)
+                edited = [*islice(takewhile(partial(_is_edited, since), chain(first, newest)), _MAX_EDITS + 1)]
+                delta.cursor[key] = max([since, *map(_edited_s, edited)])
+                pages += [(key, page) for page in edited]
+            listing = self._with_access(api, spaces, pages) if len(pages) <= _MAX_EDITS else None
+        delta.listing, delta.needs_listing = listing or Listing(), listing is None
+        return delta
+
+    def _spaces(self, api: Api) -> dict[str, str]:
+        """The id of each that the token may see, by its key."""
+        found = api.all("/api/v2/spaces", keys=",".join(self.settings.spaces))
+        return {each["key"]: each["id"] for each in found if each["key"] in self.settings.spaces}
+
+    def _with_access(self, api: Api, spaces: Mapping[str, str], pages: Sequence[tuple[str, Json]]) -> Listing | None:
+        """Each page comes after its space's key. `None` if some of their access cannot be read."""
+        readers = Readers(api, self.settings)
+        keys = () if self._has_default else {key for key, _ in pages}
+        viewers = {key: readers.of_space(key, spaces[key]) for key in keys}
+        readers.place(page for _, page in pages)
+        items: list[Item] = [self._item(it, key, readers.of_page(it["id"], viewers.get(key))) for key, it in pages]
+        return None if readers.problem else Listing(items, age_s=api.session.age_s)
 
     def fetch(self, item: Item) -> Record:
         assert isinstance(item, _Content)
@@ -159,6 +215,14 @@ class Confluence(Connector[ConfluenceSettings]):
     @cached_property
     def _media(self) -> Session:
         return self._api.session.stranger(self.settings.media_url)
+
+
+def _edited_s(page: Json) -> float:
+    return datetime.fromisoformat(page["version"]["createdAt"]).timestamp()
+
+
+def _is_edited(since_s: float, page: Json) -> bool:
+    return _edited_s(page) > since_s
 
 
 def _is_within(document: Known, spaces: Collection[str], attached_to: Collection[str]) -> bool:

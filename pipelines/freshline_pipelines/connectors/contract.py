@@ -1,4 +1,5 @@
-"""What a connector is: it lists a source and fetches what changed. Scans do the rest (see `scan.py`).
+"""What a connector is: it lists a source and fetches what changed. Scans do the rest (see `scan.py`). It may
+also give the changes since a cursor, for `follower.py`.
 
 A connector is one module in this package, named after its `kind`, whose `CONNECTOR` is a `Connector` subclass.
 """
@@ -10,11 +11,16 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
 from threading import Event
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from freshline import scratch
+from freshline.clock import Clock
 from freshline.config import Config, Section
+from freshline.freshness.cursors import Reached
 from freshline.ledger.sources import AccessFrom
+from freshline.shards.changes import Change, Content
+
+CANARY = "freshline-canary"
 
 
 class SourceError(Exception):
@@ -80,6 +86,10 @@ class Record:
     earlier: Sequence["Record"] = ()
     """The revisions that no scan saw, oldest first. They go into its history, and are never served."""
 
+    def content(self, unreadable: str | None = None) -> Content:
+        names = ("text", "payload", "filename", "title", "uri", "metadata", "valid_from", "valid_until")
+        return Content(unreadable=unreadable, **{name: getattr(self, name) for name in names})
+
 
 @dataclass(frozen=True, slots=True)
 class Item:
@@ -97,6 +107,8 @@ class Item:
     """Set where listing has already read it, as with a feed's entries."""
     earlier: Sequence[str] = field(default=(), kw_only=True)
     """The connector's own names for its record's `earlier`."""
+    changed_at: datetime | None = field(default=None, kw_only=True)
+    """When a log says that it changed. Its record's own time counts first."""
 
     @property
     def needs_worker(self) -> bool:
@@ -117,6 +129,8 @@ class Listing:
     """The source is just as it was when `cursor` was returned, so `items` is left empty."""
     hides: bool = False
     """True where absence may mean that access was taken away. What is absent and cannot be removed yet is hidden."""
+    is_certain: bool = False
+    """It cannot have been cut short, nor be of another source than the last. What it lacks is gone, however much."""
     snapshot_at: datetime | None = None
     """The time that an export states for itself; it confirms the source as of then, not as of the scan."""
     age_s: float = 0
@@ -133,6 +147,67 @@ class Listing:
     duplicate_keys: list[str] = field(default_factory=list)
     rekeyed: list[tuple[str, str]] = field(default_factory=list)
     """(removed id, added id) pairs that look like one thing under a new key."""
+
+
+@dataclass(slots=True)
+class Delta:
+    """What has changed since the one before, or since the cursor."""
+
+    listing: Listing = field(default_factory=Listing)
+    """The documents that have changed, with their access. It has them as they are now, and not as they were then."""
+    removed: dict[str, datetime | None] = field(default_factory=dict)
+    """By id, with when. Such a source's ids are its locators."""
+    revision: int = 0
+    """The log's position, as the revision of all these."""
+    events: list[Change] = field(default_factory=list)
+    """In the place of those three, where the log is all that there is. Each has its revision."""
+    cleared_by: int = 0
+    """The revision of an event that deletes every document."""
+    needs_listing: bool = False
+    """The log does not say all that has changed up to here, as after a cursor that has expired."""
+    cursor: dict[str, Any] = field(default_factory=dict)
+    """JSON without any document's text or id."""
+    reached: dict[str, Reached] = field(default_factory=dict)
+    """By partition, or under "" if there are none. Only a log that holds every change can say."""
+    position: str | None = None
+    retained_bytes: int | None = None
+    """These two are for the status."""
+
+
+class Follower(NamedTuple):
+    name: str
+    """Stays the same, and is no other source's or installation's."""
+    clock: Clock
+    tick_s: float
+    """How often to find out how far the log is complete."""
+
+
+class Log(ABC):
+    """A source's changes from a cursor on. After any failure it is closed, and opened again at the last cursor."""
+
+    def wait(self) -> None:  # noqa: B027
+        """Until there may be something to read, or for a tick. One that has to be polled does not wait."""
+
+    @abstractmethod
+    def read(self) -> Delta: ...
+
+    def committed(self) -> None:  # noqa: B027
+        """The last delta and its cursor are durable, so the source need not keep what came before."""
+
+    def close(self) -> None:  # noqa: B027
+        pass
+
+
+class Polled(Log):
+    """For a source that keeps nothing open, and can be asked what has changed since a cursor."""
+
+    def __init__(self, since: Callable[[Mapping[str, Any]], Delta], cursor: Mapping[str, Any]) -> None:
+        self._since, self._cursor = since, cursor
+
+    def read(self) -> Delta:
+        delta = self._since(self._cursor)
+        self._cursor = delta.cursor
+        return delta
 
 
 S = TypeVar("S", bound=Section)
@@ -153,6 +228,10 @@ class Connector(ABC, Generic[S]):
     """The settings that decide who may see what, and that take a scan to apply. A change suspends the source."""
     BY_LOCATOR: ClassVar[set[str]] = set()
     """Those that `permitted` applies at once."""
+    LOG: ClassVar[Literal["edits", "whole"]] = "edits"
+    """What `follow` gives. A `whole` log has deletions and access too, so it confirms the source without a scan."""
+    IS_LISTED: ClassVar[bool] = True
+    """Otherwise the log is all that there is."""
 
     def __init__(self, settings: S, config: Config, name: str) -> None:
         self.settings = settings
@@ -210,6 +289,31 @@ class Connector(ABC, Generic[S]):
         `None` asks for a full listing instead.
         """
         return None
+
+    @property
+    def has_log(self) -> bool:
+        return self.LOG == "whole"
+
+    def follow(self, cursor: Mapping[str, Any], follower: Follower) -> Log:
+        """Where it `has_log`. The cursor is empty at first, and after a change of `SCOPE`."""
+        raise NotImplementedError
+
+    def forced(self, cursor: Mapping[str, Any]) -> dict[str, Any]:
+        """The cursor once someone has accepted what holds its log back. An empty one starts again."""
+        return {**cursor}
+
+    @classmethod
+    def release(cls, cursor: Mapping[str, Any]) -> None:
+        """Frees what the source keeps for this cursor's sake. The settings are gone by then."""
+
+    @property
+    def canary_locator(self) -> str | None:
+        """Where the settings let a canary be written to the source."""
+        return None
+
+    def write_canary(self, text: str | None) -> None:
+        """`None` removes it."""
+        raise NotImplementedError
 
 
 class Vanished(Exception):

@@ -12,6 +12,7 @@ from typing import ClassVar, NamedTuple
 
 from freshline_pipelines.connectors.common.disk import SETTLE_S, read_settled, version, watch_paths
 from freshline_pipelines.connectors.common.files import (
+    CANARY_FILE,
     FileConnector,
     FileSettings,
     Rules,
@@ -28,6 +29,7 @@ from freshline_pipelines.connectors.contract import Allow, Item, Known, Listing,
 class FolderSettings(FileSettings):
     path: Text
     watch: bool = True
+    canary: bool = False
 
 
 class _File(NamedTuple):
@@ -171,6 +173,22 @@ class Folder(FileConnector[FolderSettings]):
             return not (ours or hidden(path) or rules.excludes(path))
 
         return watch_paths(root, matters, stop)
+
+    @property
+    def canary_locator(self) -> str | None:
+        return CANARY_FILE if self.settings.canary else None
+
+    def write_canary(self, text: str | None) -> None:
+        """Never through a link that someone has put in its place."""
+        self.require_canary_admitted()
+        file = self._root() / CANARY_FILE
+        try:
+            file.unlink(missing_ok=True)
+            if text:
+                with file.open("x") as written:
+                    written.write(text)
+        except OSError as error:
+            raise SourceError(f"cannot write {CANARY_FILE}: {error.strerror}") from None
 
     def _root(self) -> Path:
         return _real(self.base / Path(self.settings.path).expanduser())

@@ -3,8 +3,8 @@
 A key is any text, such as `a//b` or `/c`. botocore takes it so, where libraries that model paths refuse the bucket.
 """
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Collection, Mapping
+from functools import cached_property, partial
 from typing import Any, ClassVar, Literal
 
 import botocore.config
@@ -13,7 +13,14 @@ from botocore.exceptions import BotoCoreError, ClientError
 from pydantic import Field
 
 from freshline.clock import Duration
-from freshline_pipelines.connectors.common.files import FileConnector, FileSettings, Rules, refuse_if_large, version_of
+from freshline_pipelines.connectors.common.files import (
+    CANARY_FILE,
+    FileConnector,
+    FileSettings,
+    Rules,
+    refuse_if_large,
+    version_of,
+)
 from freshline_pipelines.connectors.common.settings import Variable, secret
 from freshline_pipelines.connectors.common.web import retry_in_s
 from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, SourceError, Vanished
@@ -31,6 +38,7 @@ class S3Settings(FileSettings):
     secret_key_env: Variable = "AWS_SECRET_ACCESS_KEY"
     session_token_env: Variable | None = None
     timeout: Duration = 60
+    canary: bool = False
 
     @property
     def place(self) -> tuple[str, str]:
@@ -56,8 +64,7 @@ class S3(FileConnector[S3Settings]):
                 for entry in page.get("Contents", []):
                     last, is_in_order = entry["Key"], is_in_order and last < entry["Key"]
                     if not entry["Key"].endswith("/") and rules.admits(path := entry["Key"].removeprefix(prefix)):
-                        version = f"{entry['LastModified'].timestamp()} {entry.get('ETag', '')}"
-                        items.append(rules.item(path, path, version, entry["Size"]))
+                        items.append(_item(rules, path, entry))
         except _ERRORS as error:
             problem = f"cannot list {self.settings.url}: {_cause(error)}"
         listing = rules.listing(items, known)
@@ -65,6 +72,30 @@ class S3(FileConnector[S3Settings]):
         if problem and last and is_in_order:
             listing.unreached = {id_ for id_, document in known.items() if prefix + document.locator > last}
         return listing
+
+    def look(self, locators: Collection[str], known: Mapping[str, Known]) -> Listing | None:
+        """A key comes first among those that begin with it. A HEAD would give its time less exactly."""
+        (bucket, prefix), rules, items = self.settings.place, Rules(self.settings), []
+        try:
+            for path in filter(rules.admits, locators):
+                found = self._client.list_objects_v2(Bucket=bucket, Prefix=prefix + path, MaxKeys=1).get("Contents", [])
+                items += [_item(rules, path, entry) for entry in found if entry["Key"] == prefix + path]
+        except _ERRORS:
+            return None
+        return Listing(items)
+
+    @property
+    def canary_locator(self) -> str | None:
+        return CANARY_FILE if self.settings.canary else None
+
+    def write_canary(self, text: str | None) -> None:
+        self.require_canary_admitted()
+        bucket, prefix = self.settings.place
+        write = partial(self._client.put_object, Body=text.encode()) if text else self._client.delete_object
+        try:
+            write(Bucket=bucket, Key=prefix + CANARY_FILE)
+        except _ERRORS as error:
+            raise SourceError(f"cannot write {CANARY_FILE}: {_cause(error)}") from None
 
     def fetch(self, item: Item) -> Record:
         refuse_if_large(item.size)
@@ -107,6 +138,10 @@ class S3(FileConnector[S3Settings]):
         """botocore's own retries pass over `Retry-After`. No reply at all counts as a 503."""
         status, headers = (response[0].status_code, response[0].headers) if response else (503, {})
         return retry_in_s(self.settings.url, status, headers.get("retry-after"), attempts)
+
+
+def _item(rules: Rules, path: str, entry: Mapping[str, Any]) -> Item:
+    return rules.item(path, path, f"{entry['LastModified'].timestamp()} {entry.get('ETag', '')}", entry["Size"])
 
 
 def _cause(error: Exception) -> str:

@@ -1,7 +1,6 @@
 """The rows of a query, through SQLAlchemy. They are streamed in one read-only transaction."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from math import ceil
 from pathlib import Path
@@ -13,11 +12,12 @@ from pydantic import model_validator
 
 from freshline.clock import Duration
 from freshline_pipelines.connectors.common.keys import list_rows
-from freshline_pipelines.connectors.common.rows import Row, RowConnector, RowSettings
+from freshline_pipelines.connectors.common.rows import Row, RowConnector, RowSettings, key_parts
 from freshline_pipelines.connectors.common.settings import Text, Variable, secret
-from freshline_pipelines.connectors.contract import Known, Listing, SourceError
+from freshline_pipelines.connectors.contract import Delta, Follower, Known, Listing, Log, Polled, SourceError
 
 _ROWS_AT_ONCE = 2_000
+_ALL = sa.text("*")
 _READ_ONLY = {
     "postgresql": ["SET TRANSACTION READ ONLY", "SET LOCAL statement_timeout = {timeout_ms}"],
     "mysql": ["START TRANSACTION READ ONLY"],
@@ -33,6 +33,8 @@ class SqlSettings(RowSettings):
     url_env: Variable | None = None
     query: Text
     timeout: Duration = 600
+    poll: bool = True
+    """Between scans, for the rows whose `columns.changed_at` is new."""
 
     @model_validator(mode="after")
     def _one_url(self) -> Self:
@@ -57,15 +59,62 @@ class Sql(RowConnector[SqlSettings]):
             with connection.exec_driver_sql(self.settings.query, execution_options=options) as result:
                 return list_rows(self._rows(result), self.settings, known)
 
+    def look(self, locators: Collection[str], known: Mapping[str, Known]) -> Listing | None:
+        """By the key's first column. SQLite compares text and numbers as they are, so it is given both."""
+        first = [key_parts(each, len(self.settings.key))[0] for each in locators]
+        try:
+            with self._reading() as connection:
+                numbers = [int(it) for it in first if it.isdecimal() and connection.dialect.name == "sqlite"]
+                (key,) = self._columns(connection, self.settings.key[0])
+                listing = self._where(connection, key.in_([*map(_untyped, (*first, *numbers))]))
+        except (SourceError, OverflowError):  # Not every query can stand inside another.
+            return None
+        return listing if known.keys() <= {item.id for item in listing.items} else None
+
+    @property
+    def has_log(self) -> bool:
+        return self.settings.poll and "." not in (self.settings.columns.changed_at or ".")
+
+    def follow(self, cursor: Mapping[str, Any], follower: Follower) -> Log:
+        return Polled(self._changed, cursor)
+
+    def _changed(self, cursor: Mapping[str, Any]) -> Delta:
+        """A row may be committed after one with a later time, so a time is asked for until a poll after it was seen."""
+        with self._reading() as connection:
+            key, updated = self._columns(connection, self.settings.key[0], self.settings.columns.changed_at or "")
+            highest = connection.scalar(sa.select(sa.func.max(updated)).select_from(self._inner))
+            highest = highest if isinstance(highest, int | float | str | None) else str(highest)
+            delta = Delta(cursor={"settled": cursor.get("highest", highest), "highest": highest})
+            if highest is not None and highest != (settled := cursor.get("settled", highest)):
+                is_later = updated.is_not(None) if settled is None else updated > _untyped(settled)
+                keys = sa.select(key).select_from(self._inner).where(is_later).correlate(None)
+                count = connection.scalar(sa.select(sa.func.count()).select_from(keys.subquery())) or 0
+                # By their keys, since a key's other rows have a say in its access.
+                delta.needs_listing = count > _ROWS_AT_ONCE
+                delta.listing = Listing() if delta.needs_listing else self._where(connection, key.in_(keys))
+                delta.cursor |= {"settled": highest} if delta.needs_listing else {}
+        return delta
+
+    @property
+    def _inner(self) -> sa.Subquery:
+        written = self.settings.query.strip().rstrip(";").replace(":", r"\:")
+        return sa.text(f"{written}\n").columns().subquery("listed")
+
+    def _columns(self, connection: sa.Connection, *names: str) -> Sequence[sa.ColumnElement[Any]]:
+        headers = connection.execute(sa.select(_ALL).select_from(self._inner).where(sa.false())).keys()
+        found = {self._mapper.name(header): header for header in headers}
+        self._mapper.require(names, found)
+        return [sa.column(found[name]) for name in names]
+
+    def _where(self, connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Listing:
+        with connection.execute(sa.select(_ALL).select_from(self._inner).where(condition)) as result:
+            return list_rows(self._rows(result), self.settings, {})
+
     def _rows(self, result: sa.CursorResult[Any]) -> Iterator[tuple[str, Row]]:
         if not result.returns_rows:
             raise SourceError("the query returns no rows; expected a SELECT")
         headers = [*result.keys()]
-        names = Counter(name for name in map(self._mapper.name, headers) if name not in self.settings.ignore)
-        if repeated := [name for name, count in names.items() if count > 1]:
-            raise SourceError(f"the query gives the column {repeated[0]} twice; name one of them with AS")
-        needed = {*self.settings.key, *self.settings.columns.named()}
-        self._mapper.require([name for name in needed if name.partition(".")[0] not in names], names)
+        self._mapper.require_columns(headers, self.settings.key)
         for number, values in enumerate(result, 1):
             self.step()
             yield f"row {number}", self._mapper.row(dict(zip(headers, values, strict=True)))
@@ -99,6 +148,15 @@ class Sql(RowConnector[SqlSettings]):
         elif url.get_driver_name().startswith("psycopg") and "connect_timeout" not in url.query:
             url = url.update_query_dict({"connect_timeout": str(ceil(min(self.settings.timeout, 30)))})
         return sa.create_engine(url, poolclass=sa.NullPool)
+
+
+def _untyped(value: object) -> sa.ColumnElement[Any]:
+    """The database reads it as its column's type."""
+    return sa.bindparam(None, value, _Untyped())
+
+
+class _Untyped(sa.types.UserDefinedType[Any]):
+    cache_ok = True
 
 
 def _parsed(text: str) -> sa.URL:

@@ -3,6 +3,8 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
+from rich.filesize import decimal
+
 from freshline.api.status import Percentiles, ServiceStatus, SourceStatus
 from freshline.client import Client
 from freshline.errors import NotFound
@@ -107,6 +109,13 @@ def _remarks(name: str, source: SourceStatus, most: int | None) -> Iterator[Part
         yield f"its permissions lapse once they are unconfirmed for {span(source.access_limit_s)}"
     if source.watermark_held:
         yield f"the watermark is held: {source.watermark_held}"
+    if (log := source.log) and log.position:
+        retained = "" if log.retained_bytes is None else f", and the server keeps {decimal(log.retained_bytes)} for it"
+        yield f"its log is committed up to {log.position}{retained}"
+    for each in [each for each in source.partitions if each.stalled or most is None][:most]:
+        confirmed = f"confirmed at {when(each.watermark)}" if each.watermark else "never confirmed"
+        state = f"partition {each.name or '(unnamed)'}: {'stalled, ' * each.stalled}{confirmed}"
+        yield (state, "red") if each.stalled else state
     if source.canary and source.canary.error:
         yield f"the canary failed at {when(source.canary.at)}: {source.canary.error}"
     if source.updates_pending:

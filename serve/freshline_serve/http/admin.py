@@ -1,6 +1,7 @@
 """Tokens, sources and jobs."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 from fastapi import Request
@@ -17,7 +18,7 @@ from freshline.api.admin import (
     TokenRequest,
 )
 from freshline.config import SourceSettings
-from freshline.errors import Conflict
+from freshline.errors import Conflict, Unavailable
 from freshline.ledger import tokens
 from freshline.ledger.sources import Policy, change_source, find_source
 from freshline.shards import removal
@@ -86,7 +87,10 @@ async def delete_source(source: SourceName, request: Request) -> DeletedSource:
     """Deletes every document of a push source, or of one that has left the configuration file. History stays."""
     service, caller = admit(request, "admin", source)
     delete = partial(removal.delete_source, service.ledger, service.owners, caller.tenant, source)
-    return DeletedSource(source=source, documents=await service.writes.withdrawals.run(delete))
+    documents = await service.writes.withdrawals.run(delete)
+    with suppress(Unavailable):  # The Scheduler comes to it anyway.
+        await outcome(service.scheduler.release_logs)
+    return DeletedSource(source=source, documents=documents)
 
 
 @routes.post("/v1/sources/{source}/backfill")

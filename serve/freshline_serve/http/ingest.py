@@ -24,6 +24,7 @@ from freshline.shards.backlog import Unfinished
 from freshline.shards.changes import Change
 from freshline.shards.events import change_of, result_of
 from freshline.shards.routing import Reply
+from freshline.telemetry import continuing, span
 from freshline_pipelines.parsers import MAX_FILE_BYTES, supported
 from freshline_serve.calls import outcome
 from freshline_serve.http import bodies
@@ -53,7 +54,8 @@ async def events(
 
     queue = service.writes.withdrawals if bodies.only_withdraws(body) else service.writes.content
     # Text is observed and indexed in one commit, and every query first catches up: accepted is searchable.
-    acknowledgement = await queue.run(write, arrival, len(body))
+    with continuing(request.headers), span("write", bytes=len(body)):
+        acknowledgement = await queue.run(write, arrival, len(body))
     if wait == "embedded":
         await service.writes.embedded(arrival.tenant, source, [each.id for each in acknowledgement.results if each.id])
     return as_json(acknowledgement)
@@ -70,6 +72,7 @@ async def upload(
     revision: Annotated[int | None, Form()] = None,
     revision_label: Field = None,
     offset: Annotated[int | None, Form()] = None,
+    partition: Field = None,
     title: Field = None,
     uri: Field = None,
     changed_at: Field = None,
@@ -95,16 +98,17 @@ async def upload(
         change = change_of("upsert", attributes, arrived_us, payload=file.file.read(), filename=filename)
         return change, service.writes.changes(arrival, [change])
 
-    change, reply = await service.writes.content.run(write, arrival, file.size or 0)
-    result = reply.results[0]
-    if result.awaits:
-        parse = (service.scheduler.parse, tenant, source, [Unfinished(change.id, result.awaits)])
-        if wait == "accepted":
-            later.add_task(outcome, *parse)
-        elif parsed := await outcome(*parse):
-            result = result._replace(quarantined=parsed[0].quarantined)
-        else:  # It is all scans, and waits its turn for OCR.
-            await service.writes.parsed(tenant, source, change.id)
+    with continuing(request.headers), span("write", bytes=file.size or 0):
+        change, reply = await service.writes.content.run(write, arrival, file.size or 0)
+        result = reply.results[0]
+        if result.awaits:
+            parse = (service.scheduler.parse, tenant, source, [Unfinished(change.id, result.awaits)])
+            if wait == "accepted":
+                later.add_task(outcome, *parse)
+            elif parsed := await outcome(*parse):
+                result = result._replace(quarantined=parsed[0].quarantined)
+            else:  # It is all scans, and waits its turn for OCR.
+                await service.writes.parsed(tenant, source, change.id)
     if wait == "embedded":
         await service.writes.embedded(tenant, source, [change.id])
     return Acknowledgement(results=[result_of(change, result)], ledger=reply.head)
@@ -139,7 +143,8 @@ async def sync(
     """Scans now. `force` carries out removals that were held, up to the scan whose `generation` is given as `shown`."""
     service, caller = admit(request, "writer", source)
     await asyncio.to_thread(service.writes.policy, caller.tenant, source, pushed=False)
-    manifest: ScanManifest = await outcome(service.scheduler.sync, source, force, shown)
+    with continuing(request.headers), span("sync"):
+        manifest: ScanManifest = await outcome(service.scheduler.sync, source, force, shown)
     if manifest.held:
         await asyncio.to_thread(scans.show, service.ledger, caller.tenant, manifest)
     if wait == "embedded":

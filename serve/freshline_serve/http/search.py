@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 
 from fastapi import Query as Parameter
 from fastapi import Request, Response
-from opentelemetry import context, propagate, trace
+from opentelemetry import trace
 from pydantic import AfterValidator, Field
 
 from freshline.answering.chat import claims_of
@@ -17,7 +17,7 @@ from freshline.errors import FreshlineError, Invalid
 from freshline.query.messages import Query
 from freshline.query.plan import plan
 from freshline.query.record import Origin
-from freshline.telemetry import span
+from freshline.telemetry import continuing, span
 from freshline_serve.http.common import as_json, router
 from freshline_serve.http.streams import EVENT_STREAM, event, streamed, unless_gone
 from freshline_serve.service import Service
@@ -96,12 +96,8 @@ async def _run(
     service: Service = request.app.state.service
     caller, arrived_us, headers = request.state.caller, request.state.arrived_us, request.headers
     query = plan(caller, body, arrived_us, answering, service.config.has_hosted_model)
-    outer = context.attach(propagate.extract(headers) if "traceparent" in headers else context.get_current())
-    try:
-        with span("search", k=query.k) as current:
-            result = await run(query, origin_of(request), arrived_us)
-            current.set_attributes({"status": result.status, "evidence": len(result.evidence)})
-    finally:
-        context.detach(outer)
+    with continuing(headers), span("search", k=query.k) as current:
+        result = await run(query, origin_of(request), arrived_us)
+        current.set_attributes({"status": result.status, "evidence": len(result.evidence)})
     asyncio.get_running_loop().call_soon(service.metrics.observe, caller.tenant, result)  # After the reply has gone.
     return result

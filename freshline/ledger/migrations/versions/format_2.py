@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from alembic import context, op
 
 from freshline.ledger import schema
+from freshline.ledger.columns import Json
 from freshline.ledger.migrations import additions_3, answer_log_2, rows_2, tables_2
 
 revision = "2"
@@ -36,6 +37,11 @@ def upgrade() -> None:
     events = old.tables["old_events"]
     connection.execute(schema.events.insert().from_select(events.c.keys(), sa.select(events)))
     rows_2.convert(connection, {name.removeprefix("old_"): table for name, table in old.tables.items()})
+    op.add_column("sources", sa.Column("offsets", Json))  # Format 3 has it no more.
+    op.execute(
+        "UPDATE sources SET offsets = "
+        "(SELECT offsets FROM old_sources AS old WHERE old.tenant = sources.tenant AND old.name = sources.name)"
+    )
 
     old.drop_all(connection, checkfirst=False)
     for table in tables.values():

@@ -1,9 +1,9 @@
-"""Format 3: passages are stored in runs, arrivals have tickets, and what a scan could not confirm is marked."""
+"""Format 3: passages are stored in runs, arrivals have tickets, logs have cursors, and doubts are marked."""
 
 import sqlalchemy as sa
 from alembic import context, op
 
-from freshline.ledger.migrations import runs_3, sealing_3
+from freshline.ledger.migrations import partitions_3, runs_3, sealing_3
 from freshline.ledger.migrations.additions_3 import COLUMNS, INDEXES, TABLES
 
 revision = "3"
@@ -18,6 +18,7 @@ def upgrade() -> None:
         index.create(connection)
     for table in TABLES:
         table.create(connection)
+    partitions_3.upgrade(connection)
     runs_3.upgrade(connection)
     sealing_3.upgrade(connection, context.config.attributes["ledger"])
     op.execute("DELETE FROM manifests")  # Segments have a new column, and are built again.

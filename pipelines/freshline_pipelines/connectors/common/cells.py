@@ -22,7 +22,7 @@ _GROUPED_NUMBER = {
     for mark, groups in (".,", ",.")
 }
 _NO_VALUE = re.compile(r"NaN|[nN]/[aA]|#N/A|#NAME\?|#(?:DIV/0|VALUE|REF|NUM|NULL)!")
-_UNIX_TIME = re.compile(r"([0-9]{10})(?:[0-9]{3}|\.[0-9]+)?")
+_UNIX_TIME = re.compile(r"([0-9]{10})(?:(?:[0-9]{3}){1,3}|\.[0-9]+)?")
 _YEAR_FIRST = re.compile(r"\d{4}[-/.]|\d{8}")
 _ZONE_HOURS = {
     **dict.fromkeys(["UTC", "UT", "GMT", "Z", "z", "WET"], 0),

@@ -16,7 +16,7 @@ from freshline.config import Section
 from freshline.labels import usual
 from freshline_pipelines.connectors.common.globs import Glob, Globs, plain
 from freshline_pipelines.connectors.common.settings import Metadata, OneOrMore, Text, digest
-from freshline_pipelines.connectors.contract import Allow, Connector, Item, Known, Listing, Record, SourceError
+from freshline_pipelines.connectors.contract import CANARY, Allow, Connector, Item, Known, Listing, Record, SourceError
 from freshline_pipelines.parsers import MAX_FILE_BYTES, supported
 
 _HIDDEN = re.compile(r"(?:^|/)(?:\.|~\$)|(?:~|\.(?:tmp|temp|part|partial|crdownload|swp)|___jb_\w+___)$")
@@ -62,6 +62,9 @@ class FileSettings(PathSettings):
         return Record(
             payload=payload, filename=path, uri=uri, changed_at=changed_at, revision_label=label, metadata=self.metadata
         )
+
+
+CANARY_FILE = f"{CANARY}.md"
 
 
 class Rules:
@@ -138,6 +141,10 @@ class FileConnector(Connector[F]):
     def permitted(self, known: Mapping[str, Known]) -> Mapping[str, Allow]:
         rules, paths = Rules(self.settings), {id_: self.path_of(each.locator) for id_, each in known.items()}
         return {id_: rules.allow(path) for id_, path in paths.items() if rules.wants(path)}
+
+    def require_canary_admitted(self) -> None:
+        if not Rules(self.settings).admits(CANARY_FILE):
+            raise SourceError(f"`include` or `exclude` leaves out {CANARY_FILE}")
 
     def path_of(self, locator: str) -> str:
         """What the globs are matched against."""

@@ -53,9 +53,12 @@ class Readers:
         )
         return [*self._unresolved, *named]
 
+    def place(self, pages: Iterable[Json]) -> None:
+        self._parents |= {page["id"]: _parent(page) for page in pages}
+
     def learn(self, key: str, pages: Iterable[Json]) -> None:
         """A search gives restrictions in bulk. Its index lags, so what it leaves out is asked for singly."""
-        self._parents |= {page["id"]: _parent(page) for page in pages}
+        self.place(pages)
         cql, expand = f'type=page and space="{key}"', ",".join(f"restrictions.read.{each}" for each in _EXPAND)
         with unless_busy(), suppress(KeyError):
             for found in self._api.all("/rest/api/content/search", cql=cql, expand=expand, limit=100):

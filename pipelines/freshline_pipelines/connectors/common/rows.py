@@ -5,13 +5,14 @@ quarantines its own row alone.
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time
 from functools import cached_property, lru_cache, partial
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 from unicodedata import normalize
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, model_validator
@@ -133,6 +134,14 @@ class RowMapper:
         if missing := sorted(set(needed).difference(present)):
             raise SourceError(f"there is no column {', '.join(missing)}; correct the settings, or use rename")
 
+    def require_columns(self, headers: Sequence[str], key: Collection[str]) -> None:
+        """Of a database's rows."""
+        names = Counter(name for name in map(self.name, headers) if name not in self._settings.ignore)
+        if repeated := [name for name, count in names.items() if count > 1]:
+            raise SourceError(f"the rows have the column {repeated[0]} twice; give one of them another name")
+        needed = {*key, *self._columns.named()}
+        self.require([name for name in needed if name.partition(".")[0] not in names], names)
+
     def row(self, fields: Mapping[str, Any]) -> Row:
         """From a JSON object or a row of Parquet. Nested fields become `outer.inner`."""
         row: dict[str, Cell] = {}
@@ -243,6 +252,11 @@ class RowMapper:
             return to_moment(as_text(item.row[column]), self._settings.timezone, self._settings.date_order)
         except ValueError as error:
             raise _refusal(item, column, error) from None
+
+
+def key_parts(id_: str, count: int) -> tuple[str, ...]:
+    """The cells of the key that gave this id."""
+    return (id_,) if count == 1 else tuple(map(unquote, id_.split("/")))
 
 
 def _refusal(item: RowItem, column: str, cause: ValueError) -> SourceError:

@@ -1,0 +1,190 @@
+"""Follows a source's log: commits what has changed since the cursor, and then the cursor with what it confirms.
+
+Whatever lies between the two after a crash is read again, which does no harm. A connector gives rows as they now are,
+under a later generation, or else events that have the revisions that they had before.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from freshline.clock import SECOND_US
+from freshline.errors import FreshlineError
+from freshline.freshness import cursors, scans
+from freshline.ledger.ledger import Ledger
+from freshline.ledger.streams import Stream, abandoned_streams
+from freshline.shards.changes import Change
+from freshline.shards.removal import forget_some
+from freshline.telemetry import span
+from freshline_pipelines import canaries
+from freshline_pipelines.connectors import connector_of
+from freshline_pipelines.connectors.contract import Delta, Follower, Log, SourceError
+from freshline_pipelines.fetching import explained
+from freshline_pipelines.reader import SourceReader, confirmed_us
+
+log = logging.getLogger(__name__)
+
+_QUIET_CHECKPOINT_S = 5
+"""While nothing changes. Each is an event in the chain."""
+_POLLS_PER_INTERVAL, _RESTS_PER_POLL = 10, 10
+_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 10
+
+
+class LogFollower:
+    def __init__(self, reader: SourceReader, interval_s: float, ask_for_scan: Callable[[], None]) -> None:
+        self._reader, self._ledger, self._connector = reader, reader.ledger, reader.connector
+        self._this = reader.ledger, reader.tenant, reader.name
+        self._interval_s, self._tick_s, self._ask_for_scan = interval_s, min(interval_s / 2, 1), ask_for_scan
+        self._log: Log | None = None
+        self._stream: Stream | None = None
+        self._opened_us = self._checkpoint_us = 0
+        self._has_news = False
+        self._asked: object = None
+        self._retry_s = _FIRST_RETRY_S
+
+    def step(self) -> float:
+        """Takes one delta, and returns how long to rest. A failure goes to the status, and the log is opened anew."""
+        started = time.monotonic()
+        if self._ledger.clock() < self._reader.not_before_us:
+            return 1
+        try:
+            if not self._take(self._log or self._open()):
+                self.close()
+        except Exception as error:
+            self.close()
+            self._note(error)
+            rest_s, self._retry_s = self._retry_s, min(2 * self._retry_s, _LONGEST_RETRY_S)
+            return rest_s if self._connector.LOG == "whole" else max(self._interval_s, 1)
+        self._retry_s = _FIRST_RETRY_S
+        if self._connector.LOG == "whole":
+            return 0
+        return max(self._interval_s / _POLLS_PER_INTERVAL, 1, (time.monotonic() - started) * _RESTS_PER_POLL)
+
+    def close(self) -> None:
+        opened, self._log = self._log, None
+        if opened:
+            opened.close()
+
+    def _open(self) -> Log:
+        reader = self._reader
+        if reader.require_current().retired:
+            raise SourceError("the source is no longer in the configuration")
+        self._stream = stream = cursors.load(*self._this)
+        if stream and stream.rules != reader.rules:
+            release(stream)
+        cursor = stream.cursor if stream and stream.rules == reader.rules else {}
+        name = f"{reader.name}_{self._ledger.opaque('follower', reader.tenant, reader.name)[:12]}"
+        self._opened_us, self._checkpoint_us = self._ledger.clock(), 0
+        self._log = self._connector.follow(cursor, Follower(name, self._ledger.clock, self._tick_s))
+        if not (cursor or self._connector.IS_LISTED):
+            self._start_empty()
+        return self._log
+
+    def _start_empty(self) -> None:
+        """The log is about to be read from its start, and is all that there is."""
+        if self._reader.known():
+            self._reader.note_in_policy(suspended=True)
+        while self._reader.require_current().suspended:
+            if forget_some(self._ledger, self._reader.ingest.committer, *self._this[1:]) is None:
+                break
+
+    def _take(self, opened: Log) -> bool:
+        """False if someone else has read the source meanwhile, and the log has to be read again from the cursor."""
+        opened.wait()
+        last, started_us = scans.last_generation(*self._this), self._ledger.clock()
+        delta = opened.read()
+        if delta.listing.items or delta.removed or delta.events or delta.cleared_by:
+            self._has_news = True
+            with span("follow", source=self._reader.name) as current:
+                current.set_attribute("changes", len(delta.listing.items) + len(delta.removed) + len(delta.events))
+                if not self._commit(delta, last, started_us):
+                    return False
+        return self._checkpoint(opened, delta) if self._is_due(delta) else True
+
+    def _commit(self, delta: Delta, last: int, started_us: int) -> bool:
+        reader = self._reader
+        if not self._connector.IS_LISTED:
+            reader.require_current()
+            self._commit_events(delta)
+        elif generation := cursors.reserve(*self._this, last, delta.revision):
+            reader.require_current()
+            scan = reader.new_pass(generation, confirmed_us(delta.listing, started_us))
+            reader.commit(scan, delta.listing.items, delta.removed)
+        return not self._connector.IS_LISTED or bool(generation)
+
+    def _commit_events(self, delta: Delta) -> None:
+        reader, canary = self._reader, self._connector.canary_locator
+        reader.submit([each for each in delta.events if each.id != canary])
+        if probes := [each for each in delta.events if each.id == canary]:
+            canaries.take_events(reader.ingest, reader.tenant, reader.name, probes)
+        if delta.cleared_by:
+            reader.submit([Change("delete", id, self._ledger.clock(), delta.cleared_by) for id in reader.known()])
+
+    def _is_due(self, delta: Delta) -> bool:
+        waited_s = abs(self._ledger.clock() - self._checkpoint_us) / SECOND_US
+        if delta.needs_listing or waited_s >= min(self._interval_s / 2, _QUIET_CHECKPOINT_S):
+            return True
+        # A `sync` of what has no listing waits for the cursor.
+        is_awaited = not self._connector.IS_LISTED and scans.is_scanning(*self._this)
+        return (self._has_news or is_awaited) and waited_s >= self._tick_s / 2
+
+    def _checkpoint(self, opened: Log, delta: Delta) -> bool:
+        reader, before, confirms = self._reader, self._stream, self._connector.LOG == "whole"
+        policy, owed = reader.require_current(), before.owed if before else None
+        is_new = before is None or before.version != reader.version or not before.cursor
+        if confirms and self._connector.IS_LISTED and (delta.needs_listing or is_new):
+            owed = scans.last_generation(*self._this)
+        after = Stream(reader.settings.kind, reader.rules, reader.version, delta.cursor, owed, confirms)
+        after = after._replace(position=delta.position, retained_bytes=delta.retained_bytes)
+        if (after != before or delta.reached) and not cursors.commit(*self._this, before, after, delta.reached):
+            return False
+        self._stream, self._checkpoint_us, self._has_news = after, self._ledger.clock(), False
+        opened.committed()
+        if delta.needs_listing or (confirms and self._asked != (owed,) and cursors.needs_scan(*self._this)):
+            self._ask_for_scan()
+        self._asked = (owed,)
+        has_caught_up = delta.reached and all((it.time_us or 0) >= self._opened_us for it in delta.reached.values())
+        if has_caught_up and not self._connector.IS_LISTED and (policy.suspended or policy.restored):
+            reader.note_in_policy(suspended=False, restored=False)
+        return True
+
+    def _note(self, error: Exception) -> None:
+        reader, confirms = self._reader, self._connector.LOG == "whole"
+        reader.note_wait(error)
+        if reader.stopped.is_set():
+            return
+        cause = str(explained(f"following {reader.name}", error))
+        cause = cause if confirms else f"changes are found only by scans, since asking for them failed: {cause}"
+        with suppress(FreshlineError):
+            reader.require_current()
+            before = cursors.load(*self._this)
+            after = before or Stream(reader.settings.kind, reader.rules, reader.version, {}, confirms=confirms)
+            if after.error != cause:
+                cursors.commit(*self._this, before, after._replace(error=cause), {})
+            if confirms and self._asked is None:  # So that the source is not said to be loading.
+                self._asked = ()
+                self._ask_for_scan()
+
+
+def release(stream: Stream) -> bool:
+    try:
+        connector_of(stream.kind).release(stream.cursor)
+    except SourceError as error:
+        log.warning("%s", error)
+        return False
+    return True
+
+
+def release_abandoned(ledger: Ledger) -> dict[str, str | None]:
+    """Frees what sources that are out of service hold on their servers. By tenant, why some of it is still held."""
+    causes: dict[str, str | None] = {}
+    for tenant, source, stream in abandoned_streams(ledger):
+        try:
+            connector_of(stream.kind).release(stream.cursor)
+        except SourceError as error:
+            causes[tenant] = f"{source}: {error}"
+        else:
+            causes.setdefault(tenant, None)
+            cursors.commit(ledger, tenant, source, stream, stream._replace(is_released=True), {})
+    return causes

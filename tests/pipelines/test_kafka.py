@@ -1,0 +1,206 @@
+"""The `kafka` connector against librdkafka's mock cluster, which speaks the protocol on loopback."""
+
+import json
+from types import SimpleNamespace
+
+import confluent_kafka
+import pytest
+
+from freshline.errors import Conflict, Invalid
+from freshline.freshness import cursors
+from freshline.layout import PROBE_TENANT
+from freshline.ledger.streams import write_stream
+from tests.pipelines.following import Followed, real_world
+
+ROWS = {"columns": {"text": "body", "allow": "who"}}
+
+
+class Topic:
+    def __init__(self, name, producer):
+        self.name, self.producer = name, producer
+        (broker,) = producer.list_topics(name, 10).brokers.values()
+        self.settings = {"kind": "kafka", "brokers": [f"{broker.host}:{broker.port}"], "topic": name}
+
+    def send(self, key, value, partition=0, **more):
+        key, value = (it if it is None or isinstance(it, bytes) else json.dumps(it).encode() for it in (key, value))
+        self.producer.produce(self.name, value, key, partition, **more)
+        self.producer.flush()
+
+    def row(self, op, id, body=None, who="staff", **more):
+        row = {"id": id, "body": body, "who": who}
+        self.send({"id": id}, {"op": op, "before" if op == "d" else "after": row}, **more)
+
+
+@pytest.fixture(scope="module")
+def producer():
+    return confluent_kafka.Producer({"test.mock.num.brokers": 1, "linger.ms": 0, "log_level": 0})
+
+
+@pytest.fixture
+def topic(producer, tmp_path):
+    return Topic(tmp_path.name, producer)
+
+
+@pytest.fixture
+def follow(tmp_path, topic):
+    world, made = real_world(tmp_path), []
+    yield lambda rules=None, **settings: made.append(Followed(world, rules, **topic.settings | settings)) or made[-1]
+    for each in made:
+        each.close()
+    world.ledger.close()
+
+
+def edit_cursor(source, edit):
+    source.restart()
+    stream = cursors.load(source.world.ledger, "default", "s")
+    edit(stream.cursor["partitions"])
+    with source.world.ledger.database.write() as connection:
+        write_stream(connection, "default", "s", stream)
+
+
+def test_debezium_rows_are_added_changed_and_deleted(topic, follow):
+    for id in (1, 2, 3, 4):
+        topic.row("r", id, f"Order {id}", partition=id % 2)
+    source = follow(**ROWS)
+    assert len(source.settled("staff")) == 4
+    topic.row("u", 1, "Order 1", who="board", partition=1)
+    topic.row("d", 2)
+    topic.send({"id": 3}, None, partition=1)
+    assert (source.settled("staff"), source.texts("board")) == ({"4": "Order 4"}, {"1": "Order 1"})
+    assert [(it.name, it.offset, it.stalled) for it in source.status.partitions[:3]] == [
+        ("0", 2, False),
+        ("1", 3, False),
+        ("2", None, False),
+    ]
+    topic.send(None, {"op": "t"})
+    topic.row("c", 5, "Order 5")
+    assert (source.settled("staff"), source.ids, source.sync().complete) == ({"5": "Order 5"}, {"5"}, True)
+
+
+def test_a_schema_gives_dates_and_decimals_their_meaning(topic, follow):
+    fields = [
+        {"field": "day", "name": "io.debezium.time.Date"},
+        {"field": "price", "name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2"}},
+    ]
+    payload = {"op": "c", "after": {"id": 1, "day": 20_454, "price": "BNI="}, "source": {"ts_ms": 1_767_225_600_000}}
+    envelope = {"schema": {"fields": [{"field": "after", "fields": fields}]}, "payload": payload}
+    topic.send({"schema": {}, "payload": {"id": 1}}, envelope)
+    source = follow()
+    source.settled()
+    found = source.evidence()["1"]
+    assert (found.metadata, found.freshness.changed_at) == (
+        {"id": 1, "day": "2026-01-01", "price": 12.34},
+        "2026-01-01T00:00:00Z",
+    )
+
+
+def test_reading_again_after_a_crash_brings_back_no_earlier_state(topic, follow, monkeypatch):
+    topic.row("c", 1, "Pay", who="guest")
+    topic.row("u", 1, "Pay", who="board")
+    source = follow(**ROWS)
+    source.settled()
+    edit_cursor(source, lambda places: places["0"].update(offset=0, revision=0))
+    monkeypatch.setattr("freshline_pipelines.connectors.common.topic_log._MESSAGES_AT_ONCE", 0)
+    for _ in range(10):
+        source.watcher.follower.step()
+        assert source.texts("guest") == {}
+    assert source.settled("board") == {"1": "Pay"}
+
+
+def test_a_backlog_confirms_its_rows_only_as_of_when_they_were_logged(topic, follow, monkeypatch):
+    topic.row("c", 1, "Ferry late", timestamp=1_600_000_000_000)
+    source = follow(columns={"text": "body"})
+    monkeypatch.setattr(cursors, "_confirm", lambda *_: None)
+    source.until(lambda: source.ids)
+    assert source.world.search("ferry").status == "stale-evidence"
+
+
+def test_a_key_that_moves_to_an_added_partition_keeps_its_order(topic, follow):
+    source = follow(**ROWS)
+    source.settled()
+    edit_cursor(source, lambda places: places.pop("3"))
+    topic.row("d", 1, partition=3, timestamp=1_700_000_002_000)
+    source.settled()
+    topic.row("c", 1, "Earlier", timestamp=1_700_000_001_000)
+    topic.row("c", 2, "First", timestamp=1_700_000_009_000)
+    topic.row("u", 2, "Second", timestamp=1_700_000_003_000)
+    assert source.settled("staff") == {"2": "Second"}
+
+
+def test_a_message_that_cannot_be_read_withholds_its_row_or_else_holds_its_partition(topic, follow):
+    topic.row("c", 1, "Ferry late")
+    topic.row("c", 2, "Ramp stuck")
+    source = follow(**ROWS)
+    topic.send({"id": 1}, b"\0\0avro secret")
+    topic.row("u", 2, "__debezium_unavailable_value")
+    assert (source.settled("staff"), source.status.quarantined_count) == ({}, 2)
+    topic.send(None, b"a secret", partition=2)
+    topic.row("c", 3, "Cafe shut", partition=2)
+    source.until(lambda: "3" in source.ids and source.status.watermark_held)
+    assert "partition 2: the message at offset 0 cannot be read" in source.sync().reason
+    assert "secret" not in source.status.model_dump_json()
+    assert (source.sync(force=True).complete, source.settled("staff")) == (True, {"3": "Cafe shut"})
+
+
+@pytest.mark.parametrize("place", [{"offset": 99}, {"offset": 0, "through_us": 1}])
+def test_after_messages_were_lost_nothing_is_confirmed_until_it_is_read_anew(topic, follow, place):
+    topic.row("c", 1, "Ferry late")
+    source = follow(**ROWS)
+    source.settled()
+    edit_cursor(source, lambda places: places["0"].update(place))
+    if "through_us" in place:  # The mock never compacts.
+        source.watcher.follower.step()
+        opened = source.watcher.follower._log
+        opened._places[0].through_us = 1
+        opened._skip_to(opened._places[0], 5)
+    source.until(lambda: source.status.watermark_held)
+    assert "messages were removed" in source.sync().reason
+    assert (source.sync(force=True).complete, source.settled("staff")) == (True, {"1": "Ferry late"})
+
+
+def test_the_gaps_of_compaction_and_of_transactions_hold_nothing_back(topic, follow):
+    source = follow(**ROWS)
+    source.settled()
+    opened = source.watcher.follower._log
+    ended = SimpleNamespace(error=lambda: confluent_kafka.KafkaError(-191), partition=lambda: 0, offset=lambda: 40)
+    opened._arrived, claimed_us = [ended], source.world.clock()
+    opened._claims[0].append((40, claimed_us))
+    assert opened.read().reached["0"] == (claimed_us, 39, None)
+
+
+def test_new_rules_for_access_hide_all_until_the_topic_is_read_under_them(topic, follow):
+    topic.row("c", 1, "Pay", who="board")
+    source = follow(columns={"text": "body"})
+    assert source.settled() == {"1": "Pay"}
+    source.declare(**topic.settings | ROWS)
+    assert source.texts() == {}
+    source.until(lambda: source.texts("board"))
+    assert source.texts() == {}
+
+
+def test_events_are_those_of_a_push(topic, follow):
+    source = follow(format="events", canary=True)
+    for id, text, revision in [("a", "Second", 2), ("a", "First", 1), ("b", "Old", None), ("b", "New", None)]:
+        topic.send(id.encode(), {"op": "upsert", "id": id, "text": text, "revision": revision})
+    source.watcher.connector.write_canary("The canary sings here.")
+    assert source.settled() == {"a": "Second", "b": "New"}
+    assert source.world.texts("canary", ["canary:keeps"], tenant=PROBE_TENANT) == ["The canary sings here."]
+    topic.send(b"a", None)
+    topic.send(None, {"op": "access", "id": "b", "allow": ["board"]})
+    assert (source.settled(), source.texts("board")) == ({}, {"b": "New"})
+    topic.send(b"a", {"op": "upsert", "text": "Third", "revision": 3})
+    assert source.settled() == {"a": "Third"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [({"options": {"sasl.password": "x"}}, "options_env"), ({"format": "events", "key": "id"}, "key is for rows")],
+)
+def test_settings_that_cannot_be_meant_are_refused(follow, settings, cause):
+    with pytest.raises(Invalid, match=cause):
+        follow(**settings)
+
+
+def test_its_revisions_do_not_become_another_kinds(follow):
+    with pytest.raises(Conflict, match="holds kafka data"):
+        follow().world.declare("s", kind="folder", path=".")
