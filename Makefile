@@ -14,7 +14,7 @@ option = $(if $2,$1 $(call quoted,$2))
 apt = if [ "$$(id -u)" = 0 ] && command -v apt-get; then apt-get update && apt-get install -y --no-install-recommends $1; \
 	else echo "Install $1 to test $2 too."; fi
 
-.PHONY: help up demo test test-core test-service test-cluster crash bench lint constraints programs wheels servers prometheus
+.PHONY: help up demo test test-core test-service test-cluster crash crash-streams bench lint constraints programs wheels servers prometheus
 
 help:
 	@sed -n 's/^## //p' Makefile
@@ -49,6 +49,10 @@ prometheus: .venv/installed
 ## make crash [ARGS=..]                        kill the service at random and check its promises
 crash: .venv/installed-dev
 	$(RUN) tests.crash $(ARGS)
+
+## make crash-streams [ARGS=..]                the same for a PostgreSQL source: its follower, the service and the database
+crash-streams: .venv/installed-dev servers
+	$(RUN) tests.crash.streams $(ARGS)
 
 ## make bench [DATA=..] [ARGS=..]              the benchmarks
 bench: .venv/installed-bench

@@ -56,7 +56,9 @@ def _parser() -> argparse.ArgumentParser:
         "--out", type=Path, metavar="FILE", help="default: docs/performance.json; the plot goes beside it"
     )
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep loaded data here, and reuse what is there")
-    parser.add_argument("--passages", type=int, metavar="N", help="the size of `scale` (default: 1,000,000)")
+    parser.add_argument(
+        "--passages", type=int, metavar="N", help="the size of `scale` and `streams` (default: 1,000,000)"
+    )
     parser.add_argument("--database", metavar="URL", help="an empty PostgreSQL database, for `commits` to fill too")
     return parser
 

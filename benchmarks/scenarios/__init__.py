@@ -18,6 +18,7 @@ NAMES = (
     "scans",
     "operations",
     "connectors",
+    "streams",
     "parsers",
     "writes",
     "commits",

@@ -163,7 +163,7 @@ def test_the_gaps_of_compaction_and_of_transactions_hold_nothing_back(topic, fol
     source.settled()
     opened = source.watcher.follower._log
     ended = SimpleNamespace(error=lambda: confluent_kafka.KafkaError(-191), partition=lambda: 0, offset=lambda: 40)
-    opened._arrived, claimed_us = [ended], source.world.clock()
+    opened._arrived, opened._surveying, claimed_us = [ended], None, source.world.clock()
     opened._claims[0].append((40, claimed_us))
     assert opened.read().reached["0"] == (claimed_us, 39, None)
 

@@ -123,6 +123,20 @@ def test_a_large_scan_goes_through_ray_data(service):
     assert list((service.data / "logs" / "ray").glob("ray-data/*")), "Ray Data logs each job that it runs"
 
 
+def test_one_trace_follows_a_change_and_a_query_through_their_processes(api, collector):
+    def spans_of(trace_id, path, **request):
+        assert api.post(path, headers={"traceparent": f"00-{trace_id}-{'1' * 16}-01"}, **request).is_success
+        return lambda: {each.name for each in list(collector.spans) if each.trace_id.hex() == trace_id}
+
+    written = spans_of("a1" * 16, "/v1/sources/kb/files", files={"file": ("a.md", b"The okapi is shy.")})
+    asked = spans_of("b2" * 16, "/v1/search", json={"query": "Is the okapi shy?", "budget_ms": 20_000})
+    eventually(lambda: {"write", "split", "index", "Scheduler.parse", "parse"} <= written())
+    eventually(lambda: {"search", "Retriever.call", "Reranker.judge"} <= asked())
+    metrics = api.get("/metrics").text
+    assert 'freshline_queue_delay_seconds{source="kb",stage="embedding"' in metrics
+    assert "freshline_correction_age_seconds{" in metrics
+
+
 def test_spans_cover_each_stage_and_hold_no_text(service, collector):
     (service.folder / "handbook" / "traced.md").write_text("The marmoset is traced.")
     eventually(lambda: service.root.ids("marmoset", sources=["handbook"]))

@@ -78,9 +78,9 @@ class TableLog(Log):
 
     def start(self, cursor: Mapping[str, Any]) -> None:
         """A listing that begins once the slot is there leaves no gap, and what both of them give is only read twice."""
-        self._reading, replicating = (self._connect(each) for each in (False, True))
+        self._reading = self._connect(False)
+        self._table, replicating = self._describe(self._reading), self._connect(True)
         system, timeline, flushed, _ = replicating.execute("IDENTIFY_SYSTEM").fetchall()[0]
-        self._table = self._describe(self._reading)
         self._origin = f"{system} {timeline} {self._table.publication}"
         slot = self._reading.execute(_SLOT, [self._slot]).fetchone()
         lsn, is_whole = to_lsn(cursor.get("lsn", "0/0")), slot and slot[0] and not slot[1]

@@ -1,0 +1,102 @@
+"""From a commit in PostgreSQL to a search that returns it, while other rows change. Then the same with `sql`."""
+
+import os
+import random
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+
+import psycopg
+import yaml
+
+from benchmarks.harness.bench import CORPUS, Bench
+from benchmarks.harness.edits import edit_times_ms
+from benchmarks.harness.figures import Baseline, Figure, Target
+from benchmarks.harness.service import Service, freshline_up
+from benchmarks.harness.timing import wait_until
+from freshline.evaluation.report import percentile
+from tests.cluster.servers import running_postgres
+
+_URL_VARIABLE = "FRESHLINE_BENCH_DATABASE"
+_ROWS = {"url_env": _URL_VARIABLE, "key": "id", "class": "realtime", "columns": {"text": "body"}}
+_RATES, _COMMITS_PER_S = (100, 1_000), 50
+_LOADING_S = 7_200
+
+
+def run(bench: Bench) -> Iterator[Figure]:
+    small: dict[int, Baseline] = {}
+    for size in (bench.size(10_000, 200), bench.passages or bench.size(1_000_000, 2_000)):
+        with running_postgres() as server:
+            password = server.environment["PGPASSWORD"]
+            os.environ[_URL_VARIABLE] = server.new_database().replace("@", f":{password}@")
+            _fill(bench, size)
+            with freshline_up(bench.folder(), {CORPUS: _ROWS | {"kind": "postgres", "table": "tickets"}}) as service:
+                yield from _measure(bench, service, size, small)
+
+
+def _measure(bench: Bench, service: Service, size: int, small: dict[int, Baseline]) -> Iterator[Figure]:
+    _await_scan(service)
+    for rate in _RATES:
+        times = _times_ms(bench, service, size, rate, bench.size(102, 6))
+        p95, work = percentile(times, 95), f"Commit to served, p95, {size:,} rows, {rate:,} changing a second"
+        yield Figure(work, p95, "ms", Target("at most", 250), small.get(rate), f"p50 {percentile(times, 50):.0f} ms")
+        small.setdefault(rate, Baseline(f"{size:,} rows", p95))
+    listed = _ROWS | {"kind": "sql", "query": "select * from tickets"}
+    service.data.with_name(f"{service.data.name}.yaml").write_text(yaml.safe_dump({"sources": {CORPUS: listed}}))
+    service.client.reload()
+    service.client.sync(CORPUS)
+    times = _times_ms(bench, service, size, _RATES[0], bench.size(7, 3))
+    work = f"The same through `sql`, the slowest of {len(times)}, {size:,} rows, {_RATES[0]} changing a second"
+    yield Figure(work, max(times), "ms", method=f"in the class `realtime`; p50 {percentile(times, 50):.0f} ms")
+
+
+def _connect() -> psycopg.Connection[tuple[object, ...]]:
+    return psycopg.connect(os.environ[_URL_VARIABLE], autocommit=True)
+
+
+def _fill(bench: Bench, size: int) -> None:
+    rng = random.Random(0)
+    with _connect() as connection:
+        connection.execute("create table tickets (id int primary key, body text)")
+        connection.execute("create publication freshline for table tickets")
+        with connection.cursor().copy("copy tickets from stdin") as copy:
+            for number in range(size):
+                copy.write_row((number, f"{rng.choice(bench.sentences)} Case {number}."))
+        connection.execute("analyze tickets")
+
+
+def _await_scan(service: Service) -> None:
+    wait_until(lambda: service.client.status().sources[CORPUS].watermark, "the first scan", _LOADING_S, 5)
+
+
+def _times_ms(bench: Bench, service: Service, size: int, rate: int, edits: int) -> list[float]:
+    with _connect() as connection, _changing(bench, size, rate):
+
+        def write(text: str) -> None:
+            connection.execute("update tickets set body = %s where id = 0", [text])
+
+        return edit_times_ms(service.client, write, bench.sentences[:edits])
+
+
+@contextmanager
+def _changing(bench: Bench, size: int, rate: int) -> Iterator[None]:
+    """Each changed row gets a new text, on a schedule that does not wait for the service."""
+    stopped, rng = threading.Event(), random.Random(rate)
+    update = "update tickets set body = %s || ' Case ' || id || '.' where id = any(%s)"
+
+    def change() -> None:
+        with _connect() as connection:
+            for due in count(time.monotonic(), 1 / _COMMITS_PER_S):
+                if stopped.wait(due - time.monotonic()):
+                    return
+                ids = rng.sample(range(1, size), rate // _COMMITS_PER_S)
+                connection.execute(update, [rng.choice(bench.sentences), ids])
+
+    (thread := threading.Thread(target=change)).start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        thread.join()
