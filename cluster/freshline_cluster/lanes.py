@@ -136,14 +136,14 @@ def _background_ledger(config: Config) -> Ledger:
 def _apart(name: str, job: Callable[..., T], *arguments: Any) -> T:
     """In a process that ends with the job, and gives its memory back."""
     try:
-        result: T = ray.get(_task.options(name=name).remote(job, *arguments))
+        result: T = ray.get(_start(_task, name, job, arguments))
     except RayTaskError as error:
         raise error.cause from None
     return result
 
 
 def _streamed_apart(name: str, job: Callable[..., Counts], *arguments: Any) -> Counts:
-    stream = _streaming_task.options(name=name).remote(job, *arguments)
+    stream = _start(_streaming_task, name, job, arguments)
     try:
         yield from map(ray.get, stream)
     except RayTaskError as error:
@@ -151,6 +151,13 @@ def _streamed_apart(name: str, job: Callable[..., Counts], *arguments: Any) -> C
     except GeneratorExit:
         ray.cancel(stream, force=True)
         raise
+
+
+def _start(task: Any, name: str, job: Callable[..., object], arguments: Sequence[Any]) -> Any:
+    """Left to itself, Ray would start here with its defaults, which contact a cloud's metadata addresses."""
+    if not ray.is_initialized():
+        raise Unavailable(f"{name} is large enough to need Ray, which only the launcher may start")
+    return task.options(name=name).remote(job, *arguments)
 
 
 def _call(job: Callable[..., T], *arguments: Any) -> T:

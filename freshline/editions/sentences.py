@@ -25,7 +25,7 @@ _REPEATED, _LEAST_REPEATED, _STEM_CHARS = 0.5, 3, 5
 _LEAST_OF_SUBJECT = 2
 _NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _SPELLED = {word: str(number) for number, word in enumerate(_NUMBERS, 2)}
-_FIRST, _LAST = np.uint64(0xFFFF0000), np.uint64(0xFFFF)
+_FIRST, _LAST = 0xFFFF0000, 0xFFFF
 _GIVEN_UP = re.compile(r"\b(?:from|instead of|not|previously|was) (\d+)")
 
 
@@ -152,6 +152,6 @@ def likeness(one: Prints, other: Prints) -> float:
 
 def replaced(old: Prints, new: Prints) -> Prints:
     """The old sentences that are gone, where a new one begins or ends as they did. One that only left is not."""
-    gone, added = np.setdiff1d(old, new, assume_unique=True), np.setdiff1d(new, old, assume_unique=True)
-    found: Prints = gone[np.isin(gone & _FIRST, added & _FIRST) | np.isin(gone & _LAST, added & _LAST)]
-    return found
+    before, after = set(old.tolist()), set(new.tolist())  # Most texts are too short for arrays to pay.
+    ends = {number & part for number in after - before for part in (_FIRST, _LAST)}
+    return np.array(sorted(it for it in before - after if it & _FIRST in ends or it & _LAST in ends), np.uint64)

@@ -10,7 +10,6 @@ from freshline.api.ingest import DeclaredStatus
 from freshline.clock import NEVER
 from freshline.editions import sentences
 from freshline.editions.heads import declares
-from freshline.editions.sentences import Prints
 from freshline.editions.stored import Stored, prints_of
 from freshline.editions.windows import Window
 from freshline.ledger.corrections import Corrections, audience_of
@@ -85,14 +84,14 @@ def inherited(before: Version | None, edition: Stored, layout: bytes, now_us: in
         times = [[number, now_us] for number, gap in _gaps(new, kept).items() if gap in vacated]
         last = lots.pop() if lots and lots[-1].audience == audience else Corrections(audience, b"", [])
         lots.append(Corrections(audience, last.replaced + replaced.tobytes(), last.times + times))
-    still = (_as_far_as_true(each, now, held) for each in lots)
+    still = (_as_far_as_true(each, set(now.tolist()), held) for each in lots)
     return {"edition": edition, "corrections": [[*it] for it in still if it.replaced or it.times][-_MOST_LOTS:] or None}
 
 
-def _as_far_as_true(lot: Corrections, prints: Prints, passages: set[int]) -> Corrections:
-    gone = prints_of(lot.replaced)
+def _as_far_as_true(lot: Corrections, prints: set[int], passages: set[int]) -> Corrections:
+    gone = [each for each in prints_of(lot.replaced).tolist() if each not in prints]
     times = [each for each in lot.times if each[0] in passages]
-    return Corrections(lot.audience, gone[~np.isin(gone, prints)][-_MOST_REPLACED:].tobytes(), times)
+    return Corrections(lot.audience, np.array(gone[-_MOST_REPLACED:], np.uint64).tobytes(), times)
 
 
 def _gaps(numbers: list[int], kept: set[int]) -> dict[int, int]:

@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from freshline.clock import SECOND_US, to_us
+from freshline_cluster import lanes
 from freshline_cluster.watcher import Watcher, Watchers
 from freshline_pipelines.scan import Scanner
 from tests.pipelines.scanning import eventually
@@ -100,3 +101,9 @@ def test_a_scan_that_is_stuck_takes_no_turn(world, server):
     release.set()
     scanning.join()
     assert watcher.takes_a_turn(0.01)
+
+
+def test_a_large_scan_never_starts_ray_by_itself(world, monkeypatch):
+    monkeypatch.setattr(lanes, "LARGE_ITEMS", 1)
+    monkeypatch.setattr(lanes, "_streaming_task", None)  # So that this starts nothing, even if it fails.
+    assert "only the launcher may start" in watcher_of(world).scan().reason
