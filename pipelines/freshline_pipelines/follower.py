@@ -7,14 +7,16 @@ under a later generation, or else events that have the revisions that they had b
 import logging
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 from freshline.clock import SECOND_US
 from freshline.errors import FreshlineError
 from freshline.freshness import cursors, scans
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.streams import Stream, abandoned_streams
-from freshline.shards.changes import Change
+from freshline.shards.changes import Change, Sighting
 from freshline.shards.removal import forget_some
 from freshline.telemetry import span
 from freshline_pipelines import canaries
@@ -39,6 +41,8 @@ class LogFollower:
         self._log: Log | None = None
         self._stream: Stream | None = None
         self._opened_us = self._checkpoint_us = 0
+        self._committer = ThreadPoolExecutor(1, f"committing {reader.name}")
+        self._committing: Future[object] | None = None
         self._has_news = False
         self._asked: object = None
         self._retry_s = _FIRST_RETRY_S
@@ -62,7 +66,7 @@ class LogFollower:
         return max(self._interval_s / _POLLS_PER_INTERVAL, 1, (time.monotonic() - started) * _RESTS_PER_POLL)
 
     def close(self) -> None:
-        opened, self._log = self._log, None
+        opened, self._log, self._committing = self._log, None, None
         if opened:
             opened.close()
 
@@ -98,23 +102,38 @@ class LogFollower:
             self._has_news = True
             with span("follow", source=self._reader.name) as current:
                 current.set_attribute("changes", len(delta.listing.items) + len(delta.removed) + len(delta.events))
-                if not self._commit(delta, last, started_us):
+                if not self._connector.IS_LISTED:
+                    self._commit_events(delta)
+                elif not self._commit(delta, last, started_us):
                     return False
         return self._checkpoint(opened, delta) if self._is_due(delta) else True
 
     def _commit(self, delta: Delta, last: int, started_us: int) -> bool:
-        reader = self._reader
-        if not self._connector.IS_LISTED:
-            reader.require_current()
-            self._commit_events(delta)
-        elif generation := cursors.reserve(*self._this, last, delta.revision):
-            reader.require_current()
-            scan = reader.new_pass(generation, confirmed_us(delta.listing, started_us))
-            reader.commit(scan, delta.listing.items, delta.removed)
-        return not self._connector.IS_LISTED or bool(generation)
+        """It is read and split while the one before is being committed, so its generation is given to it afterwards."""
+        reader, canary = self._reader, self._connector.canary_locator
+        scan = reader.new_pass(0, confirmed_us(delta.listing, started_us))
+        now_us, sighting = self._ledger.clock(), Sighting(scan.confirmed_us)
+        gone = ((id, at) for id, at in delta.removed.items() if id != canary)
+        changes = [(Change("delete", id, now_us, changed_at=at, sighting=sighting), False) for id, at in gone]
+        changes += reader.ingest.fetch(scan, [(it, False) for it in delta.listing.items if it.locator != canary])
+        self._await_commit()
+        if not (generation := cursors.reserve(*self._this, last, delta.revision)):
+            return False
+        reader.require_current()
+        scan = replace(scan, generation=generation)
+        reader.without_canary(scan, delta.listing.items, is_covered=canary in delta.removed)
+        numbered = [(replace(change, revision=generation), is_new) for change, is_new in changes]
+        self._committing = self._committer.submit(reader.ingest.observe, scan, numbered)
+        return True
+
+    def _await_commit(self) -> None:
+        committing, self._committing = self._committing, None
+        if committing:
+            committing.result()
 
     def _commit_events(self, delta: Delta) -> None:
         reader, canary = self._reader, self._connector.canary_locator
+        reader.require_current()
         reader.submit([each for each in delta.events if each.id != canary])
         if probes := [each for each in delta.events if each.id == canary]:
             canaries.take_events(reader.ingest, reader.tenant, reader.name, probes)
@@ -123,14 +142,17 @@ class LogFollower:
 
     def _is_due(self, delta: Delta) -> bool:
         waited_s = abs(self._ledger.clock() - self._checkpoint_us) / SECOND_US
-        if delta.needs_listing or waited_s >= min(self._interval_s / 2, _QUIET_CHECKPOINT_S):
+        if delta.needs_listing or self._connector.LOG != "whole":
+            return True
+        if waited_s >= min(self._interval_s / 2, _QUIET_CHECKPOINT_S):
             return True
         # A `sync` of what has no listing waits for the cursor.
         is_awaited = not self._connector.IS_LISTED and scans.is_scanning(*self._this)
-        return (self._has_news or is_awaited) and waited_s >= self._tick_s / 2
+        return (self._has_news or is_awaited) and waited_s >= self._tick_s
 
     def _checkpoint(self, opened: Log, delta: Delta) -> bool:
         reader, before, confirms = self._reader, self._stream, self._connector.LOG == "whole"
+        self._await_commit()
         policy, owed = reader.require_current(), before.owed if before else None
         is_new = before is None or before.version != reader.version or not before.cursor
         if confirms and self._connector.IS_LISTED and (delta.needs_listing or is_new):

@@ -55,28 +55,32 @@ class Ingest:
 
     def items(self, scan: Pass, items: Sequence[tuple[Item, bool]]) -> Counter[str]:
         """Takes each item with whether it is new. Counts what became of them, under the manifest's names."""
-        with continuing(scan.trace):
-            return self._items(scan, items)
-
-    def _items(self, scan: Pass, items: Sequence[tuple[Item, bool]]) -> Counter[str]:
         counts: Counter[str] = Counter()
         for batch in batches(items, lambda pair: pair[0].size * (1 + len(pair[0].earlier))):
-            with span("fetch", source=scan.source, documents=len(batch)):
-                fetched = [(change, is_new) for item, is_new in batch if (change := self._fetch(scan, item))]
-            counts["vanished"] += len(batch) - len(fetched)
-            changes = [readied(change, self._extractor, scan.source, scan.language) for change, _ in fetched]
-            results = self.committer.submit(scan.tenant, scan.source, changes)
+            fetched = self.fetch(scan, batch)
+            counts += self.observe(scan, fetched) + Counter(vanished=len(batch) - len(fetched))
+        return counts
+
+    def fetch(self, scan: Pass, items: Sequence[tuple[Item, bool]]) -> list[tuple[Change, bool]]:
+        """The first half of `items`, which writes nothing. Those that have vanished are left out."""
+        with continuing(scan.trace), span("fetch", source=scan.source, documents=len(items)):
+            fetched = ((change, is_new) for item, is_new in items if (change := self._fetch(scan, item)))
+            return [(readied(it, self._extractor, scan.source, scan.language), is_new) for it, is_new in fetched]
+
+    def observe(self, scan: Pass, fetched: Sequence[tuple[Change, bool]]) -> Counter[str]:
+        with continuing(scan.trace):
+            results = self.committer.submit(scan.tenant, scan.source, [change for change, _ in fetched])
             awaited = [
                 (Unfinished(change.id, result.awaits), change.content)
                 for (change, _), result in zip(fetched, results, strict=True)
                 if result.awaits and change.content
             ]
             finished = self._commit(scan.tenant, scan.source, scan.language, awaited)
-            counts["quarantined"] += sum(bool(result.quarantined) for result in (*results, *finished))
-            for (change, is_new), result in zip(fetched, results, strict=True):
-                counts["unreadable"] += bool(change.content and change.content.unreadable)
-                if result.outcome in ("applied", "rejected"):
-                    counts["rejected" if result.outcome == "rejected" else "added" if is_new else "changed"] += 1
+        counts = Counter(quarantined=sum(bool(result.quarantined) for result in (*results, *finished)))
+        for (change, is_new), result in zip(fetched, results, strict=True):
+            counts["unreadable"] += bool(change.content and change.content.unreadable)
+            if result.outcome in ("applied", "rejected"):
+                counts["rejected" if result.outcome == "rejected" else "added" if is_new else "changed"] += 1
         return counts
 
     def stored(self, tenant: str, source: str, revisions: Sequence[Unfinished]) -> list[Result]:

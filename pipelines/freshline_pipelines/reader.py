@@ -1,8 +1,7 @@
 """One declared source with its connector: what scans, followers and refetches all do to commit what they have read."""
 
 import threading
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Collection, Sequence
 
 from freshline.clock import SECOND_US, to_us
 from freshline.config import Config
@@ -10,7 +9,7 @@ from freshline.errors import Conflict
 from freshline.freshness import cursors, scans
 from freshline.ledger.sources import Policy, change_source, get_source
 from freshline.query.refetching import Refetched
-from freshline.shards.changes import Change, Result, Sighting
+from freshline.shards.changes import Change, Result
 from freshline_pipelines import canaries
 from freshline_pipelines.comparison import access_now, to_fetch
 from freshline_pipelines.connectors import open_connector
@@ -72,16 +71,6 @@ class SourceReader:
         same = (row.content_position for row in rows if row.id in listed and row.id not in differing)
         return Refetched(dict.fromkeys(same, at_us), generation is not None)
 
-    def commit(self, scan: Pass, items: Sequence[Item], removed: Mapping[str, datetime | None]) -> None:
-        """What is known to have changed, whatever the ledger holds. What takes something away comes first."""
-        sighting, now_us = Sighting(scan.confirmed_us), self.ledger.clock()
-        items = self.without_canary(scan, items, is_covered=self.connector.canary_locator in removed)
-        gone = ((id, at) for id, at in removed.items() if id != self.connector.canary_locator)
-        self.submit(
-            [Change("delete", id, now_us, scan.generation, changed_at=at, sighting=sighting) for id, at in gone]
-        )
-        self._fetch_here(scan, ((item, False) for item in items))
-
     def without_canary(self, scan: Pass, items: Sequence[Item], *, is_covered: bool) -> list[Item]:
         """The source's canary goes to the canaries' tenant. `is_covered`: if it is not among these, it is gone."""
         if (locator := self.connector.canary_locator) is None:
@@ -134,12 +123,10 @@ class SourceReader:
             self.not_before_us = self.ledger.clock() + int(min(error.wait_s, MAX_WAIT_S) * SECOND_US)
 
     def _commit_differing(self, scan: Pass, items: Sequence[Item], known: dict[str, Known]) -> bool:
-        self.apply_access(scan, items, known)
-        return self._fetch_here(scan, to_fetch(items, known))
-
-    def _fetch_here(self, scan: Pass, items: Iterable[tuple[Item, bool]]) -> bool:
         """False if some changed under the reader."""
-        return not sum(take_batch(self.ingest, scan, batch)["vanished"] for batch in in_batches([*items]))
+        self.apply_access(scan, items, known)
+        batches = in_batches(to_fetch(items, known))
+        return not sum(take_batch(self.ingest, scan, batch)["vanished"] for batch in batches)
 
     def _is_current(self, policy: Policy) -> bool:
         """Asked after a generation is taken: new rules are noted first, and then supersede every earlier one."""
