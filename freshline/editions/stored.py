@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
+from operator import attrgetter
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -17,6 +18,7 @@ from freshline.editions.twins import vocabulary_of
 from freshline.editions.windows import bound_us
 
 _FIELDS = [field.name for field in fields(Marks) if field.name != "vocabulary"]
+_of_marks = attrgetter(*_FIELDS)
 _HINTS = ("named_day", "released")
 _FEWEST_TWIN_SENTENCES = 4
 _REFERENCES = ("replaces", "successors", "instead")
@@ -42,7 +44,7 @@ class Stored(NamedTuple):
     def named(self, path: str, title: str | None, metadata: Mapping[str, Any]) -> "Stored":
         marks = read_marks(path, title, self.said, metadata)
         keys = np.array(marks.keys + [MARKED] * marks.is_marked, np.uint64).tobytes()
-        return self._replace(keys=keys, marks=[_plain(getattr(marks, name)) for name in _FIELDS])
+        return self._replace(keys=keys, marks=[_plain(it) if isinstance(it, tuple) else it for it in _of_marks(marks)])
 
     def period_us(self) -> tuple[int | None, int | None]:
         """When it may come into effect, and when it ceases to have any."""
