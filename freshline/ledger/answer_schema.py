@@ -15,6 +15,7 @@ answer_heads = sa.Table(
 
 # `asked` is sealed under the secrets of all the documents shown, and the chained `body` has only its salted digest.
 # `read_position` and `read_us` are where and when the search read the ledger, if the feed has its citations to watch.
+# `is_question` is null before format 3.
 answers = sa.Table(
     "answers", metadata, key("tenant"), key("position", Int),
     *required(sa.Text, "id", "hash"),
@@ -22,6 +23,7 @@ answers = sa.Table(
     *optional(Int, "read_position", "read_us"),
     *optional(sa.LargeBinary, "asked"),
     *required(sa.LargeBinary, "body"),
+    *optional(sa.Boolean, "is_question"),
     sa.Index("answers_by_time", "tenant", "time_us", "position"),
     sa.Index("answers_by_id", "tenant", "id", unique=True),
 )  # fmt: skip

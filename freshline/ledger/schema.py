@@ -212,4 +212,5 @@ tokens = sa.Table(
     *optional(Json, "sources"),
     *required(Int, "created_us"),
     *optional(Int, "expires_us"),
+    *optional(sa.Text, "name"),
 )  # fmt: skip

@@ -6,6 +6,8 @@ COLUMNS = (
     *schema.sources.c["listed_us", "scan_us"],
     *schema.documents.c["content_ticket", "access_ticket", "doubt", "doubted_by"],
     *schema.versions.c["doubt", "starts_us", "ends_us", "embargo_us", "shows_all"],
+    schema.tokens.c.name,
+    answer_schema.answers.c.is_question,
 )
 INDEXES = tuple(
     index

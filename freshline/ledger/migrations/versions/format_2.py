@@ -44,4 +44,5 @@ def upgrade() -> None:
                 index.create(connection)
     answer_log_2.upgrade(connection, context.config.attributes["ledger"])
     for column in additions_3.COLUMNS:
-        op.execute(f"ALTER TABLE {column.table.name} DROP COLUMN {column.name}")
+        if column.table is not schema.tokens:  # That one is still format 1's.
+            op.execute(f"ALTER TABLE {column.table.name} DROP COLUMN {column.name}")
