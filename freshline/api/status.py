@@ -19,6 +19,7 @@ class Quarantined(Response):
     id: str
     uri: str | None
     reason: str
+    path: str | None = Field(default=None, description="Where its file is. One that has moved keeps its `id`.")
 
 
 class Skipped(Response):

@@ -63,6 +63,7 @@ class Flawed(NamedTuple):
     id: str
     uri: str | None
     reason: str
+    path: str | None
 
 
 def secrets_of(connection: Connection, tenant: str, numbers: Iterable[int]) -> dict[int, bytes]:
@@ -89,6 +90,13 @@ def held_documents(
         else:
             rows = list(connection.execute(_NAMED.where(_OF_SOURCE, _LIVE), {"of": tenant, "source": source}))
     return [Held(*(each[name] for name in Held._fields)) for each in opened(documents, rows)]
+
+
+def path_of(document: Fields) -> str | None:
+    """Of its file. One that could not be fetched has no name but the place where it was listed."""
+    locator, filename = document["locator"], document["filename"]
+    path: str | None = (locator or filename) if filename or locator != document["id"] else None
+    return path
 
 
 def located(ledger: Ledger, tenant: str, source: str, locator: str) -> str:
@@ -177,10 +185,9 @@ def partly_read(connection: Connection, tenant: str, source: str, limit: int) ->
 
 def _flawed(connection: Connection, tenant: str, source: str, query: Query) -> list[Flawed]:
     rows = connection.execute(query.where(_OF_SOURCE), {"of": tenant, "source": source})
-    ids = {each["content_position"]: each["id"] for each in opened(documents, rows)}
-    uris = {each["position"]: each["uri"] for each in read_sealed(connection, contents, tenant, "position", ids)}
+    found = {each["content_position"]: each for each in opened(documents, rows)}
+    uris = {each["position"]: each["uri"] for each in read_sealed(connection, contents, tenant, "position", found)}
+    reasons = {each["position"]: each["reason"] for each in read_sealed(connection, changes, tenant, "position", found)}
     return [
-        Flawed(ids[change["position"]], uris.get(change["position"]), change["reason"])
-        for change in read_sealed(connection, changes, tenant, "position", ids)
-        if change["reason"]
+        Flawed(found[at]["id"], uris.get(at), reason, path_of(found[at])) for at, reason in reasons.items() if reason
     ]

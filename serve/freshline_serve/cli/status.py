@@ -84,11 +84,11 @@ def _row(name: str, source: SourceStatus) -> list[Part]:
 
 def _state(source: SourceStatus) -> Part:
     if source.healthy:
-        return ("scanning" if source.scanning else "ok", "green")
+        return ("scanning" if source.scanning else "loading" if source.progress else "ok", "green")
     faults = {
         f"late: {source.late_stage}": source.late_stage,
         "stale": source.stale,
-        "failing": source.last_error,
+        "removals held" if source.last_scan and source.last_scan.held else "failing": source.last_error,
         "objective breached": source.slo.state == "breached",
         "access objective breached": source.slo.access.state == "breached",
     }
@@ -118,10 +118,10 @@ def _remarks(name: str, source: SourceStatus, most: int | None) -> Iterator[Part
             f"{count(source.quarantined_count, 'document')} quarantined; to try again: freshline retry {name}",
             "yellow",
         )
-    yield from (f"  {document.id}: {document.reason}" for document in source.quarantined[:most])
+    yield from (f"  {document.path or document.id}: {document.reason}" for document in source.quarantined[:most])
     if source.partly_read:
         yield (f"{count(len(source.partly_read), 'document')} read only in part", "yellow")
-    yield from (f"  {document.id}: {document.reason}" for document in source.partly_read[:most])
+    yield from (f"  {document.path or document.id}: {document.reason}" for document in source.partly_read[:most])
     if source.skipped_count:
         yield f"{source.skipped_count:,} skipped" + (f"; to see why: freshline status {name}" if most else "")
     yield from (f"  {each.uri}: {each.reason}" for each in ([] if most else source.skipped))
