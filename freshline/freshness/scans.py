@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from freshline.api.ingest import ScanManifest
 from freshline.clock import SECOND_US, maybe_datetime, to_us
+from freshline.freshness.pace import marked
 from freshline.freshness.watermarks import advanced, latest
 from freshline.ledger import documents
 from freshline.ledger.database import Connection, Row
@@ -101,11 +102,14 @@ def renew(
     done: int = 0,
     total: int | None = None,
     listed: Listed | None = None,
+    stage: str = "reading",
 ) -> None:
-    """`listed_us` is since when listed changes have been waiting to be fetched; `done` of `total` have been."""
+    """`listed_us` is since when listed changes have been waiting to be fetched. `done` of `total` are past `stage`."""
     with ledger.writing(tenant) as transaction:
         row = source_row(transaction.connection, tenant, source)
         if (scanning := row.scanning) and scanning["generation"] == generation:
+            marks = scanning["marks"] if scanning.get("stage") == stage else ()
+            scanning |= {"stage": stage, "marks": marked(marks, ledger.clock(), done)}
             scanning |= {"renewed_us": ledger.clock(), "listed_us": listed_us, "done": done, "total": total}
             update_source(transaction.connection, tenant, source, scanning=scanning)
             before = as_source(row)

@@ -18,7 +18,7 @@ from freshline.config import FreshnessClass
 from freshline.embedding.choice import read_choice
 from freshline.freshness.objectives import measure
 from freshline.freshness.permissions import access_limit_s
-from freshline.freshness.progress import progress, throughput
+from freshline.freshness.progress import Loads, throughput
 from freshline.freshness.scans import is_running, last_error
 from freshline.freshness.standing import believed, believed_watermark
 from freshline.layout import slot_of
@@ -70,16 +70,16 @@ def service_status(ledger: Ledger, caller: Caller, window_s: float) -> ServiceSt
             for row in rows
         }
         failing = failures.failing(connection, tenant)
-    waiting = sum(count for count, _ in backlog.values())
-    for row in rows:
-        sources[row.name].progress = progress(sources[row.name], row.scanning, now_us, rates, waiting)
+        loads = Loads(connection, tenant, model, now_us)
+        for row in rows:
+            sources[row.name].progress = loads.of(row, sources[row.name].updates_pending)
     return ServiceStatus(
         tenant=tenant,
         generated_at=to_datetime(now_us),
         ledger=ledger.head(ledger.tip(tenant)),
         embedding_model=model,
         sources=sources,
-        throughput=rates.published,
+        throughput=rates,
         failures=[Failure(task=each.task, error=each.error, since=to_datetime(each.since_us)) for each in failing],
     )
 

@@ -67,6 +67,7 @@ class Ingest:
                 if result.awaits and change.content
             ]
             finished = self._commit(scan.tenant, scan.source, scan.language, awaited)
+            counts["unread"] += sum((scan.tenant, scan.source, each.id) in self._awaiting_ocr for each, _ in awaited)
             counts["quarantined"] += sum(bool(result.quarantined) for result in (*results, *finished))
             for (change, is_new), result in zip(fetched, results, strict=True):
                 counts["unreadable"] += bool(change.content and change.content.unreadable)

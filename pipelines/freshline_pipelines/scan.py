@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ from freshline.shards.changes import Change, Result, Sighting
 from freshline_pipelines.comparison import absences, access_now, to_fetch
 from freshline_pipelines.connectors import open_connector
 from freshline_pipelines.connectors.contract import Busy, Item, Known, Listing, SourceError, Spread
+from freshline_pipelines.counting import Tally, tallied
 from freshline_pipelines.fetching import Items, Lane, explained, on_threads
 from freshline_pipelines.held import Held, access_change
 from freshline_pipelines.ingest import Ingest, Pass
@@ -50,6 +51,7 @@ class _Progress:
     drift: int = 0
     done: int = 0
     total: int | None = None
+    found: Tally = field(default_factory=Tally)
     skipped: list[tuple[str, str]] | None = None
 
     @property
@@ -183,7 +185,7 @@ class Scanner:
             if (wait_us := self.not_before_us - generation.started_us) > 0:
                 raise SourceError(str(Busy("the source", wait_us / SECOND_US)))
             self._require_current()
-            with self._leased(progress):
+            with self._leased(progress), tallied(progress.found):
                 scan = replace(self._pass(generation), patient=patient)
                 self._compare(scan, progress, {} if order.sample or order.force else last, order)
             if self._require_current().suspended and manifest.reason is None:
@@ -314,6 +316,7 @@ class Scanner:
     ) -> None:
         """`counted` are in the manifest as changed already."""
         manifest, differing = progress.manifest, to_fetch(listing.items, known)
+        progress.total = len(differing) + min(sample, len(listing.items) - len(differing))
         counts = self._through_lane(scan, progress, [pair for pair in differing if pair[0].id in counted])
         manifest.changed -= counts["changed"]
         counts += self._through_lane(scan, progress, [pair for pair in differing if pair[0].id not in counted])
@@ -336,11 +339,11 @@ class Scanner:
         counts: Counter[str] = Counter()
         if not items:
             return counts
-        progress.total = progress.done + len(items)
         with closing(self._lane(scan, items)) as batches:
             for batch in batches:
                 counts += batch
-                progress.done, progress.worked_us = progress.done + batch["done"], self._ledger.clock()
+                progress.done += batch["done"] - batch["unread"]
+                progress.worked_us = self._ledger.clock()
                 for name in ("added", "changed", "quarantined", "rejected"):
                     setattr(progress.manifest, name, getattr(progress.manifest, name) + batch[name])
                 self._require_current()
@@ -353,8 +356,9 @@ class Scanner:
         def renew() -> None:
             while not done.wait(1):
                 with suppress(FreshlineError):
-                    state = (progress.manifest.generation, progress.listed_us, progress.done, progress.total)
-                    scans.renew(self._ledger, self._tenant, self._name, *state, progress.listed)
+                    stage, count = ("reading", progress) if progress.total else ("listing", progress.found)
+                    state = (progress.manifest.generation, progress.listed_us, count.done, count.total)
+                    scans.renew(self._ledger, self._tenant, self._name, *state, progress.listed, stage)
 
         threading.Thread(target=renew, name="scan lease", daemon=True).start()
         try:

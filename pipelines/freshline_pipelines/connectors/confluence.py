@@ -30,6 +30,7 @@ from freshline_pipelines.connectors.contract import (
     Vanished,
     unless_busy,
 )
+from freshline_pipelines.counting import counted
 from freshline_pipelines.parsers import supported
 
 _REVISION = 2
@@ -80,14 +81,14 @@ class Confluence(Connector[ConfluenceSettings]):
                     failed[key] = f"there is no space {key} that the token may see"
                     continue
                 with unless_busy() as failures:
-                    pages |= {page.id: page for page in self._pages(api, readers, key, spaces[key])}
+                    pages |= {page.id: page for page in counted(self._pages(api, readers, key, spaces[key]))}
                 if failures:
                     failed[key] = f"cannot list the space {key}: {failures[0]}"
             if failed.keys() == {*self.settings.spaces} and spaces:
                 raise SourceError(next(iter(failed.values())))
             items = dict(pages)
             with unless_busy() as failures:
-                items |= {item.id: item for item in self._attachments(api, pages, listing)}
+                items |= {item.id: item for item in counted(self._attachments(api, pages, listing))}
         listing.items, listing.age_s, listing.warnings = [*items.values()], api.session.age_s, readers.warnings
         listing.incomplete = next(iter(failed.values()), None) or readers.problem or next(map(str, failures), None)
         if listing.incomplete and spaces:

@@ -18,6 +18,7 @@ from freshline_pipelines.connectors.common.robots import AGENT, read_robots
 from freshline_pipelines.connectors.common.visits import Barred, Gone, Kind, Visit, folder_of, path_of, payload_of, read
 from freshline_pipelines.connectors.common.web import Reply, Session
 from freshline_pipelines.connectors.contract import SourceError, unless_busy
+from freshline_pipelines.counting import report
 
 _MAX_REDIRECTS = 5
 _MAX_FAILURES = 10
@@ -85,6 +86,7 @@ class Crawl:
                 yield found
             if is_crawl or visit.kind != "page":
                 follow(visit.links, "sitemap" if visit.kind == "index" else "page")
+            report(asked := len(self.visits), asked + len(waiting))
             found = self._next(waiting, limit)
 
     def way_of(self, url: str) -> set[str]:

@@ -17,6 +17,7 @@ from freshline.labels import usual
 from freshline_pipelines.connectors.common.globs import Glob, Globs, plain
 from freshline_pipelines.connectors.common.settings import Metadata, OneOrMore, Text, digest
 from freshline_pipelines.connectors.contract import Allow, Connector, Item, Known, Listing, Record, SourceError
+from freshline_pipelines.counting import report
 from freshline_pipelines.parsers import MAX_FILE_BYTES, supported
 
 _HIDDEN = re.compile(r"(?:^|/)(?:\.|~\$)|(?:~|\.(?:tmp|temp|part|partial|crdownload|swp)|___jb_\w+___)$")
@@ -74,6 +75,7 @@ class Rules:
         self._access = [(Globs([pattern]), {*map(usual, allow)}) for pattern, allow in settings.access.items()]
         self._settings_digest = digest(settings.in_records)[:8]
         self._skipped: dict[str, str] = {}
+        self._admitted = 0
 
     def excludes(self, path: str) -> bool:
         return self._excludes(path) or (self._has_bins and _DISCARDED.search(path) is not None)
@@ -93,6 +95,8 @@ class Rules:
             self.skip(path, "the name is not UTF-8 text")
         elif not supported(path):
             self.skip(path, "unsupported type")
+        self._admitted += path not in self._skipped
+        report(self._admitted)
         return path not in self._skipped
 
     def skip(self, path: str, reason: str) -> None:

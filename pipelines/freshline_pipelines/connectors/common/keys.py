@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from freshline_pipelines.connectors.common.rows import Row, RowItem, RowMapper, RowSettings
 from freshline_pipelines.connectors.common.settings import digest
 from freshline_pipelines.connectors.contract import Item, Known, Listing, SourceError
+from freshline_pipelines.counting import report
 
 MAX_ROWS = 2_000_000
 
@@ -26,7 +27,8 @@ def list_items(found: Iterable[RowItem | str], settings: RowSettings, known: Map
     mapper, listing = RowMapper(settings), Listing()
     items: dict[str, RowItem] = {}
     duplicates = set()
-    for item in found:
+    for number, item in enumerate(found, 1):
+        report(number)
         if isinstance(item, str):
             listing.skipped.append((item, "the row has no key"))
         elif (first := items.setdefault(item.id, item)) is not item:
