@@ -81,7 +81,7 @@ def reindex(context: Context, name: str) -> None:
 def _read(context: Context, scan: Pass, items: Items) -> Counts:
     progress, done = Progress("reading documents", context.ledger.clock), 0
     for counts in lanes.ingest_on_workers(context.config, scan, items):
-        done += counts["done"]
+        done += counts["done"] - counts["unread"]
         progress.show(done, len(items))
         yield counts
 

@@ -13,13 +13,14 @@ from ray.experimental.internal_kv import _internal_kv_get, _internal_kv_put
 from freshline.api.admin import Job
 from freshline.config import Config
 from freshline.embedding.choice import get_choice
-from freshline.embedding.queue import queued, vectors_pending
+from freshline.embedding.queue import vectors_pending
 from freshline.errors import Conflict, NotFound, Unavailable
-from freshline.freshness.scans import is_scanning
+from freshline.freshness.progress import load_of, move_to
 from freshline.ledger.documents import passage_count
 from freshline.ledger.ledger import Ledger
 
 APPLICATION = "freshline"
+_STAGES = {"listing": "listing", "reading": "reading documents", "embedding": "embedding passages"}
 
 
 def publish_config(config: Config) -> None:
@@ -98,17 +99,21 @@ class Jobs:
         if described.state == "failed":
             described.message = (job.message or "").strip().rpartition("\n")[2]  # The job's own last word.
         elif described.state != "stopped":
-            described.stage, described.done, described.total = self._progress(**{
-                name: job.metadata[name] for name in ("tenant", "kind", "subject")
-            })  # fmt: skip
+            self._add_progress(described, **{name: job.metadata[name] for name in ("tenant", "kind", "subject")})
         return described
 
-    def _progress(self, tenant: str, kind: str, subject: str) -> tuple[str, int, int | None]:
+    def _add_progress(self, job: Job, tenant: str, kind: str, subject: str) -> None:
         ledger = self._ledger
-        if kind == "reindex":
-            total = passage_count(ledger)
-            return "embedding passages", max(total - queued(ledger, get_choice(ledger).models[-1]), 0), total
-        total = passage_count(ledger, tenant, subject)
-        if is_scanning(ledger, tenant, subject):
-            return "indexing passages", total, None
-        return "embedding passages", total - vectors_pending(ledger, tenant, subject), total
+        work = move_to(ledger, get_choice(ledger).models[-1]) if kind == "reindex" else load_of(ledger, tenant, subject)
+        if job.state == "succeeded" and kind == "backfill":
+            if work and work.stage == "reading" and work.total:
+                job.message = f"the service is still reading {work.total - work.done:,} of {work.total:,} documents"
+            total = passage_count(ledger, tenant, subject)
+            job.stage, job.done, job.total = (
+                _STAGES["embedding"],
+                total - vectors_pending(ledger, tenant, subject),
+                total,
+            )
+        elif work:
+            job.stage, job.done, job.total = _STAGES[work.stage], work.done, work.total
+            job.per_second, job.eta_s = work.per_second, work.eta_s

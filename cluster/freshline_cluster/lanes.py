@@ -4,7 +4,7 @@ Ray Data is large, so only the process that drives a job imports it.
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -20,6 +20,7 @@ from freshline.models import DeviceError
 from freshline_cluster import priority
 from freshline_cluster.context import Context
 from freshline_cluster.owners import Owners
+from freshline_pipelines import counting
 from freshline_pipelines.connectors.contract import Spread
 from freshline_pipelines.embedding import WORKER_GPUS, Stride, hosted_stride
 from freshline_pipelines.fetching import Counts, Items, on_threads
@@ -47,13 +48,26 @@ def by_size(config: Config, ingest: Ingest, scan: Pass, items: Items) -> Counts:
 
 
 def spread(source: str) -> Spread:
-    return partial(_apart, f"list {source}", list_on_workers, source)
+    return lambda *work: _gathered(_streamed_apart(f"list {source}", _listed_parts, source, *work))
 
 
 def list_on_workers(source: str, list_part: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
+    return _gathered(_listed_parts(source, list_part, parts))
+
+
+def _listed_parts(source: str, list_part: Callable[[Any], Any], parts: Sequence[Any]) -> Iterator[tuple[int, Any]]:
     from freshline_pipelines import data_jobs
 
     return data_jobs.list_parts(source, partial(_in_background, list_part), parts, _cpus())
+
+
+def _gathered(parts: Iterator[tuple[int, Any]]) -> list[Any]:
+    """In their order. Their rows are counted as they come."""
+    found, rows = {}, 0
+    for number, part in parts:
+        found[number], rows = part, rows + len(part)
+        counting.report(rows)
+    return [found[number] for number in sorted(found)]
 
 
 def ingest_on_workers(config: Config, scan: Pass, items: Items) -> Counts:
@@ -142,7 +156,7 @@ def _apart(name: str, job: Callable[..., T], *arguments: Any) -> T:
     return result
 
 
-def _streamed_apart(name: str, job: Callable[..., Counts], *arguments: Any) -> Counts:
+def _streamed_apart(name: str, job: Callable[..., Iterator[T]], *arguments: Any) -> Generator[T, None, None]:
     stream = _streaming_task.options(name=name).remote(job, *arguments)
     try:
         yield from map(ray.get, stream)
@@ -158,7 +172,7 @@ def _call(job: Callable[..., T], *arguments: Any) -> T:
     return job(*arguments)
 
 
-def _stream(job: Callable[..., Counts], *arguments: Any) -> Counts:
+def _stream(job: Callable[..., Iterator[T]], *arguments: Any) -> Iterator[T]:
     yield from _call(job, *arguments)
 
 

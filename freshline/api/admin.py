@@ -11,6 +11,9 @@ Role = Literal["reader", "delegate", "writer", "operator", "auditor", "admin"]
 
 
 class TokenRequest(Request):
+    name: str | None = Field(
+        default=None, min_length=1, max_length=128, pattern=r"^[^\x00-\x1f]*$", description="Whose it is, or what for."
+    )
     tenant: Name | None = None
     roles: list[Role] = Field(default=["reader"], min_length=1, max_length=6)
     principals: Principals = []
@@ -20,6 +23,7 @@ class TokenRequest(Request):
 
 class TokenInfo(Response):
     id: str
+    name: str | None = None
     tenant: str
     roles: list[Role]
     principals: list[str]
@@ -75,3 +79,5 @@ class Job(Response):
     stage: str | None = None
     done: int = 0
     total: int | None = None
+    per_second: float | None = None
+    eta_s: float | None = None

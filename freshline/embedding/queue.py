@@ -20,7 +20,7 @@ from freshline.text.passages import indexed_text
 
 LEASE_US = 30 * SECOND_US
 _STEP_PASSAGES = 20_000
-_LIVE_DOCUMENTS = 32
+LIVE_DOCUMENTS = 32
 _LIVE_PASSAGES = 128
 
 Embed = Callable[[list[str]], NDArray[np.float32]]
@@ -49,7 +49,7 @@ class Lease(NamedTuple):
 
 def lane_for(documents: int, passages: int) -> Lane:
     """Of a commit that adds so many passages."""
-    return Lane.LIVE if documents <= _LIVE_DOCUMENTS and passages <= _LIVE_PASSAGES else Lane.BACKFILL
+    return Lane.LIVE if documents <= LIVE_DOCUMENTS and passages <= _LIVE_PASSAGES else Lane.BACKFILL
 
 
 def known_vectors(transaction: Transaction, keys: Collection[bytes]) -> Known:
@@ -124,7 +124,7 @@ def vectors_pending(ledger: Ledger, tenant: str, source: str) -> int:
 
 def hurry(ledger: Ledger, tenant: str, source: str, ids: Sequence[str]) -> None:
     """A few documents that someone waits for go before the backlog, however long they are."""
-    if len(ids) <= _LIVE_DOCUMENTS:
+    if len(ids) <= LIVE_DOCUMENTS:
         keys = [ledger.document_key(tenant, source, id) for id in ids]
         unembedded.move_up(ledger, tenant, get_choice(ledger).active, keys, int(Lane.LIVE))
 

@@ -1,5 +1,6 @@
 """How long changes took, counted where they are stored."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -11,6 +12,8 @@ from freshline.ledger.schema import changes, events, vectors
 
 SAMPLE_CHANGES = 10_000
 """Counts cover the whole window; percentiles, this many of its latest changes."""
+_READ = ("committed", "reprocessed", "quarantined")
+_LATEST_READINGS = 200
 
 
 def _us(name: str) -> sa.BindParameter[int]:
@@ -25,18 +28,18 @@ _RECENT = sa.select(*_CLOCKS).where(*_MINE, changes.c.observed_us >= _us("from_u
 _OVERDUE = sa.select(*_CLOCKS).where(*_MINE, *_WAITING, unindexed(changes.c.observed_us) < _us("from_us"))
 
 
-def _measures(rows: sa.Subquery) -> dict[str, sa.ColumnElement[Any]]:
+def _measures(rows: sa.Subquery, with_failures: bool) -> dict[str, sa.ColumnElement[Any]]:
     """Each is microseconds, or null for a change that it says nothing about."""
     c = rows.c
     elapsed = sa.func.coalesce(c.served_us, c.ended_us, _us("now_us")) - sa.case(
         (c.timed, c.changed_us), else_=c.observed_us
     )
     objective_us = sa.case((c.op == "upsert", _us("content")), else_=_us("access"))
-    # One that failed has missed already. One that is on its way, or was overtaken, counts once it is late.
-    counted = sa.case(
-        (sa.or_(c.served_us.is_not(None), elapsed > objective_us), elapsed),
-        (sa.and_(c.state == "failed", c.ended_us.is_(None)), objective_us + 1),
-    )
+    # One that is on its way, or was overtaken, counts once it is late.
+    cases = [(sa.or_(c.served_us.is_not(None), elapsed > objective_us), elapsed)]
+    if with_failures:  # They have missed already, but have taken no such time, so only the totals count them.
+        cases.append((sa.and_(c.state == "failed", c.ended_us.is_(None)), objective_us + 1))
+    counted = sa.case(*cases)
     return {
         "detection": sa.case((c.timed, c.observed_us - c.changed_us)),
         "processing": c.indexed_us - c.observed_us,
@@ -48,7 +51,7 @@ def _measures(rows: sa.Subquery) -> dict[str, sa.ColumnElement[Any]]:
 
 def _totals() -> Query:
     rows = sa.union_all(_RECENT, _OVERDUE).subquery()
-    measures, c = _measures(rows), rows.c
+    measures, c = _measures(rows, with_failures=True), rows.c
     waiting = sa.and_(c.served_us.is_(None), c.ended_us.is_(None))
     conditions = {
         **{f"{name}_count": measure.is_not(None) for name, measure in measures.items()},
@@ -63,7 +66,9 @@ def _totals() -> Query:
 
 
 _TOTALS = _totals()
-_SAMPLE_MEASURES = _measures(_RECENT.order_by(changes.c.observed_us.desc()).limit(SAMPLE_CHANGES).subquery())
+_SAMPLE_MEASURES = _measures(
+    _RECENT.order_by(changes.c.observed_us.desc()).limit(SAMPLE_CHANGES).subquery(), with_failures=False
+)
 _SAMPLE = sa.select(*(measure.label(name) for name, measure in _SAMPLE_MEASURES.items()))
 
 
@@ -80,8 +85,6 @@ class Measured(NamedTuple):
 class Activity(NamedTuple):
     parsed: int
     committed: int
-    embedded: int
-    embedding_since_us: int | None
 
 
 def measure(
@@ -102,16 +105,25 @@ def last_observed_us(connection: Connection, tenant: str, source: str) -> int | 
     return connection.execute(_LAST_OBSERVED, {"tenant": tenant, "source": source}).scalar()
 
 
-def activity(connection: Connection, tenant: str, model: str, after: int) -> Activity:
+def activity(connection: Connection, tenant: str, after: int) -> Activity:
     """What has been done since a position."""
     since = sa.select(events.c.kind, sa.func.count()).where(events.c.tenant == tenant, events.c.position > after)
     kinds = {kind: count for kind, count in connection.execute(since.group_by(events.c.kind))}  # noqa: C416
-    added = (vectors.c.tenant == tenant, vectors.c.model == model, vectors.c.since > after)
-    embedded = sa.select(sa.func.sum(vectors.c["count"]), sa.func.min(vectors.c.time_us)).where(*added)
-    count, since_us = connection.execute(embedded).one()
     return Activity(
-        sum(kinds.get(kind, 0) for kind in ("committed", "reprocessed", "quarantined")),
+        sum(kinds.get(kind, 0) for kind in _READ),
         sum(kinds.get(kind, 0) for kind in ("committed", "reprocessed", "access-changed", "tombstone")),
-        int(count or 0),
-        since_us,
     )
+
+
+def embeddings(connection: Connection, tenant: str, model: str, after: int) -> list[tuple[int, int]]:
+    """The time of each commit of vectors since a position, and their number."""
+    added = (vectors.c.tenant == tenant, vectors.c.model == model, vectors.c.since > after)
+    query = sa.select(vectors.c.time_us, sa.func.sum(vectors.c["count"])).where(*added).group_by(vectors.c.time_us)
+    return [(time_us, int(count)) for time_us, count in connection.execute(query)]
+
+
+def readings(connection: Connection, tenant: str, source: str, after: int) -> list[tuple[int, int]]:
+    """The same for the latest of a source's documents to have been read."""
+    its = (events.c.tenant == tenant, events.c.position > after, events.c.source == source, events.c.kind.in_(_READ))
+    query = sa.select(events.c.time_us).where(*its).order_by(events.c.position.desc()).limit(_LATEST_READINGS)
+    return [*Counter(connection.scalars(query)).items()]

@@ -1,10 +1,12 @@
 """How far the reading of a file has got. One with scanned pages is served in part before OCR has read those."""
 
+from collections import Counter
+
 import sqlalchemy as sa
 
-from freshline.ledger.database import of_tenant
+from freshline.ledger.database import Connection, of_tenant
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.schema import documents
+from freshline.ledger.schema import changes, documents
 from freshline.ledger.sealed import Fields, opened, select_sealed
 
 BEFORE_OCR = " before-ocr"
@@ -18,6 +20,20 @@ def sources_awaiting_ocr(ledger: Ledger) -> list[tuple[str, str]]:
     with ledger.database.read() as connection:
         rows = connection.execute(sa.select(documents.c.tenant, documents.c.source).where(_AWAITS_OCR).distinct())
         return [(tenant, source) for tenant, source in rows]
+
+
+def count_awaiting_ocr(connection: Connection, tenant: str) -> dict[str, int]:
+    """By source."""
+    query = sa.select(documents.c.source).where(of_tenant(documents), _AWAITS_OCR)
+    return Counter(connection.scalars(query, {"of": tenant}))
+
+
+def waiting_since_us(connection: Connection, tenant: str, source: str) -> int | None:
+    """When the first of the revisions was observed that wait to be parsed, or for their OCR."""
+    its = sa.select(documents.c.content_position).where(of_tenant(documents), documents.c.source == source)
+    waiting = sa.union_all(its.where(documents.c.state == "pending"), its.where(_AWAITS_OCR))
+    query = sa.select(sa.func.min(changes.c.observed_us)).where(of_tenant(changes), changes.c.position.in_(waiting))
+    return connection.execute(query, {"of": tenant}).scalar()
 
 
 def documents_awaiting_ocr(ledger: Ledger, tenant: str, source: str) -> list[Fields]:

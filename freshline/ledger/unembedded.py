@@ -44,6 +44,8 @@ _ANY_OF_DOCUMENTS = _OF_DOCUMENTS.limit(1)
 _BEHIND = sa.select(queue.c.number).where(_THESE, queue.c.lane > sa.bindparam("into"))
 _PASSAGES = sa.cast(sa.func.coalesce(sa.func.sum(queue.c["count"]), 0), sa.BigInteger)
 _AWAITING = sa.select(queue.c.source, _PASSAGES, sa.func.min(queue.c.queued_us)).where(_MINE).group_by(queue.c.source)
+_PLACE = queue.c["lane", "queued_us", "source"]
+_LINE = sa.select(queue.c.source, _PASSAGES).where(_MINE).group_by(*_PLACE).order_by(*_PLACE)
 _DOCUMENTS = sa.select(queue.c.document, queue.c.source).where(_MINE, among(queue.c.source))
 _LACKING = (
     sa.select(documents.c.source, *passages.c["number", "count", "document"])
@@ -158,6 +160,16 @@ def awaiting(connection: Connection, tenant: str, model: str) -> dict[str, tuple
     """By source: how many passages, and since when the first has waited."""
     rows = connection.execute(_AWAITING, {"of": tenant, "for_model": model})
     return {source: (count, since_us) for source, count, since_us in rows}
+
+
+def line(connection: Connection, tenant: str, model: str) -> dict[str, tuple[int, int]]:
+    """By source: how many passages, and how many of any source's come before the last of them or with it."""
+    found: dict[str, tuple[int, int]] = {}
+    through = 0
+    for source, count in connection.execute(_LINE, {"of": tenant, "for_model": model}):
+        through += count
+        found[source] = found.get(source, (0, 0))[0] + count, through
+    return found
 
 
 def documents_of(connection: Connection, tenant: str, model: str, names: Collection[str]) -> Iterator[dict[int, str]]:

@@ -114,9 +114,11 @@ class EmbedAndStore(_Stage):
         return result
 
 
-def list_parts(source: str, list_part: Callable[[Any], Any], parts: Sequence[Any], workers: int) -> list[Any]:
-    results = dict(_results(f"list {source}", parts, ListRows, (f"the scan of {source}", list_part), Pool(workers)))
-    return [results[number] for number in range(len(parts))]
+def list_parts(
+    source: str, list_part: Callable[[Any], Any], parts: Sequence[Any], workers: int
+) -> Iterator[tuple[int, Any]]:
+    """As they come, each with its number."""
+    return _results(f"list {source}", parts, ListRows, (f"the scan of {source}", list_part), Pool(workers))
 
 
 def ingest_items(make_ingest: Callable[[], Ingest], scan: Pass, items: Items, workers: int) -> Counts:

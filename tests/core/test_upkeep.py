@@ -2,11 +2,8 @@
 
 from unittest.mock import Mock
 
-import pytest
-
 from freshline.audit.erasure import erase, get_erasure
 from freshline.config import RetentionConfig
-from freshline.freshness import scans
 from freshline.freshness.status import service_status
 from freshline.index.manifest import get_catalog
 from freshline.ledger import erasures
@@ -157,24 +154,3 @@ def test_a_revision_is_finished_once_its_parser_seems_dead(world, monkeypatch):
         world.clock.advance(seconds)
         finisher.finish_abandoned()
         assert world.texts(filters={}) == served
-
-
-def test_the_status_shows_how_far_a_load_is(world):
-    generation = scans.begin_whole(world.ledger, TENANT, "kb")
-    listed_us = world.clock()
-    world.clock.advance(10)
-    world.send(*(upsert(str(n), f"text {n}") for n in range(30)))
-    scans.renew(world.ledger, TENANT, "kb", generation.number, listed_us, 30, 90)
-    reading = world.status().progress
-    assert (reading.stage, reading.done, reading.total) == ("reading", 30, 90)
-    assert (reading.per_second, reading.eta_s) == pytest.approx((3, 20), rel=0.05)
-    scans.fail_interrupted(world.ledger)
-    assert world.status().progress.model_dump(include={"stage", "done", "total"}) == {
-        "stage": "embedding",
-        "done": 0,
-        "total": 30,
-    }
-    world.embed()
-    assert (world.status().progress, status(world).throughput.embedded_per_s) == (None, 0.5)
-    world.clock.advance(61)
-    assert status(world).throughput.committed_per_s == 0

@@ -162,11 +162,12 @@ def test_a_commit_that_fails_is_made_again(embed, monkeypatch):
 
 def test_a_job_s_log_has_the_rate_and_the_time_left_now_and_then(capsys):
     progress = Progress("embedding passages", clock := Clock())
-    for wait_s, done in [(10, 100), (0, 101), (90, 2_000)]:
+    for wait_s, done in [(60, 100), (0, 101), (10, 300), (85, 2_000)]:
         clock.advance(wait_s)
         progress.show(done, 2_000)
     assert capsys.readouterr().out.splitlines() == [
-        "embedding passages: 100 of 2,000, 10.0 a second, 3.2m left",
+        "embedding passages: 100 of 2,000",
+        "embedding passages: 300 of 2,000, 20.0 a second, 85s left",
         "embedding passages: 2,000 of 2,000, 20.0 a second, 0s left",
     ]
 

@@ -1,15 +1,17 @@
 """`backfill` and `reindex`."""
 
+import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from freshline.api.admin import Job
 from freshline.client import Client
 from freshline_serve.cli.options import Commands, add_client_command
 from freshline_serve.cli.output import note, report, say
-from freshline_serve.cli.progress import progress_bar
+from freshline_serve.cli.progress import ProgressLines, progress_bar
 from freshline_serve.cli.ray_jobs import add_ray_command
 
 _POLL_S = 0.5
@@ -57,9 +59,9 @@ def _run(client: Client, args: Namespace, start: Callable[[], Job]) -> int:
 
 
 def _watch(client: Client, job: Job) -> Job:
-    with progress_bar(job.state) as advance:
+    with progress_bar(job.state) if sys.stderr.isatty() else nullcontext(ProgressLines()) as advance:
         while job.state in _ACTIVE:
-            advance(job.stage or job.state, job.done, job.total)
+            advance(job.stage or job.state, job if job.stage else None)
             time.sleep(_POLL_S)
             job = client.job(job.job_id)
     return job
