@@ -5,17 +5,22 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from freshline.api.changes import PassageDifference
 from freshline.api.common import DocumentId, Head, Name, Request, Response
-from freshline.api.search import Answer, Dropped, Evidence, Status, Turn, Withheld
+from freshline.api.search import Answer, Dropped, Edition, Evidence, Freshness, Party, Status, Turn, Withheld
 
 ChangeKind = Literal["edited", "withdrawn", "expired", "superseded", "outranked", "answerable"]
+Fate = Literal["current", "corrected", "access-changed", "expired", "deleted", "erased"]
 
 
 class Conflicting(Response):
     source: str
     id: str
+    path: str | None = None
     label: str | None
-    cited: int = Field(description="How many of the answers that are kept have cited it.")
+    cited: int = Field(
+        description="How many of the searches and answers that are kept have cited it, but for looks back."
+    )
 
 
 class Conflict(Response):
@@ -63,6 +68,7 @@ class HistoryEvent(Response):
     reason: str | None = None
     title: str | None = None
     uri: str | None = None
+    filename: str | None = None
     allow: list[str] | None = None
     parser: str | None = None
     clocks: Clocks | None = None
@@ -71,9 +77,23 @@ class HistoryEvent(Response):
     )
 
 
+class KnownDocument(Response):
+    source: str
+    id: str
+    path: str | None = Field(description="Where its source has it, or last had it.")
+    title: str | None
+    state: Literal["indexed", "pending", "quarantined", "deleted"] = Field(description="Of its newest revision.")
+
+
+class KnownDocuments(Response):
+    documents: list[KnownDocument]
+    next_cursor: str | None = Field(default=None, description="Goes on looking. A page before the last may be empty.")
+
+
 class History(Response):
     source: str
     id: str
+    document: KnownDocument | None = Field(default=None, description="As it stands. Null once it is erased.")
     events: list[HistoryEvent]
     next_cursor: int | None = Field(default=None, description="Pass as `before` for the page of earlier events.")
 
@@ -85,14 +105,15 @@ class LaterEvent(Response):
 
 
 class CitationFate(Response):
-    """A cited revision, and what has happened to its document since. Names are null once it is erased."""
+    """A cited revision, and what has become of the cited part since. Names are null once it is erased."""
 
     source: str
     id: str | None
+    path: str | None = Field(default=None, description="Where its file is now.")
     passage_id: str | None = None
     revision: int
-    fate: Literal["current", "corrected", "access-changed", "deleted", "erased"]
-    later: list[LaterEvent]
+    fate: Fate
+    later: list[LaterEvent] = Field(description="The document's first events, whichever part they concern.")
 
 
 class AnswerSummary(Response):
@@ -104,6 +125,10 @@ class AnswerSummary(Response):
     kind: Literal["search", "answer", "listing", "document", "changes"] = "search"
     query: str | None
     status: Status
+    token_id: str
+    token_name: str | None = None
+    person: str | None = Field(default=None, description="Who had signed in, if an identity provider gave the token.")
+    principals: list[str]
     citations: list[CitationFate] = Field(
         description="The passages that an answer cited; for a search, each document with its best passage."
     )
@@ -133,9 +158,6 @@ class AnswerRecord(AnswerSummary):
     resolved_query: str | None = Field(default=None, description="What a follow-up was taken to ask.")
     normalised_query: str | None
     request: dict[str, Any]
-    token_id: str
-    person: str | None = Field(default=None, description="Who had signed in, if an identity provider gave the token.")
-    principals: list[str]
     request_id: str | None
     trace_id: str | None
     ledger: Head | None = Field(description="What the search saw; null if the budget ran out before it began.")
@@ -151,6 +173,7 @@ class AnswerRecord(AnswerSummary):
     candidates: list[CandidateScores] = Field(description="The leading ones, in fused order.")
     evidence: list[Evidence]
     withheld: list[Withheld]
+    disagreements: list[tuple[Party, Party]] = []
 
 
 class Replay(Response):
@@ -176,6 +199,43 @@ class AnswerCheck(Response):
     changes: list[CitationChange] = []
 
 
+class FieldChange(Response):
+    name: str
+    before: Any
+    after: Any = Field(description="Null if the document has it no longer.")
+
+
+class ComparedPassage(PassageDifference):
+    cited: bool = Field(description="Whether it is the cited text, or has taken its place.")
+
+
+class ComparedDocument(CitationChange):
+    """All but the change is of the document now, and is left out where whoever asked may no longer read it."""
+
+    title: str | None = None
+    path: str | None = None
+    freshness: Freshness | None = None
+    edition: Edition | None = None
+    fields: list[FieldChange] = []
+    passages: list[ComparedPassage] = Field(default=[], description="From the cited revision to the present one.")
+    more_passages: int = 0
+
+
+class AskedAgain(Response):
+    status: Status
+    reason: str | None
+    answer: Answer | None
+    evidence: list[Evidence]
+
+
+class Comparison(Response):
+    state: Literal["current", "unconfirmed", "outdated"]
+    changes: list[ComparedDocument] = []
+    today: AskedAgain | None = Field(
+        default=None, description="What an outdated question gets now, with the access of whoever asked it."
+    )
+
+
 class OutdatedAnswer(Response):
     answer_id: str
     at: datetime = Field(description="When these citations changed.")
@@ -197,7 +257,7 @@ class WebhookStatus(Response):
 
 class ErasureRequest(Request):
     source: Name
-    id: DocumentId
+    id: DocumentId = Field(description="Or, where no document has that id, a moved file's present path.")
     dry_run: bool = False
 
 
@@ -211,3 +271,8 @@ class Erasure(Response):
     hidden_at: datetime | None = None
     purged_at: datetime | None = None
     ledger: Head | None = None
+
+
+class ErasurePage(Response):
+    erasures: list[Erasure]
+    next_cursor: int | None = None

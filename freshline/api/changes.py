@@ -32,17 +32,23 @@ class ChangesRequest(Request):
         return self
 
 
-class PassageChange(Response):
+class PassageDifference(Response):
+    kind: EditKind
+    heading: str | None
+    before: str | None = Field(description="Null if it was added, or the caller may not see earlier text.")
+    after: str | None = Field(description="Null if it was removed, or is itself earlier text that they may not see.")
+    lost: list[str] = Field(default=[], description="Where both are given: the sentences that only `before` has.")
+    gained: list[str] = Field(default=[], description="Those that only `after` has.")
+
+
+class PassageChange(PassageDifference):
     source: str
     id: str
     uri: str | None
     title: str | None
-    heading: str | None
+    path: str | None = None
     at: datetime = Field(description="When Freshline committed the change.")
     changed_at: str | None = Field(description="The source's own word for when it was made.")
-    kind: EditKind
-    before: str | None = Field(description="Null if it was added, or the caller may not see earlier text.")
-    after: str | None = Field(description="Null if it was removed, or is itself earlier text that they may not see.")
     current: bool = Field(description="Whether the document still says `after`.")
     freshness: Freshness = Field(description="Of the document as it is now.")
     edition: Edition = Field(default=Edition(), description="Whether the document is the one in force.")

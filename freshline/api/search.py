@@ -119,6 +119,7 @@ class Evidence(Response):
     passage_id: str
     title: str | None
     uri: str | None
+    path: str | None = Field(default=None, description="Where its file is. One that has moved keeps its `id`.")
     location: Location
     text: str
     context: str | None = Field(default=None, description="The text with the passages around it, if asked for.")
@@ -147,6 +148,8 @@ class Withheld(Response):
     staleness_s: float
     confirmed_at: datetime
     reason: str
+    title: str | None = Field(default=None, description="Only a listing gives this, and `path`.")
+    path: str | None = None
 
 
 class FacetValue(Response):

@@ -2,37 +2,25 @@
 
 import math
 from datetime import datetime
-from functools import partial
 from itertools import chain
-from typing import Any, Literal
+from typing import Any
 
-from freshline.api.audit import AnswerPage, AnswerRecord, AnswerSummary, CandidateScores, CitationFate, LaterEvent
+from freshline.api.audit import AnswerPage, AnswerRecord, AnswerSummary, CandidateScores
 from freshline.api.search import MAX_QUERY_CHARS, Turn
-from freshline.audit.edits import corrects
+from freshline.audit.citations import Citations
 from freshline.clock import NEVER, maybe_datetime, to_datetime, to_us
 from freshline.freshness.standing import Standing
 from freshline.ledger import answers, fates
-from freshline.ledger.bodies import read_text
 from freshline.ledger.database import Connection
 from freshline.ledger.evidence import Hit, hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record, Shown
 from freshline.ledger.sources import sources_at
 from freshline.query.documents import whole
-from freshline.query.gate import Ranked, as_evidence, as_withheld, passage_id
+from freshline.query.gate import Ranked, as_evidence, as_parties, as_withheld, passage_id
 from freshline.query.members import read_kept
 from freshline.query.messages import Judgement
 from freshline.text.terms import normalise
-
-Fate = Literal["current", "corrected", "access-changed", "deleted", "erased"]
-_FATES: dict[str, Fate] = {
-    "committed": "corrected",
-    "access-changed": "access-changed",
-    "hidden": "access-changed",
-    "tombstone": "deleted",
-    "erased": "erased",
-}
-_LATER_EVENTS = 10
 
 load_answer = answers.load
 
@@ -51,36 +39,38 @@ def find_answers(
     with ledger.database.read() as connection:
         number = (fates.number_of(connection, tenant, ledger.document_key(tenant, *cited)) or 0) if cited else None
         records, next_cursor = answers.newest(ledger, tenant, number, period_us, cursor, limit)
-        return AnswerPage(answers=[_summary(connection, record) for record in records], next_cursor=next_cursor)
+        citations = Citations(ledger, connection, tenant)
+        return AnswerPage(answers=[_summary(citations, record) for record in records], next_cursor=next_cursor)
 
 
 def full_record(ledger: Ledger, record: Record) -> AnswerRecord:
     body, asked, settings = record.body, record.asked or {}, record.settings
     with ledger.database.read() as connection:
-        summary, candidates = _summary(connection, record), _candidates(connection, record)
+        summary = _summary(Citations(ledger, connection, record.tenant), record)
+        candidates = _candidates(connection, record)
         known = sources_at(connection, record.tenant, record.position or 0, {})
     touched = [known[name] for name in body.get("sources", ()) if name in known]
+    served = _ranked(ledger, record, record.served)
     return AnswerRecord(
         **dict(summary),
-        **{name: body[name] for name in ("token_id", "request_id", "trace_id", "versions", "stages", "degraded")},
+        **{name: body[name] for name in ("request_id", "trace_id", "versions", "stages", "degraded")},
         answer=asked.get("answer"),
         dropped=asked.get("dropped", []),
         history=_history(asked),
         resolved_query=asked.get("resolved"),
         normalised_query=summary.query and normalise(summary.query),
         request={"filters": asked.get("filters"), "cursor": asked.get("cursor"), **settings},
-        person=body["token_id"].partition("#")[2] or None,
-        principals=settings["principals"],
         ledger=body.get("ledger"),
         shards=body.get("shards", {}),
         now=to_datetime(settings["now_us"]),
         policies={source.name: source.policy.model_dump() for source in touched},
         watermarks={source.name: maybe_datetime(source.watermark_us) for source in touched},
         timings_ms=body["timings_ms"],
-        reason=body["reason"],
+        reason=body["reason"] or asked.get("reason"),
         candidates=candidates,
-        evidence=[*map(as_evidence, _ranked(ledger, record, record.served))],
-        withheld=[*map(as_withheld, _ranked(ledger, record, record.withheld))],
+        evidence=[*map(as_evidence, served)],
+        withheld=[as_withheld(each, body["kind"] == "listing") for each in _ranked(ledger, record, record.withheld)],
+        disagreements=as_parties(body.get("disagreements", ()), served),
     )
 
 
@@ -117,45 +107,20 @@ def _ranked(ledger: Ledger, record: Record, shown: list[Shown]) -> list[Ranked]:
     return [Ranked(as_shown(hit), each.score, Standing(*each.standing), edition(each)) for each, hit in pairs if hit]
 
 
-def _summary(connection: Connection, record: Record) -> AnswerSummary:
-    cited = record.cited
-    if record.body["cited"] is None:
-        best: dict[int, Shown] = {}
-        cited = [each for each in cited if best.setdefault(each.document, each) is each]
-    names = fates.names(connection, record.tenant, (each.document for each in cited))
-    kept = fates.kept(connection, record.tenant, (each.passage for each in cited))
+def _summary(citations: Citations, record: Record) -> AnswerSummary:
+    body, settings = record.body, record.settings
     return AnswerSummary(
         answer_id=record.id,
         generated_at=to_datetime(record.time_us),
-        as_of=to_datetime(record.settings["now_us"]) if record.settings["is_past"] else None,
-        kind=record.body["kind"],
+        as_of=to_datetime(settings["now_us"]) if settings["is_past"] else None,
+        kind=body["kind"],
         query=record.asked["query"] if record.asked else None,
-        status=record.body["status"],
-        citations=[_fate(connection, record, each, names.get(each.document), kept.get(each.passage)) for each in cited],
-    )
-
-
-def _fate(
-    connection: Connection, record: Record, cited: Shown, named: fates.Named | None, kept: fates.Kept | None
-) -> CitationFate:
-    def events(kinds: list[str], limit: int) -> list[fates.Later]:
-        after = record.position or 0
-        return fates.later_events(connection, record.tenant, named.key, after, kinds, limit) if named else []
-
-    id = named.id if named else None
-    later = events(["erased"] if id is None else list(_FATES), _LATER_EVENTS)
-    last = (events(["committed", "tombstone"], -1) or later)[-1] if later else None
-    if last and last.kind == "committed":
-        versions = fates.then_and_now(connection, record.tenant, cited.document, cited.version)
-        if not corrects(*versions, partial(read_text, connection, record.tenant)):
-            last = next(iter(events(["access-changed", "hidden"], -1)), None)
-    return CitationFate(
-        source=cited.source,
-        id=id,
-        passage_id=passage_id(kept.identity) if kept else None,
-        revision=cited.revision,
-        fate="erased" if id is None else _FATES[last.kind] if last else "current",
-        later=[LaterEvent(kind=kind, at=to_datetime(time_us), revision=revision) for kind, time_us, revision in later],
+        status=body["status"],
+        token_id=body["token_id"],
+        token_name=body.get("token_name"),
+        person=body["token_id"].partition("#")[2] or None,
+        principals=settings["principals"],
+        citations=citations.of(record),
     )
 
 

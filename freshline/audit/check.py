@@ -17,14 +17,15 @@ from freshline.ledger.evidence import Hit, hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
 from freshline.ledger.tokens import Caller
-from freshline.query.gate import strengths_of
+from freshline.query.gate import Ranked, strengths_of
 from freshline.query.messages import Judgement, Late, Pinned, Query
 from freshline.query.record import query_of
 from freshline.query.run import Run
 from freshline.query.searcher import Searcher
 from freshline.text.wording import flat
 
-_BUDGET_US = 20 * SECOND_US
+BUDGET_US = 20 * SECOND_US
+_TOO_LATE = "the answer could not be checked in time; try again"
 
 Listed = dict[int, tuple[Hit, Standing]]
 """By document."""
@@ -36,12 +37,7 @@ async def check(ledger: Ledger, searcher: Searcher, caller: Caller, answer_id: s
         if not caller.has("auditor"):
             raise answers.absent()
         caller.require_sources(record.body.get("sources", ()))
-    try:
-        if record.body["kind"] == "changes":
-            return await check_changes(ledger, searcher, record, _scope(caller, record), caller.has("auditor"))
-        return await _Check(ledger, searcher, record, caller).run()
-    except Late:
-        raise Unavailable("the answer could not be checked in time; try again") from None
+    return await Check(ledger, searcher, record, caller).run()
 
 
 def _scope(caller: Caller, record: Record) -> dict[str, Any]:
@@ -56,16 +52,18 @@ def _within(caller: Caller, sources: list[str] | None) -> list[str] | None:
     return sources if caller.sources is None else [it for it in caller.sources if sources is None or it in sources]
 
 
-class _Check:
+class Check:
     def __init__(self, ledger: Ledger, searcher: Searcher, record: Record, caller: Caller) -> None:
         scope, reach = _scope(caller, record), _within(caller, record.reach)
         self._ledger, self._searcher, self._record = ledger, searcher, record
         self._revisions, self._now_us = Revisions(ledger, record.tenant), ledger.clock()
         self._quote, settings = quotation_in(record), record.settings
-        moment: dict[str, Any] = {"now_us": self._now_us, "deadline_us": self._now_us + _BUDGET_US}
-        self._question = query_of(record, reach=(), **scope, **moment)
+        moment: dict[str, Any] = {"now_us": self._now_us, "deadline_us": self._now_us + BUDGET_US}
+        self._scope, self._is_auditor = scope, caller.has("auditor")
+        self.question = query_of(record, reach=(), **scope, **moment)
+        """As it would be asked now, unless it was erased or redacted."""
         limits = {name: settings[name] for name in ("valid_at_us", "max_staleness_s")}
-        filters = self._question.filters if self._question else None
+        filters = self.question.filters if self.question else None
         self._listing = Query(
             record.tenant, None, filters=filters, editions="all", reach=reach, **scope, **moment, **limits
         )
@@ -73,6 +71,23 @@ class _Check:
         """Of the documents that the first listing showed."""
 
     async def run(self) -> AnswerCheck:
+        try:
+            if self._record.body["kind"] == "changes":
+                return await check_changes(self._ledger, self._searcher, self._record, self._scope, self._is_auditor)
+            return await self._of_evidence()
+        except Late:
+            raise Unavailable(_TOO_LATE) from None
+
+    async def present(self, names: list[tuple[str, str]]) -> list[Ranked]:
+        """Those of the documents that whoever asked may still see, whatever their validity and fields."""
+        listing = replace(self._listing, filters=None, any_validity=True, deadline_us=self._ledger.clock() + BUDGET_US)
+        try:
+            listed = await self._listed(listing, names)
+        except Late:
+            raise Unavailable(_TOO_LATE) from None
+        return [Ranked(hit, 1, stands, self._editions.get(each, Judgement())) for each, (hit, stands) in listed.items()]
+
+    async def _of_evidence(self) -> AnswerCheck:
         record = self._record
         names, cited = await asyncio.to_thread(self._cited)
         if record.settings["is_past"]:  # The past does not change, unless it is erased.
@@ -102,7 +117,7 @@ class _Check:
             return {}, [None] * len(record.cited)
         with ledger.database.read() as connection:
             named = fates.names(connection, record.tenant, (each.document for each in record.cited))
-        names = {number: (source, id) for number, (source, id, _) in named.items() if id is not None}
+        names = {number: (each.source, each.id) for number, each in named.items() if each.id is not None}
         return names, hydrate(ledger, record.tenant, [each[:2] for each in record.cited])
 
     async def _listed(self, listing: Query, names: list[tuple[str, str]]) -> Listed:
@@ -160,7 +175,7 @@ class _Check:
 
     async def _better(self, cited: list[Hit]) -> tuple[list[CitationChange], bool]:
         """The evidence that the question has gained, and whether that could be established."""
-        record, query = self._record, self._question
+        record, query = self._record, self.question
         if query is None:
             return [], False
         if query.conversation and query.conversation.is_small_talk:
@@ -215,7 +230,7 @@ class _Check:
             return hits
         servable = set(listed) - {each.document for each in record.withheld}
         return await asyncio.to_thread(
-            lambda: [h for h in hits if h.document not in servable or self._revisions.differ(h, listed[h.document][0])]
+            lambda: [h for h in hits if h.document not in servable or self._revisions.rewords(h, listed[h.document][0])]
         )
 
 

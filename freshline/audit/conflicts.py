@@ -11,7 +11,7 @@ from freshline.editions import sentences
 from freshline.editions.families import Families, Member
 from freshline.editions.keys import REFERS, RELEASE, most_kin
 from freshline.errors import NotFound, TooLarge
-from freshline.ledger import feed, states
+from freshline.ledger import fates, feed, states
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Source, as_source, source_rows
 from freshline.query.members import has_editions, may_disagree, read_kept
@@ -33,13 +33,22 @@ def conflicts(
     families = Families.of(members, to_day(ledger.clock()))
     found = [("unordered", pair) for pair in _unordered(members, families, compared)]
     found += [("behind", pair) for pair in _behind(members, families)]
-    cited = feed.times_cited(ledger, tenant, {each.document for _, pair in found for each in pair})
+    numbers = {each.document for _, pair in found for each in pair}
+    cited = feed.times_cited(ledger, tenant, numbers)
+    with ledger.database.read() as connection:
+        paths = {number: each.path for number, each in fates.names(connection, tenant, numbers).items()}
     listed = [
         Conflict.model_validate(
             {
                 "kind": kind,
                 "documents": [
-                    Conflicting(source=it.source, id=it.id, label=it.marks.label, cited=cited.get(it.document, 0))
+                    Conflicting(
+                        source=it.source,
+                        id=it.id,
+                        path=paths.get(it.document),
+                        label=it.marks.label,
+                        cited=cited.get(it.document, 0),
+                    )
                     for it in pair
                 ],
             }

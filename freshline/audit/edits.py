@@ -54,14 +54,33 @@ class Revisions:
         self._verdicts: LRUCache[tuple[object, ...], bool] = LRUCache(1_024)
 
     def differ(self, cited: Hit | None, other: Hit | None, *, whole: bool = False, quote: str | None = None) -> bool:
+        """Whether what was served as `cited` has been edited by `other`'s revision: in its text, or in a field."""
+        return self.rewords(cited, other, whole=whole, quote=quote) or bool(
+            cited and other and self.changed_fields(cited, other)
+        )
+
+    def changed_fields(self, cited: Hit, other: Hit) -> list[str]:
+        """Those that the source gave, such as a row's price. Not a new one, nor one that only dates the revision."""
+        if cited.content == other.content or cited.metadata == other.metadata:
+            return []
+        with self._ledger.database.read() as connection:
+            given = fates.given_metadata(connection, self._tenant, [cited.content]).get(cited.content, cited.metadata)
+        return [
+            name
+            for name, value in given.items()
+            if other.metadata.get(name) != value
+            and not (_dates(value, cited) and _dates(other.metadata.get(name), other))
+        ]
+
+    def rewords(self, cited: Hit | None, other: Hit | None, *, whole: bool = False, quote: str | None = None) -> bool:
         """Whether `other`'s revision lacks the passage `cited`, or its `quote`; with `whole`, differs anywhere."""
         if cited is None or other is None:
             return True
         if (key := (cited.passage, cited.content, other.content, whole, quote)) not in self._verdicts:
-            self._verdicts[key] = self._differ(cited, other, whole, quote)
+            self._verdicts[key] = self._rewords(cited, other, whole, quote)
         return self._verdicts[key]
 
-    def _differ(self, cited: Hit, other: Hit, whole: bool, quote: str | None) -> bool:
+    def _rewords(self, cited: Hit, other: Hit, whole: bool, quote: str | None) -> bool:
         with self._ledger.database.read() as connection:
             if fates.have_same_bytes(connection, self._tenant, cited.content, other.content):
                 return False
@@ -80,6 +99,11 @@ class Revisions:
             (latest,) = hydrate(self._ledger, self._tenant, [(state.lead, state.since)]) if state else [None]
             self._texts[hit.content] = latest and text_of(self._ledger, self._tenant, latest)
         return self._texts[hit.content]
+
+
+def _dates(value: object, hit: Hit) -> bool:
+    """Whether it is the hit's `changed_at`, with whatever offset or none."""
+    return isinstance(value, str) and hit.changed_at is not None and value.replace(" ", "T")[:19] == hit.changed_at[:19]
 
 
 def _still_says(quote: str, before: str, after: str) -> bool:

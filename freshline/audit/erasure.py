@@ -1,17 +1,20 @@
 """Erasing a document: its rows go and it is hidden in one transaction; `purge` then makes what is left unreadable."""
 
 import secrets
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
 import orjson
 
-from freshline.api.audit import Erasure
+from freshline.api.audit import Erasure, ErasurePage
 from freshline.api.common import Head
-from freshline.clock import maybe_datetime, to_datetime
+from freshline.audit.finding import meant_by
+from freshline.clock import NEVER, maybe_datetime, to_datetime
 from freshline.errors import Conflict, NotFound, Unavailable
 from freshline.ledger import answers, erasures, proof
 from freshline.ledger.database import Connection, Row
+from freshline.ledger.documents import located
 from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.sealed import Fields
 from freshline.ledger.sources import as_source, source_row
@@ -23,21 +26,24 @@ _NOTHING = proof.hash_body("")
 
 
 def erase(ledger: Ledger, store: Store, tenant: str, source: str, id: str, *, dry_run: bool = False) -> Erasure:
+    """An `id` that is no document's may be a moved file's path. Given again, it returns the first receipt."""
     key = ledger.document_key(tenant, source, id)
     with ledger.writing(tenant) as transaction:
         connection = transaction.connection
         is_pushed = as_source(source_row(connection, tenant, source)).policy.kind == "push"
-        document = erasures.document_of(connection, tenant, key)
-        if document is None:
-            if earlier := erasures.standing_against(connection, tenant, key):
+        if (document := erasures.document_of(connection, tenant, key)) is None:
+            # First, so that a call which is repeated does not go on to another document.
+            if earlier := erasures.standing_against(connection, tenant, [key, located(ledger, tenant, source, id)]):
                 return _receipt(ledger, earlier)
-            raise NotFound(f"source {source} has no document with that id")
+            moved = meant_by(ledger, connection, tenant, source, id)
+            if moved is None or (document := erasures.document_of(connection, tenant, moved.key)) is None:
+                raise NotFound(f"source {source} has no document with that id or path")
         counts = erasures.count_rows(connection, tenant, document["number"])
         counts["answers"] = answers.count_citing(ledger, tenant, document["number"])
         if dry_run:
             return Erasure(erasure_id=None, state="dry-run", source=source, counts=counts)
         erasure_id, marks = secrets.token_hex(8), _marks(ledger, transaction, document, is_pushed)
-        erasures.apply(transaction, erasure_id, source, key, marks, counts)
+        erasures.apply(transaction, erasure_id, source, document["key"], marks, counts)
     with suppress(Unavailable):  # The purge tries again, and cannot finish without it.
         save_copy(ledger, store, tenant, erasure_id)
     return get_erasure(ledger, tenant, erasure_id)
@@ -46,6 +52,16 @@ def erase(ledger: Ledger, store: Store, tenant: str, source: str, id: str, *, dr
 def get_erasure(ledger: Ledger, tenant: str, erasure_id: str) -> Erasure:
     with ledger.database.read() as connection:
         return _receipt(ledger, erasures.get(connection, tenant, erasure_id))
+
+
+def list_erasures(
+    ledger: Ledger, tenant: str, sources: Collection[str] | None, cursor: int | None = None, limit: int = 50
+) -> ErasurePage:
+    """Newest first."""
+    with ledger.database.read() as connection:
+        rows = erasures.newest(connection, tenant, sources, cursor or NEVER, limit + 1)
+    next_cursor = rows[limit - 1].position if len(rows) > limit else None
+    return ErasurePage(erasures=[_receipt(ledger, row) for row in rows[:limit]], next_cursor=next_cursor)
 
 
 def lift(ledger: Ledger, store: Store, tenant: str, erasure_id: str) -> Erasure:

@@ -10,6 +10,7 @@ import orjson
 
 from freshline.api.audit import Clocks, History, HistoryEvent
 from freshline.audit.edits import corrects
+from freshline.audit.finding import as_known, meant_by
 from freshline.clock import NEVER, SECOND_US, maybe_datetime, to_datetime
 from freshline.embedding.choice import read_choice
 from freshline.errors import NotFound
@@ -25,15 +26,20 @@ _MAX_DIFF_LINES = 20_000
 
 def history(ledger: Ledger, tenant: str, source: str, id: str, before: int | None = None, limit: int = 200) -> History:
     """The latest `limit` events before a position, oldest first. An erasure leaves nothing but itself."""
-    key = ledger.document_key(tenant, source, id)
     with ledger.database.snapshot() as connection:
+        meant = meant_by(ledger, connection, tenant, source, id)
+        id = meant.id if meant else id
+        key = ledger.document_key(tenant, source, id)
         skew_s = as_source(source_row(connection, tenant, source)).policy.freshness.clock_skew
         rows = timeline.events_before(connection, tenant, key, before or NEVER, limit + 1)
         if not rows and before is None:
-            raise NotFound(f"source {source} has never had a document with that id")
+            raise NotFound(f"source {source} has never had a document with that id or path")
         details = _Details(connection, tenant, fates.number_of(connection, tenant, key) or 0, skew_s, rows[:limit])
         found = [details.describe(row) for row in reversed(rows[:limit])]
-    return History(source=source, id=id, events=found, next_cursor=found[0].position if len(rows) > limit else None)
+    next_cursor = found[0].position if len(rows) > limit else None
+    return History(
+        source=source, id=id, document=as_known(meant) if meant else None, events=found, next_cursor=next_cursor
+    )
 
 
 def _clocks(change: Fields, embedded_us: int | None, skew_s: float) -> Clocks:
@@ -91,7 +97,7 @@ class _Details:
                 self._ended.get(event.position), self._begun.get(event.position), self._text
             )
         if content := self._contents.get(_subject(event)):
-            described.title, described.uri = content["title"], content["uri"]
+            described.title, described.uri, described.filename = content["title"], content["uri"], content["filename"]
         if change := self._changes.get(_subject(event)):
             described.revision_label, described.allow = change["revision_label"], change["allow"]
             described.state = "superseded" if change["state"] == "pending" and change["ended_us"] else change["state"]

@@ -203,11 +203,12 @@ class _Step:
                 yield Finding(turn.time_us, position, record.id, document, source, change)
 
     def _edited(self, turn: _Turn, state: State) -> dict[Cited, Compared]:
-        """Those of the watched passages that the new state no longer holds."""
+        """Those of the watched passages that the new state no longer holds, or has with other fields."""
         watched = feed.watched_passages(self._ledger, self._tenant, turn.document, turn.position)
         pairs = [pair for pair in watched if pair not in self._found_edited]
         kept = fates.kept(self._connection, self._tenant, (passage for passage, _ in pairs))
-        pairs = [pair for pair in pairs if pair[0] not in kept or kept[pair[0]].until <= turn.position]
+        if not (turn.before and self._has_other_fields(turn.before, state)):
+            pairs = [pair for pair in pairs if pair[0] not in kept or kept[pair[0]].until <= turn.position]
         wanted = [(passage or self._lead(turn.document, version), version) for passage, version in pairs]
         now, *cited = hydrate(self._ledger, self._tenant, [(state.lead, state.since), *wanted])
         edited = {
@@ -217,6 +218,10 @@ class _Step:
         }
         self._found_edited.update(edited)
         return edited
+
+    def _has_other_fields(self, before: State, state: State) -> bool:
+        given = fates.given_metadata(self._connection, self._tenant, [before.content, state.content])
+        return given.get(before.content) != given.get(state.content)
 
     def _lead(self, document: int, version: int) -> int:
         state = states.state_at(self._connection, self._tenant, document, version)

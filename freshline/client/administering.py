@@ -10,13 +10,14 @@ from freshline.client.flow import Call, Flow, encode, fetch, given, path
 def create_token(
     roles: Sequence[Role] = ("reader",),
     *,
+    name: str | None = None,
     principals: Sequence[str] | None = None,
     sources: Sequence[str] | None = None,
     tenant: str | None = None,
     expires_at: datetime | str | None = None,
 ) -> Flow[NewToken]:
     """A new token, shown this once. Only the root token may name another tenant."""
-    body = given(roles=roles, principals=principals, sources=sources, tenant=tenant, expires_at=expires_at)
+    body = given(name=name, roles=roles, principals=principals, sources=sources, tenant=tenant, expires_at=expires_at)
     return fetch(NewToken, Call("POST", "/v1/tokens", encode(body), repeatable=False))
 
 

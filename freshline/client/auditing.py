@@ -4,11 +4,31 @@ import time
 from collections.abc import Sequence
 from datetime import datetime
 
-from freshline.api.audit import AnswerCheck, AnswerPage, AnswerRecord, Conflicts, Erasure, History, OutdatedPage, Replay
+from freshline.api.audit import (
+    AnswerCheck,
+    AnswerPage,
+    AnswerRecord,
+    Comparison,
+    Conflicts,
+    Erasure,
+    ErasurePage,
+    History,
+    KnownDocuments,
+    OutdatedPage,
+    Replay,
+)
 from freshline.client.flow import Call, Flow, Pause, encode, fetch, given, path
 from freshline.errors import Unavailable
 
 _POLL_S = 0.25
+
+
+def find_documents(
+    name: str, *, sources: Sequence[str] | None = None, cursor: str | None = None, limit: int | None = None
+) -> Flow[KnownDocuments]:
+    """A page of the documents whose id, path or title has these words, be they restricted, stale or deleted."""
+    query = given(name=name, source=sources, cursor=cursor, limit=limit)
+    return fetch(KnownDocuments, Call("GET", "/v1/documents", query=query))
 
 
 def history(source: str, id: str, *, before: int | None = None, limit: int | None = None) -> Flow[History]:
@@ -46,6 +66,11 @@ def check(answer_id: str) -> Flow[AnswerCheck]:
     return fetch(AnswerCheck, Call("POST", path("/v1/answers/{}/check", answer_id)))
 
 
+def compare(answer_id: str) -> Flow[Comparison]:
+    """A check for auditors, with the cited text then and now, and what whoever asked would be told now."""
+    return fetch(Comparison, Call("POST", path("/v1/answers/{}/compare", answer_id)))
+
+
 def conflicts(*, sources: Sequence[str] | None = None, limit: int | None = None) -> Flow[Conflicts]:
     """Editions with no clear order, and copies that are behind. The most cited come first."""
     return fetch(Conflicts, Call("GET", "/v1/conflicts", query=given(source=sources, limit=limit), patient=True))
@@ -64,6 +89,11 @@ def erase(source: str, id: str, *, dry_run: bool = False) -> Flow[Erasure]:
 def erasure(erasure_id: str) -> Flow[Erasure]:
     """The receipt of an erasure, as it stands."""
     return fetch(Erasure, Call("GET", path("/v1/erasures/{}", erasure_id)))
+
+
+def erasures(*, cursor: int | None = None, limit: int | None = None) -> Flow[ErasurePage]:
+    """A page of receipts, newest first."""
+    return fetch(ErasurePage, Call("GET", "/v1/erasures", query=given(cursor=cursor, limit=limit)))
 
 
 def wait_until_purged(erasure_id: str, *, timeout_s: float = 600) -> Flow[Erasure]:

@@ -73,15 +73,18 @@ class Client:
     sync = _method(writing.sync)
     retry = _method(writing.retry)
 
+    find_documents = _method(auditing.find_documents)
     history = _method(auditing.history)
     answers = _method(auditing.answers)
     answer_record = _method(auditing.answer_record)
     replay = _method(auditing.replay)
     check = _method(auditing.check)
+    compare = _method(auditing.compare)
     outdated = _method(auditing.outdated)
     conflicts = _method(auditing.conflicts)
     erase = _method(auditing.erase)
     erasure = _method(auditing.erasure)
+    erasures = _method(auditing.erasures)
     wait_until_purged = _method(auditing.wait_until_purged)
     lift_erasure = _method(auditing.lift_erasure)
 

@@ -79,7 +79,7 @@ def _append(connection: Connection, tenant: str, entries: Iterable[tuple[Record,
             its_citations = [
                 each | {"watched": False} if each["document"] in reported else each for each in its_citations
             ]
-        rows.append(row | columns | {"hash": link})
+        rows.append(row | columns | {"hash": link, "is_question": record.is_question})
         cited += its_citations
     insert(connection, answers, rows)
     insert(connection, citations, cited)

@@ -55,9 +55,20 @@ def get(connection: Connection, tenant: str, erasure_id: str) -> Row:
     raise NotFound("there is no erasure with that id")
 
 
-def standing_against(connection: Connection, tenant: str, key: str) -> Row | None:
-    standing = (erasures.c.tenant == tenant, erasures.c.key == key, erasures.c.state != "lifted")
-    return connection.execute(sa.select(erasures).where(*standing)).first()
+def standing_against(connection: Connection, tenant: str, marks: Collection[str]) -> Row | None:
+    """One that has not been lifted, and that keeps out one of these names."""
+    marking = sa.select(erasure_marks.c.erasure).where(
+        erasure_marks.c.tenant == tenant, erasure_marks.c.mark.in_(marks)
+    )
+    return connection.execute(
+        sa.select(erasures).where(erasures.c.tenant == tenant, erasures.c.id.in_(marking))
+    ).first()
+
+
+def newest(connection: Connection, tenant: str, sources: Collection[str] | None, before: int, limit: int) -> list[Row]:
+    query = sa.select(erasures).where(erasures.c.tenant == tenant, erasures.c.position < before)
+    query = query if sources is None else query.where(erasures.c.source.in_(sources))
+    return list(connection.execute(query.order_by(erasures.c.position.desc()).limit(limit)))
 
 
 def unfinished(ledger: Ledger) -> list[Row]:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from freshline.clock import NEVER
 from freshline.ledger.database import Connection, among, each_among, of_tenant, unindexed
+from freshline.ledger.documents import path_of
 from freshline.ledger.runs import placed
 from freshline.ledger.schema import contents, documents, erasures, events, versions
 from freshline.ledger.sealed import Fields, opened, read_sealed, select_sealed
@@ -22,6 +23,7 @@ class Named(NamedTuple):
     id: str | None
     """`None` once it is erased."""
     key: str
+    path: str | None = None
 
 
 class Kept(NamedTuple):
@@ -42,7 +44,7 @@ def names(connection: Connection, tenant: str, numbers: Iterable[int]) -> dict[i
     """Leaves out the documents that a restore has lost."""
     wanted = set(numbers)
     rows = read_sealed(connection, documents, tenant, "number", wanted)
-    found = {row["number"]: Named(row["source"], row["id"], row["key"]) for row in rows}
+    found = {row["number"]: Named(row["source"], row["id"], row["key"], path_of(row)) for row in rows}
     erased = each_among(connection, _ERASED, wanted - set(found), of=tenant)
     return found | {number: Named(*rest) for number, *rest in erased}
 
@@ -64,6 +66,12 @@ def have_same_bytes(connection: Connection, tenant: str, content: int, other: in
         return True
     hashes = [each["body_hash"] for each in read_sealed(connection, contents, tenant, "position", [content, other])]
     return len(hashes) == 2 and hashes[0] == hashes[1]
+
+
+def given_metadata(connection: Connection, tenant: str, contents_at: Collection[int]) -> dict[int, Fields]:
+    """Of the revisions that were observed at these positions, as their source gave it."""
+    rows = read_sealed(connection, contents, tenant, "position", contents_at)
+    return {each["position"]: each["metadata"] for each in rows}
 
 
 def then_and_now(

@@ -110,8 +110,10 @@ def watched_citations(ledger: Ledger, tenant: str) -> list[tuple[int, int, int]]
 
 
 def times_cited(ledger: Ledger, tenant: str, documents: Iterable[int]) -> dict[int, int]:
+    """By questions."""
     count = sa.func.count(citations.c.position.distinct())
-    query = sa.select(citations.c.document, count).where(of_tenant(citations), among(citations.c.document))
+    is_other = sa.exists().where(of_tenant(answers), answers.c.position == citations.c.position, ~answers.c.is_question)
+    query = sa.select(citations.c.document, count).where(of_tenant(citations), among(citations.c.document), ~is_other)
     with ledger.answers.read() as connection:
         rows = each_among(connection, query.group_by(citations.c.document), documents, of=tenant)
     return {row[0]: row[1] for row in rows}

@@ -146,6 +146,11 @@ class Record:
         return found
 
     @property
+    def is_question(self) -> bool:
+        """Someone asked it about the present. It is no listing, reading or look back."""
+        return self.body["kind"] in ("search", "answer") and not self.body["settings"]["is_past"]
+
+    @property
     def is_whole_document(self) -> bool:
         return bool(self.body["kind"] == "document")
 

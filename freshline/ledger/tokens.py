@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from freshline.api.admin import NewToken, Role, TokenInfo, TokenRequest
 from freshline.clock import maybe_datetime, to_datetime, to_us
-from freshline.errors import Forbidden, NotFound, Unauthenticated
+from freshline.errors import Forbidden, Invalid, NotFound, Unauthenticated
 from freshline.ledger.database import Row, insert_missing
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.routines import Routine
@@ -29,10 +29,12 @@ class Caller:
     sources: list[str] | None
     expires_us: int | None = None
     created_us: int = 0
+    name: str | None = None
 
     def info(self) -> TokenInfo:
         return TokenInfo(
             id=self.token_id,
+            name=self.name,
             tenant=self.tenant,
             roles=self.roles,
             principals=self.principals,
@@ -87,7 +89,7 @@ def store_token(ledger: Ledger, caller: Caller, token: str | None = None) -> str
     token = token or f"fl_{secrets.token_urlsafe(32)}"
     created_us = caller.created_us or ledger.clock()
     row = {"hash": _hash(token), "id": caller.token_id, "tenant": caller.tenant, "created_us": created_us}
-    rights = {name: getattr(caller, name) for name in ("roles", "principals", "sources", "expires_us")}
+    rights = {name: getattr(caller, name) for name in ("roles", "principals", "sources", "expires_us", "name")}
     with ledger.database.write() as connection:
         connection.execute(tokens.delete().where(tokens.c.id == caller.token_id))
         insert_missing(connection, tokens, [row | rights])  # Two clusters may store the same root token at once.
@@ -101,10 +103,12 @@ def create_token(ledger: Ledger, admin: Caller, request: TokenRequest) -> NewTok
         raise Forbidden("tenant: only the root token names another tenant")
     sources = admin.sources if request.sources is None else request.sources
     admin.require_sources(sources or ())
+    if request.expires_at and to_us(request.expires_at) <= ledger.clock():
+        raise Invalid("expires_at: is in the past")
     limits = [admin.expires_us, to_us(request.expires_at) if request.expires_at else None]
     expires_us = min((limit for limit in limits if limit is not None), default=None)
     rights = request.roles, request.principals, sources, expires_us
-    caller = Caller(secrets.token_hex(8), tenant, *rights, created_us=ledger.clock())
+    caller = Caller(secrets.token_hex(8), tenant, *rights, created_us=ledger.clock(), name=request.name)
     return NewToken(**dict(caller.info()), token=store_token(ledger, caller))
 
 
@@ -130,7 +134,8 @@ def _managed_by(admin: Caller) -> sa.ColumnElement[bool]:
 
 
 def _caller(row: Row) -> Caller:
-    return Caller(row.id, row.tenant, row.roles, row.principals, row.sources, row.expires_us, row.created_us)
+    rights = row.roles, row.principals, row.sources, row.expires_us
+    return Caller(row.id, row.tenant, *rights, row.created_us, row.name)
 
 
 def discard_token(ledger: Ledger, token_id: str) -> None:

@@ -115,15 +115,16 @@ def _by_edition(found: Retrieval, strengths: Scores) -> Scores:
 
 
 def disagreements(found: Retrieval | None, served: Sequence[Ranked]) -> list[tuple[Party, Party]]:
+    return as_parties(found.disagreements, served) if found and found.disagreements else []
+
+
+def as_parties(passages: Sequence[tuple[int, int]], served: Sequence[Ranked]) -> list[tuple[Party, Party]]:
+    """Those of the pairs that are served whole."""
     parties = {
         hit.passage: Party(source=hit.source, id=hit.id, number=number, passage_id=passage_id(hit.identity))
-        for number, (hit, *_) in enumerate(served if found and found.disagreements else (), 1)
+        for number, (hit, *_) in enumerate(served, 1)
     }
-    pairs = (
-        sorted((parties[a], parties[b]), key=_NUMBER)
-        for a, b in (found.disagreements if found else ())
-        if {a, b} <= parties.keys()
-    )
+    pairs = (sorted((parties[a], parties[b]), key=_NUMBER) for a, b in passages if {a, b} <= parties.keys())
     return sorted(((first, second) for first, second in pairs), key=lambda pair: [*map(_NUMBER, pair)])
 
 
@@ -157,6 +158,7 @@ def as_evidence(ranked: Ranked) -> Evidence:
         passage_id=passage_id(hit.identity),
         title=hit.title or _file_name(hit.uri),
         uri=hit.uri,
+        path=hit.path,
         location=Location(heading=hit.heading, page=hit.page, start=hit.start, end=hit.end),
         text=hit.text,
         score=score,
@@ -184,7 +186,8 @@ def as_evidence(ranked: Ranked) -> Evidence:
     )
 
 
-def as_withheld(ranked: Ranked) -> Withheld:
+def as_withheld(ranked: Ranked, is_listed: bool) -> Withheld:
+    """A title may itself answer a question, so only a listing gives it."""
     hit, _, stands, _ = ranked
     return Withheld(
         source=hit.source,
@@ -192,6 +195,8 @@ def as_withheld(ranked: Ranked) -> Withheld:
         staleness_s=round(stands.staleness_s, 3),
         confirmed_at=to_datetime(stands.confirmed_us),
         reason=stands.cause or "",
+        title=hit.title if is_listed else None,
+        path=hit.path if is_listed else None,
     )
 
 

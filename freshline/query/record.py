@@ -14,7 +14,7 @@ from freshline import ranking
 from freshline.api.search import Turn
 from freshline.ledger.records import LEADERS, Record, gaps_of
 from freshline.query.conversation import Conversation
-from freshline.query.gate import Ranked
+from freshline.query.gate import Ranked, disagreements
 from freshline.query.hearsay import Hearsay
 from freshline.query.messages import SCORED, Query, Retrieval
 from freshline.query.run import Run
@@ -34,6 +34,7 @@ class Origin:
     token_id: str
     request_id: str | None = None
     trace_id: str | None = None
+    token_name: str | None = None
 
 
 @cache
@@ -69,6 +70,8 @@ def asked_in(run: Run, redactions: Sequence[re.Pattern[str]]) -> dict[str, Any]:
         if any(pattern.search(each) for pattern in redactions for each in turns):
             asked["resolved"] = REDACTED
     asked |= {"cursor": run.query.cursor, "redacted": asked != said}
+    if run.decision.status == "no-relevant-evidence" and not asked["redacted"]:
+        asked["reason"] = run.decision.reason  # It may quote the query or a filter, in pieces that no pattern knows.
     if replies:
         asked["replies"] = replies
     redactions = [*redactions, *borrowed]  # An answer may repeat its question.
@@ -87,7 +90,7 @@ def body_of(run: Run, kind: Kind, origin: Origin, ledger_id: str) -> dict[str, A
         **vars(origin),
         "settings": {name: getattr(run.query, name) for name in _SETTINGS},
         "status": decision.status,
-        "reason": None if decision.status == "no-relevant-evidence" else decision.reason,  # That may quote a filter.
+        "reason": None if decision.status == "no-relevant-evidence" else decision.reason,  # That one is sealed.
         "stages": run.stages,
         "degraded": run.degraded,
         "timings_ms": run.timings_ms,
@@ -102,6 +105,8 @@ def body_of(run: Run, kind: Kind, origin: Origin, ledger_id: str) -> dict[str, A
         body["editions"] = editions
     if copies := [[hit.passage, *(each[0] for each in hit.copies)] for hit, *_ in decision.served if hit.copies]:
         body["copies"] = copies
+    if pairs := disagreements(found, decision.served):
+        body["disagreements"] = [[decision.served[each.number - 1].hit.passage for each in pair] for pair in pairs]
     named = {each[2] for each in editions} - {None, *(it.hit.document for it in decision.served)}
     if named and (run.answer or run.dropped):
         body["named"] = sorted(named)  # Its text may give the id of the one in force.

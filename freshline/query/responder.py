@@ -64,7 +64,7 @@ class Responder:
             reading = (self._ledger, query.tenant, hits, query.context, query.deadline_us)
             contexts = await asyncio.to_thread(contexts_of, *reading)
             run.degraded += ["context"] if len(contexts) < len(hits) else []
-        if found and decision.status in _FOR_LACK and kind != "document":
+        if found and decision.status in _FOR_LACK and (kind != "document" or decision.withheld):
             decision.reason = await asyncio.to_thread(explained, self._ledger, query, found, decision)
         body = body_of(run, kind, origin, self._ledger.id)
         body["settings"] |= settings or {}
@@ -82,7 +82,7 @@ class Responder:
             generated_at=to_datetime(now_us),
             as_of=to_datetime(query.now_us) if query.is_past else None,
             evidence=[*map(as_evidence, decision.served)],
-            withheld=[*map(as_withheld, decision.withheld)],
+            withheld=[as_withheld(each, kind == "listing") for each in decision.withheld],
             disagreements=disagreements(found, decision.served),
             watermarks={name: maybe_datetime(at) for name, at in watermarks.items()},
             degraded=run.degraded,

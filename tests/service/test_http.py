@@ -70,7 +70,7 @@ def test_tenants_and_tokens(service, api):
     assert stranger.delete(f"/v1/tokens/{made['id']}").status_code == 404
     api.call("DELETE", f"/v1/tokens/{made['id']}")
     assert reader.post("/v1/search", json={"query": "memo"}).status_code == 401
-    assert api.as_caller(expires_at="2020-01-01T00:00:00Z").get("/v1/tokens/self").status_code == 401
+    assert api.post("/v1/tokens", json={"expires_at": "2020-01-01T00:00:00Z"}).status_code == 422
     assert (service.data / "admin.token").stat().st_mode & 0o777 == 0o600
 
 

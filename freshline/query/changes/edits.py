@@ -1,15 +1,16 @@
 """The edits of one step in a document's history, with only the text that the caller may see."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from cachetools import LRUCache
 
-from freshline.api.changes import EditKind
+from freshline.api.changes import EditKind, PassageDifference
 from freshline.ledger import fates, revisions, states
 from freshline.ledger.bodies import read_text
+from freshline.ledger.database import Connection
 from freshline.ledger.evidence import Hit, hydrate
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.proof import LAYOUT
@@ -60,12 +61,18 @@ class Edit(NamedTuple):
         return [self.new, *self.old] if self.new else [*self.old]
 
 
-class _Revision:
+class Revision:
     def __init__(self, version: Fields, text: str) -> None:
         places = np.sort(np.frombuffer(version["layout"], LAYOUT), order="start")
         rows = places[places["end"] > 0].tolist()  # The others hold its title.
         self.version, self.numbers = version, [row[0] for row in rows]
         self.split = Split(text, [Span(*row[1:]) for row in rows])
+
+    @classmethod
+    def read(cls, connection: Connection, tenant: str, version: Fields | None) -> Self | None:
+        """`None` once its text has been erased or has expired."""
+        text = read_text(connection, tenant, version["text"]) if version else None
+        return cls(version, text or "") if version and (text or not version["lead"]) else None
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -75,7 +82,7 @@ class _Revision:
     def _flat(self) -> str:
         return flat(self.split.text)
 
-    def still_says(self, earlier: "_Revision", place: int) -> tuple[bool, int | None]:
+    def still_says(self, earlier: "Revision", place: int) -> tuple[bool, int | None]:
         """Whether it has an earlier revision's passage, and as which of its own, unless it is split otherwise."""
         if earlier.version["since"] == self.version["since"]:
             return True, self.numbers[place]
@@ -88,7 +95,7 @@ class _Revision:
 class Edits:
     def __init__(self, ledger: Ledger, sight: Sight) -> None:
         self._ledger, self._sight, self._connection, self._tenant = ledger, sight, sight.connection, sight.query.tenant
-        self._revisions: LRUCache[int, _Revision | None] = LRUCache(4)
+        self._revisions: LRUCache[int, Revision | None] = LRUCache(4)
 
     def of(self, step: Step, seen: Seen, skipped: int = 0) -> Iterator[Edit]:
         """From a place on. Nothing, if a row that it needs has been erased or has expired."""
@@ -110,7 +117,7 @@ class Edits:
         for start in range(0, len(found), _AT_ONCE):
             chosen: list[tuple[Edit, _Wanted, _Wanted]] = []
             for place, each in enumerate(found[start : start + _AT_ONCE], start):
-                is_current, after, kind = False, [], _kind(each)
+                is_current, after, kind = False, [], kind_of(each)
                 if new and each.new is not None:
                     is_current, number = now.still_says(new, each.new) if now else (False, None)
                     if number:
@@ -142,7 +149,7 @@ class Edits:
                 is_plain = not (shown.lost or shown.gained)
                 yield shown._replace(lost=shown.before or "", gained=shown.after or "") if is_plain else shown
 
-    def _sides(self, step: Step, document: Hit, at_us: int) -> tuple[_Revision | None, _Revision | None] | None:
+    def _sides(self, step: Step, document: Hit, at_us: int) -> tuple[Revision | None, Revision | None] | None:
         """The revisions before and after, each by its last reading. `None` if they cannot differ, or one is gone."""
         connection, tenant = self._connection, self._tenant
         if step.is_deletion:
@@ -159,13 +166,10 @@ class Edits:
             return None
         return old, new
 
-    def _revision(self, number: int, version: Fields | None = None) -> _Revision | None:
+    def _revision(self, number: int, version: Fields | None = None) -> Revision | None:
         if number not in self._revisions:
             version = version or revisions.version(self._connection, self._tenant, number)
-            text = read_text(self._connection, self._tenant, version["text"]) if version else None
-            self._revisions[number] = (
-                _Revision(version, text or "") if version and (text or not version["lead"]) else None
-            )
+            self._revisions[number] = Revision.read(self._connection, self._tenant, version)
         return self._revisions[number]
 
 
@@ -196,5 +200,19 @@ def _is_within(edit: Edit, seen: Seen, words: str) -> bool:
     return is_split_anew and any(flat(line) in words for line in edit.gained.splitlines() if line.strip())
 
 
-def _kind(difference: Difference) -> EditKind:
+def kind_of(difference: Difference) -> EditKind:
     return "removed" if difference.new is None else "edited" if difference.old else "added"
+
+
+def as_difference(kind: EditKind, old: Sequence[Hit], new: Hit | None, lost: str, gained: str) -> PassageDifference:
+    def lines(text: str) -> list[str]:
+        return [*filter(None, map(str.strip, text.splitlines()))] if old and new else []
+
+    return PassageDifference(
+        kind=kind,
+        heading=next((each.heading for each in (new, *old) if each), None),
+        before="\n\n".join(each.text for each in old) or None,
+        after=new.text if new else None,
+        lost=lines(lost),
+        gained=lines(gained),
+    )

@@ -13,7 +13,7 @@ from freshline.errors import Unavailable
 from freshline.freshness.standing import Standing
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.tokens import Caller
-from freshline.query.changes.edits import Edit
+from freshline.query.changes.edits import Edit, as_difference
 from freshline.query.changes.pages import Asked, Ground, Page, read_page
 from freshline.query.gate import Decision, Ranked, as_evidence
 from freshline.query.messages import Judgement, Late, Query, Retrieval
@@ -137,12 +137,9 @@ def _as_recorded(edit: Edit, stands: Standing, edition: Judgement) -> list[Ranke
 def _as_change(edit: Edit, stands: Standing, edition: Judgement) -> PassageChange:
     document = as_evidence(Ranked(edit.document, 1, stands, edition))
     return PassageChange(
-        **{name: getattr(document, name) for name in ("source", "id", "uri", "title", "freshness", "edition")},
-        heading=next((each.heading for each in edit.passages), None),
+        **{name: getattr(document, name) for name in ("source", "id", "uri", "title", "path", "freshness", "edition")},
+        **dict(as_difference(edit.kind, edit.old, edit.new, edit.lost, edit.gained)),
         at=to_datetime(edit.at_us),
         changed_at=edit.changed_at,
-        kind=edit.kind,
-        before=edit.before,
-        after=edit.after,
         current=edit.is_current,
     )

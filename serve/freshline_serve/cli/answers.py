@@ -1,5 +1,6 @@
 """`answers` and `replay`."""
 
+import json
 from argparse import Namespace
 from collections.abc import Mapping
 from datetime import datetime
@@ -82,6 +83,8 @@ def _show_heading(answer: AnswerSummary) -> None:
     abstention = "" if answer.status == "evidence-ready" else f"  {answer.status}"
     query = (answer.query, "bold") if answer.query else ("(no query on record)", "dim")
     say((f"{when(answer.generated_at)}  ", "dim"), (answer.answer_id, "cyan"), "  ", query, (abstention, "yellow"))
+    behalf = f", as {', '.join(answer.principals)}" if answer.principals else ""
+    say((f"{answer.kind} for {answer.person or answer.token_name or answer.token_id}{behalf}", "dim"), indent=_INDENT)
     if answer.as_of:
         say((f"a look back to {when(answer.as_of)}", "magenta"), indent=_INDENT)
 
@@ -120,8 +123,9 @@ def _show_record(record: AnswerRecord) -> None:
 
 def _particulars(record: AnswerRecord) -> dict[str, str | None]:
     return {
-        "person" if record.person else "token": record.person or record.token_id,
-        "principals": ", ".join(record.principals),
+        "token": record.token_id,
+        "sources": ", ".join(record.request["sources"] or ()),
+        "filters": json.dumps(record.request["filters"], ensure_ascii=False) if record.request["filters"] else None,
         "request id": record.request_id,
         "trace id": record.trace_id,
         "ledger": str(record.ledger or ""),

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from freshline.api.changes import ChangesResult, PassageChange
+from freshline.api.changes import ChangesResult, PassageChange, PassageDifference
 from freshline.client import Client
 from freshline_serve.cli.conditions import condition, filters_of
 from freshline_serve.cli.evidence import show_abstention
@@ -66,6 +66,10 @@ def _show_change(change: PassageChange) -> None:
         (f" · made {change.changed_at}" if change.changed_at else "", "dim"),
         *((note, "yellow") for note, applies in notes.items() if applies),
     )
+    show_difference(change)
+
+
+def show_difference(change: PassageDifference) -> None:
     for text, sign, style, lacks in ((change.before, "-", "red", "added"), (change.after, "+", "green", "removed")):
         if text is None and change.kind != lacks:
             say((f"{sign} (earlier text, which this caller may not see)", "dim"), indent=_INDENT)

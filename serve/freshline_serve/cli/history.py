@@ -29,7 +29,8 @@ def _history(client: Client, args: Namespace) -> int:
 
 
 def _show(history: History, *, with_diffs: bool) -> None:
-    say((f"{history.source}/{history.id}", "bold"))
+    path = history.document and history.document.path
+    say((f"{history.source}/{history.id}", "bold"), f" · now {path}" if path not in (None, history.id) else "")
     if history.next_cursor is not None:
         say((f"For earlier events, repeat with --before {history.next_cursor}", "dim"))
     for event in history.events:

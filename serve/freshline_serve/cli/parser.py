@@ -5,7 +5,7 @@ from importlib import import_module
 
 _MODULES = (
     *("demo", "local", "reload", "search", "show", "status", "sources", "history", "answers", "outdated", "erase"),
-    *("changes", "conflicts", "tokens", "jobs", "evaluate", "mcp"),
+    *("find", "changes", "conflicts", "tokens", "jobs", "evaluate", "mcp"),
 )
 _HOMES = {"search": "search", "ask": "search", "show": "show", "check": "outdated", "status": "status"}
 

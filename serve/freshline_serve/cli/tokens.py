@@ -15,12 +15,13 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "token", "create, list and revoke tokens")
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
     add = add_client_command(actions, "create", "create a token, and print it this once", _create).add_argument
+    add("--name", help="whose it is, or what for; the list of tokens and the answer log show it")
     add("--role", action="extend", type=names, help=f"{', '.join(get_args(Role))} (default: reader); may be repeated")
     add("--principal", action="append", help="a user or group whose documents it may read; may be repeated")
     add("--source", action="extend", type=names, help="limit it to this source; may be repeated")
     add("--tenant", help="another tenant; only the root token may name one")
     add("--expires", type=moment, metavar="TIME", help="such as 'in 30d' or 2030-01-01")
-    add_client_command(actions, "list", "list the tokens in force", _list)
+    add_client_command(actions, "list", "list the tokens that have not been revoked", _list)
     revoke = add_client_command(actions, "revoke", "revoke a token", _revoke)
     revoke.add_argument("token_id", metavar="TOKEN_ID")
 
@@ -28,6 +29,7 @@ def add_commands(commands: Commands) -> None:
 def _create(client: Client, args: Namespace) -> int:
     token = client.create_token(
         args.role or ["reader"],
+        name=args.name,
         principals=args.principal,
         sources=args.source,
         tenant=args.tenant,
@@ -61,6 +63,7 @@ def _show_list(listing: TokenList) -> None:
     rows = (
         [
             token.id,
+            token.name or "-",
             token.tenant,
             ", ".join(token.roles),
             ", ".join(token.principals) or "-",
@@ -69,4 +72,4 @@ def _show_list(listing: TokenList) -> None:
         ]
         for token in listing.tokens
     )
-    table(("ID", "TENANT", "ROLES", "PRINCIPALS", "SOURCES", "EXPIRES"), rows)
+    table(("ID", "NAME", "TENANT", "ROLES", "PRINCIPALS", "SOURCES", "EXPIRES"), rows)

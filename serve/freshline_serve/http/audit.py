@@ -9,15 +9,18 @@ from freshline.api.audit import (
     AnswerCheck,
     AnswerPage,
     AnswerRecord,
+    Comparison,
     Conflicts,
     Erasure,
+    ErasurePage,
     ErasureRequest,
     History,
+    KnownDocuments,
     OutdatedPage,
     Replay,
 )
 from freshline.api.common import Moment, Name
-from freshline.audit import answers, check, conflicts, erasure, history, outdated, replay
+from freshline.audit import answers, check, comparison, conflicts, erasure, finding, history, outdated, replay
 from freshline.errors import Invalid
 from freshline.ledger.records import Record
 from freshline_serve.http.common import SourceName, admit, router
@@ -27,6 +30,21 @@ routes = router("audit")
 Id = Annotated[str, Query(min_length=1, max_length=2_048)]
 Position = Annotated[int | None, Query(ge=1, lt=2**63)]
 Limit = Annotated[int, Query(ge=1, le=1_000)]
+Sources = Annotated[list[Name] | None, Query(max_length=1_000)]
+
+
+@routes.get("/v1/documents")
+def find_documents(
+    name: Id,
+    request: Request,
+    source: Sources = None,
+    cursor: Annotated[str | None, Query(pattern=r"^[\w-]{1,128}$")] = None,
+    limit: Limit = 50,
+) -> KnownDocuments:
+    """The documents whose id, path or title has these words: in any state, and whoever may read them."""
+    service, caller = admit(request, "auditor", *source or ())
+    within = source or caller.sources
+    return finding.find_documents(service.ledger, caller.tenant, name, within, cursor, limit, named=bool(source))
 
 
 @routes.get("/v1/sources/{source}/history")
@@ -39,9 +57,7 @@ def document_history(
 
 
 @routes.get("/v1/conflicts")
-def find_conflicts(
-    request: Request, source: Annotated[list[Name] | None, Query(max_length=1_000)] = None, limit: Limit = 100
-) -> Conflicts:
+def find_conflicts(request: Request, source: Sources = None, limit: Limit = 100) -> Conflicts:
     """Editions with no clear order, and copies that are behind, with how often each was cited."""
     service, caller = admit(request, "auditor", *source or ())
     return conflicts.conflicts(service.ledger, caller.tenant, source or caller.sources, limit, named=bool(source))
@@ -86,6 +102,13 @@ async def check_answer(answer_id: str, request: Request) -> AnswerCheck:
     return await check.check(service.ledger, service.searcher, request.state.caller, answer_id)
 
 
+@routes.post("/v1/answers/{answer_id}/compare")
+async def compare_answer(answer_id: str, request: Request) -> Comparison:
+    """A check, with the cited text then and now, and what the question would get now. It leaves no record."""
+    service, record = request.app.state.service, await asyncio.to_thread(_load, request, answer_id)
+    return await comparison.compare(service.ledger, service.searcher, request.state.caller, record)
+
+
 @routes.get("/v1/outdated")
 def outdated_answers(
     request: Request,
@@ -104,6 +127,13 @@ def erase(body: ErasureRequest, request: Request) -> Erasure:
     """Hides a document and its history at once, and has them purged from every file."""
     service, caller = admit(request, "admin", body.source)
     return erasure.erase(service.ledger, service.store, caller.tenant, body.source, body.id, dry_run=body.dry_run)
+
+
+@routes.get("/v1/erasures")
+def list_erasures(request: Request, cursor: Position = None, limit: Limit = 50) -> ErasurePage:
+    """The receipts, newest first."""
+    service, caller = admit(request, "admin")
+    return erasure.list_erasures(service.ledger, caller.tenant, caller.sources, cursor, limit)
 
 
 @routes.get("/v1/erasures/{erasure_id}")

@@ -62,7 +62,8 @@ def origin_of(request: Request) -> Origin:
     """With the trace of the span that is open."""
     request_id = _REQUEST_ID.fullmatch(request.headers.get("x-request-id", ""))
     trace_id = trace.get_current_span().get_span_context().trace_id
-    return Origin(request.state.caller.token_id, request_id and request_id[0], f"{trace_id:032x}" if trace_id else None)
+    caller = request.state.caller
+    return Origin(caller.token_id, request_id and request_id[0], f"{trace_id:032x}" if trace_id else None, caller.name)
 
 
 async def answer_to(
