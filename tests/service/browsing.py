@@ -8,6 +8,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+ZONE = "Asia/Tokyo"
+REFUNDS = "Refunds are given within 30 days of purchase."
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -27,6 +29,12 @@ def chromium():
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable, args=OFFLINE)
+
+
+def become(page, token):
+    press(page, "Sign out")
+    sign_in(page, token)
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
 
 
 def sign_in(page, token):

@@ -7,11 +7,10 @@ from zoneinfo import ZoneInfo
 import pytest
 from playwright.sync_api import expect
 
-from freshline import Client
-from tests.service.browsing import assert_accessible, chromium, follow, press, search, shows, sign_in, visit
+from tests.service.browsing import REFUNDS, ZONE, assert_accessible, follow, press, search, shows, sign_in, visit
 
-ZONE = "Asia/Tokyo"
-REFUNDS = "Refunds are given within 30 days of purchase."
+pytest_plugins = ["tests.service.pages"]
+
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 FILLER = " ".join(["The quay 🚢 is swept each morning before the gates open."] * 30)
 GUIDE = f"""# Guide
@@ -39,52 +38,6 @@ fare --ticket bicycle
 """
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture
-def client(service, api):
-    with Client(service.url, api.token) as client:
-        yield client
-
-
-@pytest.fixture
-def visitor(browser, client, api):
-    """A page at the sign-in form. It must end with no script error, no breach of policy and no stray request."""
-    with client.confirming("kb"):
-        client.upsert("kb", "refunds", REFUNDS, title="Refunds", revision=1, changed_at="2020-03-01")
-    page = browser.new_page(timezone_id=ZONE)
-    messages, requests = [], []
-    page.on("pageerror", lambda error: messages.append(str(error)))
-    page.on("console", lambda message: messages.append(message.text))
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(client.url)
-    yield page
-    page.close()
-    assert [message for message in messages if "the server responded with a status of 4" not in message] == []
-    ours = re.compile(rf"{re.escape(client.url)}/($|console/|v1/)")
-    assert [url for url in requests if not ours.match(url) or api.token in url] == []
-
-
-@pytest.fixture
-def page(visitor, api):
-    sign_in(visitor, api.token)
-    expect(visitor.get_by_label("Query")).to_be_focused()
-    return visitor
-
-
-@pytest.fixture(scope="module")
-def bench(browser, service):
-    """A page in which to call the console's modules."""
-    page = browser.new_page()
-    page.goto(service.url)
-    yield page
-    page.close()
-
-
 def marked(page):
     return "".join(page.locator("mark.cited").all_text_contents())
 
@@ -103,8 +56,8 @@ def test_each_role_is_offered_only_what_it_may_use(visitor, client):
     refused = []
     visitor.on("response", lambda response: response.ok or response.status == 304 or refused.append(response.url))
     for role, sources, tabs in (
-        ("auditor", None, ["Answers", "Outdated", "History"]),
-        ("auditor", ["kb"], ["History"]),
+        ("auditor", None, ["Changes", "Answers", "Outdated", "Conflicts", "History"]),
+        ("auditor", ["kb"], ["Changes", "Conflicts", "History"]),
         ("operator", None, ["Sources"]),
         ("writer", None, ["Manage"]),
         ("reader", None, ["Search", "Browse", "Changes"]),
@@ -122,6 +75,7 @@ def test_each_role_is_offered_only_what_it_may_use(visitor, client):
     client.revoke_token(token.id)
     visit(visitor, "browse")
     expect(visitor.get_by_label("Token")).to_be_focused()
+    expect(visitor.get_by_role("alert").first).to_contain_text(re.compile("signed out.*revoked"))
     assert visitor.evaluate("sessionStorage.length + localStorage.length") == 0
 
 
@@ -131,6 +85,8 @@ def test_a_citation_opens_its_document_at_the_passage_by_keyboard(page, client):
     for key in ("Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator(".answer")).to_contain_text(re.compile(r"GMT\+9.*7 euros", re.S))
+    expect(page.locator(".answer").get_by_role("cell")).to_have_text(["Bicycle", "7 euros"])
+    expect(page.locator(".answer")).not_to_contain_text("|")
     expect(page.get_by_role("article").first.get_by_text("Digest")).to_be_hidden()
     assert_accessible(page)
 
@@ -197,7 +153,10 @@ def test_a_load_says_its_stage_rate_and_time_left(bench):
     script = 'async (progress) => (await import("/console/parts/health.js")).load(progress).textContent'
     progress = {"stage": "reading", "done": 1200, "total": 9000, "per_second": 26, "eta_s": 300}
     assert bench.evaluate(script, progress) == "Reading 1,200 of 9,000 documents · 26 a second · about 5 min left"
-    assert bench.evaluate(script, progress | {"per_second": None, "eta_s": None}).endswith("time left unknown")
+    assert bench.evaluate(script, progress | {"per_second": None, "eta_s": None}).endswith("not known yet")
+    site = progress | {"stage": "listing"}
+    assert bench.evaluate(script, site) == "Listing 1,200 of 9,000 found so far · 26 a second · at least 5 min left"
+    assert bench.evaluate(script, site | {"total": None, "eta_s": None}) == "Listing 1,200 found so far · 26 a second"
 
 
 def test_browsing_by_facets_filters_order_pages_and_title(page, api):
@@ -250,38 +209,21 @@ def test_times_are_in_the_viewers_zone_and_an_address_holds_the_moment(page, cli
     page.wait_for_function("(moment) => Date.now() > new Date(moment)", arg=then.isoformat())
     client.upsert("kb", "refunds", REFUNDS.replace("30", "14"), revision=2, changed_at="2021-06-01T20:00:00Z")
     page.get_by_label("As of").fill(f"{then.astimezone(ZoneInfo(ZONE)):%Y-%m-%dT%H:%M:%S}".removesuffix(":00"))
-    search(page, "refunds")
+    search(page, "When are refunds given?", "Answer")
     expect(page.get_by_role("article")).to_contain_text("30 days")
     assert f"as_of={then:%Y-%m-%dT%H}" in page.url
     press(page, "Now")
-    expect(page.get_by_role("article")).to_contain_text("14 days")
+    expect(page.locator(".answer")).to_contain_text("14 days")
+    expect(page.get_by_role("button", name="Now")).to_be_focused()
+    page.get_by_label("Query").fill("How long do refunds take?")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile("mode=answer.*q=How"))
     follow(page, "History")
     shows(
         page, re.compile(r"source2021-06-02 05:00:00 GMT\+9Observed.*Seen by a query.*source2020-03-01Observed", re.S)
     )
     visit(page, "search", q="refunds", as_of="2999-01-01T00:00:00Z")
     expect(page.get_by_label("As of")).to_have_accessible_description("Is in the future.")
-
-
-def test_an_outdated_answer_shows_then_and_now(page, client):
-    search(page, "volcanic eruptions on Jupiter's moons")
-    shows(page, "Nothing relevant was found")
-    search(page, "When are refunds given?", "Answer")
-    shows(page, "30 days")
-    client.upsert("kb", "refunds", f"Tickets are personal.\n\n{REFUNDS.replace('30', '14')}", revision=2)
-    visit(page, "outdated")
-    expect(page.locator("del")).to_have_text("30")
-    expect(page.locator("ins")).to_have_text("14")
-    shows(page, re.compile("Answer at.*30 days.*Answer today.*14 days", re.S))
-    assert_accessible(page)
-    follow(page, "Open its record")
-    shows(page, "It no longer holds")
-    press(page, "Replay")
-    expect(page.get_by_role("status")).to_contain_text("Identical")
-    follow(page, "History")
-    expect(page.locator(".diff del").last).to_contain_text("30 days")
-    follow(page, "Answers that cited it")
-    expect(page.locator(".fates").last).to_contain_text("corrected")
 
 
 def test_an_operator_finds_the_fault_and_its_remedy(page, client):
@@ -295,6 +237,9 @@ def test_an_operator_finds_the_fault_and_its_remedy(page, client):
     expect(page.get_by_role("row", name="broken.pdf")).to_contain_text("save it again")
     press(page, "Retry them")
     expect(page.get_by_role("status")).to_contain_text("1 still quarantined")
+    expect(page.get_by_role("button", name="Retry them")).to_be_focused()
+    expect(page.locator(".tiles")).to_contain_text("not served")
+    expect(page.locator(".tiles dd:not(.small)").nth(1)).not_to_contain_text("min")
     assert_accessible(page)
     visit(page, "shards")
     expect(page.get_by_role("rowgroup").last).to_contain_text(client.status().shards[0].name)
@@ -303,8 +248,14 @@ def test_an_operator_finds_the_fault_and_its_remedy(page, client):
 def test_what_cannot_be_undone_waits_for_a_confirmation(page, api):
     visit(page, "manage")
     expect(page.get_by_role("button", name="Reload")).to_have_count(0)
+    page.get_by_label("Name").fill("Help desk")
+    page.get_by_label("Expires").fill("2020-01-01T00:00")
     press(page, "Create")
+    expect(page.get_by_label("Expires")).to_have_accessible_description("Is in the past.")
+    page.get_by_label("Expires").fill("")
+    page.get_by_role("button", name="Create").dblclick(delay=100)
     secret = {"Authorization": f"Bearer {page.locator('.secret').text_content()}"}
+    assert [each["name"] for each in api.call("GET", "/v1/tokens")["tokens"]] == [None, "Help desk"]
     revoke = f"Revoke {api.get('/v1/tokens/self', headers=secret).json()['id']}"
     press(page, revoke)
     expect(page.get_by_role("button", name="Cancel")).to_be_focused()
@@ -312,17 +263,25 @@ def test_what_cannot_be_undone_waits_for_a_confirmation(page, api):
     assert api.get("/v1/tokens/self", headers=secret).status_code == 200
     press(page, revoke)
     press(page, "Revoke")
-    shows(page, "Revoked")
+    shows(page, "Revoked Help desk")
     assert api.get("/v1/tokens/self", headers=secret).status_code == 401
     assert_accessible(page)
 
-    visit(page, "document", source="kb", id="refunds")
+    api.send("kb", {"op": "upsert", "id": "zebras", "text": "Zebras graze daily."})
+    visit(page, "document", source="kb", id="zebras")
     follow(page, "Erase it")
+    shows(page, "kb/zebras")
+    page.get_by_label("Title, path or id").fill("refunds")
+    expect(page.get_by_role("button", name="Erase…")).to_have_count(0)
+    page.keyboard.press("Enter")
     press(page, "Erase…")
     assert api.ids("refunds") == ["refunds"]
     press(page, "Erase")
     shows(page, "Erasure receipt")
-    assert api.ids("refunds") == []
+    assert (api.ids("refunds"), api.ids("zebras")) == ([], ["zebras"])
+    expect(page.get_by_role("heading", name="Purged")).to_be_visible()
+    follow(page, "All erasures")
+    expect(page.get_by_role("group", name="Erasures").get_by_role("row").last).to_contain_text("purged")
 
 
 def test_on_every_page_documents_stay_text_and_fit_a_narrow_dark_screen(page, client):
@@ -349,18 +308,11 @@ def test_on_every_page_documents_stay_text_and_fit_a_narrow_dark_screen(page, cl
         follow(page, link)
         check(sign)
     assert_accessible(page)
-    for view, sign in (("outdated", "weekly"), ("browse", "2 documents")):
+    for view, sign in (("outdated", "weekly"), ("changes", "Before"), ("browse", "2 documents")):
         visit(page, view)
         check(sign)
+    visit(page, "compare", source="kb", id=MARKUP, other_id="refunds")
+    check("30 days")
+    visit(page, "sources")
+    expect(page.get_by_role("link", name="kb").first).to_be_in_viewport(ratio=1)
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(14, 20, 19)"
-
-
-def test_a_look_back_is_marked_in_the_list_and_in_its_record(page, api):
-    api.send("kb", {"op": "upsert", "id": "zebras", "text": "Zebras graze daily."})
-    then = datetime.now(UTC)
-    api.send("kb", {"op": "upsert", "id": "zebras", "text": "Zebras graze weekly."})
-    found = api.search("zebras", as_of=then.isoformat())
-    visit(page, "answers")
-    expect(page.locator(".answers")).to_contain_text(re.compile("look back.*after that moment", re.S))
-    visit(page, "record", id=found["answer_id"])
-    shows(page, "It still holds for that moment")

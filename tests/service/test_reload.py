@@ -6,34 +6,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 import yaml
 
 from tests.core.world import upsert
 from tests.provider import Provider
 from tests.running import Api, eventually
 
+pytest_plugins = ["tests.service.rewriting"]
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "chat"
-
-
-@pytest.fixture
-def tenant(api):
-    return api.call("GET", "/v1/tokens/self")["tenant"]
-
-
-@pytest.fixture
-def rewrite(service, tenant):
-    """Writes the shared service's file, with more sources, of this test's tenant, and more keys."""
-    original = service.config_file.read_text()
-
-    def rewrite(sources, **keys):
-        config = yaml.safe_load(original) | keys
-        config["sources"] |= {name: source | {"tenant": tenant} for name, source in sources.items()}
-        service.config_file.write_text(yaml.safe_dump(config))
-
-    yield rewrite
-    service.config_file.write_text(original)
-    service.root.call("POST", "/v1/reload")
 
 
 def test_a_folder_is_added_tightened_removed_and_deleted(service, api, rewrite, tmp_path):

@@ -23,9 +23,10 @@ export const session = {
     sessionStorage.setItem(TOKEN_KEY, token);
     dispatchEvent(new Event("sessionchange"));
   },
-  end() {
+  /** `cause` is why, unless the user asked for it. */
+  end(cause) {
     sessionStorage.removeItem(TOKEN_KEY);
-    dispatchEvent(new Event("sessionchange"));
+    dispatchEvent(new CustomEvent("sessionchange", { detail: cause }));
   },
 };
 
@@ -63,8 +64,9 @@ async function call(method, path, body, token = session.token) {
   clockOffsetMs = Date.parse(response.headers.get("date")) - Date.now() || 0;
   if (response.ok) return response;
   const problem = await response.json().catch(() => null);
-  if (response.status === 401 && token === session.token) session.end();
-  throw new ApiError(response.status, problem?.detail ?? `The service answered ${response.status}.`);
+  const error = new ApiError(response.status, problem?.detail ?? `The service answered ${response.status}.`);
+  if (response.status === 401 && token === session.token) session.end(error.message);
+  throw error;
 }
 
 const json = (response) => (response.status === 204 ? null : response.json());

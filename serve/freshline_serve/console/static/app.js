@@ -3,11 +3,15 @@
 import { identify, session } from "./api.js";
 import { Caller } from "./caller.js";
 import { fill, h } from "./dom.js";
+import { keepingFocus } from "./focus.js";
 import { failure, notice } from "./parts/common.js";
+import { usableBy } from "./parts/scope.js";
 import { current, href } from "./routes.js";
 import { answersView } from "./views/answers.js";
 import { browseView } from "./views/browse.js";
 import { changesView } from "./views/changes.js";
+import { compareView } from "./views/compare.js";
+import { conflictsView } from "./views/conflicts.js";
 import { documentView } from "./views/document.js";
 import { eraseView, erasureView } from "./views/erasure.js";
 import { historyView } from "./views/history.js";
@@ -24,17 +28,19 @@ import { sourcesView } from "./views/sources.js";
 const PAGES = new Map([
   ["search", { title: "Search", roles: ["reader"], view: searchView }],
   ["browse", { title: "Browse", roles: ["reader"], view: browseView }],
-  ["changes", { title: "Changes", roles: ["reader"], view: changesView }],
+  ["changes", { title: "Changes", roles: ["reader", "auditor"], view: changesView }],
   ["document", { title: "Document", roles: ["reader", "auditor"], view: documentView, under: "browse" }],
+  ["compare", { title: "Side by side", roles: ["reader", "auditor"], view: compareView, under: "browse" }],
   ["answers", { title: "Answers", roles: ["auditor"], everywhere: true, view: answersView }],
   ["record", { title: "Answer record", roles: ["auditor"], view: recordView, under: "answers" }],
   ["outdated", { title: "Outdated", roles: ["auditor"], everywhere: true, view: outdatedView }],
+  ["conflicts", { title: "Conflicts", roles: ["auditor"], view: conflictsView }],
   ["history", { title: "History", roles: ["auditor"], view: historyView }],
   ["sources", { title: "Sources", roles: ["operator"], view: sourcesView }],
   ["source", { title: "Source", roles: ["operator"], view: sourceView, under: "sources" }],
   ["shards", { title: "Shards", roles: ["operator"], view: shardsView, under: "sources" }],
   ["manage", { title: "Manage", roles: ["writer"], view: manageView }],
-  ["erase", { title: "Erase", roles: ["admin"], view: eraseView, under: "manage" }],
+  ["erase", { title: "Erasures", roles: ["admin"], view: eraseView, under: "manage" }],
   ["erasure", { title: "Erasure receipt", roles: ["admin"], view: erasureView, under: "manage" }],
 ]);
 
@@ -42,12 +48,13 @@ const main = document.querySelector("main");
 const nav = document.querySelector("nav");
 const account = document.querySelector(".account");
 let caller = null;
+let shown = null;
 
-async function start() {
-  caller = null;
+async function start(event) {
+  caller = shown = null;
   fill(nav);
   fill(account);
-  if (!session.token) return show("Sign in", signInView());
+  if (!session.token) return show("Sign in", signInView(event?.detail));
   try {
     caller = new Caller(await identify(session.token));
   } catch (error) {
@@ -56,7 +63,7 @@ async function start() {
   }
   fill(
     account,
-    h("span.muted", `${caller.tenant} · ${caller.roles.join(", ")}`),
+    h("span.muted", [caller.who, caller.tenant, caller.roles.join(", ")].filter(Boolean).join(" · ")),
     h("button.quiet", { type: "button", onclick: () => session.end() }, "Sign out"),
   );
   route();
@@ -70,13 +77,14 @@ function route() {
   if (!caller) return;
   const { page, fields } = current();
   const tabs = [...PAGES].filter(([, each]) => admits(each) && !each.under);
-  const name = PAGES.has(page) ? page : (tabs[0]?.[0] ?? "search");
+  const name = PAGES.has(page) ? page : (tabs.find(([key]) => key !== "changes")?.[0] ?? "search");
   const chosen = PAGES.get(name);
   const tab = ([key, { title }]) =>
     h("a", { href: href(key), "aria-current": key === (chosen.under ?? name) && "page" }, title);
   fill(nav, tabs.map(tab));
+  const [usable, caveat] = usableBy(caller, fields);
   try {
-    show(chosen.title, admits(chosen) ? chosen.view(fields, caller) : refusal(chosen));
+    show(chosen.title, admits(chosen) ? [caveat, chosen.view(usable, caller)] : refusal(chosen));
   } catch (error) {
     show(chosen.title, [h("h1", chosen.title), failure(error)]);
   }
@@ -90,9 +98,11 @@ function refusal({ title, roles, everywhere }) {
 function show(title, content) {
   document.title = `${title} · Freshline`;
   document.querySelector("dialog")?.close();
-  fill(main, content);
+  if (title !== shown) document.activeElement.blur();
+  shown = title;
+  const isKept = keepingFocus(main, () => fill(main, content));
   scrollTo(0, 0);
-  (main.querySelector("[data-focus]") ?? main).focus({ preventScroll: true });
+  if (!isKept) (main.querySelector("[data-focus]") ?? main).focus({ preventScroll: true });
 }
 
 function focusQuery(event) {

@@ -16,6 +16,11 @@ export class Caller {
     return this.can(role) && this.sources === null;
   }
 
+  /** The token's name, or the person whom an identity provider vouches for. */
+  get who() {
+    return this.name ?? this.id.match(/#(.*)/s)?.[1];
+  }
+
   get isRoot() {
     return this.id === "root";
   }

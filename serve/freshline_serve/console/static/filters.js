@@ -1,5 +1,6 @@
 // Conditions, as people build them, and the filters that the API takes. A condition is [field, operator, value].
 
+import { fieldLabel, shown } from "./format.js";
 import { parsedList } from "./routes.js";
 
 export const BUILT_IN = ["$title", "$path", "$type", "$changed_at", "$id"];
@@ -48,6 +49,29 @@ export function filtersOf(conditions, title) {
   // A field takes values or operators, and each operator once, so the rest stands apart.
   const apart = Object.keys(values).length ? [values, ...repeated] : repeated;
   return apart.length ? { ...operators, $and: apart } : operators;
+}
+
+/** The API's filters in words. */
+export function described(filters) {
+  const condition = ([field, wanted]) => {
+    if (field !== "$and" && field !== "$or") return `${fieldLabel(field)} ${demanded(wanted)}`;
+    const part = (each) => (Object.keys(each).length > 1 ? `(${described(each)})` : described(each));
+    const parts = wanted.map(part).join(field === "$or" ? " or " : " and ");
+    return wanted.length > 1 ? `(${parts})` : parts;
+  };
+  return Object.entries(filters).map(condition).join(" and ");
+}
+
+function demanded(wanted) {
+  if (wanted?.constructor !== Object) return `is ${[wanted].flat().map(shown).join(" or ")}`;
+  const words = { ...OPERATORS, gt: "is above", lt: "is below", all: "has all of" };
+  const demand = ([operator, value]) => {
+    if (operator === "exists") return OPERATORS[value ? "present" : "absent"];
+    return operator === "not" && value?.constructor === Object
+      ? `is not such that it ${demanded(value)}`
+      : `${words[operator]} ${shown(value)}`;
+  };
+  return Object.entries(wanted).map(demand).join(" and ");
 }
 
 function longestWords(text) {

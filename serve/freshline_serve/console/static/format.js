@@ -22,6 +22,13 @@ export function span(seconds) {
   return `${rounded(seconds / length)} ${unit}`;
 }
 
+/** How long ago. Two clocks may differ by a little, so nothing is said to lie ahead. */
+export const ago = (seconds) => `${span(Math.max(seconds, 0))} ago`;
+
+/** A file that has moved keeps its id, so it is named by where it is now, and then by that. */
+export const fileName = ({ id, path }) => (path && path !== id ? `${path} (id ${id})` : id);
+export const documentName = (item) => `${item.source}/${fileName(item)}`;
+
 /** A date without a time is nobody's midnight, so it stays as it is. */
 export function stamp(moment) {
   if (!moment.includes(":")) return moment;
@@ -46,6 +53,11 @@ export function sentence(text) {
 
 export const figure = (number) => number.toLocaleString("en", { maximumFractionDigits: number < 10 ? 2 : 0 });
 export const count = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+export function size(bytes) {
+  const power = Math.min(Math.floor(Math.log2(bytes || 1) / 10), 4);
+  return `${rounded(bytes / 1024 ** power)} ${["bytes", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
 
 /** A value from a document's metadata. */
 export function shown(value) {

@@ -1,7 +1,8 @@
 // Small pieces that several views use. A tone is one of "good", "warn", "bad" and "plain".
 
 import { fill, h } from "../dom.js";
-import { sentence, stamp } from "../format.js";
+import { documentName, stamp } from "../format.js";
+import { plainly } from "../reasons.js";
 import { href } from "../routes.js";
 
 export const badge = (tone, text) => h(`span.badge.${tone}`, text);
@@ -15,11 +16,6 @@ export function time(moment, otherwise = "unknown") {
 
 export function failure(error) {
   return h("div", { role: "alert" }, notice("bad", "That did not work", plainly(error.message)));
-}
-
-/** One of the service's messages as a sentence. */
-export function plainly(message) {
-  return sentence(message.replaceAll("`", "")).replace(/(?<![.?!])$/, ".");
 }
 
 export function notice(tone, title, ...paragraphs) {
@@ -73,6 +69,7 @@ export function outsideLink(url, text) {
   return /^https?:\/\//i.test(url ?? "") && h("a", { href: url, target: "_blank", rel: "noreferrer" }, text, " ↗");
 }
 
-export function historyLink({ source, id }) {
-  return id === null ? h("span.muted", "an erased document") : link("history", { source, id }, `${source}/${id}`);
+export function historyLink(item) {
+  const { source, id } = item;
+  return id === null ? h("span.muted", "an erased document") : link("history", { source, id }, documentName(item));
 }

@@ -1,12 +1,15 @@
 // A response's answer, and its evidence or its abstention.
 
 import { h } from "../dom.js";
-import { count, span, stamp } from "../format.js";
+import { count, documentName, span, stamp } from "../format.js";
+import { plainly } from "../reasons.js";
 import { href } from "../routes.js";
 import { layOut } from "../text/layout.js";
 import { passageName } from "../text/passages.js";
+import { withTables } from "../text/tables.js";
 import { highlighter } from "../text/words.js";
-import { badge, facts, folded, link, notice, outsideLink, panel, plainly, time } from "./common.js";
+import { badge, facts, folded, historyLink, link, notice, outsideLink, panel, time } from "./common.js";
+import { disagreementNotice, editionBadges, editionLine } from "./editions.js";
 
 const ABSTENTIONS = {
   "stale-evidence": ["The best evidence is too stale to serve", "Weaker passages are not passed off in its place."],
@@ -22,8 +25,15 @@ const STATUSES = {
   "budget-exceeded": "out of time",
 };
 const DATING = /(?<=last observed at )(\d\d:\d\d) UTC on (\d{4}-\d\d-\d\d)/g;
+const DROPPED = {
+  uncited: "cites nothing",
+  figure: "a figure is not in the evidence",
+  name: "a name is not in the evidence",
+  unsupported: "the evidence does not say so",
+  unchecked: "could not be checked",
+};
 
-export const titleOf = (item) => item.title ?? item.id;
+export const titleOf = (item) => item.title ?? item.path ?? item.id;
 export const statusBadge = (status) => badge(status === "evidence-ready" ? "good" : "warn", STATUSES[status] ?? status);
 
 /** The address of a document, at a passage. `from` has the query, and the viewpoint to keep. */
@@ -34,20 +44,33 @@ export function passageHref(item, from) {
 export function findings(response, from, caller) {
   const decorate = highlighter(response.corrected_query ?? from.q);
   return [
-    abstention(response),
+    abstention(response, caller),
+    disagreementNotice(response, from),
     response.evidence.map((item, index) => evidenceCard(item, index + 1, decorate, from, caller)),
-    withheld(response),
+    withheld(response, caller),
   ];
 }
 
-export function abstention({ status, reason }) {
+export function abstention({ status, reason, withheld = [] }, caller) {
   if (status === "evidence-ready") return reason && notice("plain", "Please note", plainly(reason));
   const [title, remark] = ABSTENTIONS[status] ?? [status];
-  return notice("warn", title, reason && plainly(reason), remark);
+  const sources = [...new Set(withheld.map(({ source }) => source))];
+  return notice("warn", title, reason && plainly(reason), remark, sources.length > 0 && whoCanMend(sources, caller));
 }
 
-export function withheld({ withheld }) {
-  const row = (item) => [`${item.source}/${item.id}`, `last confirmed ${span(item.staleness_s)} earlier`];
+function whoCanMend(sources, caller) {
+  if (!caller.can("operator")) return `Whoever runs ${sources.join(" and ")} can bring it up to date.`;
+  return h(
+    "span.row",
+    sources.map((name) => link("source", { name }, `See what is wrong with ${name}`)),
+  );
+}
+
+export function withheld({ withheld }, caller) {
+  const row = (item) => [
+    caller.can("auditor") ? historyLink(item) : documentName(item),
+    `last confirmed ${span(item.staleness_s)} earlier`,
+  ];
   return (
     withheld.length > 0 && panel(`${count(withheld.length, "document")} withheld as stale`, facts(withheld.map(row)))
   );
@@ -64,7 +87,12 @@ export function answerText({ answer, evidence }, from) {
     return h("a.number", { href: passageHref(item, from), "aria-label": name, title: name }, cited.number);
   };
   const text = answer.text.replace(DATING, (_, clock, day) => stamp(`${day}T${clock}Z`).replace(/:00 /, " "));
-  return h("p.passage", { dir: "auto" }, text.split(/(\[\d+\])/).map(marker));
+  return withTables(text, (start, end) =>
+    text
+      .slice(start, end)
+      .split(/(\[\d+\])/)
+      .map(marker),
+  );
 }
 
 export function answerCard(response, from) {
@@ -83,13 +111,13 @@ export function answerCard(response, from) {
 /** What the language model wrote and the evidence does not bear out. */
 export function droppedClaims({ dropped }) {
   if (!dropped?.length) return null;
-  const claim = ({ text, reason }) => h("p", { dir: "auto" }, badge("warn", reason), " ", text);
+  const claim = ({ text, reason }) => h("p", { dir: "auto" }, badge("warn", DROPPED[reason] ?? reason), " ", text);
   return folded(`${count(dropped.length, "sentence")} dropped, which may be false`, ...dropped.map(claim));
 }
 
 export function freshnessBadges({ freshness, ocr, edition }) {
   return [
-    edition.state !== "current" && badge("warn", edition.state === "future" ? "not yet in force" : edition.state),
+    editionBadges(edition),
     ocr && badge("plain", "read from a scan"),
     freshness.update_pending && badge("warn", "update pending"),
     badge(freshness.state === "fresh" ? "good" : "bad", `${freshness.state} · ${span(freshness.staleness_s)}`),
@@ -111,10 +139,8 @@ export function timesOf({ freshness, valid_from, valid_until }) {
 export function identityOf(item) {
   return [
     ["Id", item.id],
+    ["Path", item.path !== item.id && item.path],
     ["Revision", item.revision_label ?? item.revision],
-    ["Edition", item.edition.label],
-    ["Not current, since", item.edition.because],
-    ["In force", item.edition.in_force?.id],
     ["Also in", item.copies?.map(({ source, id }) => `${source}/${id}`).join(", ") || null],
     ["Digest", h("code", item.digest)],
   ];
@@ -132,6 +158,7 @@ function evidenceCard(item, number, decorate, from, caller) {
       freshnessBadges(item),
     ),
     h("p.muted.small", place.filter(Boolean).join(" › ")),
+    editionLine(item, from),
     layOut(item.text, { name: id, decorate }),
     h(
       "footer",

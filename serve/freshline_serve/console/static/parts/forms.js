@@ -2,8 +2,9 @@
 
 import { fill, h, newId } from "../dom.js";
 import { toField } from "../format.js";
+import { plainly } from "../reasons.js";
 import { go } from "../routes.js";
-import { failure, plainly } from "./common.js";
+import { failure } from "./common.js";
 
 export const input = (attributes) => h("input", { autocomplete: "off", spellcheck: "false", ...attributes });
 export const hidden = (name, value) => h("input", { type: "hidden", name, value });
@@ -26,6 +27,21 @@ export function timeField(label, name, value) {
   return slot(name, h("label", h("span", label), input(clock)), moment);
 }
 
+/** A time field, with buttons that set it back by `[label, seconds]` and submit its form. 0 empties it. */
+export function timeShortcuts(label, name, value, shortcuts) {
+  const control = timeField(label, name, value);
+  const clock = control.querySelector("input");
+  const shortcut = ([label, seconds]) => {
+    const onclick = () => {
+      clock.value = seconds ? toField(Date.now() - seconds * 1000) : "";
+      clock.dispatchEvent(new Event("input"));
+      if (clock.form.checkValidity()) clock.form.requestSubmit();
+    };
+    return h("button", { type: "button", onclick }, label);
+  };
+  return [control, h("div.shortcuts", { role: "group", "aria-label": "Set the time" }, shortcuts.map(shortcut))];
+}
+
 export function checkbox(label, attributes) {
   return h("label.check", h("input", { type: "checkbox", ...attributes }), label);
 }
@@ -42,12 +58,13 @@ export function pageForm(page, ...content) {
 /** A form that does something, and shows under itself what `work` returns. */
 export function taskForm(work, ...content) {
   const outcome = outcomePlace();
+  const onclick = (event) => isRepeat(event) && event.target.matches("button") && event.preventDefault();
   const onsubmit = (event) => {
     event.preventDefault();
     clearProblems(form);
     run(form.querySelector("button:not([type])"), outcome, () => work(valuesOf(form)), besideFields(form));
   };
-  const form = h("form.stack", { onsubmit }, content, outcome);
+  const form = h("form.stack", { onsubmit, onclick }, content, outcome);
   return form;
 }
 
@@ -55,9 +72,12 @@ export const outcomePlace = () => h("div.outcome", { role: "status" });
 
 /** A button that shows, in `outcome`, what its work returns. */
 export function action(label, outcome, work, attributes = {}) {
-  const onclick = ({ currentTarget }) => run(currentTarget, outcome, work, failure);
+  const onclick = (event) => isRepeat(event) || run(event.currentTarget, outcome, work, failure);
   return h("button", { type: "button", onclick, ...attributes }, label);
 }
+
+/** The second half of a double click, which may come when the work of the first is done. */
+const isRepeat = ({ detail }) => detail > 1;
 
 async function run(button, outcome, work, onError) {
   // Not `disabled`, which would take the keyboard's focus away.

@@ -1,37 +1,55 @@
 // How a source is doing, and how far its load has come.
 
 import { h } from "../dom.js";
-import { figure, label, span } from "../format.js";
+import { ago, count, figure, label, span } from "../format.js";
+import { plainly } from "../reasons.js";
 import { badge } from "./common.js";
+import { scanFault } from "./scans.js";
 
-const UNITS = { reading: "documents", embedding: "passages" };
+const UNITS = { listing: "found so far", reading: "documents", embedding: "passages" };
 
-export function faultsOf({ late_stage, stale, last_error, slo }) {
-  const breached = slo.state === "breached" || slo.access.state === "breached";
+export function faultsOf(source) {
+  const { late_stage, stale, last_error, last_scan, slo, partitions } = source;
+  const stalled = partitions.filter((each) => each.stalled).length;
+  const cause =
+    (last_error && scanFault(last_scan, last_error)) || (stalled && `${count(stalled, "partition")} stalled`);
   return [
+    cause,
     stale && "stale",
-    late_stage && `late: ${late_stage}`,
-    last_error && "failing",
-    breached && "objective breached",
+    // That it misses changes only follows from the cause.
+    late_stage && !(cause && late_stage === "undiscovered") && `late: ${late_stage}`,
+    (slo.state === "breached" || slo.access.state === "breached") && "objective breached",
   ].filter(Boolean);
 }
 
 export function health(source) {
-  const badges = faultsOf(source).map((fault) => badge("bad", fault));
-  return h("span.row", badges.length ? badges : badge("good", source.progress ? "loading" : "healthy"));
+  const { progress, scanning } = source;
+  const faults = faultsOf(source).map((fault) => badge("bad", fault));
+  const work = progress && badge("plain", progress.stage === "listing" ? "scanning" : "loading");
+  const isUnscanned = source.kind !== "push" && !(source.last_scan || source.watermark || scanning);
+  const rest = isUnscanned ? badge("plain", "not scanned yet") : badge("good", "healthy");
+  return h("span.row", faults.length > 0 || work ? [faults, work] : rest);
 }
 
-export const watermarkAge = ({ staleness_s }) => (staleness_s === null ? "unknown" : `${span(staleness_s)} ago`);
+/** What keeps it from being confirmed. */
+export function problemsOf({ last_error, watermark_held, canary }) {
+  return [last_error, watermark_held, canary?.error].filter(Boolean).map(plainly);
+}
 
+export const watermarkAge = ({ staleness_s }) => (staleness_s === null ? "never" : ago(staleness_s));
+
+/** A listing's total is of what it knows so far, so its end may be later. */
 export function load({ stage, done, total, per_second, eta_s }) {
-  const words = total && [
-    `${figure(done)} of ${figure(total)} ${UNITS[stage]}`,
-    per_second === null ? "rate unknown" : `${figure(per_second)} a second`,
-    eta_s === null ? "time left unknown" : `about ${span(Math.ceil(eta_s))} left`,
+  const left =
+    eta_s !== null && `${stage === "listing" ? "at least" : "about"} ${span(Math.max(Math.ceil(eta_s), 1))} left`;
+  const words = [
+    total || done ? `${figure(done)}${total ? ` of ${figure(total)}` : ""} ${UNITS[stage]}` : "what the source holds",
+    per_second !== null && (per_second < 0.5 ? `one every ${span(1 / per_second)}` : `${figure(per_second)} a second`),
+    left || (total && "time left not known yet"),
   ];
   return h(
     "div.load",
-    h("p", h("strong", label(stage)), " ", h("span.muted", words ? words.join(" · ") : "what the source holds")),
+    h("p", h("strong", label(stage)), " ", h("span.muted", words.filter(Boolean).join(" · "))),
     h("progress", { "aria-label": label(stage), max: total, value: total ? done : null }),
   );
 }

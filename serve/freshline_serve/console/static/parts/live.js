@@ -1,26 +1,28 @@
-// A part of a page that follows the service's status.
+// A part of a page that follows the service.
 
 import { get } from "../api.js";
 import { fill } from "../dom.js";
+import { keepingFocus } from "../focus.js";
 import { awaiting, failure } from "./common.js";
 
 const PAUSE_MS = 3000;
 // The status of very many sources is costly, so the pause grows with the time that it takes.
 const PAUSE_FACTOR = 5;
-const CONTROLS = "a, button, summary, [tabindex]";
 
-/** The element, and a function that refreshes it now. */
-export function live(render) {
+/** The element, and a function that refreshes it now. It stops by itself once `isSettled` holds for what was read. */
+export function live(render, read = () => get("status"), isSettled = () => false) {
   const place = awaiting(load(), render);
   let timer;
 
   async function load() {
     const started = performance.now();
+    let found;
     try {
-      return await get("status");
+      return (found = await read());
     } finally {
       clearTimeout(timer);
-      timer = setTimeout(tick, Math.max(PAUSE_MS, PAUSE_FACTOR * (performance.now() - started)));
+      const pause = Math.max(PAUSE_MS, PAUSE_FACTOR * (performance.now() - started));
+      if (!(found && isSettled(found))) timer = setTimeout(tick, pause);
     }
   }
 
@@ -30,20 +32,12 @@ export function live(render) {
     else refresh();
   }
 
-  async function refresh() {
-    replace(place, await load().then(render).catch(failure));
-  }
+  // Rendering may move a control that outlives the refresh, which loses the focus there and then.
+  const replace = (content) => keepingFocus(place, () => fill(place, content()));
+  const refresh = () =>
+    load()
+      .then((found) => replace(() => render(found)))
+      .catch((error) => replace(() => failure(error)));
 
   return [place, refresh];
-}
-
-/** Keeps what the user has focused and scrolled. */
-function replace(place, content) {
-  const key = (element) => element.getAttribute("href") ?? element.ariaLabel ?? element.textContent;
-  const scrollers = () => [...place.querySelectorAll(".scroller")];
-  const scrolled = new Map(scrollers().map((each) => [key(each), [each.scrollLeft, each.scrollTop]]));
-  const focused = place.contains(document.activeElement) && key(document.activeElement);
-  fill(place, content);
-  for (const each of scrollers()) each.scrollTo(...(scrolled.get(key(each)) ?? [0, 0]));
-  [...place.querySelectorAll(CONTROLS)].find((each) => key(each) === focused)?.focus({ preventScroll: true });
 }

@@ -1,14 +1,17 @@
 // Files that are not served, or not in full, and what to do about each.
 
 import { h } from "../dom.js";
-import { count, figure } from "../format.js";
-import { panel, plainly } from "./common.js";
+import { count, figure, fileName } from "../format.js";
+import { plainly } from "../reasons.js";
+import { panel } from "./common.js";
 import { table } from "./tables.js";
 
-// By how the service's reason starts.
+// By how the service's reason starts, where that names no remedy itself.
 const REMEDIES = [
   ["encrypted", "Save a copy without the password or protection in its place."],
-  ["no text", "If it is a scan, install Tesseract on every node and restart. If it is empty, remove or exclude it."],
+  ["no text", "Replace it with a copy whose text can be selected. If it is empty, remove it."],
+  ["cannot read the file", "Let the service's account read it."],
+  ["rejected", "Have the program that sent it send it again, corrected."],
   ["binary", "Give it the suffix of its real format, or exclude it."],
   ["corrupt", "Open it in the program that made it, and save it again."],
   ["too large", "Divide it into smaller files."],
@@ -23,7 +26,8 @@ const REMEDIES = [
   ["it asks not to be indexed", "If it should be, remove its noindex mark."],
 ];
 const OTHERWISE = "Mend it at the source. The next change or scan reads it again.";
-const UNREAD_PAGES = "Install Tesseract on every node and restart, or replace those pages with clearer ones.";
+const UNREAD_PAGES = "Replace those pages with clearer ones. If no scan is ever read, the service lacks OCR.";
+const OWN_REMEDY = /^((?:no text|corrupt|too large):.*); (.*)/s;
 
 const remedy = (reason) => REMEDIES.find(([start]) => reason.startsWith(start))?.[1] ?? OTHERWISE;
 const pagesRemedy = (reason) => (reason.endsWith("by OCR") ? "Nothing: they will follow." : UNREAD_PAGES);
@@ -38,7 +42,10 @@ export function unservedFiles(source, retry) {
 
 function files(state, named, total, remedy, control) {
   if (total === 0) return null;
-  const rows = named.map(({ id, uri, reason }) => [id ?? uri, plainly(reason), remedy(reason)]);
+  const rows = named.map((file) => {
+    const [, cause = file.reason, own] = file.reason.match(OWN_REMEDY) ?? [];
+    return [fileName(file) ?? file.uri, plainly(cause), own ? plainly(own) : remedy(cause)];
+  });
   return panel(
     `${count(total, "file")} ${state}`,
     h("div.files", table(`Files ${state}`, ["File", "Reason", "Remedy"], rows)),

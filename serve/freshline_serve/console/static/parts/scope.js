@@ -3,11 +3,10 @@
 import { ask } from "../api.js";
 import { h } from "../dom.js";
 import { BUILT_IN, filtersOf, unpackConditions } from "../filters.js";
-import { toField } from "../format.js";
 import { packed, unpacked } from "../routes.js";
-import { notice, time } from "./common.js";
+import { link, notice, time } from "./common.js";
 import { conditionsEditor } from "./conditions.js";
-import { field, timeField, valuesOf } from "./forms.js";
+import { field, timeShortcuts, valuesOf } from "./forms.js";
 import { picker } from "./picker.js";
 
 const SHORTCUTS = [
@@ -19,6 +18,20 @@ const SHORTCUTS = [
 
 /** The part of an address that links carry from page to page. */
 export const viewpoint = ({ as_of, principals }) => ({ as_of, principals });
+
+/** Of an address that someone else has shared, what this caller may use, and a notice if that is not all. */
+export function usableBy(caller, { as_of, principals, ...fields }) {
+  const [looksBack, delegates] = ["auditor", "delegate"].map((role) => caller.can(role));
+  const unmet = [
+    as_of &&
+      !looksBack && ["This address looks back to ", time(as_of), ". Only an auditor can, so this is the present."],
+    principals && !delegates && `This address asks on behalf of ${principals}. This is what you may read yourself.`,
+  ];
+  return [
+    { ...fields, ...(as_of && looksBack && { as_of }), ...(principals && delegates && { principals }) },
+    unmet.some(Boolean) && notice("plain", "Shown with your own access", ...unmet),
+  ];
+}
 
 /** An address's fields as those of a request. */
 export function scopeOf({ sources, principals, as_of, where, title }, conditions = unpackConditions(where)) {
@@ -51,24 +64,23 @@ export function scopeControls(fields, caller, catalogue, ...more) {
 
 export function viewpointControls({ principals, as_of }, caller) {
   const behalf = { name: "principals", value: principals, placeholder: "user:…, group:…" };
-  return [caller.can("delegate") && field("On behalf of", behalf), caller.can("auditor") && timeControl(as_of)];
+  return [
+    caller.can("delegate") && field("On behalf of", behalf),
+    caller.can("auditor") && timeShortcuts("As of", "as_of", as_of, SHORTCUTS),
+  ];
+}
+
+/** The service does not say whether a document is absent or forbidden, so neither does this. */
+export function unreadable({ source, id, as_of }, caller) {
+  return notice(
+    "warn",
+    "It cannot be shown",
+    `This access does not include ${source}/${id}, or there ${as_of ? "was no such document in effect then" : "is no such document in effect"}.`,
+    caller.can("auditor") && link("history", { source, id }, "Its history says which"),
+  );
 }
 
 export function lookingBack(moment) {
   const words = ["This is what the service held at ", time(moment), ", under the access rules of that moment."];
   return moment && notice("plain", "Looking back", words);
-}
-
-function timeControl(value) {
-  const asOf = timeField("As of", "as_of", value);
-  const clock = asOf.querySelector("input");
-  const shortcut = ([label, seconds]) => {
-    const onclick = () => {
-      clock.value = seconds ? toField(Date.now() - seconds * 1000) : "";
-      clock.dispatchEvent(new Event("input"));
-      if (clock.form.checkValidity()) clock.form.requestSubmit();
-    };
-    return h("button", { type: "button", onclick }, label);
-  };
-  return [asOf, h("div.shortcuts", { role: "group", "aria-label": "Set the time" }, SHORTCUTS.map(shortcut))];
 }

@@ -1,24 +1,27 @@
-// An earlier response beside today: the text that it cited, then and now, and what the question gets now.
-// Today is read with `as_of`, which any auditor may use, and which keeps these readings from becoming outdated in turn.
+// An earlier response beside today. The service compares the two with the access of whoever asked, and logs nothing.
 
-import { ask, get, path, serviceNow } from "../api.js";
+import { path, post } from "../api.js";
 import { h } from "../dom.js";
-import { count } from "../format.js";
+import { count, fieldLabel, shown } from "../format.js";
+import { plainly } from "../reasons.js";
 import { packed } from "../routes.js";
-import { counterpart, differences } from "../text/compare.js";
-import { awaiting, badge, historyLink, link, plainly, time } from "./common.js";
-import { answerText, passageHref, statusBadge, titleOf } from "./evidence.js";
+import { withTables } from "../text/tables.js";
+import { awaiting, badge, facts, folded, historyLink, notice, time } from "./common.js";
+import { editionLine } from "./editions.js";
+import { answerText, statusBadge, titleOf } from "./evidence.js";
+import { passageSides, remark, sides } from "./sides.js";
 
 const CHANGES = {
   edited: ["warn", "edited"],
-  withdrawn: ["bad", "withdrawn", "It was deleted, or whoever asked may no longer read it."],
-  expired: ["bad", "expired", "Its period of validity has ended."],
-  superseded: ["bad", "no longer in force"],
-  outranked: ["warn", "better evidence"],
-  answerable: ["good", "now answerable"],
+  withdrawn: ["bad", "withdrawn"],
+  expired: ["bad", "expired", "It is outside its period of validity."],
+  superseded: ["bad", "no longer in force", "Another document has taken its place, or it is marked as not in force."],
+  outranked: ["warn", "better evidence", "It has better evidence than what was cited."],
+  answerable: ["good", "now answerable", "It has something to say that was not there then."],
 };
-const MAX_COMPARED = 10;
+const WITHDRAWALS = { deleted: "It was deleted.", erased: "It was erased." };
 const MAX_CHARS = 6000;
+const LEADING = 3;
 
 export const changeBadge = (change) => badge(...CHANGES[change]);
 
@@ -27,76 +30,73 @@ export function seenIn(record, caller) {
   return { q: record.query, as_of: record.now, principals: caller.can("delegate") ? packed(record.principals) : null };
 }
 
-export function thenAndNow(record, changes, caller) {
-  const today = { as_of: serviceNow(), principals: caller.can("delegate") ? record.principals : undefined };
-  const rest = changes.length - MAX_COMPARED;
-  return [
-    changes.slice(0, MAX_COMPARED).map((change) => citation(record, change, today, caller)),
-    rest > 0 && h("p.muted", `And ${count(rest, "other document")}.`),
-    record.query && awaiting(askAgain(record, today), (response) => answers(record, response, caller)),
-  ];
-}
-
-function sides(then, now, [thenTitle, nowTitle] = ["Cited then", "Now"]) {
-  const side = (title, content) => h("div", h("p.label", title), content);
-  return h("div.sides", side(thenTitle, then), side(nowTitle, now));
-}
-
-const quoted = (content) => h("p.passage", { dir: "auto" }, content);
-const remark = (words) => h("p.muted", words);
-
-function citation(record, { source, id, change }, today, caller) {
-  const ids = record.citations
-    .filter((each) => each.source === source && each.id === id)
-    .map((each) => each.passage_id);
-  const served = record.evidence.filter((item) => item.source === source && item.id === id);
-  const items = record.answer ? served.filter((item) => ids.includes(item.passage_id)) : served;
-  const then = items[0] && h("a", { href: passageHref(items[0], seenIn(record, caller)) }, titleOf(items[0]));
-  const header = h(
-    "header",
-    changeBadge(change),
-    then ?? historyLink({ source, id }),
-    then && link("history", { source, id }, "History"),
-  );
-  if (items.length === 0) return h("div.stack", header);
-  const gone = (words) => items.map((item) => sides(quoted(item.text.slice(0, MAX_CHARS)), remark(words)));
-  const compare = ({ document, reason }) => (document ? compared(items, document.text) : gone(plainly(reason)));
-  const meaning = CHANGES[change][2];
-  const absent = (error) => gone(error.status === 404 ? CHANGES.withdrawn[2] : plainly(error.message));
-  if (meaning) return h("div.stack", header, gone(meaning));
-  if (change !== "edited") return h("div.stack", header);
-  return h("div.stack", header, awaiting(get(path`sources/${source}/document`, { id, ...today }), compare, absent));
-}
-
-function compared(items, text) {
-  const changed = items.filter((item) => !text.includes(item.text));
-  return (changed.length ? changed : items).map((item) => {
-    const then = item.text.slice(0, MAX_CHARS);
-    const now = counterpart(then, text);
-    if (now === null) return sides(quoted(then), remark("The document no longer has anything like it."));
-    if (now === then) return sides(quoted(then), remark("These words are the same. The history shows what changed."));
-    return sides(...differences(then, now).map(quoted));
+/** `holding` is what to say if it is current. */
+export function thenAndNow(record, caller, holding) {
+  return awaiting(post(path`answers/${record.answer_id}/compare`), ({ state, changes, today }) => {
+    if (state === "current") return holding;
+    if (state === "unconfirmed") {
+      const doubt = "A source is stale, a newer revision is on its way, or the question can no longer be asked again.";
+      return notice("warn", "It is unconfirmed", `Nothing that it cited is known to differ now. ${doubt}`);
+    }
+    return h(
+      "section.stack",
+      h("h2", "It no longer holds"),
+      changes.map((change) => citation(record, change, caller)),
+      today && answers(record, today, caller),
+    );
   });
 }
 
-function askAgain({ query, request }, today) {
-  const { sources, filters, group_by, max_staleness_s, min_relevance, valid_at_us } = request;
-  const valid_at = valid_at_us ? new Date(valid_at_us / 1000).toISOString() : undefined;
-  return ask("answer", { query, sources, filters, group_by, max_staleness_s, min_relevance, valid_at, ...today });
+function citation(record, change, caller) {
+  const isOurs = ({ source, id }) => source === change.source && id === change.id;
+  const cited = record.citations.filter(isOurs);
+  const header = h(
+    "header",
+    changeBadge(change.change),
+    change.title && h("strong", { dir: "auto" }, change.title),
+    historyLink({ ...change, path: change.path ?? cited[0]?.path }),
+  );
+  if (change.change === "edited") return h("div.stack", header, edits(change));
+  const meaning = CHANGES[change.change][2] ?? WITHDRAWALS[cited[0]?.fate] ?? "Whoever asked may no longer read it.";
+  const now =
+    (change.edition && editionLine(change, { principals: seenIn(record, caller).principals })) || remark(meaning);
+  const items = record.evidence.filter(
+    (item) => isOurs(item) && (!record.answer || cited.some(({ passage_id }) => passage_id === item.passage_id)),
+  );
+  const then = items.map(({ text }) => withTables(text.length > MAX_CHARS ? `${text.slice(0, MAX_CHARS)}…` : text));
+  return h("div.stack", header, then.length > 0 ? sides(["Cited then", then], ["Now", now]) : now);
 }
 
-function answers(record, response, caller) {
+function edits({ fields, passages, more_passages, freshness }) {
+  const now = freshness?.state === "stale" ? "Last seen, and stale" : "Now";
+  const values = (side, tag) =>
+    facts(fields.map((field) => [fieldLabel(field.name), field[side] === null ? "none" : h(tag, shown(field[side]))]));
+  const [cited, others] = [true, false].map((wanted) => passages.filter((each) => each.cited === wanted));
+  const elsewhere = others.map((each) => passageSides(each, "Then", now));
+  const isExplained = cited.length + fields.length > 0;
+  return [
+    fields.length > 0 && sides(["Served then", values("before", "del")], [now, values("after", "ins")]),
+    cited.map((each) => passageSides(each, "Cited then", now)),
+    !isExplained &&
+      remark("Something around the cited words has changed, or they cannot be compared. See its history."),
+    isExplained && others.length > 0 ? folded(`${count(others.length, "other change")} in it`, elsewhere) : elsewhere,
+    more_passages > 0 && remark(`And ${count(more_passages, "more change")}, which its history shows.`),
+  ];
+}
+
+function answers(record, today, caller) {
   const from = seenIn(record, caller);
   const said = (each, from) => {
     if (each.answer) return answerText(each, from);
     if (each.status !== "evidence-ready")
       return h("p", statusBadge(each.status), " ", each.reason && plainly(each.reason));
-    return remark(`A search, which returned ${count(each.evidence.length, "passage")}.`);
+    const titles = [...new Set(each.evidence.map(titleOf))].slice(0, LEADING);
+    return h("p", { dir: "auto" }, `${count(each.evidence.length, "passage")}, led by: ${titles.join("; ")}`);
   };
-  const isOwn = !caller.can("delegate") && record.principals.toSorted().join() !== caller.principals.toSorted().join();
-  const now = [
-    said(response, { ...from, as_of: null }),
-    isOwn && h("p.muted.small", "With your own access: asking on another's behalf needs the delegate role."),
-  ];
-  return sides(said(record, from), now, [["Answer at ", time(record.generated_at)], "Answer today"]);
+  const noun = record.kind === "answer" ? "Answer" : "Found";
+  const whose = h("p.muted.small", "With the access of whoever asked. No one has been told this.");
+  return sides(
+    [[`${noun} at `, time(record.generated_at)], said(record, from)],
+    [`${noun} today`, [said(today, { ...from, as_of: null }), whose]],
+  );
 }

@@ -1,63 +1,98 @@
-// What became of a passage: the part of a later text that is most like it, and the words that differ.
+// Marking the words in which two texts differ. Which texts belong together is for the service to say.
 
 import { h } from "../dom.js";
+import { withTables } from "./tables.js";
 import { isWord, segments } from "./words.js";
 
 const MAX_CELLS = 4_000_000;
-const MIN_LIKENESS = 0.3;
-const LINE_REACH = 400;
-const WORD = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[\p{L}\p{N}]+/gu;
 
-/** The lines of `text` that share the most words with `passage`, or null if none shares many. */
-export function counterpart(passage, text) {
-  if (text.includes(passage)) return passage;
-  const spare = new Map();
-  const wanted = passage.match(WORD) ?? [];
-  const adjust = (word, by) => spare.set(word, (spare.get(word) ?? 0) + by).get(word);
-  for (const word of wanted) adjust(word, 1);
-  // A window a little longer than the passage slides along, and counts the passage's words that it holds.
-  const size = Math.ceil(wanted.length * 1.25);
-  let [held, shared, seen, best] = [[], 0, 0, { shared: 0 }];
-  for (const { 0: word, index } of text.matchAll(WORD)) {
-    seen++;
-    if (!spare.has(word)) continue;
-    held.push({ word, index, seen });
-    if (adjust(word, -1) >= 0) shared++;
-    // It lets go of a word that is too far back, or that it holds again further on.
-    while (held[0].seen <= seen - size || spare.get(held[0].word) < 0) {
-      if (adjust(held.shift().word, 1) > 0) shared--;
-    }
-    const length = index - held[0].index;
-    if (shared > best.shared || (shared === best.shared && length < best.length)) {
-      best = { shared, length, start: held[0].index, end: index + word.length };
-    }
-  }
-  if (best.shared === 0 || best.shared < wanted.length * MIN_LIKENESS) return null;
-  const start = Math.max(text.lastIndexOf("\n", best.start) + 1, best.start - LINE_REACH);
-  const end = Math.min(text.indexOf("\n", best.end) >>> 0, best.end + LINE_REACH);
-  return text.slice(start, end).trim();
+/**
+ * Both texts, with `del` and `ins` around the words that are in only one. `lost` and `gained` are the sentences that
+ * the service found to differ: nothing outside them is marked, since it may only have come from the next passage.
+ */
+export function differences({ before, after, lost = [before], gained = [after] }) {
+  const [a, b] = [wordsOf(before, lost), wordsOf(after, gained)];
+  const worth = (word) => (isWord(word) ? 4 : 1);
+  const pairs = shared(...[a, b].map((side) => side.map(({ word }) => word)), worth);
+  // Sentences that have only changed their places are marked whole.
+  const kept = pairs.length === a.length && pairs.length === b.length ? [] : pairs;
+  const side = (text, words, tag, index) => {
+    const same = new Set(kept.map((pair) => pair[index]));
+    return marked(
+      text,
+      words.filter((_, place) => !same.has(place)),
+      tag,
+    );
+  };
+  return [side(before, a, "del", 0), side(after, b, "ins", 1)];
 }
 
-/** Both texts, with `del` and `ins` around what is in only one. Long texts are left unmarked. */
-export function differences(then, now) {
-  const [a, b] = [segments(then), segments(now)];
-  if (a.length * b.length > MAX_CELLS) return [then, now];
-  // The longest common subsequence, in which a word counts for more than the spaces around it.
-  const best = Array.from({ length: a.length + 1 }, () => new Uint32Array(b.length + 1));
-  for (let i = a.length - 1; i >= 0; i--) {
-    const worth = isWord(a[i]) ? 4 : 1;
-    for (let j = b.length - 1; j >= 0; j--) {
-      best[i][j] = a[i] === b[j] ? best[i + 1][j + 1] + worth : Math.max(best[i + 1][j], best[i][j + 1]);
+/** Two documents' paragraphs as `{before, after, same}`, in their order. */
+export function aligned(before, after) {
+  const [a, b] = [before, after].map((text) => text.split(/\f|\n\s*\n/).flatMap((each) => each.trim() || []));
+  const flat = (paragraphs) => paragraphs.map((each) => each.replace(/\s+/g, " "));
+  const rows = [];
+  let [i, j] = [0, 0];
+  for (const [nextI, nextJ] of [...shared(flat(a), flat(b), (each) => each.length), [a.length, b.length]]) {
+    const [lost, gained] = [a.slice(i, nextI), b.slice(j, nextJ)];
+    if (lost.length === gained.length) rows.push(...lost.map((each, at) => ({ before: each, after: gained[at] })));
+    else rows.push({ before: lost.join("\n\n"), after: gained.join("\n\n") });
+    if (nextI < a.length) rows.push({ before: a[nextI], after: b[nextJ], same: true });
+    [i, j] = [nextI + 1, nextJ + 1];
+  }
+  return rows;
+}
+
+/** The words of these pieces of a text, each with its place. All of them, if a piece is spaced otherwise there. */
+function wordsOf(text, pieces) {
+  let end = 0;
+  const words = [];
+  for (const piece of pieces) {
+    if ((end = text.indexOf(piece, end)) < 0) return wordsOf(text, [text]);
+    for (const word of segments(piece)) words.push({ word, start: end, end: (end += word.length) });
+  }
+  return words;
+}
+
+/** The places of the weightiest common subsequence. Where the lists are too long, just that of their ends. */
+function shared(a, b, worth) {
+  let [head, tail] = [0, 0];
+  while (head < Math.min(a.length, b.length) && a[head] === b[head]) head++;
+  while (head + tail < Math.min(a.length, b.length) && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
+  const [rows, columns] = [a.length - head - tail, b.length - head - tail];
+  const pairs = Array.from({ length: head }, (_, place) => [place, place]);
+  if (rows * columns <= MAX_CELLS) {
+    const best = Array.from({ length: rows + 1 }, () => new Uint32Array(columns + 1));
+    for (let i = rows - 1; i >= 0; i--) {
+      const gain = worth(a[head + i]);
+      for (let j = columns - 1; j >= 0; j--) {
+        best[i][j] = a[head + i] === b[head + j] ? best[i + 1][j + 1] + gain : Math.max(best[i + 1][j], best[i][j + 1]);
+      }
+    }
+    for (let i = 0, j = 0; i < rows && j < columns;) {
+      if (a[head + i] === b[head + j]) pairs.push([head + i++, head + j++]);
+      else if (best[i + 1][j] >= best[i][j + 1]) i++;
+      else j++;
     }
   }
-  const [before, after] = [[], []];
-  const differ = (side, tag, word) => (side.at(-1)?.localName ? side.at(-1).append(word) : side.push(h(tag, word)));
-  for (let i = 0, j = 0; i < a.length || j < b.length;) {
-    if (a[i] === b[j]) {
-      before.push(a[i++]);
-      after.push(b[j++]);
-    } else if (j === b.length || (i < a.length && best[i + 1][j] >= best[i][j + 1])) differ(before, "del", a[i++]);
-    else differ(after, "ins", b[j++]);
+  for (let left = tail; left > 0; left--) pairs.push([a.length - left, b.length - left]);
+  return pairs;
+}
+
+function marked(text, words, tag) {
+  const runs = [];
+  for (const { start, end } of words) {
+    if (runs.at(-1)?.[1] === start) runs.at(-1)[1] = end;
+    else runs.push([start, end]);
   }
-  return [before, after];
+  return withTables(text, (from, to) => {
+    const parts = [];
+    for (const run of runs) {
+      const [start, end] = [Math.max(run[0], from), Math.min(run[1], to)];
+      if (!text.slice(start, Math.max(start, end)).trim()) continue;
+      parts.push(text.slice(from, start), h(tag, text.slice(start, end)));
+      from = end;
+    }
+    return [...parts, text.slice(from, to)];
+  });
 }

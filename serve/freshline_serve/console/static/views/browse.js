@@ -3,7 +3,8 @@ import { h } from "../dom.js";
 import { unpackConditions } from "../filters.js";
 import { count, fieldLabel, figure, shown } from "../format.js";
 import { awaiting, badge, empty, link, time } from "../parts/common.js";
-import { abstention, titleOf, withheld } from "../parts/evidence.js";
+import { editionBadges } from "../parts/editions.js";
+import { abstention, titleOf } from "../parts/evidence.js";
 import { chosenIn, facetPanels } from "../parts/facets.js";
 import { besideFields, hidden, input, pageForm } from "../parts/forms.js";
 import { picker } from "../parts/picker.js";
@@ -67,24 +68,26 @@ function listing(response, names, fields, caller) {
   const { pages, ...firstPage } = fields;
   const facets = facetPanels(response.facets, response.total, unpackConditions(fields.where), firstPage);
   const nothing = () =>
-    response.status === "no-relevant-evidence" ? empty("No document matches") : abstention(response);
-  const content = response.evidence.length > 0 ? page(response, names, firstPage, trailOf(fields), caller) : nothing();
-  const results = h("div.stack", lookingBack(response.as_of), content, withheld(response));
+    response.status === "no-relevant-evidence" ? empty("No document matches") : abstention(response, caller);
+  const isEmpty = response.evidence.length + response.withheld.length === 0;
+  const content = isEmpty ? nothing() : page(response, names, firstPage, trailOf(fields), caller);
+  const results = h("div.stack", lookingBack(response.as_of), content);
   return facets ? h("div.split", results, h("div", facets)) : results;
 }
 
-function page({ evidence, total, next_cursor }, names, fields, trail, caller) {
+function page({ evidence, withheld, total, next_cursor }, names, fields, trail, caller) {
   const columns = fields.columns ? parsedList(fields.columns) : usefulColumns(evidence, names);
   // Sorting and turning pages keep the columns, which would otherwise follow the rows.
   const address = { ...fields, columns: JSON.stringify(columns) };
   const to = (cursors) => ({ ...address, pages: cursors.join("-") });
   const [previous, next] = [trail.length > 0 && to(trail.slice(0, -1)), next_cursor && to([...trail, next_cursor])];
-  const first = trail.length * PAGE_ROWS;
+  const [first, size] = [trail.length * PAGE_ROWS, evidence.length + withheld.length];
+  const stale = withheld.length > 0 && `, and on this page ${figure(withheld.length)} too stale to read`;
   return h(
     "section.card.listing",
-    h("h2", { tabindex: "-1", "data-focus": true }, count(total, "document")),
-    documents(evidence, columns, address, caller),
-    (previous || next) && pager("browse", `${figure(first + 1)}–${figure(first + evidence.length)}`, previous, next),
+    h("h2", { tabindex: "-1", "data-focus": true }, count(total, "document"), stale),
+    documents([...evidence, ...withheld], columns, address, caller),
+    (previous || next) && pager("browse", `${figure(first + 1)}–${figure(first + size)}`, previous, next),
   );
 }
 
@@ -97,7 +100,9 @@ function usefulColumns(evidence, names) {
     const short = values.filter((value) => value && value.length <= SHORT_VALUE);
     return short.length * (new Set(short).size > 1 ? 1 : 0.5);
   };
-  const ranked = names.map((name) => [name, worth(name)]).filter(([, value]) => value >= evidence.length / 4);
+  const ranked = names
+    .map((name) => [name, worth(name)])
+    .filter(([, value]) => value > 0 && value >= evidence.length / 4);
   return ranked
     .toSorted((a, b) => b[1] - a[1])
     .slice(0, COLUMNS_AT_FIRST)
@@ -105,13 +110,14 @@ function usefulColumns(evidence, names) {
 }
 
 /** `a.b` reaches into an object, and into each object of a list. */
-function valueOf({ metadata }, name) {
+function valueOf({ metadata = {} }, name) {
   if (Object.hasOwn(metadata, name)) return metadata[name];
   const step = (values, key) => values.flatMap((value) => (value && Object.hasOwn(value, key) ? value[key] : []));
   return name.split(".").reduce(step, [metadata]);
 }
 
-function documents(evidence, columns, address, caller) {
+/** One that is withheld as stale has only its names. */
+function documents(items, columns, address, caller) {
   const sorted = address.sort ?? "$title";
   const heading = (name) => {
     const order = (sorted === name && "ascending") || (sorted === `-${name}` && "descending");
@@ -124,12 +130,17 @@ function documents(evidence, columns, address, caller) {
     h(
       "div",
       link("document", { source: item.source, id: item.id, ...viewpoint(address) }, decorate(titleOf(item))),
-      h("div.muted.row", item.source, item.freshness.state === "stale" && badge("bad", "stale")),
+      h(
+        "div.muted.row",
+        item.source,
+        item.edition && editionBadges(item.edition),
+        item.freshness?.state !== "fresh" && badge("bad", "stale"),
+      ),
     ),
     ...columns.map((name) => h("span.clipped", shown(valueOf(item, name)))),
-    time(item.freshness.changed_at),
+    item.freshness ? time(item.freshness.changed_at) : "",
     ...(audits ? [link("history", { source: item.source, id: item.id }, "History")] : []),
   ];
   const headings = [...["$title", ...columns, "$changed_at"].map(heading), ...(audits ? ["Timeline"] : [])];
-  return table("Documents", headings, evidence.map(row));
+  return table("Documents", headings, items.map(row));
 }

@@ -1,18 +1,25 @@
 import { ask } from "../api.js";
 import { h } from "../dom.js";
+import { plainly } from "../reasons.js";
 import { unpacked } from "../routes.js";
-import { differences } from "../text/compare.js";
-import { awaiting, badge, empty, link, pageHead, plainly, time } from "../parts/common.js";
+import { withTables } from "../text/tables.js";
+import { awaiting, badge, empty, link, notice, pageHead, time } from "../parts/common.js";
+import { editionBadges, editionLine } from "../parts/editions.js";
 import { abstention, freshnessBadges, titleOf, withheld } from "../parts/evidence.js";
-import { besideFields, field, pageForm, timeField } from "../parts/forms.js";
+import { besideFields, field, hidden, pageForm, timeField, timeShortcuts } from "../parts/forms.js";
 import { sourcePicker } from "../parts/scope.js";
+import { passageSides, sides } from "../parts/sides.js";
 
 const PAGE_SIZE = 20;
 const TONES = { added: "good", edited: "warn", removed: "bad" };
-const HIDDEN = "Earlier text, which you may not see.";
+const PERIODS = [
+  ["1 day", 86400],
+  ["7 days", 7 * 86400],
+  ["30 days", 30 * 86400],
+];
 
 export function changesView(fields, caller) {
-  const { q, since, until, cursor } = fields;
+  const { q, id, since, until, cursor } = fields;
   const [sources, principals] = [fields.sources, fields.principals].map(unpacked);
   const behalf = { name: "principals", value: fields.principals, placeholder: "user:…, group:…" };
   const form = pageForm(
@@ -20,33 +27,39 @@ export function changesView(fields, caller) {
     h(
       "div.fields",
       field("About", { type: "search", name: "q", value: q }),
-      timeField("Since", "since", since),
+      timeShortcuts("Since", "since", since, PERIODS),
       timeField("Until", "until", until),
       sourcePicker(fields.sources, () => caller.catalogue(principals)),
       caller.can("delegate") && field("On behalf of", behalf),
     ),
-    h("div.row", h("button.primary", "Show")),
+    h(
+      "div.row",
+      hidden("id", id),
+      h("button.primary", "Show"),
+      id && link("changes", { since, until }, "Show all documents"),
+    ),
   );
-  const response = ask("changes", { query: q, since, until, sources, principals, cursor, limit: PAGE_SIZE });
-  const subtitle = q ? "The most relevant first." : "The newest first.";
-  return [pageHead("Changes", subtitle), form, awaiting(response, (page) => list(page, fields), besideFields(form))];
+  const filters = id && { $id: id };
+  const response = ask("changes", { query: q, since, until, sources, filters, principals, cursor, limit: PAGE_SIZE });
+  const subtitle = [id && `Of ${id}. `, q ? "The most relevant first." : "The newest first."];
+  const render = (page) => list(page, fields, caller);
+  return [pageHead("Changes", subtitle), form, awaiting(response, render, besideFields(form))];
 }
 
-function list(page, fields) {
+function list(page, fields, caller) {
   const isQuiet = page.status === "no-relevant-evidence";
+  const isCut = page.changes.length > 0 && page.degraded.includes("depth");
   return [
-    isQuiet ? empty("No changes", plainly(page.reason)) : page.status !== "evidence-ready" && abstention(page),
+    isQuiet ? empty("No changes", page.reason && plainly(page.reason)) : abstention(page, caller),
+    isCut && notice("plain", "Older changes were left unread", "Choose a shorter period, or fewer sources."),
     page.changes.map((change) => entry(change, fields)),
-    page.withheld.length > 0 && withheld(page),
+    withheld(page, caller),
     page.next_cursor && h("p", link("changes", { ...fields, cursor: page.next_cursor }, "More changes")),
   ];
 }
 
 function entry(change, { principals }) {
-  const { source, id, kind, before, after } = change;
-  const [then, now] = before && after ? differences(before, after) : [before, after];
-  const side = (title, text) =>
-    h("div", h("p.label", title), text ? h("p.passage", { dir: "auto" }, text) : h("p.muted", HIDDEN));
+  const { source, id, kind, after } = change;
   return h(
     "article.card.stack",
     h("h2", { dir: "auto" }, link("document", { source, id, principals }, titleOf(change))),
@@ -54,9 +67,10 @@ function entry(change, { principals }) {
       "div.row",
       badge(TONES[kind], kind),
       kind !== "removed" && !change.current && badge("plain", "replaced since"),
-      change.current && freshnessBadges(change),
-      h("span.muted.small", time(change.at), change.heading && ` · ${change.heading}`),
+      change.current ? freshnessBadges(change) : editionBadges(change.edition),
+      h("span.muted.small", source, " · ", time(change.at), change.heading && ` · ${change.heading}`),
     ),
-    h("div.sides", kind !== "added" && side("Before", then), kind !== "removed" && side("After", now)),
+    editionLine(change, { principals }),
+    kind === "added" && after ? sides(["Added", withTables(after)]) : passageSides(change, "Before", "After"),
   );
 }

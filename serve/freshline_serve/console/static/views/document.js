@@ -1,10 +1,11 @@
 import { get, getFile, path } from "../api.js";
 import { h } from "../dom.js";
 import { shown } from "../format.js";
-import { awaiting, facts, folded, link, notice, outsideLink, pageHead, panel, plainly } from "../parts/common.js";
+import { awaiting, facts, folded, link, notice, outsideLink, pageHead, panel } from "../parts/common.js";
+import { editionNotice } from "../parts/editions.js";
 import { abstention, freshnessBadges, identityOf, timesOf, titleOf } from "../parts/evidence.js";
 import { action, besideFields, hidden, outcomePlace, pageForm } from "../parts/forms.js";
-import { lookingBack, viewpointControls } from "../parts/scope.js";
+import { lookingBack, unreadable, viewpointControls } from "../parts/scope.js";
 import { pageNumber, pager } from "../parts/tables.js";
 import { unpacked } from "../routes.js";
 import { layOut, verbatim } from "../text/layout.js";
@@ -26,7 +27,8 @@ export function documentView(fields, caller) {
 
   function render(response) {
     const item = response.document;
-    if (!item) return abstention(response);
+    if (!item)
+      return abstention({ ...response, withheld: response.status === "stale-evidence" ? [fields] : [] }, caller);
     const outcome = outcomePlace();
     const actions = [outsideLink(item.uri, "At its source"), auditLinks(fields, caller)];
     const subtitle = h("span.row", source, freshnessBadges(item));
@@ -36,19 +38,12 @@ export function documentView(fields, caller) {
     return [
       outcome,
       lookingBack(fields.as_of),
+      editionNotice(item, fields),
       h("div.split", h("div.stack", body(item, fields)), about(item, fields, caller)),
     ];
   }
 
-  const absent = (error) =>
-    error.status === 404
-      ? notice(
-          "warn",
-          "It is not here",
-          plainly(error.message),
-          "It may have been deleted, or not be there yet at this time.",
-        )
-      : besideFields(form)(error);
+  const absent = (error) => (error.status === 404 ? unreadable(fields, caller) : besideFields(form)(error));
   return [head, controls.length > 0 && form, awaiting(get(path`sources/${source}/document`, query()), render, absent)];
 }
 
@@ -103,6 +98,10 @@ function about(item, fields, caller) {
     panel(
       "More",
       h("p.small", link("document", { ...fields, view }, words)),
+      h(
+        "p.small",
+        link("changes", { sources: item.source, id: item.id, principals: fields.principals }, "What changed in it"),
+      ),
       caller.can("admin") && h("p.small", link("erase", { source: item.source, id: item.id }, "Erase it…")),
       folded("Details", facts([...identityOf(item), ["Address", item.uri]])),
     ),

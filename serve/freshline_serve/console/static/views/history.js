@@ -1,8 +1,10 @@
 import { get, path } from "../api.js";
 import { h } from "../dom.js";
-import { label, span } from "../format.js";
-import { awaiting, badge, facts, folded, link, pageHead, plainly, time } from "../parts/common.js";
-import { besideFields, field, pageForm } from "../parts/forms.js";
+import { documentName, label, span } from "../format.js";
+import { badge, facts, folded, link, pageHead, time } from "../parts/common.js";
+import { titleOf } from "../parts/evidence.js";
+import { documentChooser, stateBadge } from "../parts/finder.js";
+import { plainly } from "../reasons.js";
 
 // Each kind's tone, and its name where the ledger's is not plain.
 const KINDS = {
@@ -16,45 +18,47 @@ const KINDS = {
 };
 const DIFF_LINES = { "+": "ins", "-": "del", "@": "span.hunk" };
 
-export function historyView({ source, id, before }, caller) {
-  const chosen = Boolean(source && id);
-  const form = pageForm(
-    "history",
-    h(
-      "div.fields",
-      field("Source", { name: "source", value: source, required: true, "data-focus": !chosen }),
-      field("Document id", { name: "id", value: id, required: true }),
-      h("button.primary", "Show"),
-    ),
-    !chosen && caller.can("reader") && h("p.small", link("browse", {}, "Find a document by its title")),
-  );
-  const links = [
-    link("document", { source, id }, "Read it"),
-    caller.canEverywhere("auditor") && link("answers", { source, id }, "Answers that cited it"),
-  ];
+export function historyView(fields, caller) {
+  const read = ({ source, id }) => get(path`sources/${source}/history`, { id, before: fields.before });
   return [
     pageHead(
       "History",
-      "Every event of one document, newest first. A deleted one is found by its id.",
-      chosen && links,
+      "Every event of one document, newest first. Stale, quarantined and deleted ones are found too.",
     ),
-    form,
-    chosen && awaiting(get(path`sources/${source}/history`, { id, before }), timeline, besideFields(form)),
+    documentChooser("history", fields, "Show", async (name) => timeline(await read(name), caller)),
   ];
 }
 
-function timeline({ source, id, events, next_cursor }) {
+function timeline({ source, id, document, events, next_cursor }, caller) {
   const newestFirst = events.toSorted((a, b) => b.position - a.position);
+  const movedFrom = (event, place) => {
+    const earlier = newestFirst.slice(place + 1).find((each) => each.filename && each.revision !== event.revision);
+    return event.filename && earlier?.filename !== event.filename && earlier?.filename;
+  };
   return [
     h(
+      "section.card.page-head",
+      h(
+        "div",
+        h("h2", { dir: "auto" }, titleOf(document ?? { id })),
+        h("p.muted.row", documentName(document ?? { source, id }), document && stateBadge(document)),
+      ),
+      h(
+        "div.links",
+        document && document.state !== "deleted" && link("document", { source, id }, "Read it"),
+        caller.canEverywhere("auditor") && link("answers", { source, id }, "Answers that cited it"),
+        document && caller.can("admin") && link("erase", { source, id }, "Erase it…"),
+      ),
+    ),
+    h(
       "ol.timeline",
-      newestFirst.map((event) => entry(event, source, id)),
+      newestFirst.map((event, place) => entry(event, source, id, movedFrom(event, place))),
     ),
     next_cursor !== null && h("p", link("history", { source, id, before: next_cursor }, "Earlier events")),
   ];
 }
 
-function entry(event, source, id) {
+function entry(event, source, id, movedFrom) {
   const [tone, name = label(event.kind)] = KINDS[event.kind] ?? ["plain"];
   const revision = event.revision_label ?? event.revision;
   // Once a revision is indexed, the event that says so has the same details.
@@ -70,6 +74,7 @@ function entry(event, source, id) {
       tone === "good" && h("span.small", link("document", { source, id, as_of: event.at }, "Read it as it was")),
       h("span.muted.small", time((event.kind === "observed" && event.clocks?.observed_at) || event.at)),
     ),
+    movedFrom && !repeated && h("p", `Its file went from ${movedFrom} to ${event.filename}.`),
     event.reason && h("p.problem", plainly(event.reason)),
     !repeated && event.clocks && facts(clocks(event.clocks), "columns"),
     event.diff && diff(event.diff),
@@ -77,10 +82,11 @@ function entry(event, source, id) {
   );
 }
 
-function attributes({ title, allow, position, parser, digest, previous_digest }) {
+function attributes({ title, filename, allow, position, parser, digest, previous_digest }) {
   const short = (hash) => hash && h("code", { title: hash }, hash.slice(0, 10));
   return [
     ["Title", title],
+    ["File", filename],
     ["Allow", allow && (allow.join(", ") || "no one")],
     ["Position", position],
     ["Reader", parser],
@@ -90,7 +96,8 @@ function attributes({ title, allow, position, parser, digest, previous_digest })
 }
 
 function clocks(times) {
-  const later = (seconds) => seconds !== null && h("div.muted", `${span(seconds)} later`);
+  const gap = (seconds) => (seconds < 0 ? `${span(-seconds)} earlier: the clocks differ` : `${span(seconds)} later`);
+  const later = (seconds) => seconds !== null && h("div.muted", gap(seconds));
   let detection = later(times.detection_s);
   if (times.negative_delay && times.detection_s < 0) detection = h("div", badge("warn", "the source's clock is ahead"));
   if (times.detection_s === null && times.changed_precision === "time")

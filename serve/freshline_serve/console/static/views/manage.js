@@ -8,7 +8,11 @@ import { tokenPanels } from "../parts/tokens.js";
 
 export function manageView(fields, caller) {
   return [
-    pageHead("Manage", "What this token may change.", caller.can("admin") && link("erase", {}, "Erase a document")),
+    pageHead(
+      "Manage",
+      "What this token may change.",
+      caller.can("admin") && link("erase", {}, "Erase a document, or see the erasures"),
+    ),
     h("div.sides", syncPanel(), caller.isRoot && reloadPanel()),
     caller.can("admin") && tokenPanels(fields, caller),
   ];

@@ -1,12 +1,12 @@
 import { get, path } from "../api.js";
 import { h } from "../dom.js";
-import { awaiting, empty, link, pageHead, time } from "../parts/common.js";
+import { awaiting, empty, link, notice, pageHead, time } from "../parts/common.js";
 import { pageForm } from "../parts/forms.js";
-import { everyKindBox, gather, headline } from "../parts/records.js";
+import { audience, everyKindBox, gather, headline } from "../parts/records.js";
 import { changeBadge, thenAndNow } from "../parts/then-and-now.js";
 
 const PAGE_SIZE = 12;
-const REMARK = "An answer appears here when what it cited is edited, is withdrawn or expires.";
+const REMARK = "An answer appears here when what it cited is edited, withdrawn or superseded, or expires.";
 
 export function outdatedView(fields, caller) {
   const list = ([records, cursor]) => [
@@ -36,8 +36,9 @@ function entry(record, open, caller) {
   const title = h("h2", { dir: "auto" }, headline(record));
   const summary = h("summary", title, kinds.map(changeBadge), h("span.muted.small", "Changed ", time(record.at)));
   const details = h("details.card.outdated", { open }, summary);
-  const more = h("p.small", link("record", { id: record.answer_id }, "Open its record"));
-  const unfold = () => details.append(h("div.stack", thenAndNow(record, record.changes, caller), more));
+  const more = h("p.row.small", audience(record), link("record", { id: record.answer_id }, "Open its record"));
+  const holding = notice("good", "It holds again", "What had changed has since been undone.");
+  const unfold = () => details.append(h("div.stack", thenAndNow(record, caller, holding), more));
   details.addEventListener("toggle", unfold, { once: true });
   return details;
 }

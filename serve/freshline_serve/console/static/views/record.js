@@ -1,11 +1,12 @@
 import { get, path, post } from "../api.js";
 import { h } from "../dom.js";
-import { count, label } from "../format.js";
+import { described } from "../filters.js";
+import { count, label, span } from "../format.js";
 import { awaiting, facts, folded, historyLink, notice, pageHead, panel, time } from "../parts/common.js";
 import { answerCard, droppedClaims, findings, statusBadge } from "../parts/evidence.js";
-import { fates, lookBack } from "../parts/fates.js";
+import { fates } from "../parts/fates.js";
 import { action, outcomePlace } from "../parts/forms.js";
-import { headline } from "../parts/records.js";
+import { askerOf, headline } from "../parts/records.js";
 import { table } from "../parts/tables.js";
 import { seenIn, thenAndNow } from "../parts/then-and-now.js";
 import { timingsPanel, watermarksPanel } from "../parts/workings.js";
@@ -20,21 +21,23 @@ export function recordView({ id = "" }, caller) {
     // The record of a reading holds the whole document.
     const evidence = record.evidence.map((item) => (item.text.length > MAX_SHOWN_CHARS ? opening(item) : item));
     return [
-      pageHead(headline(record), ["Asked at ", time(record.generated_at), " ", lookBack(record)], replay),
+      pageHead(headline(record), ["Asked at ", time(record.generated_at)], replay),
       verdict,
-      awaiting(post(path`answers/${id}/check`), (check) => standing(check, record, caller)),
+      standing(record, caller),
       h(
         "div.split",
         h(
           "div.stack",
+          record.citations.length > 0 && panel(record.as_of ? "Since that moment" : "Since this answer", fates(record)),
+          (record.answer || evidence.length > 0) && h("h2.label", "As it was given then"),
           answerCard(record, from),
           droppedClaims(record),
-          record.citations.length > 0 && panel(record.as_of ? "Since that moment" : "Since this answer", fates(record)),
           findings({ ...record, evidence }, from, caller),
           record.candidates.length > 0 && candidates(record),
         ),
         h(
           "div.stack",
+          request(record),
           particulars(record),
           watermarksPanel(record.watermarks, record.now),
           timingsPanel(record.timings_ms),
@@ -48,13 +51,39 @@ function opening(item) {
   return { ...item, text: `${item.text.slice(0, MAX_SHOWN_CHARS)}…`, location: {} };
 }
 
-function standing({ state, changes }, record, caller) {
-  if (state === "current" && record.as_of)
-    return notice("good", "It still holds for that moment", "A look back says nothing of today.");
-  if (state === "current") return notice("good", "It still holds");
-  if (state === "unconfirmed")
-    return notice("warn", "It is unconfirmed", "Nothing is known to have changed, but a source is stale.");
-  return h("section.card", h("h2", "It no longer holds"), thenAndNow(record, changes, caller));
+function standing(record, caller) {
+  if (record.as_of) {
+    const words = ["It shows what the service held at ", time(record.as_of), ", and says nothing of today."];
+    return notice("plain", "A look back", words);
+  }
+  const isUntouched = record.citations.every(({ later }) => later.length === 0);
+  const remark = !isUntouched && "A cited document has changed since, but not in what this rests on.";
+  return thenAndNow(record, caller, notice("good", "It still holds", remark));
+}
+
+/** All that shaped the response, beside the question. */
+function request({ request, principals, history, resolved_query, query, ...record }) {
+  const { sources, filters, valid_at_us, max_staleness_s, editions, group_by, min_relevance } = request;
+  const turns = history.map(({ role, content }) =>
+    h("div", { dir: "auto" }, role === "user" ? "" : "Reply: ", content),
+  );
+  return panel(
+    "Request",
+    facts([
+      ["Asked by", askerOf(record)],
+      ["Principals", principals.join(", ") || "none"],
+      ["Sources", sources ? sources.join(", ") || "none" : "all"],
+      ["Filters", filters && described(filters)],
+      ["After", turns.length > 0 && turns],
+      ["Taken to ask", resolved_query !== query && resolved_query],
+      ["As of", record.as_of && time(record.as_of)],
+      ["Valid at", valid_at_us && time(new Date(valid_at_us / 1000).toJSON())],
+      ["Stale after", max_staleness_s !== null && span(max_staleness_s)],
+      ["Editions", ["search", "answer"].includes(record.kind) && editions === "all" && "all"],
+      ["Grouped by", group_by],
+      ["Least relevance", min_relevance],
+    ]),
+  );
 }
 
 function judge({ identical, missing, excused, evidence }) {
@@ -84,9 +113,6 @@ function particulars(record) {
     "Record",
     facts([
       ["Status", statusBadge(record.status)],
-      ["As of", record.request.is_past && time(record.now)],
-      ["Asked by", record.person],
-      ["Principals", record.principals.join(", ")],
       ["Skipped", record.degraded.join(", ")],
     ]),
     folded(

@@ -1,8 +1,9 @@
 import { h } from "../dom.js";
 import { count, figure } from "../format.js";
-import { empty, pageHead, plainly } from "../parts/common.js";
+import { empty, pageHead } from "../parts/common.js";
 import { live } from "../parts/live.js";
 import { paged, table } from "../parts/tables.js";
+import { plainly } from "../reasons.js";
 
 const HEADINGS = ["Shard", "Version", "At position", "Segments", "Passages", "Served by"];
 

@@ -1,13 +1,16 @@
+import { get } from "../api.js";
 import { h } from "../dom.js";
 import { count, figure, label } from "../format.js";
-import { empty, link, notice, outsideLink, pageHead, panel, plainly, time } from "../parts/common.js";
+import { empty, link, notice, outsideLink, pageHead, panel, time } from "../parts/common.js";
 import { checkbox, field, pageForm } from "../parts/forms.js";
-import { faultsOf, health, load, watermarkAge } from "../parts/health.js";
+import { faultsOf, health, load, problemsOf, watermarkAge } from "../parts/health.js";
 import { live } from "../parts/live.js";
 import { paged, table } from "../parts/tables.js";
 import { throughputCharts } from "../parts/throughput.js";
+import { plainly } from "../reasons.js";
 
 const LOADS_SHOWN = 5;
+const FEW_SOURCES = 8;
 const DASHBOARD_PAGES = { Replicas: "serve", "Shard owners": "actors", Jobs: "jobs" };
 const LOOPBACK = /^(127\.|localhost$|\[::1\]$)/;
 
@@ -21,17 +24,26 @@ export function sourcesView(fields) {
       h("button", "Show"),
     ),
   );
-  const [overview] = live((status) => [
+  form.hidden = !(fields.name || fields.troubled);
+
+  async function read() {
+    const status = await get("status");
+    form.hidden &&= Object.keys(status.sources).length <= FEW_SOURCES;
+    return status;
+  }
+
+  const render = (status) => [
     status.failures.map(({ task, error, since }) =>
       notice("bad", `${label(task)} is failing`, plainly(error), ["Since ", time(since)]),
     ),
-    throughputCharts(status),
-    loads(status),
     list(status, fields),
+    loads(status),
+    throughputCharts(status),
     status.webhooks?.length > 0 && webhooks(status.webhooks),
     status.dashboard_url && dashboard(new URL(status.dashboard_url)),
     h("p.muted.small", "As of ", time(status.generated_at), ` · ledger at ${figure(status.ledger.position)}`),
-  ]);
+  ];
+  const [overview] = live(render, read);
   return [
     pageHead("Sources", "How fresh each is. Those that need attention come first.", link("shards", {}, "Shards")),
     form,
@@ -40,7 +52,7 @@ export function sourcesView(fields) {
 }
 
 function loads({ sources }) {
-  const loading = Object.entries(sources).filter(([, { progress }]) => progress?.total);
+  const loading = Object.entries(sources).filter(([, { progress }]) => progress?.total || progress?.done);
   const rows = loading
     .slice(0, LOADS_SHOWN)
     .map(([name, { progress }]) => h("div", link("source", { name }, name), load(progress)));
@@ -61,7 +73,7 @@ function list({ sources }, fields) {
   if (matching.length === 0) return empty("No source matches");
   const row = ([name, source]) => [
     link("source", { name }, name),
-    health(source),
+    [health(source), h("span.clipped.muted", problemsOf(source)[0])],
     source.kind,
     figure(source.documents),
     watermarkAge(source),

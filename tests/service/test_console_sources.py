@@ -1,0 +1,92 @@
+"""What the console says of sources that are loading, held, broken or stale, and of files that have moved."""
+
+import re
+import shutil
+
+from playwright.sync_api import expect
+
+from tests.pipelines.scanning import write
+from tests.service.browsing import assert_accessible, become, follow, press, shows, visit
+
+pytest_plugins = ["tests.service.pages", "tests.service.rewriting"]
+
+
+def test_moved_held_and_unreadable_files_are_called_what_they_are(page, service, api, rewrite, tmp_path):
+    def sync(*names):
+        for name in names:
+            api.call("POST", f"/v1/sources/{name}/sync")
+
+    write(
+        tmp_path, {"drive/a.md": "# Ferry times\n\nIt leaves at noon.", "drive/b.pdf": "not a PDF", "gone/a.md": "A."}
+    )
+    write(tmp_path / "held", {"a.md": "# Harbour dues\n\nThey are waived.", "b.md": "# Moorings\n\nThey are full."})
+    folder = {"kind": "folder", "interval": "1h", "watch": False}
+    rewrite({name: folder | {"path": str(tmp_path / name)} for name in ("drive", "held", "gone")})
+    service.root.call("POST", "/v1/reload")
+    sync("drive", "held", "gone")
+    for old, new in (("a.md", "boats.md"), ("b.pdf", "lease.pdf")):
+        (tmp_path / "drive" / old).rename(tmp_path / "drive" / new)
+    shutil.rmtree(tmp_path / "gone")
+    shutil.rmtree(tmp_path / "held")
+    (tmp_path / "held").mkdir()
+    sync("drive", "held", "gone")
+
+    visit(page, "sources")
+    expect(page.get_by_role("row", name=re.compile("^held"))).to_contain_text("2 removals held")
+    expect(page.get_by_role("row", name=re.compile("^gone")).locator(".badge")).to_have_text(["cannot be read"])
+    expect(page.get_by_role("main")).not_to_contain_text("freshline sync")
+    follow(page, "gone")
+    press(page, "Sync now")
+    expect(page.get_by_role("status")).to_contain_text("Could not sync gone")
+    expect(page.get_by_role("button", name="Sync now")).to_be_focused()
+    visit(page, "source", name="held")
+    press(page, "Sync now")
+    press(page, "Cancel")
+    expect(page.get_by_role("status")).to_contain_text("Nothing was removed from held")
+    visit(page, "source", name="drive")
+    expect(page.get_by_role("row", name="lease.pdf")).to_contain_text("save it again")
+    visit(page, "erase", source="drive", name="boats.md")
+    shows(page, "Ferry timesdrive/boats.md (id a.md)")
+
+    become(page, api.as_caller().token)
+    visit(page, "browse", title="harbour")
+    expect(page.get_by_role("row", name="Harbour dues")).to_contain_text("stale")
+    follow(page, "Harbour dues")
+    shows(page, "did not find it, and its removal is held.")
+    shows(page, "Whoever runs held")
+
+    become(page, api.as_caller(roles=["auditor"]).token)
+    visit(page, "history")
+    page.get_by_label("Title, path or id").fill("ferry TIMES")
+    press(page, "Show")
+    shows(page, "Its file went from a.md to boats.md")
+    visit(page, "history", name="a.md")
+    expect(page.get_by_role("row")).to_have_count(4)
+    assert_accessible(page)
+
+
+def test_a_load_and_a_stream_show_how_far_they_are(page, api):
+    status = api.call("GET", "/v1/status")
+    well = status["sources"]["kb"] | {"progress": None}
+    partition = {"watermark": status["generated_at"], "offset": 1200, "stalled": False, "held": None}
+    stalled = partition | {"name": "7", "watermark": None, "stalled": True, "held": "the event at offset 3 is missing"}
+    stream = {
+        "kind": "kafka",
+        "stale": True,
+        "late_stage": "undiscovered",
+        "partitions": [partition | {"name": "0"}, stalled],
+    }
+    status["sources"] = {
+        "scans": well | {"progress": {"stage": "reading", "done": 1, "total": 24, "per_second": 0.2, "eta_s": 115}},
+        "orders": well | stream | {"log": {"position": "0/16B3748", "retained_bytes": 3 * 2**20}},
+    }
+    page.route("**/v1/status?", lambda route: route.fulfill(json=status))
+    visit(page, "sources")
+    expect(page.get_by_role("row", name="scans").locator(".badge")).to_have_text(["loading"])
+    shows(page, "1 of 24 documents · one every 5 s · about 115 s left")
+    expect(page.get_by_role("row", name="orders").locator(".badge")).to_have_text(["1 partition stalled", "stale"])
+    follow(page, "orders")
+    rows = page.get_by_role("group", name="Partitions").locator("tbody tr")
+    expect(rows).to_have_text([re.compile("7stalled.*offset 3 is missing"), re.compile("0not stalled.*1,200")])
+    shows(page, re.compile("0/16B3748.*3 MiB"))
+    assert_accessible(page)
