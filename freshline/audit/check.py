@@ -68,7 +68,7 @@ class Check:
             record.tenant, None, filters=filters, editions="all", reach=reach, **scope, **moment, **limits
         )
         self._editions: dict[int, Judgement] = {}
-        """Of the documents that the first listing showed."""
+        """Of the documents that have been listed, as they stand now."""
 
     async def run(self) -> AnswerCheck:
         try:
@@ -85,7 +85,7 @@ class Check:
             listed = await self._listed(listing, names)
         except Late:
             raise Unavailable(_TOO_LATE) from None
-        return [Ranked(hit, 1, stands, self._editions.get(each, Judgement())) for each, (hit, stands) in listed.items()]
+        return [Ranked(hit, 1, stands, self._editions[each]) for each, (hit, stands) in listed.items()]
 
     async def _of_evidence(self) -> AnswerCheck:
         record = self._record
@@ -131,8 +131,8 @@ class Check:
         found = await self._searcher.stages.retrieve(
             replace(listing, sources=sources, filters=filters, k=max(len(ids) * len(sources), 1))
         )
-        if listing is self._listing:
-            self._editions = {hit.document: found.editions.get(hit.passage, Judgement()) for hit in found.hits}
+        if not listing.pinned:
+            self._editions |= {hit.document: found.editions.get(hit.passage, Judgement()) for hit in found.hits}
         return {
             hit.document: (hit, standing(hit, found.sources[hit.source], self._now_us, listing.max_staleness_s))
             for hit in found.hits

@@ -298,6 +298,8 @@ def test_on_every_page_documents_stay_text_and_fit_a_narrow_dark_screen(page, cl
     client.upsert("kb", MARKUP, text, title=MARKUP, uri="javascript:alert(1)", metadata={MARKUP: MARKUP})
     search(page, f"ferries {MARKUP}")
     check("Details")
+    page.reload()
+    expect(page.get_by_role("article").first.get_by_role("heading")).to_be_in_viewport()
     client.upsert("kb", MARKUP, text.replace("daily", "weekly"), title=MARKUP, metadata={MARKUP: MARKUP})
     for link, sign in (
         (MARKUP, "[picture: a picture]"),

@@ -27,6 +27,7 @@ def test_editions_are_told_apart_compared_and_listed_for_tidying(page, api):
     search(page, MEALS)
     old = page.get_by_role("article").filter(has_text="28 euros")
     expect(old).to_contain_text(re.compile("edition 2021superseded.*In force: Expenses 2025.md", re.S))
+    expect(page.get_by_role("article").filter(has_text="32 euros").locator(".badge").first).to_have_text("in force")
     old.get_by_role("heading").get_by_role("link").click()
     shows(page, "Download the original")
     shows(page, "A later edition has taken its place")

@@ -91,7 +91,7 @@ def _show_heading(answer: AnswerSummary) -> None:
 
 def _show_fates(answer: AnswerSummary, change_times: ChangeTimes) -> None:
     for cited in {(cited.source, cited.id, cited.revision): cited for cited in answer.citations}.values():
-        fate = ("still current", "green") if cited.fate == "current" else (f"since {cited.fate}", "yellow")
+        fate = ("what it cited is unchanged", "") if cited.fate == "current" else (f"since {cited.fate}", "yellow")
         say(f"cited {cited.source}/{cited.id or '(erased)'} revision {cited.revision}: ", fate, indent=_INDENT)
         for event in cited.later:
             say(_sequel(event, answer, change_times.get(event.revision)), indent=2 * _INDENT)

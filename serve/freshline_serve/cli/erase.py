@@ -60,7 +60,16 @@ def _every_receipt(client: Client) -> ErasurePage:
 def _show_list(page: ErasurePage) -> None:
     if not page.erasures:
         return say("Nothing has been erased.")
-    rows = ([it.erasure_id or "", it.source, it.state, when(it.hidden_at), when(it.purged_at)] for it in page.erasures)
+    rows = (
+        [
+            it.erasure_id or "",
+            it.source,
+            it.state,
+            when(it.hidden_at),
+            when(it.purged_at) if it.purged_at else "not yet",
+        ]
+        for it in page.erasures
+    )
     return table(("ID", "SOURCE", "STATE", "HIDDEN", "PURGED"), rows)
 
 

@@ -16,6 +16,14 @@ export function editionBadges({ state, label }) {
   return [label && badge("plain", `edition ${label}`), state in STATES && badge("warn", STATES[state][0])];
 }
 
+/** For the one that another of the `shown` gives way to. */
+export function inForceBadge({ source, id, edition }, shown) {
+  const isNamed = shown.some(
+    ({ edition: { state, in_force } }) => state in STATES && in_force?.source === source && in_force.id === id,
+  );
+  return isNamed && edition.state === "current" && badge("good", "in force");
+}
+
 /** `viewpoint` has the fields that the link keeps. */
 export function compareLink(one, other, viewpoint, words = "Compare the two") {
   const fields = { source: one.source, id: one.id, other_source: other.source, other_id: other.id };

@@ -9,7 +9,7 @@ import { passageName } from "../text/passages.js";
 import { withTables } from "../text/tables.js";
 import { highlighter } from "../text/words.js";
 import { badge, facts, folded, historyLink, link, notice, outsideLink, panel, time } from "./common.js";
-import { disagreementNotice, editionBadges, editionLine } from "./editions.js";
+import { disagreementNotice, editionBadges, editionLine, inForceBadge } from "./editions.js";
 
 const ABSTENTIONS = {
   "stale-evidence": ["The best evidence is too stale to serve", "Weaker passages are not passed off in its place."],
@@ -46,7 +46,7 @@ export function findings(response, from, caller) {
   return [
     abstention(response, caller),
     disagreementNotice(response, from),
-    response.evidence.map((item, index) => evidenceCard(item, index + 1, decorate, from, caller)),
+    response.evidence.map((item) => evidenceCard(item, response.evidence, decorate, from, caller)),
     withheld(response, caller),
   ];
 }
@@ -146,15 +146,16 @@ export function identityOf(item) {
   ];
 }
 
-function evidenceCard(item, number, decorate, from, caller) {
+function evidenceCard(item, all, decorate, from, caller) {
   const { source, id, location } = item;
   const place = [source, location.heading !== item.title && location.heading, location.page && `page ${location.page}`];
   return h(
     "article.card.evidence",
     h(
       "header",
-      h("span.number", number),
+      h("span.number", all.indexOf(item) + 1),
       h("h2", { dir: "auto" }, h("a", { href: passageHref(item, from) }, decorate(titleOf(item)))),
+      inForceBadge(item, all),
       freshnessBadges(item),
     ),
     h("p.muted.small", place.filter(Boolean).join(" › ")),

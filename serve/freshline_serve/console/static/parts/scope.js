@@ -4,7 +4,7 @@ import { ask } from "../api.js";
 import { h } from "../dom.js";
 import { BUILT_IN, filtersOf, unpackConditions } from "../filters.js";
 import { packed, unpacked } from "../routes.js";
-import { link, notice, time } from "./common.js";
+import { folded, link, notice, time } from "./common.js";
 import { conditionsEditor } from "./conditions.js";
 import { field, timeShortcuts, valuesOf } from "./forms.js";
 import { picker } from "./picker.js";
@@ -15,6 +15,7 @@ const SHORTCUTS = [
   ["−1 h", 3600],
   ["−1 day", 86400],
 ];
+const NARROWING = ["sources", "where", "principals", "as_of", "editions"];
 
 /** The part of an address that links carry from page to page. */
 export const viewpoint = ({ as_of, principals }) => ({ as_of, principals });
@@ -59,7 +60,15 @@ export function scopeControls(fields, caller, catalogue, ...more) {
     return facets[name].map(({ value }) => value);
   };
   const row = h("div.fields", sourcePicker(fields.sources, catalogue), more, viewpointControls(fields, caller));
-  return [row, conditionsEditor(unpackConditions(fields.where), names, suggest)];
+  const options = folded(
+    "Sources, filters and more",
+    row,
+    conditionsEditor(unpackConditions(fields.where), names, suggest),
+  );
+  options.classList.add("scope");
+  // On a phone they would push the results off the screen.
+  options.open = !matchMedia("(max-width: 720px)").matches || NARROWING.some((name) => fields[name]);
+  return options;
 }
 
 export function viewpointControls({ principals, as_of }, caller) {

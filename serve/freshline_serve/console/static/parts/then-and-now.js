@@ -15,7 +15,11 @@ const CHANGES = {
   edited: ["warn", "edited"],
   withdrawn: ["bad", "withdrawn"],
   expired: ["bad", "expired", "It is outside its period of validity."],
-  superseded: ["bad", "no longer in force", "Another document has taken its place, or it is marked as not in force."],
+  superseded: [
+    "bad",
+    "no longer in force",
+    "Another document has replaced it or its words, or it is marked as not in force.",
+  ],
   outranked: ["warn", "better evidence", "It has better evidence than what was cited."],
   answerable: ["good", "now answerable", "It has something to say that was not there then."],
 };
@@ -94,7 +98,7 @@ function answers(record, today, caller) {
     return h("p", { dir: "auto" }, `${count(each.evidence.length, "passage")}, led by: ${titles.join("; ")}`);
   };
   const noun = record.kind === "answer" ? "Answer" : "Found";
-  const whose = h("p.muted.small", "With the access of whoever asked. No one has been told this.");
+  const whose = h("p.muted.small", "Worked out for this page, with the access of whoever asked.");
   return sides(
     [[`${noun} at `, time(record.generated_at)], said(record, from)],
     [`${noun} today`, [said(today, { ...from, as_of: null }), whose]],

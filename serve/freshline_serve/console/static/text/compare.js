@@ -58,7 +58,8 @@ function wordsOf(text, pieces) {
 function shared(a, b, worth) {
   let [head, tail] = [0, 0];
   while (head < Math.min(a.length, b.length) && a[head] === b[head]) head++;
-  while (head + tail < Math.min(a.length, b.length) && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
+  const isLong = (a.length - head) * (b.length - head) > MAX_CELLS;
+  while (isLong && head + tail < Math.min(a.length, b.length) && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
   const [rows, columns] = [a.length - head - tail, b.length - head - tail];
   const pairs = Array.from({ length: head }, (_, place) => [place, place]);
   if (rows * columns <= MAX_CELLS) {

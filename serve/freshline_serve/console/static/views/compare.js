@@ -2,7 +2,7 @@ import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { count, documentName } from "../format.js";
 import { awaiting, failure, folded, link, notice, pageHead } from "../parts/common.js";
-import { compareLink } from "../parts/editions.js";
+import { compareLink, inForceBadge } from "../parts/editions.js";
 import { abstention, freshnessBadges, titleOf } from "../parts/evidence.js";
 import { lookingBack, unreadable, viewpoint } from "../parts/scope.js";
 import { remark, sides } from "../parts/sides.js";
@@ -48,7 +48,7 @@ function comparison([one, other], fields) {
         { dir: "auto" },
         link("document", { source: item.source, id: item.id, ...viewpoint(fields) }, titleOf(item)),
       ),
-      h("span.row", freshnessBadges(item)),
+      h("span.row", inForceBadge(item, [one, other]), freshnessBadges(item)),
     ],
   ];
   const groups = [];
@@ -62,7 +62,7 @@ function comparison([one, other], fields) {
   return [
     differing.length === 0 && notice("good", "Their texts are the same"),
     h(
-      "section.card",
+      "section.card.peers",
       sides(head(one), head(other)),
       groups.slice(0, end < 0 ? undefined : end).map((rows) => group(rows, names)),
     ),

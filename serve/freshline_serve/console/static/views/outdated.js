@@ -37,7 +37,7 @@ function entry(record, open, caller) {
   const summary = h("summary", title, kinds.map(changeBadge), h("span.muted.small", "Changed ", time(record.at)));
   const details = h("details.card.outdated", { open }, summary);
   const more = h("p.row.small", audience(record), link("record", { id: record.answer_id }, "Open its record"));
-  const holding = notice("good", "It holds again", "What had changed has since been undone.");
+  const holding = notice("good", "It holds again", "What it rests on is now as it was.");
   const unfold = () => details.append(h("div.stack", thenAndNow(record, caller, holding), more));
   details.addEventListener("toggle", unfold, { once: true });
   return details;

@@ -28,7 +28,10 @@ export function recordView({ id = "" }, caller) {
         "div.split",
         h(
           "div.stack",
-          record.citations.length > 0 && panel(record.as_of ? "Since that moment" : "Since this answer", fates(record)),
+          // A list of changes cites earlier text on purpose.
+          record.kind !== "changes" &&
+            record.citations.length > 0 &&
+            panel(record.as_of ? "Since that moment" : "Since this answer", fates(record)),
           (record.answer || evidence.length > 0) && h("h2.label", "As it was given then"),
           answerCard(record, from),
           droppedClaims(record),

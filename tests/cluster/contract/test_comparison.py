@@ -1,0 +1,1 @@
+from tests.core.test_comparison import *  # noqa: F403

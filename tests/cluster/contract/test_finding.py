@@ -1,0 +1,1 @@
+from tests.core.test_finding import *  # noqa: F403
