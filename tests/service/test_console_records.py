@@ -77,6 +77,7 @@ def test_a_record_agrees_with_itself_and_has_the_whole_request(page, api):
     )
     expect(open_record(quoted, "It still holds")).to_have_text(["cited text unchanged"])
     expect(open_record(offer, "outside its period of validity")).to_have_text(["expired"])
+    expect(page.get_by_role("main")).not_to_contain_text("withdrawn")
     expect(open_record(row, "It no longer holds")).to_have_text(["corrected"])
     assert (marked(page, "del"), marked(page, "ins")) == ("40", "55")
     open_record(nothing, re.compile("Nothing that you may read is relevant.*Sourceskb.*price is at least 30", re.S))

@@ -7,6 +7,7 @@ import pytest
 
 from freshline.client import AnswerCache, Client
 from freshline.errors import NotFound
+from freshline_serve.cli.parser import build_parser
 from tests.running import eventually
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cache" / "cache.py"
@@ -56,3 +57,19 @@ def test_a_change_is_seen_served_without_a_trace_in_the_log(api, admin):
     assert admin.answers().answers == []
     admin.search("refunds", principals=["staff"], budget_ms=30_000)
     eventually(lambda: 'freshline_evidence_age_seconds_count{since="confirmed"} 1.0' in admin.metrics(), 10)
+
+
+def test_the_command_line_compares_finds_and_lists(admin, monkeypatch, capsys):
+    def run(*arguments):
+        args = build_parser().parse_args(arguments)
+        return args.run(args), capsys.readouterr().out
+
+    monkeypatch.setenv("FRESHLINE_URL", admin.url)
+    monkeypatch.setenv("FRESHLINE_TOKEN", admin.create_token(["admin"], name="Ann").token)
+    admin.upsert("kb", "a", "Refunds take 7 days.", title="Money back", metadata={"fee": 1})
+    given = admin.search("refunds", budget_ms=30_000)
+    admin.upsert("kb", "a", "Refunds take 9 days.", title="Money back", metadata={"fee": 2})
+    code, told = run("check", "--compare", given.answer_id)
+    assert (code, "fee: 1 → 2" in told, "- Refunds take 7" in told, "+ Refunds take 9" in told) == (1, True, True, True)
+    assert ("Money back" in run("find", "money")[1], "Ann" in run("token", "list")[1]) == (True, True)
+    assert admin.erase("kb", "a").erasure_id in run("erase", "--list")[1]

@@ -6,7 +6,7 @@ import { badge, link, notice } from "./common.js";
 
 const STATES = {
   superseded: ["superseded", "A later edition has taken its place"],
-  withdrawn: ["withdrawn", "It has been withdrawn or archived"],
+  withdrawn: ["withdrawn", "It is no longer in force"],
   draft: ["draft", "It is a draft, and not in force"],
   future: ["not yet in force", "It is not in force yet"],
   behind: ["behind", "It repeats text that has been replaced"],

@@ -37,7 +37,7 @@ export const titleOf = (item) => item.title ?? item.path ?? item.id;
 export const statusBadge = (status) => badge(status === "evidence-ready" ? "good" : "warn", STATUSES[status] ?? status);
 
 /** The address of a document, at a passage. `from` has the query, and the viewpoint to keep. */
-export function passageHref(item, from) {
+function passageHref(item, from) {
   return href("document", { source: item.source, id: item.id, passage: passageName(item), ...from });
 }
 

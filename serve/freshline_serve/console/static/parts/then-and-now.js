@@ -62,8 +62,9 @@ function citation(record, change, caller) {
   );
   if (change.change === "edited") return h("div.stack", header, edits(change));
   const meaning = CHANGES[change.change][2] ?? WITHDRAWALS[cited[0]?.fate] ?? "Whoever asked may no longer read it.";
+  const edition = change.edition && editionLine(change, { principals: seenIn(record, caller).principals });
   const now =
-    (change.edition && editionLine(change, { principals: seenIn(record, caller).principals })) || remark(meaning);
+    change.change === "superseded" && edition ? edition : [remark(meaning), change.change !== "expired" && edition];
   const items = record.evidence.filter(
     (item) => isOurs(item) && (!record.answer || cited.some(({ passage_id }) => passage_id === item.passage_id)),
   );
