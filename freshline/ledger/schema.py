@@ -216,4 +216,5 @@ tokens = sa.Table(
     *optional(Json, "sources"),
     *required(Int, "created_us"),
     *optional(Int, "expires_us"),
+    *optional(sa.Text, "name"),
 )  # fmt: skip

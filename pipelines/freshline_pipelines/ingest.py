@@ -77,6 +77,7 @@ class Ingest:
             ]
             finished = self._commit(scan.tenant, scan.source, scan.language, awaited)
         counts = Counter(quarantined=sum(bool(result.quarantined) for result in (*results, *finished)))
+        counts["unread"] = sum((scan.tenant, scan.source, each.id) in self._awaiting_ocr for each, _ in awaited)
         for (change, is_new), result in zip(fetched, results, strict=True):
             counts["unreadable"] += bool(change.content and change.content.unreadable)
             if result.outcome in ("applied", "rejected"):

@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ from freshline.telemetry import span
 from freshline_pipelines.catching_up import catch_up
 from freshline_pipelines.comparison import absences, to_fetch
 from freshline_pipelines.connectors.contract import Busy, Known, Listing, SourceError, Spread
+from freshline_pipelines.counting import Tally, tallied
 from freshline_pipelines.fetching import Items, Lane, explained, on_threads
 from freshline_pipelines.held import access_change
 from freshline_pipelines.ingest import Ingest, Pass
@@ -46,6 +47,7 @@ class _Progress:
     drift: int = 0
     done: int = 0
     total: int | None = None
+    found: Tally = field(default_factory=Tally)
     skipped: list[tuple[str, str]] | None = None
 
     @property
@@ -109,7 +111,7 @@ class Scanner(SourceReader):
             if (wait_us := self.not_before_us - generation.started_us) > 0:
                 raise SourceError(str(Busy("the source", wait_us / SECOND_US)))
             self.require_current()
-            with self._leased(progress), span("scan", source=self.name):
+            with self._leased(progress), tallied(progress.found), span("scan", source=self.name):
                 scan = replace(self.new_pass(generation.number, generation.started_us), patient=patient)
                 if self.connector.IS_LISTED:
                     self._compare(scan, progress, {} if order.sample or order.force else last, order)
@@ -223,6 +225,7 @@ class Scanner(SourceReader):
     ) -> None:
         """`counted` are in the manifest as changed already."""
         manifest, differing = progress.manifest, to_fetch(listing.items, known)
+        progress.total = len(differing) + min(sample, len(listing.items) - len(differing))
         counts = self._through_lane(scan, progress, [pair for pair in differing if pair[0].id in counted])
         manifest.changed -= counts["changed"]
         counts += self._through_lane(scan, progress, [pair for pair in differing if pair[0].id not in counted])
@@ -245,11 +248,11 @@ class Scanner(SourceReader):
         counts: Counter[str] = Counter()
         if not items:
             return counts
-        progress.total = progress.done + len(items)
         with closing(self._lane(scan, items)) as batches:
             for batch in batches:
                 counts += batch
-                progress.done, progress.worked_us = progress.done + batch["done"], self.ledger.clock()
+                progress.done += batch["done"] - batch["unread"]
+                progress.worked_us = self.ledger.clock()
                 for name in ("added", "changed", "quarantined", "rejected"):
                     setattr(progress.manifest, name, getattr(progress.manifest, name) + batch[name])
                 self.require_current()
@@ -262,8 +265,9 @@ class Scanner(SourceReader):
         def renew() -> None:
             while not done.wait(1):
                 with suppress(FreshlineError):
-                    state = (progress.manifest.generation, progress.listed_us, progress.done, progress.total)
-                    scans.renew(self.ledger, self.tenant, self.name, *state, progress.listed)
+                    stage, count = ("reading", progress) if progress.total else ("listing", progress.found)
+                    state = (progress.manifest.generation, progress.listed_us, count.done, count.total)
+                    scans.renew(self.ledger, self.tenant, self.name, *state, progress.listed, stage)
 
         threading.Thread(target=renew, name="scan lease", daemon=True).start()
         try:
