@@ -50,6 +50,11 @@ def last_generation(ledger: Ledger, tenant: str, source: str) -> int:
         return int(source_row(connection, tenant, source).generation)
 
 
+def remembers_any(ledger: Ledger, tenant: str, source: str) -> bool:
+    with ledger.database.read() as connection:
+        return bool(documents.remembered_ids(connection, tenant, source, 1))
+
+
 def last_error(row: Row, notes: Notes, now_us: int) -> str | None:
     return _INTERRUPTED if row.scanning and not is_running(row, now_us) else notes.last_error
 

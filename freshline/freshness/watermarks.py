@@ -56,7 +56,7 @@ class Partitions:
         write_partitions(*self._this, {it: asdict(self.all[it]) if it in self.all else None for it in self._touched})
 
     def _lowest_us(self) -> int:
-        return int(min(believed(each.watermark_us or 0, self._transaction.now_us) for each in self.all.values()))
+        return min((believed(it.watermark_us or 0, self._transaction.now_us) for it in self.all.values()), default=0)
 
     def _lowered_to(self, time_us: int) -> tuple[Source, str | None]:
         """It goes back where a partition that no one knew of turns out to be behind."""
@@ -115,8 +115,9 @@ def heartbeat(ledger: Ledger, tenant: str, name: str, beat: Heartbeat, arrived_u
         claimed_us = to_us(beat.complete_through) if beat.complete_through else arrived_us
         if claimed_us > arrived_us + partitions.source.policy.freshness.clock_skew * SECOND_US:
             raise Invalid("complete_through: is in the future; check the sender's clock")
-        partition = partitions[beat.partition or ""]
-        partition.wait(beat.offset, min(claimed_us, arrived_us))
-        partition.is_closed = beat.closed
+        if not beat.closed or (beat.partition or "") in partitions.all:  # Otherwise it has been closed already.
+            partition = partitions[beat.partition or ""]
+            partition.wait(beat.offset, min(claimed_us, arrived_us))
+            partition.is_closed = beat.closed
         watermark_us, held = partitions.settle()
     return HeartbeatResult(watermark=maybe_datetime(watermark_us), held=held, ledger=ledger.head(transaction))

@@ -73,6 +73,8 @@ class Batch:
             result = serving.finish(draft, item)
         elif item.forgets:
             result = registers.forget(draft, item)
+        elif item.logged_us and item.revision is None:
+            result = registers.observe_logged(draft, item)
         elif item.op == "doubt":
             result = registers.put_in_doubt(draft, item)
         elif item.op == "backdate":

@@ -135,6 +135,8 @@ class Change:
     partition: str | None = None
     logged_us: int | None = None
     """When it entered a log that is read later. It confirms its document only as of then."""
+    rules: str | None = None
+    """Those of its source's `Policy` that it was read under. It is dropped if they have changed since."""
 
     def as_op(self, op: Op, id: str, **fields: Any) -> "Change":
         return replace(self, op=op, id=id, **fields)

@@ -10,7 +10,6 @@ from freshline.api.ingest import Outcome
 from freshline.shards.changes import Change
 
 NONE = -1
-_FIRST_TIME_US = 10**15
 
 
 @dataclass
@@ -79,12 +78,6 @@ class Document:
         if change.op == "access" or change.allow is not None:
             self.access_ticket = max(self.access_ticket or 0, change.ticket)
 
-    def outlive_tombstone(self, change: Change) -> None:
-        """A log's tombstone has its time for a revision. What is logged later is news, however it is numbered."""
-        is_later = _FIRST_TIME_US <= self.tombstone_revision < (change.logged_us or 0)
-        if is_later and change.op == "upsert" and not change.malformed and (change.revision or 0) < _FIRST_TIME_US:
-            self.content_revision = self.tombstone_revision = NONE
-
     def forget_revisions(self) -> None:
         """Any event is then news. Its access goes too, or an old grant would outrank the next source's `allow`."""
         self.numbered, self.rejected, self.allow = None, False, None
@@ -107,6 +100,8 @@ class Verdict(NamedTuple):
 
 def judge(document: Document, change: Change, digest: str | None, floor: int) -> Verdict:
     """`floor` is the generation of the source's last complete scan."""
+    if change.logged_us and document.numbered is None and (change.ticket or 0) < (document.content_ticket or 0):
+        return Verdict("superseded", change.revision)  # Its tombstone was read first, from another partition.
     verdict = _judge(document, change, digest, floor)
     return verdict if change.ticket is None or change.revision is not None else _in_order(document, change, verdict)
 

@@ -44,6 +44,8 @@ class Gate:
             return Result("rejected", reason=_ERASED)
         if isinstance(item, Extracted):
             return item if document else Result("superseded")
+        if item.rules and self._source.policy.rules not in (None, item.rules):
+            return Result("superseded")
         if self._source.policy.is_deleted and item.op != "delete":
             return Result("rejected", reason=f"the source {self._source.name} was deleted")
         if item.content is None or not self.has_erased_content(key, item):

@@ -21,7 +21,6 @@ def observe(draft: Draft, change: Change) -> Result:
     if reason := rejection(document, change):
         change = _as_failure(change, reason)
     digest = proof.content_digest(document.secret, document.id, change.content.row) if change.content else None
-    document.outlive_tombstone(change)
     verdict = judge(document, change, digest, space.floor)
     document.note_ticket(change)
     if verdict.hides:
@@ -44,7 +43,8 @@ def observe(draft: Draft, change: Change) -> Result:
 
 def _note_arrival(draft: Draft, change: Change, verdict: Verdict) -> None:
     document, space = draft.document, draft.space
-    document.numbered = change.revision is not None
+    is_unknown = change.logged_us and document.numbered is None and verdict.outcome == "superseded"
+    document.numbered = None if is_unknown else change.revision is not None
     if verdict.outcome == "superseded":
         draft.append("superseded", revision=verdict.revision, op=change.op)
     elif change.sighting and change.revision:
@@ -63,8 +63,24 @@ def forget(draft: Draft, change: Change) -> Result:
     else:
         draft.append("source-deleted")
     document.forget_revisions()
+    if not policy.is_deleted:  # Its log is read again, and gives the same tickets.
+        document.content_ticket = document.access_ticket = None
     _settle_doubt(draft, None)
     return Result("applied" if is_live else "duplicate")
+
+
+def observe_logged(draft: Draft, change: Change) -> Result:
+    """A log's event that has no revision. A delete ends what was logged before it, whether or not that was numbered."""
+    document, is_delete = draft.document, change.op == "delete" and not change.malformed
+    if document.numbered:
+        is_read_again = draft.version and draft.version["confirmed_us"] > (change.logged_us or 0)
+        if is_read_again or (is_delete and document.state == "absent"):
+            return Result("duplicate")
+        return observe(draft, replace(change, revision=document.content_revision) if is_delete else change)
+    is_unknown, result = document.numbered is None, observe(draft, change)
+    if is_unknown and is_delete:
+        document.forget_revisions()
+    return result
 
 
 def put_in_doubt(draft: Draft, change: Change) -> Result:

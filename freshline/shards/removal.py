@@ -39,10 +39,10 @@ def finish_deleting(ledger: Ledger, committer: Committer, tenant: str, name: str
     return count
 
 
-def forget_some(ledger: Ledger, committer: Committer, tenant: str, name: str) -> int | None:
+def forget_some(ledger: Ledger, committer: Committer, tenant: str, name: str, rules: str | None = None) -> int | None:
     """Of a source that is deleted or suspended. Returns how many were still live, or `None` if none is left."""
     with ledger.database.read() as connection:
         ids = remembered_ids(connection, tenant, name, _STEP_DOCUMENTS)
     now_us = ledger.clock()
-    deletes = [Change("delete", id, now_us, forgets=True) for id in ids]
+    deletes = [Change("delete", id, now_us, forgets=True, rules=rules) for id in ids]
     return sum(result.outcome == "applied" for result in committer.submit(tenant, name, deletes)) if ids else None

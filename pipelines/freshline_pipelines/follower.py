@@ -8,20 +8,22 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from typing import Any
 
 from freshline.clock import SECOND_US
 from freshline.errors import FreshlineError
 from freshline.freshness import cursors, scans
 from freshline.ledger.ledger import Ledger
+from freshline.ledger.sources import get_source
 from freshline.ledger.streams import Stream, abandoned_streams
 from freshline.shards.changes import Change, Sighting
 from freshline.shards.removal import forget_some
 from freshline.telemetry import span
 from freshline_pipelines import canaries
 from freshline_pipelines.connectors import connector_of
-from freshline_pipelines.connectors.contract import Delta, Follower, Log, SourceError
+from freshline_pipelines.connectors.contract import Delta, Follower, Log, SourceError, Taken
 from freshline_pipelines.fetching import explained
 from freshline_pipelines.reader import SourceReader, confirmed_us
 
@@ -74,23 +76,33 @@ class LogFollower:
         reader = self._reader
         if reader.require_current().retired:
             raise SourceError("the source is no longer in the configuration")
-        self._stream = stream = cursors.load(*self._this)
-        if stream and stream.rules != reader.rules:
-            release(stream)
-        cursor = stream.cursor if stream and stream.rules == reader.rules else {}
         name = f"{reader.name}_{self._ledger.opaque('follower', reader.tenant, reader.name)[:12]}"
-        self._opened_us, self._checkpoint_us = self._ledger.clock(), 0
-        self._log = self._connector.follow(cursor, Follower(name, self._ledger.clock, self._tick_s))
-        if not (cursor or self._connector.IS_LISTED):
+        follower, stream = Follower(name, self._ledger.clock, self._tick_s), cursors.load(*self._this)
+        if stream is None or stream.rules != reader.rules or not stream.cursor:
+            if stream and stream.rules != reader.rules:
+                release(stream)
+            first = self._with_cursor(self._connector.first_cursor(follower))._replace(error=stream and stream.error)
+            if first != stream and not cursors.commit(*self._this, stream, first, {}):
+                raise Taken("another process is following the source")
+            stream = first
+        self._stream, self._opened_us, self._checkpoint_us = stream, self._ledger.clock(), 0
+        self._log = self._connector.follow(stream.cursor, follower)
+        cursors.commit(*self._this, stream, stream._replace(is_released=False), {})  # It may have been, meanwhile.
+        if not (stream.cursor or self._connector.IS_LISTED):
             self._start_empty()
         return self._log
 
+    def _with_cursor(self, cursor: dict[str, Any]) -> Stream:
+        reader = self._reader
+        return Stream(reader.settings.kind, reader.rules, reader.version, cursor, None, self._connector.LOG == "whole")
+
     def _start_empty(self) -> None:
         """The log is about to be read from its start, and is all that there is."""
-        if self._reader.known():
-            self._reader.note_in_policy(suspended=True)
-        while self._reader.require_current().suspended:
-            if forget_some(self._ledger, self._reader.ingest.committer, *self._this[1:]) is None:
+        reader = self._reader
+        if scans.remembers_any(*self._this):
+            reader.note_in_policy(suspended=True)
+        while reader.require_current().suspended:
+            if forget_some(self._ledger, reader.ingest.committer, reader.tenant, reader.name, reader.rules) is None:
                 break
 
     def _take(self, opened: Log) -> bool:
@@ -117,13 +129,16 @@ class LogFollower:
         changes = [(Change("delete", id, now_us, changed_at=at, sighting=sighting), False) for id, at in gone]
         changes += reader.ingest.fetch(scan, [(it, False) for it in delta.listing.items if it.locator != canary])
         self._await_commit()
-        if not (generation := cursors.reserve(*self._this, last, delta.revision)):
-            return False
-        reader.require_current()
-        scan = replace(scan, generation=generation)
-        reader.without_canary(scan, delta.listing.items, is_covered=canary in delta.removed)
-        numbered = [(replace(change, revision=generation), is_new) for change, is_new in changes]
-        self._committing = self._committer.submit(reader.ingest.observe, scan, numbered)
+        with ExitStack() as held:
+            held.enter_context(reader.committing)
+            if not (generation := cursors.reserve(*self._this, last, delta.revision)):
+                return False
+            reader.require_current()
+            scan = replace(scan, generation=generation)
+            reader.without_canary(scan, delta.listing.items, is_covered=canary in delta.removed)
+            numbered = [(replace(change, revision=generation), is_new) for change, is_new in changes]
+            self._committing, let_go = self._committer.submit(reader.ingest.observe, scan, numbered), held.pop_all()
+        self._committing.add_done_callback(lambda _: let_go.close())
         return True
 
     def _await_commit(self) -> None:
@@ -134,11 +149,12 @@ class LogFollower:
     def _commit_events(self, delta: Delta) -> None:
         reader, canary = self._reader, self._connector.canary_locator
         reader.require_current()
-        reader.submit([each for each in delta.events if each.id != canary])
+        reader.submit([replace(each, rules=reader.rules) for each in delta.events if each.id != canary])
         if probes := [each for each in delta.events if each.id == canary]:
             canaries.take_events(reader.ingest, reader.tenant, reader.name, probes)
         if delta.cleared_by:
-            reader.submit([Change("delete", id, self._ledger.clock(), delta.cleared_by) for id in reader.known()])
+            blank = Change("delete", "", self._ledger.clock(), delta.cleared_by, rules=reader.rules)
+            reader.submit([blank.as_op("delete", id) for id in reader.known()])
 
     def _is_due(self, delta: Delta) -> bool:
         waited_s = abs(self._ledger.clock() - self._checkpoint_us) / SECOND_US
@@ -154,11 +170,11 @@ class LogFollower:
         reader, before, confirms = self._reader, self._stream, self._connector.LOG == "whole"
         self._await_commit()
         policy, owed = reader.require_current(), before.owed if before else None
-        is_new = before is None or before.version != reader.version or not before.cursor
+        is_new = before is None or before.version != reader.version
         if confirms and self._connector.IS_LISTED and (delta.needs_listing or is_new):
             owed = scans.last_generation(*self._this)
-        after = Stream(reader.settings.kind, reader.rules, reader.version, delta.cursor, owed, confirms)
-        after = after._replace(position=delta.position, retained_bytes=delta.retained_bytes)
+        shown: dict[str, Any] = {"position": delta.position, "retained_bytes": delta.retained_bytes}
+        after = self._with_cursor(delta.cursor)._replace(owed=owed, **shown)
         if (after != before or delta.reached) and not cursors.commit(*self._this, before, after, delta.reached):
             return False
         self._stream, self._checkpoint_us, self._has_news = after, self._ledger.clock(), False
@@ -180,8 +196,11 @@ class LogFollower:
         cause = cause if confirms else f"changes are found only by scans, since asking for them failed: {cause}"
         with suppress(FreshlineError):
             reader.require_current()
+            confirmed_s = (self._ledger.clock() - (get_source(*self._this).watermark_us or 0)) / SECOND_US
+            if isinstance(error, Taken) and confirmed_s < 3 * _QUIET_CHECKPOINT_S:
+                return
             before = cursors.load(*self._this)
-            after = before or Stream(reader.settings.kind, reader.rules, reader.version, {}, confirms=confirms)
+            after = before or self._with_cursor({})
             if after.error != cause:
                 cursors.commit(*self._this, before, after._replace(error=cause), {})
             if confirms and self._asked is None:  # So that the source is not said to be loading.

@@ -35,6 +35,8 @@ class SourceReader:
         self.rules = rules_of(self.settings.kind, self.connector)
         self.stopped = threading.Event()
         """Set it to end a scan at its next step."""
+        self.committing = threading.Lock()
+        """Held while a log's batch has its generation and is not yet in the ledger, where a scan has to find it."""
         self.not_before_us = 0
         """Until when the source has asked to be left alone."""
         self.steps = 0

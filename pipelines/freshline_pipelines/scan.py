@@ -133,7 +133,8 @@ class Scanner(SourceReader):
 
     def _compare(self, scan: Pass, progress: _Progress, last: dict[str, Any], order: _Order) -> None:
         """What takes something away comes first, and needs no fetch."""
-        manifest, known = progress.manifest, self.known()
+        with self.committing:
+            manifest, known = progress.manifest, self.known()
         listing = self.connector.list(known, last.get("connector", {}))
         scan = replace(scan, confirmed_us=confirmed_us(listing, scan.confirmed_us))
         covers_all = not listing.incomplete or listing.unreached is not None

@@ -57,6 +57,17 @@ class Postgres:
         subprocess.run(command, cwd=self._folder, check=True, **_AS_USER)
         self._server.wait(60)
 
+    @contextmanager
+    def rolled_back(self):
+        """What is done inside is lost, as when a snapshot of the disk is put back."""
+        data, saved = self._folder / "data", self._folder / "saved"
+        with outage(self):
+            subprocess.run(["cp", "-a", data, saved], check=True)
+        yield
+        with outage(self):
+            shutil.rmtree(data)
+            saved.rename(data)
+
     def new_database(self):
         name = f"test_{secrets.token_hex(4)}"
         with self._connect() as connection:

@@ -10,6 +10,7 @@ from freshline.audit.verify import verify
 from freshline.freshness import cursors
 from freshline.layout import PROBE_TENANT
 from freshline.ledger.sources import declare_sources
+from freshline_cluster.watcher import Watcher
 from freshline_pipelines.connectors.common import pg_log
 from freshline_pipelines.connectors.common.pgoutput import to_lsn
 from freshline_pipelines.follower import release_abandoned
@@ -157,6 +158,48 @@ def test_it_goes_on_from_its_cursor_after_the_server_has_crashed(tickets, run, p
     assert tickets.status.last_error is None
 
 
+def test_a_server_that_has_lost_commits_is_listed_again(tickets, run, postgres):
+    with postgres.rolled_back():
+        run("insert into tickets values (3, 'Lost')")
+        tickets.restart()
+        assert "3" in tickets.settled("staff")
+    run("delete from tickets where id = 1", "create table other as select generate_series(1, 20000)")
+    tickets.restart()
+    assert tickets.settled("staff") == {"2": "Ramp stuck"}
+
+
+def test_a_column_that_is_dropped_and_added_again_has_its_new_values(tickets, run):
+    run("alter table tickets drop column who, add column who text default 'board'")
+    assert tickets.settled("staff") == {}
+
+
+def test_keys_that_are_blank_or_padded_stop_nothing(follow, run):
+    source = follow("create table tags (id text primary key, body text)", table="tags", columns={"text": "body"})
+    run("insert into tags values ('a', 'Plain')")
+    source.settled()
+    for statement in ("insert into tags values ('', 'Blank')", "insert into tags values ('a ', 'Padded')"):
+        run(statement)
+        source.settled()
+    run("delete from tags where id = 'a '")
+    assert source.settled() == {"a": "Plain"}
+
+
+def test_a_second_follower_waits_quietly(tickets):
+    other = Watcher(tickets.world.config, tickets.world.ingest, "s", threading.Semaphore())
+    assert (other.follower.step() > 0, tickets.status.last_error) == (True, None)
+
+
+def test_a_slot_waits_for_open_transactions_and_says_so(follow, run, monkeypatch):
+    monkeypatch.setattr(pg_log, "_SLOT_WITHIN_S", 0.2)
+    source = follow()
+    with psycopg.connect(run.url) as connection:
+        connection.execute("delete from tickets where id = 1")
+        source.watcher.follower.step()
+        assert "open transactions" in source.status.last_error
+        assert cursors.load(source.world.ledger, "default", "s").cursor["slot"].startswith("freshline_s_")
+    assert source.settled("staff") == {"2": "Ramp stuck"}
+
+
 def test_the_slot_moves_only_once_the_changes_are_committed(tickets, run, monkeypatch):
     ((before,),) = run("select pg_current_wal_lsn()::text")
     run("delete from tickets where id = 1")
@@ -212,7 +255,10 @@ def test_partitions_and_keys_of_several_types(follow, run, via_root):
     assert source.watcher.refetch(["a%2Fb/2026-01-01T08:00:00+00:00"]).unchanged
     run("""update "Trips %" set "Port" = 'Mull' where body = 'One'""")
     assert [id[:4] for id in sorted(source.settled())] == ["Mull", "Uig/"]
-    run('alter table "Trips %" detach partition rest')
+    detach = 'alter table "Trips %" detach partition rest;'
+    run(f"""{detach} delete from rest where body = 'One'; alter table "Trips %" attach partition rest default""")
+    assert [*source.settled().values()] == ["Two"]
+    run(detach)
     assert source.settled() == {}
 
 

@@ -42,6 +42,11 @@ def states(*files):
         ("draft", "Circulated to the committee and awaiting approval."),
         ("draft", "The revised policy has not yet been approved."),
         ("draft", "Voted down at the AGM."),
+        ("draft", "Status: Not approved for use"),
+        ("draft", "Not approved for distribution"),
+        ("draft", "Awaiting manager approval"),
+        ("draft", "For discussion with the union"),
+        ("future", "Publication date: 1 June 2030"),
         ("draft", "Effective date: TBC"),
         ("future", "Not to be used before 1 June 2030."),
         ("future", "These will be the rules from 1 June 2030."),
@@ -68,7 +73,7 @@ def test_the_edition_before_holds_in_the_place_of_one_that_says(state, head):
         "Not approved for use in Scotland",
         "This policy is not approved for contractors.",
         "This scheme is closed to new entrants.",
-        "Publication date: 15 March 2031",
+        "Updated 3 December 2029. Publication date: 15 March 2031",
         "Cheques are not accepted.",
         "Not accepted: cheques, vouchers.",
         "Send goods to the depot, not to the shop.",
@@ -302,12 +307,20 @@ def test_a_number_at_the_end_of_another_pages_name_is_part_of_it():
     ("old", "new"),
     [
         (["Refunds.md", "Version: V 1.0"], ["Refunds (2).md", "Version: 2.0"]),
-        (["Refunds v1.md", "Issued to: Site Supervisors"], ["Refunds v2.md", "Issued to: Heads of Department"]),
+        (
+            ["Refund rules v1.md", "Issued to: Site Supervisors"],
+            ["Refund rules v2.md", "Issued to: Heads of Department"],
+        ),
         (["Refund form.pdf", "Published 3 May 2024"], ["Refund form.docx", "Published 3 May 2026"]),
     ],
 )
 def test_a_field_that_only_looks_like_a_numeral_or_a_party_keeps_no_editions_apart(old, new):
     assert states(old, new) == ["superseded", "current"]
+
+
+@pytest.mark.parametrize("names", [("Care plan v1.md", "Care plan v2.md"), ("Care plan.md", "Care plan FINAL.md")])
+def test_two_peoples_documents_stay_apart_whatever_their_marks(names):
+    assert states([names[0], "Patient: Ann Lee"], [names[1], "Patient: Bob Ray"]) == ["current", "current"]
 
 
 def test_a_date_of_issue_says_when_the_year_in_a_name_begins():

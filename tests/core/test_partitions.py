@@ -62,6 +62,7 @@ def test_a_closed_partition_counts_until_its_offsets_have_arrived(world):
     world.beat(partition="north")
     assert world.beat(partition="south", offset=8, closed=True).watermark is None
     world.send(upsert("c", "Cafe", partition="south", offset=8))
+    assert world.beat(partition="south", offset=8, closed=True).held is None
     world.clock.advance(61)
     world.beat(partition="north")
     assert ([each.name for each in world.status().partitions], world.status().stale) == (["north"], False)

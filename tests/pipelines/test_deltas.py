@@ -25,10 +25,10 @@ def run(tmp_path):
     return run
 
 
-def offers(world, query="select * from offers where body <> ':x%'; ", rules=None):
+def offers(world, query="select * from offers where body <> ':x%'; ", rules=None, key="id"):
     columns = {"text": "body", "allow": "who", "changed_at": "updated_at"}
     source = Followed(
-        world, rules, kind="sql", url="sqlite:///shop.db", query=query, key="id", columns=columns, interval=60
+        world, rules, kind="sql", url="sqlite:///shop.db", query=query, key=key, columns=columns, interval=60
     )
     source.watcher.scan()
     source.watcher.follower.step()
@@ -52,6 +52,14 @@ def test_a_changed_row_gains_no_reader_whom_its_keys_other_rows_lack(world, run)
     run("insert into offers values (1, 'Ferries', 'hr,guest', '2026-01-03')")
     source.watcher.follower.step()
     assert (source.texts("guest"), len(source.texts("hr"))) == ({}, 2)
+
+
+def test_a_poll_and_a_refetch_go_by_the_whole_key(world, run):
+    source = offers(world, "select 'uk' as org, * from offers", key=["org", "id"])
+    run("""update offers set "Updated At" = '2026-01-03' where id = 1""")
+    connector = source.watcher.connector
+    changed = connector.follow({"settled": "2026-01-02"}, None).read().listing
+    assert [each.id for each in (*changed.items, *connector.look(["uk/2"], {}).items)] == ["uk/1", "uk/2"]
 
 
 def test_a_query_that_cannot_be_asked_for_changes_is_still_scanned(world, run):

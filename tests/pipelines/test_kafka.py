@@ -74,7 +74,8 @@ def test_debezium_rows_are_added_changed_and_deleted(topic, follow):
     ]
     topic.send(None, {"op": "t"})
     topic.row("c", 5, "Order 5")
-    assert (source.settled("staff"), source.ids, source.sync().complete) == ({"5": "Order 5"}, {"5"}, True)
+    source.until(lambda: source.ids == {"5"} and source.status.watermark_held)
+    assert ("truncation" in source.sync().reason, source.sync(force=True).complete) == (True, True)
 
 
 def test_a_schema_gives_dates_and_decimals_their_meaning(topic, follow):
@@ -190,6 +191,65 @@ def test_events_are_those_of_a_push(topic, follow):
     assert (source.settled(), source.texts("board")) == ({}, {"b": "New"})
     topic.send(b"a", {"op": "upsert", "text": "Third", "revision": 3})
     assert source.settled() == {"a": "Third"}
+
+
+def up(text, revision=None, **more):
+    return {"op": "upsert", "text": text, "revision": revision, **more}
+
+
+@pytest.mark.parametrize(
+    ("messages", "served"),
+    [
+        ([up("Old", 2 * 10**18), None], {}),
+        ([None, up("New", 1)], {"a": "New"}),
+        ([up("Old"), None, up("New")], {"a": "New"}),
+        ([up("Old", 5, allow=["guest"]), None, up("New", 6, allow=["board"])], {}),
+        ([up("Old", 1), b"{broken", up("New", 3)], {"a": "New"}),
+        ([up("Old", 7), {"op": "access", "allow": ["guest"]}, up("New", 8, allow=["board"])], {}),
+    ],
+)
+def test_tombstones_and_revisions_give_the_same_end_when_they_are_read_again(topic, follow, messages, served):
+    for each in messages:
+        topic.send(b"a", each)
+    source = follow(format="events")
+    assert source.settled("guest") == served
+    edit_cursor(source, lambda places: places["0"].update(offset=0, revision=0))
+    assert source.settled("guest") == served
+    edit_cursor(source, lambda places: places["0"].update(is_lost=True))
+    assert (source.sync(force=True).complete, source.settled("guest")) == (True, served)
+
+
+@pytest.mark.parametrize("revision", [None, 4])
+def test_a_tombstone_that_is_read_first_from_an_added_partition_holds(topic, follow, revision):
+    topic.send(b"a", None, partition=3, timestamp=1_700_000_002_000)
+    source = follow(format="events")
+    source.settled()
+    topic.send(b"a", up("Old", revision), timestamp=1_700_000_001_000)
+    assert source.settled() == {}
+
+
+def test_a_batch_that_was_read_under_other_rules_is_dropped(topic, follow, monkeypatch):
+    source = follow(columns={"text": "body"})
+    source.settled()
+    topic.row("c", 1, "Pay", who="board")
+    late = []
+    with monkeypatch.context() as patch:
+        patch.setattr(source.world, "submit", lambda *arguments: late.append(arguments))
+        source.until(lambda: late)
+    source.declare(**topic.settings | ROWS | {"topic": Topic(f"{topic.name}-2", topic.producer).name})
+    source.settled()
+    source.world.submit(*late[0])
+    assert source.ids == set()
+
+
+def test_rules_that_are_changed_back_midway_lose_nothing(topic, follow):
+    topic.row("c", 1, "Pay")
+    source = follow(**ROWS)
+    source.settled()
+    source.declare(**topic.settings)
+    source.watcher.follower._open()
+    source.declare(**topic.settings | ROWS)
+    source.until(lambda: source.texts("staff") == {"1": "Pay"})
 
 
 @pytest.mark.parametrize(

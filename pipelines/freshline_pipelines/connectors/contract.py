@@ -38,6 +38,10 @@ class Busy(SourceError):
         return f"{self.who} asks to be left alone for {self.wait_s:.0f}s"
 
 
+class Taken(SourceError):
+    """The log has another follower, as while one service takes over from another."""
+
+
 @contextmanager
 def unless_busy() -> Iterator[list[SourceError]]:
     """Catches a failure that the scan can go on after, and puts it in the list."""
@@ -294,8 +298,12 @@ class Connector(ABC, Generic[S]):
     def has_log(self) -> bool:
         return self.LOG == "whole"
 
+    def first_cursor(self, follower: Follower) -> dict[str, Any]:
+        """At first, and after a change of `SCOPE`. It is stored before `follow` makes anything to be released."""
+        return {}
+
     def follow(self, cursor: Mapping[str, Any], follower: Follower) -> Log:
-        """Where it `has_log`. The cursor is empty at first, and after a change of `SCOPE`."""
+        """Where it `has_log`."""
         raise NotImplementedError
 
     def forced(self, cursor: Mapping[str, Any]) -> dict[str, Any]:

@@ -101,8 +101,7 @@ class Kafka(RowConnector[KafkaSettings]):
             change = replace(change, malformed="the message is no event in JSON")
         if (content := change.content) and self.settings.metadata:
             change = replace(change, content=replace(content, metadata={**content.metadata, **self.settings.metadata}))
-        revision = blank.revision if change.revision is None else change.revision
-        yield replace(change, revision=revision, logged_us=blank.logged_us, offset=None, partition=None)
+        yield replace(change, ticket=blank.revision, logged_us=blank.logged_us, offset=None, partition=None)
 
 
 CONNECTOR = Kafka

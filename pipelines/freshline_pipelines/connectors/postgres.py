@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from freshline.clock import Duration
 from freshline.config import Section
 from freshline_pipelines.connectors.common.keys import list_rows
-from freshline_pipelines.connectors.common.pg_log import Key, TableLog, drop_slot
+from freshline_pipelines.connectors.common.pg_log import Key, TableLog, drop_slot, slot_of
 from freshline_pipelines.connectors.common.pg_table import Connection, Table, connect, describe, explaining, parse_url
 from freshline_pipelines.connectors.common.rows import Column, Row, RowConnector, RowMapper, RowSettings, key_parts
 from freshline_pipelines.connectors.common.settings import OneOrMore, Scalar, Text, Variable
@@ -72,7 +72,10 @@ class Postgres(RowConnector[PostgresSettings]):
         with explaining(), self._connect() as connection:
             table = self._describe(connection)
             keys = [key_parts(each, len(table.key)) for each in locators]
-            return self._listed(table, _select(connection, table, keys), {})
+            return self._listed(table, _select(connection, table, keys), None)
+
+    def first_cursor(self, follower: Follower) -> dict[str, Any]:
+        return {**self._address, "slot": slot_of(follower)}
 
     def follow(self, cursor: Mapping[str, Any], follower: Follower) -> Log:
         settings = self.settings
@@ -126,19 +129,21 @@ class Postgres(RowConnector[PostgresSettings]):
         """A key's id is that which its values give once the server has read them, as a row's is."""
         keyed, keys = self._keyed(table), [*times]
         mapper, values = RowMapper(keyed), connection.execute(_values(table), _arrays(keys)).fetchall()
-        named = (mapper.item(mapper.row(dict(zip(table.key, each, strict=True))), "") for each in values)
+        named = [mapper.item(mapper.row(dict(zip(table.key, each, strict=True))), "") for each in values]
         changed = {item.id: times[key] for item, key in zip(named, keys, strict=True) if item}
-        found = self._listed(table, _select(connection, table, keys), {}).items
+        found = self._listed(table, _select(connection, table, keys), None).items
         items = [replace(item, changed_at=changed.pop(item.id, None)) for item in found]
-        # SQL finds no row by a null, so such a key is not known to be gone.
-        if any(None in key and any(key) for key in keys):
+        # SQL finds no row by a null, and a key with spaces around it may share its id with another.
+        gone = [key for item, key in zip(named, keys, strict=True) if item and item.id in changed]
+        is_padded = any(table.columns[name].startswith("character(") for name in table.key)
+        if any(part is None or (part != part.strip() and not is_padded) for key in gone for part in key):
             return Delta(Listing(items), needs_listing=True)
         return Delta(Listing(items), {**changed})
 
     def _keyed(self, table: Table) -> PostgresSettings:
         return self.settings.model_copy(update={"key": [*map(self._mapper.name, table.key)]})
 
-    def _listed(self, table: Table, rows: psycopg.Cursor[Any], known: Mapping[str, Known]) -> Listing:
+    def _listed(self, table: Table, rows: psycopg.Cursor[Any], known: Mapping[str, Known] | None) -> Listing:
         return list_rows(self._rows([each.name for each in rows.description or ()], rows), self._keyed(table), known)
 
     def _rows(self, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[tuple[str, Row]]:

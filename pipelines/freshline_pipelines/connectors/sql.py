@@ -60,14 +60,12 @@ class Sql(RowConnector[SqlSettings]):
                 return list_rows(self._rows(result), self.settings, known)
 
     def look(self, locators: Collection[str], known: Mapping[str, Known]) -> Listing | None:
-        """By the key's first column. SQLite compares text and numbers as they are, so it is given both."""
-        first = [key_parts(each, len(self.settings.key))[0] for each in locators]
+        parts = zip(*(key_parts(each, len(self.settings.key)) for each in locators), strict=True)
         try:
             with self._reading() as connection:
-                numbers = [int(it) for it in first if it.isdecimal() and connection.dialect.name == "sqlite"]
-                (key,) = self._columns(connection, self.settings.key[0])
-                listing = self._where(connection, key.in_([*map(_untyped, (*first, *numbers))]))
-        except (SourceError, OverflowError):  # Not every query can stand inside another.
+                key = zip(self._columns(connection, *self.settings.key), parts, strict=True)
+                listing = self._where(connection, sa.and_(*(_among(connection, *each) for each in key)))
+        except (SourceError, OverflowError, ValueError):  # Not every query can stand inside another.
             return None
         return listing if known.keys() <= {item.id for item in listing.items} else None
 
@@ -81,17 +79,17 @@ class Sql(RowConnector[SqlSettings]):
     def _changed(self, cursor: Mapping[str, Any]) -> Delta:
         """A row may be committed after one with a later time, so a time is asked for until a poll after it was seen."""
         with self._reading() as connection:
-            key, updated = self._columns(connection, self.settings.key[0], self.settings.columns.changed_at or "")
+            *key, updated = self._columns(connection, *self.settings.key, self.settings.columns.changed_at or "")
             highest = connection.scalar(sa.select(sa.func.max(updated)).select_from(self._inner))
             highest = highest if isinstance(highest, int | float | str | None) else str(highest)
             delta = Delta(cursor={"settled": cursor.get("highest", highest), "highest": highest})
             if highest is not None and highest != (settled := cursor.get("settled", highest)):
                 is_later = updated.is_not(None) if settled is None else updated > _untyped(settled)
-                keys = sa.select(key).select_from(self._inner).where(is_later).correlate(None)
+                keys = sa.select(*key).select_from(self._inner).where(is_later).correlate(None)
                 count = connection.scalar(sa.select(sa.func.count()).select_from(keys.subquery())) or 0
                 # By their keys, since a key's other rows have a say in its access.
                 delta.needs_listing = count > _ROWS_AT_ONCE
-                delta.listing = Listing() if delta.needs_listing else self._where(connection, key.in_(keys))
+                delta.listing = Listing() if delta.needs_listing else self._where(connection, sa.tuple_(*key).in_(keys))
                 delta.cursor |= {"settled": highest} if delta.needs_listing else {}
         return delta
 
@@ -108,7 +106,7 @@ class Sql(RowConnector[SqlSettings]):
 
     def _where(self, connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Listing:
         with connection.execute(sa.select(_ALL).select_from(self._inner).where(condition)) as result:
-            return list_rows(self._rows(result), self.settings, {})
+            return list_rows(self._rows(result), self.settings, None)
 
     def _rows(self, result: sa.CursorResult[Any]) -> Iterator[tuple[str, Row]]:
         if not result.returns_rows:
@@ -148,6 +146,12 @@ class Sql(RowConnector[SqlSettings]):
         elif url.get_driver_name().startswith("psycopg") and "connect_timeout" not in url.query:
             url = url.update_query_dict({"connect_timeout": str(ceil(min(self.settings.timeout, 30)))})
         return sa.create_engine(url, poolclass=sa.NullPool)
+
+
+def _among(connection: sa.Connection, column: sa.ColumnElement[Any], cells: Sequence[str]) -> sa.ColumnElement[bool]:
+    """SQLite compares text and numbers as they are, so it is given both."""
+    numbers = [int(each) for each in cells if each.isdecimal() and connection.dialect.name == "sqlite"]
+    return column.in_([*map(_untyped, (*cells, *numbers))])
 
 
 def _untyped(value: object) -> sa.ColumnElement[Any]:

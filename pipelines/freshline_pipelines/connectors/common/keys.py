@@ -16,13 +16,13 @@ MAX_ROWS = 2_000_000
 _ODD_SPACE = re.compile(r"[^\S ]|  |%")
 
 
-def list_rows(rows: Iterable[tuple[str, Row]], settings: RowSettings, known: Mapping[str, Known]) -> Listing:
-    """Each row comes with its place in the source."""
+def list_rows(rows: Iterable[tuple[str, Row]], settings: RowSettings, known: Mapping[str, Known] | None) -> Listing:
+    """Each row comes with its place in the source. Without `known`, they are only some of its rows."""
     mapper = RowMapper(settings)
     return list_items((mapper.item(row, place) or place for place, row in rows), settings, known)
 
 
-def list_items(found: Iterable[RowItem | str], settings: RowSettings, known: Mapping[str, Known]) -> Listing:
+def list_items(found: Iterable[RowItem | str], settings: RowSettings, known: Mapping[str, Known] | None) -> Listing:
     """A row without a key comes as its place."""
     mapper, listing = RowMapper(settings), Listing()
     items: dict[str, RowItem] = {}
@@ -36,11 +36,13 @@ def list_items(found: Iterable[RowItem | str], settings: RowSettings, known: Map
             items[item.id] = _narrowed(first, item)
         elif len(items) > MAX_ROWS:
             raise SourceError(f"too large: the limit is {MAX_ROWS:,} rows; split the source")
+    if known is None and not items:
+        return listing
     if listing.skipped and not items:
         raise SourceError(f"no row has a value in the key column {', '.join(settings.key)}")
     listing.items = list(items.values())
     listing.duplicate_keys = sorted(duplicates | _lookalikes(items))
-    listing.rekeyed = _rekeyed(known, items, composite=len(settings.key) > 1)
+    listing.rekeyed = _rekeyed(known or {}, items, composite=len(settings.key) > 1)
     if column := settings.columns.snapshot_at:
         samples = {item.row.get(column): item for item in items.values()}.values()
         listing.snapshot_at = min(filter(None, (mapper.instant(item, column) for item in samples)), default=None)

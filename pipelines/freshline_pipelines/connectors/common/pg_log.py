@@ -33,7 +33,7 @@ Key = tuple[str | None, ...]
 MAX_KEYS = 20_000
 """A transaction that changes more rows is left to a listing, which all of the cluster's workers share."""
 _KEYS_AT_ONCE = 500
-_VISIBLE_WITHIN_S = 30
+_VISIBLE_WITHIN_S = _SLOT_WITHIN_S = 30
 
 _SLOT = """
 SELECT confirmed_flush_lsn::text, wal_status = 'lost', pg_current_wal_lsn() - restart_lsn
@@ -66,12 +66,16 @@ class TableLog(Log):
     ) -> None:
         self._address, self._publication, self._timeout_s = address, publication, timeout_s
         self._describe, self._read_rows, self._follower = describe, read_rows, follower
-        self._slot = f"freshline_{re.sub(r'[^a-z0-9]', '_', follower.name.lower())[-53:]}"
+        self._slot = slot_of(follower)
         self._opened: list[Connection] = []
         self._open: _Transaction | None = None
         self._ended: deque[_Transaction] = deque()
         self._claims: deque[tuple[int, int]] = deque(maxlen=1_000)
         """Each a position, and the time through which the log is complete up to there."""
+        self._last: list[int] | None = None
+        """The position and id of the last transaction that was given."""
+        self._awaited: list[int] | None = None
+        """That one, while the log is read again from before it. A server that was restored may have lost it."""
         self._through_us: int | None = None
         self._retained: int | None = None
         self._survey_at = 0.0
@@ -83,12 +87,13 @@ class TableLog(Log):
         system, timeline, flushed, _ = replicating.execute("IDENTIFY_SYSTEM").fetchall()[0]
         self._origin = f"{system} {timeline} {self._table.publication}"
         slot = self._reading.execute(_SLOT, [self._slot]).fetchone()
-        lsn, is_whole = to_lsn(cursor.get("lsn", "0/0")), slot and slot[0] and not slot[1]
-        # The cursor is behind the slot after our own restore, and ahead of the log after the server's.
-        is_usable = slot and is_whole and to_lsn(slot[0]) <= lsn <= to_lsn(flushed)
-        self._needs_listing = cursor.get("shape") != self._table.shape
-        if not is_usable or cursor.get("origin") != self._origin:
+        lsn = to_lsn(slot[0]) if slot and slot[0] and not slot[1] else None
+        # The cursor is behind the slot after our own restore, and may be ahead of the log after the server's.
+        if lsn and cursor.get("origin") == self._origin and lsn <= to_lsn(cursor["lsn"]) <= to_lsn(flushed):
+            self._needs_listing, self._last = cursor["shape"] != self._table.shape, cursor["last"]
+        else:
             lsn, self._needs_listing = self._new_slot(is_there=bool(slot)), True
+        self._awaited = self._last if self._last and self._last[0] >= lsn else None
         self._stream, self._given = Replication(replicating, self._slot, self._publication, lsn), lsn
 
     def wait(self) -> None:
@@ -106,10 +111,12 @@ class TableLog(Log):
             if self._needs_listing or time.monotonic() >= self._survey_at:
                 self._survey()
             delta = self._read_rows(self._reading, self._table, keys) if keys else Delta()
-        while self._claims and self._claims[0][0] <= self._given:
+        if taken and not (self._awaited or (self._last and self._last[0] > taken[-1].begin.lsn)):
+            self._last = [taken[-1].begin.lsn, taken[-1].begin.xid]
+        while self._claims and self._claims[0][0] <= self._given and not self._awaited:
             self._through_us = self._claims.popleft()[1]
         delta.cursor = {**self._address, "slot": self._slot, "lsn": spell_lsn(self._given)}
-        delta.cursor |= {"origin": self._origin, "shape": self._table.shape}
+        delta.cursor |= {"origin": self._origin, "shape": self._table.shape, "last": self._last}
         delta.revision, delta.reached = taken[-1].begin.lsn if taken else 0, {"": Reached(self._through_us)}
         delta.position, delta.retained_bytes = spell_lsn(self._given), self._retained
         delta.needs_listing, self._needs_listing = delta.needs_listing or self._needs_listing, False
@@ -132,7 +139,11 @@ class TableLog(Log):
             self._reading.execute("SELECT pg_drop_replication_slot(%s)", [self._slot])
         made = "SELECT lsn::text FROM pg_create_logical_replication_slot(%s, 'pgoutput')"
         try:
-            return to_lsn(self._reading.execute(made, [self._slot]).fetchall()[0][0])
+            with self._reading.transaction():
+                self._reading.execute(f"SET LOCAL statement_timeout = '{_SLOT_WITHIN_S}s'")
+                return to_lsn(self._reading.execute(made, [self._slot]).fetchall()[0][0])
+        except psycopg.errors.QueryCanceled:
+            raise SourceError("its slot cannot be made until the server's open transactions have ended") from None
         except psycopg.errors.ConfigurationLimitExceeded:
             remedy = "ALTER SYSTEM SET max_replication_slots to more, and restart the server"
             raise SourceError(f"all of PostgreSQL's replication slots are in use; drop one, or {remedy}") from None
@@ -145,8 +156,9 @@ class TableLog(Log):
             match message, self._open:
                 case Touched(relation, _), _Transaction(needs_listing=False) as it if relation in self._table.relations:
                     self._note_keys(it, message)
-                case Begin(), _:
+                case Begin(lsn, _, xid), _:
                     self._open = _Transaction(message)
+                    self._awaited = None if self._awaited == [lsn, xid] else self._awaited
                 case Truncated(relations), _Transaction() as it:
                     it.needs_listing |= not self._table.relations.isdisjoint(relations)
                 case Commit(end_lsn), _Transaction() as it:
@@ -154,6 +166,8 @@ class TableLog(Log):
                     self._ended += [it] * bool(it.keys or it.needs_listing)
                 case Idle(lsn), None:
                     self._stream.received = max(self._stream.received, lsn)
+        if self._awaited and self._stream.received > self._awaited[0]:
+            self._awaited, self._last, self._needs_listing = None, None, True
 
     def _note_keys(self, transaction: _Transaction, touched: Touched) -> None:
         """A key that an update leaves out of the new row is in the old one. Only a change of the table leaves none."""
@@ -200,6 +214,10 @@ class TableLog(Log):
         slot = self._reading.execute(_SLOT, [self._slot]).fetchone()
         self._retained = int(slot[2]) if slot and slot[2] is not None else None
         self._stream.report(asks=True)
+
+
+def slot_of(follower: Follower) -> str:
+    return f"freshline_{re.sub(r'[^a-z0-9]', '_', follower.name.lower())[-53:]}"
 
 
 def drop_slot(cursor: Mapping[str, Any]) -> None:

@@ -13,7 +13,7 @@ from psycopg.rows import namedtuple_row
 
 from freshline_pipelines.connectors.common.postgres import read_leniently
 from freshline_pipelines.connectors.common.settings import digest, secret
-from freshline_pipelines.connectors.contract import SourceError
+from freshline_pipelines.connectors.contract import SourceError, Taken
 
 Connection = psycopg.Connection[Any]
 
@@ -37,6 +37,7 @@ WITH RECURSIVE tree AS (SELECT %(table)s::oid AS oid
     UNION SELECT inhrelid FROM pg_inherits, tree WHERE inhparent = oid),
 published AS MATERIALIZED (SELECT * FROM pg_publication_tables WHERE pubname = %(publication)s)
 SELECT c.oid::int8, c.oid::regclass::text AS name, c.relkind::text AS kind, c.relfilenode::int8 AS file,
+    c.xmin::text AS altered_by, ARRAY(SELECT xmin::text FROM pg_inherits WHERE inhrelid = c.oid) AS attached_by,
     c.relpersistence = 'p' AS is_logged, c.relreplident = 'f' AS is_logged_whole,
     p.pubname IS NOT NULL AS is_published, to_jsonb(p) ->> 'rowfilter' IS NOT NULL AS is_filtered,
     (SELECT array_agg(oid::int8 ORDER BY oid) FROM pg_publication_rel WHERE prrelid = c.oid) AS entries,
@@ -48,8 +49,9 @@ FROM tree JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamesp
 LEFT JOIN published p ON p.schemaname = n.nspname AND p.tablename = c.relname
 ORDER BY c.oid <> %(table)s::oid, c.oid
 """
+_SCHEMAS = "SELECT oid::int8 FROM pg_publication_namespace WHERE pnpubid = %s::oid ORDER BY oid"
 _COLUMNS = """
-SELECT attname::text AS name, format_type(atttypid, atttypmod) AS type, attgenerated <> '' AS is_generated,
+SELECT attnum, attname::text AS name, format_type(atttypid, atttypmod) AS type, attgenerated <> '' AS is_generated,
     (SELECT array_position((indkey::int2[])[:indnkeyatts - 1], attnum) FROM pg_index
         WHERE indrelid = attrelid AND indisprimary) AS in_key
 FROM pg_attribute WHERE attrelid = %(table)s::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum
@@ -96,6 +98,8 @@ def explaining() -> Iterator[None]:
     """With the database's own first line, where that is about the connection or a statement. Others quote rows."""
     try:
         yield
+    except psycopg.errors.ObjectInUse:
+        raise Taken("PostgreSQL: another process is using its replication slot") from None
     except (psycopg.OperationalError, psycopg.ProgrammingError, psycopg.InternalError) as error:
         raise SourceError(f"PostgreSQL: {str(error).partition(chr(10))[0][:300]}") from None
     except psycopg.Error as error:
@@ -119,9 +123,15 @@ def describe(
         raise SourceError(f"PostgreSQL is not set up for {table} to be followed; run: {' '.join(statements)}")
     identity = digest((server.database, server.table))
     published = digest((identity, server.publication))
-    shape = digest((server.altered_by, [tuple(each) for each in (*members, *columns)]))
+    schemas = connection.execute(_SCHEMAS, [server.publication]).fetchall() if _has_schemas(connection) else []
+    shape = digest((server.altered_by, schemas, [tuple(each) for each in (*members, *columns)]))
     types, relations = {each.name: each.type for each in columns}, frozenset(each.oid for each in members)
     return Table(sql.SQL(members[0].name), types, keys, relations, identity, published, shape)
+
+
+def _has_schemas(connection: Connection) -> bool:
+    """Whether a publication can name them."""
+    return connection.info.server_version >= 150_000
 
 
 def _key(columns: Sequence[Any], key: Sequence[str], name_of: Callable[[str], str]) -> list[str]:

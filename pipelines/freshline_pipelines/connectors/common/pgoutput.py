@@ -57,7 +57,7 @@ class Replication:
     """psycopg has no class for this, so it goes through libpq's COPY."""
 
     def __init__(self, connection: psycopg.Connection[Any], slot: str, publication: str, lsn: int) -> None:
-        self._connection, self._wire = connection, connection.pgconn
+        self._wire = connection.pgconn
         self._columns: dict[int, list[str]] = {}
         self._flushed = lsn
         self.received = lsn
@@ -110,9 +110,6 @@ class Replication:
                 elif kind == ord("n"):
                     row[name] = None
             yield row
-
-    def close(self) -> None:
-        self._connection.close()
 
     def _read(self, data: memoryview) -> Message | None:
         match chr(data[0]):

@@ -25,6 +25,10 @@ _TIMEOUT_S = 5
 _AGAIN = "then `freshline sync --force` drops the source's documents and reads the topic from its start"
 _LOST = f"messages were removed before they were read; have the producer send everything again, and {_AGAIN}"
 _UNSEEN = "the message at offset {} cannot be read, as {}; if it changed nothing, run `freshline sync --force`"
+_UNORDERED = (
+    "only timestamps order the truncation at offset {} against the other partitions; have Debezium take a new "
+    "snapshot, or run `freshline sync --force` to accept that order"
+)
 
 _quiet = logging.getLogger(__name__)
 _quiet.addHandler(logging.NullHandler())
@@ -49,7 +53,8 @@ class Place:
 
 class _Survey(NamedTuple):
     time_us: int
-    cluster: str | None
+    ids: dict[str, str]
+    """Of the cluster, and of the topic, which has a new one if it was deleted and made again."""
     ends: dict[int, int | None]
     """Of each partition that there was after that time, with its open transactions. `None` if it did not answer."""
 
@@ -66,7 +71,7 @@ class TopicLog(Log):
     ) -> None:
         self._topic, self._tombstones_s, self._decode, self._follower = topic, tombstones_s, decode, follower
         self._places = {int(name): Place(**each) for name, each in cursor.get("partitions", {}).items()}
-        self._cluster, self._cleared_by = cursor.get("cluster"), cursor.get("cleared_by", 0)
+        self._ids, self._cleared_by = cursor.get("ids", {}), cursor.get("cleared_by", 0)
         self._claims: defaultdict[int, deque[tuple[int, int]]] = defaultdict(lambda: deque(maxlen=1_000))
         """For each partition: offsets, each with the time through which it is complete up to there."""
         self._assigned: set[int] = set()
@@ -105,7 +110,7 @@ class TopicLog(Log):
             last = place.offset - 1 if place.offset else None
             delta.reached[str(number)] = Reached(place.through_us, last, place.cause)
         partitions = {str(number): asdict(place) for number, place in self._places.items()}
-        delta.cursor = {"cluster": self._cluster, "cleared_by": self._cleared_by, "partitions": partitions}
+        delta.cursor = {"ids": self._ids, "cleared_by": self._cleared_by, "partitions": partitions}
         return delta
 
     def close(self) -> None:
@@ -144,6 +149,7 @@ class TopicLog(Log):
             delta.events += [*self._decode(message.key(), message.value(), blank)]
         except Truncation:
             delta.cleared_by = self._cleared_by = place.revision
+            place.unread = place.unread or (_UNORDERED.format(message.offset()) if len(self._places) > 1 else None)
         except SourceError as error:
             place.unread = place.unread or _UNSEEN.format(message.offset(), error)
 
@@ -166,11 +172,17 @@ class TopicLog(Log):
         for each, reply in replies.items():
             with suppress(kafka.KafkaException):
                 ends[each.partition] = reply.result().offset
-        return _Survey(now_us, found.cluster_id, ends)
+        ids = {"cluster": str(found.cluster_id)}
+        if found.controller_id in found.brokers:  # The client asks no other broker.
+            named = kafka.TopicCollection([self._topic])
+            ids["topic"] = str(
+                self._admin.describe_topics(named, request_timeout=_TIMEOUT_S)[self._topic].result().topic_id
+            )
+        return _Survey(now_us, ids, ends)
 
     def _learn(self, survey: _Survey) -> None:
         self._survey_at = time.monotonic() + self._follower.tick_s
-        is_elsewhere, self._cluster = self._cluster not in (None, survey.cluster), survey.cluster
+        is_elsewhere, self._ids = survey.ids | self._ids != self._ids | survey.ids, self._ids | survey.ids
         for number in self._places.keys() | survey.ends.keys():
             place = self._places.setdefault(number, Place())
             place.is_lost |= is_elsewhere or number not in survey.ends
