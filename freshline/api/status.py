@@ -161,7 +161,8 @@ class SourceStatus(Response):
     @property
     def healthy(self) -> bool:
         breached = "breached" in (self.slo.state, self.slo.access.state)
-        return not (self.late_stage or self.stale or self.last_error or breached)
+        is_held = self.log is not None and self.watermark_held
+        return not (is_held or self.late_stage or self.stale or self.last_error or breached)
 
 
 class ServiceStatus(Response):

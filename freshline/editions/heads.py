@@ -25,7 +25,8 @@ from freshline.editions.words import GAP, any_of, ends_in, fold, has, kinds_in, 
 Said = dict[str, Any]
 """Some of `status`, `number`, `label`, `effective`, `until`, `issued`, `due`, `recalls`, `approved`, `replaces`,
 `successors`, `instead`, `covers`, `covers_until`, `is_captioned`, `is_interim`, `reverts`, `amends`, `years`, `owner`,
-`party`, `released`, `kind`, `heading`, `code`, `revised` and `is_product`. It is stored, so its values are plain."""
+`party`, `is_personal`, `released`, `published`,
+`kind`, `heading`, `code`, `revised` and `is_product`. It is stored, so its values are plain."""
 
 _FOOT_CHARS, _BANNER_LINES, _PROSE_CHARS = 300, 6, 140
 _SENTENCE_WORDS, _RECALLING_CHARS = 4, 10_000
@@ -153,8 +154,8 @@ def read_head(title: str | None, text: str) -> Said:
             said |= {} if number is None else {"reverts": list(number)}
         if ":" in line and (owner := _OWNER.match(line)):
             said.setdefault("owner", " ".join(words(owner[1])))
-        if "parties" in kinds and (party := _party(line)):
-            said.setdefault("party", party)
+        if "party" not in said and not kinds.isdisjoint(("parties", "people")) and (party := _party(line)):
+            said |= {"party": party, "is_personal": bool(pattern("people").match(line))}
         if "amends" not in said and not kinds.isdisjoint(("amending", "rising")):
             _read_change(line, said)
         if "this" in kinds and phrases.own_kind.search(line):
@@ -202,7 +203,7 @@ def _heading(title: str | None, lines: list[str]) -> str | None:
 
 def _party(line: str) -> list[str]:
     """The telling words of the name that a field or a greeting gives. A blank form has none."""
-    field = pattern("parties").match(line)
+    field = pattern("parties", "people").match(line)
     found = field and _PARTY.match(line, field.end())
     named = words(found["name"]) if field and found and (found["colon"] or field[0] == "dear") else []
     return [word for word in named if not pattern("anyone").fullmatch(word)]
@@ -417,8 +418,8 @@ def _read_days(line: str, title: str, said: Said) -> None:
                 if days := [*_days_of_issue(found, after)]:
                     said[field] = max(said.get(field, []), *days)
                     said |= {"revised": max(days)} if has(found[0], "kept_up") else {}
-                    if has(found[0], "released") and dated.start() < 6 and not _AMBIGUOUS_DAY.match(dated[0]):
-                        said["released"] = days[0]
+                    if dated.start() < 6 and not _AMBIGUOUS_DAY.match(dated[0]):
+                        said |= {each: days[0] for each in ("released", "published") if has(found[0], each)}
             elif dated and len(pattern("weekdays").sub("", after[: dated.start()])) < 6:
                 said[field] = list(labels.last_day(dated) if field == "until" else labels.day_of(dated))
                 if field == "effective" and (end := labels.end_of_period(dated)):

@@ -67,7 +67,9 @@ def history_of(text: str) -> Iterator[str]:
 def _is_label(above: str, line: str) -> bool:
     if not above.endswith(":"):
         return bool(pattern("status").fullmatch(above))
-    is_known = above == "title:" or pattern("status", "version", "parties", *DAYS, *LINKS).fullmatch(above[:-1])
+    is_known = above == "title:" or pattern("status", "version", "parties", "people", *DAYS, *LINKS).fullmatch(
+        above[:-1]
+    )
     return bool(is_known) and ":" not in line
 
 

@@ -98,7 +98,9 @@ class Marks:
     revised: Day | None = None
     """When it says that it was updated, and not only written."""
     released: Day | None = None
-    """Its date of issue, where that is given as such."""
+    """Its date of issue, where that is given as such. One that is kept up tells when something else is published."""
+    is_personal: bool = False
+    """Its `party` is surely a person."""
 
     @property
     def release(self) -> Number:
@@ -179,7 +181,8 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         _shelved(place.marks.status, own, above),
     ]
     days = {
-        field: tuple(said.get(field, ())) or None for field in (*DAYS, "recalls", "released", "covers", "covers_until")
+        field: tuple(said.get(field, ())) or None
+        for field in (*DAYS, "recalls", "released", "published", "covers", "covers_until")
     }
     if said.get("is_captioned") and set(name.core.split()) <= set(titled.core.split()):
         days |= {"covers": None, "covers_until": None}  # Nothing in its name says that it is for an occasion.
@@ -228,7 +231,8 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         owner=said.get("owner"),
         party=tuple(said.get("party", ())),
         revised=tuple(said.get("revised", ())) or None,
-        released=None if said.get("revised") else days["released"],
+        released=days["released"] or (None if said.get("revised") else days["published"]),
+        is_personal=bool(said.get("is_personal")),
         amends=amends,
         years=tuple(said.get("years", ())) if is_rule else (),
         **{field: _references(said.get(field, []), place.folders) for field in ("replaces", "successors", "instead")},

@@ -34,7 +34,7 @@ def may_share_title(one: Marks, other: Marks) -> bool:
 def are_for_others(one: Marks, other: Marks) -> bool:
     """Each is made out for its own party. Among rules whose paths mark them as editions, that only changed."""
     ours, theirs = set(one.party), set(other.party)
-    is_general = one.is_rule or one.release or one.status
+    is_general = (one.is_rule or one.release or one.status) and not one.is_personal
     is_marked = is_general and _marks_in_path(one) != _marks_in_path(other)
     return not (ours <= theirs or theirs <= ours) and (ends_in(one.name, "filled") or not is_marked)
 

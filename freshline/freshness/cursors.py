@@ -26,14 +26,21 @@ def load(ledger: Ledger, tenant: str, source: str) -> Stream | None:
         return read_stream(connection, tenant, source)
 
 
-def reserve(ledger: Ledger, tenant: str, source: str, after: int, at_least: int = 0) -> int | None:
+def reserve(
+    ledger: Ledger, tenant: str, source: str, after: int, at_least: int = 0, noting: tuple[Stream, Stream] | None = None
+) -> int | None:
     """A generation for what has been read since the source's was `after`.
 
     `None` if another has been taken meanwhile. Whoever took it may have read earlier, or later, so read again.
+    `noting` is a stream, with what is to take its place.
     """
     with ledger.writing(tenant) as transaction:
         if source_row(transaction.connection, tenant, source).generation != after:
             return None
+        if noting and noting[0] != noting[1]:
+            if _place(read_stream(transaction.connection, tenant, source)) != _place(noting[0]):
+                return None
+            write_stream(transaction.connection, tenant, source, noting[1])
         update_source(transaction.connection, tenant, source, generation=max(after + 1, at_least))
     return max(after + 1, at_least)
 

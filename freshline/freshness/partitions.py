@@ -51,6 +51,16 @@ class Partition:
         times_us = (time_us, self.watermark_us or 0) if self.is_confirmed else (time_us,)
         self.watermark_us, self.is_confirmed = max(believed(each, now_us) for each in times_us) or None, True
 
+    def reopen(self, watermark_us: int | None) -> None:
+        if self.has_ended:
+            self.watermark_us, self.is_confirmed = watermark_us, False
+        self.is_closed = False
+
+    @property
+    def has_ended(self) -> bool:
+        """It is kept, so that what is sent again does not bring it back."""
+        return self.is_closed and not self.waiting
+
     @property
     def offset(self) -> int | None:
         return self.runs[0][1] if self.runs else None

@@ -101,12 +101,12 @@ def _source_status(
     pending = documents.pending_since(*this) if counts.pending else []
     failed = documents.quarantined(*this, _MAX_NAMED) if counts.failed else []
     # Without a watermark, each document is confirmed only by its own arrival; the source is as fresh as the latest.
-    claimed_us = source.watermark_us or delays.last_observed_us(*this)
+    partitions, stream = _partitions(*this, now_us, rules), read_stream(*this)
+    claimed_us = source.watermark_us or (None if partitions else delays.last_observed_us(*this))
     confirmed_us = claimed_us and believed(claimed_us, now_us)
     canary = row.canary and Canary.model_validate(row.canary)
     last_scan = ScanManifest.model_validate(notes.last_scan) if notes.last_scan else None
     scanning, live = is_running(row, now_us), counts.indexed + counts.pending + counts.failed
-    partitions, stream = _partitions(*this, now_us, rules), read_stream(*this)
     stream = stream if stream and stream.kind == policy.kind else None
     stalled = [each.name or "(unnamed)" for each in partitions if each.stalled]
     # Where only scans confirm the source, a log that fails costs time and no more.

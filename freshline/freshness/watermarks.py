@@ -1,6 +1,6 @@
 """Moving a source's watermark: the time up to which the ledger is known to hold all of its changes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 
 from freshline.api.ingest import MAX_PARTITIONS, Heartbeat, HeartbeatResult
@@ -15,8 +15,9 @@ from freshline.ledger.sources import Source, as_source, confirmation_at, move_wa
 from freshline.ledger.streams import read_partitions, write_partitions
 
 
-def partitions_of(connection: Connection, tenant: str, source: str) -> dict[str, Partition]:
-    return {name: Partition(**state) for name, state in sorted(read_partitions(connection, tenant, source).items())}
+def partitions_of(connection: Connection, tenant: str, source: str, *, ended: bool = False) -> dict[str, Partition]:
+    found = ((name, Partition(**state)) for name, state in sorted(read_partitions(connection, tenant, source).items()))
+    return {name: each for name, each in found if ended or not each.has_ended}
 
 
 class Partitions:
@@ -25,14 +26,14 @@ class Partitions:
     def __init__(self, transaction: Transaction, name: str) -> None:
         self._transaction, self._this = transaction, (transaction.connection, transaction.tenant, name)
         self.source = as_source(source_row(*self._this))
-        self.all = partitions_of(*self._this)
+        self.all = partitions_of(*self._this, ended=True)
         self._touched: set[str] = set()
 
     def __getitem__(self, name: str) -> Partition:
         """To be changed. One that is new begins to count."""
         if name not in self.all:
             if len(self.all) >= MAX_PARTITIONS:
-                raise Invalid(f"partition: a source may have {MAX_PARTITIONS:,}; close those that have ended")
+                self._forget_an_ended_one()
             self.all[name] = Partition(self._transaction.now_us, self.source.watermark_us)
         self._touched.add(name)
         return self.all[name]
@@ -40,12 +41,12 @@ class Partitions:
     def settle(self, *, has_news: bool = False) -> tuple[int | None, str | None]:
         """Stores them. Returns the source's watermark, and why it is held."""
         transaction, before = self._transaction, self.source
-        released = [self.all[name].release(transaction.now_us) for name in self._touched]
-        lowest_us, after, held = self._lowest_us(), before, None
-        ended = [name for name in self._touched if self.all[name].is_closed and not self.all[name].waiting]
-        self.all = {name: each for name, each in self.all.items() if name not in ended}
+        touched = [self.all[name] for name in self._touched & self.all.keys()]
+        released = [each.release(transaction.now_us) for each in touched]
+        after, held = before, None
         if has_news or any(released):
-            after, held = self._lowered_to(self._lowest_us() if self.all else lowest_us)
+            counting = [each for each in self.all.values() if not each.has_ended]
+            after, held = self._lowered_to(self._lowest_us(counting or touched))
             move_watermark(transaction, before, after)
         held = held or next((_named(name, each.held) for name, each in self.all.items() if each.held), None)
         update_source(*self._this, watermark_held=held)
@@ -55,8 +56,14 @@ class Partitions:
     def save(self) -> None:
         write_partitions(*self._this, {it: asdict(self.all[it]) if it in self.all else None for it in self._touched})
 
-    def _lowest_us(self) -> int:
-        return min((believed(it.watermark_us or 0, self._transaction.now_us) for it in self.all.values()), default=0)
+    def _forget_an_ended_one(self) -> None:
+        if not (ended := [(each.since_us, name) for name, each in self.all.items() if each.has_ended]):
+            raise Invalid(f"partition: a source may have {MAX_PARTITIONS:,}; close those that have ended")
+        del self.all[min(ended)[1]]
+        self._touched.add(min(ended)[1])
+
+    def _lowest_us(self, partitions: Iterable[Partition]) -> int:
+        return int(min(believed(each.watermark_us or 0, self._transaction.now_us) for each in partitions))
 
     def _lowered_to(self, time_us: int) -> tuple[Source, str | None]:
         """It goes back where a partition that no one knew of turns out to be behind."""
@@ -99,11 +106,13 @@ def retract(ledger: Ledger, tenant: str, name: str, position: int, time_us: int)
         partitions.save()
 
 
-def receive_offsets(transaction: Transaction, name: str, received: Mapping[str, Iterable[int]]) -> None:
+def receive_offsets(transaction: Transaction, name: str, received: Mapping[str, Sequence[int]]) -> None:
     """By partition."""
     partitions = Partitions(transaction, name)
     for partition, offsets in received.items():
         counted = partitions[partition]
+        if counted.has_ended and not (offsets and max(offsets) <= (counted.offset or -1)):
+            counted.reopen(partitions.source.watermark_us)
         for offset in offsets:
             counted.receive(offset)
     partitions.settle()
@@ -115,9 +124,9 @@ def heartbeat(ledger: Ledger, tenant: str, name: str, beat: Heartbeat, arrived_u
         claimed_us = to_us(beat.complete_through) if beat.complete_through else arrived_us
         if claimed_us > arrived_us + partitions.source.policy.freshness.clock_skew * SECOND_US:
             raise Invalid("complete_through: is in the future; check the sender's clock")
-        if not beat.closed or (beat.partition or "") in partitions.all:  # Otherwise it has been closed already.
-            partition = partitions[beat.partition or ""]
-            partition.wait(beat.offset, min(claimed_us, arrived_us))
-            partition.is_closed = beat.closed
+        partition = partitions[beat.partition or ""]
+        partition.reopen(partitions.source.watermark_us)
+        partition.wait(beat.offset, min(claimed_us, arrived_us))
+        partition.is_closed = beat.closed
         watermark_us, held = partitions.settle()
     return HeartbeatResult(watermark=maybe_datetime(watermark_us), held=held, ledger=ledger.head(transaction))

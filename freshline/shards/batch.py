@@ -73,7 +73,7 @@ class Batch:
             result = serving.finish(draft, item)
         elif item.forgets:
             result = registers.forget(draft, item)
-        elif item.logged_us and item.revision is None:
+        elif item.logged_us and item.ticket:
             result = registers.observe_logged(draft, item)
         elif item.op == "doubt":
             result = registers.put_in_doubt(draft, item)

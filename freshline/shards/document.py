@@ -100,8 +100,6 @@ class Verdict(NamedTuple):
 
 def judge(document: Document, change: Change, digest: str | None, floor: int) -> Verdict:
     """`floor` is the generation of the source's last complete scan."""
-    if change.logged_us and document.numbered is None and (change.ticket or 0) < (document.content_ticket or 0):
-        return Verdict("superseded", change.revision)  # Its tombstone was read first, from another partition.
     verdict = _judge(document, change, digest, floor)
     return verdict if change.ticket is None or change.revision is not None else _in_order(document, change, verdict)
 

@@ -43,8 +43,7 @@ def observe(draft: Draft, change: Change) -> Result:
 
 def _note_arrival(draft: Draft, change: Change, verdict: Verdict) -> None:
     document, space = draft.document, draft.space
-    is_unknown = change.logged_us and document.numbered is None and verdict.outcome == "superseded"
-    document.numbered = None if is_unknown else change.revision is not None
+    document.numbered = change.revision is not None
     if verdict.outcome == "superseded":
         draft.append("superseded", revision=verdict.revision, op=change.op)
     elif change.sighting and change.revision:
@@ -63,23 +62,25 @@ def forget(draft: Draft, change: Change) -> Result:
     else:
         draft.append("source-deleted")
     document.forget_revisions()
-    if not policy.is_deleted:  # Its log is read again, and gives the same tickets.
+    if policy.kind != "push":  # A log that is read again gives the same tickets.
         document.content_ticket = document.access_ticket = None
     _settle_doubt(draft, None)
     return Result("applied" if is_live else "duplicate")
 
 
 def observe_logged(draft: Draft, change: Change) -> Result:
-    """A log's event that has no revision. A delete ends what was logged before it, whether or not that was numbered."""
-    document, is_delete = draft.document, change.op == "delete" and not change.malformed
-    if document.numbered:
-        is_read_again = draft.version and draft.version["confirmed_us"] > (change.logged_us or 0)
-        if is_read_again or (is_delete and document.state == "absent"):
-            return Result("duplicate")
-        return observe(draft, replace(change, revision=document.content_revision) if is_delete else change)
-    is_unknown, result = document.numbered is None, observe(draft, change)
-    if is_unknown and is_delete:
-        document.forget_revisions()
+    """A log's event, whose ticket is its place there. A delete without a revision ends whatever came before it."""
+    document, ticket, is_numbered = draft.document, change.ticket or 0, change.revision is not None
+    is_absent, is_late = document.state == "absent", ticket < (document.content_ticket or 0)
+    if is_late and (is_absent or (document.numbered and not is_numbered)):
+        return Result("superseded", change.revision)
+    if is_numbered and document.numbered is False and document.content_revision == NONE:
+        document.forget_revisions()  # A tombstone is all that there has been of it.
+    if document.numbered and not is_numbered and change.op == "delete" and not change.malformed:
+        change = replace(change, revision=max(document.content_revision, document.tombstone_revision, 0))
+    result = observe(draft, change)
+    if change.op != "access":
+        document.content_ticket = max(ticket, document.content_ticket or 0)
     return result
 
 

@@ -23,7 +23,7 @@ from freshline.shards.removal import forget_some
 from freshline.telemetry import span
 from freshline_pipelines import canaries
 from freshline_pipelines.connectors import connector_of
-from freshline_pipelines.connectors.contract import Delta, Follower, Log, SourceError, Taken
+from freshline_pipelines.connectors.contract import Delta, Expired, Follower, Log, SourceError, Taken
 from freshline_pipelines.fetching import explained
 from freshline_pipelines.reader import SourceReader, confirmed_us
 
@@ -47,7 +47,7 @@ class LogFollower:
         self._committing: Future[object] | None = None
         self._has_news = False
         self._asked: object = None
-        self._retry_s = _FIRST_RETRY_S
+        self._failures = 0
 
     def step(self) -> float:
         """Takes one delta, and returns how long to rest. A failure goes to the status, and the log is opened anew."""
@@ -60,9 +60,10 @@ class LogFollower:
         except Exception as error:
             self.close()
             self._note(error)
-            rest_s, self._retry_s = self._retry_s, min(2 * self._retry_s, _LONGEST_RETRY_S)
+            rest_s = min(_FIRST_RETRY_S * 2.0 ** min(self._failures, 10), _LONGEST_RETRY_S)
+            self._failures += 1
             return rest_s if self._connector.LOG == "whole" else max(self._interval_s, 1)
-        self._retry_s = _FIRST_RETRY_S
+        self._failures = 0
         if self._connector.LOG == "whole":
             return 0
         return max(self._interval_s / _POLLS_PER_INTERVAL, 1, (time.monotonic() - started) * _RESTS_PER_POLL)
@@ -77,20 +78,28 @@ class LogFollower:
         if reader.require_current().retired:
             raise SourceError("the source is no longer in the configuration")
         name = f"{reader.name}_{self._ledger.opaque('follower', reader.tenant, reader.name)[:12]}"
-        follower, stream = Follower(name, self._ledger.clock, self._tick_s), cursors.load(*self._this)
+        follower, stream = Follower(name, self._ledger.clock, self._tick_s, self._failures), cursors.load(*self._this)
+        if stream and stream.rules != reader.rules:
+            release(stream)
         if stream is None or stream.rules != reader.rules or not stream.cursor:
-            if stream and stream.rules != reader.rules:
-                release(stream)
-            first = self._with_cursor(self._connector.first_cursor(follower))._replace(error=stream and stream.error)
-            if first != stream and not cursors.commit(*self._this, stream, first, {}):
-                raise Taken("another process is following the source")
-            stream = first
-        self._stream, self._opened_us, self._checkpoint_us = stream, self._ledger.clock(), 0
-        self._log = self._connector.follow(stream.cursor, follower)
+            stream = self._start_over(stream, follower)
+        self._opened_us, self._checkpoint_us = self._ledger.clock(), 0
+        try:
+            self._log = self._connector.follow(stream.cursor, follower)
+        except Expired:
+            stream = self._start_over(stream, follower)
+            self._log = self._connector.follow(stream.cursor, follower)
+        self._stream = stream
         cursors.commit(*self._this, stream, stream._replace(is_released=False), {})  # It may have been, meanwhile.
         if not (stream.cursor or self._connector.IS_LISTED):
             self._start_empty()
         return self._log
+
+    def _start_over(self, stream: Stream | None, follower: Follower) -> Stream:
+        first = self._with_cursor(self._connector.first_cursor(follower))._replace(error=stream and stream.error)
+        if first != stream and not cursors.commit(*self._this, stream, first, {}):
+            raise Taken("another process is following the source")
+        return first
 
     def _with_cursor(self, cursor: dict[str, Any]) -> Stream:
         reader = self._reader
@@ -131,8 +140,11 @@ class LogFollower:
         self._await_commit()
         with ExitStack() as held:
             held.enter_context(reader.committing)
-            if not (generation := cursors.reserve(*self._this, last, delta.revision)):
+            assert self._stream
+            noting = self._stream, self._stream._replace(cursor=self._stream.cursor | delta.ahead)
+            if not (generation := cursors.reserve(*self._this, last, delta.revision, noting)):
                 return False
+            self._stream = noting[1]
             reader.require_current()
             scan = replace(scan, generation=generation)
             reader.without_canary(scan, delta.listing.items, is_covered=canary in delta.removed)

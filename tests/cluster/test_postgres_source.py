@@ -162,7 +162,7 @@ def test_a_server_that_has_lost_commits_is_listed_again(tickets, run, postgres):
     with postgres.rolled_back():
         run("insert into tickets values (3, 'Lost')")
         tickets.restart()
-        assert "3" in tickets.settled("staff")
+        tickets.until(lambda: "3" in tickets.ids)
     run("delete from tickets where id = 1", "create table other as select generate_series(1, 20000)")
     tickets.restart()
     assert tickets.settled("staff") == {"2": "Ramp stuck"}

@@ -68,6 +68,9 @@ def test_the_edition_before_holds_in_the_place_of_one_that_says(state, head):
         "Confidential. Do not distribute.",
         "Do not quote prices over the phone.",
         "Indicative prices only.",
+        "Not approved for distribution outside the company",
+        "For discussion with new starters at induction",
+        "Subject to your manager's approval",
         "Subject to manager approval",
         "For discussion with your line manager",
         "Not approved for use in Scotland",
@@ -281,6 +284,7 @@ def test_revisions_may_be_in_roman_numerals(old, new):
         ("Issue date: 3 May 2031", ["current", "future"]),
         ("Issue date: 3 May 2029", ["superseded", "current"]),
         ("Issue date: 02/11/2030", ["superseded", "current"]),
+        ("Revised 3 February 2030. Date of issue: 1 June 2030", ["current", "future"]),
         ("Updated 3 May 2031", ["superseded", "current"]),
     ],
 )
@@ -308,8 +312,8 @@ def test_a_number_at_the_end_of_another_pages_name_is_part_of_it():
     [
         (["Refunds.md", "Version: V 1.0"], ["Refunds (2).md", "Version: 2.0"]),
         (
-            ["Refund rules v1.md", "Issued to: Site Supervisors"],
-            ["Refund rules v2.md", "Issued to: Heads of Department"],
+            ["Refunds v1.md", "Issued to: Site Supervisors"],
+            ["Refunds v2.md", "Issued to: Heads of Department"],
         ),
         (["Refund form.pdf", "Published 3 May 2024"], ["Refund form.docx", "Published 3 May 2026"]),
     ],
@@ -318,7 +322,9 @@ def test_a_field_that_only_looks_like_a_numeral_or_a_party_keeps_no_editions_apa
     assert states(old, new) == ["superseded", "current"]
 
 
-@pytest.mark.parametrize("names", [("Care plan v1.md", "Care plan v2.md"), ("Care plan.md", "Care plan FINAL.md")])
+@pytest.mark.parametrize(
+    "names", [("Discharge instructions v1.md", "Discharge instructions v2.md"), ("Care plan.md", "Care plan FINAL.md")]
+)
 def test_two_peoples_documents_stay_apart_whatever_their_marks(names):
     assert states([names[0], "Patient: Ann Lee"], [names[1], "Patient: Bob Ray"]) == ["current", "current"]
 

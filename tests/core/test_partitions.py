@@ -68,8 +68,17 @@ def test_a_closed_partition_counts_until_its_offsets_have_arrived(world):
     assert ([each.name for each in world.status().partitions], world.status().stale) == (["north"], False)
 
 
+def test_a_close_may_overtake_its_partitions_only_event_and_a_new_event_opens_it_again(world):
+    assert "west" in world.beat(partition="west", offset=1, closed=True).held
+    for offset, names in [(1, 2), (1, 2), (2, 3)]:
+        world.send(upsert("c", "Cafe", partition="west", offset=offset))
+        assert len(world.status().partitions) == names
+
+
 def test_there_is_a_limit_to_partitions(world, monkeypatch):
     monkeypatch.setattr(watermarks, "MAX_PARTITIONS", 2)
     with pytest.raises(Invalid, match="close those that have ended"):
         world.beat(partition="west")
+    world.beat(partition="south", closed=True)
+    assert world.beat(partition="west").held is None
     assert world.send(upsert("c", "Cafe", partition="a\nb")) == ["rejected"]

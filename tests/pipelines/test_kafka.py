@@ -1,6 +1,7 @@
 """The `kafka` connector against librdkafka's mock cluster, which speaks the protocol on loopback."""
 
 import json
+import time
 from types import SimpleNamespace
 
 import confluent_kafka
@@ -210,7 +211,7 @@ def up(text, revision=None, **more):
 )
 def test_tombstones_and_revisions_give_the_same_end_when_they_are_read_again(topic, follow, messages, served):
     for each in messages:
-        topic.send(b"a", each)
+        topic.send(b"a", each, timestamp=int(time.time() + 20) * 1_000)
     source = follow(format="events")
     assert source.settled("guest") == served
     edit_cursor(source, lambda places: places["0"].update(offset=0, revision=0))
@@ -226,6 +227,10 @@ def test_a_tombstone_that_is_read_first_from_an_added_partition_holds(topic, fol
     source.settled()
     topic.send(b"a", up("Old", revision), timestamp=1_700_000_001_000)
     assert source.settled() == {}
+    other = Topic(f"{topic.name}-2", topic.producer)
+    other.send(b"a", up("Wanted", revision), timestamp=1_700_000_000_000)
+    source.declare(**other.settings, format="events")
+    source.until(lambda: source.texts() == {"a": "Wanted"})
 
 
 def test_a_batch_that_was_read_under_other_rules_is_dropped(topic, follow, monkeypatch):

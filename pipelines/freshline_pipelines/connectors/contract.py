@@ -38,6 +38,10 @@ class Busy(SourceError):
         return f"{self.who} asks to be left alone for {self.wait_s:.0f}s"
 
 
+class Expired(Exception):
+    """The log cannot go on from the cursor. It is opened again with its first, once that is stored."""
+
+
 class Taken(SourceError):
     """The log has another follower, as while one service takes over from another."""
 
@@ -171,6 +175,8 @@ class Delta:
     """The log does not say all that has changed up to here, as after a cursor that has expired."""
     cursor: dict[str, Any] = field(default_factory=dict)
     """JSON without any document's text or id."""
+    ahead: dict[str, Any] = field(default_factory=dict)
+    """The part of the cursor that is stored before the changes are."""
     reached: dict[str, Reached] = field(default_factory=dict)
     """By partition, or under "" if there are none. Only a log that holds every change can say."""
     position: str | None = None
@@ -184,6 +190,8 @@ class Follower(NamedTuple):
     clock: Clock
     tick_s: float
     """How often to find out how far the log is complete."""
+    failures: int = 0
+    """In a row, until now."""
 
 
 class Log(ABC):

@@ -14,6 +14,7 @@ from typing import Any
 
 import psycopg
 
+from freshline.clock import to_us
 from freshline.freshness.cursors import Reached
 from freshline_pipelines.connectors.common.pg_table import Connection, Table, connect, explaining
 from freshline_pipelines.connectors.common.pgoutput import (
@@ -26,7 +27,7 @@ from freshline_pipelines.connectors.common.pgoutput import (
     spell_lsn,
     to_lsn,
 )
-from freshline_pipelines.connectors.contract import Delta, Follower, Log, SourceError
+from freshline_pipelines.connectors.contract import Delta, Expired, Follower, Log, SourceError, Taken
 
 Key = tuple[str | None, ...]
 
@@ -73,7 +74,7 @@ class TableLog(Log):
         self._claims: deque[tuple[int, int]] = deque(maxlen=1_000)
         """Each a position, and the time through which the log is complete up to there."""
         self._last: list[int] | None = None
-        """The position and id of the last transaction that was given."""
+        """The last transaction that was given."""
         self._awaited: list[int] | None = None
         """That one, while the log is read again from before it. A server that was restored may have lost it."""
         self._through_us: int | None = None
@@ -90,7 +91,11 @@ class TableLog(Log):
         lsn = to_lsn(slot[0]) if slot and slot[0] and not slot[1] else None
         # The cursor is behind the slot after our own restore, and may be ahead of the log after the server's.
         if lsn and cursor.get("origin") == self._origin and lsn <= to_lsn(cursor["lsn"]) <= to_lsn(flushed):
-            self._needs_listing, self._last = cursor["shape"] != self._table.shape, cursor["last"]
+            self._needs_listing, self._last = cursor["shape"] != self._table.shape, cursor.get("last")
+        elif self._reading.execute(_IN_USE, [self._slot]).fetchone():
+            raise Taken("PostgreSQL: another process is using its replication slot")
+        elif "origin" in cursor:
+            raise Expired
         else:
             lsn, self._needs_listing = self._new_slot(is_there=bool(slot)), True
         self._awaited = self._last if self._last and self._last[0] >= lsn else None
@@ -112,11 +117,12 @@ class TableLog(Log):
                 self._survey()
             delta = self._read_rows(self._reading, self._table, keys) if keys else Delta()
         if taken and not (self._awaited or (self._last and self._last[0] > taken[-1].begin.lsn)):
-            self._last = [taken[-1].begin.lsn, taken[-1].begin.xid]
+            self._last = _named(taken[-1].begin)
         while self._claims and self._claims[0][0] <= self._given and not self._awaited:
             self._through_us = self._claims.popleft()[1]
         delta.cursor = {**self._address, "slot": self._slot, "lsn": spell_lsn(self._given)}
         delta.cursor |= {"origin": self._origin, "shape": self._table.shape, "last": self._last}
+        delta.ahead = {"last": self._last}
         delta.revision, delta.reached = taken[-1].begin.lsn if taken else 0, {"": Reached(self._through_us)}
         delta.position, delta.retained_bytes = spell_lsn(self._given), self._retained
         delta.needs_listing, self._needs_listing = delta.needs_listing or self._needs_listing, False
@@ -140,7 +146,8 @@ class TableLog(Log):
         made = "SELECT lsn::text FROM pg_create_logical_replication_slot(%s, 'pgoutput')"
         try:
             with self._reading.transaction():
-                self._reading.execute(f"SET LOCAL statement_timeout = '{_SLOT_WITHIN_S}s'")
+                patience_s = min(_SLOT_WITHIN_S * 2 ** min(self._follower.failures, 10), self._timeout_s)
+                self._reading.execute(f"SET LOCAL statement_timeout = '{patience_s:f}s'")
                 return to_lsn(self._reading.execute(made, [self._slot]).fetchall()[0][0])
         except psycopg.errors.QueryCanceled:
             raise SourceError("its slot cannot be made until the server's open transactions have ended") from None
@@ -156,9 +163,9 @@ class TableLog(Log):
             match message, self._open:
                 case Touched(relation, _), _Transaction(needs_listing=False) as it if relation in self._table.relations:
                     self._note_keys(it, message)
-                case Begin(lsn, _, xid), _:
+                case Begin(), _:
                     self._open = _Transaction(message)
-                    self._awaited = None if self._awaited == [lsn, xid] else self._awaited
+                    self._awaited = None if self._awaited == _named(message) else self._awaited
                 case Truncated(relations), _Transaction() as it:
                     it.needs_listing |= not self._table.relations.isdisjoint(relations)
                 case Commit(end_lsn), _Transaction() as it:
@@ -214,6 +221,11 @@ class TableLog(Log):
         slot = self._reading.execute(_SLOT, [self._slot]).fetchone()
         self._retained = int(slot[2]) if slot and slot[2] is not None else None
         self._stream.report(asks=True)
+
+
+def _named(begin: Begin) -> list[int]:
+    """A server that was restored gives out the same positions and ids again."""
+    return [begin.lsn, begin.xid, to_us(begin.committed_at)]
 
 
 def slot_of(follower: Follower) -> str:

@@ -22,12 +22,12 @@ Decode = Callable[[bytes | None, bytes | None, Change], Iterable[Change]]
 
 _MESSAGES_AT_ONCE = 2_000
 _TIMEOUT_S = 5
-_AGAIN = "then `freshline sync --force` drops the source's documents and reads the topic from its start"
+_AGAIN = "then `freshline sync SOURCE --force` drops the source's documents and reads the topic from its start"
 _LOST = f"messages were removed before they were read; have the producer send everything again, and {_AGAIN}"
-_UNSEEN = "the message at offset {} cannot be read, as {}; if it changed nothing, run `freshline sync --force`"
+_UNSEEN = "the message at offset {} cannot be read, as {}; if it changed nothing, run `freshline sync SOURCE --force`"
 _UNORDERED = (
     "only timestamps order the truncation at offset {} against the other partitions; have Debezium take a new "
-    "snapshot, or run `freshline sync --force` to accept that order"
+    "snapshot, or run `freshline sync SOURCE --force` to accept that order"
 )
 
 _quiet = logging.getLogger(__name__)
