@@ -257,7 +257,8 @@ class WebhookStatus(Response):
 
 class ErasureRequest(Request):
     source: Name
-    id: DocumentId = Field(description="Or, where no document has that id, a moved file's present path.")
+    id: DocumentId = Field(description="Or a moved file's present path. One that names two documents is refused.")
+    exact: bool = Field(default=False, description="The `id` is no path, so it names just one.")
     dry_run: bool = False
 
 

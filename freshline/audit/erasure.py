@@ -9,11 +9,11 @@ import orjson
 
 from freshline.api.audit import Erasure, ErasurePage
 from freshline.api.common import Head
-from freshline.audit.finding import meant_by
 from freshline.clock import NEVER, maybe_datetime, to_datetime
 from freshline.errors import Conflict, NotFound, Unavailable
-from freshline.ledger import answers, erasures, proof
+from freshline.ledger import answers, directory, erasures, proof
 from freshline.ledger.database import Connection, Row
+from freshline.ledger.directory import Entry
 from freshline.ledger.documents import located
 from freshline.ledger.ledger import Ledger, Transaction
 from freshline.ledger.sealed import Fields
@@ -25,28 +25,41 @@ _COPIES = "erasures"
 _NOTHING = proof.hash_body("")
 
 
-def erase(ledger: Ledger, store: Store, tenant: str, source: str, id: str, *, dry_run: bool = False) -> Erasure:
-    """An `id` that is no document's may be a moved file's path. Given again, it returns the first receipt."""
+def erase(
+    ledger: Ledger, store: Store, tenant: str, source: str, id: str, *, dry_run: bool = False, exact: bool = False
+) -> Erasure:
+    """Unless it is `exact`, the `id` may be a moved file's path. Given again, it returns the first receipt."""
     key = ledger.document_key(tenant, source, id)
+    marks = [key] if exact else [key, located(ledger, tenant, source, id)]
     with ledger.writing(tenant) as transaction:
         connection = transaction.connection
         is_pushed = as_source(source_row(connection, tenant, source)).policy.kind == "push"
+        earlier = erasures.standing_against(connection, tenant, marks)
+        if not exact and (meant := directory.named(ledger, connection, tenant, [source], id)):
+            key = _only(meant, id, was_erased=earlier is not None).key
         if (document := erasures.document_of(connection, tenant, key)) is None:
-            # First, so that a call which is repeated does not go on to another document.
-            if earlier := erasures.standing_against(connection, tenant, [key, located(ledger, tenant, source, id)]):
+            if earlier:
                 return _receipt(ledger, earlier)
-            moved = meant_by(ledger, connection, tenant, source, id)
-            if moved is None or (document := erasures.document_of(connection, tenant, moved.key)) is None:
-                raise NotFound(f"source {source} has no document with that id or path")
+            raise NotFound(f"source {source} has no document with that id{'' if exact else ' or path'}")
         counts = erasures.count_rows(connection, tenant, document["number"])
         counts["answers"] = answers.count_citing(ledger, tenant, document["number"])
         if dry_run:
             return Erasure(erasure_id=None, state="dry-run", source=source, counts=counts)
         erasure_id, marks = secrets.token_hex(8), _marks(ledger, transaction, document, is_pushed)
-        erasures.apply(transaction, erasure_id, source, document["key"], marks, counts)
+        erasures.apply(transaction, erasure_id, source, key, marks, counts)
     with suppress(Unavailable):  # The purge tries again, and cannot finish without it.
         save_copy(ledger, store, tenant, erasure_id)
     return get_erasure(ledger, tenant, erasure_id)
+
+
+def _only(meant: list[Entry], name: str, was_erased: bool) -> Entry:
+    """A guess could destroy the wrong one. And a repeated call must neither go on to another, nor call that erased."""
+    options = [f"the id {each.id!r}, {'last ' * (each.state == 'absent')}at {each.path!r}" for each in meant]
+    if was_erased and (meant[0].id, meant[0].path or name) != (name, name):
+        options.append("one that has been erased")
+    if len(options) > 1:
+        raise Conflict(f"that names more than one document: {'; '.join(options)}; give the id with `exact`")
+    return meant[0]
 
 
 def get_erasure(ledger: Ledger, tenant: str, erasure_id: str) -> Erasure:

@@ -7,7 +7,6 @@ from freshline.api.audit import KnownDocument, KnownDocuments
 from freshline.clock import SECOND_US
 from freshline.errors import NotFound
 from freshline.ledger import directory
-from freshline.ledger.database import Connection
 from freshline.ledger.directory import Entry
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import source_rows
@@ -43,11 +42,6 @@ def find_documents(
         documents=[*map(as_known, shown if cursor else [*exact, *shown])],
         next_cursor=found[limit - 1].key if len(found) > limit else key,
     )
-
-
-def meant_by(ledger: Ledger, connection: Connection, tenant: str, source: str, name: str) -> Entry | None:
-    """The document with this id, or else the file that has moved to this path."""
-    return next(iter(directory.named(ledger, connection, tenant, [source], name)), None)
 
 
 def as_known(entry: Entry) -> KnownDocument:

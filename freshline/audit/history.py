@@ -10,11 +10,11 @@ import orjson
 
 from freshline.api.audit import Clocks, History, HistoryEvent
 from freshline.audit.edits import corrects
-from freshline.audit.finding import as_known, meant_by
+from freshline.audit.finding import as_known
 from freshline.clock import NEVER, SECOND_US, maybe_datetime, to_datetime
 from freshline.embedding.choice import read_choice
 from freshline.errors import NotFound
-from freshline.ledger import fates, timeline
+from freshline.ledger import directory, fates, timeline
 from freshline.ledger.bodies import read_text
 from freshline.ledger.database import Connection, Row
 from freshline.ledger.ledger import Ledger
@@ -27,19 +27,26 @@ _MAX_DIFF_LINES = 20_000
 def history(ledger: Ledger, tenant: str, source: str, id: str, before: int | None = None, limit: int = 200) -> History:
     """The latest `limit` events before a position, oldest first. An erasure leaves nothing but itself."""
     with ledger.database.snapshot() as connection:
-        meant = meant_by(ledger, connection, tenant, source, id)
+        meant = _meant_by(ledger, connection, tenant, source, id)
         id = meant.id if meant else id
         key = ledger.document_key(tenant, source, id)
         skew_s = as_source(source_row(connection, tenant, source)).policy.freshness.clock_skew
         rows = timeline.events_before(connection, tenant, key, before or NEVER, limit + 1)
         if not rows and before is None:
-            raise NotFound(f"source {source} has never had a document with that id or path")
+            raise NotFound(f"source {source} has no document with that id or path")
         details = _Details(connection, tenant, fates.number_of(connection, tenant, key) or 0, skew_s, rows[:limit])
         found = [details.describe(row) for row in reversed(rows[:limit])]
     next_cursor = found[0].position if len(rows) > limit else None
     return History(
         source=source, id=id, document=as_known(meant) if meant else None, events=found, next_cursor=next_cursor
     )
+
+
+def _meant_by(ledger: Ledger, connection: Connection, tenant: str, source: str, name: str) -> directory.Entry | None:
+    """The document with this id, which is `None` once it is erased. Or else the file that has moved to this path."""
+    meant = next(iter(directory.named(ledger, connection, tenant, [source], name)), None)
+    is_id = timeline.events_before(connection, tenant, ledger.document_key(tenant, source, name), NEVER, 1)
+    return None if meant and is_id and meant.id != name else meant
 
 
 def _clocks(change: Fields, embedded_us: int | None, skew_s: float) -> Clocks:

@@ -81,9 +81,13 @@ def outdated(cursor: str | None = None, *, limit: int | None = None) -> Flow[Out
     return fetch(OutdatedPage, Call("GET", "/v1/outdated", query=given(cursor=cursor, limit=limit)))
 
 
-def erase(source: str, id: str, *, dry_run: bool = False) -> Flow[Erasure]:
-    """Hide a document and its history at once, and start to purge them. A dry run only counts what would go."""
-    return fetch(Erasure, Call("POST", "/v1/erasures", encode({"source": source, "id": id, "dry_run": dry_run})))
+def erase(source: str, id: str, *, dry_run: bool = False, exact: bool = False) -> Flow[Erasure]:
+    """Hide a document and its history at once, and start to purge them. A dry run only counts what would go.
+
+    The `id` may be a moved file's path, unless it is `exact`.
+    """
+    body = {"source": source, "id": id, "dry_run": dry_run, "exact": exact}
+    return fetch(Erasure, Call("POST", "/v1/erasures", encode(body)))
 
 
 def erasure(erasure_id: str) -> Flow[Erasure]:

@@ -8,7 +8,7 @@ from freshline.api.admin import TokenRequest
 from freshline.audit import finding
 from freshline.audit.erasure import erase, list_erasures
 from freshline.audit.history import history
-from freshline.errors import Invalid, NotFound, Unauthenticated
+from freshline.errors import Conflict, Invalid, NotFound, Unauthenticated
 from freshline.ledger.tokens import Caller, authenticate, create_token
 from tests.core.world import TENANT, delete, upsert
 from tests.pipelines.scanning import write
@@ -46,6 +46,24 @@ def test_an_id_counts_before_a_path_and_both_are_found(world, moved, config):
     moved.scan()
     assert [id for id, _ in found(world, "a.md")] == ["a.md", "a.md (2)"]
     assert history(world.ledger, TENANT, "docs", "a.md").document.title == "Ferry times"
+
+
+@pytest.mark.parametrize("first, kept", [("a.md", "a.md (2)"), ("a.md (2)", "a.md")])
+def test_a_name_that_fits_two_documents_erases_neither(world, moved, config, first, kept):
+    def erasing(name, **more):
+        return erase(world.ledger, world.store, TENANT, "docs", name, **more)
+
+    write(config.base / "docs", {"a.md": "# Buses\n\nThey leave at one."})
+    moved.scan()
+    with pytest.raises(Conflict, match=r"'a\.md', at 'boats\.md'; the id 'a\.md \(2\)', at 'a\.md'"):
+        erasing("a.md")
+    with pytest.raises(NotFound):
+        erasing("boats.md", exact=True)
+    assert erasing(first, exact=True) == erasing(first, exact=True)
+    with pytest.raises(Conflict, match="has been erased"):
+        erasing("a.md")
+    assert found(world, "a.md") == [(kept, "indexed")]
+    assert [each.kind for each in history(world.ledger, TENANT, "docs", first).events] == ["erased"]
 
 
 def test_every_match_is_on_one_page_whatever_its_state_within_the_sources(world, monkeypatch):

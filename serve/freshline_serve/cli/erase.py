@@ -20,6 +20,7 @@ _MEANINGS = {
 def add_commands(commands: Commands) -> None:
     parser = add_client_command(commands, "erase", "remove a document and its history for good", _erase)
     add_document(parser, required=False)
+    parser.add_argument("--exact", action="store_true", help="take ID as an id, though another file has that path")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--dry-run", action="store_true", help="only count what would go")
     mode.add_argument("--no-wait", action="store_true", help="return once it is hidden, before it is purged")
@@ -40,7 +41,7 @@ def _erase(client: Client, args: Namespace) -> int:
     elif args.lift:
         receipt = client.lift_erasure(args.lift)
     else:
-        receipt = client.erase(args.source, args.id, dry_run=args.dry_run)
+        receipt = client.erase(args.source, args.id, dry_run=args.dry_run, exact=args.exact)
         if receipt.erasure_id and receipt.state == "hidden" and not args.no_wait:
             note(f"Hidden. Erasure {receipt.erasure_id} goes on even if this command is stopped.")
             with working("Purging"):

@@ -126,7 +126,9 @@ def outdated_answers(
 def erase(body: ErasureRequest, request: Request) -> Erasure:
     """Hides a document and its history at once, and has them purged from every file."""
     service, caller = admit(request, "admin", body.source)
-    return erasure.erase(service.ledger, service.store, caller.tenant, body.source, body.id, dry_run=body.dry_run)
+    return erasure.erase(
+        service.ledger, service.store, caller.tenant, body.source, body.id, dry_run=body.dry_run, exact=body.exact
+    )
 
 
 @routes.get("/v1/erasures")

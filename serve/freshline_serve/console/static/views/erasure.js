@@ -37,14 +37,14 @@ export function eraseView(fields) {
 async function preview(name) {
   const { source } = name;
   const { id, document } = await get(path`sources/${source}/history`, { id: name.id, limit: 1 });
-  const receipt = await post("erasures", { source, id, dry_run: true });
+  const receipt = await post("erasures", { source, id, exact: true, dry_run: true });
   if (receipt.erasure_id) return notice("plain", "It has been erased already", receiptLink(receipt, "See the receipt"));
   const outcome = outcomePlace();
 
   async function erase() {
     const consequence = "Its text, its files and its history are destroyed. This cannot be undone.";
     if (!(await confirmed(`Erase ${documentName(document)}?`, consequence, "Erase"))) return;
-    const { erasure_id } = await post("erasures", { source, id });
+    const { erasure_id } = await post("erasures", { source, id, exact: true });
     go("erasure", { id: erasure_id });
   }
 
