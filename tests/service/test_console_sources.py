@@ -5,6 +5,8 @@ import shutil
 
 from playwright.sync_api import expect
 
+from freshline.api.ingest import ScanManifest
+from tests.core.world import upsert
 from tests.pipelines.scanning import write
 from tests.service.browsing import assert_accessible, become, follow, press, shows, visit
 
@@ -90,3 +92,31 @@ def test_a_load_and_a_stream_show_how_far_they_are(page, api):
     expect(rows).to_have_text([re.compile("7stalled.*offset 3 is missing"), re.compile("0not stalled.*1,200")])
     shows(page, re.compile("0/16B3748.*3 MiB"))
     assert_accessible(page)
+
+
+def test_a_stream_that_waits_for_an_event_is_not_called_healthy(page, api):
+    api.call("PUT", "/v1/sources/orders")
+    api.send("orders", *(upsert(f"o{n}", "Two tickets.", partition="south", offset=n) for n in (1, 3)))
+    api.call("POST", "/v1/sources/orders/heartbeat", {"partition": "south", "offset": 3})
+    visit(page, "sources")
+    row = page.get_by_role("row", name="orders")
+    expect(row.locator(".badge").first).to_have_text("1 partition held")
+    expect(row).to_contain_text(re.compile("offset 2 has not arrived.*never"))
+
+
+def test_a_topic_is_not_said_to_be_unchanged_or_unreadable_and_has_a_remedy(page, api):
+    status = api.call("GET", "/v1/status")
+    now, held = status["generated_at"], "it cannot be read; if it changed nothing, run `freshline sync --force`"
+    scan = ScanManifest(source="kb", generation=1, started_at=now, complete=True).model_dump(mode="json")
+    status["sources"]["kb"] |= {
+        "kind": "kafka",
+        "last_scan": scan | {"complete": False, "reason": held},
+        "partitions": [{"name": "0", "watermark": now, "offset": 2, "stalled": False, "held": held}],
+    } | dict.fromkeys(["last_error", "watermark_held"], held)
+    page.route("**/v1/status?", lambda route: route.fulfill(json=status))
+    page.route("**/sync", lambda route: route.fulfill(json=scan))
+    visit(page, "source", name="kb")
+    expect(page.locator(".source .badge").first).to_have_text("1 partition held")
+    expect(page.locator(".problem")).to_have_text([re.compile("can accept it with a forced sync")])
+    press(page, "Sync now")
+    expect(page.get_by_role("status")).to_have_text("Caught up with kbIts log was read to the end.")

@@ -20,6 +20,8 @@ const WORDINGS = [
   [/, or have the source set to `originals: readers`/, " instead"],
   [/^send \S+ a heartbeat$/, "the program that sends it has not reported since"],
   [/^run `freshline sync \S+`$/, "no scan has confirmed it since"],
+  [/run `freshline sync --force`$/, "whoever runs the service can accept it with a forced sync"],
+  [/`freshline sync --force`(?= drops)/, "a forced sync, by whoever runs the service,"],
 ];
 const FOR_PROGRAMS = /`(freshline |GET |valid_at`)/;
 
@@ -28,5 +30,5 @@ export function plainly(message) {
   const reworded = (clause) => WORDINGS.reduce((text, wording) => text.replace(...wording), clause);
   const clauses = message.split("; ").map(reworded);
   const kept = clauses.filter((clause, place) => place === 0 || !FOR_PROGRAMS.test(clause)).join("; ");
-  return sentence(kept.replaceAll("`", "")).replace(/(?<![.?!])$/, ".");
+  return sentence(kept.replaceAll("`", "")).replace(/(?<![.?!;])$/, ".");
 }

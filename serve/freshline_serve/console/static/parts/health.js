@@ -8,11 +8,21 @@ import { scanFault } from "./scans.js";
 
 const UNITS = { listing: "found so far", reading: "documents", embedding: "passages" };
 
+/** In a few words, what keeps it from being confirmed. */
+function causeOf({ last_error, last_scan, partitions, watermark_held }) {
+  // A sync of a stream fails with the words of the partition that holds it back.
+  const isOfPartition = partitions.length > 0 && last_error === watermark_held;
+  if (last_error && !isOfPartition) return scanFault(last_scan, last_error);
+  for (const state of ["stalled", "held"]) {
+    const { length } = partitions.filter((each) => each[state]);
+    if (length > 0) return `${count(length, "partition")} ${state}`;
+  }
+  return watermark_held && "confirmation held";
+}
+
 export function faultsOf(source) {
-  const { late_stage, stale, last_error, last_scan, slo, partitions } = source;
-  const stalled = partitions.filter((each) => each.stalled).length;
-  const cause =
-    (last_error && scanFault(last_scan, last_error)) || (stalled && `${count(stalled, "partition")} stalled`);
+  const { late_stage, stale, slo } = source;
+  const cause = causeOf(source);
   return [
     cause,
     stale && "stale",
@@ -31,12 +41,14 @@ export function health(source) {
   return h("span.row", faults.length > 0 || work ? [faults, work] : rest);
 }
 
-/** What keeps it from being confirmed. */
 export function problemsOf({ last_error, watermark_held, canary }) {
-  return [last_error, watermark_held, canary?.error].filter(Boolean).map(plainly);
+  return [...new Set([last_error, watermark_held, canary?.error])].filter(Boolean).map(plainly);
 }
 
-export const watermarkAge = ({ staleness_s }) => (staleness_s === null ? "never" : ago(staleness_s));
+/** Without a watermark the status counts from the last arrival, which says nothing of another partition. */
+export function watermarkAge({ staleness_s, watermark, partitions }) {
+  return staleness_s === null || (partitions.length > 0 && !watermark) ? "never" : ago(staleness_s);
+}
 
 /** A listing's total is of what it knows so far, so its end may be later. */
 export function load({ stage, done, total, per_second, eta_s }) {

@@ -7,16 +7,19 @@ import { notice } from "./common.js";
 import { confirmed } from "./confirm.js";
 
 const hasChanged = ({ added, changed, removed }) => added + changed + removed > 0;
+// A topic has no listing. Its sync waits for the log, and counts nothing.
+const hasCaughtUp = ({ complete, checksum }) => complete && checksum === null;
 const isPartial = (scan) => hasChanged(scan) || (scan.listed > 0 && scan.unreached > 0);
 
-/** In a few words. `error` is the source's last, which is not this scan's if a later one was interrupted. */
+/** In a few words. `error` is the source's last, which may be its log's, or that of a scan that was interrupted. */
 export function scanFault(scan, error) {
-  if (scan?.reason !== error) return "scan failing";
+  if (scan?.reason !== error) return "failing";
   if (scan.held > 0) return `${count(scan.held, "removal")} held`;
   return isPartial(scan) ? "read in part" : "cannot be read";
 }
 
 export function scanSummary(scan) {
+  if (hasCaughtUp(scan)) return "Its log was read to the end.";
   const { complete, reason, listed, added, changed, removed } = scan;
   const counts = Object.entries({ listed, added, changed, removed }).map(
     ([name, number]) => `${figure(number)} ${name}`,
@@ -40,7 +43,8 @@ export async function sync(source) {
 }
 
 function outcomeOf(scan, source) {
-  if (scan.complete) return hasChanged(scan) ? `Synced ${source}` : `Nothing has changed in ${source}`;
+  if (hasCaughtUp(scan)) return `Caught up with ${source}`;
+  if (scan.complete) return hasChanged(scan) ? `Synced ${source}` : `Found nothing new in ${source}`;
   if (isPartial(scan)) return `Synced ${source} in part`;
   return scan.held > 0 ? `Nothing was removed from ${source}` : `Could not sync ${source}`;
 }

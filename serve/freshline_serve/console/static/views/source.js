@@ -85,26 +85,27 @@ function tiles(source, now) {
 
 /** Those that hold the source back come first. */
 function stream({ partitions, log }, now) {
-  if (partitions.length === 0 && !log) return null;
+  const kept = log?.retained_bytes ?? null;
+  const hasLog = Boolean(log?.position) || kept !== null;
+  if (partitions.length === 0 && !hasLog) return null;
   const row = ({ name, watermark, offset, stalled, held }) => [
     name || "(unnamed)",
     stalled ? badge("bad", "stalled") : badge(held ? "warn" : "good", held ? "held" : "not stalled"),
     watermark ? ago(secondsBetween(watermark, now)) : "never",
     offset === null ? "–" : figure(offset),
-    held && plainly(held),
+    held && h("div.cause", plainly(held)),
   ];
   const oldestFirst = partitions.toSorted(
-    (a, b) => b.stalled - a.stalled || Date.parse(a.watermark ?? 0) - Date.parse(b.watermark ?? 0),
+    (a, b) => b.stalled - a.stalled || new Date(a.watermark) - new Date(b.watermark),
   );
   const headings = ["Partition", "State", "Confirmed", "Offset", "Held because"];
-  const kept = log?.retained_bytes ?? null;
   return panel(
     partitions.length > 0 ? count(partitions.length, "partition") : "Log",
     partitions.length > 0 && [
       h("p.muted.small", "The source is only as fresh as its oldest partition."),
       h("div.files", table("Partitions", headings, oldestFirst.map(row))),
     ],
-    log &&
+    hasLog &&
       facts(
         [
           ["Committed up to", log.position],
@@ -119,7 +120,7 @@ function lastScan(scan) {
   const rows = [
     ["Started", time(scan.started_at)],
     ["Ended", time(scan.ended_at)],
-    ["Found", scanSummary(scan)],
+    ["Outcome", scanSummary(scan)],
   ];
   return panel("Last scan", facts(rows, "columns"));
 }
