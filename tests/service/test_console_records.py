@@ -76,7 +76,7 @@ def test_a_record_agrees_with_itself_and_has_the_whole_request(page, api):
         upsert("offer", "Zebras are on offer.", valid_until=(soon - timedelta(days=2)).isoformat()),
     )
     expect(open_record(quoted, "It still holds")).to_have_text(["cited text unchanged"])
-    expect(open_record(offer, "outside its period of validity")).to_have_text(["expired"])
+    expect(open_record(offer, "outside its period of validity")).to_have_text(["outside its validity"])
     expect(page.get_by_role("main")).not_to_contain_text("withdrawn")
     expect(open_record(row, "It no longer holds")).to_have_text(["corrected"])
     assert (marked(page, "del"), marked(page, "ins")) == ("40", "55")

@@ -120,3 +120,14 @@ def test_a_topic_is_not_said_to_be_unchanged_or_unreadable_and_has_a_remedy(page
     expect(page.locator(".problem")).to_have_text([re.compile("can accept it with a forced sync")])
     press(page, "Sync now")
     expect(page.get_by_role("status")).to_have_text("Caught up with kbIts log was read to the end.")
+
+
+def test_a_name_leads_to_an_erased_document_and_not_to_one_that_is_like_it(page, api):
+    api.send("kb", upsert("cv-1", "Ann can row."), upsert("cv-17", "Bob can sail."))
+    api.call("POST", "/v1/erasures", {"source": "kb", "id": "cv-1"})
+    visit(page, "erase", name="cv-1")
+    shows(page, "Which document?")
+    visit(page, "erase", source="kb", name="cv-1")
+    shows(page, "It has been erased already")
+    visit(page, "history", source="kb", name="cv-1")
+    expect(page.locator(".timeline h2")).to_have_text(["Erased"])

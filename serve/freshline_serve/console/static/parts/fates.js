@@ -9,7 +9,7 @@ const FATES = {
   current: ["plain", "cited text unchanged"],
   corrected: ["warn", "corrected"],
   "access-changed": ["plain", "access changed"],
-  expired: ["bad", "expired"],
+  expired: ["bad", "outside its validity"],
   deleted: ["bad", "deleted"],
   erased: ["bad", "erased"],
 };

@@ -12,8 +12,12 @@ const STATES = {
   quarantined: ["bad", "quarantined"],
   deleted: ["bad", "deleted"],
 };
+const OF_ERASED = "An erased one is known only by its source and its whole id.";
 
 export const stateBadge = ({ state }) => badge(...STATES[state]);
+
+const isCalled = ({ id, path, title }, name) =>
+  [id, path, title].some((each) => each?.toLowerCase() === name.toLowerCase());
 
 /** The first page that has any. */
 async function find(name, source, cursor) {
@@ -39,16 +43,24 @@ export function documentChooser(page, fields, verb, render) {
 
   async function load() {
     if (source && id) return render({ source, id });
-    const found = await find((name ?? id).trim(), source?.trim(), cursor);
-    const isOnly = found.documents.length === 1 && !found.next_cursor && !cursor;
-    return isOnly ? render(found.documents[0]) : choices(found, page, fields);
+    const typed = { source: source?.trim(), id: (name ?? id).trim() };
+    const found = await find(typed.id, typed.source, cursor);
+    const list = () => choices(found, page, fields);
+    if (cursor) return list();
+    // One that merely has the words may not be the one that was meant.
+    if (found.documents.some((each) => isCalled(each, typed.id)))
+      return found.documents.length === 1 && !found.next_cursor ? render(found.documents[0]) : list();
+    // An erased one is not found, but its id still leads to its erasure.
+    const orList = (error) => (error.status === 404 ? list() : Promise.reject(error));
+    return typed.source ? render(typed).catch(orList) : list();
   }
 
   return [form, (name || id) && awaiting(load(), (content) => content, besideFields(form))];
 }
 
 function choices({ documents, next_cursor }, page, fields) {
-  if (documents.length === 0) return empty(fields.cursor ? "No other document matches" : "No document matches");
+  if (documents.length === 0)
+    return fields.cursor ? empty("No other document matches") : empty("No document matches", OF_ERASED);
   const row = (each) => [
     link(page, { source: each.source, id: each.id }, each.title ?? each.path ?? each.id),
     each.source,

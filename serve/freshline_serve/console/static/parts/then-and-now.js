@@ -14,7 +14,7 @@ import { passageSides, remark, sides } from "./sides.js";
 const CHANGES = {
   edited: ["warn", "edited"],
   withdrawn: ["bad", "withdrawn"],
-  expired: ["bad", "expired", "It is outside its period of validity."],
+  expired: ["bad", "outside its validity", "It is outside its period of validity."],
   superseded: [
     "bad",
     "no longer in force",
