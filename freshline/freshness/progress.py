@@ -62,10 +62,8 @@ class Loads:
 
     def _embedding(self, source: str) -> Progress:
         """The sources share one queue, so each is done once all that is ahead of its last passage is."""
-        (left, through), passages = (
-            self._line[source],
-            documents.counts(self._connection, self._tenant, source).passages,
-        )
+        left, through, _ = self._line[source]
+        passages = documents.counts(self._connection, self._tenant, source).passages
         share = self._embedding_per_s and self._embedding_per_s * left / through
         return _progress("embedding", max(passages - left, 0), max(passages, left), share)
 
@@ -74,14 +72,15 @@ class Loads:
         return readings.count_awaiting_ocr(self._connection, self._tenant)
 
     @cached_property
-    def _line(self) -> dict[str, tuple[int, int]]:
+    def _line(self) -> dict[str, unembedded.Waiting]:
         return unembedded.line(self._connection, self._tenant, self._model)
 
     @cached_property
     def _embedding_per_s(self) -> float | None:
-        return per_second(
-            marks_of(_embeddings(self._connection, self._tenant, self._model, self._now_us)), self._now_us
-        )
+        """Since the oldest passage was queued. Before that, the embedder may have stood idle between its commits."""
+        since_us = min(each.since_us for each in self._line.values())
+        commits = _embeddings(self._connection, self._tenant, self._model, self._now_us)
+        return per_second(marks_of(each for each in commits if each[0] >= since_us), self._now_us)
 
 
 def load_of(ledger: Ledger, tenant: str, source: str) -> Progress | None:

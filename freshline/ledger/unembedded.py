@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import accumulate
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -45,7 +46,7 @@ _BEHIND = sa.select(queue.c.number).where(_THESE, queue.c.lane > sa.bindparam("i
 _PASSAGES = sa.cast(sa.func.coalesce(sa.func.sum(queue.c["count"]), 0), sa.BigInteger)
 _AWAITING = sa.select(queue.c.source, _PASSAGES, sa.func.min(queue.c.queued_us)).where(_MINE).group_by(queue.c.source)
 _PLACE = queue.c["lane", "queued_us", "source"]
-_LINE = sa.select(queue.c.source, _PASSAGES).where(_MINE).group_by(*_PLACE).order_by(*_PLACE)
+_LINE = sa.select(queue.c.source, _PASSAGES, queue.c.queued_us).where(_MINE).group_by(*_PLACE).order_by(*_PLACE)
 _DOCUMENTS = sa.select(queue.c.document, queue.c.source).where(_MINE, among(queue.c.source))
 _LACKING = (
     sa.select(documents.c.source, *passages.c["number", "count", "document"])
@@ -162,13 +163,21 @@ def awaiting(connection: Connection, tenant: str, model: str) -> dict[str, tuple
     return {source: (count, since_us) for source, count, since_us in rows}
 
 
-def line(connection: Connection, tenant: str, model: str) -> dict[str, tuple[int, int]]:
-    """By source: how many passages, and how many of any source's come before the last of them or with it."""
-    found: dict[str, tuple[int, int]] = {}
+class Waiting(NamedTuple):
+    passages: int
+    through: int
+    """How many of any source's come before the last of them, or with it."""
+    since_us: int
+
+
+def line(connection: Connection, tenant: str, model: str) -> dict[str, Waiting]:
+    """By source."""
+    found: dict[str, Waiting] = {}
     through = 0
-    for source, count in connection.execute(_LINE, {"of": tenant, "for_model": model}):
+    for source, count, queued_us in connection.execute(_LINE, {"of": tenant, "for_model": model}):
         through += count
-        found[source] = found.get(source, (0, 0))[0] + count, through
+        before = found.get(source, Waiting(0, 0, queued_us))
+        found[source] = Waiting(before.passages + count, through, min(before.since_us, queued_us))
     return found
 
 

@@ -80,6 +80,19 @@ def test_a_source_waits_only_for_what_is_ahead_of_it_in_the_queue(world):
     assert [world.status(name).progress.eta_s for name in ("kb", "later")] == pytest.approx([1, 41], rel=0.1)
 
 
+def test_a_load_is_not_timed_by_the_stray_edits_before_it(world):
+    world.source()
+    for n in range(6):
+        world.send(upsert(f"edit {n}", f"edit {n}"))
+        embed(world, 1, 0)
+        world.clock.advance(5)
+    world.send(*(upsert(str(n), f"text {n}") for n in range(60)))
+    assert world.status("kb").progress.eta_s is None
+    for _ in range(3):
+        embed(world, 10, 1)
+    assert world.status("kb").progress.eta_s == pytest.approx(3, rel=0.1)
+
+
 def test_files_that_wait_for_ocr_are_not_counted_as_read(world, tmp_path, monkeypatch):
     def parse(payload, filename, wait_for_ocr, parse=world.ingest._parser.parse):
         if not wait_for_ocr and payload != b"Typed.":
