@@ -22,7 +22,7 @@ from tests.cluster.servers import running_postgres
 _URL_VARIABLE = "FRESHLINE_BENCH_DATABASE"
 _ROWS = {"url_env": _URL_VARIABLE, "key": "id", "class": "realtime", "columns": {"text": "body"}}
 _RATES, _COMMITS_PER_S = (100, 1_000), 50
-_LOADING_S = 7_200
+_LOADING_S, _PHASE_S = 7_200, 30
 
 
 def run(bench: Bench) -> Iterator[Figure]:
@@ -41,7 +41,14 @@ def _measure(bench: Bench, service: Service, size: int, small: dict[int, Baselin
     for rate in _RATES:
         times = _times_ms(bench, service, size, rate, bench.size(102, 6))
         p95, work = percentile(times, 95), f"Commit to served, p95, {size:,} rows, {rate:,} changing a second"
-        yield Figure(work, p95, "ms", Target("at most", 250), small.get(rate), f"p50 {percentile(times, 50):.0f} ms")
+        yield Figure(
+            work,
+            p95,
+            "ms",
+            Target("at most", 250),
+            small.get(rate),
+            f"{len(times)} commits; p50 {percentile(times, 50):.0f} ms",
+        )
         small.setdefault(rate, Baseline(f"{size:,} rows", p95))
     listed = _ROWS | {"kind": "sql", "query": "select * from tickets"}
     service.data.with_name(f"{service.data.name}.yaml").write_text(yaml.safe_dump({"sources": {CORPUS: listed}}))
@@ -77,7 +84,9 @@ def _times_ms(bench: Bench, service: Service, size: int, rate: int, edits: int) 
         def write(text: str) -> None:
             connection.execute("update tickets set body = %s where id = 0", [text])
 
-        return edit_times_ms(service.client, write, bench.sentences[:edits])
+        until = time.monotonic() + _PHASE_S
+        texts = (text for at, text in enumerate(bench.sentences[:edits]) if at < 5 or time.monotonic() < until)
+        return edit_times_ms(service.client, write, texts)
 
 
 @contextmanager

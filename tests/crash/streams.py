@@ -114,6 +114,7 @@ def main():
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     rng = random.Random(args.seed)
     victims = [*VICTIMS, *rng.choices([*VICTIMS], [*VICTIMS.values()], k=args.kills)][: args.kills]
 

@@ -90,6 +90,7 @@ def _state(source: SourceStatus) -> Part:
     faults = {
         f"late: {source.late_stage}": source.late_stage,
         "stale": source.stale,
+        "watermark held": source.log and source.watermark_held,
         "removals held" if source.last_scan and source.last_scan.held else "failing": source.last_error,
         "objective breached": source.slo.state == "breached",
         "access objective breached": source.slo.access.state == "breached",
