@@ -3,7 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -17,7 +17,7 @@ from freshline.ledger.database import Connection
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
 from freshline.ledger.sources import Policy, sources_at
-from freshline.query.members import Kept, read_kept
+from freshline.query.members import Kept, has_editions, read_kept
 
 _keys: LRUCache[tuple[str, str, int], list[int]] = LRUCache(200_000)
 """Of versions, by ledger, tenant and number."""
@@ -41,6 +41,12 @@ class Kindred:
         self.ledger, self.connection, self.tenant = ledger, connection, tenant
         self._policy = lru_cache(64)(partial(states.policy_at, connection, tenant))
         self._by_source: dict[str, dict[int, list[int]]] = {}
+
+    @cached_property
+    def without_editions(self) -> set[str]:
+        """The names of such sources. Their documents replace nothing, and a table may change by the second."""
+        sources = sources_at(self.connection, self.tenant, NEVER, {})
+        return {name for name, each in sources.items() if not has_editions(each.policy)}
 
     def read(self, versions: Collection[int]) -> list[Kept]:
         return [*read_kept(self.ledger, self.tenant, set(versions))]

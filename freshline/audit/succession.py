@@ -54,7 +54,7 @@ class Successions:
         for page in takewhile(lambda _: self._cited, turning):
             kept = {each.member.version: each for each in self._kindred.read({each.version for each in page})}
             for version, time_us, position in page:
-                if new := kept.get(version):
+                if (new := kept.get(version)) and new.member.source not in self._kindred.without_editions:
                     # One page tells of its release as well as all do.
                     own = [key for key in new.member.marks.keys if key not in releases]
                     releases.update(key for key in own if key & RELEASE)

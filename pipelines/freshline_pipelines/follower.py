@@ -90,6 +90,8 @@ class LogFollower:
             stream = self._start_over(stream, follower)
             self._log = self._connector.follow(stream.cursor, follower)
         self._stream = stream
+        if self._connector.IS_LISTED and self._connector.LOG == "whole":
+            reader.ingest.warm()
         cursors.commit(*self._this, stream, stream._replace(is_released=False), {})  # It may have been, meanwhile.
         if not (stream.cursor or self._connector.IS_LISTED):
             self._start_empty()

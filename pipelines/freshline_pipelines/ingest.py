@@ -14,6 +14,7 @@ from freshline.shards.changes import Change, Committer, Content, Extracted, Extr
 from freshline.shards.extractor import Extractor, readied
 from freshline.shards.routing import batches
 from freshline.telemetry import carrier, continuing, span
+from freshline.text.languages import AUTO
 from freshline_pipelines.connectors.contract import Busy, Connector, Item, Record, SourceError, Vanished
 from freshline_pipelines.parsers import NeedsOcr, ParseError, Parser, parser_version
 
@@ -49,6 +50,10 @@ class Ingest:
         self._parser = Parser(ocr=ocr)
         self._awaiting_ocr: dict[tuple[str, str, str], int] = {}
         """The position of each document's latest scan, by tenant, source and id, in order of arrival."""
+
+    def warm(self) -> None:
+        """Loads the tokenizer and the languages' words, which the first change would otherwise wait for."""
+        self._extractor().extract("", "", None, "Der erste Text.", AUTO)
 
     def parser_version(self, filename: str) -> str:
         return parser_version(filename, self._ocr)
