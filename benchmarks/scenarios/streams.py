@@ -21,8 +21,8 @@ from tests.cluster.servers import running_postgres
 
 _URL_VARIABLE = "FRESHLINE_BENCH_DATABASE"
 _ROWS = {"url_env": _URL_VARIABLE, "key": "id", "class": "realtime", "columns": {"text": "body"}}
-_RATES, _COMMITS_PER_S = (100, 1_000), 50
-_LOADING_S, _PHASE_S = 7_200, 30
+_RATES, _COMMITS_PER_S = (100, 500, 1_000), 50
+_LOADING_S, _PHASE_S, _POLL_S = 7_200, 30, 0.03
 
 
 def run(bench: Bench) -> Iterator[Figure]:
@@ -86,7 +86,7 @@ def _times_ms(bench: Bench, service: Service, size: int, rate: int, edits: int) 
 
         until = time.monotonic() + _PHASE_S
         texts = (text for at, text in enumerate(bench.sentences[:edits]) if at < 5 or time.monotonic() < until)
-        return edit_times_ms(service.client, write, texts)
+        return edit_times_ms(service.client, write, texts, _POLL_S)
 
 
 @contextmanager

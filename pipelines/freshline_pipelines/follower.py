@@ -45,6 +45,7 @@ class LogFollower:
         self._opened_us = self._checkpoint_us = 0
         self._committer = ThreadPoolExecutor(1, f"committing {reader.name}")
         self._committing: Future[object] | None = None
+        self._previous: Delta | None = None
         self._has_news = False
         self._asked: object = None
         self._failures = 0
@@ -69,7 +70,7 @@ class LogFollower:
         return max(self._interval_s / _POLLS_PER_INTERVAL, 1, (time.monotonic() - started) * _RESTS_PER_POLL)
 
     def close(self) -> None:
-        opened, self._log, self._committing = self._log, None, None
+        opened, self._log, self._committing, self._previous = self._log, None, None, None
         if opened:
             opened.close()
 
@@ -127,11 +128,14 @@ class LogFollower:
                 current.set_attribute("changes", len(delta.listing.items) + len(delta.removed) + len(delta.events))
                 if not self._connector.IS_LISTED:
                     self._commit_events(delta)
-                elif not self._commit(delta, last, started_us):
+                elif not self._commit(opened, delta, last, started_us):
                     return False
+                elif self._connector.LOG == "whole" and not delta.needs_listing:
+                    self._previous = delta  # Its cursor can wait for the next, which is read meanwhile.
+                    return True
         return self._checkpoint(opened, delta) if self._is_due(delta) else True
 
-    def _commit(self, delta: Delta, last: int, started_us: int) -> bool:
+    def _commit(self, opened: Log, delta: Delta, last: int, started_us: int) -> bool:
         """It is read and split while the one before is being committed, so its generation is given to it afterwards."""
         reader, canary = self._reader, self._connector.canary_locator
         scan = reader.new_pass(0, confirmed_us(delta.listing, started_us))
@@ -140,6 +144,8 @@ class LogFollower:
         changes = [(Change("delete", id, now_us, changed_at=at, sighting=sighting), False) for id, at in gone]
         changes += reader.ingest.fetch(scan, [(it, False) for it in delta.listing.items if it.locator != canary])
         self._await_commit()
+        if self._previous and self._is_due(self._previous) and not self._checkpoint(opened, self._previous):
+            return False
         with ExitStack() as held:
             held.enter_context(reader.committing)
             assert self._stream
@@ -192,7 +198,8 @@ class LogFollower:
         if (after != before or delta.reached) and not cursors.commit(*self._this, before, after, delta.reached):
             return False
         self._stream, self._checkpoint_us, self._has_news = after, self._ledger.clock(), False
-        opened.committed()
+        self._previous = None
+        opened.committed(delta.cursor)
         if delta.needs_listing or (confirms and self._asked != (owed,) and cursors.needs_scan(*self._this)):
             self._ask_for_scan()
         self._asked = (owed,)

@@ -203,8 +203,8 @@ class Log(ABC):
     @abstractmethod
     def read(self) -> Delta: ...
 
-    def committed(self) -> None:  # noqa: B027
-        """The last delta and its cursor are durable, so the source need not keep what came before."""
+    def committed(self, cursor: Mapping[str, Any]) -> None:  # noqa: B027
+        """It is durable with all its changes, so the source need not keep what came before."""
 
     def close(self) -> None:  # noqa: B027
         pass

@@ -128,9 +128,9 @@ class TableLog(Log):
         delta.needs_listing, self._needs_listing = delta.needs_listing or self._needs_listing, False
         return delta
 
-    def committed(self) -> None:
+    def committed(self, cursor: Mapping[str, Any]) -> None:
         with explaining():
-            self._stream.report(self._given)
+            self._stream.report(to_lsn(cursor["lsn"]))
 
     def close(self) -> None:
         for each in self._opened:
