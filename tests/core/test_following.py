@@ -189,7 +189,8 @@ class TestCanaries:
         world.source("jammed")
         world.source("hung", kind="folder", declared=True)
         head = world.ledger.tip(TENANT)
-        watching = self.monitor(world, {"hung": SimpleNamespace(takes_a_turn=lambda _: False)}, ["jammed"])
+        hung = SimpleNamespace(takes_a_turn=lambda _: False, connector=SimpleNamespace(canary_locator=None))
+        watching = self.monitor(world, {"hung": hung}, ["jammed"])
         until(lambda: len(self.results(world)) == 3, watching.canaries)
         results = self.results(world)
         assert {name: each["late_stage"] for name, each in results.items()} == {

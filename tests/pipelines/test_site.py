@@ -1,9 +1,11 @@
 import gzip
 import shutil
 import time
+from types import SimpleNamespace
 
 import pytest
 
+from freshline_pipelines.connectors.common import crawl
 from freshline_pipelines.connectors.contract import SourceError
 from tests.pipelines.scanning import Source
 from tests.pipelines.stand_ins import Website
@@ -152,7 +154,7 @@ def test_nothing_is_asked_for_while_robots_txt_cannot_be_read(site, website, ser
 
 @pytest.mark.parametrize(("robots", "delay_s"), [(b"", 50), (b"User-agent: freshline\nCrawl-delay: 70", 70)])
 def test_it_paces_itself(site, website, monkeypatch, robots, delay_s):
-    monkeypatch.setattr(time, "sleep", (waits := []).append)
+    monkeypatch.setattr(crawl, "time", SimpleNamespace(sleep=(waits := []).append, monotonic=time.monotonic))
     website.pages["/robots.txt"] = robots
     site(delay="50s")
     assert waits == [pytest.approx(delay_s, abs=9)] * 3

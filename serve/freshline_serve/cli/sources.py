@@ -63,7 +63,7 @@ def _show_deleted(deleted: DeletedSource) -> None:
 
 def _show_manifest(manifest: ScanManifest) -> None:
     counts = [f"{number:,} {name}" for name in _COUNTS if (number := getattr(manifest, name))]
-    if manifest.checksum:  # A topic has no listing, and nor has a scan that failed.
+    if manifest.checksum or manifest.listed:  # A topic has no listing, and nor has a scan that failed.
         say((f"{manifest.source}: ", "bold"), ", ".join([f"{manifest.listed:,} listed", *counts]))
     if manifest.complete:
         say(("complete", "green"), f", watermark {when(manifest.watermark)}")
