@@ -6,7 +6,6 @@ writes with lower ones. Tickets are counted in the database, so no clock can reo
 """
 
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -69,8 +68,8 @@ class Arrivals:
         return [results[place] for place in range(len(steps))]
 
     def _pulse(self) -> None:
-        while True:
-            time.sleep(_PULSE_S)
+        never = threading.Event()
+        while not never.wait(_PULSE_S):
             for arrival in self.under_way.copy():
                 arrival.pulse()
 

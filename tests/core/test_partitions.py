@@ -21,7 +21,7 @@ def stalled(world):
 
 
 def test_a_stalled_partition_makes_the_source_stale_and_an_idle_one_does_not(world):
-    assert world.beat(partition="north").watermark is None
+    assert (world.beat(partition="north").watermark, world.status().staleness_s) == (None, None)
     assert world.beat(partition="south").watermark == world.status().partitions[0].watermark
     world.clock.advance(61)
     world.beat(partition="north")

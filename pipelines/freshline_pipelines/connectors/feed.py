@@ -18,6 +18,7 @@ from freshline_pipelines.connectors.common.cells import to_moment
 from freshline_pipelines.connectors.common.settings import Metadata, digest
 from freshline_pipelines.connectors.common.web import DownloadSettings
 from freshline_pipelines.connectors.contract import Connector, Item, Known, Listing, Record, SourceError
+from freshline_pipelines.counting import report
 from freshline_pipelines.parsers.html import fragment_to_markdown
 from freshline_pipelines.parsers.parsed import one_line, tidy
 
@@ -83,6 +84,7 @@ class Feed(Connector[FeedSettings]):
         records: dict[str, Record] = {}
         dates: dict[str, _Dates] = {}
         for number, entry in enumerate(feed.entries, 1):
+            report(number, len(feed.entries))
             record = self._record(dict(entry), base or feed.feed.get("link", ""))
             if not (id_ := one_line(entry.get("id")) or entry.get("link") or record.title):
                 listing.skipped.append((f"entry {number}", "it has no id, link or title"))

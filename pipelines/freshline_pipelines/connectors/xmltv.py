@@ -16,6 +16,7 @@ from freshline_pipelines.connectors.common.cells import to_moment
 from freshline_pipelines.connectors.common.settings import Metadata, Zone, digest
 from freshline_pipelines.connectors.common.web import DownloadSettings, unzipped
 from freshline_pipelines.connectors.contract import Connector, Item, Known, Listing, Record, SourceError
+from freshline_pipelines.counting import report
 from freshline_pipelines.parsers.parsed import one_line
 
 _TIME = re.compile(r"(\d{8})(\d\d|\d{4}|\d{6})? *([-+]\d\d:?\d\d|[A-Z]+)?")
@@ -69,7 +70,8 @@ class Xmltv(Connector[XmltvSettings]):
         programmes = self._programmes(guide)
         starts = _starts_by_channel(programmes)
         items: dict[str, Item] = {}
-        for programme in programmes:
+        for number, programme in enumerate(programmes, 1):
+            report(number, len(programmes))
             if (id_ := programme.id) in items:
                 listing.duplicate_keys.append(id_)
                 continue

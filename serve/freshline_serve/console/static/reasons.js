@@ -20,8 +20,8 @@ const WORDINGS = [
   [/, or have the source set to `originals: readers`/, " instead"],
   [/^send \S+ a heartbeat$/, "the program that sends it has not reported since"],
   [/^run `freshline sync \S+`$/, "no scan has confirmed it since"],
-  [/run `freshline sync --force`$/, "whoever runs the service can accept it with a forced sync"],
-  [/`freshline sync --force`(?= drops)/, "a forced sync, by whoever runs the service,"],
+  [/run `freshline sync SOURCE --force`( to accept that order)?$/, "whoever runs the service can accept it with a forced sync"],
+  [/`freshline sync SOURCE --force`(?= drops)/, "a forced sync, by whoever runs the service,"],
 ];
 const FOR_PROGRAMS = /`(freshline |GET |valid_at`)/;
 

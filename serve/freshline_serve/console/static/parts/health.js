@@ -45,10 +45,7 @@ export function problemsOf({ last_error, watermark_held, canary }) {
   return [...new Set([last_error, watermark_held, canary?.error])].filter(Boolean).map(plainly);
 }
 
-/** Without a watermark the status counts from the last arrival, which says nothing of another partition. */
-export function watermarkAge({ staleness_s, watermark, partitions }) {
-  return staleness_s === null || (partitions.length > 0 && !watermark) ? "never" : ago(staleness_s);
-}
+export const watermarkAge = ({ staleness_s }) => (staleness_s === null ? "never" : ago(staleness_s));
 
 /** A listing's total is of what it knows so far, so its end may be later. */
 export function load({ stage, done, total, per_second, eta_s }) {
