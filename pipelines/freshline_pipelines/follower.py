@@ -130,8 +130,8 @@ class LogFollower:
                     self._commit_events(delta)
                 elif not self._commit(opened, delta, last, started_us):
                     return False
-                elif self._connector.LOG == "whole" and not delta.needs_listing:
-                    self._previous = delta  # Its cursor can wait for the next, which is read meanwhile.
+                elif self._connector.LOG == "whole" and self._checkpoint_us and not delta.needs_listing:
+                    self._previous = delta  # But for the first, its cursor waits until the next has been read.
                     return True
         return self._checkpoint(opened, delta) if self._is_due(delta) else True
 

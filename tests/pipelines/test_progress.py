@@ -153,6 +153,13 @@ def test_a_listing_counts_files_rows_and_pages(tmp_path, server):
     assert listed(kind="folder", path="docs") == (2, None)
     tally = Tally()
     assert listed(kind="table", path="rows.csv", key="id") == (3, None)
+    programme = '<programme channel="a" start="2026010{}100000 +0000"><title>News</title></programme>'
+    entries = "".join(f"<item><guid>{id}</guid><title>News</title></item>" for id in "ab")
+    write(tmp_path, {"guide.xml": f"<tv>{programme.format(1)}{programme.format(2)}</tv>"})
+    write(tmp_path, {"feed.xml": f'<rss version="2.0"><channel>{entries}</channel></rss>'})
+    for kind, path in (("xmltv", "guide.xml"), ("feed", "feed.xml")):
+        tally = Tally()
+        assert listed(kind=kind, path=path) == (2, 2)
     website, tally, seen, server.answer = Website(), Tally(), [], answer
     website.pages = {"/": '<a href="a">A</a> <a href="b">B</a>', "/a": "<p>Apples", "/b": "<p>Beans"}
     assert (listed(kind="site", url=f"{server.home}/", delay=0), seen[-1]) == ((3, 3), (2, 3))

@@ -106,7 +106,7 @@ def test_a_stream_that_waits_for_an_event_is_not_called_healthy(page, api):
 
 def test_a_topic_is_not_said_to_be_unchanged_or_unreadable_and_has_a_remedy(page, api):
     status = api.call("GET", "/v1/status")
-    now, held = status["generated_at"], "it cannot be read; if it changed nothing, run `freshline sync --force`"
+    now, held = status["generated_at"], "it cannot be read; if it changed nothing, run `freshline sync SOURCE --force`"
     scan = ScanManifest(source="kb", generation=1, started_at=now, complete=True).model_dump(mode="json")
     status["sources"]["kb"] |= {
         "kind": "kafka",

@@ -47,10 +47,14 @@ def test_a_backup_of_sqlite_gives_the_same_answers_on_the_cluster(service, backu
 
 def test_a_backfill_that_is_killed_midway_resumes_and_embeds_nothing_twice(service, cluster, traffic):
     api = service.root
-    corpus.write_notes(service.folder / "notes", NOTES, DISTINCT_NOTES)
+    # Two workers may each embed a text that neither has stored yet, so the one that repeats is there beforehand.
+    corpus.write_notes(notes := service.folder / "notes", 1, 1)
+    api.call("POST", "/v1/sources/notes/sync", wait="embedded")
+    corpus.write_notes(notes, NOTES, 1)
+    corpus.write_notes(notes, DISTINCT_NOTES, DISTINCT_NOTES)
     with traffic():
         job_id = submit(service, "notes")
-        eventually(lambda: api.status("notes")["documents"], timeout_s=240, pause_s=0.1)
+        eventually(lambda: api.status("notes")["documents"] > 1, timeout_s=240, pause_s=0.1)
         for process in cluster.processes(DRIVER):
             with suppress(psutil.NoSuchProcess):  # Its shell may have gone with it.
                 process.kill()
@@ -62,7 +66,7 @@ def test_a_backfill_that_is_killed_midway_resumes_and_embeds_nothing_twice(servi
             "ray.scripts.scripts", "job", "submit", "--", sys.executable, "-m", DRIVER, "backfill", "notes"
         )
     assert f"listed {NOTES}: " in output
-    assert f"{NOTES} added" not in output
+    assert f"{NOTES - 1} added" not in output
     status = api.status("notes")
     assert (status["documents"], status["vectors_pending"], status["passages_embedded"]) == (NOTES, 0, DISTINCT_NOTES)
 
