@@ -25,7 +25,7 @@ from freshline.editions.words import GAP, any_of, ends_in, fold, has, kinds_in, 
 Said = dict[str, Any]
 """Some of `status`, `number`, `label`, `effective`, `until`, `issued`, `due`, `recalls`, `approved`, `replaces`,
 `successors`, `instead`, `covers`, `covers_until`, `is_captioned`, `is_interim`, `reverts`, `amends`, `years`, `owner`,
-`party`, `is_personal`, `released`, `published`,
+`party`, `holder`, `is_personal`, `released`, `published`,
 `kind`, `heading`, `code`, `revised` and `is_product`. It is stored, so its values are plain."""
 
 _FOOT_CHARS, _BANNER_LINES, _PROSE_CHARS = 300, 6, 140
@@ -43,6 +43,7 @@ _SITE_NAME = re.compile(r" [|·–—-] ")
 _OWNER = re.compile(
     r"(?:(?:page |document |policy )?owner|owned by|maintained by|issued by|department|team): (.{2,60})"
 )
+_PARTIES = ("parties", "people", "holders")
 _PARTY = re.compile(r"(?P<colon>:?)\s+(?P<name>[^\[_].{0,60}?)(?=[,;|]|\. |\s{2}| [\w-]+:|\.?$)")
 _AMBIGUOUS_DAY = re.compile(r"(?:0?\d|1[0-2])[/.-](?:0?\d|1[0-2])[/.-]")
 _SHORT_STAMP = re.compile(r"(rev\w*\.? \d\d)/(?=\d\d(?![\d/]))")
@@ -154,8 +155,8 @@ def read_head(title: str | None, text: str) -> Said:
             said |= {} if number is None else {"reverts": list(number)}
         if ":" in line and (owner := _OWNER.match(line)):
             said.setdefault("owner", " ".join(words(owner[1])))
-        if "party" not in said and not kinds.isdisjoint(("parties", "people")) and (party := _party(line)):
-            said |= {"party": party, "is_personal": bool(pattern("people").match(line))}
+        if "party" not in said and not kinds.isdisjoint(_PARTIES):
+            _read_party(written, line, said)
         if "amends" not in said and not kinds.isdisjoint(("amending", "rising")):
             _read_change(line, said)
         if "this" in kinds and phrases.own_kind.search(line):
@@ -201,12 +202,19 @@ def _heading(title: str | None, lines: list[str]) -> str | None:
     return first if _TITLE.fullmatch(first) and not fields.match(fold(first)) else None
 
 
-def _party(line: str) -> list[str]:
+def _read_party(written: str, line: str, said: Said) -> None:
     """The telling words of the name that a field or a greeting gives. A blank form has none."""
-    field = pattern("parties", "people").match(line)
+    field = pattern(*_PARTIES).match(line)
     found = field and _PARTY.match(line, field.end())
     named = words(found["name"]) if field and found and (found["colon"] or field[0] == "dear") else []
-    return [word for word in named if not pattern("anyone").fullmatch(word)]
+    if not (named := [word for word in named if not pattern("anyone").fullmatch(word)]):
+        return
+    if pattern("holders").match(line):
+        said.setdefault("holder", named)
+    elif not pattern("people").match(line):
+        said["party"] = named
+    elif sum(word[0].isupper() for word in written.partition(":")[2].split()[:3]) > 1:  # Not "Child: Half price".
+        said |= {"party": named, "is_personal": True}
 
 
 def _read_change(line: str, said: Said) -> None:

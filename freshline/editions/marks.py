@@ -14,7 +14,7 @@ from freshline.editions.labels import REVISION, Day, Number, first_date, is_two_
 from freshline.editions.lines import DAYS
 from freshline.editions.names import OF_ARCHIVES, SURE, UNSURE, Name, Place, Status, read_name, read_place, surest
 from freshline.editions.notices import is_temporary
-from freshline.editions.words import any_of, fold, gist, has, pattern, words
+from freshline.editions.words import any_of, ends_in, fold, gist, has, pattern, words
 
 _EXTENSION = re.compile(r"(?:\.[A-Za-z][A-Za-z\d]{1,4})$")
 _PAGE_ID = re.compile(r"(?<=\S) [0-9a-f]{32}$")
@@ -229,7 +229,7 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         is_interim=bool((days["covers_until"] or days["until"]) and said.get("is_interim", is_temporary(own))),
         reverts=reverts,
         owner=said.get("owner"),
-        party=tuple(said.get("party", ())),
+        party=tuple(said.get("party") or said.get("holder", []) * ends_in(name.core, "filled")),
         revised=tuple(said.get("revised", ())) or None,
         released=days["released"] or (None if said.get("revised") else days["published"]),
         is_personal=bool(said.get("is_personal")),

@@ -4,7 +4,7 @@
 
 en:
   # Statuses. The second list of each is of words that often mean something else, and count only beside another edition.
-  draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion) )?draft, wip, work in progress, not (yet )?(approved(?! for (?!(issue|release|publication|distribution|circulation|use)(?!\s(?!until|yet)\w)))|final|signed|adopted|ratified), unapproved, (out |issued )?for (comment|consultation|discussion(?! with (?!(the )?(union|board|committee|trustees|council)))|review),
+  draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion) )?draft, wip, work in progress, not (yet )?(approved(?! for (?!issue|release|publication|(distribution|circulation)(?! (outside|to))|use(?! (outside|in|by|on|with|at|as))))|final|signed|adopted|ratified), not yet approved, unapproved, (out |issued )?for (comment|consultation|discussion(?! with (your|new|(the |each )?(patient|customer|client|family)))|review),
     not for construction, (approved|authori[sz]ed|ratified|signed off)( by| on)? (pending|awaiting|not yet|tb[acd])
   maybe_draft: drafts, proposals?, proposed( (changes?|amendments?|revisions?|updates?|wording|text|version))?, consultation, (in|under) (review|consultation), in progress, pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
     rejected, working (drafts|cop(y|ies)|folder|files|documents), straw(man| man), redlined?, \w\w edits, track(ed)? changes, scratch(pad)?,
@@ -21,11 +21,11 @@ en:
   paused: recalled, retracted, yanked, rolled back, suspended, on hold, postponed, shelved, abandoned, (issued|published|sent) in error, ignore, wrong,
     never (issued|used|adopted|implemented|introduced|went live), not (used|implemented|proceeding), did not go ahead
   # What an owner writes above a text that is not agreed, and above one that has had its day. These too count only beside another edition.
-  draft_notices: (not|never)( yet)?( been)? (agreed|accepted|approved(?! for (?!(issue|release|publication|distribution|circulation|use)(?!\s(?!until|yet)\w)))|adopted|issued|released|ratified|signed|authori[sz]ed|voted|decided|cleared|(seen|checked|reviewed) by),
+  draft_notices: (not|never)( yet)?( been)? (agreed|accepted|approved(?! for (?!issue|release|publication|(distribution|circulation)(?! (outside|to))|use(?! (outside|in|by|on|with|at|as))))|adopted|issued|released|ratified|signed|authori[sz]ed|voted|decided|cleared|(seen|checked|reviewed) by),
     (not|never)( yet)? (been|gone) (to|before) the, (voted|turned)( this| it)? down, not yet (in (force|effect|use)|live), (nothing|none of this)( here)? (is|has been) (agreed|approved|decided),
     (proposed|suggested|tentative|provisional)( \w+)? (wording|text|language|figures|numbers|changes|edits|rates|prices|version), (indicative|illustrative) (wording|figures|numbers),
     without prejudice(?! to), (subject to(?! (your |a |the )?(line )?(manager|supervisor|credit))|awaiting|pending|still needs?|waiting (for|on))( \w+){0,3} (approval|ratification|sign off|signature|vote)(?! (limit|threshold|level|rule|process|procedure)),
-    (do not|don t) quote(?! (?!to|or|yet)\w), for discussion(?! with (?!(the )?(union|board|committee|trustees|council))), (effective( date| from)?|date of issue|(issue|approval) date) (date )?(tb[acd]|to be (agreed|confirmed|decided|set)|xx)
+    (do not|don t) quote(?! (?!to|or|yet)\w), for discussion(?! with (your|new|(the |each )?(patient|customer|client|family))), (effective( date| from)?|date of issue|(issue|approval) date) (date )?(tb[acd]|to be (agreed|confirmed|decided|set)|xx)
   notices: (nobody|no one|we no longer|we don t) (maintains?|updates?|looks? after) this, (no longer|not)( being)? (maintained|updated|kept up to date),
     this \w+ (is|may be|might be) (out of date|outdated|stale|old), this (copy|print) is (super[sc]eded|obsolete|withdrawn),
     (has|have) moved, you (re|are)( currently)? (reading|viewing|browsing|looking at)( \w+){0,12} (old|older|outdated|archived|previous|end of life|no longer)( version)?,
@@ -79,9 +79,11 @@ en:
     (weekly|monthly|quarterly) updates?, letters?, memos?, papers?, (annual|bank|financial|slavery) statements?,
     amendments?, addend(um|a), magazines?
   # These are filled in for one party each, whom a field may name.
-  filled: forms?, agreements?, contracts?, quotes?, quotations?, estimates?, confirmations?, certificates?, checklists?, nda, licen[cs]es?
+  filled: forms?, agreements?, contracts?, quotes?, quotations?, estimates?, confirmations?, certificates?, checklists?, permits?, nda, licen[cs]es?
   parties: (customer|client|tenant|employee|candidate|guest|student|applicant|policyholder|account holder)( name)?, (bill|billed|ship|deliver|sold|awarded) to, dear
-  # These always name a person. In a rule or a manual, the others may name a role or a product.
+  # Of a rule, this names only its readers.
+  holders: issued to
+  # These name a person, if they give a name. In a rule or a manual, the others may name a role or a product.
   people: (patient|resident|service user|pupil|child)( name)?
   # These tell no party from another.
   anyone: name, here, tb[acd], n, a, or, of, the, and, all, valued, staff, sirs?, madam, m(r|rs|s|iss), dr, ltd, limited, plc, inc, llc, gmbh, team, everyone, families,

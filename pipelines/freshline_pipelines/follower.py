@@ -149,7 +149,8 @@ class LogFollower:
         with ExitStack() as held:
             held.enter_context(reader.committing)
             assert self._stream
-            noting = self._stream, self._stream._replace(cursor=self._stream.cursor | delta.ahead)
+            ahead = {} if delta.needs_listing else delta.ahead  # The old cursor has to show that, until it is owed.
+            noting = self._stream, self._stream._replace(cursor=self._stream.cursor | ahead)
             if not (generation := cursors.reserve(*self._this, last, delta.revision, noting)):
                 return False
             self._stream = noting[1]

@@ -44,6 +44,9 @@ def states(*files):
         ("draft", "Voted down at the AGM."),
         ("draft", "Status: Not approved for use"),
         ("draft", "Not approved for distribution"),
+        ("draft", "Not approved for issue to staff"),
+        ("draft", "Not yet approved for use by staff"),
+        ("draft", "For discussion with the Finance Committee"),
         ("draft", "Awaiting manager approval"),
         ("draft", "For discussion with the union"),
         ("future", "Publication date: 1 June 2030"),
@@ -327,6 +330,19 @@ def test_a_field_that_only_looks_like_a_numeral_or_a_party_keeps_no_editions_apa
 )
 def test_two_peoples_documents_stay_apart_whatever_their_marks(names):
     assert states([names[0], "Patient: Ann Lee"], [names[1], "Patient: Bob Ray"]) == ["current", "current"]
+
+
+@pytest.mark.parametrize(
+    ("name", "heads", "state"),
+    [
+        ("Certificate", ("Issued to: Ann Lee", "Issued to: Bob Ray"), "current"),
+        ("Fares", ("Child: £5", "Child: £6"), "superseded"),
+        ("Fares", ("Child: Free", "Child: Half price"), "superseded"),
+        ("Sepsis protocol", ("Patient: adults over 18", "Patient: adults over 16"), "superseded"),
+    ],
+)
+def test_only_a_name_makes_a_document_someones_own(name, heads, state):
+    assert states([f"{name} v1.md", heads[0]], [f"{name} v2.md", heads[1]]) == [state, "current"]
 
 
 def test_a_date_of_issue_says_when_the_year_in_a_name_begins():
