@@ -15,7 +15,7 @@ from freshline_pipelines.connectors.common.keys import list_rows
 from freshline_pipelines.connectors.common.pg_log import Key, TableLog, drop_slot, slot_of
 from freshline_pipelines.connectors.common.pg_table import Connection, Table, connect, describe, explaining, parse_url
 from freshline_pipelines.connectors.common.rows import Column, Row, RowConnector, RowMapper, RowSettings, key_parts
-from freshline_pipelines.connectors.common.settings import OneOrMore, Scalar, Text, Variable
+from freshline_pipelines.connectors.common.settings import OneOrMore, Scalar, Text, Variable, require_one_url
 from freshline_pipelines.connectors.contract import Delta, Follower, Known, Listing, Log, SourceError
 
 _ROWS_AT_ONCE = 2_000
@@ -39,17 +39,11 @@ class PostgresSettings(RowSettings):
 
     @model_validator(mode="after")
     def _can_be_followed(self) -> Self:
-        if (self.url is None) == (self.url_env is None):
-            raise ValueError("set either url or url_env")
+        require_one_url(self.url, self.url_env, lambda url: "password" in parse_url(url))
         if self.columns.snapshot_at:
             raise ValueError("columns.snapshot_at: the log says how recent the table is")
         if self.canary and not (self.key and set(self.key) <= set(map(RowMapper(self).name, self.canary.row))):
             raise ValueError("canary: set `key`, and give each of its columns a value under `row`")
-        try:
-            if self.url and "password" in parse_url(self.url):
-                raise ValueError("url: it holds a password; put the whole URL in a variable, and name that in url_env")
-        except SourceError as error:
-            raise ValueError(f"url: {error}") from None
         return self
 
 

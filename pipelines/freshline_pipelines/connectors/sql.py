@@ -13,7 +13,7 @@ from pydantic import model_validator
 from freshline.clock import Duration
 from freshline_pipelines.connectors.common.keys import list_rows
 from freshline_pipelines.connectors.common.rows import Row, RowConnector, RowSettings, key_parts
-from freshline_pipelines.connectors.common.settings import Text, Variable, secret
+from freshline_pipelines.connectors.common.settings import Text, Variable, require_one_url, secret
 from freshline_pipelines.connectors.contract import Delta, Follower, Known, Listing, Log, Polled, SourceError
 
 _ROWS_AT_ONCE = 2_000
@@ -38,13 +38,7 @@ class SqlSettings(RowSettings):
 
     @model_validator(mode="after")
     def _one_url(self) -> Self:
-        if (self.url is None) == (self.url_env is None):
-            raise ValueError("set either url or url_env")
-        try:
-            if self.url and _secrets(_parsed(self.url)):
-                raise ValueError("url: it holds a password; put the whole URL in a variable, and name that in url_env")
-        except SourceError as error:
-            raise ValueError(f"url: {error}") from None
+        require_one_url(self.url, self.url_env, lambda url: bool(_secrets(_parsed(url))))
         return self
 
 

@@ -1,6 +1,7 @@
 """Types for connectors' settings."""
 
 import os
+from collections.abc import Callable
 from datetime import date
 from hashlib import blake2b
 from typing import Annotated, TypeVar
@@ -36,6 +37,17 @@ def secret(variable: str) -> str:
     if not (value := os.environ.get(variable, "").strip()):
         raise SourceError(f"the environment variable {variable} is not set")
     return value
+
+
+def require_one_url(url: str | None, url_env: str | None, has_password: Callable[[str], bool]) -> None:
+    """For a validator. `has_password` raises `SourceError` if it cannot read the URL."""
+    if (url is None) == (url_env is None):
+        raise ValueError("set either url or url_env")
+    try:
+        if url and has_password(url):
+            raise ValueError("url: it holds a password; put the whole URL in a variable, and name that in url_env")
+    except SourceError as error:
+        raise ValueError(f"url: {error}") from None
 
 
 def digest(value: object) -> str:
