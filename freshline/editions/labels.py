@@ -98,7 +98,9 @@ def versions() -> re.Pattern[str]:
 
 
 def in_one_series(one: Number, other: Number) -> tuple[Number, Number]:
-    """Beside a letter from the end of the alphabet, V and X are letters too."""
+    """Beside a letter from the end of the alphabet, V and X are letters too. I may be 1, so neither is the later."""
+    if {one, other} == {number_of("i"), (1,)}:
+        return one, one
     letters: dict[Number, Number] = {number_of("v"): (number_of("w")[0] - 1,), number_of("x"): (number_of("w")[0] + 1,)}
     is_lettered = number_of("w") <= min(one, other) <= number_of("z")
     return (letters.get(one, one), letters.get(other, other)) if is_lettered else (one, other)

@@ -98,11 +98,15 @@ def _beyond_title(marks: Marks) -> set[str]:
 
 
 def _is_periodical(marks: Marks, alike: float) -> bool:
-    """It has its issue in its title, or a new text each time. A controlled document has a code or takes effect."""
+    """It has its issue for a name or in its title, or a new text each time.
+
+    A controlled document has a code or takes effect.
+    """
     if marks.is_rule or "issue" not in (marks.label or ""):
         return False
-    is_headed_so = marks.is_titled_as_edition and not (marks.codes or marks.effective or marks.status)
-    return is_headed_so or alike < OF_ONE_TEMPLATE
+    is_called_so = marks.is_titled_as_edition or not marks.name or ends_in(marks.name, "records")
+    has_code = any("issue" not in code and "#" not in code for code in marks.codes)
+    return (is_called_so and not (has_code or marks.effective or marks.status)) or alike < OF_ONE_TEMPLATE
 
 
 def _are_close_editions(a: Marks, b: Marks, alike: float) -> bool:

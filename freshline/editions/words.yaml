@@ -77,7 +77,7 @@ en:
     rota, roster, calendar, forecasts?, statistics, figures, blog, news, posts, inspections?, payslips?, timesheets?,
     (tenancy|lease|loan) agreements?, leases?, committee, standups?, stand ups?, syncs?, recaps?,
     (weekly|monthly|quarterly) updates?, letters?, memos?, papers?, (annual|bank|financial|slavery) statements?,
-    amendments?, addend(um|a), magazines?
+    amendments?, addend(um|a), magazines?, gazettes?, digests?
   # These are filled in for one party each, whom a field may name.
   filled: forms?, agreements?, contracts?, quotes?, quotations?, estimates?, confirmations?, certificates?, checklists?, permits?, nda, licen[cs]es?
   parties: (customer|client|tenant|employee|candidate|guest|student|applicant|policyholder|account holder)( name)?, (bill|billed|ship|deliver|sold|awarded) to, dear

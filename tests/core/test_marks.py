@@ -35,6 +35,8 @@ def judged(*files):
     [
         ("superseded", "Archive/Expenses policy 2021.docx", "Finance/Expenses policy 2025.docx"),
         ("superseded", "Travel v9.md", "Travel v10.md"),
+        ("superseded", "Leave policy/Issue I.md", "Leave policy/Issue II.md"),
+        ("superseded", "Kitchen cleaning issue 2.md", "Kitchen cleaning issue 3.md"),
         (
             "superseded",
             ("FN 14-23 Wind.md", "# Fleet Notice 14/23: Wind"),
@@ -215,6 +217,10 @@ def test_one_gives_way_to_the_other(state, other, in_force):
         [("On Ubuntu 22.04.md", "# On Ubuntu 22.04"), ("On Ubuntu 24.04.md", "# On Ubuntu 24.04")],
         [(f"Server {year} guide.md", f"# Server {year} guide\n" + f"Server {year}. " * 2) for year in (2019, 2022)],
         [("issue-101.md", "# Crash on start"), ("issue-102.md", "# Slow search")],
+        ["Issue I.md", "Issue II.md", "Issue III.md"],
+        ["tracker/issue-12.md", "tracker/issue-13.md"],
+        ["Gazette Issue 1.md", "Gazette Issue 2.md"],
+        ["Leave policy v1.md", "Leave policy version I.md"],
         ["Room 2.14.md", "Room 2.15.md", "10.0.0.1.md", "10.0.0.2.md", "Form 2040.pdf", "Form 2010.pdf"],
         ["Price list v2 SE.xlsx", "Price list v3 DK.xlsx"],
         ["Leave policy v2.docx", "Leave policy FINAL.docx"],
