@@ -18,6 +18,7 @@ from benchmarks.harness.offline import offline
 from benchmarks.harness.service import Service, freshline_up
 from freshline.client import Client
 from freshline.clock import system_clock
+from freshline.ledger.sources import Analysis
 from freshline.models import Embedder
 from freshline.models.runtimes import unit_length
 from freshline.shards.changes import Change, Content, Work
@@ -93,7 +94,7 @@ class Mixture:
 
 
 def _extracted(changes: list[Change]) -> list[Work]:
-    return [readied(change, _extractor, CORPUS, AUTO) for change in changes]
+    return [readied(change, _extractor, CORPUS, Analysis(AUTO)) for change in changes]
 
 
 @cache

@@ -50,6 +50,7 @@ def _measure(bench: Bench, service: Service, size: int, small: dict[int, Baselin
             f"{len(times)} commits; p50 {percentile(times, 50):.0f} ms",
         )
         small.setdefault(rate, Baseline(f"{size:,} rows", p95))
+    yield Figure(f"A transaction that writes all {size:,} rows, commit to served", _whole_table_s(service), "s")
     listed = _ROWS | {"kind": "sql", "query": "select * from tickets"}
     service.data.with_name(f"{service.data.name}.yaml").write_text(yaml.safe_dump({"sources": {CORPUS: listed}}))
     service.client.reload()
@@ -76,6 +77,19 @@ def _fill(bench: Bench, size: int) -> None:
 
 def _await_scan(service: Service) -> None:
     wait_until(lambda: service.client.status().sources[CORPUS].watermark, "the first scan", _LOADING_S, 5)
+
+
+def _whole_table_s(service: Service) -> float:
+    """One row gets a new text, and the others the one that they had."""
+    with _connect() as connection:
+        connection.execute("update tickets set body = case id when 0 then 'Rewritten wholesale.' else body end")
+    started = time.monotonic()
+
+    def is_served() -> bool:
+        return any("wholesale." in each.text for each in service.client.search("wholesale", rerank=False).evidence)
+
+    wait_until(is_served, "a search to return the transaction", _LOADING_S, 0.5)
+    return time.monotonic() - started
 
 
 def _times_ms(bench: Bench, service: Service, size: int, rate: int, edits: int) -> list[float]:

@@ -9,6 +9,7 @@ import ray
 
 from freshline.config import Config
 from freshline.layout import Shard
+from freshline.ledger.sources import Analysis
 from freshline.shards.desk import CAPACITY, Desk
 from freshline.shards.routing import Reply, Request
 from freshline.shards.writer import Prepared, prepare
@@ -35,7 +36,7 @@ class Owner:
 
     def warm(self) -> None:
         with self._desk.in_use():
-            self._context.extractor().extract("", "", None, "Loads the tokenizer.", "en")
+            self._context.extractor().extract("", "", None, "Loads the tokenizer.", Analysis("en"))
 
     def prepare(self, tenant: str, request: Request) -> Prepared:
         with self._desk.in_use():

@@ -21,7 +21,7 @@ from freshline.config import Config
 from freshline.errors import FreshlineError, Unavailable
 from freshline.layout import PROBE_SOURCE, PROBE_TENANT, SHARED, Shard, shards_of
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.sources import Policy, get_source
+from freshline.ledger.sources import Analysis, Policy, get_source
 from freshline.shards.changes import Change, Result, Work
 from freshline.shards.routing import Reply, Request, route
 from freshline.shards.writer import Fenced
@@ -63,7 +63,7 @@ class Owners:
             for turn, places in enumerate(requests):
                 items = [work[place] for place in places]
                 by_arrival = any(isinstance(item, Change) and item.revision is None for item in items)
-                request = Request(source, policy.language, items, key if by_arrival else None, places, carrier())
+                request = Request(source, policy.analysis, items, key if by_arrival else None, places, carrier())
                 calls.setdefault(turn, []).append((places, _Call(self, (tenant, shard), tenant, shard, request)))
         results: dict[int, Result] = {}
         heads = []
@@ -82,7 +82,7 @@ class Owners:
     def probe(self, tenant: str, source: str, work: Sequence[Work], timeout_s: float) -> Reply:
         """One of the source's owners commits this, in the canaries' tenant."""
         shard = random.choice(shards_of(source, get_source(self._ledger, tenant, source).policy.own_shards))
-        call = _Call(self, (tenant, shard), PROBE_TENANT, SHARED, Request(PROBE_SOURCE, "en", work))
+        call = _Call(self, (tenant, shard), PROBE_TENANT, SHARED, Request(PROBE_SOURCE, Analysis("en"), work))
         call.send()
         return call.result(timeout_s)
 

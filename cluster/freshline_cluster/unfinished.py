@@ -5,7 +5,7 @@ from functools import partial
 
 from freshline.ledger.documents import sources_with_pending
 from freshline.ledger.readings import sources_awaiting_ocr
-from freshline.ledger.sources import source_rows
+from freshline.ledger.sources import Analysis, as_source, source_rows
 from freshline.shards import backlog
 from freshline.shards.extractor import Extractor
 from freshline_cluster import priority
@@ -32,9 +32,10 @@ class Finisher:
         """The old passages are served meanwhile."""
         priority.lower(priority.BACKGROUND)
         for row in source_rows(self._ledger):
-            pipeline = f"{self._extractor().pipeline(row.policy['language'])} {self._ingest.parser_version('.pdf')}"
+            analysis = as_source(row).policy.analysis
+            pipeline = f"{self._extractor().pipeline(analysis)} {self._ingest.parser_version('.pdf')}"
             if self._pipelines.get((row.tenant, row.name)) != pipeline:
-                work = partial(self._read_again, row.tenant, row.name, row.policy["language"], pipeline)
+                work = partial(self._read_again, row.tenant, row.name, analysis, pipeline)
                 self._reading.run(row.tenant, f"reading {row.name} again", work)
         return 5
 
@@ -42,8 +43,8 @@ class Finisher:
         self._ingest.put_aside(tenant, source, backlog.awaiting_ocr(self._ledger, tenant, source))
         self._ingest.stored(tenant, source, backlog.abandoned(self._ledger, tenant, source))
 
-    def _read_again(self, tenant: str, source: str, language: str, done: str) -> None:
-        pipeline = self._extractor().pipeline(language)
+    def _read_again(self, tenant: str, source: str, analysis: Analysis, done: str) -> None:
+        pipeline = self._extractor().pipeline(analysis)
         outmoded = backlog.outmoded(self._ledger, tenant, source, pipeline, self._ingest.parser_version)
         for first in range(0, len(outmoded), _READ_AGAIN_AT_ONCE):
             self._ingest.stored(tenant, source, outmoded[first : first + _READ_AGAIN_AT_ONCE])

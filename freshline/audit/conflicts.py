@@ -14,7 +14,7 @@ from freshline.errors import NotFound, TooLarge
 from freshline.ledger import fates, feed, states
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.sources import Source, as_source, source_rows
-from freshline.query.members import has_editions, may_disagree, read_kept
+from freshline.query.members import may_disagree, read_kept
 
 MAX_DOCUMENTS = 250_000
 _MOST_COMPARED = 16
@@ -28,7 +28,7 @@ def conflicts(
     every = [as_source(row) for row in source_rows(ledger, tenant) if sources is None or row.name in sources]
     if named and (unknown := set(sources or ()) - {each.name for each in every}):
         raise NotFound(f"source: there is no source {min(unknown)!r}")
-    compared = {each.name: each for each in every if has_editions(each.policy)}
+    compared = {each.name: each for each in every if each.policy.has_editions}
     members = list(_members(ledger, tenant, compared))
     families = Families.of(members, to_day(ledger.clock()))
     found = [("unordered", pair) for pair in _unordered(members, families, compared)]

@@ -17,7 +17,7 @@ from freshline.ledger.database import Connection
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.records import Record
 from freshline.ledger.sources import Policy, sources_at
-from freshline.query.members import Kept, has_editions, read_kept
+from freshline.query.members import Kept, read_kept
 
 _keys: LRUCache[tuple[str, str, int], list[int]] = LRUCache(200_000)
 """Of versions, by ledger, tenant and number."""
@@ -43,10 +43,10 @@ class Kindred:
         self._by_source: dict[str, dict[int, list[int]]] = {}
 
     @cached_property
-    def without_editions(self) -> set[str]:
-        """The names of such sources. Their documents replace nothing, and a table may change by the second."""
+    def without_editions(self) -> dict[str, int]:
+        """The numbers of such sources. Their documents replace nothing, and a table may change by the second."""
         sources = sources_at(self.connection, self.tenant, NEVER, {})
-        return {name for name, each in sources.items() if not has_editions(each.policy)}
+        return {name: each.number for name, each in sources.items() if not each.policy.has_editions}
 
     def read(self, versions: Collection[int]) -> list[Kept]:
         return [*read_kept(self.ledger, self.tenant, set(versions))]

@@ -105,7 +105,8 @@ class _Step:
     def __init__(self, ledger: Ledger, connection: Connection, tenant: str, head: int, now_us: int) -> None:
         self._ledger, self._connection, self._tenant = ledger, connection, tenant
         self._head, self._now_us = head, now_us
-        self._revisions, self._successions = Revisions(ledger, tenant), Successions(Kindred(ledger, connection, tenant))
+        self._kindred = Kindred(ledger, connection, tenant)
+        self._revisions, self._successions = Revisions(ledger, tenant), Successions(self._kindred)
         self._found_edited: set[Cited] = set()
         """They stay watched until their findings are published, and every later edit would compare them again."""
 
@@ -121,7 +122,9 @@ class _Step:
         turns = [_Turn(state.ended_us or 0, state.until, state.document, before=state) for state in ends]
         turns += [_Turn(*each) for each in states.erased(connection, tenant, after, through)]
         # First, since a page that is edited to say "withdrawn" is more than edited.
-        begun = self._of_editions(states.begun(connection, tenant, after, through))
+        begun = self._of_editions(
+            states.begun(connection, tenant, after, through, [*self._kindred.without_editions.values()])
+        )
         turns = sorted(
             [*begun, *self._whole(self._watched(turns)), *self._of_policies(after, through)], key=lambda turn: turn[1:3]
         )

@@ -33,13 +33,19 @@ class Stored(NamedTuple):
     """These four follow from the text alone."""
     keys: bytes
     marks: list[Any]
+    """Empty where they were not read."""
 
     @classmethod
     def of(cls, path: str, title: str | None, text: str) -> "Stored":
-        said, wording = read_head(title, text), crc32("".join(text.split()).encode(errors="replace"))
-        prints = sentences.prints(text)
-        vocabulary = vocabulary_of(text) if len(prints) >= _FEWEST_TWIN_SENTENCES else b""
-        return cls(said, prints.tobytes(), wording, vocabulary, b"", []).named(path, title, {})
+        plain = cls.without_marks(text)
+        vocabulary = vocabulary_of(text) if len(prints_of(plain.prints)) >= _FEWEST_TWIN_SENTENCES else b""
+        return plain._replace(said=read_head(title, text), vocabulary=vocabulary).named(path, title, {})
+
+    @classmethod
+    def without_marks(cls, text: str) -> "Stored":
+        """Enough to tell what the next revision corrects."""
+        wording = crc32("".join(text.split()).encode(errors="replace"))
+        return cls({}, sentences.prints(text).tobytes(), wording, b"", b"", [])
 
     def named(self, path: str, title: str | None, metadata: Mapping[str, Any]) -> "Stored":
         marks = read_marks(path, title, self.said, metadata)
@@ -48,7 +54,8 @@ class Stored(NamedTuple):
 
     def period_us(self) -> tuple[int | None, int | None]:
         """When it may come into effect, and when it ceases to have any."""
-        marks = dict(zip(_FIELDS, self.marks, strict=False))
+        if not (marks := dict(zip(_FIELDS, self.marks, strict=False))):
+            return None, None
         starts = marks["effective"] or marks.get("covers") or max(tuple(marks.get(each) or ()) for each in _HINTS)
         return bound_us(starts, after=False), bound_us(marks["until"] or marks.get("covers_until"), after=True)
 

@@ -56,7 +56,7 @@ def commit(
         write_stream(connection, tenant, source, after)
         if not after.cursor:
             forget_partitions(connection, tenant, source)
-        if reached and (after.owed is None or after.owed < source_row(connection, tenant, source).floor):
+        if reached and not after.awaits_scan(source_row(connection, tenant, source).floor):
             _confirm(transaction, source, reached)
     return True
 
@@ -91,5 +91,5 @@ def needs_scan(ledger: Ledger, tenant: str, source: str) -> bool:
         error = last_error(row, read_notes(connection, tenant, source), ledger.clock())
     if stream is None:
         return False  # A scan before the log has begun would leave a gap.
-    is_owed = stream.owed is not None and stream.owed >= row.floor
+    is_owed = stream.awaits_scan(row.floor)
     return bool(is_owed or error or stream.error or row.policy.get("suspended") or row.policy.get("restored"))

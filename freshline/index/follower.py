@@ -127,7 +127,7 @@ class Follower:
                 if segment.stretch.after >= before.catalog.position:
                     rows[segment.stretch] += segment.size
             runs = [Tier(*each) for each in sorted(rows.items())]
-            plan = tiers.merge(runs, fan_in=2, floor_rows=_TAIL_FLOOR_ROWS, max_rows=_TAIL_MERGED_ROWS)
+            plan = tiers.merge(runs, fan_in=3, floor_rows=_TAIL_FLOOR_ROWS, max_rows=_TAIL_MERGED_ROWS)
             if joined := [run.stretch for run in plan if run.stretch not in rows]:
                 replaced = rows.keys() - {run.stretch for run in plan}
                 segments = [each for each in before.segments if each.stretch not in replaced]

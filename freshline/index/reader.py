@@ -15,7 +15,14 @@ from freshline.index.postings import Ints, Postings, unpack_terms
 from freshline.index.segment import Codes, Passages, Segment, Vectors, Versions
 from freshline.layout import Shard
 from freshline.ledger.database import Connection
-from freshline.ledger.index_rows import Columns, Extent, read_passages, read_vectors, read_versions
+from freshline.ledger.index_rows import (
+    Columns,
+    Extent,
+    read_numbered_versions,
+    read_passages,
+    read_vectors,
+    read_versions,
+)
 
 
 @dataclass(frozen=True)
@@ -53,18 +60,9 @@ class Reader:
         )
 
 
-def read_version(connection: Connection, tenant: str, number: int) -> Versions:
-    """That one, whether or not it has ended; or none, if it has been erased or has expired."""
-    return _versions(read_versions(connection, tenant, Extent(number - 1, number, 0)))
-
-
 def read_numbered(connection: Connection, tenant: str, numbers: Collection[int]) -> Versions:
-    """Those of them that are kept. Numbers that lie close together are read at once."""
-    ordered = np.sort(np.fromiter(numbers, np.int64))
-    runs = np.split(ordered, np.flatnonzero(np.diff(ordered) > 32) + 1)
-    parts = [read_versions(connection, tenant, Extent(int(run[0]) - 1, int(run[-1]), 0)) for run in runs]
-    columns = {name: [value for part in parts for value in part[name]] for name in parts[0]}
-    return _versions(_taken(columns, np.flatnonzero(np.isin(columns["since"], ordered))))
+    """Whether or not they have ended. Those that have been erased or have expired are left out."""
+    return _versions(read_numbered_versions(connection, tenant, numbers))
 
 
 def _taken(columns: Columns, rows: Ints) -> Columns:

@@ -1,7 +1,7 @@
 """The rows that segments are built from."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from freshline.clock import NEVER
-from freshline.ledger.database import Connection, Row, of_tenant, unindexed
+from freshline.ledger.database import Connection, Row, among, each_among, of_tenant, unindexed
 from freshline.ledger.runs import IDENTITY, Passage, numbers_in
 from freshline.ledger.schema import passages, vectors, versions
 from freshline.ledger.sealed import Fields, select_sealed, unsealed
@@ -77,6 +77,7 @@ _VERSION = """
 _TERMS = Passage._fields.index("terms")
 _EDITION = versions.info["sealed"].index("edition")
 _PLACE = ("number", "count", "document", "source", "slot", "until")
+_NUMBERED = select_sealed(versions, *versions.c[*_VERSION]).where(of_tenant(versions), among(versions.c.since))
 
 
 @cache
@@ -108,7 +109,15 @@ def _columns(names: Sequence[str], rows: Sequence[Row]) -> dict[str, Sequence[An
 
 def read_versions(connection: Connection, tenant: str, extent: Extent) -> Columns:
     """Sorted by `since`, which numbers them. `fields` has the metadata and the built-in fields of each."""
-    rows = _rows(connection, _versions(_Shape.of(extent)), tenant, extent)
+    return _of_versions(_rows(connection, _versions(_Shape.of(extent)), tenant, extent))
+
+
+def read_numbered_versions(connection: Connection, tenant: str, numbers: Iterable[int]) -> Columns:
+    """The same for these, whether or not they have ended."""
+    return _of_versions(sorted(each_among(connection, _NUMBERED, numbers, of=tenant), key=itemgetter(0)))
+
+
+def _of_versions(rows: Sequence[Row]) -> Columns:
     inner = [unsealed(row)[1] for row in rows]
     columns = _columns(_VERSION, rows)
     columns["grants"], columns["name_terms"] = [each[0] for each in inner], [each[1] for each in inner]

@@ -21,6 +21,16 @@ AccessFrom = Literal["settings", "grants", "restrictions"]
 go out of date: its `grants` take the place of the source's `allow`, and its `restrictions` hold on top of it."""
 OF_EVENTS = ("push", "kafka")
 """The kinds whose revisions come with their events. Those of the others are generations."""
+OF_ROWS = ("table", "sql", "postgres", "kafka", "http", "xmltv", "feed")
+"""The kinds that have no editions by default. Their `status` is an order's or a ticket's, and two rows that have one
+title are two things."""
+
+
+class Analysis(NamedTuple):
+    """The settings that decide what is read from a text. When they change, a source's documents are read again."""
+
+    language: str
+    reads_marks: bool = True
 
 
 class Policy(SourceSettings):
@@ -49,6 +59,15 @@ class Policy(SourceSettings):
     def own_shards(self) -> int:
         """0 while it shares the tenant's."""
         return max(self.grown, self.shards if self.shards > 1 else 0)
+
+    @property
+    def has_editions(self) -> bool:
+        return self.kind not in OF_ROWS if self.editions == "auto" else self.editions != "off"
+
+    @property
+    def analysis(self) -> Analysis:
+        """Marks are half the cost of reading a row. Files always have theirs, so that a new setting applies at once."""
+        return Analysis(self.language, self.has_editions or self.kind not in OF_ROWS)
 
     @property
     def is_deleted(self) -> bool:

@@ -133,14 +133,17 @@ class Turning(NamedTuple):
     position: int
 
 
-def begun(connection: Connection, tenant: str, after: int, through: int) -> Iterator[list[Turning]]:
-    """But for those that the same commit ended."""
+def begun(
+    connection: Connection, tenant: str, after: int, through: int, but: Collection[int]
+) -> Iterator[list[Turning]]:
+    """Without those that the same commit ended, and those of the sources that `but` numbers."""
     start = events.alias("start")
     query = sa.select(versions.c.since, start.c.time_us).join(
         start, sa.and_(of_tenant(start), start.c.position == versions.c.since)
     )
     has_lasted = _ENDED_US.is_distinct_from(start.c.time_us)
     query = query.where(of_tenant(versions), versions.c.since.between(after + 1, through), has_lasted)
+    query = query.where(unindexed(versions.c.source).not_in(but))
     for page in pages(connection, query, [versions.c.since], _PAGE, of=tenant):
         yield [Turning(since, time_us, since) for since, time_us in page]
 

@@ -27,6 +27,10 @@ class Stream(NamedTuple):
     is_released: bool = False
     """Its source is out of service, and holds nothing on a server any more."""
 
+    def awaits_scan(self, floor: int) -> bool:
+        """`floor` is the generation of its source's last complete scan."""
+        return self.owed is not None and self.owed >= floor
+
 
 def _of_source(table: sa.Table) -> sa.ColumnElement[bool]:
     return sa.and_(of_tenant(table), table.c.source == sa.bindparam("its"))

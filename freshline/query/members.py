@@ -21,19 +21,13 @@ from freshline.editions.windows import Window
 from freshline.ledger.corrections import Corrections, includes
 from freshline.ledger.evidence import read_marked
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.sources import Policy, Source
+from freshline.ledger.sources import OF_ROWS, Policy, Source
 from freshline.query.messages import Query
 
-_OF_ROWS = ("table", "sql", "postgres", "kafka", "http", "xmltv", "feed")
-"""Their `status` is an order's or a ticket's, and two that have one title are two things."""
 _NUMBERS, _EXTENSION = re.compile(r"\d+"), re.compile(r"\.[A-Za-z]\w{1,4}$")
 _DAY_US = 86_400 * SECOND_US
 _CACHED_BYTES = 64 * 2**20
 _GLOBS = glob.GLOBSTAR | glob.DOTGLOB | glob.IGNORECASE | glob.FORCEUNIX | glob.MATCHBASE
-
-
-def has_editions(policy: Policy) -> bool:
-    return policy.kind not in _OF_ROWS if policy.editions == "auto" else policy.editions != "off"
 
 
 def has_rules(policy: Policy) -> bool:
@@ -44,7 +38,7 @@ def has_rules(policy: Policy) -> bool:
 def may_disagree(families: Families, one: Member, other: Member, policy: Policy) -> bool:
     """Rows whose ids differ only in their numbers are two things, such as tickets, whatever their titles. A wiki's
     pages are numbered too, and are no rows. `policy` is that of `one`'s source."""
-    is_one_table = one.source == other.source and policy.kind in ("push", *_OF_ROWS)
+    is_one_table = one.source == other.source and policy.kind in ("push", *OF_ROWS)
     shapes = {_NUMBERS.sub("0", each.id) for each in (one, other)}
     are_rows = is_one_table and one.id != other.id and len(shapes) == 1 and not _EXTENSION.search(one.path)
     return not are_rows and families.are_unordered(one, other)
@@ -103,8 +97,8 @@ class Members:
 def read_kept(ledger: Ledger, tenant: str, versions: set[int]) -> Iterator[Kept]:
     """Those that have marks."""
     for row in read_marked(ledger, tenant, versions):
-        if row.edition is not None:
-            stored, place = Stored(*row.edition), (row.document, row.version, row.source, row.id, row.path or row.id)
+        if row.edition and (stored := Stored(*row.edition)).marks:
+            place = (row.document, row.version, row.source, row.id, row.path or row.id)
             member = Member(*place, stored.read(), prints_of(stored.prints), prints_of(b""))
             yield Kept(member, Window(*row.window), row.corrections)
 
@@ -116,7 +110,7 @@ def _size(kept: Kept) -> int:
 def ruled(member: Member, policy: Policy) -> Member | None:
     """The first rule that matches its path counts, before all that the document says."""
     if not isinstance(policy.editions, dict):
-        return member if has_editions(policy) else None
+        return member if policy.has_editions else None
     rule = next((rule for pattern, rule in policy.editions.items() if _matches(pattern, member.path)), None)
     if rule is None or rule == "off":
         return None if rule else member

@@ -3,7 +3,7 @@
 from freshline.errors import Invalid
 from freshline.index.gather import Gathered
 from freshline.index.listing import Browse
-from freshline.index.reader import read_version
+from freshline.index.reader import read_numbered
 from freshline.index.sorting import Key, Sorter
 from freshline.ledger.ledger import Ledger
 from freshline.query.fetching import Fetcher
@@ -45,7 +45,7 @@ def _key_at_cursor(ledger: Ledger, query: Query) -> Key | None:
     version = int(query.cursor[16:], 16) ^ _pad(ledger, query.cursor[:16])
     if query.cursor == _cursor_after(ledger, query.tenant, version):
         with ledger.database.read() as connection:
-            if len(found := read_version(connection, query.tenant, version)):
+            if len(found := read_numbered(connection, query.tenant, [version])):
                 return Sorter(found, query.sort).key(0)
     raise Invalid("cursor: it is not known any more; start the listing again")
 

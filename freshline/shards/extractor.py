@@ -15,6 +15,7 @@ from freshline.editions.stored import Stored
 from freshline.errors import Invalid
 from freshline.ledger import chain
 from freshline.ledger.runs import Passage
+from freshline.ledger.sources import Analysis
 from freshline.shards.changes import Change, Extraction, Work, clean
 from freshline.text import terms
 from freshline.text.languages import AUTO, detect_language
@@ -37,19 +38,20 @@ class Extractor:
         self._terms: LRUCache[tuple[bytes, str, bool], bytes] = LRUCache(8_192)
         self._lock = threading.Lock()
 
-    def pipeline(self, language: str) -> str:
+    def pipeline(self, analysis: Analysis) -> str:
         """Names everything but the parser that shapes passages. When it changes, documents are processed again."""
-        return f"{self._splitter.version}/{terms.VERSION}/{language}{MARKS}{editions.VERSION}"
+        marks = editions.VERSION if analysis.reads_marks else "unread"
+        return f"{self._splitter.version}/{terms.VERSION}/{analysis.language}{MARKS}{marks}"
 
     def extract(
-        self, source: str, id: str, title: str | None, text: str, language: str, parser: str | None = None
+        self, source: str, id: str, title: str | None, text: str, analysis: Analysis, parser: str | None = None
     ) -> Extraction:
-        extracted_us = self._clock()
+        extracted_us, language = self._clock(), analysis.language
         title, text = title and clean(title), clean(text)
         try:
             passages = self._splitter.split(title, text)
         except Invalid as error:
-            return self.failure(str(error), language, parser)
+            return self.failure(str(error), analysis, parser)
         seen: Counter[tuple[bytes, int | None]] = Counter()
         pieces = []
         prevailing = detect_language(f"{title or ''} {text}") if language == AUTO else language
@@ -63,12 +65,11 @@ class Extractor:
             pieces.append(Passage(identity, page, digest, analysed, title, heading, body))
         title_terms = name_terms(title, id, language, prevailing)
         read = parser, None, title, text, pieces, [(each.start, each.end) for each in passages], title_terms
-        return Extraction(
-            self.pipeline(language), extracted_us, self._clock(), *read, edition=Stored.of(id, title, text)
-        )
+        edition = Stored.of(id, title, text) if analysis.reads_marks else Stored.without_marks(text)
+        return Extraction(self.pipeline(analysis), extracted_us, self._clock(), *read, edition=edition)
 
-    def failure(self, cause: str, language: str, parser: str | None = None) -> Extraction:
-        return Extraction(self.pipeline(language), self._clock(), parser=parser, failure=cause)
+    def failure(self, cause: str, analysis: Analysis, parser: str | None = None) -> Extraction:
+        return Extraction(self.pipeline(analysis), self._clock(), parser=parser, failure=cause)
 
     def _analyse(self, digest: bytes, text: str, language: str, is_detected: bool, is_part: bool) -> bytes:
         """A part of a document is in the document's language, unless it is clearly in another."""
@@ -91,17 +92,17 @@ def name_terms(title: str | None, path: str, language: str, detected: str) -> by
     return terms.name_terms(title, path, language).tobytes()
 
 
-def readied(item: W, extractor: Callable[[], Extractor], source: str, language: str) -> W:
+def readied(item: W, extractor: Callable[[], Extractor], source: str, analysis: Analysis) -> W:
     """With all that needs no lock, which is computed once and travels with it. Text needs no parser, so it gets its
     extraction here, and is observed and committed in one step."""
     if isinstance(item, Change) and (content := item.content):
         _ = content.row, content.body
         if content.unreadable and not item.extraction:
-            item = replace(item, extraction=extractor().failure(content.unreadable, language))
+            item = replace(item, extraction=extractor().failure(content.unreadable, analysis))
         elif content.text is not None and not item.extraction:
-            item = replace(item, extraction=extractor().extract(source, item.id, content.title, content.text, language))
+            item = replace(item, extraction=extractor().extract(source, item.id, content.title, content.text, analysis))
     if isinstance(item, Change) and item.earlier:
-        item = replace(item, earlier=[readied(each, extractor, source, language) for each in item.earlier])
+        item = replace(item, earlier=[readied(each, extractor, source, analysis) for each in item.earlier])
     if item.extraction:
         _ = item.extraction.hashes, item.extraction.parser and item.extraction.body
     return item

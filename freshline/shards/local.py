@@ -25,7 +25,7 @@ class LocalCommitter:
         results: dict[int, Result] = {}
         for shard, requests in route(ledger, tenant, source, policy, work).items():
             for places in requests:
-                request = Request(source, policy.language, [work[place] for place in places])
+                request = Request(source, policy.analysis, [work[place] for place in places])
                 (reply,) = Writer(ledger, tenant, shard).apply([prepare(ledger, tenant, request, self._extractor)])
                 results.update(zip(places, reply.results, strict=True))
         return [results[place] for place in range(len(work))]

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 from freshline.api.common import Head
 from freshline.layout import Shard, shard_of
 from freshline.ledger.ledger import Ledger
-from freshline.ledger.sources import Policy
+from freshline.ledger.sources import Analysis, Policy
 from freshline.shards.changes import Change, Result, Work
 
 T = TypeVar("T")
@@ -17,7 +17,7 @@ _MAX_REQUEST_BYTES = 2**18
 
 class Request(NamedTuple):
     source: str
-    language: str
+    analysis: Analysis
     work: Sequence[Work]
     batch: str | None = None
     """Given again, it returns the first outcomes. Events without a revision need that to be safe to repeat."""

@@ -84,7 +84,8 @@ def inherited(before: Version | None, edition: Stored, layout: bytes, now_us: in
         times = [[number, now_us] for number, gap in _gaps(new, kept).items() if gap in vacated]
         last = lots.pop() if lots and lots[-1].audience == audience else Corrections(audience, b"", [])
         lots.append(Corrections(audience, last.replaced + replaced.tobytes(), last.times + times))
-    still = (_as_far_as_true(each, set(now.tolist()), held) for each in lots)
+    prints = set(now.tolist())
+    still = (_as_far_as_true(each, prints, held) for each in lots)
     return {"edition": edition, "corrections": [[*it] for it in still if it.replaced or it.times][-_MOST_LOTS:] or None}
 
 
@@ -110,7 +111,7 @@ def name_edition(version: Version, now_us: int, is_named: bool) -> None:
     if not version["edition"]:
         return
     edition, path, declared = Stored(*version["edition"]), version["path"] or version["id"], _declared(version)
-    if not is_named or path != version["id"] or declares(declared):
+    if edition.marks and (not is_named or path != version["id"] or declares(declared)):
         edition = edition.named(path, version["title"], declared)
     own, (starts_us, ends_us) = Window.declared(version["read_metadata"]), edition.period_us()
     own = Window(*(it if given is None else None for it, given in zip(own, version["window"], strict=True)))

@@ -32,7 +32,7 @@ class Prepared(NamedTuple):
 
 def prepare(ledger: Ledger, tenant: str, request: Request, extractor: Callable[[], Extractor]) -> Prepared:
     with continuing(request.trace), span("split", events=len(request.work)):
-        work = [readied(item, extractor, request.source, request.language) for item in request.work]
+        work = [readied(item, extractor, request.source, request.analysis) for item in request.work]
     keys = [ledger.document_key(tenant, request.source, item.id) for item in work]
     return Prepared(request._replace(work=work), keys)
 

@@ -8,7 +8,7 @@ from typing import Any
 from freshline.clock import Clock
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.readings import BEFORE_OCR, is_read
-from freshline.ledger.sources import get_source
+from freshline.ledger.sources import Analysis, get_source
 from freshline.shards.backlog import Unfinished, stored_content
 from freshline.shards.changes import Change, Committer, Content, Extracted, Extraction, Result, Sighting
 from freshline.shards.extractor import Extractor, readied
@@ -29,7 +29,7 @@ class Pass:
 
     tenant: str
     source: str
-    language: str
+    analysis: Analysis
     connector: Connector[Any]
     generation: int
     confirmed_us: int
@@ -53,7 +53,7 @@ class Ingest:
 
     def warm(self) -> None:
         """Loads the tokenizer and the languages' words, which the first change would otherwise wait for."""
-        self._extractor().extract("", "", None, "Der erste Text.", AUTO)
+        self._extractor().extract("", "", None, "Der erste Text.", Analysis(AUTO))
 
     def parser_version(self, filename: str) -> str:
         return parser_version(filename, self._ocr)
@@ -70,7 +70,7 @@ class Ingest:
         """The first half of `items`, which writes nothing. Those that have vanished are left out."""
         with continuing(scan.trace), span("fetch", source=scan.source, documents=len(items)):
             fetched = ((change, is_new) for item, is_new in items if (change := self._fetch(scan, item)))
-            return [(readied(it, self._extractor, scan.source, scan.language), is_new) for it, is_new in fetched]
+            return [(readied(it, self._extractor, scan.source, scan.analysis), is_new) for it, is_new in fetched]
 
     def observe(self, scan: Pass, fetched: Sequence[tuple[Change, bool]]) -> Counter[str]:
         with continuing(scan.trace):
@@ -80,7 +80,7 @@ class Ingest:
                 for (change, _), result in zip(fetched, results, strict=True)
                 if result.awaits and change.content
             ]
-            finished = self._commit(scan.tenant, scan.source, scan.language, awaited)
+            finished = self._commit(scan.tenant, scan.source, scan.analysis, awaited)
         counts = Counter(quarantined=sum(bool(result.quarantined) for result in (*results, *finished)))
         counts["unread"] = sum((scan.tenant, scan.source, each.id) in self._awaiting_ocr for each, _ in awaited)
         for (change, is_new), result in zip(fetched, results, strict=True):
@@ -111,12 +111,12 @@ class Ingest:
         return False
 
     def _stored(self, tenant: str, source: str, revisions: Sequence[Unfinished], wait_for_ocr: bool) -> list[Result]:
-        language = get_source(self.ledger, tenant, source).policy.language
+        analysis = get_source(self.ledger, tenant, source).policy.analysis
         loaded = (
             (each, content) for each in revisions if (content := stored_content(self.ledger, tenant, each.position))
         )
         groups = batches(loaded, lambda pair: len(pair[1].payload or pair[1].text or ""))
-        return [result for group in groups for result in self._commit(tenant, source, language, group, wait_for_ocr)]
+        return [result for group in groups for result in self._commit(tenant, source, analysis, group, wait_for_ocr)]
 
     def _fetch(self, scan: Pass, item: Item) -> Change | None:
         fingerprint: str | None = item.fingerprint
@@ -155,21 +155,21 @@ class Ingest:
     def _read_whole(self, scan: Pass, change: Change) -> Change | None:
         """Ready to be observed and committed in one step. `None` if it cannot be read, or needs OCR."""
         assert change.content
-        found = self._extract(scan.source, change.id, change.content, scan.language, wait_for_ocr=False)
+        found = self._extract(scan.source, change.id, change.content, scan.analysis, wait_for_ocr=False)
         is_whole = found and not (found.failure or (found.parser or "").endswith(BEFORE_OCR))
         return replace(change, extraction=found) if is_whole else None
 
     def _commit(
-        self, tenant: str, source: str, language: str, revisions: _Revisions, wait_for_ocr: bool = False
+        self, tenant: str, source: str, analysis: Analysis, revisions: _Revisions, wait_for_ocr: bool = False
     ) -> list[Result]:
         if not revisions:
             return []
         work, scanned = [], []
         with span("parse", source=source, documents=len(revisions)) as current:
             for revision, content in revisions:
-                extraction = self._extract(source, revision.id, content, language, wait_for_ocr)
+                extraction = self._extract(source, revision.id, content, analysis, wait_for_ocr)
                 if wait_for_ocr and extraction and extraction.failure:
-                    extraction = self._without_ocr(tenant, source, revision.id, content, language) or extraction
+                    extraction = self._without_ocr(tenant, source, revision.id, content, analysis) or extraction
                 if is_unfinished := extraction is None or (extraction.parser or "").endswith(BEFORE_OCR):
                     scanned.append(revision)
                 # A part does not take the place of an earlier reading of the whole.
@@ -177,30 +177,34 @@ class Ingest:
                     work.append(Extracted(*revision, extraction))
             current.set_attribute("passages", sum(len(each.extraction.passages) for each in work))
         results = self.committer.submit(
-            tenant, source, [readied(each, self._extractor, source, language) for each in work]
+            tenant, source, [readied(each, self._extractor, source, analysis) for each in work]
         )
         self.put_aside(tenant, source, scanned)  # Only now, or the whole could be committed before the part.
         return results
 
-    def _without_ocr(self, tenant: str, source: str, id: str, content: Content, language: str) -> Extraction | None:
+    def _without_ocr(
+        self, tenant: str, source: str, id: str, content: Content, analysis: Analysis
+    ) -> Extraction | None:
         """OCR has failed, so the rest of the file is all that there will be, unless an earlier reading has more."""
         if is_read(self.ledger, tenant, source, id):
             return None
-        part = self._extract(source, id, content, language, wait_for_ocr=False)
+        part = self._extract(source, id, content, analysis, wait_for_ocr=False)
         return part and replace(part, parser=part.parser and part.parser.removesuffix(BEFORE_OCR))
 
-    def _extract(self, source: str, id: str, content: Content, language: str, wait_for_ocr: bool) -> Extraction | None:
+    def _extract(
+        self, source: str, id: str, content: Content, analysis: Analysis, wait_for_ocr: bool
+    ) -> Extraction | None:
         """`None` if there is nothing to serve before OCR."""
         if content.payload is None or content.filename is None:
-            return self._extractor().extract(source, id, content.title, content.text or "", language)
+            return self._extractor().extract(source, id, content.title, content.text or "", analysis)
         version = self.parser_version(content.filename)
         try:
             parsed = self._parser.parse(content.payload, content.filename, wait_for_ocr)
         except NeedsOcr:
             return None
         except ParseError as error:
-            return self._extractor().failure(str(error), language, version)
+            return self._extractor().failure(str(error), analysis, version)
         version += BEFORE_OCR if parsed.awaits_ocr else ""
-        split = self._extractor().extract(source, id, content.title or parsed.title, parsed.text, language, version)
+        split = self._extractor().extract(source, id, content.title or parsed.title, parsed.text, analysis, version)
         found = ("metadata", "ocr_pages", "unread_pages", "shows_all")
         return replace(split, **{name: getattr(parsed, name) for name in found})

@@ -33,6 +33,7 @@ class SourceReader:
         self.version = self.ledger.opaque(_REVISION, self.settings.model_dump_json(), str(config.base))
         """A cursor says that nothing has changed, which holds only under the settings that it was made with."""
         self.rules = rules_of(self.settings.kind, self.connector)
+        self._analysis = Policy.of(self.settings, config, kind=self.settings.kind).analysis
         self.stopped = threading.Event()
         """Set it to end a scan at its next step."""
         self.committing = threading.Lock()
@@ -99,7 +100,7 @@ class SourceReader:
         return self.ingest.committer.submit(self.tenant, self.name, changes) if changes else []
 
     def new_pass(self, generation: int, confirmed_us: int) -> Pass:
-        return Pass(self.tenant, self.name, self.settings.language, self.connector, generation, confirmed_us)
+        return Pass(self.tenant, self.name, self._analysis, self.connector, generation, confirmed_us)
 
     def known(self) -> Held:
         return Held.of(self.ledger, self.tenant, self.name)

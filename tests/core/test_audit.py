@@ -15,6 +15,7 @@ from freshline.errors import Conflict, Invalid, NotFound
 from freshline.index.compaction import rebuild
 from freshline.layout import SHARED
 from freshline.ledger import schema
+from freshline.ledger.sources import Analysis
 from freshline.shards.events import read_event
 from freshline.shards.routing import Request
 from freshline.shards.writer import Writer, prepare
@@ -165,7 +166,7 @@ class TestErasure:
 def test_a_receipt_keeps_no_word_of_a_rejected_event_past_an_erasure(world):
     def send():
         events = [upsert("a", "Text.", zanzibar="x"), upsert("b", "Text.", colour="red"), upsert("c", "Text.")]
-        request = Request("kb", "en", [read_event(each, world.clock()) for each in events], "key", range(3))
+        request = Request("kb", Analysis("en"), [read_event(each, world.clock()) for each in events], "key", range(3))
         writer = Writer(world.ledger, TENANT, SHARED)
         return writer.apply([prepare(world.ledger, TENANT, request, lambda: world.extractor)])[0].results
 

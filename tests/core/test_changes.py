@@ -16,6 +16,7 @@ from freshline.audit.retention import expire
 from freshline.audit.verify import verify
 from freshline.config import RetentionConfig
 from freshline.errors import Forbidden, Invalid
+from freshline.ledger.sources import Analysis
 from freshline.ledger.tokens import Caller
 from freshline.query.changes import latest_edit, pages
 from freshline.query.changes.reporting import list_changes, plan_changes
@@ -263,7 +264,9 @@ def test_the_indentation_of_code_is_a_change(world):
 def test_a_better_reader_is_no_change_and_hides_no_later_edit(world):
     def read(position, text, parser):
         world.submit(
-            TENANT, "kb", [Extracted("file", position, world.extractor.extract("kb", "file", None, text, "en", parser))]
+            TENANT,
+            "kb",
+            [Extracted("file", position, world.extractor.extract("kb", "file", None, text, Analysis("en"), parser))],
         )
 
     def upload(payload, name="a.txt"):

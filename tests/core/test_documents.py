@@ -10,6 +10,7 @@ import pytest
 from freshline.audit.answers import find_answers, full_record, load_answer
 from freshline.audit.erasure import erase
 from freshline.errors import Conflict, Forbidden, NotFound
+from freshline.ledger.sources import Analysis
 from freshline.ledger.tokens import Caller
 from freshline.query.documents import plan_reading, read_document, read_original
 from freshline.query.record import Origin
@@ -118,7 +119,7 @@ def test_a_file_that_hides_something_is_for_auditors(world):
 
 def test_a_file_that_an_older_version_read_is_refused_until_it_is_read_again(world, monkeypatch):
     monkeypatch.setattr("freshline_cluster.priority.lower", lambda level: None)
-    old = world.extractor.extract("kb", "a.txt", None, "The rota.", "en", "text/3.1")
+    old = world.extractor.extract("kb", "a.txt", None, "The rota.", Analysis("en"), "text/3.1")
     world.submit(TENANT, "kb", [Extracted(*observe(world, "a.txt", b"The rota."), old)])
     world.embed()
     with pytest.raises(Forbidden, match="not yet been checked"):

@@ -10,6 +10,7 @@ from freshline.audit.conflicts import conflicts
 from freshline.audit.erasure import erase
 from freshline.audit.verify import verify
 from freshline.errors import NotFound
+from freshline.ledger.sources import Analysis
 from freshline.ledger.tokens import Caller
 from freshline.query.documents import plan_reading, read_document
 from freshline.query.record import Origin
@@ -285,7 +286,9 @@ def test_the_feed_follows_a_document_that_has_gained_its_marks_since_it_was_cite
         patch.setattr("freshline.shards.versions.inherited", lambda *_: {"edition": None, "corrections": None})
         world.send(policy(OLD, 32))
     result = world.search(MEALS, answer=True)
-    world.ingest.stored(TENANT, "kb", outmoded(world.ledger, TENANT, "kb", world.extractor.pipeline("en"), str))
+    world.ingest.stored(
+        TENANT, "kb", outmoded(world.ledger, TENANT, "kb", world.extractor.pipeline(Analysis("en")), str)
+    )
     assert changes(world, result) == ([], [])
     world.send(policy(NEW, 41))
     assert changes(world, result) == (["superseded"], ["superseded"])

@@ -10,6 +10,7 @@ from freshline.audit.answers import full_record, load_answer
 from freshline.audit.check import check
 from freshline.audit.conflicts import conflicts
 from freshline.audit.verify import verify
+from freshline.ledger.sources import Analysis
 from freshline.ledger.tokens import Caller
 from freshline.shards.backlog import outmoded
 from tests.core.world import TENANT, delete, upsert
@@ -229,6 +230,19 @@ def test_a_source_has_the_last_word(world, setting, states):
     assert shown(world) == states
 
 
+def test_rows_have_no_marks_until_their_editions_are_turned_on(world):
+    world.source("rows", kind="kafka")
+    world.send(policy(OLD, 32), policy(NEW, 40), source="rows")
+    world.send(policy(NEW, 41), source="rows")
+    world.embed()
+    assert [each.id for each in world.search(MEALS).evidence if each.freshness.corrected_at] == [NEW]
+    world.source("rows", kind="kafka", editions="on")
+    assert shown(world) == {OLD: "current", NEW: "current"}
+    pipeline = world.extractor.pipeline(Analysis("auto"))
+    world.ingest.stored(TENANT, "rows", outmoded(world.ledger, TENANT, "rows", pipeline, str))
+    assert (shown(world), world.embed()) == ({NEW: "current"}, 0)
+
+
 def test_stored_documents_gain_their_marks_and_keep_their_passages(world, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("freshline.editions.VERSION", 0)
@@ -237,7 +251,9 @@ def test_stored_documents_gain_their_marks_and_keep_their_passages(world, monkey
     world.embed()
     passages = world.ledger.tip(TENANT).passages
     assert shown(world) == {OLD: "current", NEW: "current"}
-    world.ingest.stored(TENANT, "kb", outmoded(world.ledger, TENANT, "kb", world.extractor.pipeline("en"), str))
+    world.ingest.stored(
+        TENANT, "kb", outmoded(world.ledger, TENANT, "kb", world.extractor.pipeline(Analysis("en")), str)
+    )
     assert (shown(world), world.embed(), world.ledger.tip(TENANT).passages) == ({NEW: "current"}, 0, passages)
 
 

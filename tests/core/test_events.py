@@ -5,6 +5,7 @@ import pytest
 from freshline.errors import Unavailable
 from freshline.layout import SHARED, Shard
 from freshline.ledger.ledger import Transaction
+from freshline.ledger.sources import Analysis
 from freshline.shards.backlog import abandoned
 from freshline.shards.changes import Change, Content
 from freshline.shards.routing import Request
@@ -117,7 +118,7 @@ def test_only_new_text_is_embedded(world):
 
 
 def prepared(world, change, id=None):
-    return [prepare(world.ledger, TENANT, Request("kb", "en", [change], id, [0]), lambda: world.extractor)]
+    return [prepare(world.ledger, TENANT, Request("kb", Analysis("en"), [change], id, [0]), lambda: world.extractor)]
 
 
 def test_a_repeated_request_is_not_applied_twice(world):

@@ -18,6 +18,7 @@ from freshline.audit.history import history
 from freshline.errors import Invalid, NotFound
 from freshline.ledger import answers
 from freshline.ledger.feed import entries
+from freshline.ledger.sources import Analysis
 from freshline.ledger.tokens import Caller
 from freshline.query.plan import plan
 from freshline.query.record import Origin
@@ -101,7 +102,7 @@ def test_a_sources_default_access_withdraws_only_from_those_it_shuts_out(world):
 
 def test_a_better_reader_and_another_split_outdate_nothing_and_hide_no_later_edit(world):
     def read(position, text, parser):
-        extraction = world.extractor.extract("kb", "file", None, text, "en", parser)
+        extraction = world.extractor.extract("kb", "file", None, text, Analysis("en"), parser)
         assert world.submit(TENANT, "kb", [Extracted("file", position, extraction)])[0].outcome == "applied"
 
     def upload(payload):

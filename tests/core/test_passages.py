@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from freshline.config import EmbeddingConfig
+from freshline.ledger.sources import Analysis
 from freshline.models import cache
 from freshline.models.markup import readable
 from freshline.models.runtimes import load_tokenizer
@@ -156,7 +157,7 @@ def test_every_row_comes_with_its_header(check, newline):
 @pytest.mark.parametrize("text", ["# a\n" * 2_500_000, "## v1\n" * 2_000], ids=["lines", "passages"])
 def test_too_many_passages_are_a_failure(splitter, text, monkeypatch):
     monkeypatch.setattr("freshline.text.passages.MAX_PASSAGES", 1_000)
-    extraction = Extractor(splitter, lambda: 0).extract("kb", "big", None, text, "en")
+    extraction = Extractor(splitter, lambda: 0).extract("kb", "big", None, text, Analysis("en"))
     assert extraction.failure.startswith("too large")
     assert not extraction.passages
 

@@ -14,7 +14,7 @@ from freshline.errors import Conflict, Unavailable
 from freshline.ledger.batching import GroupCommit
 from freshline.ledger.ledger import Ledger
 from freshline.ledger.migrations import upgrade
-from freshline.ledger.sources import change_source, get_source, move_watermark
+from freshline.ledger.sources import Analysis, change_source, get_source, move_watermark
 from freshline.shards.backlog import outmoded
 from freshline_pipelines.parsers import Parser
 from tests.core.world import TENANT, upsert
@@ -103,7 +103,9 @@ def test_a_renamed_file_is_not_parsed_again_and_outlives_its_old_revision(world,
 def test_a_text_that_reads_otherwise_the_second_time_still_verifies(world):
     world.send(upsert("a", "one\r\r\ntwo"))
     world.source(language="de")
-    world.ingest.stored(TENANT, "kb", outmoded(world.ledger, TENANT, "kb", world.extractor.pipeline("de"), str))
+    world.ingest.stored(
+        TENANT, "kb", outmoded(world.ledger, TENANT, "kb", world.extractor.pipeline(Analysis("de")), str)
+    )
     assert (world.texts(filters={}), verify(world.ledger, world.store).damage) == (["one\ntwo"], [])
 
 

@@ -16,7 +16,7 @@ import psycopg
 
 from freshline.clock import to_us
 from freshline.freshness.cursors import Reached
-from freshline_pipelines.connectors.common.pg_table import Connection, Table, connect, explaining
+from freshline_pipelines.connectors.common.pg_table import SLOT_IN_USE, Connection, Table, connect, explaining
 from freshline_pipelines.connectors.common.pgoutput import (
     Begin,
     Commit,
@@ -93,7 +93,7 @@ class TableLog(Log):
         if lsn and cursor.get("origin") == self._origin and lsn <= to_lsn(cursor["lsn"]) <= to_lsn(flushed):
             self._needs_listing, self._last = cursor["shape"] != self._table.shape, cursor.get("last")
         elif self._reading.execute(_IN_USE, [self._slot]).fetchone():
-            raise Taken("PostgreSQL: another process is using its replication slot")
+            raise Taken(SLOT_IN_USE)
         elif "origin" in cursor:
             raise Expired
         else:

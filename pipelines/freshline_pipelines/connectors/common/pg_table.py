@@ -15,6 +15,8 @@ from freshline_pipelines.connectors.common.postgres import read_leniently
 from freshline_pipelines.connectors.common.settings import digest, secret
 from freshline_pipelines.connectors.contract import SourceError, Taken
 
+SLOT_IN_USE = "PostgreSQL: another process is using its replication slot"
+
 Connection = psycopg.Connection[Any]
 
 _PATIENT = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
@@ -99,7 +101,7 @@ def explaining() -> Iterator[None]:
     try:
         yield
     except psycopg.errors.ObjectInUse:
-        raise Taken("PostgreSQL: another process is using its replication slot") from None
+        raise Taken(SLOT_IN_USE) from None
     except (psycopg.OperationalError, psycopg.ProgrammingError, psycopg.InternalError) as error:
         raise SourceError(f"PostgreSQL: {str(error).partition(chr(10))[0][:300]}") from None
     except psycopg.Error as error:
