@@ -9,7 +9,7 @@ from benchmarks.harness.bench import EMBEDDER
 from benchmarks.harness.timing import timed
 from benchmarks.peers import ON_CPU
 from freshline.models import Embedder
-from freshline.models.encoders import agreement as mean_cosine
+from freshline.models.agreement import agreement as mean_cosine
 
 
 def gpu() -> str | None:

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from freshline.ledger import chain
-from freshline.ledger.runs import Passage
 from freshline.ledger.schema import versions
 from freshline.ledger.sealing import pack
 
@@ -60,7 +59,8 @@ def registers_digest(document: Mapping[str, Any]) -> str:
     return hashlib.blake2b(pack(_of_registers(document)), key=document["secret"], digest_size=8).hexdigest()
 
 
-def passage_hash(passage: Passage) -> bytes:
+def passage_hash(passage: tuple[object, ...]) -> bytes:
+    """Of a `runs.Passage`."""
     return _short_hash(pack(passage))
 
 

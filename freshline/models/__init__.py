@@ -8,10 +8,11 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 # Callers run one thread per core, so a pool inside the tokenizer would only compete with them.
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
-from freshline.models.encoders import DeviceError, Embedder, Reranker, prepare
+from freshline.models.encoders import Embedder, Reranker, prepare
 from freshline.models.entailment import Entailer
 from freshline.models.info import Calibration, Kind, ModelInfo
 from freshline.models.reader import Reader, Reading
+from freshline.models.runtimes import DeviceError
 
 __all__ = [
     "Calibration",

@@ -6,17 +6,12 @@ from functools import partial
 import numpy as np
 
 from freshline.config import is_hosted
-from freshline.errors import Unavailable
 from freshline.models import cache
-from freshline.models.calibration import load_probes
 from freshline.models.hosted import HostedEmbedder, Measurement, connect, reranker_at
 from freshline.models.info import Kind, ModelInfo
 from freshline.models.markup import readable
-from freshline.models.runtimes import Input, OnnxRuntime, Rows, Runtime, TorchRuntime, load_original, unit_length
-
-
-class DeviceError(Unavailable):
-    """The GPU cannot be used, or its results cannot be trusted. The CPUs can still do the work."""
+from freshline.models.originals import TorchRuntime, load_original
+from freshline.models.runtimes import OnnxRuntime, Rows, Runtime, unit_length
 
 
 class Embedder:
@@ -63,22 +58,6 @@ def prepare(name: str, kind: Kind) -> ModelInfo:
     if is_hosted(name):
         return (reranker_at(name) if kind == "reranker" else connect(name, kind)).info
     return cache.locate(name, kind)[1]
-
-
-def samples(kind: Kind) -> list[Input]:
-    """Short and long, since tracing may have fixed a length; the last overflows any usual window."""
-    pairs = load_probes()["typical"]
-    texts = [text for _, text in pairs]
-    if kind == "embedder":
-        return [*(part for pair in pairs[:8] for part in pair), " ".join(texts)]
-    return [*((query, text) for query, _ in pairs[:4] for text in texts[:4]), (pairs[0][0], " ".join(texts))]
-
-
-def agreement(kind: Kind, expected: Rows, actual: Rows) -> float:
-    """The mean cosine of vectors, or the correlation of scores."""
-    if kind == "embedder":
-        return float(np.mean(np.sum(unit_length(expected) * unit_length(actual), axis=1)))
-    return float(np.corrcoef(expected[:, 0], actual[:, 0])[0, 1])
 
 
 def open_model(name: str, kind: Kind, device: str, threads: int) -> tuple[ModelInfo, Runtime]:

@@ -13,13 +13,14 @@ from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError, R
 
 from freshline.errors import Invalid, Unavailable
 from freshline.models import cache
+from freshline.models.agreement import agreement, samples
 from freshline.models.calibration import Scorer, calibrate
-from freshline.models.encoders import agreement, samples
 from freshline.models.entailment import Inference
 from freshline.models.graph import write_graph
 from freshline.models.info import Calibration, Kind, ModelInfo
+from freshline.models.originals import TorchRuntime, load_original
 from freshline.models.reader import Margins
-from freshline.models.runtimes import MIN_AGREEMENT, OnnxRuntime, Runtime, TorchRuntime, load_original, unit_length
+from freshline.models.runtimes import MIN_AGREEMENT, OnnxRuntime, Runtime, unit_length
 from freshline.models.spans import SpanRuntime
 
 _ENGLISH_ONLY = Calibration(0, 1, ("en",), multilingual=False)

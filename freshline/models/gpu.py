@@ -11,10 +11,11 @@ import torch
 from numpy.typing import NDArray
 
 from freshline.models import cache
-from freshline.models.encoders import DeviceError, agreement, samples
+from freshline.models.agreement import agreement, samples
 from freshline.models.graph import Whole, input_names
 from freshline.models.info import ModelInfo
-from freshline.models.runtimes import MIN_AGREEMENT, Input, Rows, Runtime, load_original, load_tokenizer, prompted
+from freshline.models.originals import load_original
+from freshline.models.runtimes import MIN_AGREEMENT, DeviceError, Input, Rows, Runtime, load_tokenizer, prompted
 
 _BATCH_TOKENS = 65_536
 _WIDTH_STEP = 8

@@ -1,6 +1,5 @@
-"""The ways to run a model on a CPU. Each turns texts, or (query, passage) pairs, into one row of numbers each."""
+"""A runtime turns texts, or (query, passage) pairs, into one row of numbers each. The usual one is ONNX's."""
 
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,8 +10,6 @@ from numpy.typing import NDArray
 
 from freshline.errors import Unavailable
 from freshline.models import cache
-from freshline.models.info import Kind
-from freshline.models.pins import release_of
 
 if TYPE_CHECKING:
     from tokenizers import Encoding, Tokenizer
@@ -21,6 +18,10 @@ Input = str | tuple[str, str]
 Rows = NDArray[np.float32]
 
 MIN_AGREEMENT = 0.98
+
+
+class DeviceError(Unavailable):
+    """The GPU cannot be used, or its results cannot be trusted. The CPUs can still do the work."""
 
 
 def unit_length(rows: Rows) -> Rows:
@@ -94,38 +95,3 @@ class OnnxRuntime(Runtime):
 
 def prompted(inputs: Sequence[Input], prompt: str) -> list[Input]:
     return [prompt + item if isinstance(item, str) else (prompt + item[0], item[1]) for item in inputs]
-
-
-def load_original(name: str, kind: Kind) -> Any:
-    import sentence_transformers
-    import torch
-
-    from freshline.models.spans import SpanModel
-
-    name, revision = release_of(name)
-    if kind == "reader":
-        return SpanModel(name, revision).to(torch.float32).eval()
-    loader = sentence_transformers.SentenceTransformer if kind == "embedder" else sentence_transformers.CrossEncoder
-    return loader(name, device="cpu", revision=revision).to(torch.float32).eval()
-
-
-class TorchRuntime(Runtime):
-    """sentence-transformers itself: what an export is compared with, and what runs if there can be none."""
-
-    def __init__(self, model: Any, kind: Kind) -> None:
-        self._model = model
-        self._kind = kind
-        self._lock = threading.Lock()  # Its tokenizer is reconfigured on every call.
-
-    def tokenise(self, inputs: Sequence[Input], prompt: str = "") -> tuple[list[Input], str]:
-        return list(inputs), prompt
-
-    def run(self, tokens: tuple[list[Input], str]) -> Rows:
-        inputs, prompt = tokens
-        options = {"prompt": prompt, "batch_size": 1, "show_progress_bar": False}
-        with self._lock:
-            if self._kind == "embedder":
-                rows = self._model.encode(inputs, **options)
-            else:
-                rows = self._model.predict(inputs, activation_fn=lambda logits: logits, **options)
-        return np.asarray(rows, np.float32).reshape(len(inputs), -1)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 MAX_FILE_BYTES = 64 * 2**20
@@ -22,6 +23,15 @@ class Parsed(NamedTuple):
     """Nothing hidden was left out of the text."""
     awaits_ocr: bool
     """The unread pages have not been tried."""
+
+
+class Print(Enum):
+    """How much print a picture seems to show."""
+
+    NONE = auto()
+    WORDS = auto()
+    """No more than a logo has. It is worth a try, and no loss if nothing is read."""
+    LINES = auto()
 
 
 class ParseError(Exception):

@@ -6,8 +6,7 @@ from itertools import groupby
 
 from PIL import Image, ImageChops, ImageFilter, ImageOps, ImageSequence, ImageStat
 
-from freshline_pipelines.parsers.parsed import ParseError
-from freshline_pipelines.parsers.scanner import Print
+from freshline_pipelines.parsers.parsed import ParseError, Print
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF")
 _GLANCE_PIXELS = 1_400

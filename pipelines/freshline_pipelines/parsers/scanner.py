@@ -1,8 +1,9 @@
 """Decides what becomes of a page that is only a picture, and keeps account of those pages."""
 
 from collections.abc import Callable, Iterable
-from enum import Enum, auto
 from typing import TYPE_CHECKING, Literal
+
+from freshline_pipelines.parsers.parsed import Print
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -17,15 +18,6 @@ _REMEDIES = {
     "now": "OCR could not read it, so if it is legible, install Tesseract's data for its language "
     "(such as tesseract-ocr-rus) and restart",
 }
-
-
-class Print(Enum):
-    """How much print a picture seems to show."""
-
-    NONE = auto()
-    WORDS = auto()
-    """No more than a logo has. It is worth a try, and no loss if nothing is read."""
-    LINES = auto()
 
 
 class Scanner:

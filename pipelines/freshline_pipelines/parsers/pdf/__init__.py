@@ -13,13 +13,13 @@ from freshline_pipelines.parsers.document import Document
 from freshline_pipelines.parsers.layout import read_sheets
 from freshline_pipelines.parsers.layout.lines import lines_of
 from freshline_pipelines.parsers.layout.sheet import Box, Sheet, Word
-from freshline_pipelines.parsers.parsed import ParseError
+from freshline_pipelines.parsers.parsed import ParseError, Print
 from freshline_pipelines.parsers.pdf.frame import Frame
 from freshline_pipelines.parsers.pdf.glyphs import read_glyphs
 from freshline_pipelines.parsers.pdf.marks import is_blotted, with_marks
 from freshline_pipelines.parsers.pdf.revisions import keeps_removed_words
 from freshline_pipelines.parsers.pdf.sight import GLANCE_DPI, Sight
-from freshline_pipelines.parsers.scanner import Print, Scanner
+from freshline_pipelines.parsers.scanner import Scanner
 
 if TYPE_CHECKING:
     from PIL.Image import Image
