@@ -10,8 +10,9 @@ from freshline.editions.words import fold, has, pattern
 
 HEAD_CHARS, TAIL_CHARS, _LABEL_CHARS, _PREAMBLE_CHARS = 1_500, 3_000, 20, 400
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_STRUCK = re.compile(r"(?<!~)~~[^~\n]+~~ ?")
 _LINK = re.compile(r"\[([^\]\n]*)\]\(([^)\s]*)\)")
-_MARKUP = re.compile(r"[*`]|^[\s#>⚠\ufe0f-]+|\[!\w+\]|^(?::::|!!!) ?\w+")
+_MARKUP = re.compile(r"[*`]|^_+|_+$|^[\s#>⚠\ufe0f-]+|\[!\w+\]|^(?::::|!!!) ?\w+")
 _NEXT_FIELD = re.compile(r" (?=[A-Z][a-z]+-[A-Z][a-z]+: )")
 """A header such as a PEP's is read as one paragraph."""
 _TABLE = re.compile(r"(?:^\|.*\n?)+", re.MULTILINE)
@@ -27,10 +28,11 @@ LINKS = ("replaced_by", "replaces")
 
 
 def lines_of(text: str) -> Iterator[str]:
-    """Without markup. A table's cells, and a heading with a short text, become fields."""
+    """Without markup, or what is struck out. A table's cells, and a heading with a short text, become fields."""
     if not text:
         return
     is_cut = len(text) == HEAD_CHARS and "|" in text.rstrip().rpartition("\n")[2]
+    text = _STRUCK.sub("", text) if "~~" in text else text
     text = _REPLACED.sub(_in_one_line, text) if ":\n" in text else text
     lines = (_MARKUP.sub("", raw).strip() for raw in _LINK.sub(r"\2, \1", _CODE.sub("", text)).splitlines())
     for is_table, group in groupby((each for each in lines if not _RULE.fullmatch(each)), lambda each: each[0] == "|"):

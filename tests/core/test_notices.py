@@ -348,3 +348,17 @@ def test_only_a_name_makes_a_document_someones_own(name, heads, state):
 def test_a_date_of_issue_says_when_the_year_in_a_name_begins():
     later = ["Refund policy 2030.md", "Issue date: 3 May 2030"]
     assert states(["Refund policy 2029.md"], later) == ["current", "future"]
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        ("Status: ~~Draft~~ Approved", ["superseded", "current"]),
+        ("~~DRAFT~~", ["superseded", "current"]),
+        ("Effective from ~~1 June 2031~~ 1 June 2029", ["superseded", "current"]),
+        ("Status: ~~Approved~~ Draft", ["current", "draft"]),
+        ("_Draft_", ["current", "draft"]),
+    ],
+)
+def test_a_mark_is_read_as_it_is_shown(head, expected):
+    assert states(["Refunds v2.md"], ["Refunds v3.md", head]) == expected
