@@ -45,6 +45,8 @@ _OWNER = re.compile(
 )
 _PARTIES = ("parties", "people", "holders")
 _PARTY = re.compile(r"(?P<colon>:?)\s+(?P<name>[^\[_].{0,60}?)(?=[,;|]|\. |\s{2}| [\w-]+:|\.?$)")
+_PERSON = re.compile(r"\s*(?:[^\W\da-z_]\S*(?:(?P<second>(?: \S+)? \(?[^\W\da-z_])|$)|#?\d{3,}$)")
+"""A name or a number, and not "£5" or "Half price"."""
 _AMBIGUOUS_DAY = re.compile(r"(?:0?\d|1[0-2])[/.-](?:0?\d|1[0-2])[/.-]")
 _SHORT_STAMP = re.compile(r"(rev\w*\.? \d\d)/(?=\d\d(?![\d/]))")
 _YEAR = re.compile(r"20\d\d(?<= \d{4})(?!\d)")
@@ -213,8 +215,8 @@ def _read_party(written: str, line: str, said: Said) -> None:
         said.setdefault("holder", named)
     elif not pattern("people").match(line):
         said["party"] = named
-    elif sum(word[0].isupper() for word in written.partition(":")[2].split()[:3]) > 1:  # Not "Child: Half price".
-        said |= {"party": named, "is_personal": True}
+    elif name := _PERSON.match(written.partition(":")[2]):
+        said |= {"party": named, "is_personal": bool(name["second"])}  # One word may be a fare: "Child: Free".
 
 
 def _read_change(line: str, said: Said) -> None:

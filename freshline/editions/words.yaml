@@ -4,7 +4,7 @@
 
 en:
   # Statuses. The second list of each is of words that often mean something else, and count only beside another edition.
-  draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion) )?draft, wip, work in progress, not (yet )?(approved(?! for (?!issue|release|publication|(distribution|circulation)(?! (outside|to))|use(?! (outside|in|by|on|with|at|as))))|final|signed|adopted|ratified), not yet approved, unapproved, (out |issued )?for (comment|consultation|discussion(?! with (your|new|(the |each )?(patient|customer|client|family)))|review),
+  draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion) )?draft, wip, work in progress, not (yet )?(approved(?! for (?!issue|release|publication|(distribution|circulation)(?! (outside|to))|use(?! (outside|in|by|on|with|at|as))))|final|signed|adopted|ratified), unapproved, (out |issued )?for (comment|consultation|discussion(?! with)|review),
     not for construction, (approved|authori[sz]ed|ratified|signed off)( by| on)? (pending|awaiting|not yet|tb[acd])
   maybe_draft: drafts, proposals?, proposed( (changes?|amendments?|revisions?|updates?|wording|text|version))?, consultation, (in|under) (review|consultation), in progress, pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
     rejected, working (drafts|cop(y|ies)|folder|files|documents), straw(man| man), redlined?, \w\w edits, track(ed)? changes, scratch(pad)?,
@@ -22,10 +22,10 @@ en:
     never (issued|used|adopted|implemented|introduced|went live), not (used|implemented|proceeding), did not go ahead
   # What an owner writes above a text that is not agreed, and above one that has had its day. These too count only beside another edition.
   draft_notices: (not|never)( yet)?( been)? (agreed|accepted|approved(?! for (?!issue|release|publication|(distribution|circulation)(?! (outside|to))|use(?! (outside|in|by|on|with|at|as))))|adopted|issued|released|ratified|signed|authori[sz]ed|voted|decided|cleared|(seen|checked|reviewed) by),
-    (not|never)( yet)? (been|gone) (to|before) the, (voted|turned)( this| it)? down, not yet (in (force|effect|use)|live), (nothing|none of this)( here)? (is|has been) (agreed|approved|decided),
+    (not|never)( yet)? (been|gone) (to|before) the, (voted|turned)( this| it)? down, not yet (approved|in (force|effect|use)|live), (nothing|none of this)( here)? (is|has been) (agreed|approved|decided),
     (proposed|suggested|tentative|provisional)( \w+)? (wording|text|language|figures|numbers|changes|edits|rates|prices|version), (indicative|illustrative) (wording|figures|numbers),
     without prejudice(?! to), (subject to(?! (your |a |the )?(line )?(manager|supervisor|credit))|awaiting|pending|still needs?|waiting (for|on))( \w+){0,3} (approval|ratification|sign off|signature|vote)(?! (limit|threshold|level|rule|process|procedure)),
-    (do not|don t) quote(?! (?!to|or|yet)\w), for discussion(?! with (your|new|(the |each )?(patient|customer|client|family))), (effective( date| from)?|date of issue|(issue|approval) date) (date )?(tb[acd]|to be (agreed|confirmed|decided|set)|xx)
+    (do not|don t) quote(?! (?!to|or|yet)\w), for discussion(?! with (your|new|(the |each )?(patient|customer|client|famil(y|ies)|parent|carer|owner))), (effective( date| from)?|date of issue|(issue|approval) date) (date )?(tb[acd]|to be (agreed|confirmed|decided|set)|xx)
   notices: (nobody|no one|we no longer|we don t) (maintains?|updates?|looks? after) this, (no longer|not)( being)? (maintained|updated|kept up to date),
     this \w+ (is|may be|might be) (out of date|outdated|stale|old), this (copy|print) is (super[sc]eded|obsolete|withdrawn),
     (has|have) moved, you (re|are)( currently)? (reading|viewing|browsing|looking at)( \w+){0,12} (old|older|outdated|archived|previous|end of life|no longer)( version)?,

@@ -362,3 +362,16 @@ def test_a_date_of_issue_says_when_the_year_in_a_name_begins():
 )
 def test_a_mark_is_read_as_it_is_shown(head, expected):
     assert states(["Refunds v2.md"], ["Refunds v3.md", head]) == expected
+
+
+@pytest.mark.parametrize(
+    "head", ["For discussion with the surgeon", "For discussion with parents", "Not yet approved for use in cats"]
+)
+def test_words_that_may_be_of_its_subject_make_no_draft_of_an_only_edition(head):
+    assert states(["Refunds.md", head]) == ["current"]
+
+
+@pytest.mark.parametrize("people", [("Edna", "Harold"), ("Bella (Smith)", "Max (Jones)"), ("104432", "99812")])
+def test_a_first_name_or_a_number_tells_two_people_apart(people):
+    files = ([f"Care plan v{at}.md", f"Patient: {each}"] for at, each in enumerate(people, 1))
+    assert states(*files) == ["current", "current"]
