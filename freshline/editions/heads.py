@@ -163,6 +163,8 @@ def read_head(title: str | None, text: str) -> Said:
             _read_change(line, said)
         if "this" in kinds and phrases.own_kind.search(line):
             said["kind"] = "rules"
+        elif "attendance" in kinds and pattern("attendance").fullmatch(line.partition(":")[0]):
+            said.setdefault("kind", "records")
         _read_links(line, kinds, own, said)
         _read_labels(line, kinds, own, said)
         if place < _BANNER_LINES or ":" in written:

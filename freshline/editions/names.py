@@ -211,7 +211,9 @@ def read_place(folders: tuple[str, ...], *, keeps_dates: bool, keeps_numbers: bo
             early = Status("draft", "its folder") if release[2] else None
             name = Name("", early, labels.number_of(release[1]), None, plain)
         is_upcoming = bool(pattern("upcoming").fullmatch(plain))
-        if (not name.core and (name.number or plain in _NAMED_RELEASES)) or (is_upcoming and tree is None):
+        if plain.startswith("issue") and ends_in(" ".join(kept), "records"):  # The next takes no article's place.
+            name = Name(gist(plain))
+        elif (not name.core and (name.number or plain in _NAMED_RELEASES)) or (is_upcoming and tree is None):
             tree = tuple(kept)
         elif re.fullmatch(r"[1-9]\d?", plain) and kept and pattern("manuals").fullmatch(kept[-1]):
             name = Name("", None, (int(plain),), None, plain)  # It may as well be a chapter, so it makes no tree.

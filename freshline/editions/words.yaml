@@ -72,12 +72,14 @@ en:
     runbook, playbook, specification, spec, scheme, framework, charter, constitution, bylaws, agreement, sla, form, template, checklist,
     directory, contacts, matrix, limits, thresholds, requirements, criteria, faq, schedule, notice, formulary, brochure, catalog(ue)?, entitlements?, standing orders,
     guidance notes, opening (hours|times), (emergency|continuity|evacuation|recovery|response|safety|comp(ensation)?|commission|bonus|benefits?|pension) plan, iso, bs en
-  records: minutes, agendas?, meetings?, reports?, newsletters?, bulletins?, invoices?, receipts?, accounts, budgets?, results, surveys?,
+  records: minutes, agendas?, meetings?, mtgs?, agm, huddles?, all hands, (site|home) visits?, (fire|evacuation) drills?, stock takes?, stocktakes?, (call|chat) with, reports?, newsletters?, bulletins?, invoices?, receipts?, accounts, budgets?, results, surveys?,
     audits?, logs?, notes, diary, journal, incidents?, postmortems?, retro(spective)?s?, reviews?, summary, tickets?, orders?, returns,
     rota, roster, calendar, forecasts?, statistics, figures, blog, news, posts, inspections?, payslips?, timesheets?,
     (tenancy|lease|loan) agreements?, leases?, committee, standups?, stand ups?, syncs?, recaps?,
     (weekly|monthly|quarterly) updates?, letters?, memos?, papers?, (annual|bank|financial|slavery) statements?,
     amendments?, addend(um|a), magazines?, gazettes?, digests?
+  # Whatever its name, a text with one of these fields is the record of a meeting.
+  attendance: present, attendees, attending, in attendance, apologies
   # These are filled in for one party each, whom a field may name.
   filled: forms?, agreements?, contracts?, quotes?, quotations?, estimates?, confirmations?, certificates?, checklists?, permits?, nda, licen[cs]es?
   parties: (customer|client|tenant|employee|candidate|guest|student|applicant|policyholder|account holder)( name)?, (bill|billed|ship|deliver|sold|awarded) to, dear

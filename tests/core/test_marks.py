@@ -34,6 +34,7 @@ def judged(*files):
     ("state", "other", "in_force"),
     [
         ("superseded", "Archive/Expenses policy 2021.docx", "Finance/Expenses policy 2025.docx"),
+        ("superseded", *((f"Org chart {day}.md", "# Org chart") for day in ("2026-03-10", "2026-09-08"))),
         ("superseded", "Travel v9.md", "Travel v10.md"),
         ("superseded", "Leave policy/Issue I.md", "Leave policy/Issue II.md"),
         ("superseded", "Kitchen cleaning issue 2.md", "Kitchen cleaning issue 3.md"),
@@ -218,6 +219,10 @@ def test_one_gives_way_to_the_other(state, other, in_force):
         [(f"Server {year} guide.md", f"# Server {year} guide\n" + f"Server {year}. " * 2) for year in (2019, 2022)],
         [("issue-101.md", "# Crash on start"), ("issue-102.md", "# Slow search")],
         ["Issue I.md", "Issue II.md", "Issue III.md"],
+        ["Newsletter/Issue 12/index.md", "Newsletter/Issue 12/Sports day.md", "Newsletter/Issue 13/index.md"],
+        [(f"Partners mtg {day}.md", "# Partners mtg") for day in ("2026-03-10", "2026-09-08")],
+        [(f"Board {day}.md", "# Board\n\nPresent: Ann, Bob") for day in ("2026-03-10", "2026-09-08")],
+        [(f"{year}/Tuesday club.md", "# Tuesday club\n\n## Attendees\n\nAnn, Bob") for year in (2025, 2026)],
         ["tracker/issue-12.md", "tracker/issue-13.md"],
         ["Gazette Issue 1.md", "Gazette Issue 2.md"],
         ["Leave policy v1.md", "Leave policy version I.md"],
@@ -568,3 +573,8 @@ def test_the_quick_look_for_a_year_misses_no_date():
 def test_a_month_names_no_edition_that_is_more_than_a_year_away():
     members, families = judged("Fees policy 2029-30.md", "Fees policy 2031-32.md")
     assert chosen(read_question("What are the fees from April?"), families.family(members[0]), families) == []
+
+
+def test_a_manual_in_issues_is_no_periodical_whatever_its_pages_are_called():
+    members, families = judged(*(f"Quality/Issue {number}/Internal audits.md" for number in (1, 2)))
+    assert [families.verdict(each).state for each in members] == ["superseded", "current"]
