@@ -73,6 +73,14 @@ def _edges() -> tuple[re.Pattern[str], re.Pattern[str]]:
     return re.compile(rf"(?:{copy}|{word}[ _-]?\d?)$"), re.compile(word)
 
 
+@cache
+def _remark() -> re.Pattern[str]:
+    """One that ends a name and begins with a status: "(old - keep for ref)", but not "(old building)"."""
+    return re.compile(
+        rf"(?:[(\[]| [-–—] )((?:{any_of(*SURE)}|old)(?: \d)?)(?:,| [-–—] | (?:by|for|with|see|one)\b)[^()]*$"
+    )
+
+
 @lru_cache(4_096)
 def read_name(
     name: str, of: str = "name", *, keeps_dates: bool = False, keeps_numbers: bool = False, title: str = ""
@@ -117,6 +125,9 @@ def read_name(
                 break
             marks.append((found[0], is_plain))
             is_guessed |= not is_plain
+        elif of == "name" and (found := _remark().search(rest)):
+            marks.append((found[1], False))
+            is_guessed = True
         elif (found := _INITIALS.search(rest)) is None or not _ends_in_mark(rest[: found.start()].strip(_EDGE)):
             break
         else:
