@@ -167,7 +167,7 @@ def _names_document(after: str, most_between: int) -> bool:
 
 def subject_of(question: str) -> str:
     """Without the words that only say which editions are compared."""
-    marks = pattern("change", "version", "superseded", "maybe_archived", "newer", "document")
+    marks = pattern("change", "comparing", "version", "superseded", "maybe_archived", "newer", "document")
     return marks.sub(" ", labels.dates().sub(" ", _BARE.sub(" ", labels.versions().sub(" ", fold(question)))))
 
 

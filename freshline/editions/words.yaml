@@ -193,6 +193,8 @@ en:
   # After one of these, what changed is the asker's own: "What do I do if my address has changed?"
   supposed: if, when, once, after, whether, that
   change: change[ds]?, changing, differ(s|ent|ences?)?, compare[ds]?
+  # In a question about a change, these name no part of a document.
+  comparing: between, since, vs, versus, happened
   since_when: (when (was|were|did)|((in|since|from) )?(which|what)( \w+){0,2} (version|edition|release|revision|issue))( \w+){0,12} (appear(ed)?|added|introduced|removed|dropped|deprecated|changed?),
     since when
 

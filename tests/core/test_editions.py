@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from freshline.answering.editions import _subject
 from freshline.audit import outdated
 from freshline.audit.answers import full_record, load_answer
 from freshline.audit.check import check
@@ -589,3 +590,14 @@ def test_a_year_that_names_an_edition_does_not_lower_that_years_report(world):
     report = upsert("Report 2021.md", "In 2021 the canteen served 9000 meals, within the daily allowance.")
     world.send(policy(OLD, 32, more="The canteen served meals."), policy(NEW, 41), report)
     assert next(iter(shown(world, "How many meals were served in 2021?"))) == "Report 2021.md"
+
+
+@pytest.mark.parametrize("when", ["between 2021 and 2025", "since 2021"])
+def test_a_question_about_a_whole_document_gets_each_of_its_changes(world, when):
+    world.send(
+        policy(OLD, 32, more="\n\nHotels may cost up to 90 euros a night."),
+        policy(NEW, 41, more="\n\nHotels may cost up to 120 euros a night."),
+    )
+    assert _subject(f"What changed in the expenses policy {when}?", "Expenses policy", "en").size == 0
+    text = answered(world, f"What changed in the expenses policy {when}?").text
+    assert all(f"{each} euros" in text for each in (32, 41, 90, 120))
