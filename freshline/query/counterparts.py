@@ -102,11 +102,25 @@ def _is_only_elsewhere(ledger: Ledger, query: Query, choice: Choice, candidates:
         return False
     if member not in choice.named_beside(lead.document):
         return names_a_missing_release(choice.asked, member, choice.families)
+    own = [each.text for each in passages_of(ledger, query.tenant, lead.version, _PASSAGES)]
+    pages = [(member, own)]
+    # The page that lacks the fact may match so badly that another page of its release leads.
+    for best in choice.named_beside(int(candidates.documents[0]))[-1:]:
+        if best is not member and choice.leaves_out(int(candidates.documents[0])):
+            pages.append((best, own + [it.text for it in passages_of(ledger, query.tenant, best.version, _PASSAGES)]))
+    return any(
+        say_more(query.text or "", lead.title, texts, page.prints, _left_out(ledger, query, choice, candidates, page))
+        for page, texts in pages
+    )
+
+
+def _left_out(
+    ledger: Ledger, query: Query, choice: Choice, candidates: Candidates, member: Member
+) -> list[tuple[str, sentences.Prints]]:
+    """The best passages of its other editions, each with its document's prints."""
     others = {each.document: each for each in choice.families.family(member) if choice.is_left_out(each)}
     places = [at for at, document in enumerate(candidates.documents.tolist()) if document in others][:_ELSEWHERE]
-    own = [each.text for each in passages_of(ledger, query.tenant, lead.version, _PASSAGES)]
-    elsewhere = [(hit.text, others[hit.document].prints) for hit in _hits(ledger, query, candidates, places)]
-    return say_more(query.text or "", lead.title, own, member.prints, elsewhere)
+    return [(hit.text, others[hit.document].prints) for hit in _hits(ledger, query, candidates, places)]
 
 
 def _mark_retellings(ledger: Ledger, query: Query, choice: Choice, candidates: Candidates, found: Retrieval) -> None:

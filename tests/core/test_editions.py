@@ -601,3 +601,17 @@ def test_a_question_about_a_whole_document_gets_each_of_its_changes(world, when)
     assert _subject(f"What changed in the expenses policy {when}?", "Expenses policy", "en").size == 0
     text = answered(world, f"What changed in the expenses policy {when}?").text
     assert all(f"{each} euros" in text for each in (32, 41, 90, 120))
+
+
+def test_what_only_a_later_release_says_is_refused_though_another_page_leads(world):
+    limits = "Each key has its own limit. A key may make sixty requests a minute. Files may be up to ten megabytes."
+    world.send(
+        upsert("tool/3.9/limits.md", limits, title="Limits"),
+        upsert("tool/4.1/limits.md", f"{limits}\n\nA failed webhook is retried 8 times.", title="Limits"),
+        upsert("tool/3.9/backups.md", "A failed backup of Tool is often noticed late.", title="Backups"),
+        upsert("tool/4.1/backups.md", "A failed backup of Tool is noticed at once.", title="Backups"),
+    )
+    question = "How often is a failed webhook retried in Tool 3.9?"
+    assert world.search(question, answer=True, min_relevance=0.01).answer is None
+    assert "8 times" in answered(world, question.replace("3.9", "4.1")).text
+    assert "late" in answered(world, "When is a failed backup noticed in Tool 3.9?").text
