@@ -30,6 +30,9 @@ _BOUNDARIES = [
     )
 ]
 """Where a block may be cut, strongest first. The cut comes after the match."""
+_IN_CODE = [*_BOUNDARIES[:3], _BOUNDARIES[4], _BOUNDARIES[3], *_BOUNDARIES[5:]]
+"""Lines come before sentences there, or a setting is parted from the end of its comment."""
+_FENCE = re.compile(r"\s*(?:```|~~~)")
 _AFTER_LEAD_IN = len(_BOUNDARIES) + 1
 _HASHED_CHARACTERS = 24
 # As shares of the room in a passage: the longest part that is left uncut, and the shortest that a cut should leave.
@@ -93,7 +96,8 @@ class Cutter:
     def _block(self, block: Span, room: int, lead_tokens: int, depth: int) -> Iterator[_Atom]:
         header = table_header(self._text, block)
         if not header or header.end - header.start > _MAX_HEADER_CHARACTERS or header.end == block.end:
-            yield from self._atoms(block, room - lead_tokens, depth, level=0)
+            boundaries = _IN_CODE if _FENCE.match(self._text, *block) else _BOUNDARIES
+            yield from self._atoms(block, room - lead_tokens, depth, level=0, boundaries=boundaries)
         elif (tokens := self._tokens(block, room)) <= room - lead_tokens:
             yield _Atom(*block, tokens, depth)
         else:
@@ -115,15 +119,17 @@ class Cutter:
                     else:
                         yield atom._replace(header=header, header_tokens=header_tokens)
 
-    def _atoms(self, span: Span, room: int, depth: int, level: int) -> Iterator[_Atom]:
+    def _atoms(
+        self, span: Span, room: int, depth: int, level: int, boundaries: Sequence[re.Pattern[str]] = _BOUNDARIES
+    ) -> Iterator[_Atom]:
         """The span, or if it is too long, its parts between the boundaries of `level`, and so on down."""
         tokens = self._tokens(span, room)
         if tokens > room:
-            for finer in range(level, len(_BOUNDARIES)):
-                matches = _BOUNDARIES[finer].finditer(self._text, *span)
+            for finer in range(level, len(boundaries)):
+                matches = boundaries[finer].finditer(self._text, *span)
                 if cuts := [match.end() for match in matches if match.end() < span.end]:
                     for start, end in pairwise([span.start, *cuts, span.end]):
-                        yield from self._atoms(Span(start, end), room, depth, finer + 1)
+                        yield from self._atoms(Span(start, end), room, depth, finer + 1, boundaries)
                         depth = finer + 1
                     return
         yield _Atom(*span, tokens, depth)

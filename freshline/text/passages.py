@@ -15,7 +15,7 @@ from freshline.text.tokens import counter_for
 MAX_PASSAGES = 100_000
 MAX_LINES = 1_000_000
 
-_ALGORITHM = 4
+_ALGORITHM = 5
 # As shares of the window: a section under the first joins a neighbour, if together they stay under the second.
 _SMALL = 0.25
 _JOINED = 0.8

@@ -223,3 +223,10 @@ def test_any_document(check, title, text):
     assert all(
         (passage.page is None) == ("\f" not in text) for passage in check(title, text) if passage.text not in title
     )
+
+
+def test_code_is_cut_between_its_lines(check):
+    lines = [f"{word}Depth: <depth> # Target for the {word}. Default: {at} messages" for at, word in enumerate(WORDS)]
+    passages = check("Scaler", "\n".join(["```yaml", *lines, "```"]))
+    assert len(passages) > 1
+    assert {line for each in passages for line in each.text.splitlines()} == {"```yaml", *lines, "```"}
