@@ -73,6 +73,14 @@ def _edges() -> tuple[re.Pattern[str], re.Pattern[str]]:
     return re.compile(rf"(?:{copy}|{word}[ _-]?\d?)$"), re.compile(word)
 
 
+@cache
+def _remark() -> re.Pattern[str]:
+    """One that ends a name and begins with a status: "(old - keep for ref)", but not "(old building)"."""
+    return re.compile(
+        rf"(?:[(\[]| [-–—] )((?:{any_of(*SURE)}|old)(?: \d)?)(?:,| [-–—] | (?:by|for|with|see|one)\b)[^()]*$"
+    )
+
+
 @lru_cache(4_096)
 def read_name(
     name: str, of: str = "name", *, keeps_dates: bool = False, keeps_numbers: bool = False, title: str = ""
@@ -117,6 +125,9 @@ def read_name(
                 break
             marks.append((found[0], is_plain))
             is_guessed |= not is_plain
+        elif of == "name" and (found := _remark().search(rest)):
+            marks.append((found[1], False))
+            is_guessed = True
         elif (found := _INITIALS.search(rest)) is None or not _ends_in_mark(rest[: found.start()].strip(_EDGE)):
             break
         else:
@@ -211,7 +222,9 @@ def read_place(folders: tuple[str, ...], *, keeps_dates: bool, keeps_numbers: bo
             early = Status("draft", "its folder") if release[2] else None
             name = Name("", early, labels.number_of(release[1]), None, plain)
         is_upcoming = bool(pattern("upcoming").fullmatch(plain))
-        if (not name.core and (name.number or plain in _NAMED_RELEASES)) or (is_upcoming and tree is None):
+        if plain.startswith("issue") and ends_in(" ".join(kept), "records"):  # The next takes no article's place.
+            name = Name(gist(plain))
+        elif (not name.core and (name.number or plain in _NAMED_RELEASES)) or (is_upcoming and tree is None):
             tree = tuple(kept)
         elif re.fullmatch(r"[1-9]\d?", plain) and kept and pattern("manuals").fullmatch(kept[-1]):
             name = Name("", None, (int(plain),), None, plain)  # It may as well be a chapter, so it makes no tree.

@@ -4,7 +4,7 @@
 
 en:
   # Statuses. The second list of each is of words that often mean something else, and count only beside another edition.
-  draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion) )?draft, wip, work in progress, not (yet )?(approved(?! for (?!issue|release|publication|(distribution|circulation)(?! (outside|to))|use(?! (outside|in|by|on|with|at|as))))|final|signed|adopted|ratified), not yet approved, unapproved, (out |issued )?for (comment|consultation|discussion(?! with (your|new|(the |each )?(patient|customer|client|family)))|review),
+  draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion) )?draft, wip, work in progress, not (yet )?(approved(?! for (?!issue|release|publication|(distribution|circulation)(?! (outside|to))|use(?! (outside|in|by|on|with|at|as))))|final|signed|adopted|ratified), unapproved, (out |issued )?for (comment|consultation|discussion(?! with)|review),
     not for construction, (approved|authori[sz]ed|ratified|signed off)( by| on)? (pending|awaiting|not yet|tb[acd])
   maybe_draft: drafts, proposals?, proposed( (changes?|amendments?|revisions?|updates?|wording|text|version))?, consultation, (in|under) (review|consultation), in progress, pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
     rejected, working (drafts|cop(y|ies)|folder|files|documents), straw(man| man), redlined?, \w\w edits, track(ed)? changes, scratch(pad)?,
@@ -22,12 +22,13 @@ en:
     never (issued|used|adopted|implemented|introduced|went live), not (used|implemented|proceeding), did not go ahead
   # What an owner writes above a text that is not agreed, and above one that has had its day. These too count only beside another edition.
   draft_notices: (not|never)( yet)?( been)? (agreed|accepted|approved(?! for (?!issue|release|publication|(distribution|circulation)(?! (outside|to))|use(?! (outside|in|by|on|with|at|as))))|adopted|issued|released|ratified|signed|authori[sz]ed|voted|decided|cleared|(seen|checked|reviewed) by),
-    (not|never)( yet)? (been|gone) (to|before) the, (voted|turned)( this| it)? down, not yet (in (force|effect|use)|live), (nothing|none of this)( here)? (is|has been) (agreed|approved|decided),
+    (not|never)( yet)? (been|gone) (to|before) the, (voted|turned)( this| it)? down, not yet (approved|in (force|effect|use)|live), (nothing|none of this)( here)? (is|has been) (agreed|approved|decided),
     (proposed|suggested|tentative|provisional)( \w+)? (wording|text|language|figures|numbers|changes|edits|rates|prices|version), (indicative|illustrative) (wording|figures|numbers),
     without prejudice(?! to), (subject to(?! (your |a |the )?(line )?(manager|supervisor|credit))|awaiting|pending|still needs?|waiting (for|on))( \w+){0,3} (approval|ratification|sign off|signature|vote)(?! (limit|threshold|level|rule|process|procedure)),
-    (do not|don t) quote(?! (?!to|or|yet)\w), for discussion(?! with (your|new|(the |each )?(patient|customer|client|family))), (effective( date| from)?|date of issue|(issue|approval) date) (date )?(tb[acd]|to be (agreed|confirmed|decided|set)|xx)
+    (do not|don t) quote(?! (?!to|or|yet)\w), for discussion(?! with (your|new|(the |each )?(patient|customer|client|famil(y|ies)|parent|carer|owner))), (effective( date| from)?|date of issue|(issue|approval) date) (date )?(tb[acd]|to be (agreed|confirmed|decided|set)|xx)
   notices: (nobody|no one|we no longer|we don t) (maintains?|updates?|looks? after) this, (no longer|not)( being)? (maintained|updated|kept up to date),
-    this \w+ (is|may be|might be) (out of date|outdated|stale|old), this (copy|print) is (super[sc]eded|obsolete|withdrawn),
+    this \w+ (is|may be|might be) (out of date|outdated|stale|old),
+    ^this is (out of date|outdated|(an|the) old (version|copy|one)|no longer (current|valid|in use|in force|how we do (it|things))), this (copy|print) is (super[sc]eded|obsolete|withdrawn),
     (has|have) moved, you (re|are)( currently)? (reading|viewing|browsing|looking at)( \w+){0,12} (old|older|outdated|archived|previous|end of life|no longer)( version)?,
     an? (updated|newer|later|more recent) (version|edition)( of this \w+)? (is( now)? available|has been published|exists),
     no longer actively maintained, (kept|retained|preserved)( here)?( only)? for (reference|historical \w+|archival \w+|(the )?(audit|record)\w*)( purposes| trail)?( only)?(?!\s\w), for historical \w+ only,
@@ -72,12 +73,14 @@ en:
     runbook, playbook, specification, spec, scheme, framework, charter, constitution, bylaws, agreement, sla, form, template, checklist,
     directory, contacts, matrix, limits, thresholds, requirements, criteria, faq, schedule, notice, formulary, brochure, catalog(ue)?, entitlements?, standing orders,
     guidance notes, opening (hours|times), (emergency|continuity|evacuation|recovery|response|safety|comp(ensation)?|commission|bonus|benefits?|pension) plan, iso, bs en
-  records: minutes, agendas?, meetings?, reports?, newsletters?, bulletins?, invoices?, receipts?, accounts, budgets?, results, surveys?,
+  records: minutes, agendas?, meetings?, mtgs?, agm, huddles?, all hands, (site|home) visits?, (fire|evacuation) drills?, stock takes?, stocktakes?, (call|chat) with, reports?, newsletters?, bulletins?, invoices?, receipts?, accounts, budgets?, results, surveys?,
     audits?, logs?, notes, diary, journal, incidents?, postmortems?, retro(spective)?s?, reviews?, summary, tickets?, orders?, returns,
     rota, roster, calendar, forecasts?, statistics, figures, blog, news, posts, inspections?, payslips?, timesheets?,
     (tenancy|lease|loan) agreements?, leases?, committee, standups?, stand ups?, syncs?, recaps?,
     (weekly|monthly|quarterly) updates?, letters?, memos?, papers?, (annual|bank|financial|slavery) statements?,
     amendments?, addend(um|a), magazines?, gazettes?, digests?
+  # Whatever its name, a text with one of these fields is the record of a meeting.
+  attendance: present, attendees, attending, in attendance, apologies
   # These are filled in for one party each, whom a field may name.
   filled: forms?, agreements?, contracts?, quotes?, quotations?, estimates?, confirmations?, certificates?, checklists?, permits?, nda, licen[cs]es?
   parties: (customer|client|tenant|employee|candidate|guest|student|applicant|policyholder|account holder)( name)?, (bill|billed|ship|deliver|sold|awarded) to, dear
@@ -190,6 +193,8 @@ en:
   # After one of these, what changed is the asker's own: "What do I do if my address has changed?"
   supposed: if, when, once, after, whether, that
   change: change[ds]?, changing, differ(s|ent|ences?)?, compare[ds]?
+  # In a question about a change, these name no part of a document.
+  comparing: between, since, vs, versus, happened
   since_when: (when (was|were|did)|((in|since|from) )?(which|what)( \w+){0,2} (version|edition|release|revision|issue))( \w+){0,12} (appear(ed)?|added|introduced|removed|dropped|deprecated|changed?),
     since when
 

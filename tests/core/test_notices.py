@@ -38,6 +38,9 @@ def states(*files):
         ("superseded", "TEMPORARY. Valid until 9 June 2029."),
         ("superseded", "This is documentation for Till 4, which is no longer actively maintained."),
         ("superseded", "Our help centre has moved."),
+        ("superseded", "This is an old version."),
+        ("superseded", "This is no longer current."),
+        ("superseded", "**This is out of date - ask the office.**"),
         ("draft", "These rates are subject to board approval."),
         ("draft", "Circulated to the committee and awaiting approval."),
         ("draft", "The revised policy has not yet been approved."),
@@ -81,6 +84,7 @@ def test_the_edition_before_holds_in_the_place_of_one_that_says(state, head):
         "This scheme is closed to new entrants.",
         "Updated 3 December 2029. Publication date: 15 March 2031",
         "Cheques are not accepted.",
+        "We used to take cheques. This is no longer how we do it.",
         "Not accepted: cheques, vouchers.",
         "Send goods to the depot, not to the shop.",
         "Indicative prices are on the website.",
@@ -348,3 +352,30 @@ def test_only_a_name_makes_a_document_someones_own(name, heads, state):
 def test_a_date_of_issue_says_when_the_year_in_a_name_begins():
     later = ["Refund policy 2030.md", "Issue date: 3 May 2030"]
     assert states(["Refund policy 2029.md"], later) == ["current", "future"]
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        ("Status: ~~Draft~~ Approved", ["superseded", "current"]),
+        ("~~DRAFT~~", ["superseded", "current"]),
+        ("Effective from ~~1 June 2031~~ 1 June 2029", ["superseded", "current"]),
+        ("Status: ~~Approved~~ Draft", ["current", "draft"]),
+        ("_Draft_", ["current", "draft"]),
+    ],
+)
+def test_a_mark_is_read_as_it_is_shown(head, expected):
+    assert states(["Refunds v2.md"], ["Refunds v3.md", head]) == expected
+
+
+@pytest.mark.parametrize(
+    "head", ["For discussion with the surgeon", "For discussion with parents", "Not yet approved for use in cats"]
+)
+def test_words_that_may_be_of_its_subject_make_no_draft_of_an_only_edition(head):
+    assert states(["Refunds.md", head]) == ["current"]
+
+
+@pytest.mark.parametrize("people", [("Edna", "Harold"), ("Bella (Smith)", "Max (Jones)"), ("104432", "99812")])
+def test_a_first_name_or_a_number_tells_two_people_apart(people):
+    files = ([f"Care plan v{at}.md", f"Patient: {each}"] for at, each in enumerate(people, 1))
+    assert states(*files) == ["current", "current"]
