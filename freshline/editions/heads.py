@@ -373,7 +373,7 @@ def _read_status(written: str, line: str, may_be_banner: bool, said: Said) -> No
     elif may_be_banner:
         # A short line is a list of facts, and any of them may be the status.
         parts = re.split(r"(?<=[.,;|·–—]) | - ", line) if len(line) < _PROSE_CHARS and "(" not in line else [line]
-        for banner in filter(None, map(phrases.banner.match, parts)):
+        for banner in filter(None, map(phrases.banner.match, [parts[0].removeprefix("this is "), *parts[1:]])):
             if _is_banner(banner["word"], banner["after"], banner["word"].upper() in written):
                 status = status or status_in(banner["word"], "its text")
     if notice := noticed(line) if (may_be_banner or ": " in line[:20]) and not status else None:

@@ -67,7 +67,7 @@ def are_editions(a: Marks, b: Marks, alike: float, is_close: bool, is_its_only_m
     are_of_periods = a.named_day and b.named_day and are_periods(a, b)
     if _is_periodical(a, alike) or (are_of_periods and not (is_close and a.status)):
         return False
-    if are_for_others(a, b) or _may_be_filled_in(a, b):
+    if are_for_others(a, b) or _may_be_filled_in(a, b) or (_may_be_of_their_days(a, b) and alike < OF_ONE_TEMPLATE):
         return False
     if a.may_be_model and b.may_be_model and alike < ALIKE and not a.status:
         return False
@@ -89,6 +89,12 @@ def are_editions(a: Marks, b: Marks, alike: float, is_close: bool, is_its_only_m
         return ours == theirs and a.is_rule and alike >= ALIKE
     is_alike = (has_one_title and a.name == b.name and not a.is_guessed) or alike >= ALIKE
     return is_its_only_match and may_share_title(a, b) and is_alike
+
+
+def _may_be_of_their_days(a: Marks, b: Marks) -> bool:
+    """Only a day in their names tells them apart, as it does the notes of two meetings."""
+    is_controlled = any(each.is_rule or each.status or each.number or each.effective for each in (a, b))
+    return not is_controlled and a.named_day != b.named_day and len(a.named_day or ()) == len(b.named_day or ()) == 3
 
 
 def _beyond_title(marks: Marks) -> set[str]:

@@ -508,6 +508,30 @@ def test_the_issues_of_a_periodical_and_the_leases_of_two_years_all_stay_current
     assert {Families.of(members, TODAY).verdict(each).state for each in members} == {"current"}
 
 
+def test_notes_that_are_named_by_their_days_and_only_share_a_template_all_stay_current():
+    template = "# Board\n\nThe chair opened at nine sharp. The next date is still open."
+    days = {
+        "2026-03-10": "A new boiler was ordered. Rents rise by two percent. The roof needs new slates.",
+        "2026-09-08": "Three apprentices join in May. Parking stays free for all. The audit found no faults.",
+    }
+    members = [member(at, f"Board {day}.md", "Board", f"{template} {days[day]}") for at, day in enumerate(days)]
+    assert {Families.of(members, TODAY).verdict(each).state for each in members} == {"current"}
+
+
+@pytest.mark.parametrize(
+    ("head", "state"),
+    [
+        ("This is no longer current.", "withdrawn"),
+        ("This is out of date - ask the office.", "superseded"),
+        ("This is old news to most staff.", "current"),
+        ("We had a fax line. This is no longer in use.", "current"),
+    ],
+)
+def test_a_page_with_no_other_edition_is_believed_about_itself(head, state):
+    (page,), families = judged(("Meals.md", head))
+    assert families.verdict(page).state == state
+
+
 def test_a_periodical_that_is_written_on_a_template_keeps_every_issue():
     members, families = judged(*((f"Gazette {n}.md", f"# Gazette - Issue {n}") for n in (7, 8)))
     assert {families.verdict(each).state for each in members} == {"current"}
