@@ -5,7 +5,7 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 RUN := .venv/bin/python -m
 FRESHLINE := .venv/bin/freshline
 WITH_RAY := tests/service tests/launcher tests/demo
-INSTALL := $(RUN) pip install --constraint constraints.txt --editable client --editable
+INSTALL := $(RUN) pip install --constraint constraints.txt --editable
 
 # $(call quoted,VALUE): one shell word, with a leading ~/ expanded. $(call option,--flag,VALUE): nothing without a value.
 quoted = '$(subst ','\'',$(if $(filter ~/%,$(firstword $1)),$(HOME)$(subst ^~,,^$1),$1))'

@@ -1,1 +1,1 @@
-"""Fits the weights of `freshline/ranking/weights.json`. docs/evaluation.md says how to run it."""
+"""Fits the weights of `core/freshline_core/ranking/weights.json`. docs/evaluation.md says how to run it."""

@@ -5,41 +5,41 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from freshline import ranking
 from freshline.api.search import AnswerResult, Evidence, SearchRequest, SearchResult, Turn
-from freshline.clock import NEVER, SECOND_US
-from freshline.config import parse_config
-from freshline.embedding.choice import adopt_model
-from freshline.embedding.queue import embed_next
-from freshline.evaluation import Collection, read_collection
-from freshline.index.compaction import compact
-from freshline.index.replica import Replica
-from freshline.index.search import Corpus
-from freshline.ledger.evidence import Hit, hydrate
-from freshline.ledger.ledger import Ledger
-from freshline.ledger.migrations import upgrade
-from freshline.ledger.sources import declare_sources
-from freshline.ledger.tokens import Caller
-from freshline.models import prepare
-from freshline.query.candidates import Asking, Candidates, earlier_words, find_candidates
-from freshline.query.conversation import Conversation
-from freshline.query.judges import Case
-from freshline.query.messages import Part, Query, Retrieval
-from freshline.query.plan import plan
-from freshline.query.quoting import Heard, hear
-from freshline.query.record import Origin
-from freshline.query.reranking import as_read
-from freshline.query.retrieval import Retriever
-from freshline.query.run import Run
-from freshline.query.searcher import Searcher
-from freshline.ranking.signals import Scores
-from freshline.shards.events import read_event
-from freshline.shards.extractor import Extractor
-from freshline.shards.local import LocalCommitter
-from freshline.storage import open_store
-from freshline.text.passages import Splitter
+from freshline_core import ranking
+from freshline_core.clock import NEVER, SECOND_US
+from freshline_core.config import parse_config
+from freshline_core.embedding.choice import adopt_model
+from freshline_core.embedding.queue import embed_next
+from freshline_core.evaluation import Collection, read_collection
+from freshline_core.index.publishing.compaction import compact
+from freshline_core.index.replicas.replica import Replica
+from freshline_core.index.search.hybrid import Corpus
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.ledger.migrations import upgrade
+from freshline_core.ledger.sources.policies import declare_sources
+from freshline_core.ledger.tokens import Caller
+from freshline_core.ledger.versions.evidence import Hit, hydrate
+from freshline_core.models import prepare
+from freshline_core.query.conversation import Conversation
+from freshline_core.query.messages import Part, Query, Retrieval
+from freshline_core.query.plan import plan
+from freshline_core.query.quoting import Heard, hear
+from freshline_core.query.recording.record import Origin
+from freshline_core.query.reranking.client import as_read
+from freshline_core.query.reranking.models import Case
+from freshline_core.query.retrieval.candidates import Asking, Candidates, earlier_words, find_candidates
+from freshline_core.query.retrieval.retriever import Retriever
+from freshline_core.query.run import Run
+from freshline_core.query.searcher import Searcher
+from freshline_core.ranking.signals import Scores
+from freshline_core.shards.events import read_event
+from freshline_core.shards.extractor import Extractor
+from freshline_core.shards.local import LocalCommitter
+from freshline_core.storage import open_store
+from freshline_core.text.passages import Splitter
 from freshline_pipelines.ingest import Ingest
-from freshline_pipelines.scan import Scanner
+from freshline_pipelines.scanning.scan import Scanner
 from training.memory import Memory
 
 _TENANT, SOURCE, _BATCH = "default", "corpus", 500
@@ -105,7 +105,7 @@ class Core:
 
     def scores(self, text: str, hits: list[Hit]) -> list[float]:
         """The reranker's, if it reads the query."""
-        model = self._searcher.panel.models["reranker"]
+        model = self._searcher.reranker.models["reranker"]
         logits = (
             self._memory.judge(Case("reranker", _TENANT, text, as_read(text, hits), NEVER))
             if ranking.reads(model, text) and not ranking.is_pasted(text)
@@ -118,7 +118,7 @@ class Core:
         return asyncio.run(self._searcher.run(_plan(text, True, filters=filters), _NOW_US))
 
     def hear(self, run: Run, part: Part, evidence: list[Evidence]) -> Heard:
-        return asyncio.run(hear(self._searcher.panel, run, run.found, part, evidence, _NOW_US + 60 * SECOND_US))
+        return asyncio.run(hear(self._searcher.reranker, run, run.found, part, evidence, _NOW_US + 60 * SECOND_US))
 
     def search(self, text: str, **options: Any) -> SearchResult:
         return asyncio.run(self._searcher.search(_plan(text, **options), Origin("training"), _NOW_US))

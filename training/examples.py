@@ -7,16 +7,16 @@ from itertools import product
 
 import numpy as np
 
-from freshline import ranking
-from freshline.answering import unnamed
-from freshline.answering.quoting import Option
-from freshline.answering.verdict import searched
 from freshline.api.search import Evidence
-from freshline.evaluation import Question
-from freshline.query.gate import as_evidence
-from freshline.query.quoting import Heard
-from freshline.ranking import order
-from freshline.text.follow_ups import resolved
+from freshline_core import ranking
+from freshline_core.answering import unnamed
+from freshline_core.answering.extractive.quoting import Option
+from freshline_core.answering.extractive.verdict import searched
+from freshline_core.evaluation import Question
+from freshline_core.query.gate import as_evidence
+from freshline_core.query.quoting import Heard
+from freshline_core.ranking import order
+from freshline_core.text.follow_ups import resolved
 from training.core import Core
 from training.fitting import Example
 from training.sets import QuestionSet

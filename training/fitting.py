@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from freshline.ranking.fitted import BIAS, Features
+from freshline_core.ranking.fitted import BIAS, Features
 
 Table = dict[str, float]
 

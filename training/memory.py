@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from freshline.config import RerankerConfig
-from freshline.index.postings import Floats
-from freshline.models import Embedder, Reader, Reranker
-from freshline.query.judges import Case, Role, judges_of
+from freshline_core.config import RerankerConfig
+from freshline_core.index.segments.postings import Floats
+from freshline_core.models import Embedder, Reader, Reranker
+from freshline_core.query.reranking.models import Case, Role, judges_of
 
 
 class Memory:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from freshline.evaluation import Collection, Question, read_collection
+from freshline_core.evaluation import Collection, Question, read_collection
 
 _MOST = 150
 """Questions of one set, taken evenly. The models take about two seconds of a core for each."""

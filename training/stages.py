@@ -9,9 +9,9 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-from freshline.config import EmbeddingConfig
-from freshline.evaluation import Collection, Report, evaluate
-from freshline.ranking import fitted
+from freshline_core.config import EmbeddingConfig
+from freshline_core.evaluation import Collection, Report, evaluate
+from freshline_core.ranking import fitted
 from training import examples, fitting
 from training.core import SOURCE, Core
 from training.fitting import Example

@@ -18,11 +18,11 @@ from typing import Any, TypeVar
 from benchmarks.harness.load import Load
 from benchmarks.harness.service import Service, freshline_up
 from benchmarks.harness.timing import wait_until
-from freshline.answering.sentences import sentences
-from freshline.config import Config
-from freshline.evaluation import Collection, Document, load, read_collection
-from freshline.models import prepare
 from freshline_cluster.priority import cores
+from freshline_core.answering.sentences import sentences
+from freshline_core.config import Config
+from freshline_core.evaluation import Collection, Document, load, read_collection
+from freshline_core.models import prepare
 
 T = TypeVar("T")
 

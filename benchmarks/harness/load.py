@@ -10,7 +10,7 @@ import aiohttp
 import orjson
 import uvloop
 
-from freshline.evaluation.report import percentile
+from freshline_core.evaluation.report import percentile
 
 _TIMEOUT_S = 60
 

@@ -17,14 +17,14 @@ from benchmarks.harness.bench import CORPUS, EMBEDDER, Bench, isolated
 from benchmarks.harness.offline import offline
 from benchmarks.harness.service import Service, freshline_up
 from freshline.client import Client
-from freshline.clock import system_clock
-from freshline.ledger.sources import Analysis
-from freshline.models import Embedder
-from freshline.models.runtimes import unit_length
-from freshline.shards.changes import Change, Content, Work
-from freshline.shards.extractor import Extractor, readied
-from freshline.text.languages import AUTO
-from freshline.text.passages import Splitter
+from freshline_core.clock import system_clock
+from freshline_core.ledger.sources.policies import Analysis
+from freshline_core.models import Embedder
+from freshline_core.models.runtimes import unit_length
+from freshline_core.shards.changes import Change, Content, Work
+from freshline_core.shards.extractor import Extractor, readied
+from freshline_core.text.languages import AUTO
+from freshline_core.text.passages import Splitter
 
 PASSAGES_PER_DOCUMENT = 10
 VISIBLE_ONE_IN = {"group:all": 1, "group:tenth": 10, "group:few": 1_000}

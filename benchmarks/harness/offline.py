@@ -9,21 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.harness.bench import CORPUS, EMBEDDER
-from freshline.clock import system_clock
-from freshline.config import Config, SourceSettings
-from freshline.embedding.choice import adopt_model
-from freshline.embedding.queue import Embed, embed_next
-from freshline.index.compaction import compact
-from freshline.ledger.ledger import Ledger
-from freshline.ledger.migrations import upgrade
-from freshline.ledger.sources import Policy, put_source
-from freshline.models import prepare
-from freshline.models.runtimes import unit_length
-from freshline.shards.changes import Change, Content, Work
-from freshline.shards.extractor import Extractor
-from freshline.shards.local import LocalCommitter
-from freshline.storage import open_store
-from freshline.text.passages import Splitter
+from freshline_core.clock import system_clock
+from freshline_core.config import Config, SourceSettings
+from freshline_core.embedding.choice import adopt_model
+from freshline_core.embedding.queue import Embed, embed_next
+from freshline_core.index.publishing.compaction import compact
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.ledger.migrations import upgrade
+from freshline_core.ledger.sources.policies import Policy, put_source
+from freshline_core.models import prepare
+from freshline_core.models.runtimes import unit_length
+from freshline_core.shards.changes import Change, Content, Work
+from freshline_core.shards.extractor import Extractor
+from freshline_core.shards.local import LocalCommitter
+from freshline_core.storage import open_store
+from freshline_core.text.passages import Splitter
 
 _LEASE = 5_000
 

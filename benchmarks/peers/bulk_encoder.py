@@ -8,8 +8,8 @@ from sentence_transformers import SentenceTransformer
 from benchmarks.harness.bench import EMBEDDER
 from benchmarks.harness.timing import timed
 from benchmarks.peers import ON_CPU
-from freshline.models import Embedder
-from freshline.models.agreement import agreement as mean_cosine
+from freshline_core.models import Embedder
+from freshline_core.models.agreement import agreement as mean_cosine
 
 
 def gpu() -> str | None:

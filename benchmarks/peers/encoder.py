@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from benchmarks.harness.bench import EMBEDDER
 from benchmarks.harness.timing import timed
-from freshline.models import Embedder
+from freshline_core.models import Embedder
 
 
 def embed(texts: list[str]) -> tuple[NDArray[np.float32], float]:

@@ -21,7 +21,7 @@ from benchmarks.harness.bench import EMBEDDER, RERANKER
 from benchmarks.harness.timing import timed
 from benchmarks.peers import ON_CPU
 from benchmarks.peers.rows import Rows, Searches
-from freshline.models import Embedder
+from freshline_core.models import Embedder
 
 _RESULTS = 10
 _RERANKED = 20

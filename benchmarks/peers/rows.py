@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.harness.bench import EMBEDDER, Bench, isolated
-from freshline.models import prepare
+from freshline_core.models import prepare
 
 
 class Searches(NamedTuple):

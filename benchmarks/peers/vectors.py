@@ -3,7 +3,7 @@
 from functools import cache
 
 from benchmarks.harness.bench import EMBEDDER
-from freshline.models import Embedder
+from freshline_core.models import Embedder
 
 _embedder = cache(Embedder)
 

@@ -13,7 +13,7 @@ from benchmarks.harness.backfill import Backfill
 from benchmarks.harness.bench import EMBEDDER, Bench, isolated
 from benchmarks.harness.figures import Baseline, Figure, Target
 from benchmarks.harness.service import freshline_up
-from freshline.text.passages import Splitter, indexed_text
+from freshline_core.text.passages import Splitter, indexed_text
 
 _splitter = cache(Splitter)
 

@@ -14,17 +14,17 @@ import numpy as np
 
 from benchmarks.harness.bench import CORPUS, EMBEDDER, Bench
 from benchmarks.harness.figures import Figure, Target
-from freshline.config import Config, SourceSettings
-from freshline.embedding.choice import adopt_model
-from freshline.embedding.queue import embed_next
-from freshline.ledger.ledger import Ledger, Transaction
-from freshline.ledger.migrations import upgrade
-from freshline.ledger.sources import Policy, put_source
-from freshline.models import prepare
-from freshline.shards.changes import Change, Content
-from freshline.shards.extractor import Extractor
-from freshline.shards.local import LocalCommitter
-from freshline.text.passages import Splitter
+from freshline_core.config import Config, SourceSettings
+from freshline_core.embedding.choice import adopt_model
+from freshline_core.embedding.queue import embed_next
+from freshline_core.ledger.ledger import Ledger, Transaction
+from freshline_core.ledger.migrations import upgrade
+from freshline_core.ledger.sources.policies import Policy, put_source
+from freshline_core.models import prepare
+from freshline_core.shards.changes import Change, Content
+from freshline_core.shards.extractor import Extractor
+from freshline_core.shards.local import LocalCommitter
+from freshline_core.text.passages import Splitter
 from freshline_pipelines.embedding import STRIDES
 
 _BATCH = 500

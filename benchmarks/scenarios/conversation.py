@@ -14,7 +14,7 @@ from benchmarks.harness.bench import CORPUS, Bench
 from benchmarks.harness.figures import Baseline, Figure, Target
 from benchmarks.harness.service import freshline_up
 from benchmarks.harness.timing import timed
-from freshline.evaluation import load, read_collection
+from freshline_core.evaluation import load, read_collection
 
 _SET = "mtrag-a"
 

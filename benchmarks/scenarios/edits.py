@@ -7,7 +7,7 @@ from benchmarks.harness.bench import CORPUS, Bench, isolated
 from benchmarks.harness.edits import edit_times_ms, pushing
 from benchmarks.harness.figures import Baseline, Figure, Target
 from benchmarks.peers.rows import Rows
-from freshline.evaluation.report import percentile
+from freshline_core.evaluation.report import percentile
 
 
 def run(bench: Bench) -> Iterator[Figure]:

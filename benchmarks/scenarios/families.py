@@ -14,9 +14,9 @@ from benchmarks.harness.load import latency_ms
 from benchmarks.harness.offline import offline
 from benchmarks.harness.service import freshline_up
 from benchmarks.harness.timing import timed
-from freshline.editions.stored import Stored
-from freshline.models import Embedder
-from freshline.shards.changes import Content
+from freshline_core.editions.stored import Stored
+from freshline_core.models import Embedder
+from freshline_core.shards.changes import Content
 
 _BATCH = 1_000
 _Document = Callable[[int], tuple[str, Content]]

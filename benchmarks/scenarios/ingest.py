@@ -7,8 +7,8 @@ from benchmarks.harness.figures import Baseline, Figure, Target
 from benchmarks.harness.service import freshline_up
 from benchmarks.harness.timing import timed
 from benchmarks.peers.rows import Rows, embedding_seconds
-from freshline.evaluation.loading import send, wait_until_embedded
-from freshline.text.passages import Splitter, indexed_text
+from freshline_core.evaluation.loading import send, wait_until_embedded
+from freshline_core.text.passages import Splitter, indexed_text
 
 
 def run(bench: Bench) -> Iterator[Figure]:

@@ -10,7 +10,7 @@ from benchmarks.harness.figures import Figure, Target
 from benchmarks.harness.load import latency_ms
 from benchmarks.harness.offline import offline
 from benchmarks.harness.service import freshline_up
-from freshline.shards.changes import Content
+from freshline_core.shards.changes import Content
 
 _BATCH_ROWS = 1_000
 _PAGE = {"sort": ["-year", "name"], "count": True, "facets": ["country", "genre", "year"], "k": 20}

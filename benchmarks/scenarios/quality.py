@@ -8,7 +8,7 @@ from benchmarks.harness.bench import CORPUS, Bench
 from benchmarks.harness.figures import Figure, Target
 from benchmarks.harness.service import freshline_up
 from freshline.client import Client
-from freshline.evaluation import Collection, evaluate, load
+from freshline_core.evaluation import Collection, evaluate, load
 
 _NDCG_TARGETS = {"scifact": 0.74, "squad2-dev": 0.91, "cmrc2018-dev": 0.98}
 _ONE_QUESTION_IN = {"squad2-dev": 12, "cmrc2018-dev": 4}

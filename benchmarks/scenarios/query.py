@@ -9,8 +9,8 @@ from benchmarks.harness.figures import Baseline, Figure, Target
 from benchmarks.harness.load import Load, Reply, latency_ms
 from benchmarks.peers.empty_serve import empty_serve
 from benchmarks.peers.rows import Rows, Searches
-from freshline.evaluation import Question
-from freshline.evaluation.report import ndcg, percentile
+from freshline_core.evaluation import Question
+from freshline_core.evaluation.report import ndcg, percentile
 
 _CLIENTS = 16
 _TEN_DOCUMENTS = {"k": 10, "max_per_document": 1, "min_relevance": 0, "budget_ms": AMPLE_MS}

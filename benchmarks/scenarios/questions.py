@@ -8,8 +8,8 @@ from pathlib import Path
 from benchmarks.harness.bench import CORPUS, Bench, isolated
 from benchmarks.harness.figures import Baseline, Figure, Target
 from benchmarks.harness.service import freshline_up
-from freshline.evaluation import Collection, Report, evaluate, load_collection, read_collection
-from freshline.evaluation.report import percentile, right_passages
+from freshline_core.evaluation import Collection, Report, evaluate, load_collection, read_collection
+from freshline_core.evaluation.report import percentile, right_passages
 from freshline_pipelines.parsers import Parser
 
 _OF_DOCUMENTS = {

@@ -6,7 +6,7 @@ from statistics import fmean
 from benchmarks.harness.bench import Bench, isolated
 from benchmarks.harness.figures import Baseline, Figure
 from benchmarks.harness.load import latency_ms, share
-from freshline.evaluation.report import ndcg
+from freshline_core.evaluation.report import ndcg
 
 
 def run(bench: Bench) -> Iterator[Figure]:

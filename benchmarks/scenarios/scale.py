@@ -13,12 +13,12 @@ from benchmarks.harness.load import Load, Reply, latency_ms
 from benchmarks.harness.mixed import TEAMS, VISIBLE_ONE_IN, Mixture
 from benchmarks.harness.service import Service
 from benchmarks.harness.timing import timed
-from freshline.config import Config
-from freshline.index.compaction import compact
-from freshline.index.manifest import get_catalog
-from freshline.ledger import answers
-from freshline.ledger.ledger import Ledger
-from freshline.storage import open_store
+from freshline_core.config import Config
+from freshline_core.index.publishing.compaction import compact
+from freshline_core.index.segments.manifest import get_catalog
+from freshline_core.ledger.answers import log
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.storage import open_store
 
 _DEPTH, _FAMILIES = 10, 100
 _GATEWAY = "freshline:Gateway"
@@ -104,7 +104,7 @@ def _searches(service: Service, load: Load, mixture: Mixture, group: str, querie
     yield Figure(f"Query p50, {scope}", latency_ms(replies, 50), "ms", Target("at most", 14), method=method)
 
     with closing(Ledger.open(Config(data=service.data))) as ledger:
-        found = [answers.load(ledger, "default", reply.result()["answer_id"]).candidates for reply in replies]
+        found = [log.load(ledger, "default", reply.result()["answer_id"]).candidates for reply in replies]
     exact = mixture.nearest(queries, group, _DEPTH)
     recalls = [len(best.intersection(candidates)) / len(best) for best, candidates in zip(exact, found, strict=True)]
     method = f"the exact {_DEPTH} nearest that are among the candidates, over {len(queries)} queries"

@@ -7,7 +7,7 @@ from benchmarks.harness.bench import AMPLE_MS, CORPUS, Bench
 from benchmarks.harness.figures import Figure
 from benchmarks.harness.timing import timed
 from freshline.client import Client
-from freshline.evaluation import Document, load
+from freshline_core.evaluation import Document, load
 
 _DEPLOYMENTS = ("Gateway", "Reranker")
 _SEARCHES = {

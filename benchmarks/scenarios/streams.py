@@ -16,7 +16,7 @@ from benchmarks.harness.edits import edit_times_ms
 from benchmarks.harness.figures import Baseline, Figure, Target
 from benchmarks.harness.service import Service, freshline_up
 from benchmarks.harness.timing import wait_until
-from freshline.evaluation.report import percentile
+from freshline_core.evaluation.report import percentile
 from tests.cluster.servers import running_postgres
 
 _URL_VARIABLE = "FRESHLINE_BENCH_DATABASE"

@@ -10,7 +10,7 @@ from benchmarks.harness.figures import Baseline, Figure, Target
 from benchmarks.harness.load import Load, latency_ms
 from benchmarks.harness.offline import offline
 from benchmarks.harness.service import freshline_up
-from freshline.shards.changes import Content
+from freshline_core.shards.changes import Content
 
 _ACTIVE = 10
 _DOCUMENTS = 20

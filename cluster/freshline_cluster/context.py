@@ -3,13 +3,13 @@
 import time
 from functools import cached_property
 
-from freshline.config import Config
-from freshline.embedding.choice import get_choice
-from freshline.ledger.ledger import Ledger
-from freshline.shards.extractor import Extractor
-from freshline.storage import Store, open_store
-from freshline.telemetry import export_spans
-from freshline.text.passages import Splitter
+from freshline_core.config import Config
+from freshline_core.embedding.choice import get_choice
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.shards.extractor import Extractor
+from freshline_core.storage import Store, open_store
+from freshline_core.telemetry import export_spans
+from freshline_core.text.passages import Splitter
 
 _MODEL_CHECK_S = 1
 

@@ -8,16 +8,16 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from freshline.config import Config
-from freshline.embedding.choice import get_choice
-from freshline.embedding.hosting import Watch
-from freshline.embedding.pace import Pace, unclaimed_lane
-from freshline.embedding.queue import Lane, Lease, lease, store
-from freshline.embedding.weights import open_embedder
-from freshline.ledger.ledger import Ledger
-from freshline.models import Embedder
 from freshline_cluster import priority
-from freshline_cluster.loops import repeat
+from freshline_cluster.background.loops import repeat
+from freshline_core.config import Config
+from freshline_core.embedding.choice import get_choice
+from freshline_core.embedding.hosting import Watch
+from freshline_core.embedding.pace import Pace, unclaimed_lane
+from freshline_core.embedding.queue import Lane, Lease, lease, store
+from freshline_core.embedding.weights import open_embedder
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.models import Embedder
 from freshline_pipelines.embedding import embed_turn, hosted_stride
 
 _PASSAGES_PER_THREAD = 40

@@ -16,22 +16,23 @@ from pathlib import Path
 import ray
 import ray.data  # Before there are two threads that would.
 
-from freshline.clock import to_us
-from freshline.config import HOSTED, load_config
-from freshline.embedding.choice import get_choice, put_choice, requested_model
-from freshline.embedding.weights import begin_move, enqueue_everywhere, finish_move, model_for
 from freshline.errors import Conflict, FreshlineError, NotFound, Unavailable
-from freshline.index.compaction import compact
-from freshline.shards.backlog import abandoned
-from freshline_cluster import lanes, priority
+from freshline_cluster import priority
 from freshline_cluster.context import Context
-from freshline_cluster.jobs import published_config
+from freshline_cluster.jobs import lanes
+from freshline_cluster.jobs.progress import ProgressLog
+from freshline_cluster.jobs.submitting import published_config
 from freshline_cluster.launcher.runtime import NAMESPACE
-from freshline_cluster.progress import Progress
+from freshline_core.clock import to_us
+from freshline_core.config import HOSTED, load_config
+from freshline_core.embedding.choice import get_choice, put_choice, requested_model
+from freshline_core.embedding.weights import begin_move, enqueue_everywhere, finish_move, model_for
+from freshline_core.index.publishing.compaction import compact
+from freshline_core.shards.backlog import abandoned
 from freshline_pipelines.connectors.contract import SourceError
 from freshline_pipelines.fetching import Counts, Items
 from freshline_pipelines.ingest import Pass
-from freshline_pipelines.scan import Scanner
+from freshline_pipelines.scanning.scan import Scanner
 
 
 def backfill(context: Context, source: str) -> None:
@@ -79,7 +80,7 @@ def reindex(context: Context, name: str) -> None:
 
 
 def _read(context: Context, scan: Pass, items: Items) -> Counts:
-    progress, done = Progress("reading documents", context.ledger.clock), 0
+    progress, done = ProgressLog("reading documents", context.ledger.clock), 0
     for counts in lanes.ingest_on_workers(context.config, scan, items):
         done += counts["done"] - counts["unread"]
         progress.show(done, len(items))
@@ -87,7 +88,7 @@ def _read(context: Context, scan: Pass, items: Items) -> Counts:
 
 
 def _embed(context: Context, model: str, is_fed: Callable[[], bool]) -> None:
-    lanes.embed_on_workers(context.config, model, Progress("embedding passages", context.ledger.clock).show, is_fed)
+    lanes.embed_on_workers(context.config, model, ProgressLog("embedding passages", context.ledger.clock).show, is_fed)
 
 
 def compact_now(context: Context, tenant: str) -> None:

@@ -29,9 +29,9 @@ ENV RAY_SERVE_PORT_QUARANTINE_S="150"
 ENV RAY_AUTH_MODE="token"
 
 WORKDIR /src
-COPY pyproject.toml build_backend.py constraints.txt README.md LICENSE ./
+COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY client client
-COPY freshline freshline
+COPY core core
 COPY pipelines pipelines
 COPY cluster/freshline_cluster cluster/freshline_cluster
 COPY serve serve

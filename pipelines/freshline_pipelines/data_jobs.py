@@ -12,14 +12,14 @@ import numpy as np
 import ray
 import ray.data
 
-from freshline.clock import NEVER
-from freshline.embedding.pace import claim_backlog
-from freshline.embedding.queue import Lane, any_free, queued, unleased
-from freshline.embedding.weights import open_embedder
 from freshline.errors import Unavailable
-from freshline.ledger.ledger import Ledger
-from freshline.models import DeviceError, Embedder
-from freshline.models.hosted import Changed
+from freshline_core.clock import NEVER
+from freshline_core.embedding.pace import claim_backlog
+from freshline_core.embedding.queue import Lane, any_free, queued, unleased
+from freshline_core.embedding.weights import open_embedder
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.models import DeviceError, Embedder
+from freshline_core.models.hosted import Changed
 from freshline_pipelines.embedding import STRIDES, WORKER_GPUS, Stride, embed_turn
 from freshline_pipelines.fetching import Counts, Items, explained, in_batches, take_batch
 from freshline_pipelines.ingest import Ingest, Pass

@@ -6,10 +6,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import Any, NamedTuple
 
-from freshline.config import EndpointConfig
-from freshline.embedding.queue import Lane, Lease, lease, store
-from freshline.ledger.ledger import Ledger
-from freshline.models import Embedder
+from freshline_core.config import EndpointConfig
+from freshline_core.embedding.queue import Lane, Lease, lease, store
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.models import Embedder
 
 
 class Stride(NamedTuple):

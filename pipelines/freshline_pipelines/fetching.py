@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
-from freshline.embedding.queue import LIVE_DOCUMENTS
 from freshline.errors import FreshlineError
-from freshline.shards.routing import batches
+from freshline_core.embedding.queue import LIVE_DOCUMENTS
+from freshline_core.shards.routing import batches
 from freshline_pipelines.connectors.contract import Item, SourceError
 from freshline_pipelines.ingest import Ingest, Pass
 

@@ -5,16 +5,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from freshline.clock import Clock
-from freshline.ledger.ledger import Ledger
-from freshline.ledger.readings import BEFORE_OCR, is_read
-from freshline.ledger.sources import Analysis, get_source
-from freshline.shards.backlog import Unfinished, stored_content
-from freshline.shards.changes import Change, Committer, Content, Extracted, Extraction, Result, Sighting
-from freshline.shards.extractor import Extractor, readied
-from freshline.shards.routing import batches
-from freshline.telemetry import carrier, continuing, span
-from freshline.text.languages import AUTO
+from freshline_core.clock import Clock
+from freshline_core.ledger.documents.readings import BEFORE_OCR, is_read
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.ledger.sources.policies import Analysis, get_source
+from freshline_core.shards.backlog import Unfinished, stored_content
+from freshline_core.shards.changes import Change, Committer, Content, Extracted, Extraction, Result, Sighting
+from freshline_core.shards.extractor import Extractor, readied
+from freshline_core.shards.routing import batches
+from freshline_core.telemetry import carrier, continuing, span
+from freshline_core.text.languages import AUTO
 from freshline_pipelines.connectors.contract import Busy, Connector, Item, Record, SourceError, Vanished
 from freshline_pipelines.parsers import NeedsOcr, ParseError, Parser, parser_version
 

@@ -7,10 +7,10 @@ import ray
 from ray import serve
 from ray.serve.config import RequestRouterConfig
 
-from freshline.config import Config, Replicas, load_config, parse_config
 from freshline.errors import Invalid
-from freshline.ledger.ledger import Ledger
 from freshline_cluster import priority
+from freshline_core.config import Config, Replicas, load_config, parse_config
+from freshline_core.ledger.ledger import Ledger
 from freshline_serve.deployments import Gateway, Reranker, Retriever, Scheduler
 
 _MOST_UNASKED = 16

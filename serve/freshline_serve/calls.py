@@ -10,9 +10,9 @@ from ray.exceptions import RayError
 from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError, RayServeException
 
 from freshline.errors import FreshlineError, Overloaded, Unavailable
-from freshline.query.messages import Late
-from freshline.telemetry import carrier, continuing, span
-from freshline_cluster.loops import log_failure
+from freshline_cluster.background.loops import log_failure
+from freshline_core.query.messages import Late
+from freshline_core.telemetry import carrier, continuing, span
 
 T = TypeVar("T")
 

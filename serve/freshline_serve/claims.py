@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from freshline.config import OidcConfig
 from freshline.errors import Unauthenticated
-from freshline.labels import usual
+from freshline_core.config import OidcConfig
+from freshline_core.labels import usual
 
 Claims = dict[str, Any]
 

@@ -16,12 +16,12 @@ from ray.serve.handle import DeploymentHandle
 
 from freshline.api.admin import Job, Reloaded
 from freshline.api.ingest import RetryResult, ScanManifest
-from freshline.clock import system_clock
-from freshline.config import Config
-from freshline.query.messages import Query, Retrieval
-from freshline.query.refetching import Refetched
-from freshline.telemetry import export_spans
 from freshline_cluster import priority
+from freshline_core.clock import system_clock
+from freshline_core.config import Config
+from freshline_core.query.messages import Query, Retrieval
+from freshline_core.query.refetching import Refetched
+from freshline_core.telemetry import export_spans
 from freshline_serve.calls import Lost, outcome, returning_errors
 
 T = TypeVar("T")
@@ -67,16 +67,16 @@ def _index(config: Config, retriever: Handle | None) -> Any:
         from freshline_serve.retrievers import Retrievers
 
         return Retrievers(retriever, config.serving)
-    from freshline.index.placement import Placement
-    from freshline_serve.holder import Holder
+    from freshline_core.index.replicas.placement import Placement
+    from freshline_serve.local_index import LocalIndex
 
-    return Holder(config, Placement())
+    return LocalIndex(config, Placement())
 
 
 class Retriever:
     def __init__(self, config: Config) -> None:
-        from freshline.index.placement import Placement
-        from freshline_serve.holder import Holder
+        from freshline_core.index.replicas.placement import Placement
+        from freshline_serve.local_index import LocalIndex
         from freshline_serve.retrievers import Addressed, Roster
 
         priority.tune_interpreter()
@@ -85,12 +85,12 @@ class Retriever:
         serving, context = config.serving, serve.get_replica_context()
         self._roster, self._loop = Roster.of(serving.retrievers.min, {}), asyncio.get_running_loop()
         self._others = cache(lambda: Addressed(serve.get_deployment_handle(context.deployment, context.app_name)))
-        self._holder = Holder(
+        self._index = LocalIndex(
             config, Placement("", self._roster.seats, serving.copies, serving.spread_from), self._send
         )
 
     def __del__(self) -> None:
-        self._holder.stop()
+        self._index.stop()
 
     async def present(self) -> tuple[int, str]:
         context = serve.get_replica_context()
@@ -98,12 +98,12 @@ class Retriever:
 
     @returning_errors
     async def call(self, roster: Any, member: str, method: str, *arguments: Any) -> Any:
-        """`method` is one of `Holder`'s."""
+        """`method` is one of `LocalIndex`'s."""
         if roster.replicas[member] != serve.get_replica_context().replica_id.unique_id:
             raise Lost(f"{member} has gone; try again")
-        self._roster, replica = roster, self._holder.replica
+        self._roster, replica = roster, self._index.replica
         replica.placement = replica.placement._replace(me=member, members=roster.seats)
-        return await getattr(self._holder, method)(*arguments)
+        return await getattr(self._index, method)(*arguments)
 
     def _send(self, member: str, question: Any) -> Future[Any]:
         async def ask() -> Any:
@@ -114,24 +114,24 @@ class Retriever:
 
 class Reranker:
     def __init__(self, config: Config) -> None:
-        from freshline.query.judges import Judges
+        from freshline_core.query.reranking.models import RerankerModels
 
         priority.lower(priority.RERANKING)
         export_spans(config)
         if config.reranker.url:
             _watch_reranker(config)
-        self._judges = Judges(config.reranker, system_clock, min(priority.cores(), 4))
+        self._models = RerankerModels(config.reranker, system_clock, min(priority.cores(), 4))
         self._callers = ThreadPoolExecutor(64)
 
     @returning_errors
     async def judge(self, case: Any) -> list[Any]:
-        return await _in_thread(self._callers, self._judges.judge, case)
+        return await _in_thread(self._callers, self._models.judge, case)
 
 
 def _watch_reranker(config: Config) -> None:
-    from freshline.embedding.hosting import Watch, recall_reranker
-    from freshline.ledger.ledger import Ledger
-    from freshline_cluster.loops import repeat
+    from freshline_cluster.background.loops import repeat
+    from freshline_core.embedding.hosting import Watch, recall_reranker
+    from freshline_core.ledger.ledger import Ledger
 
     ledger = Ledger.open(config)
     models = [recall_reranker(ledger, config.reranker.name)]
@@ -142,9 +142,9 @@ class Scheduler:
     def __init__(self, config: Config) -> None:
         from ray.serve.context import _get_global_client
 
-        from freshline.index.due import discard_damaged
-        from freshline_cluster import scheduler
-        from freshline_cluster.jobs import Jobs, publish_config
+        from freshline_cluster.jobs.submitting import Jobs, publish_config
+        from freshline_cluster.scheduling import scheduler
+        from freshline_core.index.publishing.due import discard_damaged
         from freshline_serve import reloading
 
         config = reloading.in_force(config)

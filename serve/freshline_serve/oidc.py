@@ -13,11 +13,11 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from freshline.api.admin import Role
 from freshline.api.common import Principals
-from freshline.clock import SECOND_US, Clock
-from freshline.config import LOOPBACK_HOSTS, OidcConfig, protected_address
 from freshline.errors import Unauthenticated, Unavailable, describe
-from freshline.labels import usual
-from freshline.ledger.tokens import Caller
+from freshline_core.clock import SECOND_US, Clock
+from freshline_core.config import LOOPBACK_HOSTS, OidcConfig, protected_address
+from freshline_core.labels import usual
+from freshline_core.ledger.tokens import Caller
 from freshline_serve.claims import Claims, admitting, check_kind, principals
 
 # None with a shared secret: a provider's keys are public, so anyone could sign with one.

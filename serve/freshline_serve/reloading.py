@@ -13,13 +13,13 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from freshline.api.admin import Reloaded
-from freshline.config import Config, Origin
 from freshline.errors import Conflict, FreshlineError, Invalid, NotFound, Unavailable
-from freshline.ledger.ledger import Ledger
-from freshline_cluster.jobs import publish_config, published_config
+from freshline_cluster.jobs.submitting import publish_config, published_config
+from freshline_core.config import Config, Origin
+from freshline_core.ledger.ledger import Ledger
 
 if TYPE_CHECKING:
-    from freshline_cluster.scheduler import Scheduler
+    from freshline_cluster.scheduling.scheduler import Scheduler
 
 _STAMP = "configuration"
 _SET_AT_START = ("data", "storage", "serving", "embedding", "reranker", "ocr")
@@ -42,7 +42,9 @@ def stamp(ledger: Ledger) -> str | None:
 
 
 def reload(scheduler: "Scheduler") -> Reloaded:
-    from freshline_pipelines.rules import apply_config  # Gateways load this module too, and need no connectors.
+    from freshline_pipelines.scanning.rules import (
+        apply_config,
+    )  # Gateways load this module too, and need no connectors.
     from freshline_serve import setup
 
     with _one_at_a_time:

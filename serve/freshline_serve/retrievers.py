@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 from ray.serve.request_router import PendingRequest, RequestRouter, RunningReplica
 
 from freshline.api.search import VisibleSources
-from freshline.config import ServingConfig
 from freshline.errors import Unavailable
-from freshline.index.placement import ranked
-from freshline.index.status import Held
-from freshline.query.messages import Query, Retrieval
-from freshline_cluster.loops import log_failure
+from freshline_cluster.background.loops import log_failure
+from freshline_core.config import ServingConfig
+from freshline_core.index.replicas.placement import ranked
+from freshline_core.index.replicas.status import ReplicaStatus
+from freshline_core.query.messages import Query, Retrieval
 from freshline_serve.calls import Lost, everywhere, outcome
 
 _ROLL_CALL_S = 1
@@ -98,7 +98,7 @@ class Retrievers:
         found = (await self._ask_all("reconcile", tenant, timeout_s=None)).values()
         return sum(drift for drift, _ in found), [name for _, damaged in found for name in damaged]
 
-    async def held(self, tenant: str) -> list[Held]:
+    async def held(self, tenant: str) -> list[ReplicaStatus]:
         return [held for each in (await self._ask_all("held", tenant)).values() for held in each]
 
     async def ready(self) -> None:

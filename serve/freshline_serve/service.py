@@ -4,15 +4,15 @@ import asyncio
 from functools import partial
 from typing import Any
 
-from freshline.config import Config
-from freshline.embedding.hosting import recall_reranker
-from freshline.ledger.ledger import Ledger
-from freshline.models import prepare
-from freshline.query.searcher import Searcher
-from freshline.storage import open_store
-from freshline.telemetry import export_spans
-from freshline.text.languages import guess_language
-from freshline_cluster.owners import Owners
+from freshline_cluster.owners.pool import Owners
+from freshline_core.config import Config
+from freshline_core.embedding.hosting import recall_reranker
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.models import prepare
+from freshline_core.query.searcher import Searcher
+from freshline_core.storage import open_store
+from freshline_core.telemetry import export_spans
+from freshline_core.text.languages import guess_language
 from freshline_serve import reloading
 from freshline_serve.metrics import Metrics
 from freshline_serve.oidc import SignIn

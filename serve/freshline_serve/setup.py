@@ -6,20 +6,20 @@ import secrets
 from contextlib import closing
 from pathlib import Path
 
-from freshline.audit.webhooks import key_of
-from freshline.config import Config, label_of
-from freshline.embedding.choice import adopt_model
-from freshline.embedding.hosting import recognise, report
-from freshline.embedding.weights import confirm_model
 from freshline.errors import Invalid, describe
-from freshline.ledger.ledger import Ledger
-from freshline.ledger.migrations import upgrade
-from freshline.ledger.tokens import ROOT, Caller, store_token
-from freshline.models.endpoint import authorization
-from freshline.storage import open_store
-from freshline.text.languages import check_language
+from freshline_core.audit.outdated.webhooks import key_of
+from freshline_core.config import Config, label_of
+from freshline_core.embedding.choice import adopt_model
+from freshline_core.embedding.hosting import recognise, report
+from freshline_core.embedding.weights import confirm_model
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.ledger.migrations import upgrade
+from freshline_core.ledger.tokens import ROOT, Caller, store_token
+from freshline_core.models.endpoint import authorization
+from freshline_core.storage import open_store
+from freshline_core.text.languages import check_language
 from freshline_pipelines.connectors import open_connector
-from freshline_pipelines.rules import apply_config
+from freshline_pipelines.scanning.rules import apply_config
 
 log = logging.getLogger(__name__)
 

@@ -2,20 +2,20 @@
 
 from typing import TYPE_CHECKING, Any
 
-from freshline.clock import system_clock
-from freshline.query.admission import Admission
-from freshline.query.judges import Case
-from freshline.query.messages import Query, Retrieval
-from freshline.query.refetching import Refetched
+from freshline_core.clock import system_clock
+from freshline_core.query.admission import Admission
+from freshline_core.query.messages import Query, Retrieval
+from freshline_core.query.refetching import Refetched
+from freshline_core.query.reranking.models import Case
 from freshline_serve.calls import outcome
 
 if TYPE_CHECKING:
-    from freshline_serve.holder import Holder
+    from freshline_serve.local_index import LocalIndex
     from freshline_serve.retrievers import Retrievers
 
 
 class Stages:
-    def __init__(self, index: "Holder | Retrievers", reranker: Any, scheduler: Any) -> None:
+    def __init__(self, index: "LocalIndex | Retrievers", reranker: Any, scheduler: Any) -> None:
         self.index, self.admission = index, Admission()
         # Naming a method makes a new handle, which is not free.
         self._refetch, self._judge = scheduler.refetch, reranker and reranker.judge

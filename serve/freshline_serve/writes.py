@@ -10,16 +10,16 @@ from functools import partial
 from typing import Any, TypeVar
 
 from freshline.api.ingest import Acknowledgement, EventResult
-from freshline.embedding.queue import hurry, is_embedded
 from freshline.errors import Conflict, NotFound, Overloaded, Unavailable
-from freshline.ledger.arrivals import Arrival, Arrivals
-from freshline.ledger.ledger import Ledger
-from freshline.ledger.readings import is_pending
-from freshline.ledger.sources import Policy, get_source
-from freshline.shards.changes import Change
-from freshline.shards.events import read_event, result_of
-from freshline.shards.routing import Reply
-from freshline_cluster.owners import Owners
+from freshline_cluster.owners.pool import Owners
+from freshline_core.embedding.queue import hurry, is_embedded
+from freshline_core.ledger.documents.readings import is_pending
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.ledger.sources.policies import Policy, get_source
+from freshline_core.ledger.writes.arrivals import Arrival, Arrivals
+from freshline_core.shards.changes import Change
+from freshline_core.shards.events import read_event, result_of
+from freshline_core.shards.routing import Reply
 
 T = TypeVar("T")
 

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from freshline.api.ingest import Event
-from freshline.config import Config
 from freshline.errors import Overloaded, TooLarge
-from freshline.ledger.ledger import Ledger
-from freshline.ledger.migrations import upgrade
+from freshline_core.config import Config
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.ledger.migrations import upgrade
 from freshline_serve.http import bodies
 from freshline_serve.writes import MAX_WAITING, Writes
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from freshline_serve.cli.conditions import condition, filters_of
+from freshline_serve.cli.arguments.conditions import condition, filters_of
 
 
 def typed(*texts):

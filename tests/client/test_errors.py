@@ -5,8 +5,8 @@ from pydantic import ValidationError
 
 from freshline.api.ingest import Event
 from freshline.api.search import SearchRequest
-from freshline.config import Config
 from freshline.errors import describe
+from freshline_core.config import Config
 
 DELETE = {"op": "delete", "id": "a"}
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from freshline_serve.cli.moments import moment, parse_moment
+from freshline_serve.cli.arguments.moments import moment, parse_moment
 
 NOW = datetime.fromisoformat("2026-03-29T12:00:00Z")  # Berlin moved to summer time that morning.
 

@@ -7,9 +7,9 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
-from freshline.clock import SECOND_US, system_clock
-from freshline.config import OidcConfig
 from freshline.errors import Unauthenticated, Unavailable
+from freshline_core.clock import SECOND_US, system_clock
+from freshline_core.config import OidcConfig
 from freshline_serve.oidc import SignIn
 from tests.provider import Provider
 

@@ -10,7 +10,6 @@ from zipfile import ZipFile
 import pytest
 from packaging.specifiers import SpecifierSet
 
-import build_backend
 import freshline
 
 TREE = Path(__file__).parents[2]
@@ -32,24 +31,24 @@ def wheels(tmp_path_factory):
         yield service, client
 
 
-def test_each_module_is_in_one_of_them(wheels):
-    shipped = [name for wheel in wheels for name in wheel.namelist() if name.startswith("freshline/")]
-    written = [file.relative_to(TREE).as_posix() for file in (TREE / "freshline").rglob("*.py")]
-    assert sorted(name for name in shipped if name.endswith(".py")) == sorted(written)
+def files_of(wheel):
+    return {name: wheel.read(name) for name in wheel.namelist() if ".dist-info/" not in name}
 
 
-def test_the_service_requires_a_client_that_no_public_index_can_have(wheels):
-    service, client = map(metadata, wheels)
-    assert client["Version"] == f"{freshline.__version__}+source"
-    required = [each for each in service.get_all("Requires-Dist") if each.startswith("freshline")]
-    assert required == [f"freshline-client=={client['Version']}"]
+def test_the_service_carries_the_same_client_so_that_either_can_be_installed_over_the_other(wheels):
+    service, client = map(files_of, wheels)
+    assert client == {name: data for name, data in service.items() if name.startswith("freshline/")}
+    assert "freshline/integrations/langchain.py" in client
+    assert [metadata(each)["Version"] for each in wheels] == [freshline.__version__] * 2
 
 
-def test_a_checkout_brings_its_own_client(tmp_path, monkeypatch):
-    monkeypatch.chdir(TREE)
-    text = (tmp_path / build_backend.prepare_metadata_for_build_wheel(str(tmp_path)) / "METADATA").read_text()
-    assert f"Requires-Dist: freshline-client @ {(TREE / 'client').as_uri()}\n" in text
-    assert "freshline-client==" not in text
+def test_the_service_has_every_module(wheels):
+    written = {"/".join(file.relative_to(TREE).parts[1:]) for file in TREE.glob("[!.]*/freshline*/**/*.py")}
+    assert {name for name in files_of(wheels[0]) if name.endswith(".py")} == written
+
+
+def test_the_service_asks_no_index_for_a_package_of_our_name(wheels):
+    assert [each for each in metadata(wheels[0]).get_all("Requires-Dist") if each.startswith("freshline")] == []
 
 
 def test_the_client_imports_nothing_of_the_service(wheels, tmp_path):

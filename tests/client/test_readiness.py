@@ -7,10 +7,10 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from freshline.config import Config
 from freshline.errors import Unavailable
-from freshline.ledger.ledger import Ledger
-from freshline.ledger.migrations import upgrade
+from freshline_core.config import Config
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.ledger.migrations import upgrade
 from freshline_serve.cli import main
 from freshline_serve.http.operations import ready
 from tests.core.world import Clock

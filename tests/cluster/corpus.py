@@ -6,7 +6,7 @@ import orjson
 import pyarrow
 import pyarrow.parquet
 
-from freshline_pipelines.connectors.common.parts import JsonLines, Parquet
+from freshline_pipelines.connectors.common.rows.parts import JsonLines, Parquet
 
 OTHER_MODEL = "intfloat/e5-small-v2"
 FILMS = 240

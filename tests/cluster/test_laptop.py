@@ -12,11 +12,11 @@ from pathlib import Path
 import httpx
 import pytest
 
-from freshline.config import Config
-from freshline.embedding.choice import get_choice
-from freshline.ledger.ledger import Ledger
-from freshline_cluster.lanes import LARGE_ITEMS
+from freshline_cluster.jobs.lanes import LARGE_ITEMS
 from freshline_cluster.launcher.files import ray_logs
+from freshline_core.config import Config
+from freshline_core.embedding.choice import get_choice
+from freshline_core.ledger.ledger import Ledger
 from tests.cluster import corpus
 from tests.cluster.servers import LOOPBACK, free_port
 from tests.running import Service, eventually

@@ -11,10 +11,10 @@ import ray
 import yaml
 from ray.serve.schema import ServeDeploySchema
 
-from freshline.config import parse_config
 from freshline_cluster.job import parser
-from freshline_cluster.jobs import APPLICATION
+from freshline_cluster.jobs.submitting import APPLICATION
 from freshline_cluster.launcher import cluster_environment
+from freshline_core.config import parse_config
 from freshline_serve import setup
 
 ROOT = Path(__file__).parents[2]

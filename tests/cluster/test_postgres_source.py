@@ -6,14 +6,14 @@ import threading
 import psycopg
 import pytest
 
-from freshline.audit.verify import verify
-from freshline.freshness import cursors
-from freshline.layout import PROBE_TENANT
-from freshline.ledger.sources import declare_sources
-from freshline_cluster.watcher import Watcher
-from freshline_pipelines.connectors.common import pg_log
-from freshline_pipelines.connectors.common.pgoutput import to_lsn
-from freshline_pipelines.follower import release_abandoned
+from freshline_cluster.scheduling.watcher import Watcher
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.freshness import cursors
+from freshline_core.layout import PROBE_TENANT
+from freshline_core.ledger.sources.policies import declare_sources
+from freshline_pipelines.connectors.common.postgresql import log
+from freshline_pipelines.connectors.common.postgresql.pgoutput import to_lsn
+from freshline_pipelines.scanning.follower import release_abandoned
 from tests.cluster.servers import outage
 from tests.pipelines.following import Followed, real_world
 
@@ -97,7 +97,7 @@ def test_a_large_value_that_an_update_leaves_out_is_kept(tickets, run):
 
 
 def test_a_state_inside_a_transaction_is_never_served(tickets, run, monkeypatch):
-    monkeypatch.setattr(pg_log, "_KEYS_AT_ONCE", 1)
+    monkeypatch.setattr(log, "_KEYS_AT_ONCE", 1)
     run("update tickets set who = 'guest'; update tickets set who = 'board'")
     tickets.until(lambda: tickets.texts("guest") or len(tickets.texts("board")) == 2)
     assert tickets.texts("guest") == {}
@@ -117,7 +117,7 @@ def test_a_state_inside_a_transaction_is_never_served(tickets, run, monkeypatch)
 def test_what_the_log_does_not_spell_out_is_listed_and_no_removal_is_held(tickets, run, monkeypatch, statement, left):
     run("insert into tickets select n, 'More' from generate_series(3, 30) n")
     assert len(tickets.settled("staff")) == 30
-    monkeypatch.setattr(pg_log, "MAX_KEYS", 10)
+    monkeypatch.setattr(log, "MAX_KEYS", 10)
     run(statement)
     assert (tickets.settled("staff"), tickets.status.last_error) == (left, None)
 
@@ -190,7 +190,7 @@ def test_a_second_follower_waits_quietly(tickets):
 
 
 def test_a_slot_waits_for_open_transactions_and_says_so(follow, run, monkeypatch):
-    monkeypatch.setattr(pg_log, "_SLOT_WITHIN_S", 0.2)
+    monkeypatch.setattr(log, "_SLOT_WITHIN_S", 0.2)
     source = follow()
     with psycopg.connect(run.url) as connection:
         connection.execute("delete from tickets where id = 1")

@@ -1,6 +1,6 @@
 import pytest
 
-from freshline.config import Config
+from freshline_core.config import Config
 from tests.core.world import World
 
 

@@ -2,16 +2,16 @@
 
 from functools import cache
 
-from freshline.config import RerankerConfig
-from freshline.models import Embedder, prepare
-from freshline.query.judges import Judges
-from freshline.query.searcher import Searcher
+from freshline_core.config import RerankerConfig
+from freshline_core.models import Embedder, prepare
+from freshline_core.query.reranking.models import RerankerModels
+from freshline_core.query.searcher import Searcher
 from tests.core.world import MODEL
 
 
 @cache
 def _models():
-    return Embedder(MODEL), Judges(RerankerConfig(), lambda: 0, 1)
+    return Embedder(MODEL), RerankerModels(RerankerConfig(), lambda: 0, 1)
 
 
 def give_models(world):

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from freshline import labels
-from freshline.audit.verify import verify
+from freshline_core import labels
+from freshline_core.audit.integrity.verify import verify
 from tests.core.test_permissions import TABLE, configure, rows, seen
 from tests.core.world import upsert
 from tests.pipelines.scanning import write

@@ -8,19 +8,20 @@ import threading
 
 import pytest
 
-from freshline.audit.answers import find_answers, full_record, load_answer
-from freshline.audit.check import check
-from freshline.audit.erasure import erase
-from freshline.config import Config
 from freshline.errors import NotFound, Unavailable
-from freshline.index import dense
-from freshline.ledger import answer_schema, answers
-from freshline.ledger.records import unpack
-from freshline.ledger.sealing import joint, unseal
-from freshline.ledger.tokens import Caller
-from freshline.query.documents import plan_reading, read_document
-from freshline.query.record import Origin
-from freshline_serve.cli.answers import _show_page
+from freshline_core.audit.answers.log import find_answers, full_record, load_answer
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.audit.outdated.check import check
+from freshline_core.config import Config
+from freshline_core.index.search import dense
+from freshline_core.ledger.answers import log
+from freshline_core.ledger.answers.records import unpack
+from freshline_core.ledger.encryption.sealing import joint, unseal
+from freshline_core.ledger.schema import answer_tables
+from freshline_core.ledger.tokens import Caller
+from freshline_core.query.documents import plan_reading, read_document
+from freshline_core.query.recording.record import Origin
+from freshline_serve.cli.auditing.answers import _show_page
 from tests import formats
 from tests.core.world import TENANT, World, upsert
 
@@ -78,7 +79,7 @@ def test_another_order_is_a_difference_only_to_the_code_that_gave_the_answer(wor
 
     monkeypatch.setattr(world.searcher, "replay", reordered)
     assert world.replay(found).identical is False
-    monkeypatch.setattr("freshline.audit.replay.code_digest", lambda: "upgraded")
+    monkeypatch.setattr("freshline_core.audit.answers.replay.code_digest", lambda: "upgraded")
     again = world.replay(found)
     assert (again.identical, "the code that gave it" in again.excused[0]) == (True, True)
 
@@ -114,7 +115,7 @@ def test_after_an_upgrade_the_evidence_and_its_freshness_are_compared(
         return decision
 
     monkeypatch.setattr(world.searcher, "replay", upgraded)
-    monkeypatch.setattr("freshline.audit.replay.code_digest", lambda: "upgraded")
+    monkeypatch.setattr("freshline_core.audit.answers.replay.code_digest", lambda: "upgraded")
     if is_rebuilt:
         world.embedder.info = dataclasses.replace(world.embedder.info, version="rebuilt")
     assert world.replay(found).identical is identical
@@ -171,21 +172,21 @@ class TestAnAnswersRecord:
         erase(world.ledger, world.store, TENANT, "kb", erased)
         record = self.record(world, given)
         assert (record.query, record.normalised_query, record.answer) == (None, None, None)
-        assert list(answers.faults(world.ledger, TENANT)) == []
+        assert list(log.faults(world.ledger, TENANT)) == []
 
     @pytest.mark.parametrize("forged", [None, b"", b"forged"])
     def test_nothing_but_an_erasure_may_take_them(self, world, given, forged):
         with world.ledger.answers.write() as connection:
-            connection.execute(answer_schema.answers.update().values(asked=forged))
-        assert list(answers.faults(world.ledger, TENANT)) == ["the answer at position 1 does not match its hash"]
+            connection.execute(answer_tables.answers.update().values(asked=forged))
+        assert list(log.faults(world.ledger, TENANT)) == ["the answer at position 1 does not match its hash"]
 
 
 def test_the_rate_of_queries_is_that_of_the_last_minute(world):
     for _ in range(6):
         world.search("anything")
-    assert answers.queries_per_s(world.ledger, TENANT) == 0.1
+    assert log.queries_per_s(world.ledger, TENANT) == 0.1
     world.clock.advance(61)
-    assert answers.queries_per_s(world.ledger, TENANT) == 0
+    assert log.queries_per_s(world.ledger, TENANT) == 0
 
 
 def test_bytes_that_were_written_in_format_2_still_read_the_same():
@@ -199,10 +200,10 @@ def test_records_that_a_clock_dated_in_the_future_neither_count_as_recent_nor_st
     for seconds in (0, 400 * 86_400, 30 - 400 * 86_400, 100):
         world.clock.advance(seconds)
         latest = world.search("anything")
-    assert answers.queries_per_s(world.ledger, TENANT) == round(1 / 60, 3)
-    answers.expire(world.ledger, TENANT, world.clock() - 50_000_000)
+    assert log.queries_per_s(world.ledger, TENANT) == round(1 / 60, 3)
+    log.expire(world.ledger, TENANT, world.clock() - 50_000_000)
     assert [each.answer_id for each in find_answers(world.ledger, TENANT, None).answers] == [latest.answer_id]
-    assert list(answers.faults(world.ledger, TENANT)) == []
+    assert list(log.faults(world.ledger, TENANT)) == []
 
 
 class TestAnIdThatWasNotShown:
@@ -232,10 +233,10 @@ class TestAnIdThatWasNotShown:
         assert ["zanzibar" in each.model_dump_json() for each in self.records(world)] == [False] * 4
         with world.ledger.answers.read() as connection:
             stored = [
-                unpack(unseal(joint([]), row.asked)) for row in connection.execute(answer_schema.answers.select())
+                unpack(unseal(joint([]), row.asked)) for row in connection.execute(answer_tables.answers.select())
             ]
         assert "zanzibar" not in str(stored)
-        assert list(answers.faults(world.ledger, TENANT)) == []
+        assert list(log.faults(world.ledger, TENANT)) == []
 
     @pytest.mark.parametrize("filters", [{"$and": [{"$or": [{"$id": "4815162342"}]}]}, {"$id": [4815162342]}])
     def test_however_a_filter_spells_it(self, world, filters):
@@ -279,7 +280,7 @@ def test_an_id_that_format_2_recorded_goes_with_its_document_too(tmp_path):
     (read,) = (each for each in find_answers(world.ledger, TENANT, None).answers if each.kind == "document")
 
     def is_named():
-        assert list(answers.faults(world.ledger, TENANT)) == []
+        assert list(log.faults(world.ledger, TENANT)) == []
         return load_answer(world.ledger, TENANT, read.answer_id).asked["filters"] == {"$id": "never-sent"}
 
     world.send(upsert("never-sent", "Sent after all."), source="notes")

@@ -3,11 +3,11 @@ from datetime import datetime
 
 import pytest
 
-from freshline.answering import Quoter, compose, unnamed
-from freshline.answering.sentences import sentences
-from freshline.answering.subjects import names_in
 from freshline.api.search import Answer, Evidence, Freshness, Location
-from freshline.ranking import Support
+from freshline_core.answering import Quoter, compose, unnamed
+from freshline_core.answering.sentences import sentences
+from freshline_core.answering.subjects import names_in
+from freshline_core.ranking import Support
 
 REFUNDS = "We sell boots. Orders ship from Leeds. Refunds are paid within 30 days. Gift cards never expire."
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from freshline.answering import unnamed
-from freshline.answering.blocks import blocks
+from freshline_core.answering import unnamed
+from freshline_core.answering.blocks import blocks
 from tests.core.judged import give_models
 from tests.core.world import upsert
 

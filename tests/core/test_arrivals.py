@@ -4,12 +4,12 @@ from itertools import permutations
 
 import pytest
 
-from freshline.audit.backup import backup, restore
-from freshline.audit.verify import verify
 from freshline.errors import Conflict
-from freshline.ledger.arrivals import SILENCE_S, Arrivals
-from freshline.shards import removal
-from freshline_pipelines.rules import apply_config
+from freshline_core.audit.integrity.backup import backup, restore
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.ledger.writes.arrivals import SILENCE_S, Arrivals
+from freshline_core.shards import removal
+from freshline_pipelines.scanning.rules import apply_config
 from tests.core.world import TENANT, access, delete, upload, upsert
 
 

@@ -3,22 +3,22 @@
 import pytest
 import sqlalchemy as sa
 
-from freshline.audit.answers import find_answers, full_record, load_answer
-from freshline.audit.backup import backup, restore
-from freshline.audit.erasure import erase, get_erasure, lift
-from freshline.audit.history import history
-from freshline.audit.retention import expire
-from freshline.audit.verify import verify
-from freshline.config import Config, RetentionConfig
-from freshline.embedding.queue import lease, store
 from freshline.errors import Conflict, Invalid, NotFound
-from freshline.index.compaction import rebuild
-from freshline.layout import SHARED
-from freshline.ledger import schema
-from freshline.ledger.sources import Analysis
-from freshline.shards.events import read_event
-from freshline.shards.routing import Request
-from freshline.shards.writer import Writer, prepare
+from freshline_core.audit.answers.log import find_answers, full_record, load_answer
+from freshline_core.audit.erasure.erase import erase, get_erasure, lift
+from freshline_core.audit.erasure.retention import expire
+from freshline_core.audit.history import history
+from freshline_core.audit.integrity.backup import backup, restore
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.config import Config, RetentionConfig
+from freshline_core.embedding.queue import lease, store
+from freshline_core.index.publishing.compaction import rebuild
+from freshline_core.layout import SHARED
+from freshline_core.ledger.schema import tables as schema
+from freshline_core.ledger.sources.policies import Analysis
+from freshline_core.shards.events import read_event
+from freshline_core.shards.routing import Request
+from freshline_core.shards.writer import Writer, prepare
 from tests.core.files import holding
 from tests.core.world import MODEL, TENANT, World, access, delete, upload, upsert
 

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from freshline.audit.backup import backup, restore
-from freshline.audit.erasure import erase, get_erasure, lift
-from freshline.config import Config
 from freshline.errors import Conflict, Unavailable
-from freshline.index.cache import node_folder
-from freshline.ledger import copying
-from freshline_serve.up import prepare
+from freshline_core.audit.erasure.erase import erase, get_erasure, lift
+from freshline_core.audit.integrity.backup import backup, restore
+from freshline_core.config import Config
+from freshline_core.index.replicas.cache import node_folder
+from freshline_core.ledger.backups import copying
+from freshline_serve.cli.operating.up import prepare
 from tests.core.files import contents_of
 from tests.core.world import TENANT, World, upsert
 from tests.formats import unpack
@@ -134,9 +134,9 @@ def test_a_backup_that_cannot_be_read_back_is_not_made(world, tmp_path, monkeypa
 
 _KILLED = """
 import os, pathlib, sys
-from freshline.audit import backup, verify
-from freshline.config import Config
-from freshline.ledger import copying
+from freshline_core.audit import backup, verify
+from freshline_core.config import Config
+from freshline_core.ledger import copying
 
 command, root = sys.argv[1], pathlib.Path(sys.argv[2])
 copy, config = copying.copy, Config(data=root / "data")

@@ -5,12 +5,13 @@ import threading
 
 import pytest
 
-from freshline.audit.answers import load_answer
 from freshline.errors import Overloaded, Unavailable
-from freshline.ledger import answers
-from freshline.query import context, fetching
-from freshline.query.admission import Admission
-from freshline.query.turns import Turns
+from freshline_core.audit.answers.log import load_answer
+from freshline_core.ledger.answers import log
+from freshline_core.query import context
+from freshline_core.query.admission import Admission
+from freshline_core.query.retrieval import fetching
+from freshline_core.query.retrieval.turns import Turns
 from tests.core.judged import give_models
 from tests.core.world import TENANT, upsert
 
@@ -42,7 +43,7 @@ def test_reranking_stops_at_the_deadline_and_replay_stops_there_too(world, judge
 
 
 def test_searches_rerank_less_while_the_disk_is_slow(world, judges, monkeypatch):
-    append, score, wrap = answers._append, judges.models["reranker"], asyncio.wrap_future
+    append, score, wrap = log._append, judges.models["reranker"], asyncio.wrap_future
     is_awaited = threading.Semaphore(0)
 
     def slowly(*entries):
@@ -54,7 +55,7 @@ def test_searches_rerank_less_while_the_disk_is_slow(world, judges, monkeypatch)
         is_awaited.release()
         return wrap(durable)
 
-    monkeypatch.setattr(answers, "_append", slowly)
+    monkeypatch.setattr(log, "_append", slowly)
     monkeypatch.setattr(asyncio, "wrap_future", awaited)
     monkeypatch.setitem(judges.models, "reranker", lambda *pair: world.clock.advance(0.015) or score(*pair))
     found = [world.search(f"how many days do refunds take{'?' * turn}", budget_ms=250) for turn in range(3)]

@@ -7,12 +7,12 @@ from datetime import datetime, timedelta
 import pytest
 
 from freshline.api.search import SearchRequest
-from freshline.audit.answers import load_answer
-from freshline.freshness import scans
-from freshline.ledger.tokens import Caller
-from freshline.query import responder
-from freshline.query.plan import plan
-from freshline.query.record import Origin
+from freshline_core.audit.answers.log import load_answer
+from freshline_core.freshness import scans
+from freshline_core.ledger.tokens import Caller
+from freshline_core.query.plan import plan
+from freshline_core.query.recording import responder
+from freshline_core.query.recording.record import Origin
 from freshline_pipelines.connectors.contract import SourceError
 from tests.core.test_changes import ask
 from tests.core.world import START, TENANT, upload, upsert

@@ -8,23 +8,23 @@ import pytest
 
 from freshline.api.changes import ChangesRequest
 from freshline.api.search import SearchRequest
-from freshline.audit import outdated
-from freshline.audit.answers import find_answers, full_record, load_answer
-from freshline.audit.check import check
-from freshline.audit.erasure import erase
-from freshline.audit.retention import expire
-from freshline.audit.verify import verify
-from freshline.config import RetentionConfig
 from freshline.errors import Forbidden, Invalid
-from freshline.ledger.sources import Analysis
-from freshline.ledger.tokens import Caller
-from freshline.query.changes import latest_edit, pages
-from freshline.query.changes.reporting import list_changes, plan_changes
-from freshline.query.plan import plan
-from freshline.query.record import Origin
-from freshline.shards.changes import Change, Content, Extracted
-from freshline.text.differences import Split, differences
-from freshline.text.outline import Span
+from freshline_core.audit.answers.log import find_answers, full_record, load_answer
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.audit.erasure.retention import expire
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.audit.outdated import feed
+from freshline_core.audit.outdated.check import check
+from freshline_core.config import RetentionConfig
+from freshline_core.ledger.sources.policies import Analysis
+from freshline_core.ledger.tokens import Caller
+from freshline_core.query.change_reports import list_changes, plan_changes
+from freshline_core.query.changes import latest_edit, pages
+from freshline_core.query.plan import plan
+from freshline_core.query.recording.record import Origin
+from freshline_core.shards.changes import Change, Content, Extracted
+from freshline_core.text.differences import Split, differences
+from freshline_core.text.outline import Span
 from tests.core.world import TENANT, access, delete, upsert
 
 LEAVE = "# Leave\n\nStaff get 25 days of annual leave." + " Unused days lapse when the year ends." * 12
@@ -300,7 +300,7 @@ def test_its_record_can_be_found_checked_and_replayed(world, query):
     world.send(access("handbook", ["hr"]))
     assert checked(world, found) == ("outdated", ("handbook", "withdrawn"))
     assert world.replay(found).identical
-    assert outdated.page(world.ledger, TENANT, None, 10).answers == []
+    assert feed.page(world.ledger, TENANT, None, 10).answers == []
     assert verify(world.ledger, world.store).damage == []
 
 

@@ -5,15 +5,15 @@ from contextlib import contextmanager
 import pytest
 
 from freshline.api.ingest import Heartbeat
-from freshline.audit.answers import load_answer
-from freshline.audit.retention import expire
-from freshline.audit.verify import verify
-from freshline.clock import SECOND_US
-from freshline.config import RetentionConfig
 from freshline.errors import NotFound
-from freshline.freshness.watermarks import heartbeat
-from freshline.ledger.steady_time import LASTED_US
-from freshline.shards.setbacks import Setbacks
+from freshline_core.audit.answers.log import load_answer
+from freshline_core.audit.erasure.retention import expire
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.clock import SECOND_US
+from freshline_core.config import RetentionConfig
+from freshline_core.freshness.watermarks import heartbeat
+from freshline_core.ledger.removal.steady_time import LASTED_US
+from freshline_core.shards.clock_watch import ClockWatch
 from tests.core.world import TENANT, upsert
 
 HOUR_S, DAY_S = 3_600, 86_400
@@ -82,7 +82,7 @@ def test_a_start_with_a_clock_from_before_the_ledger_takes_nothing_back(world, c
     world.clock.advance(DAY_S)
     confirm("a.md")
     with off_by(world, -1_000 * DAY_S):
-        Setbacks(world.ledger, world, world.clock.steady).step()
+        ClockWatch(world.ledger, world, world.clock.steady).step()
     assert fresh(world) == ["a.md"]
 
 

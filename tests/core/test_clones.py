@@ -2,9 +2,9 @@
 
 import pytest
 
-from freshline.audit.erasure import erase
-from freshline_cluster import caches
-from freshline_serve.up import prepare
+from freshline_cluster.scheduling import caches
+from freshline_core.audit.erasure.erase import erase
+from freshline_serve.cli.operating.up import prepare
 from tests.core.world import TENANT, upsert
 from tests.pipelines.repositories import commit
 

@@ -4,14 +4,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from freshline.audit import outdated
-from freshline.audit.erasure import erase
-from freshline.audit.history import history
-from freshline.audit.retention import expire
-from freshline.audit.verify import verify
-from freshline.clock import to_datetime
-from freshline.config import RetentionConfig
-from freshline_pipelines.connectors.common.files import refuse_if_large
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.audit.erasure.retention import expire
+from freshline_core.audit.history import history
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.audit.outdated import feed
+from freshline_core.clock import to_datetime
+from freshline_core.config import RetentionConfig
+from freshline_pipelines.connectors.common.files.source import refuse_if_large
 from tests.core.test_changes import AUDITOR, ask
 from tests.core.test_editions import changes
 from tests.core.world import TENANT
@@ -109,7 +109,7 @@ def test_an_answer_dates_an_imported_change_by_its_commit(world, edit):
     ],
 )
 def test_the_feed_goes_by_what_a_scan_left(world, edit, monkeypatch, step, between, last, told):
-    monkeypatch.setattr(outdated, "_STEP_ENDS", step)
+    monkeypatch.setattr(feed, "_STEP_ENDS", step)
     edit(1, {"a.md": rate(40)})
     scanner = world.declare("docs", kind="git", url="root")
     scanner.scan()

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 import pytest
 
-from freshline.audit.answers import find_answers, full_record, load_answer
-from freshline.audit.comparison import compare
-from freshline.audit.conflicts import conflicts
-from freshline.audit.erasure import erase
+from freshline_core.audit.answers.comparison import compare
+from freshline_core.audit.answers.log import find_answers, full_record, load_answer
+from freshline_core.audit.conflicts import conflicts
+from freshline_core.audit.erasure.erase import erase
 from tests.core.test_editions import MEALS, policy
 from tests.core.test_outdated import AUDITOR, HANDBOOK, checked, feed
 from tests.core.world import TENANT, access, upsert

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from freshline.config import load_config, parse_config
 from freshline.errors import Invalid
+from freshline_core.config import load_config, parse_config
 from freshline_serve.setup import check
 
 

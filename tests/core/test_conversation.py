@@ -8,11 +8,11 @@ import pytest
 from markdown_it import MarkdownIt
 from pydantic import ValidationError
 
-from freshline.answering.chat import as_message, claims_of
-from freshline.audit.answers import full_record, load_answer
-from freshline.audit.erasure import erase
-from freshline.query.record import query_of
-from freshline.query.searcher import Searcher
+from freshline_core.answering.chat import as_message, claims_of
+from freshline_core.audit.answers.log import full_record, load_answer
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.query.recording.record import query_of
+from freshline_core.query.searcher import Searcher
 from freshline_serve.http.chat import ChatRequest
 from tests.core.judged import give_models
 from tests.core.test_generator import model, structured  # noqa: F401

@@ -1,7 +1,7 @@
 """Identical passages take one place, and different passages of one document may take several."""
 
-from freshline.audit.answers import full_record, load_answer
-from freshline.audit.erasure import erase
+from freshline_core.audit.answers.log import full_record, load_answer
+from freshline_core.audit.erasure.erase import erase
 from tests.core.test_editions import MEALS, policy
 from tests.core.test_outdated import checked
 from tests.core.world import TENANT, upsert

@@ -2,12 +2,12 @@
 
 import pytest
 
-from freshline.answering.subjects import subjects
-from freshline.text import codes as codes_module
-from freshline.text import terms
-from freshline.text.codes import identifiers
-from freshline.text.dates import days_in_question, mentions
-from freshline.text.outline import sections
+from freshline_core.answering.subjects import subjects
+from freshline_core.text import codes as codes_module
+from freshline_core.text import terms
+from freshline_core.text.codes import identifiers
+from freshline_core.text.dates import days_in_question, mentions
+from freshline_core.text.outline import sections
 from tests.core.world import upsert
 
 SPELLINGS = [

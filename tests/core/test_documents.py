@@ -7,16 +7,16 @@ from functools import partial
 
 import pytest
 
-from freshline.audit.answers import find_answers, full_record, load_answer
-from freshline.audit.erasure import erase
 from freshline.errors import Conflict, Forbidden, NotFound
-from freshline.ledger.sources import Analysis
-from freshline.ledger.tokens import Caller
-from freshline.query.documents import plan_reading, read_document, read_original
-from freshline.query.record import Origin
-from freshline.shards.backlog import Unfinished
-from freshline.shards.changes import Change, Content, Extracted
-from freshline_cluster.unfinished import Finisher
+from freshline_cluster.scheduling.unfinished import Finisher
+from freshline_core.audit.answers.log import find_answers, full_record, load_answer
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.ledger.sources.policies import Analysis
+from freshline_core.ledger.tokens import Caller
+from freshline_core.query.documents import plan_reading, read_document, read_original
+from freshline_core.query.recording.record import Origin
+from freshline_core.shards.backlog import Unfinished
+from freshline_core.shards.changes import Change, Content, Extracted
 from freshline_serve.http.attachments import attachment
 from tests.core.test_outdated import HANDBOOK, checked, feed
 from tests.core.world import TENANT, delete, upload, upsert

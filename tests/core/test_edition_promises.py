@@ -5,18 +5,18 @@ import random
 
 import pytest
 
-from freshline.audit.answers import load_answer
-from freshline.audit.conflicts import conflicts
-from freshline.audit.erasure import erase
-from freshline.audit.verify import verify
 from freshline.errors import NotFound
-from freshline.ledger.sources import Analysis
-from freshline.ledger.tokens import Caller
-from freshline.query.documents import plan_reading, read_document
-from freshline.query.record import Origin
-from freshline.query.retrieval import Retriever
-from freshline.shards.backlog import Unfinished, outmoded
-from freshline.shards.changes import Change, Content
+from freshline_core.audit.answers.log import load_answer
+from freshline_core.audit.conflicts import conflicts
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.ledger.sources.policies import Analysis
+from freshline_core.ledger.tokens import Caller
+from freshline_core.query.documents import plan_reading, read_document
+from freshline_core.query.recording.record import Origin
+from freshline_core.query.retrieval.retriever import Retriever
+from freshline_core.shards.backlog import Unfinished, outmoded
+from freshline_core.shards.changes import Change, Content
 from tests.core.test_changes import ask, checked
 from tests.core.test_editions import MEALS, NEW, OLD, answered, changes, policy, shown
 from tests.core.test_placement import Cluster
@@ -282,8 +282,8 @@ def test_editions_depend_on_neither_hidden_documents_nor_shards_nor_compaction(w
 
 def test_the_feed_follows_a_document_that_has_gained_its_marks_since_it_was_cited(world, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("freshline.editions.VERSION", 0)
-        patch.setattr("freshline.shards.versions.inherited", lambda *_: {"edition": None, "corrections": None})
+        patch.setattr("freshline_core.editions.VERSION", 0)
+        patch.setattr("freshline_core.shards.versions.inherited", lambda *_: {"edition": None, "corrections": None})
         world.send(policy(OLD, 32))
     result = world.search(MEALS, answer=True)
     world.ingest.stored(

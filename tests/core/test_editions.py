@@ -5,15 +5,15 @@ import re
 
 import pytest
 
-from freshline.answering.editions import _subject
-from freshline.audit import outdated
-from freshline.audit.answers import full_record, load_answer
-from freshline.audit.check import check
-from freshline.audit.conflicts import conflicts
-from freshline.audit.verify import verify
-from freshline.ledger.sources import Analysis
-from freshline.ledger.tokens import Caller
-from freshline.shards.backlog import outmoded
+from freshline_core.answering.editions import _subject
+from freshline_core.audit.answers.log import full_record, load_answer
+from freshline_core.audit.conflicts import conflicts
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.audit.outdated import feed
+from freshline_core.audit.outdated.check import check
+from freshline_core.ledger.sources.policies import Analysis
+from freshline_core.ledger.tokens import Caller
+from freshline_core.shards.backlog import outmoded
 from tests.core.world import TENANT, delete, upsert
 
 MEALS = "What is the daily meal allowance?"
@@ -38,9 +38,7 @@ def changes(world, result):
     checked = asyncio.run(
         check(world.ledger, world.searcher, Caller("test", TENANT, ["admin"], [], None), result.answer_id)
     )
-    fed = [
-        each for each in outdated.page(world.ledger, TENANT, None, 100).answers if each.answer_id == result.answer_id
-    ]
+    fed = [each for each in feed.page(world.ledger, TENANT, None, 100).answers if each.answer_id == result.answer_id]
     return [each.change for each in checked.changes], [change.change for each in fed for change in each.changes]
 
 
@@ -246,8 +244,8 @@ def test_rows_have_no_marks_until_their_editions_are_turned_on(world):
 
 def test_stored_documents_gain_their_marks_and_keep_their_passages(world, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("freshline.editions.VERSION", 0)
-        patch.setattr("freshline.shards.versions.inherited", lambda *_: {"edition": None, "corrections": None})
+        patch.setattr("freshline_core.editions.VERSION", 0)
+        patch.setattr("freshline_core.shards.versions.inherited", lambda *_: {"edition": None, "corrections": None})
         world.send(policy(OLD, 32), policy(NEW, 41))
     world.embed()
     passages = world.ledger.tip(TENANT).passages
@@ -465,7 +463,9 @@ def test_a_short_field_is_compared_with_the_one_under_its_heading(world):
 def test_a_search_does_not_read_a_named_edition_whole(world, monkeypatch):
     world.send(policy(OLD, 32), policy(NEW, 41, more="Cyclists may claim 20 cents a kilometre."))
     read = []
-    monkeypatch.setattr("freshline.query.counterparts.passages_of", lambda *given: read.append(given) or [])
+    monkeypatch.setattr(
+        "freshline_core.query.retrieval.counterparts.passages_of", lambda *given: read.append(given) or []
+    )
     assert (shown(world, "What was the meal allowance in the 2021 policy?"), read) == ({OLD: "superseded"}, [])
 
 

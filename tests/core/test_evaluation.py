@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from freshline.errors import Invalid
-from freshline.evaluation import Question, read_collection
-from freshline.evaluation.report import Spread, Trial, ndcg, summarise
+from freshline_core.evaluation import Question, read_collection
+from freshline_core.evaluation.report import Spread, Trial, ndcg, summarise
 
 CORPUS = '{"_id": "a", "title": "Café", "text": "Open at nine."}\n{"_id": 7, "text": "Shut on Sundays."}\n'
 QUERIES = '{"_id": "q1", "text": "opening"}\n{"_id": "q2", "text": "parking"}\n{"_id": "q3", "text": "unjudged"}\n'

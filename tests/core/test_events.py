@@ -3,13 +3,13 @@
 import pytest
 
 from freshline.errors import Unavailable
-from freshline.layout import SHARED, Shard
-from freshline.ledger.ledger import Transaction
-from freshline.ledger.sources import Analysis
-from freshline.shards.backlog import abandoned
-from freshline.shards.changes import Change, Content
-from freshline.shards.routing import Request
-from freshline.shards.writer import Fenced, Writer, prepare
+from freshline_core.layout import SHARED, Shard
+from freshline_core.ledger.ledger import Transaction
+from freshline_core.ledger.sources.policies import Analysis
+from freshline_core.shards.backlog import abandoned
+from freshline_core.shards.changes import Change, Content
+from freshline_core.shards.routing import Request
+from freshline_core.shards.writer import Fenced, Writer, prepare
 from tests.core.world import TENANT, access, delete, upload, upsert
 
 

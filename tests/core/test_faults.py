@@ -8,11 +8,12 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from freshline.audit.erasure import erase
-from freshline.audit.verify import verify
 from freshline.errors import Conflict, Unavailable
-from freshline.ledger import answer_schema, database, routines, schema
-from freshline.ledger.migrations import upgrade
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.ledger.migrations import upgrade
+from freshline_core.ledger.schema import answer_tables, tables
+from freshline_core.ledger.sql import database, prepared
 from tests.core.world import TENANT, access, delete, upsert
 
 
@@ -25,7 +26,7 @@ def before_each_statement(world, monkeypatch, hook):
             hook(connection, statement)
         return direct(connection, statement, *parameters)
 
-    for module in (database, routines):
+    for module in (database, prepared):
         monkeypatch.setattr(module, "direct", hooked)
     for engine in set(engines):
         sa.event.listen(engine, "before_cursor_execute", lambda through, _, sql, *__: hook(through, sql))
@@ -133,7 +134,7 @@ def test_a_full_disk_refuses_writes_and_answers_and_loses_nothing(world, monkeyp
 
 def test_the_migrations_make_the_schema(world):
     with world.ledger.database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), [schema.metadata, answer_schema.metadata]) == []
+        assert compare_metadata(MigrationContext.configure(connection), [tables.metadata, answer_tables.metadata]) == []
 
 
 def test_data_of_a_newer_format_is_refused(world):

@@ -5,11 +5,11 @@ from datetime import timedelta
 import pytest
 
 from freshline.api.admin import TokenRequest
-from freshline.audit import finding
-from freshline.audit.erasure import erase, list_erasures
-from freshline.audit.history import history
 from freshline.errors import Conflict, Invalid, NotFound, Unauthenticated
-from freshline.ledger.tokens import Caller, authenticate, create_token
+from freshline_core.audit import finding
+from freshline_core.audit.erasure.erase import erase, list_erasures
+from freshline_core.audit.history import history
+from freshline_core.ledger.tokens import Caller, authenticate, create_token
 from tests.core.world import TENANT, delete, upsert
 from tests.pipelines.scanning import write
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from freshline.ranking import fitted
+from freshline_core.ranking import fitted
 from training import fitting
 from training.fitting import Example
 

@@ -1,6 +1,6 @@
 import pytest
 
-from freshline.text.follow_ups import is_small_talk, resolved
+from freshline_core.text.follow_ups import is_small_talk, resolved
 
 LEAVE = "How long is paternity leave?"
 GERMAN = "How long is paternity leave in Germany?"

@@ -10,16 +10,17 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from freshline.audit import outdated, served, webhooks
-from freshline.audit.history import history
-from freshline.config import MonitoringConfig, WebhookConfig
 from freshline.errors import Invalid, Unavailable
-from freshline.layout import PROBE_SOURCE, PROBE_TENANT
-from freshline.ledger import served as stamps
-from freshline.ledger.sources import source_rows
-from freshline.shards.routing import Reply
-from freshline_cluster import monitor
-from freshline_cluster.following import Following
+from freshline_cluster.scheduling import monitor
+from freshline_cluster.scheduling.consumers import LedgerConsumers
+from freshline_core.audit import served
+from freshline_core.audit.history import history
+from freshline_core.audit.outdated import feed, webhooks
+from freshline_core.config import MonitoringConfig, WebhookConfig
+from freshline_core.layout import PROBE_SOURCE, PROBE_TENANT
+from freshline_core.ledger.sources import served as stamps
+from freshline_core.ledger.sources.policies import source_rows
+from freshline_core.shards.routing import Reply
 from freshline_serve.metrics import evidence_ages
 from tests.core.world import TENANT, World, access, delete, upsert
 
@@ -85,7 +86,7 @@ class TestServedClock:
         for tenant in ("adrift", "broken", TENANT):
             world.source(tenant=tenant)
             world.send(upsert("a", "Text."), tenant=tenant)
-        step = Following(world.ledger, lambda: world.config, retrieve).loops()["the served clock"]
+        step = LedgerConsumers(world.ledger, lambda: world.config, retrieve).loops()["the served clock"]
         until(lambda: not self.unserved(world), step)
         assert [len(stamps.samples(world.ledger, tenant)) for tenant in ("adrift", "broken")] == [1, 1]
         release.set()
@@ -108,7 +109,7 @@ class TestWebhooks:
         world.send(upsert("a", "Zebras graze."), upsert("b", "Lions hunt."))
         self.ids = [world.search(word, k=1).answer_id for word in ("zebras", "lions")]
         world.send(delete("a"), delete("b"))
-        self.entries = outdated.page(world.ledger, TENANT, None, 10).model_dump(mode="json")["answers"]
+        self.entries = feed.page(world.ledger, TENANT, None, 10).model_dump(mode="json")["answers"]
 
     def deliver(self, world, *replies):
         requests, replies = [], list(replies)

@@ -5,12 +5,12 @@ from datetime import timedelta
 import pytest
 
 from freshline.api.status import Canary
-from freshline.audit.history import history
-from freshline.clock import to_us
 from freshline.errors import Invalid
-from freshline.freshness import scans
-from freshline.ledger.sources import note
-from freshline.shards.backlog import quarantined
+from freshline_core.audit.history import history
+from freshline_core.clock import to_us
+from freshline_core.freshness import scans
+from freshline_core.ledger.sources.policies import note
+from freshline_core.shards.backlog import quarantined
 from freshline_pipelines.parsers import ParseError
 from tests.core.world import START, TENANT, access, upload, upsert
 

@@ -9,14 +9,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from freshline.answering import Generator
-from freshline.answering.prompt import claims_in
 from freshline.api.search import Answer, Evidence
-from freshline.audit.answers import full_record, load_answer
-from freshline.audit.erasure import erase
-from freshline.config import GeneratorConfig
 from freshline.errors import Unavailable
-from freshline.query.searcher import Searcher
+from freshline_core.answering import Generator
+from freshline_core.answering.generated.prompt import claims_in
+from freshline_core.audit.answers.log import full_record, load_answer
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.config import GeneratorConfig
+from freshline_core.query.searcher import Searcher
 from tests.core.test_answering import REFUNDS, passage
 from tests.core.world import TENANT, access, upsert
 
@@ -338,7 +338,7 @@ def test_without_its_support_model_it_compares_words_and_says_so(model, monkeypa
     def missing(name):
         raise Unavailable("no hub")
 
-    monkeypatch.setattr("freshline.answering.generator.Entailer", missing)
+    monkeypatch.setattr("freshline_core.answering.generated.generator.Entailer", missing)
     written = model.write([passage(REFUNDS)], use_model=True)
     assert (written.answer.text, written.degraded) == (TOOK, ["support"])
 

@@ -9,22 +9,22 @@ import numpy as np
 import pytest
 
 from benchmarks.harness.endpoint import hosted_models, most_at_once
-from freshline.config import parse_config
-from freshline.embedding.choice import adopt_model, get_choice, requested_model
-from freshline.embedding.hosting import Watch, recall_reranker
-from freshline.embedding.pace import claim_backlog, unclaimed_lane
-from freshline.embedding.queue import Lane, queued
-from freshline.embedding.weights import begin_move, finish_move, model_for, open_embedder
 from freshline.errors import Conflict, Invalid, Unavailable
-from freshline.freshness.status import service_status
-from freshline.ledger.tokens import Caller
-from freshline.models import Embedder, hosted, prepare
-from freshline.models import endpoint as requests
-from freshline.query.judges import Judges, judges_of
-from freshline.query.retrieval import Retriever
-from freshline.query.searcher import Searcher
-from freshline.shards.extractor import Extractor
-from freshline.text.passages import Splitter
+from freshline_core.config import parse_config
+from freshline_core.embedding.choice import adopt_model, get_choice, requested_model
+from freshline_core.embedding.hosting import Watch, recall_reranker
+from freshline_core.embedding.pace import claim_backlog, unclaimed_lane
+from freshline_core.embedding.queue import Lane, queued
+from freshline_core.embedding.weights import begin_move, finish_move, model_for, open_embedder
+from freshline_core.freshness.status import service_status
+from freshline_core.ledger.tokens import Caller
+from freshline_core.models import Embedder, hosted, prepare
+from freshline_core.models import endpoint as requests
+from freshline_core.query.reranking.models import RerankerModels, judges_of
+from freshline_core.query.retrieval.retriever import Retriever
+from freshline_core.query.searcher import Searcher
+from freshline_core.shards.extractor import Extractor
+from freshline_core.text.passages import Splitter
 from freshline_pipelines.embedding import embed_turn, hosted_stride
 from freshline_serve.setup import check, prepare_vectors
 from tests.core.world import MODEL, TENANT, upsert
@@ -64,7 +64,7 @@ def start(world, server, **embedding):
     world.retriever = Retriever(world.ledger, world.replica, world.open)
     world.retriever.warm(get_choice(world.ledger).active)
     world.extractor = Extractor(Splitter(config.embedding.name), world.clock)
-    judges = Judges(config.reranker, world.clock, 1)
+    judges = RerankerModels(config.reranker, world.clock, 1)
 
     async def judge(case):
         return judges.judge(case)
@@ -159,7 +159,7 @@ def test_a_reranker_that_has_changed_is_asked_no_more_often_than_before(loaded, 
 
 def test_with_no_hosted_model_the_watch_clears_the_status_once_and_rests(world, monkeypatch):
     watch, reports = Watch(world.ledger, "embedder"), []
-    monkeypatch.setattr("freshline.embedding.hosting.report", lambda *given: reports.append(given[1:]))
+    monkeypatch.setattr("freshline_core.embedding.hosting.report", lambda *given: reports.append(given[1:]))
     for _ in range(3):
         watch.step([])
         world.clock.advance(60)
@@ -167,7 +167,8 @@ def test_with_no_hosted_model_the_watch_clears_the_status_once_and_rests(world, 
 
 
 def test_a_process_with_no_hosted_model_loads_no_http_client():
-    script = "import sys, freshline.shards.extractor, freshline.embedding.weights; sys.exit('httpx' in sys.modules)"
+    script = "import sys, freshline_core.shards.extractor, freshline_core.embedding.weights\n"
+    script += "sys.exit('httpx' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 

@@ -7,15 +7,16 @@ import numpy as np
 import pytest
 
 from freshline.errors import NotFound
-from freshline.index import dense, segment
-from freshline.index.eligibility import Eligible
-from freshline.index.holding import Holding
-from freshline.index.postings import Postings
-from freshline.index.scope import Scope
-from freshline.index.search import Probe
-from freshline.ledger.sources import change_source
-from freshline.query.messages import SCORED, Query
-from freshline.ranking import BM25_B, BM25_K1
+from freshline_core.index.search import dense
+from freshline_core.index.search.eligibility import Eligible
+from freshline_core.index.search.hybrid import Probe
+from freshline_core.index.search.local_shards import LocalShards
+from freshline_core.index.search.scope import Scope
+from freshline_core.index.segments import segment
+from freshline_core.index.segments.postings import Postings
+from freshline_core.ledger.sources.policies import change_source
+from freshline_core.query.messages import SCORED, Query
+from freshline_core.ranking import BM25_B, BM25_K1
 from tests.core.world import TENANT, World, delete, upsert
 
 WORDS = [a + b + c for a in "bdgkmnpt" for b in "aiou" for c in "bgkmpz"]
@@ -153,7 +154,7 @@ def test_a_word_that_only_a_name_holds_nominates_its_first_passage(world):
     term = np.array([7], np.uint64)
     (held,) = snapshot.segments
     held.versions.titles = Postings.build(np.array([0, 1, 1]), term.repeat(2))
-    corpus = Holding(snapshot, snapshot.shards, Scope([], world.clock()))
+    corpus = LocalShards(snapshot, snapshot.shards, Scope([], world.clock()))
     assert corpus.counts(term).frequency.tolist() == [1]
     found = corpus.nominees(Probe(term, np.ones(1, np.float32), 1, None, 100, 0))
     assert (found.numbers.tolist(), found.held_by_name.tolist()) == ([held.versions.lead[1]], [[True]])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from freshline.text.languages import detect_language, guess_language
+from freshline_core.text.languages import detect_language, guess_language
 from tests.core.world import access, upsert
 
 GERMAN = "Die Kündigungsfrist für Gewerberäume beträgt drei Monate. Die Müllgebühren zahlt der Mieter der Häuser."

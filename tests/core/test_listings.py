@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from freshline.api.search import SearchRequest
 from freshline.errors import Invalid, describe
-from freshline.query.messages import Query
+from freshline_core.query.messages import Query
 from tests.core.test_index import prose
 from tests.core.world import START, TENANT, delete, upsert
 
@@ -161,7 +161,7 @@ def test_pages_and_facets_are_in_a_persons_order(world, ordered):
 
 
 def test_the_facets_that_are_cut_off_are_the_last_in_that_order(world, monkeypatch):
-    monkeypatch.setattr("freshline.index.facets.MAX_FACET_VALUES", 5)
+    monkeypatch.setattr("freshline_core.index.search.facets.MAX_FACET_VALUES", 5)
     load(world, {str(n): {"v": name} for n, name in enumerate([*NAMES[::-1], "Zesty"])})
     assert [each.value for each in world.search(facets=["v"]).facets["v"]] == ["Zesty", *NAMES[:4]]
 

@@ -4,11 +4,11 @@ from itertools import product
 
 import pytest
 
-from freshline.editions import labels
-from freshline.editions.families import Families, Member
-from freshline.editions.questions import chosen, is_called_by, read_question
-from freshline.editions.sentences import retells, words_of
-from freshline.editions.stored import Stored, prints_of
+from freshline_core.editions import labels
+from freshline_core.editions.families import Families, Member
+from freshline_core.editions.questions import chosen, is_called_by, read_question
+from freshline_core.editions.sentences import retells, words_of
+from freshline_core.editions.stored import Stored, prints_of
 
 BODY = "Staff may claim {} euros a day for meals. Receipts go to the finance office. Claims are paid each month."
 HISTORY = "| Version | Status |\n|---|---|\n| 0.1 | Draft |\n"

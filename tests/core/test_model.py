@@ -7,12 +7,12 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from freshline.audit.backup import backup, restore
-from freshline.audit.erasure import erase, lift
-from freshline.audit.verify import verify
-from freshline.index.compaction import compact, rebuild
-from freshline.shards.backlog import Unfinished
-from freshline.shards.changes import Change, Content
+from freshline_core.audit.erasure.erase import erase, lift
+from freshline_core.audit.integrity.backup import backup, restore
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.index.publishing.compaction import compact, rebuild
+from freshline_core.shards.backlog import Unfinished
+from freshline_core.shards.changes import Change, Content
 from tests.core.world import access, delete, upsert
 
 PRINCIPALS = ("red", "blue")

@@ -7,10 +7,10 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from freshline.audit.retention import expire
-from freshline.audit.verify import verify
-from freshline.config import RetentionConfig
-from freshline.ledger.arrivals import Arrivals
+from freshline_core.audit.erasure.retention import expire
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.config import RetentionConfig
+from freshline_core.ledger.writes.arrivals import Arrivals
 from tests.core.world import TENANT, access, delete, upsert
 
 LIMIT_S, LEAP_S = 3_600, 400 * 86_400

@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from freshline.config import EmbeddingConfig, GeneratorConfig, RerankerConfig
 from freshline.errors import Invalid, Unavailable
-from freshline.models import Embedder, Reranker, cache, prepare
-from freshline.models.calibration import calibrate, load_probes
-from freshline.models.pins import PINS, release_of
+from freshline_core.config import EmbeddingConfig, GeneratorConfig, RerankerConfig
+from freshline_core.models import Embedder, Reranker, cache, prepare
+from freshline_core.models.calibration import calibrate, load_probes
+from freshline_core.models.pins import PINS, release_of
 
 EMBEDDER, RERANKER = EmbeddingConfig().model, RerankerConfig().model
 TEXTS = ["Refunds are paid within thirty days.", "The canteen serves soup at noon.", "", "退款 " * 2_000]
@@ -68,7 +68,7 @@ def test_the_reranker_prefers_the_answer(reranker):
 def test_prepared_models_need_neither_torch_nor_the_hub(embedder):
     program = """
 import sys
-from freshline.models import Embedder
+from freshline_core.models import Embedder
 light = "onnxruntime" not in sys.modules
 Embedder(sys.argv[1]).query("hello")
 print(light, sorted({"torch", "transformers", "huggingface_hub", "ray"} & set(sys.modules)))
@@ -79,8 +79,8 @@ print(light, sorted({"torch", "transformers", "huggingface_hub", "ray"} & set(sy
 ON_TORCH = """
 import json, sys
 import numpy as np, torch
-from freshline.models import Calibration, DeviceError, Embedder, cache, export, gpu
-from freshline.models.runtimes import unit_length
+from freshline_core.models import Calibration, DeviceError, Embedder, cache, export, gpu
+from freshline_core.models.runtimes import unit_length
 
 def refuse(*_):
     raise RuntimeError("no such operator")

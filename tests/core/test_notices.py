@@ -2,8 +2,8 @@
 
 import pytest
 
-from freshline.editions.families import Families
-from freshline.editions.questions import chosen, read_question
+from freshline_core.editions.families import Families
+from freshline_core.editions.questions import chosen, read_question
 from tests.core.test_marks import TODAY, judged, member
 
 RULES = (

@@ -9,22 +9,22 @@ from datetime import timedelta
 import pytest
 
 from freshline.api.search import SearchRequest, SearchResult
-from freshline.audit import outdated
-from freshline.audit.answers import find_answers
-from freshline.audit.check import check
-from freshline.audit.edits import Revisions
-from freshline.audit.erasure import erase
-from freshline.audit.history import history
 from freshline.errors import Invalid, NotFound
-from freshline.ledger import answers
-from freshline.ledger.feed import entries
-from freshline.ledger.sources import Analysis
-from freshline.ledger.tokens import Caller
-from freshline.query.plan import plan
-from freshline.query.record import Origin
-from freshline.shards.changes import Change, Content, Extracted
-from freshline.text.wording import survives
-from freshline_cluster.following import Following
+from freshline_cluster.scheduling.consumers import LedgerConsumers
+from freshline_core.audit.answers.log import find_answers
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.audit.history import history
+from freshline_core.audit.outdated import feed as outdated
+from freshline_core.audit.outdated.check import check
+from freshline_core.audit.outdated.edits import Revisions
+from freshline_core.ledger.answers import log
+from freshline_core.ledger.answers.feed import entries
+from freshline_core.ledger.sources.policies import Analysis
+from freshline_core.ledger.tokens import Caller
+from freshline_core.query.plan import plan
+from freshline_core.query.recording.record import Origin
+from freshline_core.shards.changes import Change, Content, Extracted
+from freshline_core.text.wording import survives
 from tests.core.world import TENANT, access, delete, upsert
 from tests.pipelines.scanning import eventually
 
@@ -247,7 +247,7 @@ def test_entries_expire_with_the_answers_and_a_cursor_is_checked(world, asked):
     world.send(delete("handbook"))
     cursor = outdated.page(world.ledger, TENANT, None, 10).next_cursor
     assert len(feed(world, "0" * 16 + "-7")) == 1, "a cursor from before a restore starts again"
-    answers.expire(world.ledger, TENANT, world.clock())
+    log.expire(world.ledger, TENANT, world.clock())
     assert (feed(world), outdated.page(world.ledger, TENANT, cursor, 10).next_cursor) == ([], cursor)
     with pytest.raises(Invalid, match="cursor"):
         feed(world, "7")
@@ -364,7 +364,7 @@ class TestAClockThatJumps:
         assert feed(world, page.next_cursor) == [(film.answer_id, ("film", "expired"))]
 
     def test_the_scheduler_goes_on_reporting_lapses(self, world, film):
-        step = Following(world.ledger, lambda: world.config, world.retriever.retrieve).loops()["the feed"]
+        step = LedgerConsumers(world.ledger, lambda: world.config, world.retriever.retrieve).loops()["the feed"]
         for seconds in (0, self.LEAP_S, 30 - self.LEAP_S, 3_600):
             world.clock.advance(seconds)
             step()

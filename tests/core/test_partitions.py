@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from freshline.audit.verify import verify
 from freshline.errors import Invalid
-from freshline.freshness import watermarks
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.freshness import watermarks
 from tests.core.world import upsert
 
 

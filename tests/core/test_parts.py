@@ -2,7 +2,7 @@
 
 import pytest
 
-from freshline.text.parts import parts_of
+from freshline_core.text.parts import parts_of
 from tests.core.judged import give_models
 from tests.core.test_outdated import checked, feed
 from tests.core.world import upsert

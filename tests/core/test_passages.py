@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from freshline.config import EmbeddingConfig
-from freshline.ledger.sources import Analysis
-from freshline.models import cache
-from freshline.models.markup import readable
-from freshline.models.runtimes import load_tokenizer
-from freshline.shards.extractor import Extractor
-from freshline.text.passages import Passage, Splitter, indexed_text
+from freshline_core.config import EmbeddingConfig
+from freshline_core.ledger.sources.policies import Analysis
+from freshline_core.models import cache
+from freshline_core.models.markup import readable
+from freshline_core.models.runtimes import load_tokenizer
+from freshline_core.shards.extractor import Extractor
+from freshline_core.text.passages import Passage, Splitter, indexed_text
 
 MODEL = EmbeddingConfig().model
 WORDS = "river stone ledger window refund amber signal harbour policy winter engine garden letter market".split()  # noqa: SIM905
@@ -156,7 +156,7 @@ def test_every_row_comes_with_its_header(check, newline):
 
 @pytest.mark.parametrize("text", ["# a\n" * 2_500_000, "## v1\n" * 2_000], ids=["lines", "passages"])
 def test_too_many_passages_are_a_failure(splitter, text, monkeypatch):
-    monkeypatch.setattr("freshline.text.passages.MAX_PASSAGES", 1_000)
+    monkeypatch.setattr("freshline_core.text.passages.MAX_PASSAGES", 1_000)
     extraction = Extractor(splitter, lambda: 0).extract("kb", "big", None, text, Analysis("en"))
     assert extraction.failure.startswith("too large")
     assert not extraction.passages

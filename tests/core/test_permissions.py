@@ -7,17 +7,17 @@ from datetime import timedelta
 import pytest
 
 from freshline.api.search import SearchRequest
-from freshline.audit.backup import backup, restore
-from freshline.audit.verify import verify
-from freshline.config import parse_config
-from freshline.ledger.restored import begin_anew
-from freshline.ledger.tokens import Caller
-from freshline.query.plan import plan
-from freshline.query.record import Origin
+from freshline_core.audit.integrity.backup import backup, restore
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.config import parse_config
+from freshline_core.ledger.backups.restored import begin_anew
+from freshline_core.ledger.tokens import Caller
+from freshline_core.query.plan import plan
+from freshline_core.query.recording.record import Origin
 from freshline_pipelines.connectors.contract import Busy
 from freshline_pipelines.connectors.folder import Folder
-from freshline_pipelines.rules import apply_config
-from freshline_pipelines.scan import Scanner
+from freshline_pipelines.scanning.rules import apply_config
+from freshline_pipelines.scanning.scan import Scanner
 from tests.core.world import TENANT, upsert
 
 TABLE = {"kind": "table", "path": "rows.csv", "key": "id", "columns": {"allow": "who"}}

@@ -7,12 +7,13 @@ from concurrent.futures import Future
 import pytest
 
 from freshline.errors import Unavailable
-from freshline.index import follower, segment
-from freshline.index.compaction import compact
-from freshline.index.placement import Placement
-from freshline.index.replica import Replica
-from freshline.ledger.sources import change_source
-from freshline.query.retrieval import Retriever
+from freshline_core.index.publishing.compaction import compact
+from freshline_core.index.replicas import follower
+from freshline_core.index.replicas.placement import Placement
+from freshline_core.index.replicas.replica import Replica
+from freshline_core.index.segments import segment
+from freshline_core.ledger.sources.policies import change_source
+from freshline_core.query.retrieval.retriever import Retriever
 from tests.core.test_index import prose
 from tests.core.test_listings import films, some_listing
 from tests.core.world import TENANT, delete, upsert

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from freshline.query.encoding import QueryEncoder
+from freshline_core.query.retrieval.encoding import QueryEncoder
 from tests.core.world import WordEmbedder
 
 

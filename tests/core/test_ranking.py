@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from freshline.models import Calibration, ModelInfo
-from freshline.ranking import (
+from freshline_core.models import Calibration, ModelInfo
+from freshline_core.ranking import (
     Opinion,
     Signals,
     blend,
@@ -20,8 +20,8 @@ from freshline.ranking import (
     support,
     weak,
 )
-from freshline.ranking.forms import form_of
-from freshline.text.parts import parts_of
+from freshline_core.ranking.forms import form_of
+from freshline_core.text.parts import parts_of
 from tests.core.judged import give_models
 from tests.core.world import upsert
 

@@ -2,11 +2,11 @@
 
 import pytest
 
-from freshline.audit.erasure import erase
-from freshline.audit.history import history
-from freshline.audit.verify import verify
 from freshline.errors import Conflict, NotFound
-from freshline.shards.removal import delete_source
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.audit.history import history
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.shards.removal import delete_source
 from tests.core.world import TENANT, access, delete, upload, upsert
 
 TOO_LONG = "x" * 3_000

@@ -5,14 +5,14 @@ import random
 import numpy as np
 import sqlalchemy as sa
 
-from freshline.audit.erasure import erase
-from freshline.audit.retention import expire
-from freshline.audit.verify import verify
-from freshline.config import RetentionConfig
-from freshline.embedding.queue import lease, queued, store
-from freshline.ledger import schema
-from freshline.ledger.index_rows import Extent, read_passages, read_vectors
-from freshline.ledger.runs import MAX_RUN, located
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.audit.erasure.retention import expire
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.config import RetentionConfig
+from freshline_core.embedding.queue import lease, queued, store
+from freshline_core.ledger.index.rows import Extent, read_passages, read_vectors
+from freshline_core.ledger.passages.runs import MAX_RUN, located
+from freshline_core.ledger.schema import tables
 from tests.core.world import MODEL, TENANT, delete, upsert
 
 
@@ -38,8 +38,8 @@ def assert_each_has_its_own_vector(world):
 
 def test_a_long_document_costs_a_row_for_each_run(world):
     world.send(upsert("a", pages(range(2 * MAX_RUN + 1))))
-    assert (rows(world, schema.passages), queued(world.ledger, MODEL)) == (3, 2 * MAX_RUN + 1)
-    assert (world.embed(), rows(world, schema.vectors)) == (2 * MAX_RUN + 1, 3)
+    assert (rows(world, tables.passages), queued(world.ledger, MODEL)) == (3, 2 * MAX_RUN + 1)
+    assert (world.embed(), rows(world, tables.vectors)) == (2 * MAX_RUN + 1, 3)
 
 
 def test_an_edit_within_a_run_embeds_one_passage_and_keeps_the_past(world):
@@ -92,7 +92,7 @@ def test_a_damaged_vector_stops_no_other_document_with_its_text(world):
     world.send(upsert("a", pages([1])), upsert("other", pages([2])))
     world.embed()
     with world.ledger.database.write() as connection:
-        connection.execute(schema.vectors.update().values(sealed=b"noise"))
+        connection.execute(tables.vectors.update().values(sealed=b"noise"))
     assert world.send(upsert("b", pages([1])), delete("other")) == ["applied", "applied"]
     assert world.embed() == 1
 
@@ -105,7 +105,7 @@ def test_a_text_is_embedded_once_and_its_copy_outlasts_an_erasure(world):
     erase(world.ledger, world.store, TENANT, "kb", "a")
     assert_each_has_its_own_vector(world)
     erase(world.ledger, world.store, TENANT, "kb", "b")
-    assert [rows(world, each) for each in (schema.passages, schema.vectors, schema.vector_names)] == [0, 0, 0]
+    assert [rows(world, each) for each in (tables.passages, tables.vectors, tables.vector_names)] == [0, 0, 0]
 
 
 def test_any_edits_leases_and_expiries_leave_each_passage_with_its_own_vector(world):

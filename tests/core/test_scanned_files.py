@@ -2,10 +2,11 @@
 
 import pytest
 
-from freshline.shards.backlog import abandoned
-from freshline_cluster.unfinished import Finisher
+from freshline_cluster.scheduling.unfinished import Finisher
+from freshline_core.shards.backlog import abandoned
 from freshline_pipelines.ingest import Ingest
-from freshline_pipelines.parsers import ParseError, Parser, tesseract
+from freshline_pipelines.parsers import ParseError, Parser
+from freshline_pipelines.parsers.scans import tesseract
 from tests.core.world import TENANT
 from tests.pipelines.files import drawn_pdf, encoded, inline_picture, printed, scan
 

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from freshline.audit.erasure import erase
-from freshline.audit.history import history
-from freshline.freshness import scans
-from freshline.shards.backlog import outmoded
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.audit.history import history
+from freshline_core.freshness import scans
+from freshline_core.shards.backlog import outmoded
 from freshline_pipelines.connectors.contract import Listing, SourceError
 from freshline_pipelines.parsers import parser_version
 from tests.core.world import TENANT

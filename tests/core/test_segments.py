@@ -4,17 +4,19 @@ import zlib
 
 import pytest
 
-from freshline.audit.erasure import erase
 from freshline.errors import Unavailable
-from freshline.index import cache, compaction, files, follower, replica, segment, tiers
-from freshline.index.checks import check_segments
-from freshline.index.compaction import compact, rebuild, remove_erased
-from freshline.index.due import discard_damaged, due
-from freshline.index.manifest import get_catalog, publish
-from freshline.index.replica import Replica
-from freshline.index.status import shard_statuses
-from freshline.layout import SHARED
-from freshline.ledger.sources import change_source
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.index.publishing import compaction
+from freshline_core.index.publishing.checks import check_segments
+from freshline_core.index.publishing.compaction import compact, rebuild, remove_erased
+from freshline_core.index.publishing.due import discard_damaged, due
+from freshline_core.index.replicas import cache, follower, replica
+from freshline_core.index.replicas.replica import Replica
+from freshline_core.index.replicas.status import shard_statuses
+from freshline_core.index.segments import files, segment, tiers
+from freshline_core.index.segments.manifest import get_catalog, publish
+from freshline_core.layout import SHARED
+from freshline_core.ledger.sources.policies import change_source
 from tests.core.test_index import prose, ranking
 from tests.core.world import TENANT, delete, upsert
 

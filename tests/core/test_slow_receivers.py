@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import httpx
 
-from freshline.audit import outdated, webhooks
-from freshline.config import WebhookConfig
+from freshline_core.audit.outdated import feed, webhooks
+from freshline_core.config import WebhookConfig
 from tests.core.world import TENANT, delete, upsert
 
 
@@ -27,7 +27,7 @@ def test_one_that_sends_a_byte_now_and_then_fails_and_the_status_says_so(world, 
     world.send(upsert("a", "Zebras graze."))
     world.search("zebras")
     world.send(delete("a"))
-    outdated.advance(world.ledger, TENANT)
+    feed.advance(world.ledger, TENANT)
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
         pool.submit(trickle, listener)
         hook = WebhookConfig(url=f"http://127.0.0.1:{listener.getsockname()[1]}", secret_env="HOOK_SECRET")

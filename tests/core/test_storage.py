@@ -6,16 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from freshline.audit.history import history
-from freshline.audit.retention import expire
-from freshline.audit.verify import verify
-from freshline.config import RetentionConfig
 from freshline.errors import Conflict, Unavailable
-from freshline.ledger.batching import GroupCommit
-from freshline.ledger.ledger import Ledger
-from freshline.ledger.migrations import upgrade
-from freshline.ledger.sources import Analysis, change_source, get_source, move_watermark
-from freshline.shards.backlog import outmoded
+from freshline_core.audit.erasure.retention import expire
+from freshline_core.audit.history import history
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.config import RetentionConfig
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.ledger.migrations import upgrade
+from freshline_core.ledger.sources.policies import Analysis, change_source, get_source, move_watermark
+from freshline_core.ledger.sql.group_commit import GroupCommit
+from freshline_core.shards.backlog import outmoded
 from freshline_pipelines.parsers import Parser
 from tests.core.world import TENANT, upsert
 

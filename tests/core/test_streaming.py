@@ -7,15 +7,15 @@ from contextlib import suppress
 import pytest
 import sqlalchemy as sa
 
-from freshline.answering.prompt import claims_in, finished_claims
 from freshline.api.search import SearchRequest
-from freshline.audit.answers import find_answers
-from freshline.audit.erasure import erase
 from freshline.errors import NotFound, Unavailable
-from freshline.ledger import answers
-from freshline.ledger.tokens import Caller
-from freshline.query.plan import plan
-from freshline.query.record import Origin
+from freshline_core.answering.generated.prompt import claims_in, finished_claims
+from freshline_core.audit.answers.log import find_answers
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.ledger.answers import log as answers
+from freshline_core.ledger.tokens import Caller
+from freshline_core.query.plan import plan
+from freshline_core.query.recording.record import Origin
 from tests.core.test_conversation import record_of
 from tests.core.test_generator import model, structured  # noqa: F401
 from tests.core.test_outdated import checked, feed

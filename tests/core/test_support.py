@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from freshline.answering.amounts import asserted
-from freshline.answering.support import objection
-from freshline.config import GeneratorConfig
-from freshline.models import Entailer
+from freshline_core.answering.amounts import asserted
+from freshline_core.answering.generated.support import objection
+from freshline_core.config import GeneratorConfig
+from freshline_core.models import Entailer
 from tests.core.test_answering import passage
 
 CASES = yaml.safe_load(Path(__file__).with_name("claims.yaml").read_text(encoding="utf-8"))

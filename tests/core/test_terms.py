@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from freshline.errors import Invalid
-from freshline.text.languages import STEMMERS, check_language, guess_language
-from freshline.text.terms import name_terms, normalise, passage_terms, query_terms
+from freshline_core.text.languages import STEMMERS, check_language, guess_language
+from freshline_core.text.terms import name_terms, normalise, passage_terms, query_terms
 
 
 def counts(text, language="en"):
@@ -149,7 +149,7 @@ def test_normalise():
 
 
 def test_hashes_are_the_same_in_another_process():
-    program = "from freshline.text.terms import *; print(passage_terms('Refunds 退款 v1.2', 'en').tolist())"
+    program = "from freshline_core.text.terms import *; print(passage_terms('Refunds 退款 v1.2', 'en').tolist())"
     output = subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"PYTHONHASHSEED": "7"})
     assert output.decode().strip() == str(passage_terms("Refunds 退款 v1.2", "en").tolist())
 

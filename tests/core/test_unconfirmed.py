@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from freshline.audit.history import history
-from freshline.audit.verify import verify
-from freshline.freshness import scans
+from freshline_core.audit.history import history
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.freshness import scans
 from tests.core.world import TENANT
 
 DAY_S = 86_400

@@ -2,17 +2,17 @@
 
 from unittest.mock import Mock
 
-from freshline.audit.erasure import erase, get_erasure
-from freshline.config import RetentionConfig
-from freshline.freshness.status import service_status
-from freshline.index.manifest import get_catalog
-from freshline.ledger import erasures
-from freshline.ledger.sources import get_source
-from freshline.ledger.tokens import Caller
-from freshline.shards import growth
-from freshline.shards.desk import Desk
-from freshline_cluster import upkeep
-from freshline_cluster.unfinished import Finisher
+from freshline_cluster.scheduling import upkeep
+from freshline_cluster.scheduling.unfinished import Finisher
+from freshline_core.audit.erasure.erase import erase, get_erasure
+from freshline_core.config import RetentionConfig
+from freshline_core.freshness.status import service_status
+from freshline_core.index.segments.manifest import get_catalog
+from freshline_core.ledger.removal import erasures
+from freshline_core.ledger.sources.policies import get_source
+from freshline_core.ledger.tokens import Caller
+from freshline_core.shards import growth
+from freshline_core.shards.commit_queue import CommitQueue
 from tests.core.world import TENANT, upload, upsert
 from tests.pipelines.scanning import eventually
 
@@ -137,7 +137,7 @@ def test_a_source_that_grows_gets_shards_of_its_own(world, monkeypatch):
 
 
 def test_an_owner_that_is_at_work_is_never_idle(world):
-    desk = Desk(world.ledger, "owner")
+    desk = CommitQueue(world.ledger, "owner")
     with desk.in_use():
         world.clock.advance(3_600)
         assert not desk.is_idle()

@@ -5,13 +5,13 @@ from contextlib import nullcontext
 import pytest
 import sqlalchemy as sa
 
-from freshline.audit.erasure import erase
-from freshline.audit.verify import verify, verify_stored
-from freshline.clock import NEVER
-from freshline.ledger import schema
-from freshline.ledger.answer_schema import answers
-from freshline.ledger.runs import passages_in
-from freshline.ledger.sealed import opened, sealed, select_sealed
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.audit.integrity.verify import verify, verify_stored
+from freshline_core.clock import NEVER
+from freshline_core.ledger.encryption.sealed import opened, sealed, select_sealed
+from freshline_core.ledger.passages.runs import passages_in
+from freshline_core.ledger.schema import tables
+from freshline_core.ledger.schema.answer_tables import answers
 from tests.core.world import TENANT, access, delete, upload, upsert
 
 
@@ -50,7 +50,7 @@ def forge_passages(**fields):
     return run
 
 
-events, versions, passages = schema.events, schema.versions, schema.passages
+events, versions, passages = tables.events, tables.versions, tables.passages
 TAMPERING = {
     "an event's time": (
         events.update().where(events.c.position >= 3).values(time_us=1),
@@ -58,10 +58,10 @@ TAMPERING = {
     ),
     "a lost event": (events.delete().where(events.c.position == 4), "event at position 4 is missing"),
     "the last events": (events.delete().where(events.c.position > 9), "end before position 10"),
-    "a title": (forge(schema.contents, title="Forged"), "content observed at position 2"),
-    "a claim of access": (forge(schema.changes, allow=["forged"]), "access or change time observed at position 2"),
-    "a text": (forge(schema.texts, compressed=False, data=b"Forged."), "content observed at position 2"),
-    "a payload": (forge(schema.payloads, compressed=False, data=b"Forged."), "content observed at position"),
+    "a title": (forge(tables.contents, title="Forged"), "content observed at position 2"),
+    "a claim of access": (forge(tables.changes, allow=["forged"]), "access or change time observed at position 2"),
+    "a text": (forge(tables.texts, compressed=False, data=b"Forged."), "content observed at position 2"),
+    "a payload": (forge(tables.payloads, compressed=False, data=b"Forged."), "content observed at position"),
     "a version's access": (versions.update().values(access=2), "version that began at position 3"),
     "its grants": (forge(versions, grants=b""), "version that began at position 3"),
     "its metadata": (forge(versions, metadata={"land": "FR"}), "version that began at position 3"),
@@ -74,18 +74,18 @@ TAMPERING = {
     "its vector's key": (forge_passages(vector_key=b""), "passage committed at position 3"),
     "its identity": (passages.update().values(identities=bytes(8)), "passage committed at position 3"),
     "a run's length": (passages.update().values(count=2), "passage committed at position 3"),
-    "a vector": (forge(schema.vectors, matrix=bytes(768)), "a vector added at position"),
-    "its start": (schema.vectors.update().values(since=1), "a vector added at position"),
-    "a document's access": (forge(schema.documents, allow=None), "revisions or access are not"),
-    "its registers": (schema.documents.update().values(tombstone_revision=-1), "revisions or access are not"),
-    "a lost document": (schema.documents.delete().where(schema.documents.c.number == 2), "position 4 is missing"),
+    "a vector": (forge(tables.vectors, matrix=bytes(768)), "a vector added at position"),
+    "its start": (tables.vectors.update().values(since=1), "a vector added at position"),
+    "a document's access": (forge(tables.documents, allow=None), "revisions or access are not"),
+    "its registers": (tables.documents.update().values(tombstone_revision=-1), "revisions or access are not"),
+    "a lost document": (tables.documents.delete().where(tables.documents.c.number == 2), "position 4 is missing"),
     "a seal": (passages.update().values(sealed=b"noise"), "rows cannot be read"),
-    "a watermark": (schema.sources.update().values(watermark_us=NEVER), "watermark of kb"),
-    "a policy": (schema.sources.update().values(policy={"retired": False}), "policy or the watermark of kb"),
-    "an earlier policy": (schema.policies.update().values(policy={}), "policy of kb from position 1"),
-    "the horizon": (schema.heads.update().values(horizon=9), "a retention that no event records"),
-    "an erasure's marks": (schema.erasure_marks.delete(), "keeps its document from returning"),
-    "an erasure": (schema.erasures.update().values(document=1), "names a document that is still there"),
+    "a watermark": (tables.sources.update().values(watermark_us=NEVER), "watermark of kb"),
+    "a policy": (tables.sources.update().values(policy={"retired": False}), "policy or the watermark of kb"),
+    "an earlier policy": (tables.policies.update().values(policy={}), "policy of kb from position 1"),
+    "the horizon": (tables.heads.update().values(horizon=9), "a retention that no event records"),
+    "an erasure's marks": (tables.erasure_marks.delete(), "keeps its document from returning"),
+    "an erasure": (tables.erasures.update().values(document=1), "names a document that is still there"),
 }
 
 

@@ -8,13 +8,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from freshline.config import Config, EmbeddingConfig
-from freshline.embedding.choice import adopt_model, get_choice
-from freshline.embedding.queue import embed_next, queued
-from freshline.embedding.weights import confirm_model, model_for, open_embedder
 from freshline.errors import Conflict
-from freshline.models import cache
-from freshline.query.retrieval import Retriever
+from freshline_core.config import Config, EmbeddingConfig
+from freshline_core.embedding.choice import adopt_model, get_choice
+from freshline_core.embedding.queue import embed_next, queued
+from freshline_core.embedding.weights import confirm_model, model_for, open_embedder
+from freshline_core.models import cache
+from freshline_core.query.retrieval.retriever import Retriever
 from tests.core.world import MODEL, World, upsert
 from tests.formats import RELEASED, unpack
 from tests.formats.checks import assert_whole

@@ -11,38 +11,38 @@ import numpy as np
 
 from freshline.api.ingest import Heartbeat
 from freshline.api.search import SearchRequest
-from freshline.audit.answers import load_answer
-from freshline.audit.purge import purge
-from freshline.audit.replay import replay
-from freshline.audit.served import observe
-from freshline.clock import SECOND_US, to_datetime, to_us
-from freshline.config import EmbeddingConfig, FreshnessClass, SourceConfig
-from freshline.embedding.choice import adopt_model
-from freshline.embedding.queue import embed_next
-from freshline.freshness.status import service_status
-from freshline.freshness.watermarks import heartbeat
-from freshline.index.cache import sweep
-from freshline.index.compaction import compact
-from freshline.index.replica import Replica
-from freshline.ledger.ledger import Ledger
-from freshline.ledger.migrations import upgrade
-from freshline.ledger.sources import Policy, declare_sources, put_source
-from freshline.ledger.tokens import Caller
-from freshline.models import prepare
-from freshline.query.plan import plan
-from freshline.query.record import Origin
-from freshline.query.retrieval import Retriever
-from freshline.query.searcher import Searcher
-from freshline.shards.backlog import Unfinished
-from freshline.shards.changes import Change, Content
-from freshline.shards.events import read_event, result_of
-from freshline.shards.extractor import Extractor
-from freshline.shards.local import LocalCommitter
-from freshline.shards.setbacks import Setbacks
-from freshline.storage import open_store
-from freshline.text.passages import Splitter
+from freshline_core.audit.answers.log import load_answer
+from freshline_core.audit.answers.replay import replay
+from freshline_core.audit.erasure.purge import purge
+from freshline_core.audit.served import observe
+from freshline_core.clock import SECOND_US, to_datetime, to_us
+from freshline_core.config import EmbeddingConfig, FreshnessClass, SourceConfig
+from freshline_core.embedding.choice import adopt_model
+from freshline_core.embedding.queue import embed_next
+from freshline_core.freshness.status import service_status
+from freshline_core.freshness.watermarks import heartbeat
+from freshline_core.index.publishing.compaction import compact
+from freshline_core.index.replicas.cache import sweep
+from freshline_core.index.replicas.replica import Replica
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.ledger.migrations import upgrade
+from freshline_core.ledger.sources.policies import Policy, declare_sources, put_source
+from freshline_core.ledger.tokens import Caller
+from freshline_core.models import prepare
+from freshline_core.query.plan import plan
+from freshline_core.query.recording.record import Origin
+from freshline_core.query.retrieval.retriever import Retriever
+from freshline_core.query.searcher import Searcher
+from freshline_core.shards.backlog import Unfinished
+from freshline_core.shards.changes import Change, Content
+from freshline_core.shards.clock_watch import ClockWatch
+from freshline_core.shards.events import read_event, result_of
+from freshline_core.shards.extractor import Extractor
+from freshline_core.shards.local import LocalCommitter
+from freshline_core.storage import open_store
+from freshline_core.text.passages import Splitter
 from freshline_pipelines.ingest import Ingest
-from freshline_pipelines.scan import Scanner
+from freshline_pipelines.scanning.scan import Scanner
 
 MODEL = EmbeddingConfig().model
 TENANT = "default"
@@ -124,7 +124,7 @@ class World:
         self.extractor = Extractor(splitter(MODEL), self.clock)
         self.ingest = Ingest(self.ledger, self, lambda: self.extractor)
         self.searcher = Searcher(self.ledger, config, self, None)
-        self.setbacks = Setbacks(self.ledger, self, self.clock.steady)
+        self.setbacks = ClockWatch(self.ledger, self, self.clock.steady)
         self.restart()
 
     def reopen(self):

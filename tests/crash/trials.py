@@ -13,10 +13,10 @@ from itertools import count
 
 import psutil
 
-from freshline.config import Config
-from freshline.ledger.ledger import Ledger
-from freshline.shards.changes import Change
-from freshline.shards.local import LocalCommitter
+from freshline_core.config import Config
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.shards.changes import Change
+from freshline_core.shards.local import LocalCommitter
 from tests.running import eventually
 
 SOURCES = {

@@ -5,7 +5,7 @@ import tarfile
 from datetime import datetime
 from pathlib import Path
 
-from freshline.clock import to_us
+from freshline_core.clock import to_us
 from tests.core.world import Clock
 
 RELEASED = (1, 2)

@@ -1,12 +1,12 @@
 """All that a released version held is still there."""
 
-from freshline.audit.answers import find_answers, full_record, load_answer
-from freshline.audit.erasure import get_erasure
-from freshline.audit.history import history
-from freshline.audit.verify import verify
-from freshline.ledger.evidence import hydrate, text_of
-from freshline.ledger.schema import receipts
-from freshline.ledger.tokens import authenticate
+from freshline_core.audit.answers.log import find_answers, full_record, load_answer
+from freshline_core.audit.erasure.erase import get_erasure
+from freshline_core.audit.history import history
+from freshline_core.audit.integrity.verify import verify
+from freshline_core.ledger.schema.tables import receipts
+from freshline_core.ledger.tokens import authenticate
+from freshline_core.ledger.versions.evidence import hydrate, text_of
 from tests.core.world import TENANT, upsert
 from tests.formats.make import PRINCIPALS
 

@@ -9,16 +9,16 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from freshline.audit.backup import backup, restore
-from freshline.audit.erasure import erase
-from freshline.audit.verify import verify_stored
-from freshline.config import Config
 from freshline.errors import Conflict
-from freshline.ledger import answer_schema, schema
-from freshline.ledger.copying import untouched
-from freshline.ledger.ledger import Ledger
-from freshline.ledger.migrations import upgrade
-from freshline.ledger.sources import change_source
+from freshline_core.audit.erasure.erase import erase
+from freshline_core.audit.integrity.backup import backup, restore
+from freshline_core.audit.integrity.verify import verify_stored
+from freshline_core.config import Config
+from freshline_core.ledger.backups.copying import untouched
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.ledger.migrations import upgrade
+from freshline_core.ledger.schema import answer_tables, tables
+from freshline_core.ledger.sources.policies import change_source
 from tests.core.files import contents_of, holding
 from tests.core.test_changes import AUDITOR, ask
 from tests.core.world import TENANT, World
@@ -47,7 +47,7 @@ def test_a_data_folder_opens_whole(saved):
     for database in (world.ledger.database, world.ledger.answers):
         with database.read() as connection:
             assert (
-                compare_metadata(MigrationContext.configure(connection), [schema.metadata, answer_schema.metadata])
+                compare_metadata(MigrationContext.configure(connection), [tables.metadata, answer_tables.metadata])
                 == []
             )
 
@@ -110,9 +110,9 @@ def test_rows_that_were_tampered_with_are_not_vouched_for(saved, statement):
 _KILLED = """
 import os, pathlib, sys
 import sqlalchemy as sa
-from freshline.config import Config
-from freshline.ledger.ledger import Ledger
-from freshline.ledger.migrations import upgrade
+from freshline_core.config import Config
+from freshline_core.ledger.ledger import Ledger
+from freshline_core.ledger.migrations import upgrade
 
 for folder in pathlib.Path(sys.argv[1]).iterdir():
     if child := os.fork():

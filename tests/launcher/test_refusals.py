@@ -35,7 +35,8 @@ def test_a_file_is_not_a_data_folder(tmp_path):
 def test_a_read_only_data_folder_is_named():
     program = """
 import os, sys, tempfile
-from freshline_serve import cli, up
+from freshline_serve.cli.operating import up
+from freshline_serve import cli
 from freshline_serve.cli.parser import build_parser
 build_parser()
 os.seteuid(os.geteuid() or 65_534)  # Root may write anywhere.

@@ -2,7 +2,7 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
-from freshline.config import Config
+from freshline_core.config import Config
 from freshline_pipelines.connectors import table
 from tests.core.world import World
 from tests.pipelines.servers import serving, serving_webdav

@@ -3,11 +3,11 @@
 import threading
 import time
 
-from freshline.clock import system_clock
-from freshline.config import Config
-from freshline.freshness import scans
-from freshline_cluster.watcher import Watcher
-from freshline_pipelines.rules import apply_config
+from freshline_cluster.scheduling.watcher import Watcher
+from freshline_core.clock import system_clock
+from freshline_core.config import Config
+from freshline_core.freshness import scans
+from freshline_pipelines.scanning.rules import apply_config
 from tests.core.world import TENANT, World
 
 

@@ -3,7 +3,7 @@
 import os
 import time
 
-from freshline_pipelines.parsers import child
+from freshline_pipelines.parsers.isolation import child
 
 
 def pid(payload):

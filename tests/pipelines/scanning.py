@@ -3,7 +3,7 @@
 import json
 import time
 
-from freshline.config import parse_config
+from freshline_core.config import parse_config
 from freshline_pipelines.connectors import open_connector
 from freshline_pipelines.connectors.contract import Known
 

@@ -5,14 +5,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from freshline.clock import NEVER
-from freshline.config import EmbeddingConfig
-from freshline.embedding import pace
-from freshline.embedding.queue import LEASE_US, Lane, embed_next, hurry, lease, queued, unleased
 from freshline.errors import Unavailable
-from freshline.models import DeviceError
-from freshline_cluster import job, lanes
-from freshline_cluster.progress import Progress
+from freshline_cluster import job
+from freshline_cluster.jobs import lanes
+from freshline_cluster.jobs.progress import ProgressLog
+from freshline_core.clock import NEVER
+from freshline_core.config import EmbeddingConfig
+from freshline_core.embedding import pace
+from freshline_core.embedding.queue import LEASE_US, Lane, embed_next, hurry, lease, queued, unleased
+from freshline_core.models import DeviceError
 from freshline_pipelines import data_jobs, embedding
 from freshline_pipelines.embedding import Stride, embed_turn
 from tests.core.world import MODEL, TENANT, Clock, WordEmbedder, upsert
@@ -161,7 +162,7 @@ def test_a_commit_that_fails_is_made_again(embed, monkeypatch):
 
 
 def test_a_job_s_log_has_the_rate_and_the_time_left_now_and_then(capsys):
-    progress = Progress("embedding passages", clock := Clock())
+    progress = ProgressLog("embedding passages", clock := Clock())
     for wait_s, done in [(60, 100), (0, 101), (10, 300), (85, 2_000)]:
         clock.advance(wait_s)
         progress.show(done, 2_000)

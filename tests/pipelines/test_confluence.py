@@ -2,9 +2,9 @@ from contextlib import closing
 
 import pytest
 
-from freshline_pipelines import rules
 from freshline_pipelines.connectors.contract import SourceError
 from freshline_pipelines.parsers import Parser
+from freshline_pipelines.scanning import rules
 from tests.pipelines.scanning import Source
 from tests.pipelines.stand_ins import Wiki
 

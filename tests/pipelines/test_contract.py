@@ -14,11 +14,11 @@ from urllib.parse import quote
 
 import pytest
 
-from freshline.config import load_config
 from freshline.errors import Invalid
-from freshline_pipelines import rules
+from freshline_core.config import load_config
 from freshline_pipelines.connectors import kinds, open_connector
 from freshline_pipelines.connectors.contract import Busy, Vanished
+from freshline_pipelines.scanning import rules
 from tests.pipelines.repositories import commit
 from tests.pipelines.scanning import Source, write
 from tests.pipelines.stand_ins import Website, Wiki

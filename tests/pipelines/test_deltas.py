@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from freshline.layout import PROBE_TENANT
+from freshline_core.layout import PROBE_TENANT
 from tests.pipelines.following import Followed
 from tests.pipelines.stand_ins import Wiki
 

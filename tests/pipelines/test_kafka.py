@@ -8,9 +8,9 @@ import confluent_kafka
 import pytest
 
 from freshline.errors import Conflict, Invalid
-from freshline.freshness import cursors
-from freshline.layout import PROBE_TENANT
-from freshline.ledger.streams import write_stream
+from freshline_core.freshness import cursors
+from freshline_core.layout import PROBE_TENANT
+from freshline_core.ledger.sources.streams import write_stream
 from tests.pipelines.following import Followed, real_world
 
 ROWS = {"columns": {"text": "body", "allow": "who"}}
@@ -102,7 +102,7 @@ def test_reading_again_after_a_crash_brings_back_no_earlier_state(topic, follow,
     source = follow(**ROWS)
     source.settled()
     edit_cursor(source, lambda places: places["0"].update(offset=0, revision=0))
-    monkeypatch.setattr("freshline_pipelines.connectors.common.topic_log._MESSAGES_AT_ONCE", 0)
+    monkeypatch.setattr("freshline_pipelines.connectors.common.topics.log._MESSAGES_AT_ONCE", 0)
     for _ in range(10):
         source.watcher.follower.step()
         assert source.texts("guest") == {}

@@ -4,10 +4,10 @@ import threading
 
 import pytest
 
-from freshline.clock import SECOND_US, to_us
-from freshline_cluster import lanes
-from freshline_cluster.watcher import Watcher, Watchers
-from freshline_pipelines.scan import Scanner
+from freshline_cluster.jobs import lanes
+from freshline_cluster.scheduling.watcher import Watcher, Watchers
+from freshline_core.clock import SECOND_US, to_us
+from freshline_pipelines.scanning.scan import Scanner
 from tests.pipelines.scanning import eventually
 
 ROWS = [{"id": 1, "title": "Ferries"}]

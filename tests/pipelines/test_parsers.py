@@ -6,7 +6,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
-from freshline_pipelines.parsers import MAX_FILE_BYTES, ParseError, Parser, office, parser_version, supported
+from freshline_pipelines.parsers import MAX_FILE_BYTES, ParseError, Parser, parser_version, supported
+from freshline_pipelines.parsers.archives import package
 from tests.pipelines import files
 
 
@@ -141,11 +142,11 @@ def test_size_limit(parse):
 
 
 def test_a_zip_bomb_is_not_unpacked(monkeypatch):
-    monkeypatch.setattr(office, "MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(package, "MAX_UNPACKED_BYTES", 2**20)
     with ZipFile(bomb := BytesIO(), "w", ZIP_DEFLATED) as archive:
         archive.writestr("word/document.xml", bytes(2**21))
     with pytest.raises(ParseError, match="too large"):
-        office.checked_archive(bomb.getvalue())
+        package.checked_archive(bomb.getvalue())
 
 
 def test_support_and_version_follow_the_suffix():

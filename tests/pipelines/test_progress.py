@@ -3,18 +3,18 @@
 import pytest
 
 from freshline.api.admin import Job
-from freshline.clock import SECOND_US
-from freshline.embedding.queue import LIVE_DOCUMENTS, embed_next
-from freshline.freshness import scans
-from freshline.freshness.pace import marks_of, per_second
-from freshline.freshness.status import service_status
-from freshline.ledger.tokens import Caller
-from freshline_cluster.jobs import Jobs
+from freshline_cluster.jobs.submitting import Jobs
+from freshline_core.clock import SECOND_US
+from freshline_core.embedding.queue import LIVE_DOCUMENTS, embed_next
+from freshline_core.freshness import scans
+from freshline_core.freshness.pace import marks_of, per_second
+from freshline_core.freshness.status import service_status
+from freshline_core.ledger.tokens import Caller
+from freshline_pipelines.connectors.common.counting import Tally, tallied
 from freshline_pipelines.connectors.contract import Item
-from freshline_pipelines.counting import Tally, tallied
 from freshline_pipelines.fetching import in_batches
 from freshline_pipelines.parsers import NeedsOcr
-from freshline_serve.cli import jobs
+from freshline_serve.cli.operating import jobs
 from tests.core.world import MODEL, TENANT, upload, upsert
 from tests.pipelines.scanning import Source, eventually, write
 from tests.pipelines.stand_ins import Website

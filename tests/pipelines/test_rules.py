@@ -2,13 +2,13 @@
 
 import pytest
 
-from freshline.config import SourceConfig
 from freshline.errors import Conflict
-from freshline.ledger.sources import change_source, get_source
-from freshline_pipelines import rules
-from freshline_pipelines.connectors.common import files
+from freshline_core.config import SourceConfig
+from freshline_core.ledger.sources.policies import change_source, get_source
+from freshline_pipelines.connectors.common.files import source as files
 from freshline_pipelines.connectors.common.settings import digest
-from freshline_pipelines.scan import Scanner
+from freshline_pipelines.scanning import rules
+from freshline_pipelines.scanning.scan import Scanner
 from tests.core.world import TENANT
 from tests.pipelines.scanning import Source, write
 

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from freshline_pipelines.parsers import ParseError
-from freshline_pipelines.parsers.sandbox import Sandbox
+from freshline_pipelines.parsers.isolation.sandbox import Sandbox
 from tests.pipelines.scanning import eventually
 
 PARSERS = "tests.pipelines.misbehaving"
@@ -75,7 +75,7 @@ def test_an_idle_child_leaves():
 
 
 def test_the_child_leaves_with_a_parent_that_cannot_clean_up():
-    program = """import os, freshline_pipelines.parsers.sandbox as s
+    program = """import os, freshline_pipelines.parsers.isolation.sandbox as s
 print(s.Sandbox().call("tests.pipelines.misbehaving:pid", b""), flush=True); os._exit(0)"""
     pid = int(subprocess.check_output([sys.executable, "-c", f"import sys; sys.path[:] = {sys.path}\n{program}"]))
     assert eventually(lambda: gone(pid))

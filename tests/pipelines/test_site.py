@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from freshline_pipelines.connectors.common import crawl
+from freshline_pipelines.connectors.common.web import crawl
 from freshline_pipelines.connectors.contract import SourceError
 from tests.pipelines.scanning import Source
 from tests.pipelines.stand_ins import Website
@@ -303,7 +303,9 @@ def test_robots_txt_is_followed_to_another_host_without_our_secrets(site, websit
 
 
 def test_a_public_site_s_robots_txt_does_not_lead_into_our_network(site, website, other_server, monkeypatch):
-    monkeypatch.setattr("freshline_pipelines.connectors.common.robots._is_internal", lambda host: host == "localhost")
+    monkeypatch.setattr(
+        "freshline_pipelines.connectors.common.web.robots._is_internal", lambda host: host == "localhost"
+    )
     website.pages["/robots.txt"] = (301, {"Location": f"http://localhost:{other_server.server_port}/"}, b"")
     with pytest.raises(SourceError, match="not a public address"):
         site()

@@ -8,7 +8,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from freshline_pipelines.connectors.common.cells import to_moment, to_scalar
+from freshline_pipelines.connectors.common.rows.cells import to_moment, to_scalar
 from freshline_pipelines.connectors.contract import SourceError
 from tests.pipelines import files
 from tests.pipelines.scanning import Source

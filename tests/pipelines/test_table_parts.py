@@ -7,7 +7,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from freshline_pipelines.connectors.common import parts
+from freshline_pipelines.connectors.common.rows import parts
 from freshline_pipelines.connectors.contract import SourceError, Vanished
 from tests.pipelines.scanning import Source
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from freshline.config import Config
 from freshline.errors import Invalid, describe
+from freshline_core.config import Config
 from freshline_pipelines.connectors.contract import Connector
 
 

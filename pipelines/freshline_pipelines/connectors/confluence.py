@@ -11,20 +11,20 @@ from typing import Annotated, Any, ClassVar
 import httpx
 from pydantic import Field
 
-from freshline.config import Config
-from freshline.ledger.sources import AccessFrom
-from freshline_pipelines.connectors.common.files import refuse_if_large
-from freshline_pipelines.connectors.common.people import People
-from freshline_pipelines.connectors.common.readers import Readers
+from freshline_core.config import Config
+from freshline_core.ledger.sources.policies import AccessFrom
+from freshline_pipelines.connectors.common.counting import counted
+from freshline_pipelines.connectors.common.files.source import refuse_if_large
 from freshline_pipelines.connectors.common.settings import Metadata, OneOrMore, digest
-from freshline_pipelines.connectors.common.storage_format import to_html
-from freshline_pipelines.connectors.common.web import Session, Url
-from freshline_pipelines.connectors.common.wiki import Api, Json, WikiSettings
+from freshline_pipelines.connectors.common.web.client import Session, Url
+from freshline_pipelines.connectors.common.wiki.api import Api, Json, WikiSettings
+from freshline_pipelines.connectors.common.wiki.people import People
+from freshline_pipelines.connectors.common.wiki.readers import Readers
+from freshline_pipelines.connectors.common.wiki.storage_format import to_html
 from freshline_pipelines.connectors.contract import (
     Allow,
     Connector,
     Delta,
-    Follower,
     Item,
     Known,
     Listing,
@@ -32,10 +32,10 @@ from freshline_pipelines.connectors.contract import (
     Polled,
     Record,
     SourceError,
+    Subscriber,
     Vanished,
     unless_busy,
 )
-from freshline_pipelines.counting import counted
 from freshline_pipelines.parsers import supported
 
 _REVISION = 2
@@ -119,7 +119,7 @@ class Confluence(Connector[ConfluenceSettings]):
     def has_log(self) -> bool:
         return self.settings.poll
 
-    def follow(self, cursor: Mapping[str, Any], follower: Follower) -> Log:
+    def follow(self, cursor: Mapping[str, Any], follower: Subscriber) -> Log:
         return Polled(self._edited, cursor)
 
     def _edited(self, cursor: Mapping[str, Any]) -> Delta:

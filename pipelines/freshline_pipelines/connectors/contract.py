@@ -13,12 +13,12 @@ from functools import cached_property
 from threading import Event
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
-from freshline import scratch
-from freshline.clock import Clock
-from freshline.config import Config, Section
-from freshline.freshness.cursors import Reached
-from freshline.ledger.sources import AccessFrom
-from freshline.shards.changes import Change, Content
+from freshline_core import scratch
+from freshline_core.clock import Clock
+from freshline_core.config import Config, Section
+from freshline_core.freshness.cursors import Reached
+from freshline_core.ledger.sources.policies import AccessFrom
+from freshline_core.shards.changes import Change, Content
 
 CANARY = "freshline-canary"
 
@@ -184,7 +184,7 @@ class Delta:
     """These two are for the status."""
 
 
-class Follower(NamedTuple):
+class Subscriber(NamedTuple):
     name: str
     """Stays the same, and is no other source's or installation's."""
     clock: Clock
@@ -306,11 +306,11 @@ class Connector(ABC, Generic[S]):
     def has_log(self) -> bool:
         return self.LOG == "whole"
 
-    def first_cursor(self, follower: Follower) -> dict[str, Any]:
+    def first_cursor(self, follower: Subscriber) -> dict[str, Any]:
         """At first, and after a change of `SCOPE`. It is stored before `follow` makes anything to be released."""
         return {}
 
-    def follow(self, cursor: Mapping[str, Any], follower: Follower) -> Log:
+    def follow(self, cursor: Mapping[str, Any], follower: Subscriber) -> Log:
         """Where it `has_log`."""
         raise NotImplementedError
 

@@ -13,14 +13,14 @@ from xml.sax import SAXParseException
 import feedparser
 from pydantic import Field
 
-from freshline.clock import to_us
-from freshline_pipelines.connectors.common.cells import to_moment
+from freshline_core.clock import to_us
+from freshline_pipelines.connectors.common.counting import report
+from freshline_pipelines.connectors.common.rows.cells import to_moment
 from freshline_pipelines.connectors.common.settings import Metadata, digest
-from freshline_pipelines.connectors.common.web import DownloadSettings
+from freshline_pipelines.connectors.common.web.client import DownloadSettings
 from freshline_pipelines.connectors.contract import Connector, Item, Known, Listing, Record, SourceError
-from freshline_pipelines.counting import report
-from freshline_pipelines.parsers.html import fragment_to_markdown
 from freshline_pipelines.parsers.parsed import one_line, tidy
+from freshline_pipelines.parsers.web.html import fragment_to_markdown
 
 _CLOSED = re.compile(rb"</(?:\w+:)?(?:rss|feed|RDF)\s*>")
 """Many feeds are slightly malformed, and feedparser copes. One that lacks its end is another matter."""

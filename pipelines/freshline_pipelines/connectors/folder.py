@@ -10,8 +10,8 @@ from pathlib import Path
 from threading import Event
 from typing import ClassVar, NamedTuple
 
-from freshline_pipelines.connectors.common.disk import SETTLE_S, read_settled, version, watch_paths
-from freshline_pipelines.connectors.common.files import (
+from freshline_pipelines.connectors.common.files.disk import SETTLE_S, read_settled, version, watch_paths
+from freshline_pipelines.connectors.common.files.source import (
     CANARY_FILE,
     FileConnector,
     FileSettings,

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from freshline.clock import Duration
-from freshline_pipelines.connectors.common.files import (
+from freshline_core.clock import Duration
+from freshline_pipelines.connectors.common.files.source import (
     FileConnector,
     FileSettings,
     Rules,
@@ -19,7 +19,7 @@ from freshline_pipelines.connectors.common.files import (
     refuse_if_large,
     version_of,
 )
-from freshline_pipelines.connectors.common.repository import Blob, Change, Repository
+from freshline_pipelines.connectors.common.programs.repository import Blob, Change, Repository
 from freshline_pipelines.connectors.common.settings import Text, Variable, digest, secret
 from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, Vanished
 

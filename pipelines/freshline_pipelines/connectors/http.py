@@ -9,12 +9,12 @@ import httpx
 import orjson
 from pydantic import Field, model_validator
 
-from freshline.config import Section
-from freshline_pipelines.connectors.common.keys import list_rows
-from freshline_pipelines.connectors.common.rows import RowConnector, RowSettings
+from freshline_core.config import Section
+from freshline_pipelines.connectors.common.rows.keys import list_rows
+from freshline_pipelines.connectors.common.rows.mapping import RowConnector, RowSettings
+from freshline_pipelines.connectors.common.rows.tables import object_rows
 from freshline_pipelines.connectors.common.settings import Text, digest
-from freshline_pipelines.connectors.common.tables import object_rows
-from freshline_pipelines.connectors.common.web import Reply, Session, Url, WebSettings
+from freshline_pipelines.connectors.common.web.client import Reply, Session, Url, WebSettings
 from freshline_pipelines.connectors.contract import Known, Listing, SourceError
 
 

@@ -8,14 +8,14 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import orjson
 from pydantic import Field, model_validator
 
-from freshline.clock import Duration
-from freshline.ledger.sources import AccessFrom
-from freshline.shards.changes import Change
-from freshline.shards.events import read_event
-from freshline_pipelines.connectors.common.debezium import Envelopes
-from freshline_pipelines.connectors.common.rows import Column, RowConnector, RowSettings
+from freshline_core.clock import Duration
+from freshline_core.ledger.sources.policies import AccessFrom
+from freshline_core.shards.changes import Change
+from freshline_core.shards.events import read_event
+from freshline_pipelines.connectors.common.rows.mapping import Column, RowConnector, RowSettings
 from freshline_pipelines.connectors.common.settings import OneOrMore, Text, Variable, secret
-from freshline_pipelines.connectors.contract import CANARY, Follower, Known, Listing, Log, SourceError
+from freshline_pipelines.connectors.common.topics.debezium import Envelopes
+from freshline_pipelines.connectors.contract import CANARY, Known, Listing, Log, SourceError, Subscriber
 
 
 class KafkaSettings(RowSettings):
@@ -59,15 +59,15 @@ class Kafka(RowConnector[KafkaSettings]):
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
         raise SourceError("a topic has no listing")
 
-    def follow(self, cursor: Mapping[str, Any], follower: Follower) -> Log:
-        from freshline_pipelines.connectors.common.topic_log import TopicLog
+    def follow(self, cursor: Mapping[str, Any], follower: Subscriber) -> Log:
+        from freshline_pipelines.connectors.common.topics.log import TopicLog
 
         settings = self.settings
         decode = self._events if settings.format == "events" else Envelopes(settings).changes
         return TopicLog(self._options, settings.topic, settings.tombstone_retention, decode, cursor, follower)
 
     def forced(self, cursor: Mapping[str, Any]) -> dict[str, Any]:
-        from freshline_pipelines.connectors.common.topic_log import forced
+        from freshline_pipelines.connectors.common.topics.log import forced
 
         return forced(cursor)
 
@@ -76,7 +76,7 @@ class Kafka(RowConnector[KafkaSettings]):
         return CANARY if self.settings.canary else None
 
     def write_canary(self, text: str | None) -> None:
-        from freshline_pipelines.connectors.common.topic_log import produce
+        from freshline_pipelines.connectors.common.topics.log import produce
 
         event = {"id": CANARY, **({"op": "upsert", "text": text, "allow": []} if text else {"op": "delete"})}
         produce(self._options, self.settings.topic, CANARY, orjson.dumps(event))

@@ -9,14 +9,28 @@ import psycopg
 from psycopg import sql
 from pydantic import Field, model_validator
 
-from freshline.clock import Duration
-from freshline.config import Section
-from freshline_pipelines.connectors.common.keys import list_rows
-from freshline_pipelines.connectors.common.pg_log import Key, TableLog, drop_slot, slot_of
-from freshline_pipelines.connectors.common.pg_table import Connection, Table, connect, describe, explaining, parse_url
-from freshline_pipelines.connectors.common.rows import Column, Row, RowConnector, RowMapper, RowSettings, key_parts
+from freshline_core.clock import Duration
+from freshline_core.config import Section
+from freshline_pipelines.connectors.common.postgresql.log import Key, TableLog, drop_slot, slot_of
+from freshline_pipelines.connectors.common.postgresql.table import (
+    Connection,
+    Table,
+    connect,
+    describe,
+    explaining,
+    parse_url,
+)
+from freshline_pipelines.connectors.common.rows.keys import list_rows
+from freshline_pipelines.connectors.common.rows.mapping import (
+    Column,
+    Row,
+    RowConnector,
+    RowMapper,
+    RowSettings,
+    key_parts,
+)
 from freshline_pipelines.connectors.common.settings import OneOrMore, Scalar, Text, Variable, require_one_url
-from freshline_pipelines.connectors.contract import Delta, Follower, Known, Listing, Log, SourceError
+from freshline_pipelines.connectors.contract import Delta, Known, Listing, Log, SourceError, Subscriber
 
 _ROWS_AT_ONCE = 2_000
 
@@ -68,10 +82,10 @@ class Postgres(RowConnector[PostgresSettings]):
             keys = [key_parts(each, len(table.key)) for each in locators]
             return self._listed(table, _select(connection, table, keys), None)
 
-    def first_cursor(self, follower: Follower) -> dict[str, Any]:
+    def first_cursor(self, follower: Subscriber) -> dict[str, Any]:
         return {**self._address, "slot": slot_of(follower)}
 
-    def follow(self, cursor: Mapping[str, Any], follower: Follower) -> Log:
+    def follow(self, cursor: Mapping[str, Any], follower: Subscriber) -> Log:
         settings = self.settings
         log = TableLog(self._address, settings.publication, settings.timeout, self._describe, self._changed, follower)
         try:

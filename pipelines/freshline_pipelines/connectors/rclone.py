@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, ClassVar
 
-from freshline.clock import Duration
-from freshline.config import Config
 from freshline.errors import Invalid
-from freshline_pipelines.connectors.common.files import (
+from freshline_core.clock import Duration
+from freshline_core.config import Config
+from freshline_pipelines.connectors.common.files.source import (
     FileConnector,
     FileSettings,
     Rules,
@@ -20,7 +20,7 @@ from freshline_pipelines.connectors.common.files import (
     refuse_if_large,
     version_of,
 )
-from freshline_pipelines.connectors.common.remote import File, Remote
+from freshline_pipelines.connectors.common.programs.remote import File, Remote
 from freshline_pipelines.connectors.common.settings import Text, digest
 from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, Vanished, unless_busy
 from freshline_pipelines.parsers import MAX_FILE_BYTES

@@ -12,8 +12,8 @@ import botocore.session
 from botocore.exceptions import BotoCoreError, ClientError
 from pydantic import Field
 
-from freshline.clock import Duration
-from freshline_pipelines.connectors.common.files import (
+from freshline_core.clock import Duration
+from freshline_pipelines.connectors.common.files.source import (
     CANARY_FILE,
     FileConnector,
     FileSettings,
@@ -22,7 +22,7 @@ from freshline_pipelines.connectors.common.files import (
     version_of,
 )
 from freshline_pipelines.connectors.common.settings import Variable, secret
-from freshline_pipelines.connectors.common.web import retry_in_s
+from freshline_pipelines.connectors.common.web.client import retry_in_s
 from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, SourceError, Vanished
 
 _ERRORS = (BotoCoreError, ClientError)

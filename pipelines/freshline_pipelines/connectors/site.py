@@ -11,13 +11,13 @@ import httpx
 import orjson
 from pydantic import BeforeValidator, Field
 
-from freshline.clock import Duration
 from freshline.retrying import http_date
-from freshline_pipelines.connectors.common import visits
-from freshline_pipelines.connectors.common.crawl import Crawl, Pace
-from freshline_pipelines.connectors.common.files import FileConnector, PathSettings, Rules, version_of
-from freshline_pipelines.connectors.common.visits import Barred, Gone, Visit
-from freshline_pipelines.connectors.common.web import Reply, Session, Url, WebSettings
+from freshline_core.clock import Duration
+from freshline_pipelines.connectors.common.files.source import FileConnector, PathSettings, Rules, version_of
+from freshline_pipelines.connectors.common.web import visits
+from freshline_pipelines.connectors.common.web.client import Reply, Session, Url, WebSettings
+from freshline_pipelines.connectors.common.web.crawl import Crawl, CrawlDelay
+from freshline_pipelines.connectors.common.web.visits import Barred, Gone, Visit
 from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, Vanished, unless_busy
 
 _REVISION = 2
@@ -107,8 +107,8 @@ class Site(FileConnector[SiteSettings]):
         return self.scratch / "visits.json"
 
     @cached_property
-    def _pace(self) -> Pace:
-        return Pace(self.settings.delay or 0)
+    def _pace(self) -> CrawlDelay:
+        return CrawlDelay(self.settings.delay or 0)
 
     @cached_property
     def _session(self) -> Session:

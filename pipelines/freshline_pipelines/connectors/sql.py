@@ -10,11 +10,11 @@ from typing import Any, ClassVar, Self
 import sqlalchemy as sa
 from pydantic import model_validator
 
-from freshline.clock import Duration
-from freshline_pipelines.connectors.common.keys import list_rows
-from freshline_pipelines.connectors.common.rows import Row, RowConnector, RowSettings, key_parts
+from freshline_core.clock import Duration
+from freshline_pipelines.connectors.common.rows.keys import list_rows
+from freshline_pipelines.connectors.common.rows.mapping import Row, RowConnector, RowSettings, key_parts
 from freshline_pipelines.connectors.common.settings import Text, Variable, require_one_url, secret
-from freshline_pipelines.connectors.contract import Delta, Follower, Known, Listing, Log, Polled, SourceError
+from freshline_pipelines.connectors.contract import Delta, Known, Listing, Log, Polled, SourceError, Subscriber
 
 _ROWS_AT_ONCE = 2_000
 _ALL = sa.text("*")
@@ -67,7 +67,7 @@ class Sql(RowConnector[SqlSettings]):
     def has_log(self) -> bool:
         return self.settings.poll and "." not in (self.settings.columns.changed_at or ".")
 
-    def follow(self, cursor: Mapping[str, Any], follower: Follower) -> Log:
+    def follow(self, cursor: Mapping[str, Any], follower: Subscriber) -> Log:
         return Polled(self._changed, cursor)
 
     def _changed(self, cursor: Mapping[str, Any]) -> Delta:
@@ -120,7 +120,7 @@ class Sql(RowConnector[SqlSettings]):
                     connection.exec_driver_sql(statement.format(timeout_ms=min(ceil(timeout_s * 1_000), 2**31 - 1)))
                 driver: Any = connection.connection.driver_connection
                 if connection.dialect.driver == "psycopg":
-                    from freshline_pipelines.connectors.common.postgres import read_leniently
+                    from freshline_pipelines.connectors.common.postgresql.loaders import read_leniently
 
                     read_leniently(driver)
                 elif connection.dialect.name == "sqlite":

@@ -9,12 +9,12 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import AwareDatetime, Field, model_validator
 
-from freshline_pipelines.connectors.common import parts, tables
-from freshline_pipelines.connectors.common.decimals import with_decimal_marks
-from freshline_pipelines.connectors.common.disk import read_settled, settle, version
-from freshline_pipelines.connectors.common.files import refuse_if_large
-from freshline_pipelines.connectors.common.keys import list_items, list_rows
-from freshline_pipelines.connectors.common.rows import RowConnector, RowSettings
+from freshline_pipelines.connectors.common.files.disk import read_settled, settle, version
+from freshline_pipelines.connectors.common.files.source import refuse_if_large
+from freshline_pipelines.connectors.common.rows import parts, tables
+from freshline_pipelines.connectors.common.rows.decimals import with_decimal_marks
+from freshline_pipelines.connectors.common.rows.keys import list_items, list_rows
+from freshline_pipelines.connectors.common.rows.mapping import RowConnector, RowSettings
 from freshline_pipelines.connectors.common.settings import Text, digest
 from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, SourceError, Vanished
 from freshline_pipelines.parsers import ParseError

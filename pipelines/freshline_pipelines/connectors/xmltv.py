@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 from lxml import etree
 from pydantic import Field
 
-from freshline.clock import Duration
-from freshline_pipelines.connectors.common.cells import to_moment
+from freshline_core.clock import Duration
+from freshline_pipelines.connectors.common.counting import report
+from freshline_pipelines.connectors.common.rows.cells import to_moment
 from freshline_pipelines.connectors.common.settings import Metadata, Zone, digest
-from freshline_pipelines.connectors.common.web import DownloadSettings, unzipped
+from freshline_pipelines.connectors.common.web.client import DownloadSettings, unzipped
 from freshline_pipelines.connectors.contract import Connector, Item, Known, Listing, Record, SourceError
-from freshline_pipelines.counting import report
 from freshline_pipelines.parsers.parsed import one_line
 
 _TIME = re.compile(r"(\d{8})(\d\d|\d{4}|\d{6})? *([-+]\d\d:?\d\d|[A-Z]+)?")

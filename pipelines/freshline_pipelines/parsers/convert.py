@@ -1,10 +1,10 @@
 """One file from bytes to text. This is what runs in the sandbox."""
 
-from freshline_pipelines.parsers import hidden
 from freshline_pipelines.parsers.formats import format_of
 from freshline_pipelines.parsers.parsed import Parsed, ParseError, one_line
-from freshline_pipelines.parsers.scanner import Mode, Scanner
-from freshline_pipelines.parsers.writer import leading_heading, write
+from freshline_pipelines.parsers.scans.scanner import Mode, ScannedPages
+from freshline_pipelines.parsers.structure import hidden
+from freshline_pipelines.parsers.structure.writer import leading_heading, write
 
 _TITLE_CHARS = 1_000
 _STAMP_CHARS = 200
@@ -13,7 +13,7 @@ _STAMP_CHARS = 200
 
 def convert(payload: bytes, filename: str, ocr: Mode, max_chars: int) -> Parsed | None:
     """`None` if the file must wait for OCR."""
-    scanner = Scanner(ocr)
+    scanner = ScannedPages(ocr)
     with hidden.watching() as finding:
         document = format_of(filename).read(payload, scanner)
     text = write(document)

@@ -4,9 +4,9 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
-from freshline_pipelines.parsers.document import Document
 from freshline_pipelines.parsers.parsed import ParseError
-from freshline_pipelines.parsers.scanner import Scanner
+from freshline_pipelines.parsers.scans.scanner import ScannedPages
+from freshline_pipelines.parsers.structure.document import Document
 
 _SHARED_REVISION = 4
 """Raise it when code that all readers share changes their output."""
@@ -20,9 +20,9 @@ class Format(NamedTuple):
     is_plain: bool = False
     """Its reader is quick on a small file, whatever is in it."""
     may_be_scanned: bool = False
-    """Its reader takes a `Scanner` too."""
+    """Its reader takes a `ScannedPages` too."""
 
-    def read(self, payload: bytes, scanner: Scanner) -> Document:
+    def read(self, payload: bytes, scanner: ScannedPages) -> Document:
         read = import_module(f"{__package__}.{self.module}").read
         document: Document = read(payload, scanner) if self.may_be_scanned else read(payload)
         return document
@@ -36,25 +36,25 @@ _MAIL = (*_MARKDOWN, *_OFFICE, "pypdfium2", "xlfmt")
 _FORMATS = {
     suffix: format_
     for suffixes, format_ in {
-        "md markdown": Format("markdown", 4, _MARKDOWN, is_plain=True),
-        "mdx": Format("mdx", 4, _MARKDOWN),
-        "ipynb": Format("notebook", 4, _MARKDOWN),
+        "md markdown": Format("markup.markdown", 4, _MARKDOWN, is_plain=True),
+        "mdx": Format("markup.mdx", 4, _MARKDOWN),
+        "ipynb": Format("markup.notebook", 4, _MARKDOWN),
         "txt text": Format("text", 1, _TEXT, is_plain=True),
-        "csv tsv": Format("delimited", 1, _TEXT, is_plain=True),
-        "rst": Format("rst", 4, (*_HTML, "docutils")),
-        "html htm xhtml": Format("html", 1, _HTML),
-        "epub": Format("epub", 1, _HTML),
-        "eml": Format("mail", 1, _MAIL),
-        "msg": Format("outlook", 1, (*_MAIL, "python-oxmsg")),
+        "csv tsv": Format("spreadsheets.delimited", 1, _TEXT, is_plain=True),
+        "rst": Format("markup.restructured.rst", 4, (*_HTML, "docutils")),
+        "html htm xhtml": Format("web.html", 1, _HTML),
+        "epub": Format("web.epub", 1, _HTML),
+        "eml": Format("messages.mail", 1, _MAIL),
+        "msg": Format("messages.outlook", 1, (*_MAIL, "python-oxmsg")),
         "pdf": Format("pdf", 1, ("pypdfium2", "pyspellchecker"), may_be_scanned=True),
-        "png jpg jpeg tif tiff bmp webp": Format("image", 1, ("pyspellchecker",), may_be_scanned=True),
-        "docx": Format("docx", 1, _OFFICE, may_be_scanned=True),
-        "pptx": Format("pptx", 1, _OFFICE, may_be_scanned=True),
-        "odt": Format("odt", 1, _OFFICE, may_be_scanned=True),
-        "rtf": Format("rtf", 1, _OFFICE, may_be_scanned=True),
-        "xlsx": Format("xlsx", 1, ("xlfmt",)),
-        "xls": Format("xls", 1, ("xlrd", "xlfmt")),
-        "ods": Format("ods", 1, ()),
+        "png jpg jpeg tif tiff bmp webp": Format("scans.image", 1, ("pyspellchecker",), may_be_scanned=True),
+        "docx": Format("office.docx", 1, _OFFICE, may_be_scanned=True),
+        "pptx": Format("office.pptx", 1, _OFFICE, may_be_scanned=True),
+        "odt": Format("office.odt", 1, _OFFICE, may_be_scanned=True),
+        "rtf": Format("office.rtf", 1, _OFFICE, may_be_scanned=True),
+        "xlsx": Format("spreadsheets.xlsx", 1, ("xlfmt",)),
+        "xls": Format("spreadsheets.xls", 1, ("xlrd", "xlfmt")),
+        "ods": Format("spreadsheets.ods", 1, ()),
     }.items()
     for suffix in suffixes.split()
 }
@@ -84,9 +84,9 @@ def _suffix(filename: str) -> str:
 def _version(format_: Format, ocr: bool) -> str:
     from importlib.metadata import version
 
-    from freshline_pipelines.parsers.tesseract import installed
+    from freshline_pipelines.parsers.scans.tesseract import installed
 
-    parts = [f"{format_.module}/{_SHARED_REVISION}.{format_.revision}"]
+    parts = [f"{format_.module.rpartition('.')[2]}/{_SHARED_REVISION}.{format_.revision}"]
     parts += (f"{name}/{version(name)}" for name in format_.libraries)
     if ocr and format_.may_be_scanned and (tesseract := installed()):
         parts.append(f"tesseract/{tesseract.version}/{tesseract.languages}")

@@ -1,7 +1,7 @@
-from freshline_pipelines.parsers import tesseract
 from freshline_pipelines.parsers.formats import format_of
+from freshline_pipelines.parsers.isolation.sandbox import MEMORY_BYTES, TIMEOUT_S, Sandbox, call_in_place
 from freshline_pipelines.parsers.parsed import NeedsOcr, Parsed, check_size
-from freshline_pipelines.parsers.sandbox import MEMORY_BYTES, TIMEOUT_S, Sandbox, call_in_place
+from freshline_pipelines.parsers.scans import tesseract
 
 _IN_PLACE_BYTES = 128 * 2**10
 

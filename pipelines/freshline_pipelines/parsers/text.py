@@ -2,9 +2,9 @@ import re
 
 import chardet
 
-from freshline_pipelines.parsers.document import Document, Verbatim
 from freshline_pipelines.parsers.parsed import ParseError, tidy
-from freshline_pipelines.parsers.writer import leading_heading
+from freshline_pipelines.parsers.structure.document import Document, Verbatim
+from freshline_pipelines.parsers.structure.writer import leading_heading
 
 _MISTAKEN_FOR_ASCII = ("hz", "utf-7")
 _TERMINAL_CODES = re.compile(rb"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))|[!-~]\x08(?=[!-~])")

@@ -32,8 +32,8 @@ def _run(argv: Sequence[str] | None) -> int:
     gc.disable()
     # httpx does without its own command line, for which it would load Click and Pygments.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
-    from freshline_serve.cli.output import one_line
     from freshline_serve.cli.parser import build_parser
+    from freshline_serve.cli.terminal.output import one_line
 
     argv = sys.argv[1:] if argv is None else argv
     parser = build_parser(argv[0] if argv else None)

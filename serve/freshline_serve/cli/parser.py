@@ -4,10 +4,18 @@ from argparse import ArgumentParser
 from importlib import import_module
 
 _MODULES = (
-    *("demo", "local", "reload", "search", "show", "status", "sources", "history", "answers", "outdated", "erase"),
-    *("find", "changes", "conflicts", "tokens", "jobs", "evaluate", "mcp"),
+    "demo",
+    *(f"reading.{name}" for name in ("search", "show", "find", "changes", "mcp")),
+    *(f"auditing.{name}" for name in ("history", "answers", "outdated", "conflicts", "erase")),
+    *(f"operating.{name}" for name in ("local", "reload", "status", "sources", "tokens", "jobs", "evaluate")),
 )
-_HOMES = {"search": "search", "ask": "search", "show": "show", "check": "outdated", "status": "status"}
+_HOMES = {
+    "search": "reading.search",
+    "ask": "reading.search",
+    "show": "reading.show",
+    "check": "auditing.outdated",
+    "status": "operating.status",
+}
 
 
 def build_parser(command: str | None = None) -> ArgumentParser:

@@ -17,12 +17,12 @@ from freshline.api.admin import (
     TokenList,
     TokenRequest,
 )
-from freshline.config import SourceSettings
 from freshline.errors import Conflict, Unavailable
-from freshline.ledger import tokens
-from freshline.ledger.sources import Policy, change_source, find_source
-from freshline.shards import removal
-from freshline.text.languages import check_language
+from freshline_core.config import SourceSettings
+from freshline_core.ledger import tokens
+from freshline_core.ledger.sources.policies import Policy, change_source, find_source
+from freshline_core.shards import removal
+from freshline_core.text.languages import check_language
 from freshline_serve.calls import outcome
 from freshline_serve.http.common import SourceName, admit, router
 

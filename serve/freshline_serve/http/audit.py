@@ -20,9 +20,12 @@ from freshline.api.audit import (
     Replay,
 )
 from freshline.api.common import Moment, Name
-from freshline.audit import answers, check, comparison, conflicts, erasure, finding, history, outdated, replay
 from freshline.errors import Invalid
-from freshline.ledger.records import Record
+from freshline_core.audit import conflicts, finding, history
+from freshline_core.audit.answers import comparison, log, replay
+from freshline_core.audit.erasure import erase as erasure
+from freshline_core.audit.outdated import check, feed
+from freshline_core.ledger.answers.records import Record
 from freshline_serve.http.common import SourceName, admit, router
 
 routes = router("audit")
@@ -79,13 +82,13 @@ def find_answers(
     if (source is None) != (id is None):
         raise Invalid("source, id: give both, or neither")
     cited = (source, id) if source is not None and id is not None else None
-    return answers.find_answers(service.ledger, caller.tenant, cited, since, until, cursor, limit)
+    return log.find_answers(service.ledger, caller.tenant, cited, since, until, cursor, limit)
 
 
 @routes.get("/v1/answers/{answer_id}")
 def answer_record(answer_id: str, request: Request) -> AnswerRecord:
     """All that was recorded of one response."""
-    return answers.full_record(request.app.state.service.ledger, _load(request, answer_id))
+    return log.full_record(request.app.state.service.ledger, _load(request, answer_id))
 
 
 @routes.post("/v1/answers/{answer_id}/replay")
@@ -119,7 +122,7 @@ def outdated_answers(
     """The answers whose citations have changed, in that order; with `newest`, backwards, to browse them."""
     service, caller = admit(request, "auditor")
     caller.require_all_sources()
-    return outdated.page(service.ledger, caller.tenant, cursor, limit, newest)
+    return feed.page(service.ledger, caller.tenant, cursor, limit, newest)
 
 
 @routes.post("/v1/erasures")
@@ -156,6 +159,6 @@ def lift_erasure(erasure_id: str, request: Request) -> Erasure:
 
 def _load(request: Request, answer_id: str) -> Record:
     service, caller = admit(request, "auditor")
-    record = answers.load_answer(service.ledger, caller.tenant, answer_id)
+    record = log.load_answer(service.ledger, caller.tenant, answer_id)
     caller.require_sources(record.body.get("sources", ()))
     return record

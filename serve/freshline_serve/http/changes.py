@@ -3,7 +3,7 @@
 from fastapi import Request, Response
 
 from freshline.api.changes import ChangesRequest, ChangesResult
-from freshline.query.changes.reporting import list_changes, plan_changes
+from freshline_core.query.change_reports import list_changes, plan_changes
 from freshline_serve.http.common import as_json, router
 from freshline_serve.http.search import origin_of
 

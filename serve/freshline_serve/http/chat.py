@@ -8,10 +8,10 @@ import orjson
 from fastapi import Request, Response
 from pydantic import BaseModel, Field
 
-from freshline.answering.chat import as_message
 from freshline.api.search import MAX_QUERY_CHARS, MAX_TURNS, AnswerResult, SearchRequest, Turn
 from freshline.errors import FreshlineError, Invalid
-from freshline.text.follow_ups import is_small_talk
+from freshline_core.answering.chat import as_message
+from freshline_core.text.follow_ups import is_small_talk
 from freshline_serve.http.common import admit, router
 from freshline_serve.http.search import answer_to
 from freshline_serve.http.streams import EVENT_STREAM, event, streamed, unless_gone

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from freshline.api.admin import Role
 from freshline.api.common import MAX_QUERY_VALUES, Name
-from freshline.ledger.tokens import Caller
+from freshline_core.ledger.tokens import Caller
 from freshline_serve.http.bodies import limit_values
 from freshline_serve.service import Service
 

@@ -5,8 +5,8 @@ import re
 from fastapi import Request
 from fastapi.responses import JSONResponse
 
-from freshline.config import ORIGIN_HOST, Config
 from freshline.errors import NotFound
+from freshline_core.config import ORIGIN_HOST, Config
 from freshline_serve.http.common import router
 
 MCP_PATH = "/mcp"

@@ -6,7 +6,7 @@ from fastapi import Depends, Query, Request, Response
 
 from freshline.api.common import Moment
 from freshline.api.documents import DocumentResult
-from freshline.query import documents, messages
+from freshline_core.query import documents, messages
 from freshline_serve.http.attachments import attachment
 from freshline_serve.http.audit import Id
 from freshline_serve.http.common import SourceName, as_json, router

@@ -11,10 +11,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from freshline.api.common import MAX_BODY_BYTES, MAX_QUERY_BODY_BYTES
-from freshline.clock import to_datetime
 from freshline.errors import FreshlineError, Invalid, Overloaded, TooLarge, Unauthenticated, Unavailable
-from freshline.ledger.tokens import Caller, authenticate
-from freshline_cluster.loops import log_failure
+from freshline_cluster.background.loops import log_failure
+from freshline_core.clock import to_datetime
+from freshline_core.ledger.tokens import Caller, authenticate
 from freshline_serve import reloading
 from freshline_serve.http.discovery import MCP_PATH, METADATA_PATH, challenge
 from freshline_serve.http.problems import problem

@@ -18,13 +18,13 @@ from freshline.api.ingest import (
     Wait,
 )
 from freshline.errors import Invalid, TooLarge, describe
-from freshline.freshness import scans, watermarks
-from freshline.ledger.arrivals import Arrival
-from freshline.shards.backlog import Unfinished
-from freshline.shards.changes import Change
-from freshline.shards.events import change_of, result_of
-from freshline.shards.routing import Reply
-from freshline.telemetry import continuing, span
+from freshline_core.freshness import scans, watermarks
+from freshline_core.ledger.writes.arrivals import Arrival
+from freshline_core.shards.backlog import Unfinished
+from freshline_core.shards.changes import Change
+from freshline_core.shards.events import change_of, result_of
+from freshline_core.shards.routing import Reply
+from freshline_core.telemetry import continuing, span
 from freshline_pipelines.parsers import MAX_FILE_BYTES, supported
 from freshline_serve.calls import outcome
 from freshline_serve.http import bodies

@@ -7,11 +7,11 @@ from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
 
 from freshline.api.status import ServiceStatus
-from freshline.audit import webhooks
 from freshline.errors import Unavailable
-from freshline.freshness.status import service_status
-from freshline.index.status import shard_statuses
-from freshline_cluster.jobs import dashboard_url
+from freshline_cluster.jobs.submitting import dashboard_url
+from freshline_core.audit.outdated import webhooks
+from freshline_core.freshness.status import service_status
+from freshline_core.index.replicas.status import shard_statuses
 from freshline_serve.http.common import admit, router
 
 routes = router("operations")

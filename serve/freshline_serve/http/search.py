@@ -11,13 +11,13 @@ from fastapi import Request, Response
 from opentelemetry import trace
 from pydantic import AfterValidator, Field
 
-from freshline.answering.chat import claims_of
 from freshline.api.search import AnswerRequest, AnswerResult, SearchRequest, SearchResult, VisibleSources
 from freshline.errors import FreshlineError, Invalid
-from freshline.query.messages import Query
-from freshline.query.plan import plan
-from freshline.query.record import Origin
-from freshline.telemetry import continuing, span
+from freshline_core.answering.chat import claims_of
+from freshline_core.query.messages import Query
+from freshline_core.query.plan import plan
+from freshline_core.query.recording.record import Origin
+from freshline_core.telemetry import continuing, span
 from freshline_serve.http.common import as_json, router
 from freshline_serve.http.streams import EVENT_STREAM, event, streamed, unless_gone
 from freshline_serve.service import Service

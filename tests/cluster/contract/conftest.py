@@ -2,7 +2,7 @@
 
 import pytest
 
-from freshline.config import Config
+from freshline_core.config import Config
 from tests.core.conftest import world  # noqa: F401
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from freshline.audit.backup import backup
-from freshline.audit.erasure import erase, get_erasure
-from freshline.audit.verify import verify, verify_stored
-from freshline.config import Config
 from freshline.errors import Unavailable
-from freshline.ledger.keyring import read_rings
+from freshline_core.audit.erasure.erase import erase, get_erasure
+from freshline_core.audit.integrity.backup import backup
+from freshline_core.audit.integrity.verify import verify, verify_stored
+from freshline_core.config import Config
+from freshline_core.ledger.encryption.keyring import read_rings
 from tests.core.world import TENANT, World, upsert
 from tests.formats import RELEASED, unpack
 from tests.formats.checks import assert_whole

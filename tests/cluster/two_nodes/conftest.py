@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import pytest
 
-from freshline.config import load_config
-from freshline.ledger.ledger import Ledger
+from freshline_core.config import load_config
+from freshline_core.ledger.ledger import Ledger
 from tests.cluster import corpus
 from tests.cluster.nodes import local_cluster
 from tests.crash.history import check

@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from freshline.embedding.choice import get_choice
-from freshline.freshness.scans import fail_interrupted
-from freshline.index.manifest import get_catalog
+from freshline_core.embedding.choice import get_choice
+from freshline_core.freshness.scans import fail_interrupted
+from freshline_core.index.segments.manifest import get_catalog
 from tests.cluster import corpus
 from tests.running import eventually
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from freshline.index.manifest import get_catalog
+from freshline_core.index.segments.manifest import get_catalog
 from tests.cluster.servers import outage
 from tests.running import eventually
 

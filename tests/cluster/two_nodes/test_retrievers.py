@@ -5,14 +5,14 @@ from functools import cache
 import pytest
 import yaml
 
-from freshline.config import load_config
-from freshline.index.replica import Replica
-from freshline.ledger.sources import change_source
-from freshline.models import Embedder
-from freshline.query.gate import decide
-from freshline.query.messages import Query
-from freshline.query.retrieval import Retriever
-from freshline.storage import open_store
+from freshline_core.config import load_config
+from freshline_core.index.replicas.replica import Replica
+from freshline_core.ledger.sources.policies import change_source
+from freshline_core.models import Embedder
+from freshline_core.query.gate import decide
+from freshline_core.query.messages import Query
+from freshline_core.query.retrieval.retriever import Retriever
+from freshline_core.storage import open_store
 from tests.core.test_index import prose
 from tests.running import eventually
 

@@ -12,37 +12,45 @@ from importlib.machinery import SourceFileLoader
 
 GUARDS = {
     "catch-up": (
-        "freshline.query.retrieval",
+        "freshline_core.query.retrieval.retriever",
         "now = follower.current()",
         "now = follower.snapshot or follower.current()",
     ),
     "revision-order": (
-        "freshline.shards.document",
+        "freshline_core.shards.document",
         "if revision < document.content_revision or revision <= document.tombstone_revision:",
         "if False:",
     ),
-    "access": ("freshline.index.eligibility", "if mode.any():", "if False:"),
-    "rejection": ("freshline.shards.document", "content = is_newest and", "content = False and"),
-    "failed-parse": ("freshline.shards.serving", 'draft.version["failed"] = True', "pass"),
-    "erasure-marks": ("freshline.shards.gate", "if erasures.has_marks(connection, tenant):", "if False:"),
-    "erasure-in-restore": ("freshline.audit.backup", "erasure.reapply(staged, copy)", "pass"),
-    "arrival-order": ("freshline.shards.document", "verdict if change.ticket is None or", "verdict if True or"),
-    "retry-order": ("freshline.ledger.arrivals", "return min(int(first.ticket), ticket)", "return ticket"),
-    "heartbeat-order": ("freshline.ledger.arrivals", "return not any(row.ticket", "return True or any(row.ticket"),
-    "held-removal": ("freshline.freshness.standing", "if hit.doubt == MISSING:", "if False:"),
-    "forced-removal": ("freshline_pipelines.scan", "if order.shown is None and not since:", "if True:"),
-    "future-times": ("freshline.freshness.standing", "time_us * (time_us <= now_us + _AHEAD_US)", "time_us"),
-    "setbacks": ("freshline.shards.setbacks", "if is_ahead and", "if False and"),
-    "steady-expiry": ("freshline.ledger.steady_time", "steady.seen_us - steady.leapt_us", "steady.seen_us"),
+    "access": ("freshline_core.index.search.eligibility", "if mode.any():", "if False:"),
+    "rejection": ("freshline_core.shards.document", "content = is_newest and", "content = False and"),
+    "failed-parse": ("freshline_core.shards.serving", 'draft.version["failed"] = True', "pass"),
+    "erasure-marks": ("freshline_core.shards.gate", "if erasures.has_marks(connection, tenant):", "if False:"),
+    "erasure-in-restore": ("freshline_core.audit.integrity.backup", "erasure.reapply(staged, copy)", "pass"),
+    "arrival-order": ("freshline_core.shards.document", "verdict if change.ticket is None or", "verdict if True or"),
+    "retry-order": ("freshline_core.ledger.writes.arrivals", "return min(int(first.ticket), ticket)", "return ticket"),
+    "heartbeat-order": (
+        "freshline_core.ledger.writes.arrivals",
+        "return not any(row.ticket",
+        "return True or any(row.ticket",
+    ),
+    "held-removal": ("freshline_core.freshness.standing", "if hit.doubt == MISSING:", "if False:"),
+    "forced-removal": ("freshline_pipelines.scanning.scan", "if order.shown is None and not since:", "if True:"),
+    "future-times": ("freshline_core.freshness.standing", "time_us * (time_us <= now_us + _AHEAD_US)", "time_us"),
+    "setbacks": ("freshline_core.shards.clock_watch", "if is_ahead and", "if False and"),
+    "steady-expiry": (
+        "freshline_core.ledger.removal.steady_time",
+        "steady.seen_us - steady.leapt_us",
+        "steady.seen_us",
+    ),
     "configuration": (
         "freshline_serve.setup",
-        "freshline_pipelines.rules import",
-        "freshline.ledger.sources import declare_sources as",
+        "freshline_pipelines.scanning.rules import",
+        "freshline_core.ledger.sources.policies import declare_sources as",
     ),
 }
 
 _SHIFTED_CLOCK = (
-    "freshline.clock",
+    "freshline_core.clock",
     "def system_clock() -> int:\n    return",
     """import mmap, os
 with open(os.environ["CLOCK_FILE"], "rb") as _file:
@@ -53,7 +61,7 @@ def system_clock() -> int:
 
 _TRAPS = [
     (
-        "freshline.ledger.ledger",
+        "freshline_core.ledger.ledger",
         "            self._events = []\n",
         """            for kind in {event["kind"] for event in self._events}:
                 __import__("sitecustomize").spring(f"before the commit of {kind}", "SIGKILL")
@@ -61,7 +69,7 @@ _TRAPS = [
 """,
     ),
     (
-        "freshline.shards.desk",
+        "freshline_core.shards.commit_queue",
         "            replies = writer.apply(requests)\n",
         """            __import__("sitecustomize").spring(f"before writing to {requests[0].request.source}", "SIGSTOP")
             replies = writer.apply(requests)

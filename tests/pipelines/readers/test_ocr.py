@@ -5,7 +5,8 @@ import docx
 import pytest
 from PIL import Image, ImageDraw
 
-from freshline_pipelines.parsers import NeedsOcr, ParseError, Parser, parser_version, tesseract
+from freshline_pipelines.parsers import NeedsOcr, ParseError, Parser, parser_version
+from freshline_pipelines.parsers.scans import tesseract
 from tests.pipelines.files import drawn_pdf, encoded, inline_picture, printed, saved, scan
 
 needs_tesseract = pytest.mark.skipif(not tesseract.installed(), reason="Tesseract is not installed")

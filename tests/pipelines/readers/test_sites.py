@@ -1,6 +1,6 @@
 import pytest
 
-from freshline.editions.heads import read_head
+from freshline_core.editions.heads import read_head
 from freshline_pipelines.parsers import ParseError
 
 ROLES = {

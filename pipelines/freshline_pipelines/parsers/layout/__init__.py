@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from freshline_pipelines.parsers.document import Block, Paragraph, Table
 from freshline_pipelines.parsers.layout import aligned, columns, margins, ruled
 from freshline_pipelines.parsers.layout.lines import RIGHT_TO_LEFT, lines_of
 from freshline_pipelines.parsers.layout.prose import HEADING_SCALE, Prose, body_size
 from freshline_pipelines.parsers.layout.sheet import Line, Sheet
 from freshline_pipelines.parsers.layout.wrapping import Joiner
+from freshline_pipelines.parsers.structure.document import Block, Paragraph, Table
 
 
 def read_sheets(sheets: Iterable[Sheet]) -> list[list[Block]]:

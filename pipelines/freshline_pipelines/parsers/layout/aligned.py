@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from freshline_pipelines.parsers import grid
 from freshline_pipelines.parsers.layout import wrapping
 from freshline_pipelines.parsers.layout.lines import CHECK_BOX, is_item
 from freshline_pipelines.parsers.layout.sheet import Line
+from freshline_pipelines.parsers.structure import grid
 
 Row = Sequence[Line]
 Interval = tuple[float, float]

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from statistics import median_low
 
-from freshline_pipelines.parsers.document import Block, Heading, Item, Paragraph
 from freshline_pipelines.parsers.layout import wrapping
 from freshline_pipelines.parsers.layout.lines import BULLET, CHECK_BOX
 from freshline_pipelines.parsers.layout.sheet import Line
+from freshline_pipelines.parsers.structure.document import Block, Heading, Item, Paragraph
 
 HEADING_SCALE = 1.15
 _HEADING_CHARS = 120

@@ -7,12 +7,12 @@ from itertools import pairwise, product
 from statistics import median_low
 from typing import NamedTuple
 
-from freshline_pipelines.parsers import grid
-from freshline_pipelines.parsers.document import Block, Paragraph
 from freshline_pipelines.parsers.layout import aligned
 from freshline_pipelines.parsers.layout.lines import joined, lines_of, rows_of
 from freshline_pipelines.parsers.layout.sheet import Box, Line, Word
 from freshline_pipelines.parsers.layout.wrapping import Joiner, starts_midway
+from freshline_pipelines.parsers.structure import grid
+from freshline_pipelines.parsers.structure.document import Block, Paragraph
 
 _SLACK = 3.0
 """In points."""

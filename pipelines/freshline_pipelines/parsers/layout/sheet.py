@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from freshline_pipelines.parsers.document import Block
+from freshline_pipelines.parsers.structure.document import Block
 
 
 @dataclass(slots=True)

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import pypdfium2
 from pypdfium2 import raw
 
-from freshline_pipelines.parsers import child, hidden
-from freshline_pipelines.parsers.document import Document
+from freshline_pipelines.parsers.isolation import child
 from freshline_pipelines.parsers.layout import read_sheets
 from freshline_pipelines.parsers.layout.lines import lines_of
 from freshline_pipelines.parsers.layout.sheet import Box, Sheet, Word
@@ -19,7 +18,9 @@ from freshline_pipelines.parsers.pdf.glyphs import read_glyphs
 from freshline_pipelines.parsers.pdf.marks import is_blotted, with_marks
 from freshline_pipelines.parsers.pdf.revisions import keeps_removed_words
 from freshline_pipelines.parsers.pdf.sight import GLANCE_DPI, Sight
-from freshline_pipelines.parsers.scanner import Scanner
+from freshline_pipelines.parsers.scans.scanner import ScannedPages
+from freshline_pipelines.parsers.structure import hidden
+from freshline_pipelines.parsers.structure.document import Document
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -34,7 +35,7 @@ _MIN_PICTURE, _FULL_PICTURE = 0.02, 0.7
 _MIN_OUTLINED_LETTERS = 12
 
 
-def read(payload: bytes, scanner: Scanner) -> Document:
+def read(payload: bytes, scanner: ScannedPages) -> Document:
     with _open(payload) as document:
         if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
             raise ParseError("no text: only Adobe Reader can show this XFA form; print it to a new PDF")
@@ -57,7 +58,7 @@ def _open(payload: bytes) -> pypdfium2.PdfDocument:
         raise
 
 
-def _sheets(document: pypdfium2.PdfDocument, scanner: Scanner) -> Iterator[Sheet]:
+def _sheets(document: pypdfium2.PdfDocument, scanner: ScannedPages) -> Iterator[Sheet]:
     if len(document) > _MAX_PAGES:
         raise ParseError(f"too large: the PDF has more than {_MAX_PAGES:,} pages; split it")
     for number, page in enumerate(document, 1):
@@ -75,7 +76,7 @@ class _Page:
         self._sight = Sight(page, self._frame)
         self._drawings = self._sight.drawings
 
-    def sheet(self, number: int, scanner: Scanner) -> Sheet:
+    def sheet(self, number: int, scanner: ScannedPages) -> Sheet:
         words = [word for word, style in self._glyphs.words if self._sight.shows(word, style)]
         amount = Print.LINES if self._glyphs.is_garbled else self._print_besides(words, scanner)
         if amount is not Print.NONE or self._has_ocr(words):  # The whole scan lies under what is drawn over it.
@@ -97,7 +98,7 @@ class _Page:
     def _has_ocr(self, words: Sequence[Word]) -> bool:
         return 2 * sum(not style.is_painted for _, style in self._glyphs.words) > len(words) > 0
 
-    def _print_besides(self, words: Sequence[Word], scanner: Scanner) -> Print:
+    def _print_besides(self, words: Sequence[Word], scanner: ScannedPages) -> Print:
         """What the page's pictures and outlines show, if it has so little text that they may be its content."""
         page, pictures = self._frame.bounds, self._drawings.pictures
         body = sum(len(word.text) for word in words if 0.1 < word.y / page.height < 0.9)
@@ -110,7 +111,7 @@ class _Page:
             return Print.NONE
         if scanner.is_waiting:
             return Print.WORDS
-        from freshline_pipelines.parsers.pictures import print_in
+        from freshline_pipelines.parsers.scans.pictures import print_in
 
         glance = self._without(words, GLANCE_DPI)
         if has_picture:
@@ -121,7 +122,7 @@ class _Page:
 
     def _without(self, words: Sequence[Word], dpi: int) -> "Image":
         """The page with those words painted over, which need no reading."""
-        from freshline_pipelines.parsers.pictures import blot
+        from freshline_pipelines.parsers.scans.pictures import blot
 
         picture = self._sight.picture(dpi)
         scale = picture.width / self._frame.bounds.width

@@ -14,13 +14,13 @@ from unicodedata import combining
 import pypdfium2
 from pypdfium2 import raw
 
-from freshline_pipelines.parsers import hidden
 from freshline_pipelines.parsers.layout.lines import RIGHT_TO_LEFT
 from freshline_pipelines.parsers.layout.sheet import Word
 from freshline_pipelines.parsers.layout.wrapping import english
-from freshline_pipelines.parsers.looks import from_private
 from freshline_pipelines.parsers.pdf.drawings import address
 from freshline_pipelines.parsers.pdf.frame import Frame
+from freshline_pipelines.parsers.structure import hidden
+from freshline_pipelines.parsers.structure.looks import from_private
 
 _HYPHEN = "\ufffe"
 """PDFium's mark for a hyphen at the end of a line."""

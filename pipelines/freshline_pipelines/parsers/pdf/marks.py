@@ -8,12 +8,12 @@ from typing import Any
 import pypdfium2
 from pypdfium2 import raw
 
-from freshline_pipelines.parsers import hidden
-from freshline_pipelines.parsers.document import STRUCK, box
 from freshline_pipelines.parsers.layout.sheet import Box, Word
 from freshline_pipelines.parsers.parsed import one_line
 from freshline_pipelines.parsers.pdf.drawings import Drawings
 from freshline_pipelines.parsers.pdf.frame import Frame
+from freshline_pipelines.parsers.structure import hidden
+from freshline_pipelines.parsers.structure.document import STRUCK, box
 
 _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 _BLOTS = {raw.FPDF_ANNOT_SQUARE, raw.FPDF_ANNOT_CIRCLE, raw.FPDF_ANNOT_POLYGON, raw.FPDF_ANNOT_INK}

@@ -4,7 +4,7 @@ import re
 
 import pypdfium2
 
-from freshline_pipelines.parsers import child
+from freshline_pipelines.parsers.isolation import child
 
 _END = re.compile(rb"startxref\s+0*[1-9]\d*\s+%%EOF")
 _MAX_REVISIONS = 12

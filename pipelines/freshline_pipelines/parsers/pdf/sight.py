@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import pypdfium2
 
-from freshline_pipelines.parsers import hidden
 from freshline_pipelines.parsers.layout.sheet import Box, Word
 from freshline_pipelines.parsers.pdf.drawings import read_drawings
 from freshline_pipelines.parsers.pdf.frame import Frame
 from freshline_pipelines.parsers.pdf.glyphs import Style
 from freshline_pipelines.parsers.pdf.marks import stickers
+from freshline_pipelines.parsers.structure import hidden
 
 if TYPE_CHECKING:
     from PIL.Image import Image

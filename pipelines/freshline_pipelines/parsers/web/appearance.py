@@ -9,10 +9,10 @@ from functools import cached_property, lru_cache
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
-from freshline_pipelines.parsers import hidden
-from freshline_pipelines.parsers.colours import WHITE, blends
-from freshline_pipelines.parsers.document import RAISED, Mark
-from freshline_pipelines.parsers.looks import PLAIN, SCRIPTS, Look, shifted
+from freshline_pipelines.parsers.structure import hidden
+from freshline_pipelines.parsers.structure.colours import WHITE, blends
+from freshline_pipelines.parsers.structure.document import RAISED, Mark
+from freshline_pipelines.parsers.structure.looks import PLAIN, SCRIPTS, Look, shifted
 from freshline_pipelines.parsers.web import unseen
 from freshline_pipelines.parsers.web.css import Generated, Style, adds_text, rules
 from freshline_pipelines.parsers.web.furniture import TABS, names_of

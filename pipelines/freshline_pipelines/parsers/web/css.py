@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from freshline_pipelines.parsers.looks import numeral
+from freshline_pipelines.parsers.structure.looks import numeral
 
 Style = Mapping[str, str]
 

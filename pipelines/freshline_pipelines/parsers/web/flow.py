@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from selectolax.lexbor import LexborNode
 
-from freshline_pipelines.parsers import grid
-from freshline_pipelines.parsers.document import (
+from freshline_pipelines.parsers.structure import grid
+from freshline_pipelines.parsers.structure.document import (
     LOWERED,
     RAISED,
     Block,
@@ -17,7 +17,7 @@ from freshline_pipelines.parsers.document import (
     flatten,
     list_item,
 )
-from freshline_pipelines.parsers.looks import PLAIN, Look, numeral
+from freshline_pipelines.parsers.structure.looks import PLAIN, Look, numeral
 from freshline_pipelines.parsers.web.appearance import Appearance, Attributes
 from freshline_pipelines.parsers.web.css import numeral_style
 from freshline_pipelines.parsers.web.widgets import shown_as

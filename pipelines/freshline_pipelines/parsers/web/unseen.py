@@ -4,8 +4,8 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from freshline_pipelines.parsers import hidden
-from freshline_pipelines.parsers.colours import BLACK, WHITE, Colour, from_hex
+from freshline_pipelines.parsers.structure import hidden
+from freshline_pipelines.parsers.structure.colours import BLACK, WHITE, Colour, from_hex
 from freshline_pipelines.parsers.web.css import Style
 from freshline_pipelines.parsers.web.furniture import names_of
 

@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from freshline_pipelines.parsers.document import box, formula, picture_text
+from freshline_pipelines.parsers.structure.document import box, formula, picture_text
 from freshline_pipelines.parsers.web.appearance import Attributes
 from freshline_pipelines.parsers.web.mathml import latex
 

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from freshline_serve.cli.options import Commands, add_command
+from freshline_serve.cli.arguments.options import Commands, add_command
 
 
 def add_commands(commands: Commands) -> None:

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from freshline.client import Client
 from freshline.client.discovery import live_url
 from freshline.errors import Unavailable
-from freshline_serve.cli.output import say, working
+from freshline_serve.cli.terminal.output import say, working
 
 _SAMPLE = Path(__file__).parent / "sample"
 _POLL_S = 0.1

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from freshline.client import Client
-from freshline_serve.cli.output import say, working
 from freshline_serve.cli.parser import build_parser
+from freshline_serve.cli.terminal.output import say, working
 
 _REFUNDS = ("ask", "How many days do passengers have to ask for a refund?", "-s", "handbook", "-k", "1")
 _MEALS = ("ask", "How much may crew claim for meals?", "-s", "handbook", "-k", "1")

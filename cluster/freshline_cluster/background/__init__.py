@@ -1,0 +1,1 @@
+"""How background work runs: in loops, with each tenant's failures kept to itself."""

@@ -1,0 +1,1 @@
+"""Large work, as Ray Data and Ray jobs."""

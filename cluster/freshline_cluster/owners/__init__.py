@@ -1,0 +1,1 @@
+"""The actors that commit to shards, and the way to reach them."""

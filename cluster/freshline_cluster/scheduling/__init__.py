@@ -1,0 +1,1 @@
+"""All that the Scheduler does without a request."""

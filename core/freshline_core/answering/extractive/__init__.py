@@ -1,0 +1,1 @@
+"""Answers that quote the evidence, with no language model."""

@@ -1,0 +1,1 @@
+"""Reading, replaying and comparing recorded answers."""

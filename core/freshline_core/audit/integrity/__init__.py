@@ -1,0 +1,1 @@
+"""Checking the ledger against its chain, and backing it up."""

@@ -1,0 +1,1 @@
+"""Whether answers still hold: on request, and as a feed with webhooks."""

@@ -1,0 +1,1 @@
+"""Writing segments and publishing them as versions of a shard."""

@@ -1,0 +1,1 @@
+"""Searching and listing inside the caller's mask."""

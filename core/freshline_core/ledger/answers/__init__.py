@@ -1,0 +1,1 @@
+"""The answer log, and the feed of outdated answers."""

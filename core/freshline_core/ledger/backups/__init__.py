@@ -1,0 +1,1 @@
+"""Copying a ledger, and putting a copy in its place."""

@@ -1,0 +1,1 @@
+"""Documents as they stand now, and the bulk of their revisions."""

@@ -1,0 +1,1 @@
+"""Sealing: whatever an erasure must remove is encrypted under its document's secret."""

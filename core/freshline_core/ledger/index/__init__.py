@@ -1,0 +1,1 @@
+"""What the search index is built from, and what it publishes."""

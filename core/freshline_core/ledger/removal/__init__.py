@@ -1,0 +1,1 @@
+"""Deleting rows for good, by an erasure or by retention."""

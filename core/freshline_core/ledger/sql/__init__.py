@@ -1,0 +1,1 @@
+"""Running SQL on SQLite and PostgreSQL alike. Nothing here knows what the ledger stores."""

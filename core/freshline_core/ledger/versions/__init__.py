@@ -1,0 +1,1 @@
+"""What queries saw of a document at any position, and what has become of it since."""

@@ -1,0 +1,34 @@
+"""What a version remembers of earlier revisions. Each part is for those who could read what it replaced."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from freshline_core import labels
+from freshline_core.ledger.sources.policies import Policy
+
+Audience = list[Any] | None
+"""A version's access, with its source's as it was then. `None` is everyone."""
+
+
+class Corrections(NamedTuple):
+    """Of consecutive revisions that had one audience."""
+
+    audience: Audience
+    replaced: bytes
+    """The prints of the latest sentences that were replaced."""
+    times: list[list[int]]
+    """Each passage that took the place of another, and when."""
+
+
+def audience_of(version: Mapping[str, Any], policy: Policy) -> Audience:
+    access = [version[name] for name in ("access", "served_access", "grants")]
+    is_open = policy.allow is None and labels.LISTED not in access[:2]
+    return None if is_open else [*access, policy.allow, policy.access_from]
+
+
+def includes(audience: Audience, principals: Collection[str]) -> bool:
+    if audience is None:
+        return True
+    access, served_access, grants, allow, access_from = audience
+    of_source = Policy(allow=allow, access_from=access_from).admits(principals)
+    return labels.admits(access, served_access, grants, of_source, principals)

@@ -1,0 +1,1 @@
+"""What puts writes in order, and saves them in bulk."""

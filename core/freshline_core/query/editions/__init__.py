@@ -1,0 +1,1 @@
+"""Choosing among editions for one query."""

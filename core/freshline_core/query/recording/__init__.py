@@ -1,0 +1,1 @@
+"""The record that is made durable before a response is given."""

@@ -1,0 +1,1 @@
+"""Reranking within the deadline."""

@@ -1,0 +1,1 @@
+"""Finding a query's passages, and reading their text."""

@@ -1,5 +1,0 @@
-"""What changed, passage by passage. Nothing is stored for it: it compares the revisions that the ledger keeps."""
-
-from freshline.query.changes.edits import Edit, latest_edit
-
-__all__ = ["Edit", "latest_edit"]

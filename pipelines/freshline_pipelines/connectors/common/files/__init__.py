@@ -1,0 +1,1 @@
+"""Sources of files: which paths count, and reading them while they may be written."""

@@ -1,0 +1,1 @@
+"""PostgreSQL's catalog and its logical replication."""

@@ -1,0 +1,1 @@
+"""Sources that are read through another program: `git` and `rclone`."""

@@ -1,0 +1,1 @@
+"""Sources of rows: tables, queries and APIs."""

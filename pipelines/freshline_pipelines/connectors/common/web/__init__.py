@@ -1,0 +1,1 @@
+"""Fetching over HTTP, and crawling a site."""

@@ -1,0 +1,1 @@
+"""Child processes in which a reader may hang, crash or swell."""
