@@ -134,9 +134,9 @@ def test_a_backup_that_cannot_be_read_back_is_not_made(world, tmp_path, monkeypa
 
 _KILLED = """
 import os, pathlib, sys
-from freshline_core.audit import backup, verify
+from freshline_core.audit.integrity import backup, verify
 from freshline_core.config import Config
-from freshline_core.ledger import copying
+from freshline_core.ledger.backups import copying
 
 command, root = sys.argv[1], pathlib.Path(sys.argv[2])
 copy, config = copying.copy, Config(data=root / "data")

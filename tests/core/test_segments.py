@@ -112,7 +112,7 @@ def test_an_erasure_rewrites_only_the_files_that_hold_it_and_leaves_no_copy(worl
     holding, other = world.compact().files
     erase(world.ledger, world.store, TENANT, "kb", "doomed")
     before, folder = ranking(world, "bab bik"), world.config.data / "cache"
-    monkeypatch.setattr(compaction, "Reader", None)  # Nothing is read again from the database.
+    monkeypatch.setattr(compaction, "SegmentReader", None)  # Nothing is read again from the database.
     remove_erased(world.ledger, world.store, TENANT)
     cache.sweep(world.ledger, folder)
     assert names(get_catalog(world.ledger, TENANT)) & {holding.name, other.name} == {other.name}

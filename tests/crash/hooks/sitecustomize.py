@@ -25,7 +25,7 @@ GUARDS = {
     "rejection": ("freshline_core.shards.document", "content = is_newest and", "content = False and"),
     "failed-parse": ("freshline_core.shards.serving", 'draft.version["failed"] = True', "pass"),
     "erasure-marks": ("freshline_core.shards.gate", "if erasures.has_marks(connection, tenant):", "if False:"),
-    "erasure-in-restore": ("freshline_core.audit.integrity.backup", "erasure.reapply(staged, copy)", "pass"),
+    "erasure-in-restore": ("freshline_core.audit.integrity.backup", "erase.reapply(staged, copy)", "pass"),
     "arrival-order": ("freshline_core.shards.document", "verdict if change.ticket is None or", "verdict if True or"),
     "retry-order": ("freshline_core.ledger.writes.arrivals", "return min(int(first.ticket), ticket)", "return ticket"),
     "heartbeat-order": (
