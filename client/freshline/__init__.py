@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from freshline.client import AsyncClient, Client
     from freshline.errors import FreshlineError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["AsyncClient", "Client", "FreshlineError"]
 
 _HOMES = {"AsyncClient": "freshline.client", "Client": "freshline.client", "FreshlineError": "freshline.errors"}

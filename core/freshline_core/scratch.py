@@ -25,14 +25,9 @@ def empty(data: Path, tenant: str, source: str) -> None:
 
 
 def tidy(config: Config) -> None:
-    """Gives each source the folder that an earlier release left for it, and removes those of sources that have gone."""
+    """Removes the folders that belong to no source of this configuration."""
     data = config.data
     wanted = {folder(data, source.tenant, name) for name, source in config.sources.items()}
-    for path in wanted:
-        if (earlier := data / _ROOT / path.name).is_dir() and not path.exists():
-            with suppress(OSError):  # Then it is removed, and fetched again.
-                path.parent.mkdir(0o700, exist_ok=True)
-                earlier.rename(path)
     for path in {*(data / _ROOT).glob(f"[!{_TENANT}]*"), *(data / _ROOT).glob(f"{_TENANT}*/*")} - wanted:
         _remove(data, path)
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from freshline.errors import Unauthenticated
+from freshline_core.access import usual
 from freshline_core.config import OidcConfig
-from freshline_core.labels import usual
 
 Claims = dict[str, Any]
 

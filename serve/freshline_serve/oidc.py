@@ -14,9 +14,9 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from freshline.api.admin import Role
 from freshline.api.common import Principals
 from freshline.errors import Unauthenticated, Unavailable, describe
+from freshline_core.access import usual
 from freshline_core.clock import SECOND_US, Clock
 from freshline_core.config import LOOPBACK_HOSTS, OidcConfig, protected_address
-from freshline_core.labels import usual
 from freshline_core.ledger.tokens import Caller
 from freshline_serve.claims import Claims, admitting, check_kind, principals
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from freshline_core import labels
+from freshline_core import access
 from freshline_core.audit.integrity.verify import verify
 from tests.core.test_permissions import TABLE, configure, rows, seen
 from tests.core.world import upsert
@@ -42,7 +42,7 @@ def test_what_was_stored_as_spelt_keeps_its_reader_and_a_scan_gives_it_the_rest(
     rows(world, "a,user:Coach@Example.org,Code")
     world.source()
     with monkeypatch.context() as patch:
-        patch.setattr(labels, "_ADDRESS", re.compile("(?!)"))
+        patch.setattr(access, "_ADDRESS", re.compile("(?!)"))
         world.send(upsert("pushed", "Oars", allow=["user:Coach@Example.org"]))
         (scanner := configure(world, **TABLE)).scan()
     assert (seen(world, "user:Coach@Example.org"), seen(world, "user:coach@example.org")) == (["a", "pushed"], [])

@@ -41,9 +41,8 @@ def test_the_sweep_that_each_node_runs_takes_it_wherever_it_lies(world, clone, t
     assert list(world.config.data.rglob("clone.git")) == []
 
 
-def test_a_start_moves_an_earlier_releases_clone_and_removes_those_of_no_source(world, clone):
+def test_a_start_removes_the_clones_of_no_source(world, clone):
     data = world.config.data
-    clone.parent.rename(data / "connectors" / "docs")
     as_format_2_left_it(data, "removed")
     prepare(world.config, on_cluster=False)
     assert (list(data.rglob("clone.git")), (clone / "HEAD").exists()) == ([clone], True)

@@ -6,7 +6,7 @@ Only an abstention comes here. It speaks of sources that the caller may know of,
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from freshline_core import labels
+from freshline_core import access
 from freshline_core.clock import NEVER, SECOND_US, to_datetime
 from freshline_core.freshness.permissions import lapse
 from freshline_core.freshness.scans import has_been_scanned, has_failed
@@ -113,15 +113,14 @@ class _Present:
 
         A rejected event may have meant to restrict its document, with an `allow` that was misspelt or unreadable.
         """
-        query, who = self._query, set(map(labels.usual, self._query.principals))
+        query = self._query
         admits = {name: _surely_admits(source, query) for name, source in self._sources.items() if name not in but}
         for page in self._in_time(current.readers_of(self._connection, query.tenant, admits, state)):
             for name, allow in page:
                 may_be_rejected = state == "failed" and self._sources[name].policy.kind in OF_EVENTS
                 if allow is None and may_be_rejected and not query.knows_sources:
                     continue
-                is_listed = not who.isdisjoint(map(labels.usual, allow or ()))
-                if labels.passes(labels.INHERITED if allow is None else labels.LISTED, is_listed, *admits[name]):
+                if access.admits_list(allow, admits[name], query.principals):
                     return name
         return None
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from freshline_core import access
 from freshline_core.index.search.eligibility import Access
 from freshline_core.index.search.filters import compile_filters
 from freshline_core.index.segments.reader import read_numbered
@@ -43,7 +44,7 @@ class Visibility:
         if self._filter:
             mask &= self._filter(versions)
         if not query.any_validity:
-            mask &= (versions.valid_from_us <= query.at_us) & (query.at_us < versions.valid_until_us)
+            mask &= access.is_valid(versions.valid_from_us, versions.valid_until_us, query.at_us)
         rows = zip(*(each[mask].tolist() for each in (versions.document, versions.number, versions.lead)), strict=True)
         return {document: Seen(number, lead, ends[number]) for document, number, lead in rows}
 
@@ -67,4 +68,4 @@ class Visibility:
             return False
         if not (policy.embargo or source.policy.embargo) or end > self.position:
             return True
-        return not state.is_secret(min(states.time_at(self.connection, tenant, end), self.query.now_us))
+        return not state.is_embargoed(True, min(states.time_at(self.connection, tenant, end), self.query.now_us))

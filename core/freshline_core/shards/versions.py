@@ -6,7 +6,7 @@ from typing import Any, get_args
 import numpy as np
 
 from freshline.api.ingest import DeclaredStatus
-from freshline_core import labels
+from freshline_core import access
 from freshline_core.clock import NEVER
 from freshline_core.editions import sentences
 from freshline_core.editions.heads import declares
@@ -157,15 +157,11 @@ def outdate(version: Version, newer: Mapping[str, Any], observed_us: int, waterm
 def access_of(document: Document) -> Version:
     """Outdated text is visible only to those whom both its own access and the newest admit."""
     allow = [] if document.hidden_until_revision != NONE else document.allow
-    grants = labels.grant_labels("access", allow or ()).tobytes()
+    grants = access.grant_labels("access", allow or ()).tobytes()
     if document.is_outdated:
-        grants += labels.grant_labels("served_access", document.served_allow or ()).tobytes()
-    served_access = _mode(document.served_allow) if document.is_outdated else labels.UNSET
-    return {"access": _mode(allow), "served_access": served_access, "grants": grants}
-
-
-def _mode(allow: list[str] | None) -> int:
-    return labels.INHERITED if allow is None else labels.LISTED
+        grants += access.grant_labels("served_access", document.served_allow or ()).tobytes()
+    served_access = access.mode_of(document.served_allow) if document.is_outdated else access.UNSET
+    return {"access": access.mode_of(allow), "served_access": served_access, "grants": grants}
 
 
 def _window(content: Mapping[str, Any]) -> tuple[int, int]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 from freshline.api.audit import CitationFate, Fate, LaterEvent
+from freshline_core import access
 from freshline_core.audit.outdated.edits import Revisions, quotation_in
 from freshline_core.clock import to_datetime
 from freshline_core.editions.windows import Window
@@ -81,5 +82,5 @@ class Citations:
 
 
 def _is_valid(version: Fields, at_us: int) -> bool:
-    is_served = version["valid_from_us"] <= at_us < version["valid_until_us"]
+    is_served = bool(access.is_valid(version["valid_from_us"], version["valid_until_us"], at_us))
     return is_served and not Window(*version["window"]).is_over(at_us)

@@ -73,11 +73,10 @@ class FamilyReader:
         """Whether the record's request would find it at that time."""
         (kept, policy), settings = version, record.settings
         state = states.state_at(self.connection, self.tenant, kept.member.document, kept.member.version)
-        if not (state and state.admits(policy, settings["principals"])):
+        if not (state and state.is_visible(policy, settings["principals"], time_us)):
             return False
         is_in_reach = not record.reach or kept.member.source in record.reach
-        is_secret = policy.embargo and state.is_secret(time_us)
-        return is_in_reach and not is_secret and state.is_valid(settings["valid_at_us"] or time_us)
+        return is_in_reach and state.is_valid(settings["valid_at_us"] or time_us)
 
     def keys_of(self, versions: Collection[int]) -> dict[int, list[int]]:
         mine = self.ledger.id, self.tenant

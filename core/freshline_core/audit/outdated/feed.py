@@ -235,9 +235,8 @@ class _Step:
         self, record: Record, turn: _Turn, state: State | None, policy: Policy | None, edited: dict[Cited, Compared]
     ) -> ChangeKind | None:
         settings = record.settings
-        if state is None or not (turn.lapsed or (policy and state.admits(policy, settings["principals"]))):
-            return "withdrawn"
-        if policy and policy.embargo and state.is_secret(turn.time_us):
+        is_visible = state and policy and state.is_visible(policy, settings["principals"], turn.time_us)
+        if state is None or not (turn.lapsed or is_visible):
             return "withdrawn"
         valid_at_us = settings["valid_at_us"]
         if not state.is_valid(

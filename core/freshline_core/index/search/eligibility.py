@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from freshline_core import labels
+from freshline_core import access
 from freshline_core.clock import NEVER
 from freshline_core.freshness.permissions import Lapse, lapse
 from freshline_core.freshness.standing import believed
@@ -42,18 +42,19 @@ class Access:
                 self.admits[number], self._within_bounds[number] = policy.admits(principals)
                 if not scope.is_probe:
                     self._has_embargo[number], self._lapses[:, number] = policy.embargo, lapse(source, scope.now_us)
-        self._grants = {name: labels.grant_labels(name, principals) for name in ("access", "served_access")}
+        self._grants = {name: access.grant_labels(name, principals) for name in access.REGISTERS}
 
     def permitted(self, versions: Versions) -> Mask:
         """By the access that was last known."""
         mask: Mask = versions.alive & versions.has_text & versions.by_source(self.in_scope)
         of_source = versions.by_source(self.admits), versions.by_source(self._within_bounds)
-        for register, mode in (("access", versions.access), ("served_access", versions.served_access)):
-            if mode.any():
-                listed = versions.grants.holding_any(self._grants[register], len(versions))
-                mask &= labels.passes(mode, listed, *of_source)
+
+        def lists(register: str) -> Mask:
+            return versions.grants.holding_any(self._grants[register], len(versions))
+
+        mask &= access.permits(versions.access, versions.served_access, lists, *of_source)
         if versions.has_windows:
-            mask &= ~versions.by_source(self._has_embargo) | (versions.public_us <= self._now_us)
+            mask &= ~access.is_embargoed(versions.by_source(self._has_embargo), versions.public_us, self._now_us)
         return mask
 
     def lapsed(self, versions: Versions) -> Mask | None:
@@ -61,7 +62,7 @@ class Access:
         listed_us, inherited_us, doubted_us = map(versions.by_source, self._lapses)
         if np.all(listed_us == -NEVER) and not versions.has_doubts:
             return None
-        oldest_us = np.where(versions.access == labels.LISTED, listed_us, inherited_us)
+        oldest_us = np.where(versions.access == access.LISTED, listed_us, inherited_us)
         oldest_us = np.where(versions.doubt > 0, np.maximum(oldest_us, doubted_us), oldest_us)
         mask: Mask = believed(versions.access_us, self._now_us) <= oldest_us
         return mask
@@ -138,7 +139,7 @@ class Eligible:
                 mask = mask & ~np.isin(versions.document, [*scope.without])
             if versions.has_windows and not scope.any_validity:
                 at_us = scope.now_us if scope.valid_at_us is None else scope.valid_at_us
-                is_valid = (versions.valid_from_us <= at_us) & (at_us < versions.valid_until_us)
+                is_valid = access.is_valid(versions.valid_from_us, versions.valid_until_us, at_us)
                 self.has_matches_outside_window |= bool((mask & ~is_valid).any())
                 mask, valid = mask & is_valid, visible & is_valid
             self.judged.append(Judged(versions, visible, mask, valid))

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from freshline_core.clock import NEVER, SECOND_US
-from freshline_core.freshness.standing import MISSING, believed, believed_watermark
+from freshline_core.freshness.standing import Confirmation, Cutoffs, SourceRules, staleness
 from freshline_core.index.search.eligibility import Eligible
 from freshline_core.index.search.facets import FacetCounts
 from freshline_core.index.search.sorting import Key, Sorter, in_order
@@ -105,20 +104,12 @@ def _matches(eligible: Eligible, browse: Browse) -> Iterator[tuple[Versions, Mas
         yield from ((versions, mask, mask) for versions, mask in matches)
         return
     now_us, size = eligible.scope.now_us, len(eligible.access.in_scope)
-    labels, vouches = np.zeros((2, size), bool)
-    confirmed_from_us, outdated_from_us = np.full((2, size), -NEVER)
+    only_labels, cutoffs = np.zeros(size, bool), np.zeros((len(Cutoffs._fields), size), np.int64)
     for source in eligible.snapshot.sources.values():
-        number, rules = source.number, source.policy.freshness
-        if limits_s := [limit for limit in (rules.max_staleness, browse.max_staleness_s) if limit is not None]:
-            confirmed_from_us[number] = max(now_us - min(limits_s) * SECOND_US, -1)
-        outdated_from_us[number] = max(now_us - rules.objective * SECOND_US, -1)
-        labels[number], vouches[number] = (
-            rules.on_stale == "label",
-            (believed_watermark(source, now_us) or 0) >= confirmed_from_us[number],
-        )
+        rules = SourceRules.of(source, now_us)
+        only_labels[source.number] = rules.on_stale == "label"
+        cutoffs[:, source.number] = rules.cutoffs(now_us, browse.max_staleness_s)
     for versions, mask in matches:
-        is_fresh = (versions.outdated_us == NEVER) & (versions.doubt == 0) & versions.by_source(vouches)
-        is_fresh |= believed(versions.confirmed_us, now_us) >= versions.by_source(confirmed_from_us)
-        is_fresh &= (versions.outdated_us >= versions.by_source(outdated_from_us)) & (versions.failed == 0)
-        is_fresh &= versions.doubt != MISSING
-        yield versions, mask, mask & (is_fresh | versions.by_source(labels))
+        confirmation = Confirmation(versions.confirmed_us, versions.outdated_us, versions.doubt, versions.failed)
+        is_stale = staleness(confirmation, Cutoffs(*map(versions.by_source, cutoffs)), now_us).is_stale
+        yield versions, mask, mask & (~is_stale | versions.by_source(only_labels))

@@ -3,15 +3,15 @@
 Records are chained, so they are never rewritten: those of format 1 are given today's shape as they are read.
 """
 
-import base64
 import itertools
-import struct
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import orjson
+
+from freshline_core.ledger.old_formats import upcast_record
 
 LEADERS = 12
 """How many candidates are kept with their scores. The others are kept by number."""
@@ -84,7 +84,7 @@ class Record:
     @classmethod
     def read(cls, tenant: str, id: str, time_us: int, body: bytes) -> "Record":
         fields = unpack(body)
-        return cls(tenant, id, time_us, fields if body.startswith(_FORMAT_2) else _from_format_1(fields))
+        return cls(tenant, id, time_us, fields if body.startswith(_FORMAT_2) else upcast_record(fields))
 
     @cached_property
     def served(self) -> list[Shown]:
@@ -153,18 +153,3 @@ class Record:
     @property
     def is_whole_document(self) -> bool:
         return bool(self.body["kind"] == "document")
-
-
-def _from_format_1(body: dict[str, Any]) -> dict[str, Any]:
-    scored = list(struct.iter_unpack("<qfff", base64.b64decode(body.get("candidates", ""))))
-    reranked = dict(body.get("reranked", ()))
-    is_listing = body["served"] and not scored
-    return body | {
-        "kind": "answer" if body["versions"]["generator"] else "listing" if is_listing else "search",
-        **{part: [[each[name] for name in Shown._fields] for each in body[part]] for part in ("served", "withheld")},
-        "cited": None,
-        "sources": list(body.get("sources", ())),
-        "depths": {"reranker": len(reranked)} if reranked else {},
-        "leaders": [[*each, reranked.get(each[0])] for each in scored],
-        "gaps": gaps_of([each[0] for each in scored]),
-    }

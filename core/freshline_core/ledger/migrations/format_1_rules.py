@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import orjson
 
-from freshline_core import labels
+from freshline_core import access
 from freshline_core.clock import NEVER
 from freshline_core.ledger.encryption.sealed import Fields
 
@@ -50,9 +50,9 @@ class _Registers:
             return version is None and self.served is None
         lists = {"access": [] if self.hidden_until >= 0 else self.allow}
         lists |= {"served_access": self.served_allow} if self._is_outdated else {}
-        expected = {"content": self.served, "served_access": labels.UNSET}
-        expected |= {name: labels.INHERITED if allow is None else labels.LISTED for name, allow in lists.items()}
-        grants = b"".join(labels.as_spelt(name, allow or ()).tobytes() for name, allow in lists.items())
+        expected = {"content": self.served, "served_access": access.UNSET}
+        expected |= {name: access.INHERITED if allow is None else access.LISTED for name, allow in lists.items()}
+        grants = b"".join(access.as_spelt(name, allow or ()).tobytes() for name, allow in lists.items())
         opens_us, closes_us = version["window"]
         return (
             all(version[name] == value for name, value in expected.items())

@@ -7,8 +7,8 @@ import orjson
 import sqlalchemy as sa
 
 from freshline.errors import Conflict, NotFound
+from freshline_core import access
 from freshline_core.config import Config, FreshnessClass, SourceSettings
-from freshline_core.labels import usual
 from freshline_core.ledger.chain import proof
 from freshline_core.ledger.documents.current import remembered_ids
 from freshline_core.ledger.ledger import Ledger, Transaction
@@ -75,7 +75,7 @@ class Policy(SourceSettings):
 
     def admits(self, principals: Collection[str]) -> tuple[bool, bool]:
         """Whether they may read a document that has no list of its own, and one whose list names them."""
-        by_default = self.allow is None or not {*map(usual, principals)}.isdisjoint(map(usual, self.allow))
+        by_default = self.allow is None or access.names(self.allow, principals)
         return by_default, by_default or self.access_from != "restrictions"
 
     def after(self, before: "Policy") -> "Policy":

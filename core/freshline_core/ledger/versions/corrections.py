@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from freshline_core import labels
+from freshline_core import access
 from freshline_core.ledger.sources.policies import Policy
 
 Audience = list[Any] | None
@@ -21,14 +21,14 @@ class Corrections(NamedTuple):
 
 
 def audience_of(version: Mapping[str, Any], policy: Policy) -> Audience:
-    access = [version[name] for name in ("access", "served_access", "grants")]
-    is_open = policy.allow is None and labels.LISTED not in access[:2]
-    return None if is_open else [*access, policy.allow, policy.access_from]
+    registers = [version[name] for name in ("access", "served_access", "grants")]
+    is_open = policy.allow is None and access.LISTED not in registers[:2]
+    return None if is_open else [*registers, policy.allow, policy.access_from]
 
 
 def includes(audience: Audience, principals: Collection[str]) -> bool:
     if audience is None:
         return True
-    access, served_access, grants, allow, access_from = audience
+    mode, served_mode, grants, allow, access_from = audience
     of_source = Policy(allow=allow, access_from=access_from).admits(principals)
-    return labels.admits(access, served_access, grants, of_source, principals)
+    return access.admits(mode, served_mode, grants, of_source, principals)

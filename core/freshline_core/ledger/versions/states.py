@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from freshline_core import labels
+from freshline_core import access
 from freshline_core.clock import NEVER
 from freshline_core.ledger.encryption.sealed import opened, select_sealed
 from freshline_core.ledger.schema.tables import erasures, events, policies, versions
@@ -33,15 +33,18 @@ class State(NamedTuple):
     ended_us: int | None
 
     def admits(self, policy: Policy, principals: Collection[str]) -> bool:
-        access = self.access, self.served_access, self.grants
-        return self.lead > 0 and not policy.retired and labels.admits(*access, policy.admits(principals), principals)
+        registers = self.access, self.served_access, self.grants
+        is_served = self.lead > 0 and not policy.retired
+        return is_served and access.admits(*registers, policy.admits(principals), principals)
 
-    def is_secret(self, at_us: int) -> bool:
-        """Under an embargo."""
-        return at_us < max(self.valid_from_us, self.embargo_us or -NEVER)
+    def is_embargoed(self, has_embargo: bool, at_us: int) -> bool:
+        return bool(access.is_embargoed(has_embargo, max(self.valid_from_us, self.embargo_us or -NEVER), at_us))
+
+    def is_visible(self, policy: Policy, principals: Collection[str], at_us: int) -> bool:
+        return self.admits(policy, principals) and not self.is_embargoed(policy.embargo, at_us)
 
     def is_valid(self, at_us: int) -> bool:
-        return self.valid_from_us <= at_us < self.valid_until_us
+        return bool(access.is_valid(self.valid_from_us, self.valid_until_us, at_us))
 
     @property
     def terms(self) -> tuple[object, ...]:

@@ -159,7 +159,7 @@ class Retriever:
             snapshot.tip.hash,
             snapshot.model,
             embedder.info.version,
-            {source.name: _rules(source, query.now_us) for source in touched},
+            {source.name: SourceRules.of(source, query.now_us) for source in touched},
             sees_any=bool(survey.sources),
             languages=_languages(touched, survey),
             shards=survey.shards,
@@ -290,12 +290,6 @@ def _languages(sources: Iterable[Source], survey: Survey) -> frozenset[str]:
     """Those that the query has to be stemmed in."""
     settings = frozenset(source.policy.language for source in sources)
     return (settings - {AUTO}) | (survey.languages or {"en"}) if AUTO in settings else settings
-
-
-def _rules(source: Source, now_us: int) -> SourceRules:
-    rules = source.policy.freshness
-    is_pushed, watermark_us = source.policy.kind == "push", believed_watermark(source, now_us)
-    return SourceRules(source.position, watermark_us, rules.objective, rules.max_staleness, rules.on_stale, is_pushed)
 
 
 def _hints(found: Retrieval, survey: Survey, sources: Iterable[Source]) -> Iterator[str]:

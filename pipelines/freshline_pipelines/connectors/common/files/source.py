@@ -12,8 +12,8 @@ from urllib.parse import quote
 from pydantic import Field, computed_field
 
 from freshline.api.common import Principals
+from freshline_core.access import usual
 from freshline_core.config import Section
-from freshline_core.labels import usual
 from freshline_pipelines.connectors.common.counting import report
 from freshline_pipelines.connectors.common.files.globs import Glob, Globs, plain
 from freshline_pipelines.connectors.common.settings import Metadata, OneOrMore, Text, digest

@@ -17,8 +17,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, model_validator
 
+from freshline_core.access import usual
 from freshline_core.config import Section
-from freshline_core.labels import usual
 from freshline_core.ledger.sources.policies import AccessFrom
 from freshline_pipelines.connectors.common.rows.cells import (
     Cell,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
-from freshline_core.labels import usual
+from freshline_core.access import usual
 from freshline_pipelines.connectors.common.web.client import Refused
 from freshline_pipelines.connectors.common.wiki.api import Api, Json, WikiSettings
 
