@@ -14,7 +14,7 @@ option = $(if $2,$1 $(call quoted,$2))
 apt = if [ "$$(id -u)" = 0 ] && command -v apt-get; then apt-get update && apt-get install -y --no-install-recommends $1; \
 	else echo "Install $1 to test $2 too."; fi
 
-.PHONY: help up demo test test-core test-service test-cluster crash crash-streams bench lint constraints programs wheels servers prometheus
+.PHONY: help up demo test test-core test-pipelines test-service test-cluster test-servers test-nodes crash crash-streams bench lint constraints programs wheels servers prometheus
 
 help:
 	@sed -n 's/^## //p' Makefile
@@ -30,17 +30,25 @@ demo: .venv/installed
 ## make test                                   lint, then every test that needs no cluster
 test: lint programs
 	$(FRESHLINE) models
-	$(MAKE) -j2 test-core test-service
+	$(MAKE) -j2 test-service test-core test-pipelines
 
 test-core: .venv/installed-dev
-	$(RUN) pytest --quiet --ignore=tests/cluster $(addprefix --ignore=,$(WITH_RAY))
+	$(RUN) pytest --quiet tests/core
+
+test-pipelines: .venv/installed-dev
+	$(RUN) pytest --quiet $(addprefix --ignore=,tests/core tests/cluster $(WITH_RAY))
 
 test-service: .venv/installed-dev
 	$(RUN) pytest --quiet $(WITH_RAY)
 
-## make test-cluster                           the tests on several Ray nodes
-test-cluster: .venv/installed-dev servers
-	$(RUN) pytest tests/cluster
+## make test-cluster                           the tests on PostgreSQL, S3 and several Ray nodes
+test-cluster: test-servers test-nodes
+
+test-servers: .venv/installed-dev servers
+	$(RUN) pytest --quiet tests/cluster --ignore=tests/cluster/two_nodes
+
+test-nodes: .venv/installed-dev servers
+	$(RUN) pytest --quiet tests/cluster/two_nodes
 
 ## make prometheus [DATA=..]                   Prometheus on 127.0.0.1:9090, for the service that is running
 prometheus: .venv/installed
