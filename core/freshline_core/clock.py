@@ -45,7 +45,8 @@ def maybe_datetime(time_us: int | None) -> datetime | None:
 
 def spell(seconds: float) -> str:
     """A duration for people: `3.2s`, `14m`, `2.5h`."""
-    unit = next((unit for unit in "dhm" if abs(seconds) >= 2 * _UNITS_S[unit]), "s")
+    small = "ms" if 0 < seconds < 0.1 else "s"
+    unit = next((unit for unit in "dhm" if abs(seconds) >= 2 * _UNITS_S[unit]), small)
     return f"{round(seconds / _UNITS_S[unit], 1):g}{unit}"
 
 

@@ -47,7 +47,7 @@ def test_the_command_and_the_mcp_tool(client, api, monkeypatch, capsys):
     assert f"edited kb/expenses\n    - {OLD}\n    + {NEW}\n" in capsys.readouterr().out
     client.upsert("kb", "parking", "Park at the quay.", changed_at="2026-06-01T10:00:00Z")
     assert main(["changes", "quay"]) == 0
-    assert "edited kb/parking · made 2026-06-01" in capsys.readouterr().out
+    assert "edited kb/parking · made 2026-06-01 10:00:00Z" in capsys.readouterr().out
 
     async def call():
         async with mcp.Client(build_server(AsyncClient)) as host:

@@ -54,7 +54,10 @@ class Attributes(Request):
             return value
         if isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value):
             return date.fromisoformat(value)
-        moment = datetime.fromisoformat(value.upper()) if isinstance(value, str) else value
+        try:
+            moment = datetime.fromisoformat(value.upper()) if isinstance(value, str) else value
+        except ValueError:
+            moment = None
         if not isinstance(moment, datetime) or moment.tzinfo is None:
             raise ValueError("expected a date, or an RFC 3339 time with an offset")
         return moment

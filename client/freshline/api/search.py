@@ -35,7 +35,7 @@ class SearchRequest(Request):
         default=None,
         gt=0,
         le=MAX_BUDGET_MS,
-        description="By default 250; 2,000 with a hosted model; 10,000 with `as_of`.",
+        description="By default 250; 2,000 with a hosted model; 3,000 for an answer; 10,000 with `as_of`.",
     )
     rerank: bool = True
     max_per_document: int = Field(default=1_000, ge=1, le=1_000)
@@ -175,7 +175,8 @@ class SearchResult(Recorded):
     )
     watermarks: dict[str, datetime | None] = {}
     degraded: list[str] = Field(
-        default=[], description="What was skipped or cut short: `rerank`, `dense`, `generation`, `support`."
+        default=[],
+        description="What was skipped or cut short: `rerank`, `dense`, `generation`, `support`, `k`, `context`.",
     )
     timings_ms: dict[str, float] = {}
     next_cursor: str | None = None

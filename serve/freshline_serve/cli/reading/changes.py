@@ -1,6 +1,7 @@
 """`changes`."""
 
 from argparse import Namespace
+from datetime import datetime
 
 from freshline.api.changes import ChangesResult, PassageChange, PassageDifference
 from freshline.client import Client
@@ -63,10 +64,14 @@ def _show_change(change: PassageChange) -> None:
         (change.kind, "bold"),
         f" {change.source}/{change.id}",
         f" › {change.heading}" if change.heading else "",
-        (f" · made {change.changed_at}" if change.changed_at else "", "dim"),
+        (f" · made {_day_or_time(change.changed_at)}" if change.changed_at else "", "dim"),
         *((note, "yellow") for note, applies in notes.items() if applies),
     )
     show_difference(change)
+
+
+def _day_or_time(written: str) -> str:
+    return when(datetime.fromisoformat(written)) if "T" in written else written
 
 
 def show_difference(change: PassageDifference) -> None:
