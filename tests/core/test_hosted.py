@@ -10,6 +10,7 @@ import pytest
 
 from benchmarks.harness.endpoint import hosted_models, most_at_once
 from freshline.errors import Conflict, Invalid, Unavailable
+from freshline.retrying import Backoff
 from freshline_core.config import parse_config
 from freshline_core.embedding.choice import adopt_model, get_choice, requested_model
 from freshline_core.embedding.hosting import Watch, recall_reranker
@@ -19,7 +20,6 @@ from freshline_core.embedding.weights import begin_move, finish_move, model_for,
 from freshline_core.freshness.status import service_status
 from freshline_core.ledger.tokens import Caller
 from freshline_core.models import Embedder, hosted, prepare
-from freshline_core.models import endpoint as requests
 from freshline_core.query.reranking.models import RerankerModels, judges_of
 from freshline_core.query.retrieval.retriever import Retriever
 from freshline_core.query.searcher import Searcher
@@ -36,7 +36,7 @@ FERRY, QUESTION = "The ferry leaves the harbour at nine.", "When does the ferry 
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setenv("MODELS_KEY", KEY)
-    monkeypatch.setattr(requests, "BACKOFF_S", (0, 0))
+    monkeypatch.setattr("freshline.retrying._BACKOFF", Backoff(0, 0))
     with hosted_models() as server:
         yield server
 

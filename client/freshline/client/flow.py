@@ -4,7 +4,6 @@ A flow is a generator. It yields a `Call`, and is sent the response or the failu
 """
 
 import inspect
-import random
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -16,14 +15,11 @@ from pydantic import BaseModel, ValidationError
 
 from freshline import errors
 from freshline.errors import FreshlineError, Invalid, Overloaded, Unavailable
-from freshline.retrying import retry_after_s
+from freshline.retrying import client_wait_s, retry_after_s
 
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 
-_FIRST_BACKOFF_S = 0.2
-_MAX_BACKOFF_S = 5
-_MAX_RETRY_AFTER_S = 60
 _ERRORS: dict[int, type[FreshlineError]] = {
     kind.status: kind
     for kind in (
@@ -125,22 +121,17 @@ def as_method(method: Callable[..., Any], operation: Callable[..., Any]) -> None
 
 
 def _attempts(call: Call, retries: int) -> Generator[Call | Pause, Any, httpx.Response]:
-    attempt = 0
+    attempt = 1
     while True:
         outcome: Outcome = yield call
         if isinstance(outcome, httpx.Response) and outcome.is_success:
             return outcome
         failure = outcome if isinstance(outcome, Failure) else _refusal(outcome)
-        if attempt >= retries or not _worth_repeating(call, failure):
+        wait_s = client_wait_s(failure.error, attempt, failure.retry_after_s)
+        if wait_s is None or attempt > retries or (failure.maybe_done and not call.repeatable):
             raise failure.error
-        backoff_s = min(_FIRST_BACKOFF_S * 2**attempt, _MAX_BACKOFF_S)
-        yield Pause(failure.retry_after_s + backoff_s * random.uniform(0.5, 1))
+        yield Pause(wait_s)
         attempt += 1
-
-
-def _worth_repeating(call: Call, failure: Failure) -> bool:
-    passing = isinstance(failure.error, Overloaded | Unavailable) and failure.retry_after_s <= _MAX_RETRY_AFTER_S
-    return passing and (call.repeatable or not failure.maybe_done)
 
 
 def _refusal(response: httpx.Response) -> Failure:

@@ -1,10 +1,12 @@
 """Background work, tenant by tenant. What fails stays with its tenant, shows in its status, and is tried less often."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
 from freshline.errors import FreshlineError, Unavailable
+from freshline.retrying import Backoff
 from freshline_cluster.background.loops import log_failure
 from freshline_core.clock import SECOND_US
 from freshline_core.ledger.failures import failing_anywhere, note_outcome
@@ -12,7 +14,7 @@ from freshline_core.ledger.ledger import Ledger
 
 T = TypeVar("T")
 
-_LONGEST_PAUSE_US = 60 * SECOND_US
+_BACKOFF = Backoff(0.5, 60)
 
 
 def cause_of(task: str, work: Callable[[], object]) -> str | None:
@@ -30,6 +32,7 @@ class Attempts:
         self._ledger = ledger
         self._pauses: dict[tuple[str, str], range] | None = None
         """Of each task that is failing, by tenant."""
+        self._failures = Counter[tuple[str, str]]()
 
     def run(self, tenant: str, task: str, work: Callable[[], T]) -> T | None:
         """`None` if it failed, now or a moment ago."""
@@ -46,12 +49,13 @@ class Attempts:
         if cause is None and (tenant, task) not in failing:
             return
         if cause:
-            last_us, now_us = len(failing.get((tenant, task), ())), self._ledger.clock()
-            failing[tenant, task] = range(now_us, now_us + min(2 * last_us or SECOND_US // 2, _LONGEST_PAUSE_US))
+            self._failures[tenant, task] += 1
+            now_us, pause_s = self._ledger.clock(), _BACKOFF.after(self._failures[tenant, task])
+            failing[tenant, task] = range(now_us, now_us + int(pause_s * SECOND_US))
         with suppress(Unavailable):
             note_outcome(self._ledger, tenant, task, cause)
             if cause is None:
-                del failing[tenant, task]
+                del failing[tenant, task], self._failures[tenant, task]
 
     def _failing(self) -> dict[tuple[str, str], range]:
         if self._pauses is None:  # What an earlier process noted is cleared by this one's success.

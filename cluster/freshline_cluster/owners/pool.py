@@ -18,6 +18,7 @@ import ray
 from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 
 from freshline.errors import FreshlineError, Unavailable
+from freshline.retrying import Backoff
 from freshline_cluster.launcher.runtime import NAMESPACE
 from freshline_cluster.owners.actor import LANES, Owner
 from freshline_core.config import Config
@@ -29,6 +30,7 @@ from freshline_core.shards.routing import Reply, Request, route
 from freshline_core.shards.writer import Fenced
 from freshline_core.telemetry import carrier
 
+_BACKOFF = Backoff(0.02, 1)
 _PATIENCE_S = 120
 _CPUS_PER_STANDING_OWNER = 4
 _OWN_ACTORS_PER_CPU = 2
@@ -168,7 +170,7 @@ class _Call:
         self._pending = self._owner[1].apply.options(concurrency_group=lane).remote(*self._target, self._argument)
 
     def result(self, patience_s: float) -> Reply:
-        deadline, pause_s = time.monotonic() + patience_s, 0.0
+        deadline, retries = time.monotonic() + patience_s, 0
         while (left_s := deadline - time.monotonic()) > 0:
             try:
                 reply: Reply = ray.get(self._pending, timeout=left_s)
@@ -181,8 +183,8 @@ class _Call:
                 self._owners.forget(*self._owner)
             else:
                 return reply
-            time.sleep(pause_s)
-            pause_s, self._argument = min(pause_s * 2 + 0.02, 1), self._request
+            time.sleep(_BACKOFF.after(retries))
+            retries, self._argument = retries + 1, self._request
             self.send()
         raise Unavailable(
             f"the owner of {self._request.source} has not answered in {patience_s:g} s; "

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 
 from freshline.api.ingest import ScanManifest
+from freshline.retrying import Backoff
 from freshline_cluster import priority
 from freshline_cluster.background.loops import repeat
 from freshline_cluster.jobs import lanes
@@ -17,8 +18,7 @@ from freshline_pipelines.scanning.follower import LogFollower
 from freshline_pipelines.scanning.scan import Scanner
 
 _SCANS_AT_ONCE = 3
-_FIRST_RETRY_S = 10
-_LONGEST_RETRY_S = 600
+_BACKOFF = Backoff(10, 600)
 _MAX_TARGETED = 100
 
 
@@ -30,7 +30,7 @@ class Watcher:
         self._scanning, self._confirming, self._wanted = threading.Lock(), threading.Lock(), threading.Event()
         self._resting_us = range(0)
         """From the last scan until the next is due, by the wall clock: the steady one stops while a machine sleeps."""
-        self._retry_s = _FIRST_RETRY_S
+        self._failures = 0
         self._last: ScanManifest | None = None
         self.connector = self._scanner.connector
         self.follower = LogFollower(self._scanner, self._interval_s, self._wanted.set)
@@ -95,9 +95,8 @@ class Watcher:
 
     def _rest_after(self, manifest: ScanManifest) -> None:
         """A source that keeps failing is asked less and less often."""
-        rest_s = self._interval_s if manifest.complete else min(self._interval_s, self._retry_s)
-        self._retry_s = _FIRST_RETRY_S if manifest.complete else min(self._retry_s * 2, _LONGEST_RETRY_S)
-        self._rest(rest_s)
+        self._failures = 0 if manifest.complete else self._failures + 1
+        self._rest(self._interval_s if manifest.complete else min(self._interval_s, _BACKOFF.after(self._failures)))
 
     def _is_scanned(self) -> bool:
         """A log that holds every change takes the place of scans, for as long as it can be followed."""

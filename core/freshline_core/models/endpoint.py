@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import orjson
 
 from freshline.errors import Unavailable
-from freshline.retrying import BACKOFF_S, RETRIED, retry_after_s
+from freshline.retrying import retry_after_s, should_retry, wait_s
 from freshline_core.config import EndpointConfig, GeneratorConfig
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class Endpoint:
                 self._failure = self._failure if self._resumes_at > time.monotonic() else ""
                 return self._parsed(reply)
             self._note(response, attempt)
-            if not is_patient or attempt > len(BACKOFF_S) or (response and response.status_code not in RETRIED):
+            if not (is_patient and should_retry(response.status_code if response else None, attempt)):
                 break
         # Some servers say no more than 500 of a text that is too long for them.
         is_refusal = is_patient and response is not None and response.status_code == 500
@@ -99,7 +99,7 @@ class Endpoint:
                     if len(reply) > _MAX_REPLY_BYTES:
                         raise Unavailable(f"{self.who} sent a reply of over {_MAX_REPLY_BYTES // 2**20} MiB")
         except TimeoutError:
-            self._pause(f"did not reply within {timeout_s:g} s", BACKOFF_S[0])
+            self._pause(f"did not reply within {timeout_s:g} s", wait_s(attempt=1))
             raise Unavailable(self._failure) from None
         except HTTPError:
             return None, reply
@@ -108,16 +108,15 @@ class Endpoint:
         return response, reply
 
     def _note(self, response: "httpx.Response | None", attempt: int) -> None:
-        backoff_s = BACKOFF_S[min(attempt, len(BACKOFF_S)) - 1]
         if response is None:
-            return self._pause("cannot be reached; check its url", backoff_s)
+            return self._pause("cannot be reached; check its url", wait_s(attempt))
         status = response.status_code
         if status in _REFUSED_INPUT:
             raise RefusedInput(f"{self.who} replied with HTTP {status}; check its model and batch_size")
         setting = "url" if response.is_redirect else _ADVICE.get(status)
         cause = f"replied with HTTP {status}" + (f"; check its {setting}" if setting else "")
         stated_s = retry_after_s(response.headers.get("retry-after"))
-        return self._pause(cause, backoff_s if stated_s is None else min(stated_s, _LONGEST_PAUSE_S))
+        return self._pause(cause, min(wait_s(attempt, stated_s), _LONGEST_PAUSE_S))
 
     def _pause(self, cause: str, seconds: float) -> None:
         self._failure, self._resumes_at = f"{self.who} {cause}", max(self._resumes_at, time.monotonic() + seconds)

@@ -13,6 +13,7 @@ from dataclasses import replace
 from typing import Any
 
 from freshline.errors import FreshlineError
+from freshline.retrying import Backoff
 from freshline_core.clock import SECOND_US
 from freshline_core.freshness import cursors, scans
 from freshline_core.ledger.ledger import Ledger
@@ -32,7 +33,7 @@ log = logging.getLogger(__name__)
 _QUIET_CHECKPOINT_S = 5
 """While nothing changes. Each is an event in the chain."""
 _POLLS_PER_INTERVAL, _RESTS_PER_POLL = 10, 10
-_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 10
+_BACKOFF = Backoff(0.25, 10)
 
 
 class LogFollower:
@@ -61,9 +62,8 @@ class LogFollower:
         except Exception as error:
             self.close()
             self._note(error)
-            rest_s = min(_FIRST_RETRY_S * 2.0 ** min(self._failures, 10), _LONGEST_RETRY_S)
             self._failures += 1
-            return rest_s if self._connector.LOG == "whole" else max(self._interval_s, 1)
+            return _BACKOFF.after(self._failures) if self._connector.LOG == "whole" else max(self._interval_s, 1)
         self._failures = 0
         if self._connector.LOG == "whole":
             return 0

@@ -15,6 +15,7 @@ import httpx
 
 from freshline.api.audit import WebhookStatus
 from freshline.errors import Invalid
+from freshline.retrying import retry_after_s
 from freshline_core.audit.outdated.feed import named
 from freshline_core.clock import NEVER, SECOND_US, maybe_datetime
 from freshline_core.config import WebhookConfig
@@ -118,8 +119,8 @@ def _post(http: httpx.Client, hook: WebhookConfig, id: str, timestamp: int, body
         options: dict[str, Any] = {"timeout": _TIMEOUT_S, "extensions": {"trace": deadline.trace}}
         with deadline, http.stream("POST", hook.url, content=body, headers=headers, **options) as response:
             if not response.is_success:
-                wait = response.headers.get("retry-after", "")
-                raise _Refused(f"it answered {response.status_code}", float(wait) if wait.isdecimal() else 0)
+                stated_s = retry_after_s(response.headers.get("retry-after"))
+                raise _Refused(f"it answered {response.status_code}", stated_s or 0)
     except Invalid as error:
         raise _Refused(str(error)) from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:  # Its message may quote the address.

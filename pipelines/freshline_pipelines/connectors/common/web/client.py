@@ -15,7 +15,7 @@ from typing import Annotated, Any, NamedTuple, Self
 import httpx
 from pydantic import AfterValidator, Field, model_validator
 
-from freshline.retrying import BACKOFF_S, RETRIED, http_date, retry_after_s
+from freshline.retrying import RETRIES, http_date, retry_after_s, should_retry, wait_s
 from freshline_core.clock import Duration
 from freshline_core.config import Section
 from freshline_pipelines.connectors.common.files.disk import read_settled, version
@@ -139,9 +139,9 @@ class Session:
         for attempt in count(1):
             reply = self._request_once(method, url, conditions, follow)
             status, headers = reply.response.status_code, reply.response.headers
-            if (wait_s := retry_in_s(self._home.host, status, headers.get("retry-after"), attempt)) is None:
+            if (pause_s := retry_in_s(self._home.host, status, headers.get("retry-after"), attempt)) is None:
                 break
-            time.sleep(wait_s)
+            time.sleep(pause_s)
         if not self._settings.trust_cache and (age := re.match(r"[0-9]+", headers.get("age", ""))):
             self.age_s = max(self.age_s, min(int(age[0][:11]), _MAX_AGE_S))
         return reply
@@ -218,11 +218,10 @@ def retry_in_s(who: str, status: int, retry_after: str | None, attempt: int) -> 
     """How long to wait before asking again, or `None` to take the reply. Raises `Busy` where the scan cannot wait."""
     if status < httpx.codes.BAD_REQUEST:
         return None
-    stated_s, is_last = retry_after_s(retry_after), attempt > len(BACKOFF_S)
-    if stated_s is not None and (is_last or stated_s > MAX_WAIT_S):
+    if (stated_s := retry_after_s(retry_after)) is None:
+        return wait_s(attempt) if should_retry(status, attempt) else None
+    if attempt > RETRIES or stated_s > MAX_WAIT_S:
         raise Busy(who, stated_s)
-    if stated_s is None and status in RETRIED and not is_last:
-        return BACKOFF_S[attempt - 1]
     return stated_s
 
 
