@@ -1,6 +1,5 @@
 """The warm actor that drains the embedding queue, live edits first, and the backlog on idle cores."""
 
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from freshline_cluster import priority
-from freshline_cluster.background.loops import repeat
+from freshline_core.background import repeat
 from freshline_core.config import Config
 from freshline_core.embedding.choice import get_choice
 from freshline_core.embedding.hosting import Watch
@@ -42,8 +41,8 @@ class LiveEmbedder:
         self._pace = Pace(self._ledger, self._threads)
         self._models: dict[str, Embedder] = {}
         self._worked_at, self._full_leases = time.monotonic(), 0
-        repeat("embedding", self._step, threading.Event())
-        repeat("watching the hosted embedder", partial(self._watch, Watch(self._ledger, "embedder")), threading.Event())
+        repeat("embedding", self._step)
+        repeat("watching the hosted embedder", partial(self._watch, Watch(self._ledger, "embedder")))
 
     def _watch(self, watch: Watch) -> float:
         return watch.step([each.hosted for each in self._models.values() if each.hosted]) if self._models else 1

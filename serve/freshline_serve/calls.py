@@ -10,7 +10,7 @@ from ray.exceptions import RayError
 from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError, RayServeException
 
 from freshline.errors import FreshlineError, Overloaded, Unavailable
-from freshline_cluster.background.loops import log_failure
+from freshline_core.background import log_failure
 from freshline_core.query.messages import Late
 from freshline_core.telemetry import carrier, continuing, span
 

@@ -4,7 +4,6 @@ They import what they need as they start: every replica loads this module, and n
 """
 
 import asyncio
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
@@ -129,13 +128,13 @@ class Reranker:
 
 
 def _watch_reranker(config: Config) -> None:
-    from freshline_cluster.background.loops import repeat
+    from freshline_core.background import repeat
     from freshline_core.embedding.hosting import Watch, recall_reranker
     from freshline_core.ledger.ledger import Ledger
 
     ledger = Ledger.open(config)
     models = [recall_reranker(ledger, config.reranker.name)]
-    repeat("watching the hosted reranker", partial(Watch(ledger, "reranker").step, models), threading.Event())
+    repeat("watching the hosted reranker", partial(Watch(ledger, "reranker").step, models))
 
 
 class Scheduler:

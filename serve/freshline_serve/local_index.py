@@ -1,7 +1,6 @@
 """The index inside a replica: of the Gateway on one machine, of each Retriever otherwise."""
 
 import asyncio
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +9,7 @@ from typing import Any, TypeVar
 
 from freshline.api.search import VisibleSources
 from freshline_cluster import priority
-from freshline_cluster.background.loops import repeat
+from freshline_core.background import repeat
 from freshline_core.config import Config
 from freshline_core.embedding.choice import get_choice
 from freshline_core.embedding.weights import open_embedder
@@ -50,8 +49,8 @@ class LocalIndex:
         self._answering = ThreadPoolExecutor(4, "answer")
         self._retriever.warm(get_choice(ledger).active)
         self.replica.catch_up()
-        self._changed_at, self._stop = 0.0, threading.Event()
-        repeat("following the ledger", self._follow, self._stop)
+        self._changed_at = 0.0
+        self._stop = repeat("following the ledger", self._follow)
 
     def stop(self) -> None:
         self._stop.set()

@@ -13,7 +13,7 @@ from ray.serve.request_router import PendingRequest, RequestRouter, RunningRepli
 
 from freshline.api.search import VisibleSources
 from freshline.errors import Unavailable
-from freshline_cluster.background.loops import log_failure
+from freshline_core.background import log_failure
 from freshline_core.config import ServingConfig
 from freshline_core.index.replicas.placement import ranked
 from freshline_core.index.replicas.status import ReplicaStatus

@@ -1,15 +1,14 @@
 """The actor that serialises the commits of the shards that it is given: a thin shell around `freshline_core.shards`."""
 
 import sys
-import threading
 import time
 from typing import Any
 
 import ray
 
 from freshline_cluster import priority
-from freshline_cluster.background.loops import repeat
 from freshline_cluster.context import Context
+from freshline_core.background import repeat
 from freshline_core.config import Config
 from freshline_core.layout import Shard
 from freshline_core.ledger.sources.policies import Analysis
@@ -29,7 +28,7 @@ class Owner:
         self._queue = CommitQueue(self._context.ledger, name)
         self._handle: Any = ray.get_runtime_context().current_actor
         self._reported = (0, time.monotonic())
-        repeat("reporting", self._report, threading.Event())
+        repeat("reporting", self._report)
 
     def __repr__(self) -> str:
         return self._name

@@ -6,12 +6,12 @@ from functools import partial
 
 import httpx
 
-from freshline_cluster.background.attempts import Attempts
-from freshline_cluster.background.bulkhead import Bulkhead
+from freshline_cluster.scheduling.attempts import Attempts
 from freshline_core.audit import served
 from freshline_core.audit.outdated import feed as outdated
 from freshline_core.audit.outdated import webhooks
 from freshline_core.audit.outdated.feed_time import feed_time
+from freshline_core.background import KeyedPool
 from freshline_core.config import Config
 from freshline_core.layout import PROBE_TENANT
 from freshline_core.ledger.answers import feed
@@ -28,8 +28,11 @@ class LedgerConsumers:
 
     def __init__(self, ledger: Ledger, config: Callable[[], Config], retrieve: served.Retrieve) -> None:
         self._ledger, self._config, self._retrieve = ledger, config, retrieve
-        self._sampling, self._feeding = Bulkhead("sampling what is served", 8), Bulkhead("finding outdated answers", 4)
-        self._delivering, self._http = Bulkhead("delivering webhooks", 64), httpx.Client()
+        self._sampling, self._feeding = (
+            KeyedPool("sampling what is served", 8),
+            KeyedPool("finding outdated answers", 4),
+        )
+        self._delivering, self._http = KeyedPool("delivering webhooks", 64), httpx.Client()
         self._attempts = Attempts(ledger)
         self._sampled: dict[str, int] = {}
         self._fed: dict[str, tuple[int, int]] = {}

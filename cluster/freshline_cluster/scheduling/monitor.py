@@ -9,10 +9,10 @@ from typing import Any
 import httpx
 
 from freshline.api.status import Reconciliation
-from freshline_cluster.background.attempts import Attempts
-from freshline_cluster.background.bulkhead import Bulkhead
 from freshline_cluster.scheduling import canary
+from freshline_cluster.scheduling.attempts import Attempts
 from freshline_cluster.scheduling.watcher import Watcher
+from freshline_core.background import KeyedPool
 from freshline_core.clock import SECOND_US, to_datetime, to_us
 from freshline_core.config import Config
 from freshline_core.layout import PROBE_TENANT
@@ -42,7 +42,7 @@ class Monitor:
     ) -> None:
         self._ledger, self._config, self._watchers = ledger, config, watchers
         self._http, self._probe, self._reconcile_index = http, probe, reconcile_index
-        self._probing, self._reconciling = Bulkhead("canaries", CANARIES_PER_INTERVAL), Bulkhead("reconciliation", 4)
+        self._probing, self._reconciling = KeyedPool("canaries", CANARIES_PER_INTERVAL), KeyedPool("reconciliation", 4)
         self._attempts = Attempts(ledger)
         self._started_us = self._allowed_us = ledger.clock()
         self._allowance = float(CANARIES_PER_INTERVAL)

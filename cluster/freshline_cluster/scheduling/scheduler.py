@@ -9,18 +9,18 @@ import ray
 
 from freshline.api.ingest import RetryResult
 from freshline_cluster import priority
-from freshline_cluster.background.attempts import Attempts
-from freshline_cluster.background.loops import repeat
 from freshline_cluster.context import Context
 from freshline_cluster.embedder import LiveEmbedder
 from freshline_cluster.jobs import lanes
 from freshline_cluster.owners.pool import Owners
+from freshline_cluster.scheduling.attempts import Attempts
 from freshline_cluster.scheduling.consumers import LedgerConsumers
 from freshline_cluster.scheduling.monitor import Monitor
 from freshline_cluster.scheduling.unfinished import Finisher
 from freshline_cluster.scheduling.upkeep import Upkeep, do_chore_in_own_process
 from freshline_cluster.scheduling.watcher import Watchers
 from freshline_core.audit.served import Retrieve
+from freshline_core.background import repeat
 from freshline_core.config import Config, is_hosted
 from freshline_core.embedding.choice import get_choice
 from freshline_core.embedding.queue import queued

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from freshline_cluster import priority
-from freshline_cluster.background.attempts import Attempts
+from freshline_cluster.scheduling.attempts import Attempts
 from freshline_core.ledger.documents.current import sources_with_pending
 from freshline_core.ledger.documents.readings import sources_awaiting_ocr
 from freshline_core.ledger.sources.policies import Analysis, as_source, source_rows

@@ -10,8 +10,8 @@ from typing import Any, Literal
 import ray
 
 from freshline_cluster import priority
-from freshline_cluster.background.attempts import Attempts, cause_of
 from freshline_cluster.context import Context
+from freshline_cluster.scheduling.attempts import Attempts, cause_of
 from freshline_core.clock import SECOND_US, spell
 from freshline_core.config import Config, RetentionConfig
 from freshline_core.index.publishing.due import due

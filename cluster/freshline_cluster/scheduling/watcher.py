@@ -7,8 +7,8 @@ from functools import partial
 from freshline.api.ingest import ScanManifest
 from freshline.retrying import Backoff
 from freshline_cluster import priority
-from freshline_cluster.background.loops import repeat
 from freshline_cluster.jobs import lanes
+from freshline_core.background import repeat
 from freshline_core.clock import SECOND_US
 from freshline_core.config import Config
 from freshline_core.freshness import cursors

@@ -2,7 +2,6 @@
 
 import hashlib
 import random
-import threading
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 
 from freshline.api.ingest import ScanManifest
 from freshline.errors import FreshlineError
+from freshline_core.background import repeat
 from freshline_core.clock import SECOND_US, to_datetime, to_us
 from freshline_core.config import Config
 from freshline_core.freshness import scans
@@ -261,16 +261,14 @@ class Scanner(SourceReader):
 
     @contextmanager
     def _leased(self, progress: _Progress) -> Iterator[None]:
-        done = threading.Event()
+        def renew() -> float:
+            with suppress(FreshlineError):
+                stage, count = ("reading", progress) if progress.total else ("listing", progress.found)
+                state = (progress.manifest.generation, progress.listed_us, count.done, count.total)
+                scans.renew(self.ledger, self.tenant, self.name, *state, progress.listed, stage)
+            return 1
 
-        def renew() -> None:
-            while not done.wait(1):
-                with suppress(FreshlineError):
-                    stage, count = ("reading", progress) if progress.total else ("listing", progress.found)
-                    state = (progress.manifest.generation, progress.listed_us, count.done, count.total)
-                    scans.renew(self.ledger, self.tenant, self.name, *state, progress.listed, stage)
-
-        threading.Thread(target=renew, name="scan lease", daemon=True).start()
+        done = repeat("renewing a scan's lease", renew, delay_s=1)
         try:
             yield
         finally:

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from freshline.api.common import MAX_BODY_BYTES, MAX_QUERY_BODY_BYTES
 from freshline.errors import FreshlineError, Invalid, Overloaded, TooLarge, Unauthenticated, Unavailable
-from freshline_cluster.background.loops import log_failure
+from freshline_core.background import log_failure
 from freshline_core.clock import to_datetime
 from freshline_core.ledger.tokens import Caller, authenticate
 from freshline_serve import reloading

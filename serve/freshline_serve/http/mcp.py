@@ -18,7 +18,7 @@ from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
 from freshline.client import AsyncClient
-from freshline_cluster.background.loops import log_failure
+from freshline_core.background import log_failure
 from freshline_serve.http import discovery
 from freshline_serve.http.common import counted_body
 from freshline_serve.http.streams import unless_gone

@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from freshline.errors import FreshlineError
-from freshline_cluster.background.loops import log_failure
+from freshline_core.background import log_failure
 
 T = TypeVar("T")
 

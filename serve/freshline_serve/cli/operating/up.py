@@ -2,7 +2,6 @@
 
 import os
 import signal
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +16,7 @@ from freshline.client.discovery import admin_token, announce
 from freshline.errors import FreshlineError, Unavailable
 from freshline_cluster.launcher import Runtime, attach, exclusive, local_ray
 from freshline_core import scratch
+from freshline_core.background import repeat
 from freshline_core.clock import spell
 from freshline_core.config import Config
 from freshline_core.embedding.queue import release_leases
@@ -88,9 +88,9 @@ def _reload(config: Config, url: str) -> None:
 class SlowStart:
     """Says what a start is waiting for, once it has taken long enough for a person to wonder."""
 
-    def __init__(self, every_s: float = _REMARK_EVERY_S) -> None:
-        self._what, self._began, self._ended = "Ray", time.monotonic(), threading.Event()
-        threading.Thread(target=self._remark, args=(every_s,), daemon=True).start()
+    def __init__(self) -> None:
+        self._what, self._began = "Ray", time.monotonic()
+        self._ended = repeat("remarking on a slow start", self._remark, delay_s=_REMARK_EVERY_S)
 
     def waits_for(self, what: str) -> None:
         self._what = what
@@ -98,10 +98,10 @@ class SlowStart:
     def end(self) -> None:
         self._ended.set()
 
-    def _remark(self, every_s: float) -> None:
-        while not self._ended.wait(every_s):
-            taken = spell(round(time.monotonic() - self._began))
-            note(f"Still starting after {taken}: waiting for {self._what}")
+    def _remark(self) -> float:
+        taken = spell(round(time.monotonic() - self._began))
+        note(f"Still starting after {taken}: waiting for {self._what}")
+        return _REMARK_EVERY_S
 
 
 def _deploy(config: Config, url: str, start: SlowStart, *, on_cluster: bool) -> None:

@@ -4,12 +4,13 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from freshline.api.admin import Job
 from freshline.api.status import Progress
 from freshline.client import Client
 from freshline.errors import FreshlineError
+from freshline_core.background import repeat
 from freshline_serve.cli.terminal.output import console, note, one_line, span
 
 Advance = Callable[[str, Job | Progress | None], None]
@@ -71,16 +72,18 @@ class ProgressLines:
 def following(client: Client, source: str) -> Iterator[None]:
     """Shows the source's progress while the block runs, if the token may see the status."""
 
-    def follow() -> None:
-        with suppress(FreshlineError):
-            while not ended.wait(_POLL_S):
-                if (status := client.status().sources.get(source)) and (work := status.progress):
-                    advance(f"{source}: {work.stage}", work)
+    def follow() -> float:
+        try:
+            if (status := client.status().sources.get(source)) and (work := status.progress):
+                advance(f"{source}: {work.stage}", work)
+        except FreshlineError:
+            ended.set()
+        return _POLL_S
 
     ended = threading.Event()
     with progress_bar(f"Scanning {source}") as advance:
         if sys.stderr.isatty():
-            threading.Thread(target=follow, daemon=True).start()
+            repeat("showing progress", follow, ended, delay_s=_POLL_S)
         try:
             yield
         finally:

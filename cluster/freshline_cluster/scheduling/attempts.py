@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from freshline.errors import FreshlineError, Unavailable
 from freshline.retrying import Backoff
-from freshline_cluster.background.loops import log_failure
+from freshline_core.background import log_failure
 from freshline_core.clock import SECOND_US
 from freshline_core.ledger.failures import failing_anywhere, note_outcome
 from freshline_core.ledger.ledger import Ledger
