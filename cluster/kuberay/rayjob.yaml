@@ -33,8 +33,6 @@ spec:
           containers:
             - name: ray-head
               image: freshline:0.1.0
-              env:
-                - {name: RAY_SERVE_HAPROXY_BALANCE_ALGORITHM, value: "leastconn\nno option splice-request"}
               envFrom:
                 - secretRef: {name: freshline}
               volumeMounts:
@@ -57,8 +55,6 @@ spec:
             containers:
               - name: ray-worker
                 image: freshline:0.1.0
-                env:
-                  - {name: RAY_SERVE_HAPROXY_BALANCE_ALGORITHM, value: "leastconn\nno option splice-request"}
                 envFrom:
                   - secretRef: {name: freshline}
                 volumeMounts:
@@ -81,8 +77,6 @@ spec:
             containers:
               - name: ray-worker
                 image: freshline:0.1.0
-                env:
-                  - {name: RAY_SERVE_HAPROXY_BALANCE_ALGORITHM, value: "leastconn\nno option splice-request"}
                 envFrom:
                   - secretRef: {name: freshline}
                 volumeMounts:

@@ -43,8 +43,6 @@ spec:
           containers:
             - name: ray-head
               image: freshline:0.1.0
-              env:
-                - {name: RAY_SERVE_HAPROXY_BALANCE_ALGORITHM, value: "leastconn\nno option splice-request"}
               envFrom:
                 - secretRef: {name: freshline}
               ports:
@@ -70,8 +68,6 @@ spec:
             containers:
               - name: ray-worker
                 image: freshline:0.1.0
-                env:
-                  - {name: RAY_SERVE_HAPROXY_BALANCE_ALGORITHM, value: "leastconn\nno option splice-request"}
                 envFrom:
                   - secretRef: {name: freshline}
                 volumeMounts:
@@ -95,8 +91,6 @@ spec:
             containers:
               - name: ray-worker
                 image: freshline:0.1.0
-                env:
-                  - {name: RAY_SERVE_HAPROXY_BALANCE_ALGORITHM, value: "leastconn\nno option splice-request"}
                 envFrom:
                   - secretRef: {name: freshline}
                 volumeMounts:

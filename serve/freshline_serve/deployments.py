@@ -15,7 +15,7 @@ from ray.serve.handle import DeploymentHandle
 
 from freshline.api.admin import Job, Reloaded
 from freshline.api.ingest import RetryResult, ScanManifest
-from freshline_cluster import priority
+from freshline_cluster import priority, ray_internals
 from freshline_core.clock import system_clock
 from freshline_core.config import Config
 from freshline_core.query.messages import Query, Retrieval
@@ -139,8 +139,6 @@ def _watch_reranker(config: Config) -> None:
 
 class Scheduler:
     def __init__(self, config: Config) -> None:
-        from ray.serve.context import _get_global_client
-
         from freshline_cluster.jobs.submitting import Jobs, publish_config
         from freshline_cluster.scheduling import scheduler
         from freshline_core.index.publishing.due import discard_damaged
@@ -151,8 +149,7 @@ class Scheduler:
         publish_config(config)
         self._jobs = Jobs(self._scheduler.context.ledger)
         self._callers = ThreadPoolExecutor(64)
-        loop, client = asyncio.get_running_loop(), _get_global_client()
-        assert client
+        loop = asyncio.get_running_loop()
         gateway = cache(partial(serve.get_deployment_handle, Gateway.__name__, serve.get_replica_context().app_name))
 
         def ask_gateway(method: str, argument: object, timeout_s: float | None = None) -> Any:
@@ -167,7 +164,7 @@ class Scheduler:
             return int(drift)
 
         retrieve = partial(ask_gateway, "retrieve", timeout_s=_RETRIEVE_TIMEOUT_S)
-        self._scheduler.start(f"http://127.0.0.1:{client.http_config.port}", reconcile_index, retrieve)
+        self._scheduler.start(f"http://127.0.0.1:{ray_internals.serve_port()}", reconcile_index, retrieve)
 
     def __del__(self) -> None:
         self._scheduler.stop()

@@ -47,6 +47,11 @@ def test_the_service_has_every_module(wheels):
     assert {name for name in files_of(wheels[0]) if name.endswith(".py")} == written
 
 
+def test_the_service_has_the_script_that_runs_haproxy(wheels):
+    assert (wheels[0].getinfo("freshline_cluster/launcher/haproxy.sh").external_attr >> 16) & 0o100
+    assert wheels[0].read("freshline_cluster/launcher/resolvers.cfg")
+
+
 def test_the_service_asks_no_index_for_a_package_of_our_name(wheels):
     assert [each for each in metadata(wheels[0]).get_all("Requires-Dist") if each.startswith("freshline")] == []
 

@@ -84,14 +84,16 @@ def test_every_pod_can_write_to_the_data_folder(name):
         assert {"name": mount["name"], "emptyDir": {}} in pod["volumes"]
 
 
-def test_each_pod_has_the_variables_of_a_node_and_the_image_copies_what_exists():
+def test_the_image_has_the_variables_of_a_node_and_copies_what_exists():
     text = (KUBERAY / "Dockerfile").read_text()
     variables = dict(re.findall(r'^ENV (\w+)="(.*)"$', text, re.MULTILINE))
     assert "/usr/local/nvidia/lib64" in variables.pop("LD_LIBRARY_PATH").split(":")
-    for spec in CLUSTERS.values():
-        for group in (spec["headGroupSpec"], *spec["workerGroupSpecs"]):
-            own = {each["name"]: each["value"] for each in group["template"]["spec"]["containers"][0]["env"]}
-            assert variables | own == cluster_environment()
+    expected = cluster_environment()
+    (python,) = re.findall(r"^FROM python:(\d+\.\d+)", text, re.MULTILINE)
+    for name in ("RAY_SERVE_HAPROXY_BINARY_PATH", "FRESHLINE_HAPROXY"):
+        in_package = Path(*Path(expected[name]).parts[-3:])
+        expected[name] = f"/usr/local/lib/python{python}/site-packages/{in_package}"
+    assert variables == expected
     packages = " ".join(re.findall(r"apt-get install (.*?)&&", text, re.DOTALL)).split()
     assert {"git", "openssh-client", "rclone", "tesseract-ocr", "wget"} <= set(packages)
     assert "echo '{}' > ~/ray_bootstrap_config.yaml" in text

@@ -8,10 +8,9 @@ from contextlib import contextmanager
 from functools import cache, cached_property
 from typing import Any
 
-from ray.experimental.internal_kv import _internal_kv_get, _internal_kv_put
-
 from freshline.api.admin import Job
 from freshline.errors import Conflict, NotFound, Unavailable
+from freshline_cluster import ray_internals
 from freshline_core.config import Config
 from freshline_core.embedding.choice import get_choice
 from freshline_core.embedding.queue import vectors_pending
@@ -22,26 +21,19 @@ from freshline_core.ledger.ledger import Ledger
 APPLICATION = "freshline"
 _STAGES = {"listing": "listing", "reading": "reading documents", "embedding": "embedding passages"}
 
+dashboard_url = cache(ray_internals.dashboard_url)
+
 
 def publish_config(config: Config) -> None:
     """In Ray's own store, so that a job needs no arguments but what it is to do."""
-    _internal_kv_put("settings", pickle.dumps(config), namespace=APPLICATION)
+    ray_internals.put_value(APPLICATION, "settings", pickle.dumps(config))
 
 
 def published_config() -> Config:
-    if not (stored := _internal_kv_get("settings", namespace=APPLICATION)):
+    if not (stored := ray_internals.get_value(APPLICATION, "settings")):
         raise NotFound("Freshline is not deployed on this cluster; give the job its settings with --config")
     config: Config = pickle.loads(stored)
     return config
-
-
-@cache
-def dashboard_url() -> str | None:
-    """As the cluster's dashboard announced it. A worker's idea of it is the default port, which may be another's."""
-    from ray._private.services import get_webui_url_from_internal_kv
-
-    address = get_webui_url_from_internal_kv()  # type: ignore[no-untyped-call]
-    return f"http://{address}" if address else None
 
 
 @contextmanager

@@ -12,31 +12,13 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from ray._private.node import Node
-from ray._private.parameter import RayParams
-from ray._private.utils import write_ray_address
-
+from freshline_cluster import ray_internals
 from freshline_cluster.launcher.files import DASHBOARD, SESSION, ray_temp, remove_scratch
 from freshline_cluster.launcher.lock import exclusive
 from freshline_cluster.launcher.ports import LOOPBACK
 from freshline_cluster.launcher.processes import MARK_VARIABLE, end_marked
 
 _OBJECT_STORE_BYTES = 512 * 2**20
-
-
-class _Node(Node):
-    """Ray's node, with the dashboard started apart: it needs another HOME, and Serve need not wait for it."""
-
-    def start_api_server(self, **_: Any) -> None:
-        """Ray calls this before it starts the raylet; `start_dashboard` does the work afterwards."""
-
-    def start_dashboard(self, home: Path) -> None:
-        # Unless this file exists, the dashboard asks three cloud metadata addresses where it is running.
-        home.mkdir()
-        (home / "ray_bootstrap_config.yaml").write_text("{}")
-        # The raylet is already running, so workers keep the user's real HOME.
-        os.environ.update(PYTHONUSERBASE=site.getuserbase(), HOME=str(home))
-        super().start_api_server(include_dashboard=True, raise_on_failure=True)
 
 
 def main() -> None:
@@ -54,36 +36,41 @@ def main() -> None:
     with exclusive(arguments.scratch), os.fdopen(os.dup(1), "w", buffering=1) as reports:
         os.dup2(2, 1)  # Whatever Ray prints belongs in the log.
         is_head = arguments.join is None
-        node = _Node(_parameters(arguments), is_head, shutdown_at_exit=False)
-        # Without this note, a submitted job joins whichever cluster it finds first among the machine's processes.
-        write_ray_address(node.address, node.temp_dir)
-        print(node.address, file=reports)
+        address, start_dashboard = ray_internals.start_node(is_head=is_head, **_parameters(arguments))
+        print(address, file=reports)
+        _move_home(arguments.scratch / "home")  # The raylet is already running, so workers keep the user's real HOME.
+        dashboard_url = start_dashboard()
         if is_head:
-            node.start_dashboard(arguments.scratch / "home")
-            (arguments.folder / DASHBOARD).write_text(f"http://{node.webui_url}")
-        print(f"http://{node.webui_url}", file=reports)
+            (arguments.folder / DASHBOARD).write_text(dashboard_url)
+        print(dashboard_url, file=reports)
         watcher.join()
 
 
-def _parameters(arguments: argparse.Namespace) -> RayParams:
+def _move_home(home: Path) -> None:
+    # Unless this file exists, the dashboard asks three cloud metadata addresses where it is running.
+    home.mkdir()
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    os.environ.update(PYTHONUSERBASE=site.getuserbase(), HOME=str(home))
+
+
+def _parameters(arguments: argparse.Namespace) -> dict[str, Any]:
     dashboard_agent, metrics_agent, metrics_export, runtime_env_agent = arguments.agent_ports
-    return RayParams(
-        gcs_address=arguments.join,
-        node_ip_address=LOOPBACK,
-        dashboard_host=LOOPBACK,
-        dashboard_port=None,  # 8265, or the next one that is free.
-        dashboard_agent_listen_port=dashboard_agent,
-        metrics_agent_port=metrics_agent,
-        metrics_export_port=metrics_export,
-        runtime_env_agent_port=runtime_env_agent,
-        num_cpus=arguments.cpus,
-        object_store_memory=_OBJECT_STORE_BYTES,
-        temp_dir=str(ray_temp(arguments.scratch)),
-        session_name=SESSION,
-        no_monitor=True,  # The autoscaler, which has no machines to add.
-        # It only echoes workers' logs to drivers.
-        include_log_monitor=False,  # type: ignore[arg-type]
-    )
+    return {
+        "gcs_address": arguments.join,
+        "node_ip_address": LOOPBACK,
+        "dashboard_host": LOOPBACK,
+        "dashboard_port": None,  # 8265, or the next one that is free.
+        "dashboard_agent_listen_port": dashboard_agent,
+        "metrics_agent_port": metrics_agent,
+        "metrics_export_port": metrics_export,
+        "runtime_env_agent_port": runtime_env_agent,
+        "num_cpus": arguments.cpus,
+        "object_store_memory": _OBJECT_STORE_BYTES,
+        "temp_dir": str(ray_temp(arguments.scratch)),
+        "session_name": SESSION,
+        "no_monitor": True,  # The autoscaler, which has no machines to add.
+        "include_log_monitor": False,  # It only echoes workers' logs to drivers.
+    }
 
 
 def _outlive_owner(folder: Path, scratch: Path) -> None:

@@ -13,6 +13,7 @@ from typing import NoReturn
 from urllib.parse import urlsplit
 
 from freshline.errors import Invalid, Unauthenticated, Unavailable
+from freshline_cluster import ray_internals
 from freshline_cluster.launcher.environment import driver_environment, forget_other_clusters, loopback_environment
 from freshline_cluster.launcher.node import running_node
 from freshline_cluster.launcher.ports import LOOPBACK
@@ -53,7 +54,7 @@ def attach(address: str, host: str, port: int, waiting: Waiting = lambda _: None
     _check_reachable(address)
     _import_ray(driver_environment() | dict(os.environ))
     with _sigterm_unwinds(), _driver(address) as dashboard:
-        port = _running_serve_port() or _start_serve(host, port, waiting)
+        port = ray_internals.serve_port() or _start_serve(host, port, waiting)
         token_path = os.environ.get("RAY_AUTH_TOKEN_PATH")
         yield Runtime(address, port, dashboard and f"http://{dashboard}", Path(token_path) if token_path else None)
 
@@ -95,16 +96,9 @@ def _start_serve(host: str, port: int, waiting: Waiting) -> int:
     with suppress(TimeoutError, RayActorError):
         # URLs name documents, and an erasure cannot reach into logs.
         serve.start(http_options={"host": host, "port": port}, logging_config={"enable_access_log": False})
-    if not _running_serve_port():
+    if not ray_internals.serve_port():
         raise Unavailable("Serve's controller did not start; see Ray's logs")
     return port
-
-
-def _running_serve_port() -> int | None:
-    from ray.serve.context import _get_global_client
-
-    client = _get_global_client(raise_if_no_controller_running=False)
-    return client.http_config.port if client else None
 
 
 def _check_reachable(address: str) -> None:

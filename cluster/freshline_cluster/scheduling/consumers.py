@@ -28,10 +28,8 @@ class LedgerConsumers:
 
     def __init__(self, ledger: Ledger, config: Callable[[], Config], retrieve: served.Retrieve) -> None:
         self._ledger, self._config, self._retrieve = ledger, config, retrieve
-        self._sampling, self._feeding = (
-            KeyedPool("sampling what is served", 8),
-            KeyedPool("finding outdated answers", 4),
-        )
+        self._sampling = KeyedPool("sampling what is served", 8)
+        self._feeding = KeyedPool("finding outdated answers", 4)
         self._delivering, self._http = KeyedPool("delivering webhooks", 64), httpx.Client()
         self._attempts = Attempts(ledger)
         self._sampled: dict[str, int] = {}
