@@ -1,4 +1,4 @@
-# From the repository's root:  docker build -f cluster/kuberay/Dockerfile -t freshline:0.1.0 .
+# From the repository's root:  docker build -f cluster/kuberay/Dockerfile -t freshline:0.2.0 .
 # One image serves every group: the CUDA build of torch that pip chooses runs on CPU nodes too.
 FROM python:3.11-slim-bookworm
 

@@ -32,7 +32,7 @@ spec:
         spec:
           containers:
             - name: ray-head
-              image: freshline:0.1.0
+              image: freshline:0.2.0
               envFrom:
                 - secretRef: {name: freshline}
               volumeMounts:
@@ -54,7 +54,7 @@ spec:
           spec:
             containers:
               - name: ray-worker
-                image: freshline:0.1.0
+                image: freshline:0.2.0
                 envFrom:
                   - secretRef: {name: freshline}
                 volumeMounts:
@@ -76,7 +76,7 @@ spec:
               - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
             containers:
               - name: ray-worker
-                image: freshline:0.1.0
+                image: freshline:0.2.0
                 envFrom:
                   - secretRef: {name: freshline}
                 volumeMounts:

@@ -42,7 +42,7 @@ spec:
         spec:
           containers:
             - name: ray-head
-              image: freshline:0.1.0
+              image: freshline:0.2.0
               envFrom:
                 - secretRef: {name: freshline}
               ports:
@@ -67,7 +67,7 @@ spec:
           spec:
             containers:
               - name: ray-worker
-                image: freshline:0.1.0
+                image: freshline:0.2.0
                 envFrom:
                   - secretRef: {name: freshline}
                 volumeMounts:
@@ -90,7 +90,7 @@ spec:
               - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
             containers:
               - name: ray-worker
-                image: freshline:0.1.0
+                image: freshline:0.2.0
                 envFrom:
                   - secretRef: {name: freshline}
                 volumeMounts:

@@ -5,7 +5,6 @@ without a revision are ordered by their tickets, whichever queue or owner they t
 writes with lower ones. Tickets are counted in the database, so no clock can reorder them.
 """
 
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -15,6 +14,7 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from freshline.errors import Overloaded
+from freshline_core.background import repeat
 from freshline_core.clock import SECOND_US
 from freshline_core.ledger.ledger import Ledger
 from freshline_core.ledger.schema.answer_tables import arrivals, tickets
@@ -53,7 +53,7 @@ class Arrivals:
         self.ledger = ledger
         self._steps = GroupCommit(self._commit, name="arrivals", capacity=_CAPACITY, group=_CAPACITY)
         self.under_way: set[Arrival] = set()
-        threading.Thread(target=self._pulse, name="arrivals' pulse", daemon=True).start()
+        repeat("keeping arrivals alive", self._pulse, delay_s=_PULSE_S)
 
     def arrive(self, tenant: str, source: str) -> "Arrival":
         """It does not wait."""
@@ -69,11 +69,10 @@ class Arrivals:
             results = {place: step(connection) for place, (_, step) in in_turn}
         return [results[place] for place in range(len(steps))]
 
-    def _pulse(self) -> None:
-        never = threading.Event()
-        while not never.wait(_PULSE_S):
-            for arrival in self.under_way.copy():
-                arrival.pulse()
+    def _pulse(self) -> float:
+        for arrival in self.under_way.copy():
+            arrival.pulse()
+        return _PULSE_S
 
 
 class Arrival:
