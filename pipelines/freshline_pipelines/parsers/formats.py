@@ -32,7 +32,7 @@ _TEXT = ("chardet",)
 _HTML = (*_TEXT, "selectolax")
 _MARKDOWN = (*_HTML, "markdown-it-py", "pyyaml", "docutils")
 _OFFICE = ("firecrawl-anydoc",)
-_MAIL = (*_MARKDOWN, *_OFFICE, "pypdfium2", "xlfmt")
+_MAIL = (*_MARKDOWN, *_OFFICE, "pypdfium2")
 _FORMATS = {
     suffix: format_
     for suffixes, format_ in {
@@ -44,16 +44,16 @@ _FORMATS = {
         "rst": Format("markup.restructured.rst", 4, (*_HTML, "docutils")),
         "html htm xhtml": Format("web.html", 1, _HTML),
         "epub": Format("web.epub", 1, _HTML),
-        "eml": Format("messages.mail", 1, _MAIL),
-        "msg": Format("messages.outlook", 1, (*_MAIL, "python-oxmsg")),
+        "eml": Format("messages.mail", 2, _MAIL),
+        "msg": Format("messages.outlook", 2, (*_MAIL, "python-oxmsg")),
         "pdf": Format("pdf", 1, ("pypdfium2", "pyspellchecker"), may_be_scanned=True),
         "png jpg jpeg tif tiff bmp webp": Format("scans.image", 1, ("pyspellchecker",), may_be_scanned=True),
-        "docx": Format("office.docx", 1, _OFFICE, may_be_scanned=True),
-        "pptx": Format("office.pptx", 1, _OFFICE, may_be_scanned=True),
+        "docx": Format("office.docx", 2, _OFFICE, may_be_scanned=True),
+        "pptx": Format("office.pptx", 2, _OFFICE, may_be_scanned=True),
         "odt": Format("office.odt", 1, _OFFICE, may_be_scanned=True),
         "rtf": Format("office.rtf", 1, _OFFICE, may_be_scanned=True),
-        "xlsx": Format("spreadsheets.xlsx", 1, ("xlfmt",)),
-        "xls": Format("spreadsheets.xls", 1, ("xlrd", "xlfmt")),
+        "xlsx": Format("spreadsheets.xlsx", 2, _OFFICE),
+        "xls": Format("spreadsheets.xls", 2, ("xlrd", *_OFFICE)),
         "ods": Format("spreadsheets.ods", 1, ()),
     }.items()
     for suffix in suffixes.split()

@@ -9,6 +9,7 @@ import pytest
 from openpyxl.styles import Font
 
 from freshline_pipelines.parsers import ParseError
+from freshline_pipelines.parsers.spreadsheets.number_formats import format_numbers, format_text
 from tests.pipelines.files import saved, workbook
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -31,6 +32,52 @@ def test_cells_read_as_displayed(text):
         book.active.append([value])
         book.active.cell(book.active.max_row, 1).number_format = code
     assert [line[2:-2] for line in text(saved(book), "a.xlsx").split("\n")[2:] if "---" not in line] == [*shown]
+
+
+ACCOUNTING = '_($* #,##0.00_);_($* (#,##0.00);_($* "-"??_);_(@_)'
+
+
+@pytest.mark.parametrize(
+    ("value", "code", "shown"),
+    [
+        (-1234.5, ACCOUNTING, "$(1,234.50)"),
+        (0, ACCOUNTING, "$-"),
+        (1234.5, "#,##0.00\\ [$€-407]", "1,234.50 €"),
+        (1200, "¥#,##0", "¥1,200"),
+        (1200, "#,##0 USD", "1,200 USD"),
+        (5, 'General" <kg>"', "5 <kg>"),
+        (2.675, "0.00", "2.68"),
+        (-0.001, "0.00", "0.00"),
+        (1.5, "# ??/??", "1 1/2"),
+        (12345.678, "0.00E+00", "1.23E+04"),
+        (5551234567, "[<=9999999]###-####;(###) ###-####", "(555) 123-4567"),
+        (46085, "dd.mm.yyyy", "04.03.2026"),
+        (46085, "[$-F800]dddd\\,\\ mmmm\\ d\\,\\ yyyy", "Wednesday, March 4, 2026"),
+        (46085, '[$-411]ggge"年"m"月"d"日"', "2026年3月4日"),
+        (46085.75, "m/d/yy h:mm AM/PM;@", "3/4/26 6:00 PM"),
+        (0.0123, "mm:ss.0", "17:42.7"),
+        (-1.5, "[h]:mm;-[h]:mm", "-36:00"),
+        (0, "yyyy-mm-dd", "1900-01-00"),
+        (0, "yyyy-mm-dd;;", ""),
+        (1e15, "yyyy-mm-dd", "1e+15"),
+    ],
+)
+def test_number_formats(value, code, shown):
+    assert format_numbers([value], code) == [shown]
+
+
+def test_formats_of_text_and_dates_that_count_from_1904():
+    assert [format_text("A7", code) for code in ('"No. "@', "0.00", ACCOUNTING, ";;;")] == ["No. A7", "A7", "A7", ""]
+    assert format_numbers([44623], "yyyy-mm-dd", date1904=True) == ["2026-03-04"]
+
+
+def test_each_of_many_numbers_stays_in_its_row(text):
+    book = openpyxl.Workbook()
+    for row in range(1, 4_500):
+        book.active.append([f"r{row}", row % 3 and row])
+        book.active.cell(row, 2).number_format = "#,##0;;"
+    rows = [line.strip("| ").split(" | ") for line in text(saved(book), "a.xlsx").split("\n") if "| r" in line]
+    assert rows == [[f"r{row}", f"{row:,}"] if row % 3 else [f"r{row}"] for row in range(1, 4_500)]
 
 
 def test_merged_hidden_and_struck_cells(text):

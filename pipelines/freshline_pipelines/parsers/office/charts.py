@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from freshline_pipelines.parsers.archives.package import Element, each
-from freshline_pipelines.parsers.spreadsheets.sheets import displayed
+from freshline_pipelines.parsers.spreadsheets.number_formats import format_numbers
 from freshline_pipelines.parsers.structure.document import Block, Paragraph, Table
 
 
@@ -51,6 +51,6 @@ def _points(source: Element | None) -> dict[int, str]:
     for point in each(source, "pt"):
         text = point.findtext("{*}v") or ""
         with suppress(ValueError):
-            text = displayed(float(text), code, False) if code else text
+            text = format_numbers([float(text)], code)[0] if code else text
         points[int(point.get("idx", 0))] = text
     return points

@@ -4,25 +4,25 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
-from xlfmt import format_value
-
+from freshline_pipelines.parsers.spreadsheets.number_formats import format_numbers, format_text
 from freshline_pipelines.parsers.structure import grid, hidden
 from freshline_pipelines.parsers.structure.document import Block, Document, Heading, Paragraph
+from freshline_pipelines.parsers.structure.looks import Look
 
 LOCAL_FORMATS = {14: "yyyy-mm-dd", 22: "yyyy-mm-dd hh:mm"} | dict.fromkeys(
     (*range(27, 32), 36, *range(50, 59)), "yyyy-mm-dd"
 )
 """The built-in dates that each reader's computer shows in its own way."""
 _COLOUR = re.compile(r"\[(?:black|blue|cyan|green|magenta|red|yellow|color ?\d+)\]", re.IGNORECASE)
+_BATCH = 2_000
 
 
 class Worksheet:
     """Rows and columns count from 0."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, date1904: bool = False) -> None:
+        self.name, self._date1904 = name, date1904
         self.cells: defaultdict[int, dict[int, str]] = defaultdict(dict)
         self.merged: list[grid.Span] = []
         self.hidden_rows: set[int] = set()
@@ -33,6 +33,27 @@ class Worksheet:
         """By row and column, what is left of a cell without the text that has the colour of its fill."""
         self.restyled: list[grid.Span] = []
         """Where a table's style or a rule may change those colours."""
+        self._numbers: defaultdict[str, list[tuple[int, int, float, Look]]] = defaultdict(list)
+
+    def add_number(self, y: int, x: int, value: float, code: str, look: Look) -> None:
+        """Numbers are formatted in batches, which is many times faster. Call `flush_numbers` after the last."""
+        self._numbers[code].append((y, x, value, look))
+        if len(self._numbers[code]) == _BATCH:
+            self._flush(code)
+
+    def flush_numbers(self) -> None:
+        for code in list(self._numbers):
+            self._flush(code)
+
+    def _flush(self, code: str) -> None:
+        """A format can show nothing at all, which is usual only for a zero."""
+        batch = self._numbers.pop(code)
+        texts = format_numbers([value for _, _, value, _ in batch], code, self._date1904)
+        for (y, x, value, look), text in zip(batch, texts, strict=True):
+            if text:
+                self.cells[y][x] = look(text)
+            else:
+                hidden.notice(value)
 
     def blocks(self) -> Iterator[Block]:
         """Only the rows and columns in use are laid out, with one empty row for each gap."""
@@ -83,22 +104,11 @@ def workbook(sheets: Iterable[Worksheet]) -> Document:
     return Document([block for name, blocks in filled for block in (Heading(1, name), *blocks)], title="")
 
 
-def in_cell(value: float | str, code: str, date1904: bool) -> str:
-    """A format can show nothing at all, which is usual only for a zero."""
-    return displayed(value, code, date1904) or hidden.leave_out(str(value or ""))
+def in_cell(text: str, code: str) -> str:
+    """A format can show nothing at all."""
+    return format_text(text, code) or hidden.leave_out(text)
 
 
 def takes_fonts_colour(code: str) -> bool:
     """Whether a number format leaves the colour alone."""
     return not _COLOUR.search(code)
-
-
-@lru_cache(4_096, typed=True)
-def displayed(value: float | str, code: str, date1904: bool) -> str:
-    """Without a format a number keeps its 15 digits, since how many fit depends on the column's width."""
-    if code.lower() not in ("general", "@", ""):
-        try:
-            return str(format_value(value, code, date1904)).strip()
-        except (ValueError, ArithmeticError):  # Excel fills such a cell with #.
-            pass
-    return value.strip() if isinstance(value, str) else f"{value:.15g}"

@@ -66,17 +66,23 @@ def _records(payload: bytes) -> Iterator[int]:
 
 
 def _sheet(source: Any, looks: list[Look], is_restyled: bool) -> Worksheet:
-    sheet = Worksheet(source.name)
+    sheet = Worksheet(source.name, bool(source.book.datemode))
     sheet.merged = [Span(range(top, bottom), range(left, right)) for top, bottom, left, right in source.merged_cells]
     sheet.hidden_rows = {y for y, row in source.rowinfo_map.items() if row.hidden and not row.outline_level}
     sheet.hidden_columns = {x for x, column in source.colinfo_map.items() if column.hidden and not column.outline_level}
     for y in range(source.nrows):
         for x, cell in enumerate(source.row(y)):
-            if cell.value != "":
+            if cell.ctype in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
+                style = source.book.xf_list[cell.xf_index]
+                sheet.add_number(y, x, cell.value, _code(style, source.book), looks[style.font_index])
+                if not is_restyled and _blends_in(cell, style.font_index, source.book):
+                    sheet.blended[y, x] = ""
+            elif cell.value != "":
                 runs = _runs(cell, source.rich_text_runlist_map.get((y, x)), source.book)
                 unseen = {font for _, font in runs if not is_restyled and _blends_in(cell, font, source.book)}
                 if text := "".join((hidden.leave_out if font in unseen else looks[font])(part) for part, font in runs):
                     sheet.cells[y][x] = text
+    sheet.flush_numbers()
     return sheet
 
 
@@ -100,7 +106,7 @@ def _runs(cell: Any, starts: list[tuple[int, int]] | None, book: Any) -> list[tu
     elif cell.ctype == xlrd.XL_CELL_ERROR:
         text = xlrd.error_text_from_code.get(cell.value, "#N/A")
     else:
-        text = in_cell(cell.value, _code(style, book), bool(book.datemode))
+        text = in_cell(cell.value, _code(style, book))
     return [(text, style.font_index)]
 
 

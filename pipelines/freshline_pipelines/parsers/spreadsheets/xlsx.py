@@ -12,6 +12,7 @@ from xlrd.formatting import std_format_strings
 from freshline_pipelines.parsers.archives.leftovers import look_for_leftovers
 from freshline_pipelines.parsers.archives.package import Element, Package, attribute, each, is_on, local, related_id
 from freshline_pipelines.parsers.archives.themes import Palette
+from freshline_pipelines.parsers.spreadsheets.number_formats import format_numbers
 from freshline_pipelines.parsers.spreadsheets.sheets import (
     LOCAL_FORMATS,
     Worksheet,
@@ -65,8 +66,9 @@ class _Book:
             if entry.get("state", "visible") != "visible":
                 hidden.notice()
             elif part := parts.get(related_id(entry)):
-                sheet = Worksheet(entry.get("name", ""))
+                sheet = Worksheet(entry.get("name", ""), self._date1904)
                 self._fill(sheet, part)
+                sheet.flush_numbers()
                 sheet.restyled += self._styled_areas(part) if sheet.blended else ()
                 self._add_drawings(sheet, part)
                 yield sheet
@@ -83,7 +85,7 @@ class _Book:
             match local(element):
                 case "row":
                     y = int(element.get("r", y + 2)) - 1
-                    sheet.cells[y] = dict(self._row(element, sheet, y))
+                    self._add_row(element, sheet, y)
                     if is_hidden:
                         sheet.hidden_rows.add(y)
                     element.clear()
@@ -114,7 +116,7 @@ class _Book:
                 yield Span(rows[: int(table.get("headerRowCount", 1))] if is_light else rows, columns)
                 yield Span(rows[len(rows) - int(table.get("totalsRowCount", 0)) :], columns)
 
-    def _row(self, row: Element, sheet: Worksheet, y: int) -> Iterator[tuple[int, str]]:
+    def _add_row(self, row: Element, sheet: Worksheet, y: int) -> None:
         x = -1
         for cell in row:
             x = _column(place.rstrip("0123456789")) if (place := cell.get("r")) else x + 1
@@ -126,11 +128,13 @@ class _Book:
                 seen = [text for text, ink in value if not blends(ink or style.ink, style.ground)]
                 if len(seen) < len(value):
                     sheet.blended[y, x] = style.look("".join(seen).strip())
-                value = in_cell("".join(text for text, _ in value), style.format, False)
+                value = in_cell("".join(text for text, _ in value), style.format)
             elif style.is_unseen:
                 sheet.blended[y, x] = ""
-            if value:
-                yield x, style.look(value)
+            if isinstance(value, float):
+                sheet.add_number(y, x, value, style.format, style.look)
+            elif value:
+                sheet.cells[y][x] = style.look(value)
 
     def _rich_text(self, item: Element) -> str | _Runs:
         """Without the phonetic guide that Japanese text carries."""
@@ -144,24 +148,24 @@ class _Book:
                 runs.append((_look(font)(_unescaped(part.findtext("{*}t"))), ink))
         return runs if any(ink is not None for _, ink in runs) else "".join(text for text, _ in runs)
 
-    def _value(self, cell: Element, code: str) -> str | _Runs:
+    def _value(self, cell: Element, code: str) -> float | str | _Runs:
         last, kind = cell[-1], cell.get("t", "n")
         value = last.text if str(last.tag).endswith("}v") else cell.findtext("{*}v")
         if kind == "inlineStr" or (kind == "s" and value):
             text = self._rich_text(last) if kind == "inlineStr" else self._strings[int(value or 0)]
-            return in_cell(text, code, False) if isinstance(text, str) else text
+            return in_cell(text, code) if isinstance(text, str) else text
         if not value:  # A program that wrote the formula may have left it to the spreadsheet to work out.
             return f"={formula}" if kind == "n" and (formula := cell.findtext("{*}f")) else ""
         match kind:
             case "n":
-                return in_cell(float(value), code, self._date1904)
+                return float(value)
             case "b":
                 return "TRUE" if value in _TRUE else "FALSE"
             case "d" if "-" in value and code != "General":
                 days = (
                     datetime.fromisoformat(value).replace(tzinfo=None) - datetime.fromisoformat("1899-12-30")
                 ) / timedelta(1)
-                return in_cell(days, code, False)
+                return format_numbers([days], code)[0] or hidden.leave_out(value)
         return value.strip()
 
     def _add_drawings(self, sheet: Worksheet, part: str) -> None:
