@@ -155,3 +155,10 @@ def test_a_file_has_the_limit_of_pushed_text(text):
     assert len(text("x" * MAX_TEXT_CHARS, "a.txt")) == MAX_TEXT_CHARS
     with pytest.raises(ParseError, match="more than 10,000,000 characters"):
         text("x" * (MAX_TEXT_CHARS + 1), "a.txt")
+
+
+def test_an_attached_picture_is_only_named(text):
+    message = EmailMessage()
+    message.set_content("See the logo")
+    message.add_attachment(b"\0", "image", "png", filename="logo.png")
+    assert text(bytes(message), "a.eml").endswith("See the logo\n\nAttachments: logo.png")

@@ -43,7 +43,7 @@ def _attachment(name: str, payload: bytes) -> list[Block]:
     if not payload or not supported(name):
         hidden.notice(payload and not name.lower().endswith(_ALL_IT_SEEMS))
         return []
-    if (format_ := format_of(name)).module == "image":
+    if (format_ := format_of(name)).module == "scans.image":
         return []
     scanner = ScannedPages("off")
     try:
