@@ -15,8 +15,8 @@ from freshline_pipelines.connectors.common.files.source import (
     FileSettings,
     Rules,
     assign_ids,
-    moves,
     refuse_if_large,
+    renames,
     version_of,
 )
 from freshline_pipelines.connectors.common.programs.repository import Blob, Change, Repository
@@ -53,7 +53,9 @@ class Git(FileConnector[GitSettings]):
         since = (cursor or self.reached).get("commit")
         recent = [*self._repository.changes(head, since)] if since and self._repository.follows(head, since) else []
         versions = self._versions(blobs, known, recent, head)
-        ids = assign_ids(blobs, known, _renames(recent, known) if recent and cursor else _same_content(blobs, known))
+        # Once history has been rewritten, only the same content shows a rename.
+        moved = _logged_renames(recent, known) if recent and cursor else renames(known, versions, _blob_of)
+        ids = assign_ids(blobs, known, moved)
         items = [rules.item(ids[path], path, versions[path], blob.size) for path, blob in blobs.items()]
         if since and recent:
             # A branch that has merged the ref, and then taken its place, brings commits that lack what was seen.
@@ -109,6 +111,10 @@ class Git(FileConnector[GitSettings]):
         return versions
 
 
+def _blob_of(version: str) -> str:
+    return version.partition(" ")[0]
+
+
 def _last_changes(changes: Iterable[Change], blobs: Mapping[str, Blob]) -> dict[str, str]:
     return {path: f"{blobs[path].sha} {commit} {time}" for commit, time, path, *_ in changes if path in blobs}
 
@@ -138,7 +144,7 @@ def _removals(changes: Iterable[Change], blobs: Mapping[str, Blob]) -> dict[str,
     return {path: datetime.fromisoformat(time) for path, time in times.items()}
 
 
-def _renames(changes: Iterable[Change], known: Mapping[str, Known]) -> dict[str, str]:
+def _logged_renames(changes: Iterable[Change], known: Mapping[str, Known]) -> dict[str, str]:
     """Commit by commit, so that a file renamed in one and rewritten in the next is still followed."""
     id_at = {document.locator: document.id for document in known.values()}
     moved: dict[str, str] = {}
@@ -147,13 +153,6 @@ def _renames(changes: Iterable[Change], known: Mapping[str, Known]) -> dict[str,
             moved.pop(change.renamed_from, None)
             moved[change.path] = id_at[change.path] = id_at.pop(change.renamed_from)
     return moved
-
-
-def _same_content(blobs: Mapping[str, Blob], known: Mapping[str, Known]) -> dict[str, str]:
-    """All that shows a rename once history has been rewritten."""
-    held = {document.locator for document in known.values()}
-    departed = [(each, each.fingerprint.partition(" ")[0]) for each in known.values() if each.locator not in blobs]
-    return moves(departed, {path: blob.sha for path, blob in blobs.items() if path not in held})
 
 
 CONNECTOR = Git

@@ -16,8 +16,8 @@ from freshline_pipelines.connectors.common.files.source import (
     Rules,
     assign_ids,
     hidden,
-    moves,
     refuse_if_large,
+    renames,
     version_of,
 )
 from freshline_pipelines.connectors.common.programs.remote import File, Remote
@@ -68,7 +68,7 @@ class Rclone(FileConnector[RcloneSettings]):
         versions = {path: _version(file, started_s) for path, file in files.items()}
         unlisted = tuple(each for path in failed if not (hidden(each := f"{path}/") or rules.excludes(each)))
         reached = {id_: each for id_, each in known.items() if not each.locator.startswith(unlisted)}
-        ids = assign_ids(files, known, _moves(versions, reached))
+        ids = assign_ids(files, known, renames(reached, versions, _identity))
         items = [rules.item(ids[path], path, versions[path], max(file["Size"], 0)) for path, file in files.items()]
         listing = rules.listing(items, reached)
         if unlisted:
@@ -140,15 +140,9 @@ def _version(file: File, listed_s: float) -> str:
     return f"{version} {listed_s}" if abs(listed_s - modified_s) < _COARSEST_TIME_S else version
 
 
-def _moves(versions: Mapping[str, str], known: Mapping[str, Known]) -> dict[str, str]:
-    """Without an identity, a file that has the size and time of one that is gone is that one."""
-
-    def identity(version: str) -> str:
-        return " ".join(version.split()[: 3 if version.startswith(_NO_ID) else 1])
-
-    held = {document.locator for document in known.values()}
-    departed = [(each, identity(version_of(each))) for each in known.values() if each.locator not in versions]
-    return moves(departed, {path: identity(version) for path, version in versions.items() if path not in held})
+def _identity(version: str) -> str:
+    """Without the drive's own, a file that has the size and time of one that is gone is that one."""
+    return " ".join(version.split()[: 3 if version.startswith(_NO_ID) else 1])
 
 
 CONNECTOR = Rclone

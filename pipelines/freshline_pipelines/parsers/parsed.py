@@ -42,11 +42,6 @@ class NeedsOcr(Exception):
     """The file has nothing but scanned pages, and the caller asked not to wait for OCR."""
 
 
-def check_size(size_bytes: int, limit_bytes: int = MAX_FILE_BYTES) -> None:
-    if size_bytes > limit_bytes:
-        raise ParseError(f"too large: the limit is {limit_bytes // 2**20} MiB")
-
-
 def tidy(text: str) -> str:
     return _LINE_ENDS.sub("\n", _CONTROLS.sub("", text)).replace("\xa0", " ").rstrip().lstrip("\n")
 

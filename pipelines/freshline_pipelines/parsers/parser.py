@@ -1,6 +1,6 @@
 from freshline_pipelines.parsers.formats import format_of
 from freshline_pipelines.parsers.isolation.sandbox import MEMORY_BYTES, TIMEOUT_S, Sandbox, call_in_place
-from freshline_pipelines.parsers.parsed import NeedsOcr, Parsed, check_size
+from freshline_pipelines.parsers.parsed import MAX_FILE_BYTES, NeedsOcr, Parsed, ParseError
 from freshline_pipelines.parsers.scans import tesseract
 
 _IN_PLACE_BYTES = 128 * 2**10
@@ -17,7 +17,8 @@ class Parser:
         from freshline.api.common import MAX_TEXT_CHARS
 
         format_ = format_of(filename)
-        check_size(len(payload))
+        if len(payload) > MAX_FILE_BYTES:
+            raise ParseError(f"too large: the limit is {MAX_FILE_BYTES // 2**20} MiB")
         if not (self._ocr and format_.may_be_scanned):
             ocr = "off"
         else:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from itertools import count
 from posixpath import basename
@@ -183,6 +183,13 @@ def moves(departed: Iterable[tuple[Known, str]], arrived: Mapping[str, str]) -> 
         taken = set(ids.values())
         left = [pair for pair in left if pair[0].id not in taken]
     return ids
+
+
+def renames(known: Mapping[str, Known], now: Mapping[str, str], identity: Callable[[str], str]) -> dict[str, str]:
+    """Pairs the paths that went with those that came, by the `identity` of their versions. `now` has each version."""
+    held = {document.locator for document in known.values()}
+    departed = [(each, identity(version_of(each))) for each in known.values() if each.locator not in now]
+    return moves(departed, {path: identity(version) for path, version in now.items() if path not in held})
 
 
 def assign_ids(paths: Iterable[str], known: Mapping[str, Known], moved: Mapping[str, str]) -> dict[str, str]:
