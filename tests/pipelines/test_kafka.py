@@ -102,7 +102,7 @@ def test_reading_again_after_a_crash_brings_back_no_earlier_state(topic, follow,
     source = follow(**ROWS)
     source.settled()
     edit_cursor(source, lambda places: places["0"].update(offset=0, revision=0))
-    monkeypatch.setattr("freshline_pipelines.connectors.common.topics.log._MESSAGES_AT_ONCE", 0)
+    monkeypatch.setattr("freshline_pipelines.connectors.common.kafka.log._MESSAGES_AT_ONCE", 0)
     for _ in range(10):
         source.watcher.follower.step()
         assert source.texts("guest") == {}

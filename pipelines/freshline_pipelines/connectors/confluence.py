@@ -13,14 +13,14 @@ from pydantic import Field
 
 from freshline_core.config import Config
 from freshline_core.ledger.sources.policies import AccessFrom
+from freshline_pipelines.connectors.common.confluence.api import Api, Json, WikiSettings
+from freshline_pipelines.connectors.common.confluence.people import People
+from freshline_pipelines.connectors.common.confluence.permissions import Permissions
+from freshline_pipelines.connectors.common.confluence.storage_format import to_html
 from freshline_pipelines.connectors.common.counting import counted
 from freshline_pipelines.connectors.common.files.source import refuse_if_large
 from freshline_pipelines.connectors.common.settings import Metadata, OneOrMore, digest
 from freshline_pipelines.connectors.common.web.client import Session, Url
-from freshline_pipelines.connectors.common.wiki.api import Api, Json, WikiSettings
-from freshline_pipelines.connectors.common.wiki.people import People
-from freshline_pipelines.connectors.common.wiki.readers import Readers
-from freshline_pipelines.connectors.common.wiki.storage_format import to_html
 from freshline_pipelines.connectors.contract import (
     Allow,
     Connector,
@@ -80,7 +80,7 @@ class Confluence(Connector[ConfluenceSettings]):
 
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
         api, listing = Api(self.settings, self.step), Listing(hides=True)
-        readers, pages, failed = Readers(api, self.settings), dict[str, _Content](), dict[str, str]()
+        permissions, pages, failed = Permissions(api, self.settings), dict[str, _Content](), dict[str, str]()
         with closing(api.session), _as_described():
             spaces = self._spaces(api)
             for key in self.settings.spaces:
@@ -88,7 +88,7 @@ class Confluence(Connector[ConfluenceSettings]):
                     failed[key] = f"there is no space {key} that the token may see"
                     continue
                 with unless_busy() as failures:
-                    pages |= {page.id: page for page in counted(self._pages(api, readers, key, spaces[key]))}
+                    pages |= {page.id: page for page in counted(self._pages(api, permissions, key, spaces[key]))}
                 if failures:
                     failed[key] = f"cannot list the space {key}: {failures[0]}"
             if failed.keys() == {*self.settings.spaces} and spaces:
@@ -96,8 +96,8 @@ class Confluence(Connector[ConfluenceSettings]):
             items = dict(pages)
             with unless_busy() as failures:
                 items |= {item.id: item for item in counted(self._attachments(api, pages, listing))}
-        listing.items, listing.age_s, listing.warnings = [*items.values()], api.session.age_s, readers.warnings
-        listing.incomplete = next(iter(failed.values()), None) or readers.problem or next(map(str, failures), None)
+        listing.items, listing.age_s, listing.warnings = [*items.values()], api.session.age_s, permissions.warnings
+        listing.incomplete = next(iter(failed.values()), None) or permissions.problem or next(map(str, failures), None)
         if listing.incomplete and spaces:
             absent = (each for id_, each in known.items() if id_ not in items)
             listing.unreached = {each.id for each in absent if _is_within(each, failed, pages if failures else ())}
@@ -145,12 +145,12 @@ class Confluence(Connector[ConfluenceSettings]):
 
     def _with_access(self, api: Api, spaces: Mapping[str, str], pages: Sequence[tuple[str, Json]]) -> Listing | None:
         """Each page comes after its space's key. `None` if some of their access cannot be read."""
-        readers = Readers(api, self.settings)
+        permissions = Permissions(api, self.settings)
         keys = () if self._has_default else {key for key, _ in pages}
-        viewers = {key: readers.of_space(key, spaces[key]) for key in keys}
-        readers.place(page for _, page in pages)
-        items: list[Item] = [self._item(it, key, readers.of_page(it["id"], viewers.get(key))) for key, it in pages]
-        return None if readers.problem else Listing(items, age_s=api.session.age_s)
+        viewers = {key: permissions.of_space(key, spaces[key]) for key in keys}
+        permissions.place(page for _, page in pages)
+        items: list[Item] = [self._item(it, key, permissions.of_page(it["id"], viewers.get(key))) for key, it in pages]
+        return None if permissions.problem else Listing(items, age_s=api.session.age_s)
 
     def fetch(self, item: Item) -> Record:
         assert isinstance(item, _Content)
@@ -158,11 +158,11 @@ class Confluence(Connector[ConfluenceSettings]):
         with _as_described():
             return replace(item.bodiless, payload=self._page(item) if item.id == item.page else self._download(item))
 
-    def _pages(self, api: Api, readers: Readers, key: str, id_: str) -> Iterator[_Content]:
+    def _pages(self, api: Api, permissions: Permissions, key: str, id_: str) -> Iterator[_Content]:
         found = [*api.all(f"/api/v2/spaces/{id_}/pages", status="current", sort="id", limit=250)]
-        readers.learn(key, found)
-        viewers = None if self._has_default else readers.of_space(key, id_)
-        return (self._item(page, key, readers.of_page(page["id"], viewers)) for page in found)
+        permissions.learn(key, found)
+        viewers = None if self._has_default else permissions.of_space(key, id_)
+        return (self._item(page, key, permissions.of_page(page["id"], viewers)) for page in found)
 
     def _attachments(self, api: Api, pages: Mapping[str, _Content], listing: Listing) -> Iterator[_Content]:
         """From the whole site's list, which takes far fewer requests than one for each page."""

@@ -19,7 +19,7 @@ from freshline_pipelines.connectors.common.files.source import (
     renames,
     version_of,
 )
-from freshline_pipelines.connectors.common.programs.repository import Blob, Change, Repository
+from freshline_pipelines.connectors.common.programs.git import Blob, Change, Repository
 from freshline_pipelines.connectors.common.settings import Text, Variable, digest, secret
 from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, Vanished
 

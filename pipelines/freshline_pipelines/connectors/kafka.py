@@ -12,9 +12,9 @@ from freshline_core.clock import Duration
 from freshline_core.ledger.sources.policies import AccessFrom
 from freshline_core.shards.changes import Change
 from freshline_core.shards.events import read_event
+from freshline_pipelines.connectors.common.kafka.debezium import EnvelopeReader
 from freshline_pipelines.connectors.common.rows.mapping import Column, RowConnector, RowSettings
 from freshline_pipelines.connectors.common.settings import OneOrMore, Text, Variable, secret
-from freshline_pipelines.connectors.common.topics.debezium import Envelopes
 from freshline_pipelines.connectors.contract import CANARY, Known, Listing, Log, SourceError, Subscriber
 
 
@@ -60,14 +60,14 @@ class Kafka(RowConnector[KafkaSettings]):
         raise SourceError("a topic has no listing")
 
     def follow(self, cursor: Mapping[str, Any], follower: Subscriber) -> Log:
-        from freshline_pipelines.connectors.common.topics.log import TopicLog
+        from freshline_pipelines.connectors.common.kafka.log import TopicLog
 
         settings = self.settings
-        decode = self._events if settings.format == "events" else Envelopes(settings).changes
+        decode = self._events if settings.format == "events" else EnvelopeReader(settings).changes
         return TopicLog(self._options, settings.topic, settings.tombstone_retention, decode, cursor, follower)
 
     def forced(self, cursor: Mapping[str, Any]) -> dict[str, Any]:
-        from freshline_pipelines.connectors.common.topics.log import forced
+        from freshline_pipelines.connectors.common.kafka.log import forced
 
         return forced(cursor)
 
@@ -76,7 +76,7 @@ class Kafka(RowConnector[KafkaSettings]):
         return CANARY if self.settings.canary else None
 
     def write_canary(self, text: str | None) -> None:
-        from freshline_pipelines.connectors.common.topics.log import produce
+        from freshline_pipelines.connectors.common.kafka.log import produce
 
         event = {"id": CANARY, **({"op": "upsert", "text": text, "allow": []} if text else {"op": "delete"})}
         produce(self._options, self.settings.topic, CANARY, orjson.dumps(event))

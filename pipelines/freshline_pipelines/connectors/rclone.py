@@ -20,7 +20,7 @@ from freshline_pipelines.connectors.common.files.source import (
     renames,
     version_of,
 )
-from freshline_pipelines.connectors.common.programs.remote import File, Remote
+from freshline_pipelines.connectors.common.programs.rclone import File, Remote
 from freshline_pipelines.connectors.common.settings import Text, digest
 from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, Vanished, unless_busy
 from freshline_pipelines.parsers import MAX_FILE_BYTES

@@ -17,7 +17,7 @@ from freshline_pipelines.connectors.common.files.source import FileConnector, Pa
 from freshline_pipelines.connectors.common.web import visits
 from freshline_pipelines.connectors.common.web.client import Reply, Session, Url, WebSettings
 from freshline_pipelines.connectors.common.web.crawl import Crawl, CrawlDelay
-from freshline_pipelines.connectors.common.web.visits import Barred, Gone, Visit
+from freshline_pipelines.connectors.common.web.visits import AccessDenied, Gone, Visit
 from freshline_pipelines.connectors.contract import Item, Known, Listing, Record, Vanished, unless_busy
 
 _REVISION = 2
@@ -55,7 +55,7 @@ class Site(FileConnector[SiteSettings]):
         failures, unread, gone = [], set[str](), set[str]()
         for url, error in walk.missed.items():
             was_there = {each for each in walk.way_of(url) if each in known}
-            if isinstance(error, Gone) or (isinstance(error, Barred) and not was_there):
+            if isinstance(error, Gone) or (isinstance(error, AccessDenied) and not was_there):
                 rules.skip(url.partition("?")[0], str(error))
                 gone.add(url)
             else:

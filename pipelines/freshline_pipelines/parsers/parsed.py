@@ -25,7 +25,7 @@ class Parsed(NamedTuple):
     """The unread pages have not been tried."""
 
 
-class Print(Enum):
+class PrintAmount(Enum):
     """How much print a picture seems to show."""
 
     NONE = auto()

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from freshline_pipelines.parsers.archives.leftovers import look_for_leftovers
+from freshline_pipelines.parsers.archives.hidden_parts import look_for_hidden_parts
 from freshline_pipelines.parsers.archives.package import Element, Package, attribute, each, local, replace_by_text
 from freshline_pipelines.parsers.parsed import ParseError
 from freshline_pipelines.parsers.structure import hidden
 from freshline_pipelines.parsers.structure.colours import WHITE, Colour, blends, from_hex
 from freshline_pipelines.parsers.structure.document import box
-from freshline_pipelines.parsers.structure.looks import PLAIN, SCRIPTS, Look, shifted
+from freshline_pipelines.parsers.structure.text_style import PLAIN, SCRIPTS, TextStyle, shifted
 
 _UNSEEN = ("annotation", "ruby-text", "tracked-changes", "hidden-paragraph")
 _SEPARATE = ("note", "frame", "custom-shape")
@@ -27,7 +27,7 @@ def open_package(payload: bytes) -> Package:
     package = Package(payload)
     if "META-INF/manifest.xml" in package and b"encryption-data" in package.archive.read("META-INF/manifest.xml"):
         raise ParseError("encrypted: the file needs a password")
-    look_for_leftovers(package)
+    look_for_hidden_parts(package)
     return package
 
 
@@ -39,9 +39,9 @@ class Styles:
         roots = [part, *([package.xml("styles.xml")] if common else [])]
         self._is_on_paper = not any(_may_colour_paper(element) for root in roots for element in each(root, *_PAPER))
         self._colours: dict[tuple[str, Colours], Colours] = {}
-        self._looks: dict[tuple[str, Look], Look] = {}
+        self._looks: dict[tuple[str, TextStyle], TextStyle] = {}
 
-    def look(self, name: str, beneath: Look = PLAIN) -> Look:
+    def look(self, name: str, beneath: TextStyle = PLAIN) -> TextStyle:
         if (name, beneath) not in self._looks:
             self._looks[name, beneath] = beneath  # Ends a circle of parents.
             if (style := self.by_name.get(name)) is not None:
@@ -88,7 +88,7 @@ def _may_colour_paper(element: Element) -> bool:
     return local(element) == "conditional-format" or bool(attribute(element, "href"))
 
 
-def _with_properties(look: Look, properties: Element | None) -> Look:
+def _with_properties(look: TextStyle, properties: Element | None) -> TextStyle:
     if position := attribute(properties, "text-position").partition(" ")[0]:
         look = look._replace(script=SCRIPTS.get(position) or shifted(float(position.rstrip("%"))))
     if line := attribute(properties, "text-line-through-style"):
@@ -120,7 +120,7 @@ def _drop(unseen: Element) -> None:
     replace_by_text(unseen)
 
 
-def _apply(element: Element, look: Look, colours: Colours | None, styles: Styles) -> None:
+def _apply(element: Element, look: TextStyle, colours: Colours | None, styles: Styles) -> None:
     if element.attrib:
         name = attribute(element, "style-name")
         look, colours = styles.look(name, look), colours and styles.colours(name, colours)

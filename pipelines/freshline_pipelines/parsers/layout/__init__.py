@@ -5,25 +5,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from freshline_pipelines.parsers.layout import aligned, columns, margins, ruled
+from freshline_pipelines.parsers.layout import aligned_tables, columns, margins, ruled_tables
 from freshline_pipelines.parsers.layout.lines import RIGHT_TO_LEFT, lines_of
-from freshline_pipelines.parsers.layout.prose import HEADING_SCALE, Prose, body_size
-from freshline_pipelines.parsers.layout.sheet import Line, Sheet
-from freshline_pipelines.parsers.layout.wrapping import Joiner
+from freshline_pipelines.parsers.layout.printed_page import Line, PrintedPage
+from freshline_pipelines.parsers.layout.prose import HEADING_SCALE, ProseBuilder, body_size
+from freshline_pipelines.parsers.layout.wrapping import LineJoiner
 from freshline_pipelines.parsers.structure.document import Block, Paragraph, Table
 
 
-def read_sheets(sheets: Iterable[Sheet]) -> list[list[Block]]:
+def read_pages(printed_pages: Iterable[PrintedPage]) -> list[list[Block]]:
     """Each page's blocks. Only its lines are kept once a page has been seen."""
     pages, heights, asides = [], [], []
-    for sheet in sheets:
-        pages.append(_lines(sheet))
-        heights.append(sheet.height)
-        asides.append(sheet.asides)
+    for printed in printed_pages:
+        pages.append(_lines(printed))
+        heights.append(printed.height)
+        asides.append(printed.asides)
     every_line = [line for lines in pages for line in lines]
-    joiner = Joiner(line.text for line in every_line)
+    joiner = LineJoiner(line.text for line in every_line)
     pages = margins.without_margins(pages, heights, HEADING_SCALE * body_size(every_line))
-    prose = Prose(pages, joiner)
+    prose = ProseBuilder(pages, joiner)
     blocks = [list(prose.blocks(columns.in_order(lines, joiner))) for lines in pages]
     for before, after in pairwise(blocks):
         _carry_header(before, after)
@@ -34,11 +34,11 @@ def read_sheets(sheets: Iterable[Sheet]) -> list[list[Block]]:
     ]
 
 
-def _lines(sheet: Sheet) -> list[Line]:
+def _lines(printed: PrintedPage) -> list[Line]:
     """A page that is read from the right is mirrored, so that its columns come in their order too."""
-    text = " ".join(word.text for word in sheet.words)
+    text = " ".join(word.text for word in printed.words)
     is_mirrored = not text.isascii() and 2 * len(RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
-    tables, words = ruled.take_tables(sheet.words, sheet.rules, Joiner([text]), is_mirrored)
+    tables, words = ruled_tables.take_tables(printed.words, printed.rules, LineJoiner([text]), is_mirrored)
     lines = [*lines_of(words), *tables]
     return [replace(line, left=-line.right, right=-line.left) for line in lines] if is_mirrored else lines
 
@@ -50,5 +50,5 @@ def _carry_header(before: Sequence[Block], after: list[Block]) -> None:
             pairs = zip(header, first, strict=True)
             if not any(first):
                 after[0] = Table(header, rows)
-            elif any(aligned.is_figure(cell) and not aligned.is_figure(name) for name, cell in pairs):
+            elif any(aligned_tables.is_figure(cell) and not aligned_tables.is_figure(name) for name, cell in pairs):
                 after[0] = Table(header, [first, *rows])

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from statistics import mean
 
-from freshline_pipelines.parsers.layout import aligned, wrapping
-from freshline_pipelines.parsers.layout.aligned import Interval, Row, union
+from freshline_pipelines.parsers.layout import aligned_tables, wrapping
+from freshline_pipelines.parsers.layout.aligned_tables import Interval, Row, union
 from freshline_pipelines.parsers.layout.lines import BULLET, GUTTER, joined, rows_of
-from freshline_pipelines.parsers.layout.sheet import Line
+from freshline_pipelines.parsers.layout.printed_page import Line
 
 _MAX_GAP = 5
 """In ems. More white than this across the whole page ends columns and tables."""
 
 
-def in_order(lines: Iterable[Line], joiner: wrapping.Joiner) -> list[Line]:
+def in_order(lines: Iterable[Line], joiner: wrapping.LineJoiner) -> list[Line]:
     rows = rows_of(lines)
     done: list[Line] = []
     start = plain_since = 0
@@ -27,7 +27,7 @@ def in_order(lines: Iterable[Line], joiner: wrapping.Joiner) -> list[Line]:
             done += in_order((line for line in band if line.right <= gutter[0]), joiner)
             done += in_order((line for line in band if line.right > gutter[0]), joiner)
             start = plain_since = end
-        elif table := aligned.leading_table(rows[start:end], joiner):
+        elif table := aligned_tables.leading_table(rows[start:end], joiner):
             done.append(table[0])
             start = plain_since = start + table[1]
         elif any(line.blocks for line in rows[start]):

@@ -10,7 +10,7 @@ from operator import attrgetter
 from statistics import median_high, median_low
 from typing import TypeVar
 
-from freshline_pipelines.parsers.layout.sheet import Line, Word
+from freshline_pipelines.parsers.layout.printed_page import Line, Word
 from freshline_pipelines.parsers.structure.document import LOWERED, RAISED, STRUCK
 
 # All in ems.

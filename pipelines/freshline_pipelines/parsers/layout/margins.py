@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from freshline_pipelines.parsers.layout.lines import joined, rows_of
-from freshline_pipelines.parsers.layout.sheet import Line
+from freshline_pipelines.parsers.layout.printed_page import Line
 from freshline_pipelines.parsers.layout.wrapping import ends_sentence, starts_midway
 
 _MARGIN, _NUMBER_MARGIN = 0.15, 0.2

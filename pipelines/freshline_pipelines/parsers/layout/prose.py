@@ -7,7 +7,7 @@ from statistics import median_low
 
 from freshline_pipelines.parsers.layout import wrapping
 from freshline_pipelines.parsers.layout.lines import BULLET, CHECK_BOX
-from freshline_pipelines.parsers.layout.sheet import Line
+from freshline_pipelines.parsers.layout.printed_page import Line
 from freshline_pipelines.parsers.structure.document import Block, Heading, Item, Paragraph
 
 HEADING_SCALE = 1.15
@@ -24,8 +24,8 @@ _MARKER = re.compile(
 _FIELD = re.compile(r"(?:[A-Z][\w/-]* ?){1,3}: ")
 
 
-class Prose:
-    def __init__(self, pages: Sequence[Sequence[Line]], joiner: wrapping.Joiner) -> None:
+class ProseBuilder:
+    def __init__(self, pages: Sequence[Sequence[Line]], joiner: wrapping.LineJoiner) -> None:
         lines = [line for page in pages for line in page]
         self._body_size, self._joiner = body_size(lines), joiner
         large = {

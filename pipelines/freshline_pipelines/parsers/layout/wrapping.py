@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterable
 from functools import cache, cached_property
 
-from freshline_pipelines.parsers.layout.sheet import Line
+from freshline_pipelines.parsers.layout.printed_page import Line
 
 LEADING = 1.65
 """In ems. Lines further apart are not of one paragraph, unless a sentence runs on."""
@@ -47,7 +47,7 @@ def english() -> Container[str]:
     return frozenset(SpellChecker().word_frequency.dictionary)
 
 
-class Joiner:
+class LineJoiner:
     """Joins wrapped lines. The document's own spelling decides on a hyphen, and failing that an English word list."""
 
     def __init__(self, texts: Iterable[str]) -> None:

@@ -7,8 +7,8 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from freshline_pipelines.parsers.markup import front_matter
+from freshline_pipelines.parsers.markup.code_spans import CODE, outside_code
 from freshline_pipelines.parsers.markup.sites import containers, hugo, inline
-from freshline_pipelines.parsers.markup.spans import CODE, outside_code
 from freshline_pipelines.parsers.parsed import one_line, tidy
 from freshline_pipelines.parsers.structure import hidden
 from freshline_pipelines.parsers.structure.document import Document, Paragraph, Verbatim

@@ -3,7 +3,7 @@
 import re
 
 from freshline_pipelines.parsers.markup import markdown
-from freshline_pipelines.parsers.markup.spans import outside_code
+from freshline_pipelines.parsers.markup.code_spans import outside_code
 from freshline_pipelines.parsers.parsed import tidy
 from freshline_pipelines.parsers.structure import hidden
 from freshline_pipelines.parsers.structure.document import Document

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from lxml import etree
 
-from freshline_pipelines.parsers.archives.leftovers import look_for_leftovers
+from freshline_pipelines.parsers.archives.hidden_parts import look_for_hidden_parts
 from freshline_pipelines.parsers.archives.package import (
     Element,
     Package,
@@ -18,13 +18,20 @@ from freshline_pipelines.parsers.archives.package import (
     related_id,
     replace_by_text,
 )
-from freshline_pipelines.parsers.office.converted import NUMBER_FORMS, PAGE_FIELD, TAB, Converted, margins, placeholder
+from freshline_pipelines.parsers.office.anydoc_document import (
+    NUMBER_FORMS,
+    PAGE_FIELD,
+    TAB,
+    AnydocDocument,
+    margins,
+    placeholder,
+)
 from freshline_pipelines.parsers.parsed import ParseError
 from freshline_pipelines.parsers.scans.scanner import ScannedPages
 from freshline_pipelines.parsers.structure import hidden
 from freshline_pipelines.parsers.structure.colours import BLACK, WHITE, blends, from_hex
 from freshline_pipelines.parsers.structure.document import Block, Document, box
-from freshline_pipelines.parsers.structure.looks import PLAIN, SCRIPTS, Look, shifted
+from freshline_pipelines.parsers.structure.text_style import PLAIN, SCRIPTS, TextStyle, shifted
 
 _MIN_SHIFT = 5
 """In half points. Less is an adjustment that nobody would read as raised."""
@@ -35,7 +42,7 @@ _PAGE_INSTRUCTION = re.compile(r"\s*(?:PAGE|NUMPAGES|SECTIONPAGES)\b")
 
 def read(payload: bytes, scanner: ScannedPages) -> Document:
     package = Package(payload)
-    look_for_leftovers(package)
+    look_for_hidden_parts(package)
     main = package.main
     styles = _Styles([package.xml(name) for name in package.related(main, "styles").values()])
     for name in (main, *package.related(main, "footnotes").values(), *package.related(main, "endnotes").values()):
@@ -44,7 +51,7 @@ def read(payload: bytes, scanner: ScannedPages) -> Document:
         _become_text(tab, TAB)
     for name in package.related(main, "numbering").values():
         _flag_number_forms(package.edit(name))
-    converted = Converted(package, "docx", scanner, _imported(package, main))
+    converted = AnydocDocument(package, "docx", scanner, _imported(package, main))
     return Document([*converted.page(converted.blocks), *margins(_margin_lines(package, main, styles))])
 
 
@@ -75,7 +82,7 @@ class _Styles:
         self._by_id = {attribute(style, "styleId"): style for part in parts for style in part.iterfind("{*}style")}
         self.look = cache(self._look)
 
-    def _look(self, id_: str, beneath: Look) -> Look:
+    def _look(self, id_: str, beneath: TextStyle) -> TextStyle:
         chain: list[Element] = []
         while (style := self._by_id.get(id_)) is not None and style not in chain:
             chain.append(style)
@@ -84,7 +91,7 @@ class _Styles:
             beneath = self.with_properties(beneath, style.find("{*}rPr"))
         return beneath
 
-    def with_properties(self, look: Look, properties: Element | None) -> Look:
+    def with_properties(self, look: TextStyle, properties: Element | None) -> TextStyle:
         for setting in () if properties is None else properties:
             match local(setting):
                 case "rStyle":
@@ -142,7 +149,7 @@ def _has_ground(run: Element, paragraph: Element) -> bool:
     return is_in_cell or any(local(each) in ("shd", "highlight", "pStyle", "rStyle") for each in settings)
 
 
-def _apply(look: Look, run: Element) -> None:
+def _apply(look: TextStyle, run: Element) -> None:
     for part in list(run):
         if local(part) == "t":
             part.text = look(part.text or "")
@@ -157,7 +164,7 @@ def _spell_out_element(element: Element) -> None:
     match local(element):
         case "sym":
             symbol = chr(int(attribute(element, "char", "20"), 16))
-            _become_text(element, Look(font=attribute(element, "font"))(symbol))
+            _become_text(element, TextStyle(font=attribute(element, "font"))(symbol))
         case "noBreakHyphen":
             _become_text(element, "-")
         case "ruby":

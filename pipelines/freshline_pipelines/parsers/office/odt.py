@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from freshline_pipelines.parsers.archives import opendocument
 from freshline_pipelines.parsers.archives.package import Element, Package, attribute, each, replace_by_text, resolve
-from freshline_pipelines.parsers.office.converted import PAGE_FIELD, Converted, margins
+from freshline_pipelines.parsers.office.anydoc_document import PAGE_FIELD, AnydocDocument, margins
 from freshline_pipelines.parsers.scans.scanner import ScannedPages
 from freshline_pipelines.parsers.structure import hidden
 from freshline_pipelines.parsers.structure.document import Document
@@ -17,7 +17,7 @@ def read(payload: bytes, scanner: ScannedPages) -> Document:
     opendocument.spell_out(content, styles)
     for frame in each(content, "frame", "custom-shape"):
         _unfold(frame, package)
-    converted = Converted(package, "odt", scanner)
+    converted = AnydocDocument(package, "odt", scanner)
     return Document([*converted.page(converted.blocks), *margins(_margin_lines(package))])
 
 

@@ -4,7 +4,7 @@ import re
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from freshline_pipelines.parsers.archives.leftovers import look_for_leftovers
+from freshline_pipelines.parsers.archives.hidden_parts import look_for_hidden_parts
 from freshline_pipelines.parsers.archives.package import (
     Element,
     Package,
@@ -16,12 +16,12 @@ from freshline_pipelines.parsers.archives.package import (
     relationships_of,
     replace_by_text,
 )
-from freshline_pipelines.parsers.office.backdrop import blending_runs
-from freshline_pipelines.parsers.office.converted import Converted
+from freshline_pipelines.parsers.office.anydoc_document import AnydocDocument
+from freshline_pipelines.parsers.office.slide_colours import blending_runs
 from freshline_pipelines.parsers.scans.scanner import ScannedPages
 from freshline_pipelines.parsers.structure import hidden
 from freshline_pipelines.parsers.structure.document import Document, Heading
-from freshline_pipelines.parsers.structure.looks import Look, shifted
+from freshline_pipelines.parsers.structure.text_style import TextStyle, shifted
 
 _BREAK = "\ufdd9"
 _DIVIDER = f"""<sld xmlns="http://schemas.openxmlformats.org/presentationml/2006/main"><cSld><spTree><sp><txBody>
@@ -48,9 +48,9 @@ class _Place(NamedTuple):
 
 def read(payload: bytes, scanner: ScannedPages) -> Document:
     package = Package(payload)
-    look_for_leftovers(package)
+    look_for_hidden_parts(package)
     _prepare(package)
-    converted = Converted(package, "pptx", scanner)
+    converted = AnydocDocument(package, "pptx", scanner)
     slides: list[list[Any]] = [[]]
     for block in converted.blocks:
         if block.kind == "paragraph" and [inline.text for inline in block.content] == [_BREAK]:
@@ -99,7 +99,7 @@ def _spell_out(root: Element) -> None:
     for properties in each(root, "rPr"):
         if (text := properties.getnext()) is not None and local(text) == "t":
             script = shifted(float(properties.get("baseline", "0").rstrip("%")))
-            text.text = Look(script, font=attribute(properties.find("{*}latin"), "typeface"))(text.text or "")
+            text.text = TextStyle(script, font=attribute(properties.find("{*}latin"), "typeface"))(text.text or "")
     for properties in each(root, "cNvPr"):
         if properties.get("hidden") in ("1", "true"):
             _drop(list(properties.iterancestors())[1])

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from freshline_pipelines.parsers.office.converted import PAGE_FIELD, Converted, margins
+from freshline_pipelines.parsers.office.anydoc_document import PAGE_FIELD, AnydocDocument, margins
 from freshline_pipelines.parsers.parsed import ParseError
 from freshline_pipelines.parsers.scans.scanner import ScannedPages
 from freshline_pipelines.parsers.structure import hidden
 from freshline_pipelines.parsers.structure.colours import WHITE, blends
 from freshline_pipelines.parsers.structure.document import LOWERED, RAISED, Document, Mark, box, flatten
-from freshline_pipelines.parsers.structure.looks import Look
+from freshline_pipelines.parsers.structure.text_style import TextStyle
 
 _Group = list["str | _Group"]
 
@@ -48,7 +48,7 @@ def read(payload: bytes, scanner: ScannedPages) -> Document:
     writer = _Rewriter(source)
     body = "".join(writer.content(_groups(source[source.index("{") :]), _State()))
     margin_text = "".join(rf"\pard\plain {_spelled(_MARGIN_BREAK)}\par {{{each}\par}}" for each in writer.margins)
-    converted = Converted(rf"{{{body}\par {margin_text}}}".encode("latin-1"), "rtf", scanner)
+    converted = AnydocDocument(rf"{{{body}\par {margin_text}}}".encode("latin-1"), "rtf", scanner)
     blocks = converted.page(converted.blocks)
     lines = [flatten([block]) for block in blocks]
     end = lines.index(_MARGIN_BREAK) if writer.margins else len(lines)
@@ -145,7 +145,7 @@ def _shown(text: str, state: _State) -> str:
             int(number) % 2**16 if number else int(byte, 16) if byte else ord(plain)
             for number, byte, plain in _CHARACTER.findall(text)
         )
-        text = "".join(map(_spelled, Look(font=state.font)("".join(map(chr, codes)))))
+        text = "".join(map(_spelled, TextStyle(font=state.font)("".join(map(chr, codes)))))
     return (
         f"{_spelled(state.script.start)}{text}{_spelled(state.script.end)}" if state.script and text.strip() else text
     )
@@ -176,7 +176,7 @@ def _field_value(source: str, in_margin: bool) -> str:
     settings = dict(re.findall(r"\\ff(res|defres)(\d+)", source))
     chosen = int(settings.get("defres", 0) if settings.get("res", "25") == "25" else settings["res"])
     if symbol := re.search(r'SYMBOL (\d+) \\+f "([^"]+)"', source):
-        return _spelled(Look(font=symbol[2])(chr(int(symbol[1]))))
+        return _spelled(TextStyle(font=symbol[2])(chr(int(symbol[1]))))
     if "FORMCHECKBOX" in source and "formfield" in source:
         return f"{{{box(bool(chosen))}}}"
     if "FORMDROPDOWN" in source:

@@ -9,15 +9,15 @@ import pypdfium2
 from pypdfium2 import raw
 
 from freshline_pipelines.parsers.isolation import child
-from freshline_pipelines.parsers.layout import read_sheets
+from freshline_pipelines.parsers.layout import read_pages
 from freshline_pipelines.parsers.layout.lines import lines_of
-from freshline_pipelines.parsers.layout.sheet import Box, Sheet, Word
-from freshline_pipelines.parsers.parsed import ParseError, Print
-from freshline_pipelines.parsers.pdf.frame import Frame
+from freshline_pipelines.parsers.layout.printed_page import Box, PrintedPage, Word
+from freshline_pipelines.parsers.parsed import ParseError, PrintAmount
+from freshline_pipelines.parsers.pdf.annotations import is_blotted, with_marks
+from freshline_pipelines.parsers.pdf.coordinates import CoordinateFrame
 from freshline_pipelines.parsers.pdf.glyphs import read_glyphs
-from freshline_pipelines.parsers.pdf.marks import is_blotted, with_marks
 from freshline_pipelines.parsers.pdf.revisions import keeps_removed_words
-from freshline_pipelines.parsers.pdf.sight import GLANCE_DPI, Sight
+from freshline_pipelines.parsers.pdf.visibility import GLANCE_DPI, Visibility
 from freshline_pipelines.parsers.scans.scanner import ScannedPages
 from freshline_pipelines.parsers.structure import hidden
 from freshline_pipelines.parsers.structure.document import Document
@@ -40,7 +40,7 @@ def read(payload: bytes, scanner: ScannedPages) -> Document:
         if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
             raise ParseError("no text: only Adobe Reader can show this XFA form; print it to a new PDF")
         document.init_forms()
-        pages = read_sheets(_sheets(document, scanner))
+        pages = read_pages(_printed_pages(document, scanner))
         if hidden.is_in_question():
             hidden.notice(document.count_attachments() or keeps_removed_words(payload, document))
     if not any(pages) and not scanner.unread:
@@ -58,13 +58,13 @@ def _open(payload: bytes) -> pypdfium2.PdfDocument:
         raise
 
 
-def _sheets(document: pypdfium2.PdfDocument, scanner: ScannedPages) -> Iterator[Sheet]:
+def _printed_pages(document: pypdfium2.PdfDocument, scanner: ScannedPages) -> Iterator[PrintedPage]:
     if len(document) > _MAX_PAGES:
         raise ParseError(f"too large: the PDF has more than {_MAX_PAGES:,} pages; split it")
     for number, page in enumerate(document, 1):
         if number % _PAGES_PER_TIME_LIMIT == 0:
             child.allow()
-        yield _Page(page).sheet(number, scanner)
+        yield _Page(page).printed(number, scanner)
         page.close()
 
 
@@ -73,13 +73,13 @@ class _Page:
         self._page = page
         self._glyphs = read_glyphs(page)
         self._frame = self._glyphs.frame
-        self._sight = Sight(page, self._frame)
-        self._drawings = self._sight.drawings
+        self._visibility = Visibility(page, self._frame)
+        self._drawings = self._visibility.drawings
 
-    def sheet(self, number: int, scanner: ScannedPages) -> Sheet:
-        words = [word for word, style in self._glyphs.words if self._sight.shows(word, style)]
-        amount = Print.LINES if self._glyphs.is_garbled else self._print_besides(words, scanner)
-        if amount is not Print.NONE or self._has_ocr(words):  # The whole scan lies under what is drawn over it.
+    def printed(self, number: int, scanner: ScannedPages) -> PrintedPage:
+        words = [word for word, style in self._glyphs.words if self._visibility.shows(word, style)]
+        amount = PrintAmount.LINES if self._glyphs.is_garbled else self._print_besides(words, scanner)
+        if amount is not PrintAmount.NONE or self._has_ocr(words):  # The whole scan lies under what is drawn over it.
             hidden.notice(self._drawings.patches or is_blotted(self._page, self._frame))
         words = with_marks(words, self._page, self._frame, self._drawings)
         asides = [line.text for line in lines_of(self._sideways())]
@@ -88,17 +88,17 @@ class _Page:
             if scanned.is_turned:  # The page's own words have no place among these.
                 return replace(scanned, asides=[*asides, *(line.text for line in lines_of(words))])
             words += (word.scaled(height / scanned.height) for word in scanned.words)
-        return Sheet(height, words, self._drawings.rules, asides)
+        return PrintedPage(height, words, self._drawings.rules, asides)
 
     def _sideways(self) -> Iterator[Word]:
-        sight = cache(lambda quarters: Sight(self._page, Frame(self._page, quarters)))
-        seen = ((word, style) for word, style in self._glyphs.sideways if sight(style.quarters).shows(word, style))
+        visibility = cache(lambda quarters: Visibility(self._page, CoordinateFrame(self._page, quarters)))
+        seen = ((word, style) for word, style in self._glyphs.sideways if visibility(style.quarters).shows(word, style))
         return (word for word, style in seen if style.is_painted)
 
     def _has_ocr(self, words: Sequence[Word]) -> bool:
         return 2 * sum(not style.is_painted for _, style in self._glyphs.words) > len(words) > 0
 
-    def _print_besides(self, words: Sequence[Word], scanner: ScannedPages) -> Print:
+    def _print_besides(self, words: Sequence[Word], scanner: ScannedPages) -> PrintAmount:
         """What the page's pictures and outlines show, if it has so little text that they may be its content."""
         page, pictures = self._frame.bounds, self._drawings.pictures
         body = sum(len(word.text) for word in words if 0.1 < word.y / page.height < 0.9)
@@ -108,23 +108,23 @@ class _Page:
             not words and bool(self._drawings.fills or pictures)
         )
         if body > most or self._has_ocr(words) or not (has_picture or has_outlines):
-            return Print.NONE
+            return PrintAmount.NONE
         if scanner.is_waiting:
-            return Print.WORDS
+            return PrintAmount.WORDS
         from freshline_pipelines.parsers.scans.pictures import print_in
 
         glance = self._without(words, GLANCE_DPI)
         if has_picture:
             lefts, tops, rights, bottoms = zip(*pictures, strict=True)
-            glance = self._sight.crop(glance, Box(min(lefts), min(tops), max(rights), max(bottoms)))
+            glance = self._visibility.crop(glance, Box(min(lefts), min(tops), max(rights), max(bottoms)))
         amount = print_in(glance)
-        return Print.NONE if amount is Print.WORDS and body > _STAMP_CHARS else amount
+        return PrintAmount.NONE if amount is PrintAmount.WORDS and body > _STAMP_CHARS else amount
 
     def _without(self, words: Sequence[Word], dpi: int) -> "Image":
         """The page with those words painted over, which need no reading."""
         from freshline_pipelines.parsers.scans.pictures import blot
 
-        picture = self._sight.picture(dpi)
+        picture = self._visibility.picture(dpi)
         scale = picture.width / self._frame.bounds.width
         blot(
             picture,

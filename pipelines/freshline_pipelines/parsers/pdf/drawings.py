@@ -8,8 +8,8 @@ from typing import Any
 import pypdfium2
 from pypdfium2 import raw
 
-from freshline_pipelines.parsers.layout.sheet import Box
-from freshline_pipelines.parsers.pdf.frame import Frame
+from freshline_pipelines.parsers.layout.printed_page import Box
+from freshline_pipelines.parsers.pdf.coordinates import CoordinateFrame
 
 _THIN = 2.5
 _MAX_SEGMENTS = 2_000
@@ -37,7 +37,7 @@ class Drawings:
     """By its address, how many texts were drawn before each."""
 
 
-def read_drawings(page: pypdfium2.PdfPage, frame: Frame) -> Drawings:
+def read_drawings(page: pypdfium2.PdfPage, frame: CoordinateFrame) -> Drawings:
     found, paths = Drawings(), 0
     left, bottom, right, top = edges = [ctypes.c_float() for _ in range(4)]
     unmoved = pypdfium2.PdfMatrix()
@@ -112,7 +112,7 @@ def _matrix(drawn: Any, outer: pypdfium2.PdfMatrix) -> pypdfium2.PdfMatrix:
     return pypdfium2.PdfMatrix.from_raw(own).multiply(outer)
 
 
-def _add_path(found: Drawings, path: Any, box: Box, outer: pypdfium2.PdfMatrix, frame: Frame) -> None:
+def _add_path(found: Drawings, path: Any, box: Box, outer: pypdfium2.PdfMatrix, frame: CoordinateFrame) -> None:
     if min(box.width, box.height) <= _THIN:
         found.rules.append(box)
         return
@@ -131,7 +131,7 @@ def _add_path(found: Drawings, path: Any, box: Box, outer: pypdfium2.PdfMatrix, 
             (found.rules if min(segment.width, segment.height) < 1 else found.slants).append(segment)
 
 
-def _segments(path: Any, count: int, matrix: pypdfium2.PdfMatrix, frame: Frame) -> Iterator[Box | None]:
+def _segments(path: Any, count: int, matrix: pypdfium2.PdfMatrix, frame: CoordinateFrame) -> Iterator[Box | None]:
     """The bounds of each straight stroke, and `None` for a curve."""
     x, y, here = ctypes.c_float(), ctypes.c_float(), (0.0, 0.0)
     for number in range(count):

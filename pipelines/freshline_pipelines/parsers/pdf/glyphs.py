@@ -15,12 +15,12 @@ import pypdfium2
 from pypdfium2 import raw
 
 from freshline_pipelines.parsers.layout.lines import RIGHT_TO_LEFT
-from freshline_pipelines.parsers.layout.sheet import Word
+from freshline_pipelines.parsers.layout.printed_page import Word
 from freshline_pipelines.parsers.layout.wrapping import english
+from freshline_pipelines.parsers.pdf.coordinates import CoordinateFrame
 from freshline_pipelines.parsers.pdf.drawings import address
-from freshline_pipelines.parsers.pdf.frame import Frame
 from freshline_pipelines.parsers.structure import hidden
-from freshline_pipelines.parsers.structure.looks import from_private
+from freshline_pipelines.parsers.structure.text_style import from_private
 
 _HYPHEN = "\ufffe"
 """PDFium's mark for a hyphen at the end of a line."""
@@ -50,7 +50,7 @@ class Style(NamedTuple):
 
 
 class Glyphs(NamedTuple):
-    frame: Frame
+    frame: CoordinateFrame
     words: list[tuple[Word, Style]]
     sideways: list[tuple[Word, Style]]
     """Each in the coordinates in which it is upright."""
@@ -90,8 +90,8 @@ def read_glyphs(page: pypdfium2.PdfPage) -> Glyphs:
             hidden.leave_out(piece.text)
     garbled = reader.garbled_fonts(pieces)
     turns = Counter(piece.style.quarters for piece in pieces)
-    frames = {quarters: Frame(page, quarters or 0) for quarters in turns}
-    frame = frames[turns.most_common(1)[0][0]] if turns else Frame(page, page.get_rotation() // 90)
+    frames = {quarters: CoordinateFrame(page, quarters or 0) for quarters in turns}
+    frame = frames[turns.most_common(1)[0][0]] if turns else CoordinateFrame(page, page.get_rotation() // 90)
     words: list[tuple[Word, Style]] = []
     sideways: list[tuple[Word, Style]] = []
     order = count()
@@ -180,14 +180,14 @@ class _Reader:
             _is_on_layer(drawn),
         )
 
-    def words(self, piece: _Piece, frame: Frame) -> list[Word]:
+    def words(self, piece: _Piece, frame: CoordinateFrame) -> list[Word]:
         """Spreadsheets print neighbouring cells as one string, spaced out to reach from one column to the next."""
         word = self._word(piece, frame)
         if word and word.right - word.left > 0.8 * word.size * len(word.text) and _FIGURES.fullmatch(piece.text):
             return list(filter(None, (self._word(glyph, frame) for glyph in self._glyphs(piece.first, piece.text))))
         return [word] if word else []
 
-    def _word(self, piece: _Piece, frame: Frame) -> Word | None:
+    def _word(self, piece: _Piece, frame: CoordinateFrame) -> Word | None:
         start, edges = frame.point(*self._origin(piece.first)), self._rectangle
         raw.FPDFText_GetLooseCharBox(self._page, piece.last, edges)
         end = frame.box(edges.left, edges.bottom, edges.right, edges.top)

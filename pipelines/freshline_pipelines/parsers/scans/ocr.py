@@ -10,7 +10,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from freshline_pipelines.parsers.isolation import child
-from freshline_pipelines.parsers.layout.sheet import Sheet, Word
+from freshline_pipelines.parsers.layout.printed_page import PrintedPage, Word
 from freshline_pipelines.parsers.scans import tesseract
 
 _MIN_CONFIDENCE = 70
@@ -38,7 +38,7 @@ class _Found(NamedTuple):
         return self.left, self.top, self.left + self.width, self.top + self.height
 
 
-def recognise(picture: Image.Image, may_be_turned: bool) -> Sheet | None:
+def recognise(picture: Image.Image, may_be_turned: bool) -> PrintedPage | None:
     """`None` if nothing can be read with confidence."""
     if max(picture.size) < _MIN_PIXELS:
         picture = picture.resize((2 * picture.width, 2 * picture.height), Image.Resampling.LANCZOS)
@@ -49,7 +49,7 @@ def recognise(picture: Image.Image, may_be_turned: bool) -> Sheet | None:
         except subprocess.SubprocessError:
             break
         if _is_legible(found):
-            return Sheet(turned.height * _POINTS, list(_words(found)), is_turned=degrees != 0)
+            return PrintedPage(turned.height * _POINTS, list(_words(found)), is_turned=degrees != 0)
     return None
 
 

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from PIL import Image, ImageChops, ImageFilter, ImageOps, ImageSequence, ImageStat
 
-from freshline_pipelines.parsers.parsed import ParseError, Print
+from freshline_pipelines.parsers.parsed import ParseError, PrintAmount
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF")
 _GLANCE_PIXELS = 1_400
@@ -49,10 +49,10 @@ def blot(picture: Image.Image, boxes: Iterable[Sequence[float]]) -> None:
         picture.paste(tone, (round(left), round(top), round(right), round(bottom)))
 
 
-def print_in(picture: Image.Image) -> Print:
+def print_in(picture: Image.Image) -> PrintAmount:
     """Print is thin strokes on an even ground, many to a row of pixels; or to a column, if it lies on its side."""
     if max(picture.size) < _MIN_PIXELS or not min(picture.size):
-        return Print.NONE
+        return PrintAmount.NONE
     small = picture.reduce(max(round(max(picture.size) / _GLANCE_PIXELS), 1))
     tone, tones = ImageStat.Stat(small).median[0], small.histogram()
 
@@ -60,13 +60,13 @@ def print_in(picture: Image.Image) -> Print:
         return sum(tones[max(tone - within, 0) : tone + within]) > _MIN_GROUND * small.width * small.height
 
     if not is_even(_PHOTOGRAPHED_PAPER):
-        return Print.NONE
+        return PrintAmount.NONE
     ground = small.filter(ImageFilter.BoxBlur(8))
     ink = ImageChops.subtract(*((ground, small) if tone > 100 else (small, ground))).point(lambda gap: int(gap > _INK))
     profiles = [_strokes(ink), _strokes(ink.transpose(Image.Transpose.TRANSPOSE))]
     if is_even(_PAPER) and any(_has_lines(profile, max(small.size)) for profile in profiles):
-        return Print.LINES
-    return Print.WORDS if max(map(max, profiles)) >= _WORD_STROKES else Print.NONE
+        return PrintAmount.LINES
+    return PrintAmount.WORDS if max(map(max, profiles)) >= _WORD_STROKES else PrintAmount.NONE
 
 
 def _has_lines(strokes: Sequence[int], size: int) -> bool:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Literal
 
-from freshline_pipelines.parsers.parsed import Print
+from freshline_pipelines.parsers.parsed import PrintAmount
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from freshline_pipelines.parsers.layout.sheet import Sheet
+    from freshline_pipelines.parsers.layout.printed_page import PrintedPage
 
 Mode = Literal["now", "later", "missing", "off"]
 
@@ -36,22 +36,22 @@ class ScannedPages:
         """A page has been put off. The file will be read again, so no more pictures need be looked at."""
         return self._mode == "later" and bool(self.unread)
 
-    def scan(self, page: int, picture: Callable[[], "Image"], amount: Print) -> "Sheet | None":
-        if amount is Print.NONE:
+    def scan(self, page: int, picture: Callable[[], "Image"], amount: PrintAmount) -> "PrintedPage | None":
+        if amount is PrintAmount.NONE:
             return None
-        sheet = None
+        printed = None
         if self._mode == "now":
             from freshline_pipelines.parsers.scans.ocr import recognise
 
-            sheet = recognise(picture(), may_be_turned=amount is Print.LINES)
-        account = self.read if sheet else self.unread
-        if (sheet or amount is Print.LINES or self._mode == "later") and page not in account:
+            printed = recognise(picture(), may_be_turned=amount is PrintAmount.LINES)
+        account = self.read if printed else self.unread
+        if (printed or amount is PrintAmount.LINES or self._mode == "later") and page not in account:
             account.append(page)
-        return sheet
+        return printed
 
-    def scan_pictures(self, page: int, pictures: Iterable["Image"]) -> list["Sheet"]:
+    def scan_pictures(self, page: int, pictures: Iterable["Image"]) -> list["PrintedPage"]:
         """Reads those that look like print, and passes over photographs and icons."""
         from freshline_pipelines.parsers.scans.pictures import print_in
 
-        amounts = ((picture, Print.LINES if self.is_waiting else print_in(picture)) for picture in pictures)
+        amounts = ((picture, PrintAmount.LINES if self.is_waiting else print_in(picture)) for picture in pictures)
         return list(filter(None, (self.scan(page, picture.copy, amount) for picture, amount in amounts)))

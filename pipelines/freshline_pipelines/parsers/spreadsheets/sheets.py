@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from freshline_pipelines.parsers.spreadsheets.number_formats import format_numbers, format_text
 from freshline_pipelines.parsers.structure import grid, hidden
 from freshline_pipelines.parsers.structure.document import Block, Document, Heading, Paragraph
-from freshline_pipelines.parsers.structure.looks import Look
+from freshline_pipelines.parsers.structure.text_style import TextStyle
 
 LOCAL_FORMATS = {14: "yyyy-mm-dd", 22: "yyyy-mm-dd hh:mm"} | dict.fromkeys(
     (*range(27, 32), 36, *range(50, 59)), "yyyy-mm-dd"
@@ -33,9 +33,9 @@ class Worksheet:
         """By row and column, what is left of a cell without the text that has the colour of its fill."""
         self.restyled: list[grid.Span] = []
         """Where a table's style or a rule may change those colours."""
-        self._numbers: defaultdict[str, list[tuple[int, int, float, Look]]] = defaultdict(list)
+        self._numbers: defaultdict[str, list[tuple[int, int, float, TextStyle]]] = defaultdict(list)
 
-    def add_number(self, y: int, x: int, value: float, code: str, look: Look) -> None:
+    def add_number(self, y: int, x: int, value: float, code: str, look: TextStyle) -> None:
         """Numbers are formatted in batches, which is many times faster. Call `flush_numbers` after the last."""
         self._numbers[code].append((y, x, value, look))
         if len(self._numbers[code]) == _BATCH:

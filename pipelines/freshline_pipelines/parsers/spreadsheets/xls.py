@@ -22,7 +22,7 @@ from freshline_pipelines.parsers.structure import hidden
 from freshline_pipelines.parsers.structure.colours import WHITE, blends
 from freshline_pipelines.parsers.structure.document import LOWERED, RAISED, Document
 from freshline_pipelines.parsers.structure.grid import Span
-from freshline_pipelines.parsers.structure.looks import Look
+from freshline_pipelines.parsers.structure.text_style import TextStyle
 from freshline_pipelines.parsers.text import decode
 from freshline_pipelines.parsers.web import html
 
@@ -48,7 +48,8 @@ def read(payload: bytes) -> Document:
             raise ParseError("encrypted: the file needs a password") from None
         raise
     looks = [
-        Look({1: RAISED, 2: LOWERED}.get(font.escapement), font.struck_out, font=font.name) for font in book.font_list
+        TextStyle({1: RAISED, 2: LOWERED}.get(font.escapement), font.struck_out, font=font.name)
+        for font in book.font_list
     ]
     records = set(_records(payload))
     hidden.notice(records & _KEPT_DATA or any(source.visibility for source in book.sheets()))
@@ -65,7 +66,7 @@ def _records(payload: bytes) -> Iterator[int]:
         yield kind
 
 
-def _sheet(source: Any, looks: list[Look], is_restyled: bool) -> Worksheet:
+def _sheet(source: Any, looks: list[TextStyle], is_restyled: bool) -> Worksheet:
     sheet = Worksheet(source.name, bool(source.book.datemode))
     sheet.merged = [Span(range(top, bottom), range(left, right)) for top, bottom, left, right in source.merged_cells]
     sheet.hidden_rows = {y for y, row in source.rowinfo_map.items() if row.hidden and not row.outline_level}

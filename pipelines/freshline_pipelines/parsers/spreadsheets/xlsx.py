@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lxml import etree
 from xlrd.formatting import std_format_strings
 
-from freshline_pipelines.parsers.archives.leftovers import look_for_leftovers
+from freshline_pipelines.parsers.archives.hidden_parts import look_for_hidden_parts
 from freshline_pipelines.parsers.archives.package import Element, Package, attribute, each, is_on, local, related_id
 from freshline_pipelines.parsers.archives.themes import Palette
 from freshline_pipelines.parsers.spreadsheets.number_formats import format_numbers
@@ -24,7 +24,7 @@ from freshline_pipelines.parsers.structure import hidden
 from freshline_pipelines.parsers.structure.colours import BLACK, WHITE, Colour, blends
 from freshline_pipelines.parsers.structure.document import Document, box
 from freshline_pipelines.parsers.structure.grid import Span
-from freshline_pipelines.parsers.structure.looks import PLAIN, SCRIPTS, Look
+from freshline_pipelines.parsers.structure.text_style import PLAIN, SCRIPTS, TextStyle
 
 _TRUE = ("1", "true")
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
@@ -33,7 +33,7 @@ _MAX_ROWS, _MAX_COLUMNS = 2**20, 2**14
 
 class _Style(NamedTuple):
     format: str = "General"
-    look: Look = PLAIN
+    look: TextStyle = PLAIN
     ink: Colour | None = None
     ground: Colour | None = WHITE
     """`None` if the fill is a pattern, or the number format chooses the text's colour."""
@@ -45,7 +45,7 @@ _Runs = list[tuple[str, Colour | None]]
 
 
 def read(payload: bytes) -> Document:
-    look_for_leftovers(package := Package(payload))
+    look_for_hidden_parts(package := Package(payload))
     return workbook(_Book(package).sheets())
 
 
@@ -214,11 +214,11 @@ def _ground(fill: Element, palette: Palette) -> Colour | None:
     return WHITE if kind == "none" else None
 
 
-def _look(font: Element | None) -> Look:
+def _look(font: Element | None) -> TextStyle:
     if font is None:
         return PLAIN
     name = attribute(font.find("{*}name"), "val") or attribute(font.find("{*}rFont"), "val")
-    return Look(SCRIPTS.get(attribute(font.find("{*}vertAlign"), "val")), is_on(font.find("{*}strike")), font=name)
+    return TextStyle(SCRIPTS.get(attribute(font.find("{*}vertAlign"), "val")), is_on(font.find("{*}strike")), font=name)
 
 
 def _unescaped(text: str | None) -> str:

@@ -12,16 +12,16 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from freshline_pipelines.parsers.structure import hidden
 from freshline_pipelines.parsers.structure.colours import WHITE, blends
 from freshline_pipelines.parsers.structure.document import RAISED, Mark
-from freshline_pipelines.parsers.structure.looks import PLAIN, SCRIPTS, Look, shifted
-from freshline_pipelines.parsers.web import unseen
-from freshline_pipelines.parsers.web.css import Generated, Style, adds_text, rules
-from freshline_pipelines.parsers.web.furniture import TABS, names_of
+from freshline_pipelines.parsers.structure.text_style import PLAIN, SCRIPTS, TextStyle, shifted
+from freshline_pipelines.parsers.web import hidden_elements
+from freshline_pipelines.parsers.web.boilerplate import TABS, names_of
+from freshline_pipelines.parsers.web.css import GeneratedContent, Style, adds_text, rules
 
 Attributes = Mapping[str, str | None]
 
 _DECLARATION = re.compile(
     r"(?<![\w-])(display|visibility|text-decoration|vertical-align|list-style|color|background|position|content"
-    rf"|counter-reset|counter-increment|{unseen.PROPERTIES})"
+    rf"|counter-reset|counter-increment|{hidden_elements.PROPERTIES})"
     r"(?:-line|-type|-color|-name|-path|-left|-top|-bottom|-grow|-property|(?<=background)-image)?"
     r"""\s*:\s*((?:"[^"]*"|'[^']*'|[^;!])*)""",
     re.IGNORECASE,
@@ -31,7 +31,7 @@ _OF_INTEREST = re.compile(
     r"|(?<![\w-])(?:content\s*:|top\s*:\s*-|color\s*:\s*(?:white|#fff|transparent|rgba?\(\s*255))",
     re.IGNORECASE,
 )
-_OF_WIDER_INTEREST = re.compile(rf"{_OF_INTEREST.pattern}|(?<![\w-])(?:{unseen.PROPERTIES})", re.IGNORECASE)
+_OF_WIDER_INTEREST = re.compile(rf"{_OF_INTEREST.pattern}|(?<![\w-])(?:{hidden_elements.PROPERTIES})", re.IGNORECASE)
 _LENGTH = re.compile(r"(-?\d*\.?\d+)(?:%|[a-z]+)")
 _SMALL = re.compile(r"smaller|xx?-small|0?\.[5-8]\d*r?em|[5-8]\d(?:\.\d+)?%")
 _NOTE_MARK = re.compile(r"(?<![a-z])(?:sup|superscript|fn|fnref|footnote|noteref)(?![a-z])")
@@ -60,13 +60,13 @@ class Appearance:
         self._page = page
         self._styles: defaultdict[tuple[int, str], str] = defaultdict(str)
         css += "".join(sheet.text() for sheet in page.css("style:not([media=print])"))
-        of_interest = _OF_WIDER_INTEREST if unseen.SUSPECT.search(css) else _OF_INTEREST
+        of_interest = _OF_WIDER_INTEREST if hidden_elements.SUSPECT.search(css) else _OF_INTEREST
         for selector, side, body in sorted(rules(css, of_interest), key=lambda rule: rule.specificity):
             with suppress(SelectolaxError):
                 for node in page.css(selector):
                     self._styles[node.mem_id, side] += f";{body}"
         has_text = any(side and adds_text(_declarations(body)) for (_, side), body in self._styles.items())
-        self.generated = Generated(page.body, self.style).texts if has_text and page.body else {}
+        self.generated = GeneratedContent(page.body, self.style).texts if has_text and page.body else {}
 
     def style(self, node: LexborNode, side: str = "") -> Style:
         """Of an element, or of what is generated on one side of it."""
@@ -75,14 +75,14 @@ class Appearance:
             source = f"{source};{own}"
         return _declarations(source)
 
-    def look(self, node: LexborNode, attributes: Attributes, outer: Look) -> Look:
+    def look(self, node: LexborNode, attributes: Attributes, outer: TextStyle) -> TextStyle:
         if not attributes and not self._styles:
             return outer
         style, classes = self.style(node), (attributes.get("class") or "").split()
         is_hidden = (
             "hidden" in attributes
             or (not _HIDDEN_CLASSES.isdisjoint(classes) and not _RESPONSIVE.search(" ".join(classes)))
-            or (style and unseen.is_out_of_sight(node, style))
+            or (style and hidden_elements.is_out_of_sight(node, style))
         )
         colour = style.get("color") or attributes.get("color")
         if (is_hidden and not self._can_be_shown(node, attributes)) or (
@@ -99,7 +99,7 @@ class Appearance:
     def look_for_hidden(self) -> None:
         """On the whole page, and so before what is not its content is taken away."""
         if hidden.is_in_question() and (root := self._page.root):
-            unseen.look_for_remarks(root.parent or root)
+            hidden_elements.look_for_remarks(root.parent or root)
             now = copy(self)  # What it works out would not hold for the page as it will be.
             for node in root.css("body *"):
                 if not hidden.is_in_question():
@@ -109,12 +109,12 @@ class Appearance:
     def _blends_in(self, node: LexborNode, colour: str, style: Style) -> bool:
         if any(node.iter()):  # Its children may have colours of their own.
             return False
-        if unseen.is_clear(colour):
+        if hidden_elements.is_clear(colour):
             return not self._may_paint_letters
         if ground := style.get("background"):
             is_same = colour == ground and colour not in _RELATIVE
-            return is_same or blends(unseen.colour_of(colour), unseen.colour_of(ground))
-        return blends(unseen.colour_of(colour), WHITE) and self._is_white
+            return is_same or blends(hidden_elements.colour_of(colour), hidden_elements.colour_of(ground))
+        return blends(hidden_elements.colour_of(colour), WHITE) and self._is_white
 
     @cached_property
     def _may_paint_letters(self) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from freshline_pipelines.parsers.structure.looks import numeral
+from freshline_pipelines.parsers.structure.text_style import numeral
 
 Style = Mapping[str, str]
 
@@ -62,7 +62,7 @@ def _unescaped(string: str) -> str:
     return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), string)
 
 
-class Generated:
+class GeneratedContent:
     """What stands beside elements, by their `mem_id` and the side: clause numbers and ticks, but not ornaments."""
 
     def __init__(self, root: LexborNode, style: Callable[[LexborNode, str], Style]) -> None:

@@ -9,8 +9,8 @@ from freshline_pipelines.parsers.structure.document import Block, Document
 from freshline_pipelines.parsers.structure.writer import write_blocks
 from freshline_pipelines.parsers.text import decode
 from freshline_pipelines.parsers.web.appearance import Appearance
-from freshline_pipelines.parsers.web.flow import Flow
-from freshline_pipelines.parsers.web.furniture import content_of
+from freshline_pipelines.parsers.web.blocks import BlockCollector
+from freshline_pipelines.parsers.web.boilerplate import content_of
 
 _SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe|a|span|div|p|s|del|sup|sub|td|th)(\s[^<>]*)?/>")
 
@@ -20,7 +20,9 @@ def read(payload: bytes) -> Document:
     title = page.css_first("title:not(svg title)")
     appearance = Appearance(page)
     appearance.look_for_hidden()
-    return Document(Flow(appearance).blocks(content_of(page)), title=(title and one_line(title.text())) or None)
+    return Document(
+        BlockCollector(appearance).blocks(content_of(page)), title=(title and one_line(title.text())) or None
+    )
 
 
 def read_fragment(markup: str, without: str = "", css: str = "") -> list[Block]:
@@ -30,7 +32,7 @@ def read_fragment(markup: str, without: str = "", css: str = "") -> list[Block]:
         unwanted.decompose()
     appearance = Appearance(page, css)
     appearance.look_for_hidden()
-    return Flow(appearance).blocks([page.body] if page.body else [])
+    return BlockCollector(appearance).blocks([page.body] if page.body else [])
 
 
 def fragment_to_markdown(markup: str) -> str:

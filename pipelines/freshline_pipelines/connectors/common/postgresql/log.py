@@ -21,7 +21,7 @@ from freshline_pipelines.connectors.common.postgresql.pgoutput import (
     Commit,
     Idle,
     Replication,
-    Touched,
+    RowChange,
     Truncated,
     spell_lsn,
     to_lsn,
@@ -161,7 +161,9 @@ class TableLog(Log):
             return
         for message in self._stream.messages():
             match message, self._open:
-                case Touched(relation, _), _Transaction(needs_listing=False) as it if relation in self._table.relations:
+                case RowChange(relation, _), _Transaction(needs_listing=False) as it if (
+                    relation in self._table.relations
+                ):
                     self._note_keys(it, message)
                 case Begin(), _:
                     self._open = _Transaction(message)
@@ -176,7 +178,7 @@ class TableLog(Log):
         if self._awaited and self._stream.received > self._awaited[0]:
             self._awaited, self._last, self._needs_listing = None, None, True
 
-    def _note_keys(self, transaction: _Transaction, touched: Touched) -> None:
+    def _note_keys(self, transaction: _Transaction, touched: RowChange) -> None:
         """A key that an update leaves out of the new row is in the old one. Only a change of the table leaves none."""
         names = self._table.key
         rows = [row for row in self._stream.values(touched) if row.keys() >= set(names)]

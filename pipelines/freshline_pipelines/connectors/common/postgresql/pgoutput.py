@@ -24,7 +24,7 @@ class Commit(NamedTuple):
     end_lsn: int
 
 
-class Touched(NamedTuple):
+class RowChange(NamedTuple):
     """An insert, an update or a delete."""
 
     relation: int
@@ -41,7 +41,7 @@ class Idle(NamedTuple):
     lsn: int
 
 
-Message = Begin | Commit | Touched | Truncated | Idle
+Message = Begin | Commit | RowChange | Truncated | Idle
 
 
 def to_lsn(written: str) -> int:
@@ -96,7 +96,7 @@ class Replication:
         self._wire.put_copy_data(struct.pack(">cQQQqB", b"r", self.received, self._flushed, self._flushed, 0, asks))
         self._wire.flush()
 
-    def values(self, touched: Touched) -> Iterator[dict[str, str | None]]:
+    def values(self, touched: RowChange) -> Iterator[dict[str, str | None]]:
         """The row before, where that is sent, and after. A large value that has not changed is left out."""
         data, at, names = touched.message, 5, self._columns[touched.relation]
         while at < len(data):
@@ -114,7 +114,7 @@ class Replication:
     def _read(self, data: memoryview) -> Message | None:
         match chr(data[0]):
             case "I" | "U" | "D":
-                return Touched(struct.unpack_from(">I", data, 1)[0], data)
+                return RowChange(struct.unpack_from(">I", data, 1)[0], data)
             case "B":
                 lsn, time_us, xid = struct.unpack_from(">QqI", data, 1)
                 return Begin(lsn, _EPOCH + timedelta(microseconds=time_us), xid)

@@ -18,7 +18,7 @@ from freshline_pipelines.connectors.common.web import pages
 from freshline_pipelines.connectors.common.web.client import Reply, Session
 from freshline_pipelines.connectors.common.web.robots import AGENT, read_robots
 from freshline_pipelines.connectors.common.web.visits import (
-    Barred,
+    AccessDenied,
     Gone,
     Kind,
     Visit,
@@ -33,7 +33,7 @@ _MAX_REDIRECTS = 5
 _MAX_FAILURES = 10
 
 
-class Found(NamedTuple):
+class CrawledPage(NamedTuple):
     url: str
     visit: Visit
     reply: Reply | None
@@ -68,12 +68,12 @@ class Crawl:
         self.is_whole = True
         """False if a sitemap could not be read or the crawl was cut off, so that any page may have been left out."""
 
-    def pages(self, known: Collection[str], limit: int) -> Iterator[Found]:
+    def pages(self, known: Collection[str], limit: int) -> Iterator[CrawledPage]:
         """Raises if the start cannot be read. What else cannot is noted in `missed`."""
         self._known = known
         try:
             first = self._visit(self._start, "sitemap" if self._start.path.endswith((".xml", ".gz")) else None, "")
-        except (Gone, Barred) as error:
+        except (Gone, AccessDenied) as error:
             raise SourceError(f"cannot read {self._start.host}{self._start.path}: {error}") from None
         if is_crawl := first.visit.kind == "page":
             self._prefix = folder_of(self._start.path)
@@ -90,7 +90,7 @@ class Crawl:
 
         # A page that has lost its links is still there, perhaps behind one that is down for maintenance.
         follow(dict.fromkeys(known if is_crawl else (), ""), "page")
-        found: Found | None = first
+        found: CrawledPage | None = first
         while found:
             visit = self.visits[found.url] = found.visit
             if visit.kind == "page":
@@ -109,7 +109,7 @@ class Crawl:
                 waiting += visit.links.keys() - way if visit and visit.kind == "redirect" else ()
         return way
 
-    def _next(self, waiting: deque[tuple[str, Kind, str]], limit: int) -> Found | None:
+    def _next(self, waiting: deque[tuple[str, Kind, str]], limit: int) -> CrawledPage | None:
         while waiting and self._failures < _MAX_FAILURES:
             url, kind, lastmod = waiting.popleft()
             if url in self.visits:
@@ -126,7 +126,7 @@ class Crawl:
             for error in caught:
                 # Without one of its sitemaps, the listing lacks all that is in it.
                 self.missed[url] = error if kind == "page" else SourceError(str(error))
-                self._failures += not isinstance(error, Gone | Barred)
+                self._failures += not isinstance(error, Gone | AccessDenied)
                 self.is_whole &= kind == "page"
         self.is_whole &= not waiting
         return None
@@ -151,30 +151,30 @@ class Crawl:
             self._session.is_home(url) and f"{url.path}/".startswith(self._prefix) and ".." not in url.path.split("/")
         )
 
-    def _visit(self, url: httpx.URL, kind: Kind | None, lastmod: str) -> Found:
+    def _visit(self, url: httpx.URL, kind: Kind | None, lastmod: str) -> CrawledPage:
         is_for_good = True
         for redirects in range(_MAX_REDIRECTS + 1):
             if not self._robots.can_fetch(str(url), AGENT):
-                raise (Gone if is_for_good else Barred)("robots.txt forbids it")
+                raise (Gone if is_for_good else AccessDenied)("robots.txt forbids it")
             before = self._before.get(str(url))
             if before and self._is_as_listed(url, before, lastmod):
-                return Found(str(url), before, None)
+                return CrawledPage(str(url), before, None)
             reply = self._ask(url, before.conditions if before else {})
             if before and before.conditions and reply.unchanged:
-                return Found(str(url), before, None)
+                return CrawledPage(str(url), before, None)
             visit = read(reply, kind, redirects > 0)
             may_have_changed = before.version != visit.version if before else str(url) in self._known
             if visit.version and may_have_changed and self._is_error_page(reply):
                 self.notes[str(url)] = Visit("missing")
                 raise Gone("it is the site's page for what does not exist")
             if visit.kind != "redirect":
-                return Found(str(url), visit._replace(lastmod=_settled(lastmod)), reply)
+                return CrawledPage(str(url), visit._replace(lastmod=_settled(lastmod)), reply)
             self.notes[str(url)], is_for_good = visit, is_for_good and visit.is_for_good
             target = next(map(httpx.URL, visit.links), None)
             if target is None or not self._is_inside(target) or self._rules.excludes(path_of(target)):
-                raise (Gone if is_for_good else Barred)("it redirects to what is not part of the source")
+                raise (Gone if is_for_good else AccessDenied)("it redirects to what is not part of the source")
             url = target
-        raise Barred("it redirects in a circle")
+        raise AccessDenied("it redirects in a circle")
 
     def _is_as_listed(self, url: httpx.URL, before: Visit, lastmod: str) -> bool:
         """For servers that offer no version of their own. The sitemap may go on listing a page that is gone."""

@@ -40,7 +40,7 @@ class Gone(SourceError):
     """There is no document at the address, and one that was there is deleted."""
 
 
-class Barred(SourceError):
+class AccessDenied(SourceError):
     """We are not let in, which says nothing about what is there."""
 
 
@@ -50,7 +50,9 @@ def read(reply: Reply, kind: Kind | None, was_redirected: bool = False) -> Visit
     if response.has_redirect_location:
         return _redirect(pages.address(response.url, response.headers["location"]), status in _FOR_GOOD)
     if status != httpx.codes.OK:
-        failure = Gone if status in (404, 410) else SourceError if status >= 500 or status in (408, 429) else Barred
+        failure = (
+            Gone if status in (404, 410) else SourceError if status >= 500 or status in (408, 429) else AccessDenied
+        )
         raise failure(f"the server answered with status {status}")
     if kind == "sitemap" or (kind is None and pages.is_sitemap(reply.body)):
         sitemap = pages.read_sitemap(reply.body, response.url)
@@ -65,7 +67,7 @@ def read(reply: Reply, kind: Kind | None, was_redirected: bool = False) -> Visit
     if page.is_not_found and (was_redirected or not _ABOUT_AN_ERROR.search(response.url.path)):
         raise Gone("it says that the page is not found")
     if page.is_sign_in:
-        raise Barred("it is a sign-in form")
+        raise AccessDenied("it is a sign-in form")
     refused = robots.directives(page.tags, response.headers.get_list("x-robots-tag"))
     links = {} if refused & {"nofollow", "none"} else dict.fromkeys(page.links, "")
     version = "" if refused & {"noindex", "none"} else page.version

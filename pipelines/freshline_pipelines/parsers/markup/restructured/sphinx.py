@@ -53,7 +53,7 @@ _AUTODOC = re.compile(r"auto(?:module|class|function|method|attribute|data|excep
 _NOT_FOR_THE_WEB = re.compile(r"not (?:builder_|format_)?html|(?:(?:latex|pdf|man|texinfo|text|epub)(?: or |$))+")
 
 
-class Shown(NamedTuple):
+class Rendering(NamedTuple):
     label: str = ""
     """Inline markup. After a colon the body's first paragraph follows on the next line; after ": ", on the same."""
     lead: str = ""
@@ -87,34 +87,34 @@ def alone(label: str) -> str:
     return f"{label[:-2]}." if label.endswith(": ") else label
 
 
-def directive(name: str, argument: str, options: Mapping[str, str], module: str = "") -> Shown:
+def directive(name: str, argument: str, options: Mapping[str, str], module: str = "") -> Rendering:
     """`module` is the Python module that a description at this place belongs to."""
     kind, (first, _, rest) = kind_of(name), argument.partition("\n")
     if kind in _PRIVATE or "hide" in options:
-        return Shown(body="private")
+        return Rendering(body="private")
     if kind in _SILENT or (kind == "only" and _NOT_FOR_THE_WEB.fullmatch(argument)):
-        return Shown(body="nothing")
+        return Rendering(body="nothing")
     if kind in ADMONITIONS:
-        return Shown(caption(kind), argument)
+        return Rendering(caption(kind), argument)
     if kind in _VERSIONS:
         return _version(kind, argument)
     if kind in _CODE:
         language, _, title = first.partition(" ")
         label = tab(title or language) if kind == "codetab" else options.get("caption", "")
-        return Shown(label, rest, body="code", language=language)
+        return Rendering(label, rest, body="code", language=language)
     if kind in _LISTINGS:
         lead = argument if kind in ("math", "productionlist", "parsedliteral") else ""
-        return Shown(options.get("caption", ""), lead, body="code", language=kind)
+        return Rendering(options.get("caption", ""), lead, body="code", language=kind)
     if kind in _TABS or kind in _TITLED:
-        return Shown(tab(first), rest) if kind in _TABS else Shown(argument)
+        return Rendering(tab(first), rest) if kind in _TABS else Rendering(argument)
     if kind in _WRAPPERS:
-        return Shown(f"Platforms: {options['platform']}" if "platform" in options else options.get("alt", ""))
+        return Rendering(f"Platforms: {options['platform']}" if "platform" in options else options.get("alt", ""))
     if kind in _OBJECTS or kind.endswith(("function", "method")) or ":" in name or is_stub(name):
         lines = argument.replace("\\\n", "").splitlines()
         facts = (f"{caption(each)} {options[each]}" for each in ("type", "default", "value") if options.get(each))
         signatures = tuple(_signature(name, line.strip(), options.get("module", module)) for line in lines)
-        return Shown("; ".join(facts), signatures=signatures)
-    return Shown(lead=argument and f"{caption(name)} {argument}")
+        return Rendering("; ".join(facts), signatures=signatures)
+    return Rendering(lead=argument and f"{caption(name)} {argument}")
 
 
 def is_stub(name: str) -> bool:
@@ -122,13 +122,13 @@ def is_stub(name: str) -> bool:
     return bool(_AUTODOC.fullmatch(name))
 
 
-def _version(kind: str, argument: str) -> Shown:
+def _version(kind: str, argument: str) -> Rendering:
     count = 2 if kind == "deprecatedremoved" else 1
     words = argument.split(maxsplit=count)
     if not words:
-        return Shown(caption(_VERSIONS[kind].split()[0]))
+        return Rendering(caption(_VERSIONS[kind].split()[0]))
     versions = ", removed in version ".join(words[:count])
-    return Shown(f"{_VERSIONS[kind]} version {versions}: ", "".join(words[count:]))
+    return Rendering(f"{_VERSIONS[kind]} version {versions}: ", "".join(words[count:]))
 
 
 def _signature(name: str, written: str, module: str) -> str:

@@ -224,7 +224,9 @@ class _Pass:
 
     def _fenced(self, fence: str, name: str, title: str) -> None:
         """A title takes the place of the kind, as it does not in Sphinx."""
-        shown = sphinx.directive(name, title, {}) if sphinx.is_known(name) or name == "html" else sphinx.Shown(title)
+        shown = (
+            sphinx.directive(name, title, {}) if sphinx.is_known(name) or name == "html" else sphinx.Rendering(title)
+        )
         is_retitled = title and sphinx.kind_of(name) in sphinx.ADMONITIONS
         self._fences.append(fence)
         self._begin(title if is_retitled else shown.label)

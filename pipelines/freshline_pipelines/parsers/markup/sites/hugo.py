@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from freshline_pipelines.parsers.markup.code_spans import CODE
 from freshline_pipelines.parsers.markup.restructured import sphinx
 from freshline_pipelines.parsers.markup.sites.containers import OPENING
-from freshline_pipelines.parsers.markup.spans import CODE
 from freshline_pipelines.parsers.structure import hidden
 
 _SHORTCODE = (

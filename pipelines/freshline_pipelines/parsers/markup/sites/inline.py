@@ -2,8 +2,8 @@
 
 import re
 
+from freshline_pipelines.parsers.markup.code_spans import outside_code
 from freshline_pipelines.parsers.markup.restructured import sphinx
-from freshline_pipelines.parsers.markup.spans import outside_code
 
 _ATTRIBUTE = r"""(?:[.#](?:\d++-)?[^\W\d][\w:.-]*+|[\w-]++=(?:"[^"\n{}]*+"|'[^'\n{}]*+'|[\w%.-]++))"""
 _ATTRIBUTES = rf"\{{:? *+{_ATTRIBUTE}(?: ++(?:{_ATTRIBUTE}|[\w-]++))*+ *+\}}"

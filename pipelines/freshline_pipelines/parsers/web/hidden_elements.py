@@ -6,8 +6,8 @@ from selectolax.lexbor import LexborNode
 
 from freshline_pipelines.parsers.structure import hidden
 from freshline_pipelines.parsers.structure.colours import BLACK, WHITE, Colour, from_hex
+from freshline_pipelines.parsers.web.boilerplate import names_of
 from freshline_pipelines.parsers.web.css import Style
-from freshline_pipelines.parsers.web.furniture import names_of
 
 PROPERTIES = (
     r"opacity|filter|animation|transition|transform|clip|overflow|font-size|left|top|right|text-indent|margin|padding"

@@ -1,11 +1,11 @@
-"""From PDF's coordinates to those of a sheet."""
+"""From PDF's coordinates to those of a `PrintedPage`."""
 
 import pypdfium2
 
-from freshline_pipelines.parsers.layout.sheet import Box
+from freshline_pipelines.parsers.layout.printed_page import Box
 
 
-class Frame:
+class CoordinateFrame:
     """A page, turned so that text which runs at `quarters` right angles, anticlockwise, is upright."""
 
     def __init__(self, page: pypdfium2.PdfPage, quarters: int) -> None:

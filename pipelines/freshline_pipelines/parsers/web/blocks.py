@@ -17,7 +17,7 @@ from freshline_pipelines.parsers.structure.document import (
     flatten,
     list_item,
 )
-from freshline_pipelines.parsers.structure.looks import PLAIN, Look, numeral
+from freshline_pipelines.parsers.structure.text_style import PLAIN, TextStyle, numeral
 from freshline_pipelines.parsers.web.appearance import Appearance, Attributes
 from freshline_pipelines.parsers.web.css import numeral_style
 from freshline_pipelines.parsers.web.widgets import shown_as
@@ -48,20 +48,20 @@ _LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-([\w+#]+)")
 _MAX_SPAN = 1_000
 
 
-class Flow:
+class BlockCollector:
     def __init__(self, appearance: Appearance, is_code: bool = False) -> None:
         self._appearance, self._is_code = appearance, is_code
         self._blocks: list[Block] = []
         self._text: list[str] = []
 
-    def blocks(self, nodes: Iterable[LexborNode], look: Look = PLAIN) -> list[Block]:
+    def blocks(self, nodes: Iterable[LexborNode], look: TextStyle = PLAIN) -> list[Block]:
         for node in nodes:
             self._visit(node, look)
         self._end_paragraph()
         return self._blocks
 
-    def _inside(self, node: LexborNode, look: Look, is_code: bool = False) -> list[Block]:
-        return Flow(self._appearance, is_code).blocks(node.iter(include_text=True), look)
+    def _inside(self, node: LexborNode, look: TextStyle, is_code: bool = False) -> list[Block]:
+        return BlockCollector(self._appearance, is_code).blocks(node.iter(include_text=True), look)
 
     def _end_paragraph(self) -> None:
         if self._text:
@@ -73,7 +73,7 @@ class Flow:
         self._end_paragraph()
         self._blocks += blocks
 
-    def _visit(self, node: LexborNode, look: Look) -> None:
+    def _visit(self, node: LexborNode, look: TextStyle) -> None:
         tag = node.tag or "-comment"
         if tag == "-text":
             text = node.text_content or ""
@@ -92,7 +92,7 @@ class Flow:
         else:
             self._container(node, tag, attributes, look)
 
-    def _container(self, node: LexborNode, tag: str, attributes: Attributes, look: Look) -> None:
+    def _container(self, node: LexborNode, tag: str, attributes: Attributes, look: TextStyle) -> None:
         if tag in ("sup", "sub"):
             look = look._replace(script=RAISED if tag == "sup" else LOWERED)
         elif tag in ("del", "s", "strike"):
@@ -125,7 +125,7 @@ class Flow:
         text = self._appearance.generated and self._appearance.generated.get((node.mem_id, side))
         return f" {text} " if text and not self._is_code and not (node.tag == "td" and node.text(strip=True)) else ""
 
-    def _structure(self, node: LexborNode, tag: str, attributes: Attributes, look: Look) -> Iterable[Block] | None:
+    def _structure(self, node: LexborNode, tag: str, attributes: Attributes, look: TextStyle) -> Iterable[Block] | None:
         if tag in _HEADINGS or attributes.get("role") == "heading":
             level = _HEADINGS.get(tag) or _number(attributes.get("aria-level"), 2)
             return [Heading(level, self._generated(node, "before") + flatten(self._inside(node, look)))]
@@ -143,13 +143,13 @@ class Flow:
             return self._table(node, attributes, look)
         return None
 
-    def _list(self, node: LexborNode, attributes: Attributes, look: Look) -> Iterator[Block]:
+    def _list(self, node: LexborNode, attributes: Attributes, look: TextStyle) -> Iterator[Block]:
         names = f"{self._appearance.style(node).get('list-style')} {attributes.get('class')}"
         style = numeral_style(names) or attributes.get("type") or "1"
         step = -1 if "reversed" in attributes else 1
         number = _number(attributes.get("start"), 1 if step > 0 else sum(each.tag == "li" for each in node.iter()))
         for child in node.iter(include_text=True):
-            blocks = Flow(self._appearance).blocks([child], look)
+            blocks = BlockCollector(self._appearance).blocks([child], look)
             if child.tag != "li":
                 yield from blocks
                 continue
@@ -158,7 +158,7 @@ class Flow:
             yield from list_item(f"{numeral(number, style)}." if is_numbered else "", blocks) if blocks else ()
             number += step
 
-    def _table(self, node: LexborNode, attributes: Attributes, look: Look) -> Iterator[Block]:
+    def _table(self, node: LexborNode, attributes: Attributes, look: TextStyle) -> Iterator[Block]:
         for caption in node.iter():
             if caption.tag == "caption":
                 yield from self._inside(caption, look)
@@ -175,14 +175,14 @@ class Flow:
                 bottom = min(y + (_number(own.get("rowspan"), 1) or len(rows)), len(rows))
                 columns = range(x, x := x + min(max(_number(own.get("colspan"), 1), 1), _MAX_SPAN))
                 free_from |= dict.fromkeys(columns, bottom)
-                blocks = Flow(self._appearance).blocks([cell], row_look)
+                blocks = BlockCollector(self._appearance).blocks([cell], row_look)
                 cells.append(grid.Cell(blocks, grid.Span(range(y, max(bottom, y + 1)), columns)))
         if attributes.get("role") in ("presentation", "none"):
             yield from (block for cell in cells for block in cell.blocks)
         else:
             yield from grid.from_cells(cells, _header_rows([row for row, _ in rows]))
 
-    def _rows(self, node: LexborNode, look: Look) -> Iterator[tuple[LexborNode, Look]]:
+    def _rows(self, node: LexborNode, look: TextStyle) -> Iterator[tuple[LexborNode, TextStyle]]:
         for child in sorted(node.iter(), key=lambda each: {"thead": -1, "tfoot": 1}.get(each.tag or "", 0)):
             if child.is_element_node and not (own := self._appearance.look(child, child.attributes, look)).hidden:
                 is_row = child.tag == "tr" or child.attrs.get("role") == "row"

@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
+from freshline_pipelines.connectors.common.confluence.api import Api, Json, WikiSettings, is_full
+from freshline_pipelines.connectors.common.confluence.people import People, UserOrGroup
 from freshline_pipelines.connectors.common.web.client import Refused
-from freshline_pipelines.connectors.common.wiki.api import Api, Json, WikiSettings, is_full
-from freshline_pipelines.connectors.common.wiki.people import Party, People
 from freshline_pipelines.connectors.contract import Allow, SourceError, unless_busy
 
 T = TypeVar("T")
@@ -18,11 +18,11 @@ _KINDS = ("user", "group")
 _EXPAND = [f"restrictions.{kind}" for kind in _KINDS]
 _VIEW = {"key": "read", "targetType": "space"}
 
-Level = frozenset[Party]
+Level = frozenset[UserOrGroup]
 """Those whom one restriction, or the space, lets in. A reader has to pass every level."""
 
 
-class Readers:
+class Permissions:
     """Works out access for one listing. Whatever cannot be read lets no one in, and is noted in `problem`."""
 
     def __init__(self, api: Api, settings: WikiSettings) -> None:
@@ -108,7 +108,7 @@ class Readers:
             raise SourceError(self._failures[0])
         return self._api
 
-    def _parties(self, viewer: Party) -> list[Party]:
+    def _parties(self, viewer: UserOrGroup) -> list[UserOrGroup]:
         if viewer.kind in _KINDS:
             return [viewer]
         return self._people.in_class(viewer.id) if viewer.kind.lower().replace("_", "-") == "access-class" else []
@@ -140,7 +140,7 @@ class Readers:
     def _restriction(self, id_: str) -> Level:
         """Empty if there is none."""
         path = f"/rest/api/content/{id_}/restriction/byOperation/read"
-        level, start = frozenset[Party](), 0
+        level, start = frozenset[UserOrGroup](), 0
         while id_ not in self._restrictions:
             lists = self._ask().get(path, expand=",".join(_EXPAND), start=start, limit=200)["restrictions"]
             more = self._level(lists) - level
@@ -163,12 +163,12 @@ class Readers:
             parties |= {group for group in groups if self._members(group) and self._members(group) <= passing}
             named = {party.id for level in levels for party in level if party.kind == "user"}
             covered = frozenset().union(*map(self._members, parties)) - named
-            parties |= {Party("user", id_) for id_ in passing - covered}
+            parties |= {UserOrGroup("user", id_) for id_ in passing - covered}
         return tuple(sorted({each for party in parties if party.id for each in self._people.principals(party)}))
 
 
-def _party(principal: Json) -> Party:
-    return Party(principal["type"], principal.get("id") or "")
+def _party(principal: Json) -> UserOrGroup:
+    return UserOrGroup(principal["type"], principal.get("id") or "")
 
 
 def _parent(content: Json) -> tuple[str, str] | None:

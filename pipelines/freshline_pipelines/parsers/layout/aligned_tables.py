@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from freshline_pipelines.parsers.layout import wrapping
 from freshline_pipelines.parsers.layout.lines import CHECK_BOX, is_item
-from freshline_pipelines.parsers.layout.sheet import Line
+from freshline_pipelines.parsers.layout.printed_page import Line
 from freshline_pipelines.parsers.structure import grid
 
 Row = Sequence[Line]
@@ -36,7 +36,7 @@ def is_figure(text: str) -> bool:
     return bool(_FIGURE.fullmatch(text))
 
 
-def leading_table(rows: Sequence[Row], joiner: wrapping.Joiner) -> tuple[Line, int] | None:
+def leading_table(rows: Sequence[Row], joiner: wrapping.LineJoiner) -> tuple[Line, int] | None:
     """The table that starts at the first of these rows, if one does, and how many rows it takes."""
     if len(rows) < 2 or (len(rows[0]) == 1 and (len(rows[1]) == 1 or rows[0][0].left < rows[1][0].right)):
         return None
@@ -112,7 +112,7 @@ def _columns(rows: Sequence[Row]) -> list[Interval]:
 
 
 def cells_of(
-    rows: Sequence[Row], columns: Sequence[Interval], joiner: wrapping.Joiner
+    rows: Sequence[Row], columns: Sequence[Interval], joiner: wrapping.LineJoiner
 ) -> tuple[list[list[str]], list[grid.Span]]:
     """The text by row and column, with the lines of a wrapped cell joined, and the cells that span columns."""
     gaps = [below[0].y - row[0].y for row, below in pairwise(rows)]

@@ -15,7 +15,7 @@ from confluent_kafka import admin
 from freshline_core.clock import SECOND_US
 from freshline_core.freshness.cursors import Reached
 from freshline_core.shards.changes import Change
-from freshline_pipelines.connectors.common.topics.debezium import Truncation
+from freshline_pipelines.connectors.common.kafka.debezium import Truncation
 from freshline_pipelines.connectors.contract import Delta, Log, SourceError, Subscriber
 
 Decode = Callable[[bytes | None, bytes | None, Change], Iterable[Change]]
@@ -36,7 +36,7 @@ _quiet.propagate = False
 
 
 @dataclass
-class Place:
+class PartitionCursor:
     """Of one partition, in the cursor."""
 
     offset: int | None = None
@@ -70,7 +70,7 @@ class TopicLog(Log):
         follower: Subscriber,
     ) -> None:
         self._topic, self._tombstones_s, self._decode, self._follower = topic, tombstones_s, decode, follower
-        self._places = {int(name): Place(**each) for name, each in cursor.get("partitions", {}).items()}
+        self._places = {int(name): PartitionCursor(**each) for name, each in cursor.get("partitions", {}).items()}
         self._ids, self._cleared_by = cursor.get("ids", {}), cursor.get("cleared_by", 0)
         self._claims: defaultdict[int, deque[tuple[int, int]]] = defaultdict(lambda: deque(maxlen=1_000))
         """For each partition: offsets, each with the time through which it is complete up to there."""
@@ -131,14 +131,14 @@ class TopicLog(Log):
         else:
             raise kafka.KafkaException(error)
 
-    def _skip_to(self, place: Place, offset: int) -> None:
+    def _skip_to(self, place: PartitionCursor, offset: int) -> None:
         """Compaction and transactions leave gaps. After so long away, one may be where a tombstone was."""
         away_us = self._follower.clock() - place.through_us if place.through_us else 0
         has_gap = place.offset is not None and offset > place.offset
         place.is_lost |= has_gap and not place.unread and away_us > self._tombstones_s * SECOND_US
         place.offset = max(offset, place.offset or 0)
 
-    def _read(self, message: Any, place: Place, delta: Delta) -> None:
+    def _read(self, message: Any, place: PartitionCursor, delta: Delta) -> None:
         """Its revision is its time, but rises with the offset. So it also holds for a key that changes partition."""
         now_us, logged_us = self._follower.clock(), max(message.timestamp()[1], 0) * 1_000
         place.offset, place.revision = message.offset() + 1, max(place.revision + 1, logged_us)
@@ -184,7 +184,7 @@ class TopicLog(Log):
         self._survey_at = time.monotonic() + self._follower.tick_s
         is_elsewhere, self._ids = survey.ids | self._ids != self._ids | survey.ids, self._ids | survey.ids
         for number in self._places.keys() | survey.ends.keys():
-            place = self._places.setdefault(number, Place())
+            place = self._places.setdefault(number, PartitionCursor())
             place.is_lost |= is_elsewhere or number not in survey.ends
             if (end := survey.ends.get(number)) is not None and end >= 0:
                 self._claims[number].append((end, survey.time_us))

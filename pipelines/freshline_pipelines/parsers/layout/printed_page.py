@@ -53,7 +53,7 @@ class Box(NamedTuple):
 
 
 @dataclass
-class Sheet:
+class PrintedPage:
     height: float
     words: list[Word] = field(default_factory=list)
     rules: list[Box] = field(default_factory=list)

@@ -28,7 +28,7 @@ from freshline_pipelines.parsers.structure.document import (
     list_item,
     picture_text,
 )
-from freshline_pipelines.parsers.structure.looks import from_private, numeral
+from freshline_pipelines.parsers.structure.text_style import from_private, numeral
 
 _CAPTION_CHARS = 200
 """With no more text than this, a page is there for its pictures."""
@@ -85,7 +85,7 @@ def _take_charts(package: Package) -> Iterator[tuple[str, list[Block]]]:
         package.edited[name] = parse_xml(_TITLED_CHART.format(escape(placeholder(name))))
 
 
-class Converted:
+class AnydocDocument:
     def __init__(
         self, source: Package | bytes, kind: Any, scanner: ScannedPages, parts: Iterable[tuple[str, list[Block]]] = ()
     ) -> None:
@@ -126,11 +126,11 @@ class Converted:
         pictures = embedded(
             one.data if isinstance(source, bytes) else source.archive.read(one.origin_part) for one in used
         )
-        if not (sheets := self._scanner.scan_pictures(number, pictures)):
+        if not (printed_pages := self._scanner.scan_pictures(number, pictures)):
             return []
-        from freshline_pipelines.parsers.layout import read_sheets
+        from freshline_pipelines.parsers.layout import read_pages
 
-        return [block for page in read_sheets(sheets) for block in page]
+        return [block for page in read_pages(printed_pages) for block in page]
 
     def _all(self, blocks: Sequence[Any]) -> list[Block]:
         return [own for block in blocks for own in self._block(block)]

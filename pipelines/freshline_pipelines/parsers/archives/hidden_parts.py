@@ -13,7 +13,7 @@ _UNPLOTTED_CELLS = 1
 """The corner between a chart's series and its categories."""
 
 
-def look_for_leftovers(package: Package) -> None:
+def look_for_hidden_parts(package: Package) -> None:
     for name in package.archive.namelist():
         if not hidden.is_in_question():
             return

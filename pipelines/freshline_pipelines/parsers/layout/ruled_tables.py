@@ -7,10 +7,10 @@ from itertools import pairwise, product
 from statistics import median_low
 from typing import NamedTuple
 
-from freshline_pipelines.parsers.layout import aligned
+from freshline_pipelines.parsers.layout import aligned_tables
 from freshline_pipelines.parsers.layout.lines import joined, lines_of, rows_of
-from freshline_pipelines.parsers.layout.sheet import Box, Line, Word
-from freshline_pipelines.parsers.layout.wrapping import Joiner, starts_midway
+from freshline_pipelines.parsers.layout.printed_page import Box, Line, Word
+from freshline_pipelines.parsers.layout.wrapping import LineJoiner, starts_midway
 from freshline_pipelines.parsers.structure import grid
 from freshline_pipelines.parsers.structure.document import Block, Paragraph
 
@@ -54,7 +54,7 @@ class _Axis:
 
 
 def take_tables(
-    words: list[Word], boxes: Sequence[Box], joiner: Joiner, is_mirrored: bool
+    words: list[Word], boxes: Sequence[Box], joiner: LineJoiner, is_mirrored: bool
 ) -> tuple[list[Line], list[Word]]:
     """The tables, and the words that are in none."""
     level = _merged(_Rule(box.top, box.left, box.right) for box in boxes if box.width > box.height)
@@ -98,7 +98,7 @@ def _merged(rules: Iterable[_Rule]) -> list[_Rule]:
     for rule in sorted(rules):
         at = at if rule.at - at <= _SLACK else rule.at
         by_place.setdefault(at, []).append((rule.start, rule.end))
-    whole = (_Rule(at, *stretch) for at, pieces in by_place.items() for stretch in aligned.union(pieces, _SLACK))
+    whole = (_Rule(at, *stretch) for at, pieces in by_place.items() for stretch in aligned_tables.union(pieces, _SLACK))
     return [rule for rule in whole if rule.end - rule.start > 2 * _SLACK]
 
 
@@ -138,7 +138,7 @@ def _spans(rows: _Axis, columns: _Axis) -> dict[tuple[int, int], grid.Span]:
     return spans
 
 
-def _cells(words: Sequence[Word], rows: _Axis, columns: _Axis, joiner: Joiner) -> list[grid.Cell]:
+def _cells(words: Sequence[Word], rows: _Axis, columns: _Axis, joiner: LineJoiner) -> list[grid.Cell]:
     """None if the grid is mostly empty, as a chart's is."""
     spans = _spans(rows, columns)
     held: defaultdict[grid.Span, list[Word]] = defaultdict(list)
@@ -154,7 +154,7 @@ def _cells(words: Sequence[Word], rows: _Axis, columns: _Axis, joiner: Joiner) -
     for y in sorted(by_row):
         if _holds_several_rows(by_row[y], is_the_body=y == 1 and len(by_row) <= 3):
             lines = rows_of(line for own in by_row[y].values() for line in own)
-            texts, _ = aligned.cells_of(lines, list(pairwise(columns.places)), joiner)
+            texts, _ = aligned_tables.cells_of(lines, list(pairwise(columns.places)), joiner)
             for number, row in enumerate(texts, y + added):
                 cells += (
                     _cell([text], range(number, number + 1), range(x, x + 1), joiner)
@@ -169,7 +169,7 @@ def _cells(words: Sequence[Word], rows: _Axis, columns: _Axis, joiner: Joiner) -
     return cells
 
 
-def _cell(lines: Sequence[str], rows: range, columns: range, joiner: Joiner) -> grid.Cell:
+def _cell(lines: Sequence[str], rows: range, columns: range, joiner: LineJoiner) -> grid.Cell:
     blocks: list[Block] = [Paragraph(joiner.join(lines))]
     return grid.Cell(blocks, grid.Span(rows, columns))
 
@@ -181,5 +181,5 @@ def _holds_several_rows(cells: dict[grid.Span, list[Line]], is_the_body: bool) -
         return False
     has_only_starts = not any(map(starts_midway, min(stacks, key=lambda lines: lines[0].left)))
     return (is_the_body and has_only_starts and len(stacks) == len(cells)) or any(
-        all(aligned.is_figure(line.text) for line in lines) for lines in stacks
+        all(aligned_tables.is_figure(line.text) for line in lines) for lines in stacks
     )

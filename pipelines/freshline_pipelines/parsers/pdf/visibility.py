@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import pypdfium2
 
-from freshline_pipelines.parsers.layout.sheet import Box, Word
+from freshline_pipelines.parsers.layout.printed_page import Box, Word
+from freshline_pipelines.parsers.pdf.annotations import stickers
+from freshline_pipelines.parsers.pdf.coordinates import CoordinateFrame
 from freshline_pipelines.parsers.pdf.drawings import read_drawings
-from freshline_pipelines.parsers.pdf.frame import Frame
 from freshline_pipelines.parsers.pdf.glyphs import Style
-from freshline_pipelines.parsers.pdf.marks import stickers
 from freshline_pipelines.parsers.structure import hidden
 
 if TYPE_CHECKING:
@@ -22,10 +22,10 @@ _MIN_CONTRAST = 0.06
 _MAX_FILLS = 200
 
 
-class Sight:
+class Visibility:
     """Of a page that is turned to one frame."""
 
-    def __init__(self, page: pypdfium2.PdfPage, frame: Frame) -> None:
+    def __init__(self, page: pypdfium2.PdfPage, frame: CoordinateFrame) -> None:
         self._page, self._frame = page, frame
         self.drawings = drawings = read_drawings(page, frame)
         self._covers = drawings.covers[-_MAX_FILLS:]

@@ -34,7 +34,7 @@ _ROMAN = [(1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "x
 _ROMAN += [(10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i")]
 
 
-class Look(NamedTuple):
+class TextStyle(NamedTuple):
     script: Mark | None = None
     struck: bool = False
     hidden: bool = False
@@ -50,7 +50,7 @@ class Look(NamedTuple):
         return STRUCK(text) if self.struck else text
 
 
-PLAIN = Look()
+PLAIN = TextStyle()
 SCRIPTS = {"superscript": RAISED, "super": RAISED, "subscript": LOWERED, "sub": LOWERED}
 
 

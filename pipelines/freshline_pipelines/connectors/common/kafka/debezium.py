@@ -34,7 +34,7 @@ class Truncation(Exception):
     """Every row before it is gone."""
 
 
-class Envelopes:
+class EnvelopeReader:
     def __init__(self, settings: RowSettings) -> None:
         self._settings = settings
         self._mappers: dict[tuple[str, ...], RowMapper] = {}

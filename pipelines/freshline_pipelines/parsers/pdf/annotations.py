@@ -8,10 +8,10 @@ from typing import Any
 import pypdfium2
 from pypdfium2 import raw
 
-from freshline_pipelines.parsers.layout.sheet import Box, Word
+from freshline_pipelines.parsers.layout.printed_page import Box, Word
 from freshline_pipelines.parsers.parsed import one_line
+from freshline_pipelines.parsers.pdf.coordinates import CoordinateFrame
 from freshline_pipelines.parsers.pdf.drawings import Drawings
-from freshline_pipelines.parsers.pdf.frame import Frame
 from freshline_pipelines.parsers.structure import hidden
 from freshline_pipelines.parsers.structure.document import STRUCK, box
 
@@ -25,7 +25,7 @@ _MAX_FRACTION = 60
 _TICKS = {*"xX✓✔✗✘×"}
 
 
-def with_marks(words: list[Word], page: pypdfium2.PdfPage, frame: Frame, drawings: Drawings) -> list[Word]:
+def with_marks(words: list[Word], page: pypdfium2.PdfPage, frame: CoordinateFrame, drawings: Drawings) -> list[Word]:
     values, strokes = [], [rule for rule in drawings.rules if rule.width > rule.height]
     for kind, place, annotation in _annotations(page, frame):
         if kind == raw.FPDF_ANNOT_STRIKEOUT:
@@ -42,16 +42,16 @@ def with_marks(words: list[Word], page: pypdfium2.PdfPage, frame: Frame, drawing
     return [*words, *(_beside_label(text, place, words) for text, place in values)]
 
 
-def stickers(page: pypdfium2.PdfPage, frame: Frame) -> list[Box]:
+def stickers(page: pypdfium2.PdfPage, frame: CoordinateFrame) -> list[Box]:
     """Where an annotation could cover the page."""
     return [place for kind, place, _ in _annotations(page, frame) if kind in (*_BLOTS, raw.FPDF_ANNOT_FREETEXT)]
 
 
-def is_blotted(page: pypdfium2.PdfPage, frame: Frame) -> bool:
+def is_blotted(page: pypdfium2.PdfPage, frame: CoordinateFrame) -> bool:
     return not {kind for kind, _, _ in _annotations(page, frame)}.isdisjoint(_BLOTS)
 
 
-def _annotations(page: pypdfium2.PdfPage, frame: Frame) -> Iterator[tuple[int, Box, Any]]:
+def _annotations(page: pypdfium2.PdfPage, frame: CoordinateFrame) -> Iterator[tuple[int, Box, Any]]:
     """Those that are shown. A comment is not, until its mark is opened."""
     edges = raw.FS_RECTF()
     for number in range(raw.FPDFPage_GetAnnotCount(page)):
@@ -92,7 +92,7 @@ def _string(function: Any, *arguments: Any) -> str:
     return one_line(bytes(buffer).decode("utf-16-le", "ignore"))
 
 
-def _quads(annotation: Any, frame: Frame) -> list[Box]:
+def _quads(annotation: Any, frame: CoordinateFrame) -> list[Box]:
     quad, count = raw.FS_QUADPOINTSF(), raw.FPDFAnnot_CountAttachmentPoints(annotation)
     read = (number for number in range(count) if raw.FPDFAnnot_GetAttachmentPoints(annotation, number, quad))
     return [frame.box(quad.x1, min(quad.y1, quad.y3), quad.x2, max(quad.y1, quad.y3)) for _ in read]
