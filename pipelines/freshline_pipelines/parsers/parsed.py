@@ -25,7 +25,7 @@ class Parsed(NamedTuple):
     """The unread pages have not been tried."""
 
 
-class Print(Enum):
+class PrintAmount(Enum):
     """How much print a picture seems to show."""
 
     NONE = auto()
@@ -40,11 +40,6 @@ class ParseError(Exception):
 
 class NeedsOcr(Exception):
     """The file has nothing but scanned pages, and the caller asked not to wait for OCR."""
-
-
-def check_size(size_bytes: int, limit_bytes: int = MAX_FILE_BYTES) -> None:
-    if size_bytes > limit_bytes:
-        raise ParseError(f"too large: the limit is {limit_bytes // 2**20} MiB")
 
 
 def tidy(text: str) -> str:
