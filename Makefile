@@ -73,8 +73,9 @@ lint: .venv/installed-dev
 	$(RUN) mypy
 	.venv/bin/lint-imports
 
-## make wheels                                 the service's and the client's, for `pip install dist/*.whl`
+## make wheels                                 the service's and the client's, in dist/
 wheels: | .venv/bin/pip
+	rm -f dist/freshline*.whl
 	$(RUN) pip wheel --no-deps --wheel-dir dist . ./client
 
 ## make constraints                            pin the versions now in .venv
