@@ -55,6 +55,16 @@ ACCOUNTING = '_($* #,##0.00_);_($* (#,##0.00);_($* "-"??_);_(@_)'
         (46085, "[$-F800]dddd\\,\\ mmmm\\ d\\,\\ yyyy", "Wednesday, March 4, 2026"),
         (46085, '[$-411]ggge"年"m"月"d"日"', "2026年3月4日"),
         (46085.75, "m/d/yy h:mm AM/PM;@", "3/4/26 6:00 PM"),
+        (46085.52, "yyyy-mm-dd hh:mm:00", "2026-03-04 12:28:00"),
+        (0.5, "hh:00", "12:00"),
+        (1, "dddd", "Sunday"),
+        (7, "ddd", "Sat"),
+        (46085, "[$-411]m/d(aaa)", "3/4(Wed)"),
+        (46085, "d/m/bbbb", "4/3/2569"),
+        (0.75, '上午/下午h"时"mm"分"', "下午6时00分"),
+        (5, "Standard", "5"),
+        (5, "General m", "5 m"),
+        (46085, "dſ", "4ſ"),
         (0.0123, "mm:ss.0", "17:42.7"),
         (-1.5, "[h]:mm;-[h]:mm", "-36:00"),
         (0, "yyyy-mm-dd", "1900-01-00"),
@@ -68,6 +78,7 @@ def test_number_formats(value, code, shown):
 
 def test_formats_of_text_and_dates_that_count_from_1904():
     assert [format_text("A7", code) for code in ('"No. "@', "0.00", ACCOUNTING, ";;;")] == ["No. A7", "A7", "A7", ""]
+    assert format_text("A7", "0;-0;;General") == "A7"
     assert format_numbers([44623], "yyyy-mm-dd", date1904=True) == ["2026-03-04"]
 
 

@@ -13,11 +13,13 @@ from xml.sax.saxutils import quoteattr
 from zipfile import ZipFile
 
 _TOKEN = re.compile(
-    r'"[^"]*"?|[\\_*].|\[[^\]]*\]|general|e[-+]|am/pm|a/p|(?:(?<=s)|(?<=s\]))\.0+|g*e+|y+|m+|d+|h+|s+|.',
-    re.IGNORECASE | re.DOTALL,
+    r'"[^"]*"?|[\\_*].|\[[^\]]*\]|general|e[-+]|am/pm|a/p|上午/下午|(?:(?<=s)|(?<=s\]))\.0+|(?<=[hm]:)00'
+    r"|g*e+|a{3,4}|b{2,4}|y+|m+|d+|h+|s+|.",
+    re.ASCII | re.IGNORECASE | re.DOTALL,
 )
-_DATE_PART = re.compile(r"[ymdhs]+|g*e+|\[[hms]+\]|am/pm|a/p|\.0+", re.IGNORECASE)
+_DATE_PART = re.compile(r"[ymdhs]+|g*e+|a{3,4}|b{2,4}|\[[hms]+\]|am/pm|a/p|上午/下午|\.0+", re.ASCII | re.IGNORECASE)
 _BARE_TEXT = re.compile(r"(?!general)[a-z]+|[^\x00-\x7f]", re.IGNORECASE)
+_GENERAL = ("general", "standard", "g/標準", "g/通用格式", "@", "")
 _CONDITION = ("[<", "[>", "[=")
 _SPREADSHEET = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
 _RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -27,12 +29,12 @@ def format_text(text: str, code: str) -> str:
     sections = _sections(code)
     if len(sections) < 4 and "@" not in sections[-1]:
         return text.strip()
-    return "".join(text if token == "@" else _literal(token) for token in sections[-1]).strip()
+    return "".join(text if token.lower() in ("@", "general") else _literal(token) for token in sections[-1]).strip()
 
 
 def format_numbers(values: Sequence[float], code: str, date1904: bool = False) -> list[str]:
     """Without a format a number keeps its 15 digits, since how many fit depends on the column's width."""
-    if code.lower() in ("general", "@", ""):
+    if code.lower() in _GENERAL:
         return [f"{value:.15g}" for value in values]
     sections = _sections(code)
     has_condition = any(token.startswith(_CONDITION) for section in sections for token in section)
@@ -104,7 +106,7 @@ def _through_anydoc(values: Sequence[float], code: str, date1904: bool) -> list[
 
 
 def _is_date(section: list[str]) -> bool:
-    return any(map(_DATE_PART.fullmatch, section)) and not {"0", "#"} & {*section}
+    return any(map(_DATE_PART.fullmatch, section)) and not {"0", "#", "?", "general"} & {*map(str.lower, section)}
 
 
 def _date_or_number(days: float, sections: list[list[str]], date1904: bool) -> str:
@@ -132,7 +134,9 @@ def _date(days: float, section: list[str], date1904: bool) -> str:
     epoch = "1904-01-01" if date1904 else "1900-01-01" if is_day_zero else "1899-12-31" if days < 60 else "1899-12-30"
     moment = datetime.fromisoformat(epoch) + timedelta(seconds=seconds)
     day = 0 if is_day_zero else moment.day
-    hour = (moment.hour % 12 or 12) if {"am/pm", "a/p"} & {*codes} else moment.hour
+    hour = (moment.hour % 12 or 12) if {"am/pm", "a/p", "上午/下午"} & {*codes} else moment.hour
+    # Sheets name the days of the week by formatting the numbers 1 to 7, of which Excel takes 1 for a Sunday.
+    weekday = moment if date1904 else datetime.fromisoformat("1899-12-30") + timedelta(seconds=seconds)
 
     def part(before: str, code: str, after: str) -> str:
         width = len(code)
@@ -141,14 +145,18 @@ def _date(days: float, section: list[str], date1904: bool) -> str:
                 return f"{seconds // {'h': 3_600, 'm': 60, 's': 1}[code[1]]:0{width - 2}}"
             case ".":
                 return f".{fraction:0{decimals}}"
+            case "a" | "d" if width > 2 and "/" not in code:
+                return f"{weekday:%a}" if width == 3 else f"{weekday:%A}"
+            case "上":
+                return "上午" if moment.hour < 12 else "下午"
+            case "b":  # The Buddhist year.
+                return str(moment.year + 543)[-width:]
             case "a":
                 return ("AM" if moment.hour < 12 else "PM")[: width // 2]
             case "e" | "g":  # The year of an era, which is given as the common one.
                 return f"{moment:%Y}"
             case "y":
                 return f"{moment:%Y}" if width > 2 else f"{moment:%y}"
-            case "d" if width > 2:
-                return f"{moment:%a}" if width == 3 else f"{moment:%A}"
             case "m" if width > 2:
                 return f"{moment:%B}"[: {3: 3, 5: 1}.get(width)]
             case "m" if "h" in before or "s" in after:
