@@ -39,6 +39,8 @@ def states(*files):
         ("superseded", "This is documentation for Till 4, which is no longer actively maintained."),
         ("superseded", "Our help centre has moved."),
         ("superseded", "This is an old version."),
+        ("superseded", "This is out of date because the rates changed in May."),
+        ("superseded", "This is no longer in force since the merger."),
         ("superseded", "**This is no longer how we do it - ask the office.**"),
         ("draft", "These rates are subject to board approval."),
         ("draft", "Circulated to the committee and awaiting approval."),

@@ -51,6 +51,8 @@ _AMBIGUOUS_DAY = re.compile(r"(?:0?\d|1[0-2])[/.-](?:0?\d|1[0-2])[/.-]")
 _SHORT_STAMP = re.compile(r"(rev\w*\.? \d\d)/(?=\d\d(?![\d/]))")
 _YEAR = re.compile(r"20\d\d(?<= \d{4})(?!\d)")
 _NUMBERED_THING = re.compile(r"(?<![a-z])([a-z][a-z\d]*) ((?:v|r|rev |version )\d[\d.]*(?<!\.)|\d+\.\d+|(?:19|20)\d\d)")
+_THIS_IS = re.compile(r"^this is (?!.* (?:by|with) )")
+"""Not where it tells who does something, as in "This is withdrawn by the nurse after ten minutes"."""
 _OF_ANOTHER_THING = re.compile(r"\b(?:has|have|with|the|its|their|to|a) \w+ ?:|, [\w ]+ or ")
 """As in "an order has the status: cancelled", or a list of those that it may have."""
 _CLOSING = re.compile(r"This [^.\n]{3,60}? (?:replace|super[sc]ede|cancel|revoke|rescind)s\b.{3,200}")
@@ -373,7 +375,7 @@ def _read_status(written: str, line: str, may_be_banner: bool, said: Said) -> No
     elif may_be_banner:
         # A short line is a list of facts, and any of them may be the status.
         parts = re.split(r"(?<=[.,;|·–—]) | - ", line) if len(line) < _PROSE_CHARS and "(" not in line else [line]
-        for banner in filter(None, map(phrases.banner.match, [parts[0].removeprefix("this is "), *parts[1:]])):
+        for banner in filter(None, map(phrases.banner.match, [_THIS_IS.sub("", parts[0]), *parts[1:]])):
             if _is_banner(banner["word"], banner["after"], banner["word"].upper() in written):
                 status = status or status_in(banner["word"], "its text")
     if notice := noticed(line) if (may_be_banner or ": " in line[:20]) and not status else None:

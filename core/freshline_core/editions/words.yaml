@@ -28,7 +28,7 @@ en:
     (do not|don t) quote(?! (?!to|or|yet)\w), for discussion(?! with (your|new|(the |each )?(patient|customer|client|famil(y|ies)|parent|carer|owner))), (effective( date| from)?|date of issue|(issue|approval) date) (date )?(tb[acd]|to be (agreed|confirmed|decided|set)|xx)
   notices: (nobody|no one|we no longer|we don t) (maintains?|updates?|looks? after) this, (no longer|not)( being)? (maintained|updated|kept up to date),
     this \w+ (is|may be|might be) (out of date|outdated|stale|old),
-    ^this is ((an|the) old (version|copy|one)|no longer how we do (it|things)), this (copy|print) is (super[sc]eded|obsolete|withdrawn),
+    ^this is (out of date|outdated|(an|the) old (version|copy|one)|no longer (current|valid|in use|in force|how we do (it|things))), this (copy|print) is (super[sc]eded|obsolete|withdrawn),
     (has|have) moved, you (re|are)( currently)? (reading|viewing|browsing|looking at)( \w+){0,12} (old|older|outdated|archived|previous|end of life|no longer)( version)?,
     an? (updated|newer|later|more recent) (version|edition)( of this \w+)? (is( now)? available|has been published|exists),
     no longer actively maintained, (kept|retained|preserved)( here)?( only)? for (reference|historical \w+|archival \w+|(the )?(audit|record)\w*)( purposes| trail)?( only)?(?!\s\w), for historical \w+ only,
