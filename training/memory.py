@@ -13,7 +13,7 @@ import numpy as np
 from freshline_core.config import RerankerConfig
 from freshline_core.index.segments.postings import Floats
 from freshline_core.models import Embedder, Reader, Reranker
-from freshline_core.query.reranking.models import Case, Role, judges_of
+from freshline_core.query.reranking.models import Case, Role, models_by_role
 
 
 class Memory:
@@ -57,5 +57,5 @@ class _RememberingEmbedder(Embedder):
 
 @cache
 def _judge(role: Role) -> Reader | Reranker:
-    name, kind = judges_of(RerankerConfig())[role]
+    name, kind = models_by_role(RerankerConfig())[role]
     return Reader(name) if kind == "reader" else Reranker(name)

@@ -72,10 +72,10 @@ class LocalIndex:
 
     async def reconcile(self, tenant: str) -> tuple[int, list[str]]:
         """How many passages it had wrong, and the files that it has found wanting."""
-        return await _run(self._slow, self.replica.reconcile, tenant), self.replica.held(tenant).damaged
+        return await _run(self._slow, self.replica.reconcile, tenant), self.replica.status(tenant).damaged
 
-    async def held(self, tenant: str) -> list[ReplicaStatus]:
-        return [self.replica.held(tenant)]
+    async def statuses(self, tenant: str) -> list[ReplicaStatus]:
+        return [self.replica.status(tenant)]
 
     async def ready(self) -> None:
         """It is, once it has been made."""

@@ -62,7 +62,7 @@ class Addressed:
         """Setting an option makes a new handle, which is not free."""
 
     async def call(self, roster: Roster, member: str, method: str, *arguments: Any) -> Any:
-        """`method` is one of `Holder`'s."""
+        """`method` is one of `LocalIndex`'s."""
         if (id := roster.replicas.get(member)) is None:
             raise Lost(f"{member} is not running; try again")
         if id not in self._handles:
@@ -72,7 +72,7 @@ class Addressed:
 
 
 class Retrievers:
-    """Stands in the Gateway where a `Holder` would."""
+    """Stands in the Gateway where a `LocalIndex` would."""
 
     def __init__(self, handle: Any, serving: ServingConfig) -> None:
         self._addressed, self._least = Addressed(handle), serving.retrievers.min
@@ -98,8 +98,8 @@ class Retrievers:
         found = (await self._ask_all("reconcile", tenant, timeout_s=None)).values()
         return sum(drift for drift, _ in found), [name for _, damaged in found for name in damaged]
 
-    async def held(self, tenant: str) -> list[ReplicaStatus]:
-        return [held for each in (await self._ask_all("held", tenant)).values() for held in each]
+    async def statuses(self, tenant: str) -> list[ReplicaStatus]:
+        return [status for each in (await self._ask_all("statuses", tenant)).values() for status in each]
 
     async def ready(self) -> None:
         await self._is_known.wait()

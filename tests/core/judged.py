@@ -15,12 +15,12 @@ def _models():
 
 
 def give_models(world):
-    world.embedder, judges = _models()
-    judges.clock = world.clock
+    world.embedder, rerankers = _models()
+    rerankers.clock = world.clock
 
     async def judge(case):
-        return judges.judge(case)
+        return rerankers.judge(case)
 
     world.judge = judge
     world.searcher = Searcher(world.ledger, world.config, world, prepare(RerankerConfig().model, "reranker"))
-    return judges
+    return rerankers

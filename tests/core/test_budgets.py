@@ -17,15 +17,15 @@ from tests.core.world import TENANT, upsert
 
 
 @pytest.fixture
-def judges(world):
-    judges = give_models(world)
+def rerankers(world):
+    rerankers = give_models(world)
     world.send(*(upsert(str(n), f"Refunds take {n} days.") for n in range(16)))
     world.embed()
-    return judges
+    return rerankers
 
 
 @pytest.mark.parametrize(("budget_ms", "depths"), [(500, [12]), (1_000, [16]), (5_000, [16, 8])])
-def test_the_budget_sets_how_much_is_reranked_and_a_replay_does_the_same(world, judges, budget_ms, depths):
+def test_the_budget_sets_how_much_is_reranked_and_a_replay_does_the_same(world, rerankers, budget_ms, depths):
     cases, judge = [], world.judge
     world.judge = lambda case: cases.append(len(case.texts)) or judge(case)
     found = world.search("how long do refunds take", budget_ms=budget_ms)
@@ -33,17 +33,17 @@ def test_the_budget_sets_how_much_is_reranked_and_a_replay_does_the_same(world, 
     assert cases == depths * 2
 
 
-def test_reranking_stops_at_the_deadline_and_replay_stops_there_too(world, judges, monkeypatch):
-    score = judges.models["reranker"]
-    monkeypatch.setitem(judges.models, "reranker", lambda *pair: world.clock.advance(20) or score(*pair))
+def test_reranking_stops_at_the_deadline_and_replay_stops_there_too(world, rerankers, monkeypatch):
+    score = rerankers.models["reranker"]
+    monkeypatch.setitem(rerankers.models, "reranker", lambda *pair: world.clock.advance(20) or score(*pair))
     found = world.search("how many days do refunds take")
     assert (found.status, found.degraded) == ("evidence-ready", ["rerank"])
     assert load_answer(world.ledger, TENANT, found.answer_id).body["depths"]["reranker"] == 3
     assert world.replay(found).identical
 
 
-def test_searches_rerank_less_while_the_disk_is_slow(world, judges, monkeypatch):
-    append, score, wrap = log._append, judges.models["reranker"], asyncio.wrap_future
+def test_searches_rerank_less_while_the_disk_is_slow(world, rerankers, monkeypatch):
+    append, score, wrap = log._append, rerankers.models["reranker"], asyncio.wrap_future
     is_awaited = threading.Semaphore(0)
 
     def slowly(*entries):
@@ -57,7 +57,7 @@ def test_searches_rerank_less_while_the_disk_is_slow(world, judges, monkeypatch)
 
     monkeypatch.setattr(log, "_append", slowly)
     monkeypatch.setattr(asyncio, "wrap_future", awaited)
-    monkeypatch.setitem(judges.models, "reranker", lambda *pair: world.clock.advance(0.015) or score(*pair))
+    monkeypatch.setitem(rerankers.models, "reranker", lambda *pair: world.clock.advance(0.015) or score(*pair))
     found = [world.search(f"how many days do refunds take{'?' * turn}", budget_ms=250) for turn in range(3)]
     depths = [load_answer(world.ledger, TENANT, each.answer_id).body["depths"].get("reranker", 0) for each in found]
     assert {each.status for each in found} == {"evidence-ready"}
@@ -65,7 +65,7 @@ def test_searches_rerank_less_while_the_disk_is_slow(world, judges, monkeypatch)
 
 
 @pytest.mark.parametrize("fault", ["hangs", "dies"])
-def test_a_broken_reranker_degrades_the_answer_and_is_soon_left_alone(world, judges, fault):
+def test_a_broken_reranker_degrades_the_answer_and_is_soon_left_alone(world, rerankers, fault):
     calls = []
 
     async def judge(_):
@@ -86,7 +86,7 @@ def test_a_broken_reranker_degrades_the_answer_and_is_soon_left_alone(world, jud
 @pytest.mark.parametrize(
     ("waited_s", "status", "degraded"), [(59.945, "evidence-ready", ["dense"]), (60, "budget-exceeded", [])]
 )
-def test_then_the_dense_stage_gives_way_and_then_the_search(world, judges, monkeypatch, waited_s, status, degraded):
+def test_then_the_dense_stage_gives_way_and_then_the_search(world, rerankers, monkeypatch, waited_s, status, degraded):
     retrieve = world.retriever.retrieve
     monkeypatch.setattr(world.retriever, "retrieve", lambda query: world.clock.advance(waited_s) or retrieve(query))
     found = world.search("refunds", rerank=False)

@@ -61,7 +61,7 @@ def test_it_is_not_believed_when_that_future_arrives(world, confirm):
     confirm("old.md")
     with off_by(world, 2 * HOUR_S):
         confirm("new.md")
-    world.setbacks.step()
+    world.clock_watch.step()
     assert fresh(world) == ["new.md", "old.md"], "by what was confirmed before"
     world.clock.advance(2 * HOUR_S)
     assert (fresh(world), verify(world.ledger, world.store).damage) == ([], [])
@@ -72,7 +72,7 @@ def test_nor_is_it_for_a_tenant_whose_first_event_had_that_time(world):
         world.source(tenant="new", rules={"max_staleness": 60})
         world.send(upsert("a", "Text."), tenant="new")
         heartbeat(world.ledger, "new", "kb", Heartbeat(), world.clock())
-    world.setbacks.step()
+    world.clock_watch.step()
     assert world.ledger.tip("new").time_us < world.clock()
     world.clock.advance(2 * HOUR_S)
     assert (world.ids(filters={}, tenant="new"), verify(world.ledger, world.store).damage) == ([], [])
@@ -99,8 +99,8 @@ def test_looking_back_is_right_on_both_sides_of_a_jump(world, seconds):
         write(text)
     with off_by(world, seconds):
         world.send(upsert("a", "meanwhile"))
-        world.setbacks.step()
-    world.setbacks.step()
+        world.clock_watch.step()
+    world.clock_watch.step()
     write("five")
     write("six")
     del moments["four"]  # When a clock is behind, what it commits is dated just after what came before.

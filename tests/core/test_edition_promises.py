@@ -72,7 +72,7 @@ def test_an_erasure_takes_the_name_out_of_an_answer_that_only_pointed_to_it(worl
     world.purge()
     assert NEW not in str(load_answer(world.ledger, TENANT, result.answer_id).asked)
     assert (shown(world), verify(world.ledger, world.store).damage) == ({OLD: "current"}, [])
-    assert NEW not in str(list(world.retriever._members._kept.values()))
+    assert NEW not in str(list(world.retriever._members._marked.values()))
 
 
 def test_a_successor_counts_only_within_its_window(world):

@@ -20,7 +20,7 @@ from freshline_core.embedding.weights import begin_move, finish_move, model_for,
 from freshline_core.freshness.status import service_status
 from freshline_core.ledger.tokens import Caller
 from freshline_core.models import Embedder, hosted, prepare
-from freshline_core.query.reranking.models import RerankerModels, judges_of
+from freshline_core.query.reranking.models import RerankerModels, models_by_role
 from freshline_core.query.retrieval.retriever import Retriever
 from freshline_core.query.searcher import Searcher
 from freshline_core.shards.extractor import Extractor
@@ -64,10 +64,10 @@ def start(world, server, **embedding):
     world.retriever = Retriever(world.ledger, world.replica, world.open)
     world.retriever.warm(get_choice(world.ledger).active)
     world.extractor = Extractor(Splitter(config.embedding.name), world.clock)
-    judges = RerankerModels(config.reranker, world.clock, 1)
+    rerankers = RerankerModels(config.reranker, world.clock, 1)
 
     async def judge(case):
-        return judges.judge(case)
+        return rerankers.judge(case)
 
     world.judge = judge
     world.searcher = Searcher(world.ledger, config, world, prepare(config.reranker.name, "reranker"))
@@ -338,7 +338,7 @@ def test_a_job_has_the_backlog_to_itself_until_it_ends_or_dies(world):
 def test_local_judges_join_a_hosted_reranker_only_if_named(tmp_path):
     section = {"url": "https://models.example.com/v1", "model": "m"}
     roles = [
-        [*judges_of(parse_config({"reranker": section | more}, tmp_path).reranker)]
+        [*models_by_role(parse_config({"reranker": section | more}, tmp_path).reranker)]
         for more in ({}, {"reading_model": "a/reader"})
     ]
     assert roles == [["reranker"], ["reranker", "reader"]]

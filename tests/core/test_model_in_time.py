@@ -95,7 +95,7 @@ def test_only_what_a_scan_has_truly_found_lately_is_fresh(world, config):
             self.listed, self.listed_s = {*map(str, range(count))}, world.clock.steady()
             self.is_confirmed = manifest.complete and not lead_s
             self.agrees()
-            world.setbacks.step()
+            world.clock_watch.step()
 
         @rule(seconds=st.sampled_from([60, 3_000, 7_200]))
         def wait(self, seconds):

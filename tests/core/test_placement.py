@@ -61,7 +61,7 @@ class Cluster:
     def shares(self):
         for replica in self.replicas.values():
             replica.catch_up()
-        return {member: set(replica.held(TENANT).shards) for member, replica in self.replicas.items()}
+        return {member: set(replica.status(TENANT).shards) for member, replica in self.replicas.items()}
 
 
 def fill(world, count):

@@ -35,7 +35,7 @@ def faults(world):
 
 
 def statuses(world, tenant=TENANT):
-    return shard_statuses(world.ledger, tenant, [world.replica.held(tenant)])
+    return shard_statuses(world.ledger, tenant, [world.replica.status(tenant)])
 
 
 def test_sixty_edits_of_one_document_rewrite_no_other_segment(world):
@@ -143,7 +143,7 @@ def test_a_damaged_segment_is_read_from_the_database_and_left_for_upkeep_to_repl
     world.restart()
     assert (ranking(world, "bab bik"), world.store.get(file.name)) == (before, damaged)
     assert file.name in statuses(world)[0].error
-    discard_damaged(world.ledger, world.store, TENANT, world.replica.held(TENANT).damaged)
+    discard_damaged(world.ledger, world.store, TENANT, world.replica.status(TENANT).damaged)
     assert due(world.ledger, world.store, TENANT, check_files=True)
     world.compact()
     assert (faults(world), statuses(world)[0].error, world.embed()) == ([], None, 0)
@@ -177,7 +177,7 @@ def test_a_replicas_own_drift_is_mended_and_removes_no_file(world):
     catalog = world.compact()
     world.replica.follower(TENANT).current().segments[0].passages.alive[0] = False
     assert world.replica.reconcile(TENANT) == 1
-    discard_damaged(world.ledger, world.store, TENANT, world.replica.held(TENANT).damaged)
+    discard_damaged(world.ledger, world.store, TENANT, world.replica.status(TENANT).damaged)
     assert (world.ids("pears"), world.replica.reconcile(TENANT)) == (["a"], 0)
     assert set(world.store.list(f"segments/{TENANT}")) == names(catalog)
 
@@ -268,7 +268,7 @@ def test_a_reader_writes_to_neither_the_ledger_nor_the_store(world, monkeypatch,
     for holder, name in ((world.ledger.database, "write"), (world.store, "put"), (world.store, "delete")):
         monkeypatch.setattr(holder, name, None)
     reader = Replica(world.ledger, world.store, tmp_path / "elsewhere")
-    assert (reader.catch_up(), reader.reconcile(TENANT), reader.held(TENANT).failure) == (True, 0, None)
+    assert (reader.catch_up(), reader.reconcile(TENANT), reader.status(TENANT).failure) == (True, 0, None)
 
 
 def test_a_cache_that_others_can_read_is_refused(world, monkeypatch, tmp_path):

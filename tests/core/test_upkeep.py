@@ -137,13 +137,13 @@ def test_a_source_that_grows_gets_shards_of_its_own(world, monkeypatch):
 
 
 def test_an_owner_that_is_at_work_is_never_idle(world):
-    desk = CommitQueue(world.ledger, "owner")
-    with desk.in_use():
+    commit_queue = CommitQueue(world.ledger, "owner")
+    with commit_queue.in_use():
         world.clock.advance(3_600)
-        assert not desk.is_idle()
-    assert not desk.is_idle()
+        assert not commit_queue.is_idle()
+    assert not commit_queue.is_idle()
     world.clock.advance(601)
-    assert desk.is_idle()
+    assert commit_queue.is_idle()
 
 
 def test_a_revision_is_finished_once_its_parser_seems_dead(world, monkeypatch):

@@ -124,7 +124,7 @@ class World:
         self.extractor = Extractor(splitter(MODEL), self.clock)
         self.ingest = Ingest(self.ledger, self, lambda: self.extractor)
         self.searcher = Searcher(self.ledger, config, self, None)
-        self.setbacks = ClockWatch(self.ledger, self, self.clock.steady)
+        self.clock_watch = ClockWatch(self.ledger, self, self.clock.steady)
         self.restart()
 
     def reopen(self):

@@ -71,4 +71,4 @@ class Followed:
 
     @property
     def ids(self):
-        return {each.id for each in scans.held_documents(self.world.ledger, TENANT, "s")}
+        return {each.id for each in scans.live_documents(self.world.ledger, TENANT, "s")}

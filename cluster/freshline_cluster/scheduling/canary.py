@@ -54,11 +54,11 @@ class _Failed(Exception):
         self.stage = stage
 
 
-def run_canary(ledger: Ledger, http: httpx.Client, lane: WritePath) -> Canary:
+def run_canary(ledger: Ledger, http: httpx.Client, write_path: WritePath) -> Canary:
     canaries.make_room(ledger)
     at = to_datetime(ledger.clock())
-    with _token(ledger, 2 * lane.in_source.patience_s if lane.in_source else 0) as token:
-        probe = _Probe(ledger, http, token, lane)
+    with _token(ledger, 2 * write_path.in_source.patience_s if write_path.in_source else 0) as token:
+        probe = _Probe(ledger, http, token, write_path)
         try:
             probe.run()
         except _Failed as failure:
@@ -77,21 +77,21 @@ def _token(ledger: Ledger, waits_s: float) -> Iterator[str]:
 
 
 class _Probe:
-    def __init__(self, ledger: Ledger, http: httpx.Client, token: str, lane: WritePath) -> None:
-        self._clock, self._http, self._lane = ledger.clock, http, lane
-        self._id, self._headers = f"{lane.name}-{_PROCESS}", {"Authorization": f"Bearer {token}"}
+    def __init__(self, ledger: Ledger, http: httpx.Client, token: str, write_path: WritePath) -> None:
+        self._clock, self._http, self._write_path = ledger.clock, http, write_path
+        self._id, self._headers = f"{write_path.name}-{_PROCESS}", {"Authorization": f"Bearer {token}"}
         self.seconds: dict[str, float] = {}
 
     def run(self) -> None:
         """Each search repeats an earlier one word for word, so that a cache which kept too much would show."""
-        if not self._lane.takes_a_turn():
+        if not self._write_path.takes_a_turn():
             raise _Failed("fetch backlog", "the source's scan is stuck, so a change could not get through")
         old, new = (f"The canary sings {secrets.token_hex(8)}." for _ in range(2))
         for text in (old, new):
             self._step("update", "upsert", {_LOSES: text}, content=Content(text), allow=[_KEEPS, _LOSES])
         self._step("revoke", "access", {_LOSES: None, _KEEPS: new}, allow=[_KEEPS])
         self._step("delete", "delete", {_KEEPS: None})
-        if source := self._lane.in_source:
+        if source := self._write_path.in_source:
             try:
                 self._through_source("source write", source, old)
             except _Failed:
@@ -119,7 +119,7 @@ class _Probe:
     def _step(self, name: str, op: Op, expected: dict[str, str | None], **fields: Any) -> None:
         started = time.monotonic()
         try:
-            written = self._lane.commit([Change(op, self._id, self._clock(), **fields)], TIMEOUT_S)
+            written = self._write_path.commit([Change(op, self._id, self._clock(), **fields)], TIMEOUT_S)
         except FreshlineError as error:
             raise _Failed("unpublished", f"the {name} was not committed: {error}") from None
         if written.results[0].outcome != "applied":

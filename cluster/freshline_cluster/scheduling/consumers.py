@@ -8,8 +8,8 @@ import httpx
 
 from freshline_cluster.scheduling.attempts import Attempts
 from freshline_core.audit import served
-from freshline_core.audit.outdated import feed as outdated
 from freshline_core.audit.outdated import webhooks
+from freshline_core.audit.outdated.feed import advance
 from freshline_core.audit.outdated.feed_time import feed_time
 from freshline_core.background import KeyedPool
 from freshline_core.config import Config
@@ -74,7 +74,7 @@ class LedgerConsumers:
     def _feed(self, tenant: str, heads: tuple[int, int]) -> None:
         give_up = time.monotonic() + 1  # The other tenants' turn.
         while time.monotonic() < give_up:
-            if outdated.advance(self._ledger, tenant):
+            if advance(self._ledger, tenant):
                 self._fed[tenant] = heads
                 return
 

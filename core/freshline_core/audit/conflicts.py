@@ -15,7 +15,7 @@ from freshline_core.ledger.answers import feed
 from freshline_core.ledger.ledger import Ledger
 from freshline_core.ledger.sources.policies import Source, as_source, source_rows
 from freshline_core.ledger.versions import by_number, states
-from freshline_core.query.editions.members import may_disagree, read_kept
+from freshline_core.query.editions.members import may_disagree, read_marked_versions
 
 MAX_DOCUMENTS = 250_000
 _MOST_COMPARED = 16
@@ -67,7 +67,7 @@ def _members(ledger: Ledger, tenant: str, sources: Mapping[str, Source]) -> Iter
         raise TooLarge(f"up to {MAX_DOCUMENTS:,} documents can be compared at a time; name fewer sources")
     now_us = ledger.clock()
     for start in range(0, len(versions), 1_000):
-        read = read_kept(ledger, tenant, set(versions[start : start + 1_000]))
+        read = read_marked_versions(ledger, tenant, set(versions[start : start + 1_000]))
         valid = (each.at(now_us, sources[each.member.source].policy, None) for each in read)
         yield from filter(None, valid)
 

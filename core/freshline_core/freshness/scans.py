@@ -21,7 +21,7 @@ from freshline_core.ledger.sources.policies import (
 )
 from freshline_core.ledger.sql.database import Connection, Row
 
-held_documents = current.held_documents
+live_documents = current.live_documents
 
 MAX_SKIPPED_NAMED = 1_000
 LEASE_S = 15

@@ -49,10 +49,10 @@ def plan_changes(caller: Caller, request: ChangesRequest, arrived_us: int) -> tu
 
 
 async def list_changes(
-    ledger: Ledger, searcher: Searcher, query: Query, asked: PageOptions, origin: Origin, arrived_us: int
+    ledger: Ledger, searcher: Searcher, query: Query, options: PageOptions, origin: Origin, arrived_us: int
 ) -> ChangesResult:
-    run, page, leaders = await find_changes(ledger, searcher, query, asked, arrived_us)
-    settings = asked._asdict() | {"leaders": leaders}
+    run, page, leaders = await find_changes(ledger, searcher, query, options, arrived_us)
+    settings = options._asdict() | {"leaders": leaders}
     result = await searcher.responder.respond(SearchResult, run, origin, arrived_us, "changes", settings)
     shared = {name: value for name, value in result if name in ChangesResult.model_fields}
     changes = [_as_change(edit, stands, page.edition_of(edit)) for edit, stands in page.served]
@@ -60,7 +60,7 @@ async def list_changes(
 
 
 async def find_changes(
-    ledger: Ledger, searcher: Searcher, query: Query, asked: PageOptions, arrived_us: int, after: int = 0
+    ledger: Ledger, searcher: Searcher, query: Query, options: PageOptions, arrived_us: int, after: int = 0
 ) -> tuple[Run, ChangesPage, list[tuple[int, int]]]:
     """All but the record. The index is asked first, for the position, the sources' rules and a query's passages."""
     left_us = query.deadline_us - ledger.clock()
@@ -72,14 +72,14 @@ async def find_changes(
     leaders = [(each.hit.passage, each.hit.document) for each in sorted(shown, key=lambda each: -each.score)]
     ground = Ground(run.found.position, run.found.sources, leaders, run.refetched)
     reading = replace(query, deadline_us=query.deadline_us - min(_REPLY_US, left_us // 4))
-    page = await page_apart(ledger, reading, asked, ground, after)
+    page = await page_apart(ledger, reading, options, ground, after)
     wanted = worth_refetching(((edit.document, stands) for edit, stands in page.withheld.values()), ground.rules)
     (confirmed, _), _ = await refetch(
         searcher.stages.refetch, wanted, (reading.deadline_us - ledger.clock()) / 2 / SECOND_US
     )
     if confirmed:
         run.refetched |= confirmed
-        page = await page_apart(ledger, reading, asked, ground._replace(refetched=run.refetched), after)
+        page = await page_apart(ledger, reading, options, ground._replace(refetched=run.refetched), after)
     listed = await look_up(ledger, searcher, query, {(it.document.source, it.document.id) for it, _ in page.served})
     page.editions = (
         {hit.document: listed.editions.get(hit.passage, Judgement()) for hit in listed.hits} if listed else {}
@@ -107,8 +107,8 @@ async def look_up(
         raise Unavailable("the changed documents could not be looked up in time; try again") from None
 
 
-async def page_apart(ledger: Ledger, query: Query, asked: PageOptions, ground: Ground, after: int = 0) -> ChangesPage:
-    return await asyncio.wrap_future(_readers.submit(read_page, ledger, query, asked, ground, after))
+async def page_apart(ledger: Ledger, query: Query, options: PageOptions, ground: Ground, after: int = 0) -> ChangesPage:
+    return await asyncio.wrap_future(_readers.submit(read_page, ledger, query, options, ground, after))
 
 
 def decision_of(page: ChangesPage, searched: Decision, warning: str | None = None) -> Decision:

@@ -23,7 +23,7 @@ from freshline_core.query.recording.record import Origin
 from freshline_core.query.recording.responder import Responder
 from freshline_core.query.refetching import Refetched, refetch, worth_refetching
 from freshline_core.query.reranking.client import Judging, RerankerClient
-from freshline_core.query.reranking.models import judges_of
+from freshline_core.query.reranking.models import models_by_role
 from freshline_core.query.run import Run
 from freshline_core.query.stopwatch import Stopwatch
 from freshline_core.telemetry import span
@@ -55,7 +55,7 @@ class Searcher:
     def __init__(self, ledger: Ledger, config: Config, stages: Stages, reranker: ModelInfo | None) -> None:
         """Without a `reranker`, nothing is asked of the Reranker's other models either."""
         self._ledger, self.stages, self.responder = ledger, stages, Responder(ledger, config)
-        models = {role: prepare(*model) for role, model in judges_of(config.reranker).items() if reranker}
+        models = {role: prepare(*model) for role, model in models_by_role(config.reranker).items() if reranker}
         self.reranker = RerankerClient(stages, models, ledger.clock, config.reranker.device)
         self._generator = Generator(config.generator, use_model=bool(reranker)) if config.generator else None
 

@@ -119,7 +119,7 @@ class Confluence(Connector[ConfluenceSettings]):
     def has_log(self) -> bool:
         return self.settings.poll
 
-    def follow(self, cursor: Mapping[str, Any], follower: Subscriber) -> Log:
+    def follow(self, cursor: Mapping[str, Any], subscriber: Subscriber) -> Log:
         return Polled(self._edited, cursor)
 
     def _edited(self, cursor: Mapping[str, Any]) -> Delta:

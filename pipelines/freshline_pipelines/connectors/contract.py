@@ -1,5 +1,5 @@
 """What a connector is: it lists a source and fetches what changed. Scans do the rest (see `scan.py`). It may
-also give the changes since a cursor, for `follower.py`.
+also give the changes since a cursor, for `scanning/follower.py`.
 
 A connector is one module in this package, named after its `kind`, whose `CONNECTOR` is a `Connector` subclass.
 """
@@ -306,11 +306,11 @@ class Connector(ABC, Generic[S]):
     def has_log(self) -> bool:
         return self.LOG == "whole"
 
-    def first_cursor(self, follower: Subscriber) -> dict[str, Any]:
+    def first_cursor(self, subscriber: Subscriber) -> dict[str, Any]:
         """At first, and after a change of `SCOPE`. It is stored before `follow` makes anything to be released."""
         return {}
 
-    def follow(self, cursor: Mapping[str, Any], follower: Subscriber) -> Log:
+    def follow(self, cursor: Mapping[str, Any], subscriber: Subscriber) -> Log:
         """Where it `has_log`."""
         raise NotImplementedError
 

@@ -59,12 +59,12 @@ class Kafka(RowConnector[KafkaSettings]):
     def list(self, known: Mapping[str, Known], cursor: Mapping[str, Any]) -> Listing:
         raise SourceError("a topic has no listing")
 
-    def follow(self, cursor: Mapping[str, Any], follower: Subscriber) -> Log:
+    def follow(self, cursor: Mapping[str, Any], subscriber: Subscriber) -> Log:
         from freshline_pipelines.connectors.common.kafka.log import TopicLog
 
         settings = self.settings
         decode = self._events if settings.format == "events" else EnvelopeReader(settings).changes
-        return TopicLog(self._options, settings.topic, settings.tombstone_retention, decode, cursor, follower)
+        return TopicLog(self._options, settings.topic, settings.tombstone_retention, decode, cursor, subscriber)
 
     def forced(self, cursor: Mapping[str, Any]) -> dict[str, Any]:
         from freshline_pipelines.connectors.common.kafka.log import forced

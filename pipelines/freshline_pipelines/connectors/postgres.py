@@ -82,12 +82,12 @@ class Postgres(RowConnector[PostgresSettings]):
             keys = [key_parts(each, len(table.key)) for each in locators]
             return self._listed(table, _select(connection, table, keys), None)
 
-    def first_cursor(self, follower: Subscriber) -> dict[str, Any]:
-        return {**self._address, "slot": slot_of(follower)}
+    def first_cursor(self, subscriber: Subscriber) -> dict[str, Any]:
+        return {**self._address, "slot": slot_of(subscriber)}
 
-    def follow(self, cursor: Mapping[str, Any], follower: Subscriber) -> Log:
+    def follow(self, cursor: Mapping[str, Any], subscriber: Subscriber) -> Log:
         settings = self.settings
-        log = TableLog(self._address, settings.publication, settings.timeout, self._describe, self._changed, follower)
+        log = TableLog(self._address, settings.publication, settings.timeout, self._describe, self._changed, subscriber)
         try:
             with explaining():
                 log.start(cursor)

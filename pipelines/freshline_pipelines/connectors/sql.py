@@ -67,7 +67,7 @@ class Sql(RowConnector[SqlSettings]):
     def has_log(self) -> bool:
         return self.settings.poll and "." not in (self.settings.columns.changed_at or ".")
 
-    def follow(self, cursor: Mapping[str, Any], follower: Subscriber) -> Log:
+    def follow(self, cursor: Mapping[str, Any], subscriber: Subscriber) -> Log:
         return Polled(self._changed, cursor)
 
     def _changed(self, cursor: Mapping[str, Any]) -> Delta:

@@ -31,7 +31,7 @@ def take(ingest: Ingest, scan: Pass, item: Item | None) -> None:
         make_room(ledger)
         diverted = replace(scan, tenant=PROBE_TENANT, source=PROBE_SOURCE)
         take_batch(ingest, diverted, [(replace(item, id=id, allow=(READER,)), False)])
-    elif scans.held_documents(ledger, PROBE_TENANT, PROBE_SOURCE, ids=[id]):
+    elif scans.live_documents(ledger, PROBE_TENANT, PROBE_SOURCE, ids=[id]):
         gone = Change("delete", id, ledger.clock(), scan.generation, sighting=Sighting(scan.confirmed_us))
         ingest.committer.submit(PROBE_TENANT, PROBE_SOURCE, [gone])
 

@@ -79,17 +79,20 @@ class LogFollower:
         if reader.require_current().retired:
             raise SourceError("the source is no longer in the configuration")
         name = f"{reader.name}_{self._ledger.opaque('follower', reader.tenant, reader.name)[:12]}"
-        follower, stream = Subscriber(name, self._ledger.clock, self._tick_s, self._failures), cursors.load(*self._this)
+        subscriber, stream = (
+            Subscriber(name, self._ledger.clock, self._tick_s, self._failures),
+            cursors.load(*self._this),
+        )
         if stream and stream.rules != reader.rules:
             release(stream)
         if stream is None or stream.rules != reader.rules or not stream.cursor:
-            stream = self._start_over(stream, follower)
+            stream = self._start_over(stream, subscriber)
         self._opened_us, self._checkpoint_us = self._ledger.clock(), 0
         try:
-            self._log = self._connector.follow(stream.cursor, follower)
+            self._log = self._connector.follow(stream.cursor, subscriber)
         except Expired:
-            stream = self._start_over(stream, follower)
-            self._log = self._connector.follow(stream.cursor, follower)
+            stream = self._start_over(stream, subscriber)
+            self._log = self._connector.follow(stream.cursor, subscriber)
         self._stream = stream
         if self._connector.IS_LISTED and self._connector.LOG == "whole":
             reader.ingest.warm()
@@ -98,8 +101,8 @@ class LogFollower:
             self._start_empty()
         return self._log
 
-    def _start_over(self, stream: Stream | None, follower: Subscriber) -> Stream:
-        first = self._with_cursor(self._connector.first_cursor(follower))._replace(error=stream and stream.error)
+    def _start_over(self, stream: Stream | None, subscriber: Subscriber) -> Stream:
+        first = self._with_cursor(self._connector.first_cursor(subscriber))._replace(error=stream and stream.error)
         if first != stream and not cursors.commit(*self._this, stream, first, {}):
             raise Taken("another process is following the source")
         return first

@@ -19,7 +19,7 @@ class KnownDocuments(Mapping[str, Known]):
 
     @classmethod
     def of(cls, ledger: Ledger, tenant: str, source: str) -> Self:
-        return cls(lambda: scans.held_documents(ledger, tenant, source))
+        return cls(lambda: scans.live_documents(ledger, tenant, source))
 
     @cached_property
     def all(self) -> dict[str, Known]:

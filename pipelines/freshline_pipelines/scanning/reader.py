@@ -48,7 +48,7 @@ class SourceReader:
         generation = scans.begin_partial(self.ledger, self.tenant, self.name)
         if not self._is_current(self.policy()):
             return False
-        known = KnownDocuments(lambda: scans.held_documents(self.ledger, self.tenant, self.name, locators=locators))
+        known = KnownDocuments(lambda: scans.live_documents(self.ledger, self.tenant, self.name, locators=locators))
         listing = self.connector.look(locators, known)
         if listing is None or listing.incomplete or known.keys() - {item.id for item in listing.items}:
             return False
@@ -59,7 +59,7 @@ class SourceReader:
         if (started_us := self.ledger.clock()) < self.not_before_us:
             return Refetched({})
         last = scans.last_generation(self.ledger, self.tenant, self.name)
-        rows = scans.held_documents(self.ledger, self.tenant, self.name, ids=ids)
+        rows = scans.live_documents(self.ledger, self.tenant, self.name, ids=ids)
         known = KnownDocuments(lambda: rows)
         try:
             listing = self.connector.look([row.locator for row in rows], known) or self.connector.list(self.known(), {})

@@ -24,8 +24,8 @@ def status(request: Request) -> ServiceStatus:
     """Each source's counts, watermark, delays, objectives and canary, and the stage that is late."""
     service, caller = admit(request, "operator")
     found = service_status(service.ledger, caller, service.config.monitoring.objective_window)
-    held = from_thread.run(service.stages.index.held, caller.tenant)
-    found.shards = shard_statuses(service.ledger, caller.tenant, held, caller.may_use)
+    replicas = from_thread.run(service.stages.index.statuses, caller.tenant)
+    found.shards = shard_statuses(service.ledger, caller.tenant, replicas, caller.may_use)
     found.webhooks = webhooks.statuses(service.ledger, service.config.webhooks, caller.tenant)
     found.dashboard_url = dashboard_url()
     return found

@@ -18,7 +18,7 @@ from freshline_core.ledger.sql.database import Connection
 from freshline_core.ledger.versions import by_number
 from freshline_core.ledger.versions.evidence import Hit, hydrate
 from freshline_core.query.documents import whole
-from freshline_core.query.editions.members import read_kept
+from freshline_core.query.editions.members import read_marked_versions
 from freshline_core.query.gate import Ranked, as_evidence, as_parties, as_withheld, passage_id
 from freshline_core.query.messages import Judgement
 from freshline_core.text.terms import normalise
@@ -90,8 +90,8 @@ def _ranked(ledger: Ledger, record: Record, shown: list[Shown]) -> list[Ranked]:
     others = [*filter(None, (each[1] for each in record.editions.values())), *chain.from_iterable(copies.values())]
     with ledger.database.read() as connection:
         names = by_number.names(connection, record.tenant, others)
-    kept = read_kept(ledger, record.tenant, {each.version for each in shown})
-    labels = {each.member.version: each.member.marks.label for each in kept}
+    marked = read_marked_versions(ledger, record.tenant, {each.version for each in shown})
+    labels = {each.member.version: each.member.marks.label for each in marked}
 
     def name(number: int | None) -> tuple[int, str, str] | None:
         return (number, named.source, named.id) if number and (named := names.get(number)) and named.id else None

@@ -14,7 +14,7 @@ from freshline_core.config import Config
 from freshline_core.index.publishing.checks import check_segments
 from freshline_core.index.segments.manifest import get_catalog
 from freshline_core.ledger import inspection
-from freshline_core.ledger.answers import log as answers
+from freshline_core.ledger.answers import log
 from freshline_core.ledger.backups import copying
 from freshline_core.ledger.chain import hashing, proof
 from freshline_core.ledger.documents.current import secrets_of
@@ -68,9 +68,9 @@ def verify(ledger: Ledger, store: Store | None, expect_head: str | None = None) 
                 report.note(tenant, check(connection, tenant))
         if expect_head:
             report.damage += _expected(connection, expect_head)
-    for tenant, size in answers.sizes(ledger).items():
+    for tenant, size in log.sizes(ledger).items():
         report.answers += size
-        report.note(tenant, answers.faults(ledger, tenant))
+        report.note(tenant, log.faults(ledger, tenant))
     for tenant in report.heads if store else ():
         assert store
         report.note(tenant, _segments(ledger, store, tenant, report))

@@ -17,7 +17,7 @@ from freshline_core.ledger.ledger import Ledger
 from freshline_core.ledger.sources.policies import Policy, sources_at
 from freshline_core.ledger.sql.database import Connection
 from freshline_core.ledger.versions import states
-from freshline_core.query.editions.members import MarkedVersion, read_kept
+from freshline_core.query.editions.members import MarkedVersion, read_marked_versions
 
 _keys: LRUCache[tuple[str, str, int], list[int]] = LRUCache(200_000)
 """Of versions, by ledger, tenant and number."""
@@ -49,7 +49,7 @@ class FamilyReader:
         return {name: each.number for name, each in sources.items() if not each.policy.has_editions}
 
     def read(self, versions: Collection[int]) -> list[MarkedVersion]:
-        return [*read_kept(self.ledger, self.tenant, set(versions))]
+        return [*read_marked_versions(self.ledger, self.tenant, set(versions))]
 
     def before(self, document: int, position: int) -> list[MarkedVersion]:
         """Its version before the commit that has this position, if it had one."""
@@ -71,11 +71,11 @@ class FamilyReader:
 
     def is_seen(self, version: Ruled, record: Record, time_us: int) -> bool:
         """Whether the record's request would find it at that time."""
-        (kept, policy), settings = version, record.settings
-        state = states.state_at(self.connection, self.tenant, kept.member.document, kept.member.version)
+        (marked, policy), settings = version, record.settings
+        state = states.state_at(self.connection, self.tenant, marked.member.document, marked.member.version)
         if not (state and state.is_visible(policy, settings["principals"], time_us)):
             return False
-        is_in_reach = not record.reach or kept.member.source in record.reach
+        is_in_reach = not record.reach or marked.member.source in record.reach
         return is_in_reach and state.is_valid(settings["valid_at_us"] or time_us)
 
     def keys_of(self, versions: Collection[int]) -> dict[int, list[int]]:

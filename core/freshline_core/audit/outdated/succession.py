@@ -53,9 +53,9 @@ class Successions:
     def among(self, turning: Iterator[list[states.Turning]]) -> Iterator[Outdating]:
         releases: set[int] = set()
         for page in takewhile(lambda _: self._cited, turning):
-            kept = {each.member.version: each for each in self._reader.read({each.version for each in page})}
+            marked = {each.member.version: each for each in self._reader.read({each.version for each in page})}
             for version, time_us, position in page:
-                if (new := kept.get(version)) and new.member.source not in self._reader.without_editions:
+                if (new := marked.get(version)) and new.member.source not in self._reader.without_editions:
                     # One page tells of its release as well as all do.
                     own = [key for key in new.member.marks.keys if key not in releases]
                     releases.update(key for key in own if key & RELEASE)

@@ -53,7 +53,7 @@ class Replica:
         self._followed: dict[str, int] = {}
         self._failures: dict[str, tuple[str, float]] = {}
         """By tenant: why it could not be followed, and when to try again."""
-        self._holdings: TTLCache[tuple[str, frozenset[Shard]], LocalShards] = TTLCache(32, 1)
+        self._local_shards: TTLCache[tuple[str, frozenset[Shard]], LocalShards] = TTLCache(32, 1)
         """So that a query's later questions find the masks of its first."""
         self._housekeeping_at = self._sweep_at = 0.0
 
@@ -83,18 +83,18 @@ class Replica:
         """For another replica's query."""
         view, shards = question.view, question.shards
         with self._lock:
-            holding = self._holdings.get((view.id, shards))
-        if holding is None:
+            local = self._local_shards.get((view.id, shards))
+        if local is None:
             follower = self.follower(view.tenant)
             if (now := follower.current(shards)).edition != view.edition:
                 follower.reopen()
                 now = follower.current(shards)
             if now.edition != view.edition or not now.shards >= shards:
                 raise Moved("the shards are being laid out anew; try again")
-            holding = LocalShards(follower.at(now, view.position, view.model), shards, view.scope)
+            local = LocalShards(follower.at(now, view.position, view.model), shards, view.scope)
             with self._lock:
-                self._holdings[view.id, shards] = holding
-        return getattr(holding, question.method)(*question.arguments)
+                self._local_shards[view.id, shards] = local
+        return getattr(local, question.method)(*question.arguments)
 
     def catch_up(self) -> bool:
         """The work that queries should not have to do. Returns whether anything had changed."""
@@ -111,7 +111,7 @@ class Replica:
                 has_changed |= self._follow(tenant, follower, position, version)
         return has_changed
 
-    def held(self, tenant: str) -> ReplicaStatus:
+    def status(self, tenant: str) -> ReplicaStatus:
         follower = self._followers.get(tenant)
         snapshot = follower.snapshot if follower else None
         shards = [str(shard) for shard in snapshot.shards] if snapshot else []
@@ -155,7 +155,7 @@ class Replica:
     def _keep_house(self) -> None:
         now = time.monotonic()
         with self._lock:
-            self._holdings.expire()
+            self._local_shards.expire()
             by_use = sorted(self._followers, key=lambda tenant: self._used.get(tenant, 0), reverse=True)
             idle = [tenant for tenant in by_use[WARM_TENANTS:] if self._used.get(tenant, -_IDLE_S) <= now - _IDLE_S]
             for tenant in idle:

@@ -29,17 +29,17 @@ def shard_statuses(
             position=manifest.position,
             segments=len(manifest.files),
             passages=sum(file.passages for file in manifest.files),
-            served_by=sorted(held.member for held in replicas if str(shard) in held.shards),
-            error=next(filter(None, (_error(held, manifest) for held in replicas)), None),
+            served_by=sorted(replica.member for replica in replicas if str(shard) in replica.shards),
+            error=next(filter(None, (_error(replica, manifest) for replica in replicas)), None),
         )
         for shard, manifest in get_catalog(ledger, tenant).shards.items()
         if shard.source is None or may_use(shard.source)
     ]
 
 
-def _error(held: ReplicaStatus, manifest: Manifest) -> str | None:
-    if held.failure:
-        return f"{held.member} cannot follow the ledger: {held.failure}"
-    if names := [file.name for file in manifest.files if file.name in held.damaged]:
-        return f"{held.member} reads the database in place of {names[0]}; run `freshline verify`"
+def _error(replica: ReplicaStatus, manifest: Manifest) -> str | None:
+    if replica.failure:
+        return f"{replica.member} cannot follow the ledger: {replica.failure}"
+    if names := [file.name for file in manifest.files if file.name in replica.damaged]:
+        return f"{replica.member} reads the database in place of {names[0]}; run `freshline verify`"
     return None

@@ -14,7 +14,7 @@ from freshline_core.ledger.backups import temporary
 from freshline_core.ledger.ledger import FILES, Ledger
 from freshline_core.ledger.migrations import FORMAT_VERSION, check_whole, migrate, upgrade
 from freshline_core.ledger.schema import answer_tables
-from freshline_core.ledger.schema import tables as schema
+from freshline_core.ledger.schema.tables import metadata
 from freshline_core.ledger.sql.database import Connection, insert, pages
 from freshline_core.ledger.sql.sqlite import Sqlite
 
@@ -70,7 +70,7 @@ def copy(ledger: Ledger, folder: Path) -> Ledger:
 
 def overwrite(target: Ledger, source: Ledger) -> None:
     """For PostgreSQL, where one transaction covers the ledger and the answer log. Both have today's format."""
-    ours, answers = schema.metadata.sorted_tables, answer_tables.metadata.sorted_tables
+    ours, answers = metadata.sorted_tables, answer_tables.metadata.sorted_tables
     with target.database.write() as writing:
         target.database.clear(writing, [*ours, *answers])
         for database, tables in ((source.database, ours), (source.answers, answers)):

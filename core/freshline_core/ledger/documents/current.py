@@ -71,7 +71,7 @@ def secrets_of(connection: Connection, tenant: str, numbers: Iterable[int]) -> d
     return {row.number: unsealed(row)[0] for row in each_among(connection, _SECRETS, set(numbers), of=tenant)}
 
 
-def held_documents(
+def live_documents(
     ledger: Ledger,
     tenant: str,
     source: str,

@@ -65,14 +65,14 @@ class _OutOfTime(Exception):
         """The newest that is still unread."""
 
 
-def read_page(ledger: Ledger, query: Query, asked: PageOptions, ground: Ground, after: int = 0) -> ChangesPage:
+def read_page(ledger: Ledger, query: Query, options: PageOptions, ground: Ground, after: int = 0) -> ChangesPage:
     """Of the changes after a position."""
     cursor = cursors.opened(ledger, query)
     with ledger.database.read() as connection:
-        visibility = Visibility(connection, query, ground.position, asked.is_auditor)
-        period = Period(ledger, visibility, asked.since_us, asked.until_us)
+        visibility = Visibility(connection, query, ground.position, options.is_auditor)
+        period = Period(ledger, visibility, options.since_us, options.until_us)
         after, through = max(after, period.after), period.through
-        reader = _Reader(ledger, visibility, period, ground, asked.limit)
+        reader = _Reader(ledger, visibility, period, ground, options.limit)
         if query.text:
             reader.most_relevant(query.text, after, min(through, cursor.newest) if cursor else through, cursor)
         else:

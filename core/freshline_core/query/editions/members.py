@@ -69,23 +69,24 @@ class Members:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._lock = ledger, threading.Lock()
-        self._kept: LRUCache[tuple[str, int], MarkedVersion] = LRUCache(_CACHED_BYTES, _size)
+        self._marked: LRUCache[tuple[str, int], MarkedVersion] = LRUCache(_CACHED_BYTES, _size)
         self._erased_through: dict[str, int] = {}
 
     def follow(self, tenant: str, erased_through: int) -> None:
         with self._lock:
             if self._erased_through.get(tenant, erased_through) < erased_through:
-                self._kept.clear()
+                self._marked.clear()
             self._erased_through[tenant] = erased_through
 
     def read(self, query: Query, versions: Collection[int], sources: Mapping[str, Source]) -> dict[int, Member]:
         """Without those that have no marks yet, or whose source or path has no editions."""
         tenant = query.tenant
         with self._lock:
-            found = {number: kept for number in versions if (kept := self._kept.get((tenant, number)))}
-        new = {each.member.version: each for each in read_kept(self._ledger, tenant, set(versions) - found.keys())}
+            found = {number: marked for number in versions if (marked := self._marked.get((tenant, number)))}
+        read = read_marked_versions(self._ledger, tenant, set(versions) - found.keys())
+        new = {each.member.version: each for each in read}
         with self._lock:
-            self._kept.update({(tenant, number): each for number, each in new.items()})
+            self._marked.update({(tenant, number): each for number, each in new.items()})
         return {
             number: member
             for number, each in (found | new).items()
@@ -94,7 +95,7 @@ class Members:
         }
 
 
-def read_kept(ledger: Ledger, tenant: str, versions: set[int]) -> Iterator[MarkedVersion]:
+def read_marked_versions(ledger: Ledger, tenant: str, versions: set[int]) -> Iterator[MarkedVersion]:
     """Those that have marks."""
     for row in read_marked(ledger, tenant, versions):
         if row.edition and (stored := Stored(*row.edition)).marks:
@@ -103,8 +104,9 @@ def read_kept(ledger: Ledger, tenant: str, versions: set[int]) -> Iterator[Marke
             yield MarkedVersion(member, Window(*row.window), row.corrections)
 
 
-def _size(kept: MarkedVersion) -> int:
-    return 2_000 + kept.member.prints.nbytes + sum(len(lot.replaced) + 120 * len(lot.times) for lot in kept.corrections)
+def _size(marked: MarkedVersion) -> int:
+    corrections = sum(len(lot.replaced) + 120 * len(lot.times) for lot in marked.corrections)
+    return 2_000 + marked.member.prints.nbytes + corrections
 
 
 def ruled(member: Member, policy: Policy) -> Member | None:

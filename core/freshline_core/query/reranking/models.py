@@ -33,7 +33,7 @@ class Case(NamedTuple):
     deadline_us: int
 
 
-def judges_of(config: RerankerConfig) -> dict[Role, tuple[str, Kind]]:
+def models_by_role(config: RerankerConfig) -> dict[Role, tuple[str, Kind]]:
     """The models that the Reranker runs. Without the first there is no Reranker."""
     names: dict[Role, str | None] = {
         "reranker": config.name,
@@ -47,7 +47,7 @@ def judges_of(config: RerankerConfig) -> dict[Role, tuple[str, Kind]]:
     }
 
 
-class _Judge(NamedTuple):
+class _Runner(NamedTuple):
     at_once: int
     """How many texts it takes in one call. A CPU gains nothing from more than one, and can then stop after any."""
     cost: Cost
@@ -60,26 +60,26 @@ class RerankerModels:
     def __init__(self, config: RerankerConfig, clock: Clock, threads: int) -> None:
         self.clock = clock
         self.models: dict[Role, Callable[..., list[Any]]] = {}
-        self._judges: dict[Role, _Judge] = {}
-        for role, (name, kind) in judges_of(config).items():
+        self._runners: dict[Role, _Runner] = {}
+        for role, (name, kind) in models_by_role(config).items():
             self.models[role] = (
                 Reader(name).readings if kind == "reader" else Reranker(name, device=config.device).scores
             )
             if is_hosted(name):
                 callers = ThreadPoolExecutor(config.concurrency, role)
-                self._judges[role] = _Judge(config.batch_size, Cost(10), callers, is_hosted=True)
+                self._runners[role] = _Runner(config.batch_size, Cost(10), callers, is_hosted=True)
                 continue
             self.models[role]("warm", ["up"])
             if kind == "reranker" and config.device == "cuda":
-                self._judges[role] = _Judge(_GPU_BATCH, Cost(0.5), ThreadPoolExecutor(1, role))
+                self._runners[role] = _Runner(_GPU_BATCH, Cost(0.5), ThreadPoolExecutor(1, role))
             else:
-                self._judges[role] = _Judge(1, Cost(10), ThreadPoolExecutor(threads, role))
+                self._runners[role] = _Runner(1, Cost(10), ThreadPoolExecutor(threads, role))
         self._verdicts: LRUCache[bytes, list[Any]] = LRUCache(65_536, len)
         self._lock = threading.Lock()
 
     def judge(self, case: Case) -> list[Any]:
         """A reranker's scores, or the reader's readings, of a prefix of the texts."""
-        at_once, _, threads, _ = self._judges[case.role]
+        at_once, _, threads, _ = self._runners[case.role]
         groups = (case.texts[start : start + at_once] for start in range(0, len(case.texts), at_once))
         return [*chain.from_iterable(takewhile(bool, threads.map(partial(self._judge, case), groups)))]
 
@@ -88,7 +88,7 @@ class RerankerModels:
         key = hashlib.blake2b(orjson.dumps([case.role, case.tenant, case.query, texts]), digest_size=16).digest()
         with self._lock:
             verdicts: list[Any] = self._verdicts.get(key, [])
-        _, cost, _, is_remote = self._judges[case.role]
+        _, cost, _, is_remote = self._runners[case.role]
         left_us, model = case.deadline_us - self.clock(), self.models[case.role]
         size = sum(_CALL_CHARACTERS + len(case.query) + len(text) for text in texts) / _USUAL_CHARACTERS
         if is_remote:  # The way there and back is most of its cost, and it can be given up at the deadline.

@@ -87,9 +87,9 @@ def _models(args: Namespace) -> int:
 
 def _prepare_models(config: Config, embedder: str, *, with_hosted: bool) -> list[str]:
     from freshline_core.models import Kind, prepare
-    from freshline_core.query.reranking.models import judges_of
+    from freshline_core.query.reranking.models import models_by_role
 
-    wanted: list[tuple[str | None, Kind]] = [(embedder, "embedder"), *judges_of(config.reranker).values()]
+    wanted: list[tuple[str | None, Kind]] = [(embedder, "embedder"), *models_by_role(config.reranker).values()]
     if config.generator and config.reranker.model:
         wanted.append((config.generator.support_model, "entailer"))
     named = [(name, kind) for name, kind in wanted if name and (with_hosted or not is_hosted(name))]

@@ -67,9 +67,9 @@ class TopicLog(Log):
         tombstones_s: float,
         decode: Decode,
         cursor: Mapping[str, Any],
-        follower: Subscriber,
+        subscriber: Subscriber,
     ) -> None:
-        self._topic, self._tombstones_s, self._decode, self._follower = topic, tombstones_s, decode, follower
+        self._topic, self._tombstones_s, self._decode, self._subscriber = topic, tombstones_s, decode, subscriber
         self._places = {int(name): PartitionCursor(**each) for name, each in cursor.get("partitions", {}).items()}
         self._ids, self._cleared_by = cursor.get("ids", {}), cursor.get("cleared_by", 0)
         self._claims: defaultdict[int, deque[tuple[int, int]]] = defaultdict(lambda: deque(maxlen=1_000))
@@ -79,7 +79,7 @@ class TopicLog(Log):
         self._surveying: Future[_Survey] | None = None
         self._survey_at = 0.0
         ours = {
-            "group.id": f"freshline-{follower.name}",
+            "group.id": f"freshline-{subscriber.name}",
             "enable.auto.commit": False,
             "enable.partition.eof": True,
             "auto.offset.reset": "error",
@@ -133,14 +133,14 @@ class TopicLog(Log):
 
     def _skip_to(self, place: PartitionCursor, offset: int) -> None:
         """Compaction and transactions leave gaps. After so long away, one may be where a tombstone was."""
-        away_us = self._follower.clock() - place.through_us if place.through_us else 0
+        away_us = self._subscriber.clock() - place.through_us if place.through_us else 0
         has_gap = place.offset is not None and offset > place.offset
         place.is_lost |= has_gap and not place.unread and away_us > self._tombstones_s * SECOND_US
         place.offset = max(offset, place.offset or 0)
 
     def _read(self, message: Any, place: PartitionCursor, delta: Delta) -> None:
         """Its revision is its time, but rises with the offset. So it also holds for a key that changes partition."""
-        now_us, logged_us = self._follower.clock(), max(message.timestamp()[1], 0) * 1_000
+        now_us, logged_us = self._subscriber.clock(), max(message.timestamp()[1], 0) * 1_000
         place.offset, place.revision = message.offset() + 1, max(place.revision + 1, logged_us)
         if place.revision < self._cleared_by:
             return
@@ -161,7 +161,7 @@ class TopicLog(Log):
             self._surveying = self._surveyor.submit(self._survey)
 
     def _survey(self) -> _Survey:
-        now_us, found = self._follower.clock(), self._admin.list_topics(self._topic, _TIMEOUT_S)
+        now_us, found = self._subscriber.clock(), self._admin.list_topics(self._topic, _TIMEOUT_S)
         if error := found.topics[self._topic].error:
             raise kafka.KafkaException(error)
         partitions = found.topics[self._topic].partitions
@@ -181,7 +181,7 @@ class TopicLog(Log):
         return _Survey(now_us, ids, ends)
 
     def _learn(self, survey: _Survey) -> None:
-        self._survey_at = time.monotonic() + self._follower.tick_s
+        self._survey_at = time.monotonic() + self._subscriber.tick_s
         is_elsewhere, self._ids = survey.ids | self._ids != self._ids | survey.ids, self._ids | survey.ids
         for number in self._places.keys() | survey.ends.keys():
             place = self._places.setdefault(number, PartitionCursor())

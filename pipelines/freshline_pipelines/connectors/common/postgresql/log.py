@@ -63,11 +63,11 @@ class TableLog(Log):
         timeout_s: float,
         describe: Callable[[Connection], Table],
         read_rows: Callable[[Connection, Table, Mapping[Key, datetime]], Delta],
-        follower: Subscriber,
+        subscriber: Subscriber,
     ) -> None:
         self._address, self._publication, self._timeout_s = address, publication, timeout_s
-        self._describe, self._read_rows, self._follower = describe, read_rows, follower
-        self._slot = slot_of(follower)
+        self._describe, self._read_rows, self._subscriber = describe, read_rows, subscriber
+        self._slot = slot_of(subscriber)
         self._opened: list[Connection] = []
         self._open: _Transaction | None = None
         self._ended: deque[_Transaction] = deque()
@@ -146,7 +146,7 @@ class TableLog(Log):
         made = "SELECT lsn::text FROM pg_create_logical_replication_slot(%s, 'pgoutput')"
         try:
             with self._reading.transaction():
-                patience_s = min(_SLOT_WITHIN_S * 2 ** min(self._follower.failures, 10), self._timeout_s)
+                patience_s = min(_SLOT_WITHIN_S * 2 ** min(self._subscriber.failures, 10), self._timeout_s)
                 self._reading.execute(f"SET LOCAL statement_timeout = '{patience_s:f}s'")
                 return to_lsn(self._reading.execute(made, [self._slot]).fetchall()[0][0])
         except psycopg.errors.QueryCanceled:
@@ -213,7 +213,7 @@ class TableLog(Log):
                 time.sleep(0.002)
 
     def _survey(self) -> None:
-        now_us, self._survey_at = self._follower.clock(), time.monotonic() + self._follower.tick_s
+        now_us, self._survey_at = self._subscriber.clock(), time.monotonic() + self._subscriber.tick_s
         flushed, unflushed_us = self._reading.execute(_FLUSHED).fetchall()[0]
         before, self._table = self._table, self._describe(self._reading)
         if before.publication != self._table.publication:
@@ -230,8 +230,8 @@ def _named(begin: Begin) -> list[int]:
     return [begin.lsn, begin.xid, to_us(begin.committed_at)]
 
 
-def slot_of(follower: Subscriber) -> str:
-    return f"freshline_{re.sub(r'[^a-z0-9]', '_', follower.name.lower())[-53:]}"
+def slot_of(subscriber: Subscriber) -> str:
+    return f"freshline_{re.sub(r'[^a-z0-9]', '_', subscriber.name.lower())[-53:]}"
 
 
 def drop_slot(cursor: Mapping[str, Any]) -> None:

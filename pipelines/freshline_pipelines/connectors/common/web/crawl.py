@@ -53,12 +53,12 @@ class CrawlDelay:
 
 class Crawl:
     def __init__(
-        self, start: str, session: Session, pace: CrawlDelay, rules: Rules, before: Mapping[str, Visit]
+        self, start: str, session: Session, delay: CrawlDelay, rules: Rules, before: Mapping[str, Visit]
     ) -> None:
         self._start = pages.address(httpx.URL(start), "") or httpx.URL(start)
-        self._session, self._pace, self._rules, self._before = session, pace, rules, before
+        self._session, self._delay, self._rules, self._before = session, delay, rules, before
         self._robots, session.age_s = read_robots(self._start, session), 0
-        pace.delay_s = max(pace.delay_s, float(self._robots.crawl_delay(AGENT) or 0))
+        delay.delay_s = max(delay.delay_s, float(self._robots.crawl_delay(AGENT) or 0))
         self._prefix, self._failures = "/", 0
         self._known: Collection[str] = ()
         self.visits: dict[str, Visit] = {}
@@ -183,7 +183,7 @@ class Crawl:
         return self._ask(url, {}, "HEAD").response.status_code == httpx.codes.OK
 
     def _ask(self, url: httpx.URL, conditions: Mapping[str, str], method: str = "GET") -> Reply:
-        self._pace.wait()
+        self._delay.wait()
         return self._session.request(url, conditions, method=method)
 
     def _is_error_page(self, reply: Reply) -> bool:
