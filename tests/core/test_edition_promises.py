@@ -294,6 +294,21 @@ def test_the_feed_follows_a_document_that_has_gained_its_marks_since_it_was_cite
     assert changes(world, result) == (["superseded"], ["superseded"])
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("editions", ["on", {OLD: "superseded"}])
+def test_the_feed_finds_the_rows_that_give_way_once_their_marks_are_read(world, editions, order):
+    world.source("rows", kind="kafka", rules=LASTING)
+    world.send(policy(OLD, 32), source="rows")
+    result = world.search(MEALS, answer=True)
+    world.send(policy(NEW, 41), source="rows")
+    world.source("rows", kind="kafka", rules=LASTING, editions=editions)
+    assert changes(world, result) == (["outranked"], [])
+    for each in outmoded(world.ledger, TENANT, "rows", world.extractor.pipeline(Analysis("auto")), str)[::order]:
+        world.ingest.stored(TENANT, "rows", [each])
+        changes(world, result)
+    assert changes(world, result) == (["superseded"], ["superseded"])
+
+
 def test_the_feed_finds_a_successor_that_was_there_before_the_mark(world):
     world.send(policy("Expenses policy v3.md", 41), policy("Expenses policy.md", 32, head="Version 4"))
     result = world.search(MEALS, answer=True)
