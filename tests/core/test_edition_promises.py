@@ -72,7 +72,7 @@ def test_an_erasure_takes_the_name_out_of_an_answer_that_only_pointed_to_it(worl
     world.purge()
     assert NEW not in str(load_answer(world.ledger, TENANT, result.answer_id).asked)
     assert (shown(world), verify(world.ledger, world.store).damage) == ({OLD: "current"}, [])
-    assert NEW not in str(list(world.retriever._members._kept.values()))
+    assert NEW not in str(list(world.retriever._members._marked.values()))
 
 
 def test_a_successor_counts_only_within_its_window(world):
@@ -291,6 +291,21 @@ def test_the_feed_follows_a_document_that_has_gained_its_marks_since_it_was_cite
     )
     assert changes(world, result) == ([], [])
     world.send(policy(NEW, 41))
+    assert changes(world, result) == (["superseded"], ["superseded"])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("editions", ["on", {OLD: "superseded"}])
+def test_the_feed_finds_the_rows_that_give_way_once_their_marks_are_read(world, editions, order):
+    world.source("rows", kind="kafka", rules=LASTING)
+    world.send(policy(OLD, 32), source="rows")
+    result = world.search(MEALS, answer=True)
+    world.send(policy(NEW, 41), source="rows")
+    world.source("rows", kind="kafka", rules=LASTING, editions=editions)
+    assert changes(world, result) == (["outranked"], [])
+    for each in outmoded(world.ledger, TENANT, "rows", world.extractor.pipeline(Analysis("auto")), str)[::order]:
+        world.ingest.stored(TENANT, "rows", [each])
+        changes(world, result)
     assert changes(world, result) == (["superseded"], ["superseded"])
 
 
