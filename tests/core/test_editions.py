@@ -5,15 +5,18 @@ import re
 
 import pytest
 
+from freshline_cluster.scheduling.unfinished import Finisher
 from freshline_core.answering.editions import _subject
 from freshline_core.audit.answers.log import full_record, load_answer
 from freshline_core.audit.conflicts import conflicts
 from freshline_core.audit.integrity.verify import verify
 from freshline_core.audit.outdated import feed
 from freshline_core.audit.outdated.check import check
-from freshline_core.ledger.sources.policies import Analysis
+from freshline_core.ledger.sources.policies import Analysis, get_source
 from freshline_core.ledger.tokens import Caller
 from freshline_core.shards.backlog import outmoded
+from freshline_core.shards.events import read_event
+from freshline_core.shards.extractor import readied
 from tests.core.world import TENANT, delete, upsert
 
 MEALS = "What is the daily meal allowance?"
@@ -240,6 +243,20 @@ def test_rows_have_no_marks_until_their_editions_are_turned_on(world):
     pipeline = world.extractor.pipeline(Analysis("auto"))
     world.ingest.stored(TENANT, "rows", outmoded(world.ledger, TENANT, "rows", pipeline, str))
     assert (shown(world), world.embed()) == ({NEW: "current"}, 0)
+
+
+def test_a_row_that_was_read_before_editions_were_turned_on_and_commits_late_gains_its_marks(world, monkeypatch):
+    monkeypatch.setattr("freshline_cluster.priority.lower", lambda level: None)
+    world.source("rows", kind="kafka")
+    unmarked = get_source(world.ledger, TENANT, "rows").policy.analysis
+    changes = [read_event(each, world.clock()) for each in (policy(OLD, 32), policy(NEW, 41))]
+    late = [readied(each, lambda: world.extractor, "rows", unmarked) for each in changes]
+    world.source("rows", kind="kafka", editions="on")
+    finisher = Finisher(world.ingest, lambda: world.extractor)
+    finisher.read_outmoded()
+    world.submit(TENANT, "rows", late)
+    finisher.read_outmoded()
+    assert shown(world) == {NEW: "current"}
 
 
 def test_stored_documents_gain_their_marks_and_keep_their_passages(world, monkeypatch):

@@ -523,6 +523,9 @@ def test_notes_that_are_named_by_their_days_and_only_share_a_template_all_stay_c
     [
         ("This is no longer current.", "withdrawn"),
         ("This is out of date - ask the office.", "superseded"),
+        ("Note: this is out of date.", "superseded"),
+        ("This is superseded by the Travel guide.", "superseded"),
+        ("# Meals\n\n## Vouchers\n\nThis is no longer used.", "current"),
         ("This is old news to most staff.", "current"),
         ("This is revoked by the administrator when a laptop is lost.", "current"),
         ("This is archived by the clerk after six years.", "current"),

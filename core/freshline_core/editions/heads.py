@@ -51,7 +51,7 @@ _AMBIGUOUS_DAY = re.compile(r"(?:0?\d|1[0-2])[/.-](?:0?\d|1[0-2])[/.-]")
 _SHORT_STAMP = re.compile(r"(rev\w*\.? \d\d)/(?=\d\d(?![\d/]))")
 _YEAR = re.compile(r"20\d\d(?<= \d{4})(?!\d)")
 _NUMBERED_THING = re.compile(r"(?<![a-z])([a-z][a-z\d]*) ((?:v|r|rev |version )\d[\d.]*(?<!\.)|\d+\.\d+|(?:19|20)\d\d)")
-_THIS_IS = re.compile(r"^this is (?!.* (?:by|with) )")
+_THIS_IS = re.compile(r"^(?:(?:note|warning|important|notice)\W+)?this is (?:(?=super[sc]eded)|(?!.* (?:by|with) ))")
 """Not where it tells who does something, as in "This is withdrawn by the nurse after ten minutes"."""
 _OF_ANOTHER_THING = re.compile(r"\b(?:has|have|with|the|its|their|to|a) \w+ ?:|, [\w ]+ or ")
 """As in "an order has the status: cancelled", or a list of those that it may have."""
@@ -153,7 +153,8 @@ def read_head(title: str | None, text: str) -> Said:
         is_settled = said.get("approved") or (said.get("status") or [False])[-1]
         if not is_settled and not kinds.isdisjoint((*SURE, *UNSURE, "status", *NOTICES)):
             is_listed = f"## {written}" in head and not written.isupper()  # One of the states that a page describes.
-            _read_status(written, line, place < banner_lines and not is_listed, said)
+            is_of_section = _THIS_IS.match(line) and "this is" not in head.partition("##")[0].lower()
+            _read_status(written, line, place < banner_lines and not (is_listed or is_of_section), said)
         if place < banner_lines and ("version" in kinds or "elder" in kinds or _SHORT_LABEL.search(line)):
             number = reverted_to(line, is_withdrawn=said.get("status", [None])[0] == "withdrawn")
             said |= {} if number is None else {"reverts": list(number)}

@@ -33,7 +33,7 @@ class KafkaSettings(RowSettings):
     @model_validator(mode="after")
     def _can_be_followed(self) -> Self:
         if find_spec("confluent_kafka") is None:
-            raise ValueError('this kind needs an extra: pip install "freshline[kafka]"')
+            raise ValueError("this kind needs one more package: pip install confluent-kafka")
         if secrets := [name for name in self.options if name.endswith(("password", "secret", "key.pem"))]:
             raise ValueError(f"options: {secrets[0]} is a secret; name its variable under options_env")
         if self.format == "events" and (

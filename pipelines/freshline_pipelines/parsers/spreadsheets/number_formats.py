@@ -37,6 +37,8 @@ def format_numbers(values: Sequence[float], code: str, date1904: bool = False) -
     if code.lower() in _GENERAL:
         return [f"{value:.15g}" for value in values]
     sections = _sections(code)
+    if len(sections) == 1 and "@" in sections[0]:
+        return [format_text(f"{value:.15g}", code) for value in values]
     has_condition = any(token.startswith(_CONDITION) for section in sections for token in section)
     if not has_condition and _is_date(sections[0]):
         return [_date_or_number(value, sections, date1904) for value in values]

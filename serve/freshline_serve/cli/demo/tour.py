@@ -27,7 +27,7 @@ def give_tour(client: Client, folder: Path) -> None:
     _abstention(client)
     _scene("6. An as-of query", "The first question again, of what the service held before the edit.")
     _run(*_REFUNDS, "--as-of", before_edit.isoformat().replace("+00:00", "Z"))
-    _scene("Next", "Run it on your own documents, and open the console that it links to: freshline up FOLDER")
+    _scene("Next", "Run it on your own documents, and open the link that it prints: freshline up FOLDER")
 
 
 def _editions() -> None:
