@@ -12,7 +12,9 @@ _WARM_UP_EDITS = 2
 """The first write starts the source's owner."""
 
 
-def edit_times_ms(client: Client, write: Write, texts: Iterable[str], poll_s: float = 0.01) -> list[float]:
+def edit_times_ms(
+    client: Client, write: Write, texts: Iterable[str], poll_s: float = 0.01, timeout_s: float = 120
+) -> list[float]:
     """Each text is written with a new word, which is then searched for in the whole tenant."""
 
     def edit(text: str) -> None:
@@ -22,7 +24,7 @@ def edit_times_ms(client: Client, write: Write, texts: Iterable[str], poll_s: fl
             return any(word in evidence.text for evidence in client.search(word, rerank=False).evidence)
 
         write(f"{text} {word}")
-        wait_until(is_returned, "a search to return the edit", poll_s=poll_s)
+        wait_until(is_returned, "a search to return the edit", timeout_s, poll_s)
 
     return [elapsed_ms(edit, text) for text in texts][_WARM_UP_EDITS:]
 

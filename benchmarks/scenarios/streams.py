@@ -100,7 +100,7 @@ def _times_ms(bench: Bench, service: Service, size: int, rate: int, edits: int) 
 
         until = time.monotonic() + _PHASE_S
         texts = (text for at, text in enumerate(bench.sentences[:edits]) if at < 5 or time.monotonic() < until)
-        return edit_times_ms(service.client, write, texts, _POLL_S)
+        return edit_times_ms(service.client, write, texts, _POLL_S, _LOADING_S)
 
 
 @contextmanager
