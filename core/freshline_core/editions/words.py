@@ -29,9 +29,12 @@ def tables() -> list[dict[str, list[str]]]:
 
 def any_of(*kinds: str) -> str:
     """A pattern without groups of its own, in which the longest entries are tried first."""
+    return f"{_START}(?:{'|'.join(_entries(*kinds))}){_END}"
+
+
+def _entries(*kinds: str) -> list[str]:
     entries = dict.fromkeys(entry for table in tables() for kind in kinds for entry in table.get(kind, ()))
-    spelled = (re.sub(r"\((?!\?)", "(?:", fold(each)).replace(" ", GAP) for each in sorted(entries, key=len)[::-1])
-    return f"{_START}(?:{'|'.join(spelled)}){_END}"
+    return [re.sub(r"\((?!\?)", "(?:", fold(each)).replace(" ", GAP) for each in sorted(entries, key=len)[::-1]]
 
 
 @cache
@@ -57,18 +60,20 @@ def ends_in(folded: str, *kinds: str) -> bool:
 @lru_cache(65_536)
 def _kinds_begun_by(word: str) -> frozenset[str]:
     if not word.isascii():  # Chinese has no spaces.
-        return frozenset(kind for kind in _beginnings() if pattern(kind).search(word))
-    return frozenset(kind for kind in _kinds_after(word[:3]) if _beginnings()[kind].match(f"{word} ", partial=True))
+        return frozenset(kind for kind in _kinds() if pattern(kind).search(word))
+    return frozenset(kind for kind, entry in _entries_after(word[:3]) if entry.match(f"{word} ", partial=True))
 
 
 @cache
-def _kinds_after(letters: str) -> list[str]:
-    return [kind for kind, each in _beginnings().items() if each.match(letters, partial=True)]
+def _entries_after(letters: str) -> list[tuple[str, Any]]:
+    """Those that may begin so, each with its table. Every letter narrows what the one before it left."""
+    if not letters:
+        return [(kind, regex.compile(f"(?:{each}){_END}")) for kind in _kinds() for each in _entries(kind)]
+    return [each for each in _entries_after(letters[:-1]) if each[1].match(letters, partial=True)]
 
 
-@cache
-def _beginnings() -> dict[str, Any]:
-    return {kind: regex.compile(any_of(kind)) for kind in (*tables()[0], "months")}
+def _kinds() -> list[str]:
+    return [*tables()[0], "months"]
 
 
 def fold(text: str) -> str:
