@@ -3,7 +3,7 @@
 import zlib
 from typing import NamedTuple
 
-from freshline_core.ledger.encryption.sealed import read_sealed
+from freshline_core.ledger.encryption.sealed import read_one
 from freshline_core.ledger.schema.tables import payloads, texts
 from freshline_core.ledger.sql.database import Connection
 
@@ -24,12 +24,10 @@ class Body(NamedTuple):
 
 def read_text(connection: Connection, tenant: str, position: int) -> str | None:
     """`None` if there never was one, or retention has removed it."""
-    for row in read_sealed(connection, texts, tenant, "position", [position]):
-        return Body(row["compressed"], row["data"]).whole().decode()
-    return None
+    row = read_one(connection, texts, tenant, position)
+    return Body(row["compressed"], row["data"]).whole().decode() if row else None
 
 
 def read_payload(connection: Connection, tenant: str, position: int) -> bytes | None:
-    for row in read_sealed(connection, payloads, tenant, "position", [position]):
-        return Body(row["compressed"], row["data"]).whole()
-    return None
+    row = read_one(connection, payloads, tenant, position)
+    return Body(row["compressed"], row["data"]).whole() if row else None

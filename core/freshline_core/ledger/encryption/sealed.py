@@ -10,6 +10,7 @@ from freshline_core.ledger.encryption.keyring import RING_DOCUMENTS
 from freshline_core.ledger.encryption.sealing import seal_value, unseal, unseal_value
 from freshline_core.ledger.schema.tables import documents, keyring
 from freshline_core.ledger.sql.database import Connection, Row, Select, among, each_among, of_tenant
+from freshline_core.ledger.sql.prepared import PreparedStatement
 
 Fields = dict[str, Any]
 
@@ -52,6 +53,16 @@ def sealed(table: sa.Table, row: Mapping[str, Any]) -> bytes:
 @cache
 def _by(table: sa.Table, column: str) -> Select:
     return select_sealed(table).where(among(table.c[column]))
+
+
+@cache
+def _by_key(table: sa.Table) -> PreparedStatement:
+    return PreparedStatement(select_sealed(table).where(table.primary_key.columns[1] == sa.bindparam("at")))
+
+
+def read_one(connection: Connection, table: sa.Table, tenant: str, key: int) -> Fields | None:
+    """Of a table whose primary key is the tenant and one more column."""
+    return next(opened(table, _by_key(table).all(connection, of=tenant, at=key)), None)
 
 
 def read_sealed(

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import orjson
 import sqlalchemy as sa
 
-from freshline_core.ledger.encryption.sealed import Fields, read_sealed
+from freshline_core.ledger.encryption.sealed import Fields, read_one
 from freshline_core.ledger.schema.tables import events, versions
 from freshline_core.ledger.sql.database import Connection, among, each_among, of_tenant, unindexed
+from freshline_core.ledger.sql.prepared import PreparedStatement
 
 
 class Step(NamedTuple):
@@ -60,6 +61,13 @@ _LAST_READING = sa.select(_NEWEST).where(
     versions.c.content == sa.bindparam("content"),
     unindexed(versions.c.since) <= _THROUGH,
 )
+_LAST_COMMIT = PreparedStatement(
+    sa.select(*events.c["time_us", "body"])
+    .where(of_tenant(events), events.c.document == sa.bindparam("key"))
+    .where(events.c.position <= _THROUGH, events.c.kind == "committed")
+    .order_by(events.c.position.desc())
+    .limit(1)
+)
 
 
 def steps_between(
@@ -86,7 +94,7 @@ def latest_versions(
 
 
 def version(connection: Connection, tenant: str, number: int) -> Fields | None:
-    return next(iter(read_sealed(connection, versions, tenant, "since", [number])), None)
+    return read_one(connection, versions, tenant, number)
 
 
 def last_reading(connection: Connection, tenant: str, first: Fields, position: int) -> Fields | None:
@@ -100,7 +108,5 @@ def last_reading(connection: Connection, tenant: str, first: Fields, position: i
 
 def is_first(connection: Connection, tenant: str, key: str, position: int, time_us: int) -> bool:
     """Whether a document's text appeared here, as opposed to its earlier versions having expired."""
-    its = (events.c.tenant == tenant, events.c.document == key, events.c.position <= position)
-    query = sa.select(events.c.time_us, events.c.body).where(*its, events.c.kind == "committed")
-    commit = connection.execute(query.order_by(events.c.position.desc()).limit(1)).first()
+    commit = _LAST_COMMIT(connection, of=tenant, key=key, through=position)
     return commit is not None and commit.time_us == time_us and not orjson.loads(commit.body).get("previous_digest")

@@ -11,9 +11,11 @@ from freshline_core.ledger.encryption.sealed import opened, select_sealed
 from freshline_core.ledger.schema.tables import erasures, events, policies, versions
 from freshline_core.ledger.sources.policies import Policy
 from freshline_core.ledger.sql.database import Connection, Select, of_tenant, pages, unindexed
+from freshline_core.ledger.sql.prepared import PreparedStatement
 
 _PAGE = 2_000
 _TURNS = versions.c["starts_us", "ends_us"]
+_TIME = PreparedStatement(sa.select(events.c.time_us).where(of_tenant(events), events.c.position == sa.bindparam("at")))
 
 
 class State(NamedTuple):
@@ -199,5 +201,4 @@ def policy_at(connection: Connection, tenant: str, source: str, position: int) -
 
 
 def time_at(connection: Connection, tenant: str, position: int) -> int:
-    query = sa.select(events.c.time_us).where(events.c.tenant == tenant, events.c.position == position)
-    return connection.scalar(query) or 0
+    return row[0] if (row := _TIME(connection, of=tenant, at=position)) else 0
