@@ -552,6 +552,8 @@ LEAD, RAISED = (
             "Spending rules - Amendment 1.md",
             "Under clause 4.2, a team lead may sign for purchases by email.",
         ),
+        ("behind", "FY2026/Spending rules amendment 1.md", RAISED),
+        ("behind", "Memo.md", f'Paragraph 1.1 of the schedule to the Spending Rules is amended to read: "{RAISED}"'),
         ("current", "Spending rules - Ireland addendum.md", RAISED),
         ("current", "Spending rules - Ireland amendment.md", RAISED),
         ("current", "York/Spending rules amendment 1.md", RAISED),

@@ -15,6 +15,7 @@ from freshline_core.answering.blocks import Block, blocks
 from freshline_core.answering.subjects import terms_of
 from freshline_core.answering.wording import Claim, name_of
 from freshline_core.editions import sentences
+from freshline_core.editions.lines import is_about_document
 from freshline_core.editions.questions import subject_of
 from freshline_core.editions.sentences import Prints, Shares
 from freshline_core.text.languages import ENGLISH_FUNCTION_WORDS, guess_language
@@ -94,6 +95,7 @@ class Comparison:
         self._language, steps = guess_language(question), list(pairwise(editions[place] for place in sorted(editions)))
         self._asked = _subject(question, names, self._language)
         found = [each for old, new in reversed(steps) for each in self._between(old, new)]
+        found = [each for each in found if not any(it and is_about_document(it.text) for it in each)] or found
         shares = self._shares([_wording(each) for each in found])
         leading = np.argsort(-shares, kind="stable")[:_MOST_COMPARED]
         self._unchanged = self._same_in(steps) if steps and not shares.any() else None

@@ -10,6 +10,7 @@ from freshline_core.editions.twins import own_folder
 from freshline_core.editions.words import any_of, ends_in, fold, gist, has, pattern, tables, words
 
 _FIRST = (labels.number_of("1"), labels.number_of("a"))
+_QUOTING = re.compile(r": [\"“‘]|(?<=read): |(?<=reads): |(?<=follows): ")
 
 
 def is_in_effect(amendment: Marks, today: labels.Day) -> bool:
@@ -70,7 +71,8 @@ def _is_older(amendment: Marks, text: str, other: Marks) -> bool:
 def _is_in_own_folder(amendment: Marks, other: Marks) -> bool:
     """One such as `York`, where it amends that site's document."""
     general = pattern("rules", "document", "containers", "common", "amendments", "supplements")
-    return _is_named_so(amendment) and not all(map(general.fullmatch, own_folder(amendment, other)))
+    named = filter(str.isalpha, own_folder(amendment, other))  # A folder for each year is no site's.
+    return _is_named_so(amendment) and not all(map(general.fullmatch, named))
 
 
 def _is_named_so(marks: Marks) -> bool:
@@ -91,11 +93,12 @@ def _place(marks: Marks) -> tuple[labels.Day, list[int]]:
 
 
 def _plain(text: str) -> str:
-    """Without the figures that are no amounts."""
-    return _references().sub(" ", labels.dates().sub(" ", text))
+    """Without the figures that are no amounts. New wording that it quotes is a sentence of its own."""
+    return _references().sub(" ", labels.dates().sub(" ", _QUOTING.sub("\n\n", text)))
 
 
 @cache
 def _references() -> re.Pattern[str]:
     day = rf"\b\d\d?(?:st|nd|rd|th)? {any_of('months')}"
-    return re.compile(rf"{any_of('parts')} \d+(?:\.\d+)*|^\W*\d+(?:\.\d+)*[.)]? (?=(?-i:[A-Z]))|{day}", re.I | re.M)
+    numbers = rf"{any_of('parts')} \d+(?:\.\d+)*|^\W*\d+(?:\.\d+)*[.)]? (?=(?-i:[A-Z]))"
+    return re.compile(rf"{numbers}|{day}|\bfor \w+ on or after\b", re.I | re.M)

@@ -18,8 +18,8 @@ from freshline_core.editions.lines import (
     lines_of,
     preamble_of,
 )
-from freshline_core.editions.names import SURE, UNSURE, Status, status_in
-from freshline_core.editions.notices import NOTICES, noticed, read_period, reverted_to
+from freshline_core.editions.names import SURE, UNSURE, Status, read_place, status_in
+from freshline_core.editions.notices import NOTICES, noticed, read_period, reverted_to, status_in_version
 from freshline_core.editions.words import GAP, any_of, ends_in, fold, has, kinds_in, pattern, words
 
 Said = dict[str, Any]
@@ -28,7 +28,7 @@ Said = dict[str, Any]
 `party`, `holder`, `is_personal`, `released`, `published`,
 `kind`, `heading`, `code`, `revised` and `is_product`. It is stored, so its values are plain."""
 
-_FOOT_CHARS, _BANNER_LINES, _PROSE_CHARS = 300, 6, 140
+_FOOT_CHARS, _BANNER_LINES, _LATEST_BANNER, _PROSE_CHARS = 300, 6, 14, 140
 _SENTENCE_WORDS, _RECALLING_CHARS = 4, 10_000
 _LINE_CHARS, _PARAGRAPHS = 320, 2
 """Of a longer line, only so much is read. The head ends after a few of those."""
@@ -48,7 +48,8 @@ _PARTY = re.compile(r"(?P<colon>:?)\s+(?P<name>[^\[_].{0,60}?)(?=[,;|]|\. |\s{2}
 _PERSON = re.compile(r"\s*(?:[^\W\da-z_]\S*(?:(?P<second>(?: \S+)? \(?[^\W\da-z_])|$)|#?\d{3,}$)")
 """A name or a number, and not "£5" or "Half price"."""
 _AMBIGUOUS_DAY = re.compile(r"(?:0?\d|1[0-2])[/.-](?:0?\d|1[0-2])[/.-]")
-_SHORT_STAMP = re.compile(r"(rev\w*\.? \d\d)/(?=\d\d(?![\d/]))")
+_SHORT_STAMP = re.compile(r"(rev\w*\.? )(\d\d?)/(?:20)?(?=\d\d(?![\d/]))")
+_CRUMB = re.compile(r" [/>›»] ")
 _YEAR = re.compile(r"20\d\d(?<= \d{4})(?!\d)")
 _NUMBERED_THING = re.compile(r"(?<![a-z])([a-z][a-z\d]*) ((?:v|r|rev |version )\d[\d.]*(?<!\.)|\d+\.\d+|(?:19|20)\d\d)")
 _THIS_IS = re.compile(r"^(?:(?:note|warning|important|notice)\W+)?this is (?:(?=super[sc]eded)|(?!.* (?:by|with) ))")
@@ -61,12 +62,13 @@ _CLAUSE_END = re.compile(r"[.;|·] ")
 _DECLARED = {
     "effective": ("valid_from", "effective", "effective_from", "effective_date"),
     "until": ("valid_until", "expires"),
-    "issued": ("updated", "last_updated", "date"),
+    "issued": ("updated", "last_updated", "lastmod", "last_modified", "last_reviewed", "date", "published"),
     "replaces": ("supersedes", "replaces", "obsoletes"),
     "successors": ("superseded_by", "replaced_by"),
 }
 _FLAGS = ("draft", "archived", "deprecated", "obsolete")
-_DECLARING = frozenset({"status", "version", *_FLAGS}.union(*_DECLARED.values()))
+_STATES = ("status", "state", "lifecycle")
+_DECLARING = frozenset({"version", *_STATES, *_FLAGS}.union(*_DECLARED.values()))
 
 
 class _Phrases(NamedTuple):
@@ -97,7 +99,7 @@ def _phrases() -> _Phrases:
     of_rules = rf"(?:^|\. )(?P<which>(?:[\w-]+ ){{0,2}}?){any_of('rules', 'offers')}"
     of_rules += rf"(?P<caption>(?: {any_of('caption')}[^.]{{0,120}})?\. (?:they|these))?"
     any_subject = rf"(?:{any_of('this')}(?: [\w-]+){{1,3}}?|{of_rules}) (?:{any_of('is')} )?"
-    name = r"[: ]+(?P<name>(?:[^.;|·]|\.(?=\S)){1,160})"
+    name = r"[:, ]+(?P<name>(?:[^.;|·]|\.(?=\S)){1,160})"
     before_successor = rf"(?:{start}|{any_of('status')}: ?|^\W*{status}{GAP}(?:\w+ ){{0,5}}?)"
     before_replaced = rf"(?:{start}|(?:{it}[^.]{{0,80}}|(?:^|[.;:] ){any_of('merges')}) and )"
     replaces = rf"{any_of('replaces')}(?!{GAP}(?:by|durch|par)\b)"
@@ -141,6 +143,7 @@ def _phrases() -> _Phrases:
 
 def read_head(title: str | None, text: str) -> Said:
     phrases, said = _phrases(), Said()
+    text = labels.with_days_first(text) if "/" in text[:HEAD_CHARS] else text
     head, foot = text[:HEAD_CHARS], text[HEAD_CHARS:][-_FOOT_CHARS:].partition("\n")[2]
     paragraphs, banner_lines, lines, last_lines = 0, _BANNER_LINES, [*lines_of(head)], [*lines_of(foot)]
     if heading := _heading(title, lines):
@@ -151,7 +154,7 @@ def read_head(title: str | None, text: str) -> Said:
         if written == title and not (written == written.upper() and pattern(*SURE).fullmatch(line)):
             continue
         is_settled = said.get("approved") or (said.get("status") or [False])[-1]
-        if not is_settled and not kinds.isdisjoint((*SURE, *UNSURE, "status", *NOTICES)):
+        if not is_settled and not kinds.isdisjoint((*SURE, *UNSURE, "status", "undecided", *NOTICES)):
             is_listed = f"## {written}" in head and not written.isupper()  # One of the states that a page describes.
             is_of_section = _THIS_IS.match(line) and "this is" not in head.partition("##")[0].lower()
             _read_status(written, line, place < banner_lines and not (is_listed or is_of_section), said)
@@ -172,7 +175,10 @@ def read_head(title: str | None, text: str) -> Said:
         _read_labels(line, kinds, own, said)
         if place < _BANNER_LINES or ":" in written:
             _read_code(written, said)
-        banner_lines *= len(written) < _PROSE_CHARS  # A banner comes before the prose.
+        # A banner comes before the prose, but may come after a control table.
+        banner_lines = min(banner_lines + _is_field(line), _LATEST_BANNER) * (
+            banner_lines and len(written) < _PROSE_CHARS
+        )
         if (paragraphs := paragraphs + (len(written) > _LINE_CHARS)) == _PARAGRAPHS:
             break
     for line in map(fold, last_lines):
@@ -256,7 +262,7 @@ def _read_bylines(lines: list[str], said: Said) -> None:
     """People date and number their work in countless ways, but nearly always in a short line above or below it."""
     for written in (each for each in lines if len(each) < _PROSE_CHARS and _DIGITS.search(each)):
         _read_code(written, said)
-        line = _SHORT_STAMP.sub(r"\1/20", fold(written))
+        line = _SHORT_STAMP.sub(lambda it: f"{it[1]}{it[2]:0>2}/20", fold(written))
         if not (dated := labels.first_date(line)):
             continue
         before, day = line[: dated.start()], labels.day_of(dated)
@@ -266,6 +272,10 @@ def _read_bylines(lines: list[str], said: Said) -> None:
         is_own = "©" in before or has(before, "issued", "written") or not (len(day) == 1 or is_sentence or is_bound)
         if is_own and not has(before, "ahead", "until", "effective", "replaces"):
             said["issued"] = list(day)
+
+
+def _is_field(line: str) -> bool:
+    return ": " in line[:20]
 
 
 def _is_sentence(written: str) -> bool:
@@ -367,7 +377,7 @@ def _name(written: str) -> str | None:
 
 
 def _read_status(written: str, line: str, may_be_banner: bool, said: Said) -> None:
-    phrases, status = _phrases(), None
+    phrases, status = _phrases(), status_in_version(line)
     if found := next(_stated(phrases.status, line), None):
         is_of_another = found["field"] and _OF_ANOTHER_THING.search(line, 0, found.end())
         if not is_of_another and (word := pattern(*SURE, *UNSURE, "approved").search(found["field"] or found["told"])):
@@ -379,12 +389,24 @@ def _read_status(written: str, line: str, may_be_banner: bool, said: Said) -> No
         for banner in filter(None, map(phrases.banner.match, [_THIS_IS.sub("", parts[0]), *parts[1:]])):
             if _is_banner(banner["word"], banner["after"], banner["word"].upper() in written):
                 status = status or status_in(banner["word"], "its text")
-    if notice := noticed(line) if (may_be_banner or ": " in line[:20]) and not status else None:
+        status = status or _status_in_trail(line)
+    if notice := noticed(line) if (may_be_banner or _is_field(line)) and not status else None:
         status = Status(notice, "its text", is_sure=False)
     if status:
         said["status"] = list(status)
         if status.kind != "draft" and (status.is_sure or notice):
             said["instead"] = [each["name"] for each in phrases.instead.finditer(line.replace("not use", ""))]
+
+
+def _status_in_trail(line: str) -> Status | None:
+    """A wiki's export has no folders, but begins each page with the way to it: "IT / Archived pages"."""
+    first, *steps = _CRUMB.split(_CLAUSE_END.split(line)[0])
+    if not steps or ":" in first or has(first, *SURE, *UNSURE, "approved"):  # A choice, as in "Live / Archived".
+        return None
+    status = read_place(tuple(steps), keeps_dates=True, keeps_numbers=True).marks.status
+    # A help site has a section on drafts, or on expired cards. Only the shelves that say what they hold are sure.
+    is_sure = status and status.kind != "draft" and any(" " in each and has(each, "containers") for each in steps)
+    return status and status._replace(is_sure=status.is_sure and bool(is_sure))
 
 
 def _is_banner(word: str, after: str, is_in_capitals: bool) -> bool:
@@ -400,7 +422,7 @@ def _is_banner(word: str, after: str, is_in_capitals: bool) -> bool:
     if pattern("paused").fullmatch(word) and after.startswith((" until ", " pending ", " after ", " following ")):
         return True
     if pattern("draft").match(word):
-        is_plain = re.fullmatch(r" for(?: \w+){1,3}", after)
+        is_plain = None if has(after, "is", "verbs") else re.fullmatch(r" for(?: \w+){1,3}\.?", after)
     elif pattern("maybe_draft").fullmatch(word):
         is_plain = pattern("draft", "maybe_draft").match(after[1:])  # "Proposed wording for approval by the board".
     else:
@@ -463,7 +485,7 @@ def read_declared(metadata: Mapping[str, Any]) -> Said:
         return said
     given = {name.lower().replace("-", "_"): value for name, value in metadata.items() if value not in (None, "")}
     flagged = (name for name in _FLAGS if given.get(name) in (True, "true"))
-    if word := fold(str(given.get("status") or next(flagged, ""))):
+    if word := fold(str(given.get("status") or next(flagged, "") or next(filter(None, map(given.get, _STATES)), ""))):
         if status := status_in(word, "its declared status", trusted=True):
             said["status"] = list(status)
         elif pattern("approved").match(word):

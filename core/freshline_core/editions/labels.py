@@ -26,11 +26,29 @@ _ANY_YEAR = re.compile(
     r"[0-9](?:(?<=1)9\d\d|(?<=2)0\d\d|[-./]\d\d?[-./]\d\d|(?:(?<=[a-z]\d)|(?<=[a-z]['_-]\d)|(?<=fy \d))\d(?!\d))"
 )
 """Every date has a year that matches this, which is far quicker to look for."""
+_MONTH = r"(?:0?[1-9]|1[0-2])"
+_EITHER_WAY = re.compile(rf"(?<![\d/])({_MONTH})/({_MONTH})/(?=\d\d)")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
 
 def first_date(text: str) -> re.Match[str] | None:
     return _ANY_YEAR.search(text) and dates().search(text)
+
+
+def with_days_first(text: str) -> str:
+    """03/01/2027 is in January, unless the text's other dates all begin with their months. It need not be folded."""
+    if not _EITHER_WAY.search(text):
+        return text
+    month_first, day_first = _orders()
+    is_american = month_first.search(text) and not day_first.search(text)
+    return _EITHER_WAY.sub(r"\2/\1/", text) if is_american else text
+
+
+@cache
+def _orders() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    month, late, day = any_of("months"), r"(?:1[3-9]|2\d|3[01])", r"\d\d?(?:st|nd|rd|th)?"
+    month_first = rf"\b{_MONTH}/{late}/\d\d|{month}\.? {day}, {YEAR}"
+    return re.compile(month_first, re.I), re.compile(rf"\b{late}/{_MONTH}/\d\d|\b{day} {month},? {YEAR}", re.I)
 
 
 def first_day(text: str) -> Day | None:

@@ -8,7 +8,7 @@ from freshline_core.editions import labels
 from freshline_core.editions.labels import REVISION
 from freshline_core.editions.words import fold, has, pattern
 
-HEAD_CHARS, TAIL_CHARS, _LABEL_CHARS, _PREAMBLE_CHARS = 1_500, 3_000, 20, 400
+HEAD_CHARS, TAIL_CHARS, _LABEL_CHARS, _BYLINE_CHARS, _PREAMBLE_CHARS = 1_500, 3_000, 20, 80, 400
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _STRUCK = re.compile(r"(?<!~)~~[^~\n]+~~ ?")
 _LINK = re.compile(r"\[([^\]\n]*)\]\(([^)\s]*)\)")
@@ -47,6 +47,12 @@ def lines_of(text: str) -> Iterator[str]:
 
 def _in_one_line(listed: re.Match[str]) -> str:
     return f"{listed[1]} {', '.join(each[2:].rstrip(' .;,') for each in listed[2].splitlines() if each)}\n"
+
+
+def is_about_document(written: str) -> bool:
+    """A short line that only dates its document, or names another edition of it."""
+    line = fold(written) if len(written) < _BYLINE_CHARS else ""
+    return bool(has(line, "issued", "written") and labels.first_date(line)) or bool(pattern(*LINKS).match(line))
 
 
 def preamble_of(head: str) -> str:

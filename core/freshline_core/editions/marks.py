@@ -14,7 +14,7 @@ from freshline_core.editions.labels import REVISION, Day, Number, first_date, is
 from freshline_core.editions.lines import DAYS
 from freshline_core.editions.names import OF_ARCHIVES, SURE, UNSURE, Name, Place, Status, read_name, read_place, surest
 from freshline_core.editions.notices import is_temporary
-from freshline_core.editions.words import any_of, ends_in, fold, gist, has, pattern, words
+from freshline_core.editions.words import any_of, ends_in, fold, gist, has, pattern, without_occasion, words
 
 _EXTENSION = re.compile(r"(?:\.[A-Za-z][A-Za-z\d]{1,4})$")
 _PAGE_ID = re.compile(r"(?<=\S) [0-9a-f]{32}$")
@@ -91,7 +91,7 @@ class Marks:
     amends: tuple[Day, Day] | None = None
     """From and until when it changes a part of another document. Either may be empty."""
     years: tuple[int, ...] = ()
-    """Those that a rule's text mentions."""
+    """Those that its text mentions."""
     owner: str | None = None
     party: tuple[str, ...] = ()
     """The words of the name of the customer or the person that it was made out for."""
@@ -139,7 +139,7 @@ class Marks:
             self.covers,
             self.covers_until,
             self.due,
-            self.years,
+            self.is_rule and self.years,
             self.standing,
             self.replaces,
             self.successors,
@@ -154,7 +154,8 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     title = said.get("heading") or title
     stem = _without_page_id(stem, title) if path.endswith(".html") else stem
     own, above = fold(f"{stem} / {title or ''}"), fold(" / ".join(folders))
-    kind = next(filter(None, map(_kind, (stem, title or "", *reversed(folders)))), said.get("kind"))
+    called = (without_occasion(fold(stem)), title or "", stem, *reversed(folders))
+    kind = next(filter(None, map(_kind, called)), said.get("kind"))
     # An "Incident call-out" that says when it was updated is no record of an incident.
     is_kept_up = said.get("revised") and not _may_be_record(own, above)
     is_rule, is_record = kind == "rules", kind == "records" and not is_kept_up
@@ -234,7 +235,7 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         released=days["released"] or (None if said.get("revised") else days["published"]),
         is_personal=bool(said.get("is_personal")),
         amends=amends,
-        years=tuple(said.get("years", ())) if is_rule else (),
+        years=tuple(said.get("years", ())),
         **{field: _references(said.get(field, []), place.folders) for field in ("replaces", "successors", "instead")},
     )
 
@@ -339,7 +340,7 @@ def _reference(written: str, folders: tuple[str, ...]) -> Reference:
     ]
     names += [_numbered(folders, stem)] * stem.isdigit()  # RFC 2068 is of no year.
     # A name may also end where a small word, a bracket or a mark begins.
-    ends = pattern("small", "version", "months").finditer(stem)
+    ends = pattern("small", "version", "months", "document").finditer(stem)
     stops = sorted({each.start() for each in (*ends, *re.finditer(r"[(,\"”’]|(?<!\d)(?:19|20)\d\d", stem))})
     names += [read_name(stem[:stop]).core for stop in stops[:_MAX_NAME_WORDS]]
     path = " ".join(words(_EXTENSION.sub("", written)))

@@ -29,7 +29,7 @@ _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
 _PLACES = "uk|gb|us|eu|en|de|fr|es|it|nl|pt|pl|ie|ca|au|nz|cn|jp|hr|se|dk|no|fi|at|be|ch|cz|in|br|mx|sg|za|ni|ny|tx|fl"
 _INITIALS = re.compile(rf"(?<![a-z])(?!(?:{_PLACES})$)[a-z]{{2}}$")
 _BARE = re.compile(r"(?<![\w.])\d{1,4}(?:\.(?:\d{1,3}|x)){1,2}$")
-_SHORT_YEAR = re.compile(r"(?<![\w./-])(?=[12]\d(?:0[1-9]|1[0-2])[0-3]\d(?![\d./-]))")
+_SHORT_YEAR = re.compile(r"(?<![^\W_])(?<![./-])(?=[12]\d(?:0[1-9]|1[0-2])[0-3]\d(?![\d./-]))")
 _TWO_YEARS = re.compile(
     r"(?:(?<![a-z\d])[afs]y ?(?!20)|(?<![\w./-])(?=\d\d[-/]\d\d(?![./-])))([12]\d)[-/_]?([123]\d)(?!\d)"
 )

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from freshline_core.editions import labels
-from freshline_core.editions.names import SURE, Kind
+from freshline_core.editions.names import SURE, Kind, Status, status_in
 from freshline_core.editions.words import any_of, ends_in, fold, has, pattern, proper_names
 
 NOTICES: dict[str, Kind] = {"notices": "archived", "draft_notices": "draft"}
@@ -29,11 +29,16 @@ class _Phrases(NamedTuple):
     lead: re.Pattern[str]
     """All that may stand before a notice in its clause."""
     reverts: re.Pattern[str]
+    goes_back: re.Pattern[str]
+    """The same in a notice of withdrawal, where it may be told of anyone."""
     subject: re.Pattern[str]
     """How a sentence that tells the document's own period begins."""
     temporary: re.Pattern[str]
     first_day: re.Pattern[str]
     """One that has no year of its own: "7 May to"."""
+    unapproved: re.Pattern[str]
+    numbered_draft: re.Pattern[str]
+    """These two are fields of a control table."""
 
 
 @cache
@@ -55,16 +60,29 @@ def _phrases() -> _Phrases:
             rf"{opening}(?:{said_of_it}(?:still |now |currently )?|(?P<caption>[\w -]{{1,30}}(?:,|['’]s| and) ))?"
         ),
         re.compile(rf"{start}{opening}(?P<told>{told})?{earlier}(?(told)| {any_of('remains')}){ending}"),
+        re.compile(rf"{any_of('reverts')} {earlier}"),
         re.compile(
             rf"{opening}(?:(?:the|an?|our|new|revised|all) )*(?:$|\d|(?:it|they|for|while|between|until|period|dates)\b"
             rf"|{any_of('this', 'rules', 'offers', 'trials', 'effective', 'during', 'lasts')}|{temporary})"
         ),
         re.compile(temporary),
         re.compile(rf"\d\w{{0,2}}(?: {any_of('months')})? ?(?:[-–—]|and|{any_of('through')})$"),
+        re.compile(rf"(?:\w+ ){{0,2}}?{any_of('approval', 'effective')}(?: by| on| date)?: \W*{any_of('undecided')}"),
+        re.compile(
+            rf"{any_of('version')}(?: no\.?)?: (?:\S*\d\S* )?\W*({any_of('draft', 'maybe_draft')})\W*\w{{0,2}}$"
+        ),
     )
 
 
+def status_in_version(line: str) -> Status | None:
+    """As in "Version: 4.0 draft b"."""
+    found = _phrases().numbered_draft.match(line)
+    return found and status_in(found[1], "its text")
+
+
 def noticed(line: str) -> Kind | None:
+    if _phrases().unapproved.match(line):
+        return "draft"
     for table, kind in NOTICES.items():
         for found in pattern(table).finditer(line):
             before, after = _CLAUSE_END.split(line[: found.start()])[-1], _CLAUSE_END.split(line[found.end() :])[0]
@@ -84,6 +102,9 @@ def reverted_to(line: str, *, is_withdrawn: bool) -> labels.Number | None:
         is_firm = found["end"] is not None and (found["firm"] or not found["told"])
         if is_withdrawn or is_firm or found["meanwhile"]:
             return labels.number_of(found["number"] or "")
+    told = _phrases().goes_back.search(line) if is_withdrawn else None
+    if told and not has(_CLAUSE_END.split(line[: told.start()])[-1], "negations"):
+        return labels.number_of(told["number"] or "")
     return None
 
 
@@ -132,4 +153,5 @@ def _is_end(before: str) -> bool:
 
 def _is_caption_from(before: str, after: str) -> bool:
     """Not "From 1 June the shop will take vouchers"."""
-    return before == "from" and bool(re.match(r"\W*$|,? (?:when|once|onwards)", after))
+    is_caption = re.fullmatch(r"(?:for \w+(?: \w+)? )?from", before)
+    return bool(is_caption and re.match(r"\W*$|,? (?:when|once|onwards|until further notice)", after))

@@ -161,7 +161,7 @@ def is_later(new: Marks, old: Marks) -> str | None:
         is_higher = (new.number or (1,)) > (old.number or (1,)) and bool(old.number or old.standing <= new.standing)
         return "there is a higher version" if is_higher else None
     if new.standing != old.standing:
-        return "another edition is marked as final, or as new" if new.standing > old.standing else None
+        return _by_standing(new, old)
     if bool(new.replaces) != bool(old.replaces):
         return "a later document says that it replaces it" if new.replaces else None
     return "its text shows that there is a later edition" if _tells_of_later_years(new, old) else None
@@ -181,9 +181,18 @@ def _stands_in(interim: Marks, usual: Marks) -> bool:
     return compare(usual.day or (), interim.effective or interim.covers or interim.day or ()) <= 0
 
 
+def _by_standing(new: Marks, old: Marks) -> str | None:
+    """What was once final or new keeps that name, so it never wins over a text that tells of a later year."""
+    if new.standing > old.standing:
+        is_overtaken = new.years and old.years and old.years[-1] > new.years[-1]
+        return None if is_overtaken else "another edition is marked as final, or as new"
+    has_moved_on = new.years and old.years and new.years[0] > old.years[-1]
+    return "its text shows that there is a later edition" if has_moved_on else None
+
+
 def _tells_of_later_years(new: Marks, old: Marks) -> bool:
     """Whatever is said of them: its years are the other's, with some moved on or a later one added."""
-    if not (0 < len(old.years) <= len(new.years) and new.years[-1] > old.years[-1]):
+    if not (new.is_rule and old.is_rule and 0 < len(old.years) <= len(new.years) and new.years[-1] > old.years[-1]):
         return False
     if new.day != old.day or not new.vocabulary or not have_same_names(new, old):
         return False

@@ -11,7 +11,7 @@ from freshline_core.editions.families import OUT_OF_FORCE, Families, Member
 from freshline_core.editions.labels import Day, Number
 from freshline_core.editions.marks import Marks
 from freshline_core.editions.names import LATEST, SURE, status_in
-from freshline_core.editions.twins import own_folder, own_words
+from freshline_core.editions.twins import lacks_any, own_folder, own_words
 from freshline_core.editions.words import any_of, ends_in, fold, gist, has, pattern, words
 
 _BARE = re.compile(r"(?<![\w.$£€])\d{1,4}(?:\.(?:\d{1,3}|x)){1,3}(?!\w|\.\d| ?%)")
@@ -266,13 +266,16 @@ def with_releases(question: str, members: Sequence[Member], families: Families) 
 
 
 def is_called_by(question: str, member: Member, in_force: Member) -> bool:
-    """Whether the question has its own code, or all the words by which a twin's path differs."""
+    """Whether the question has its own code, or all the words by which a twin's path differs.
+
+    Words that the one in force uses too only say what both are about.
+    """
     ours, theirs, asked = member.marks, in_force.marks, words(fold(question[:_LONGEST]))
     if any(f" {code} " in f" {' '.join(asked)} " for code in ours.codes if code not in theirs.codes):
         return True
     is_twin = ours.title == theirs.title and not ours.status and not ours.release
     own = own_words(ours, theirs) or own_folder(ours, theirs) if is_twin else set()
-    return bool(own) and own.issubset(asked)
+    return own.issubset(asked) and lacks_any(theirs, own)
 
 
 def is_of_another_release(asked: Asked, member: Member, families: Families) -> bool:
@@ -307,7 +310,8 @@ def _by_label(asked: Asked, family: Sequence[Member]) -> list[Member]:
         # Else the one that was in force then.
         earlier = [each for each, own in dated if labels.compare(own, day) < 0 and not _is_draft(each)]
         is_known = day in asked.moments and all(each.marks.day or _is_draft(each) for each in family)
-        found += [each for each in same if not _is_draft(each)] or same or earlier[-1:] * is_known
+        telling = [each for each in family if not dated and len(family) > 1 and each.marks.years == day[:1]]
+        found += [each for each in same if not _is_draft(each)] or same or earlier[-1:] * is_known or telling
     return list(dict.fromkeys(found))
 
 

@@ -88,6 +88,23 @@ def retells(sentence: Sequence[str], text: str) -> bool:
     return any(not _are_parallel(sentence, each) for each in _repeating(sentence, text))
 
 
+def answers_with(question: str, sentence: Sequence[str], text: str, in_force: str) -> bool:
+    """Whether the text answers the question, in words of its own, with an amount that only this old sentence has.
+
+    An FAQ names its subject in a sentence nearby. One that gives the new amount too tells of the change.
+    """
+    old, new = _amounts(_parted(sentence)), set().union(*(_amounts(_parted(it)) for _, it in printed(in_force)))
+    asked, theirs = _gist(words_of(question))[1], [words for _, words in printed(text.replace("#", ""))]
+    subject = asked & _gist(sentence)[1]
+    for place, words in enumerate(theirs if subject else ()):
+        if (amounts := _amounts(_parted(words))) & (old - new) and amounts.isdisjoint(new - old):
+            told = asked & _gist([word for each in theirs[max(place - 1, 0) : place + 2] for word in each])[1]
+            is_of_it = len(told) >= max(_LEAST_OF_SUBJECT, len(asked) / 2) and len(told & subject) > len(subject) / 2
+            if is_of_it and not _are_parallel(sentence, words):
+                return True
+    return False
+
+
 def _are_parallel(one: Sequence[str], other: Sequence[str]) -> bool:
     """They go word for word, but for one place where each has telling words of its own."""
     edits = (each for each in SequenceMatcher(None, one, other).get_opcodes() if each[0] != "equal")
@@ -127,8 +144,12 @@ def is_changed_in(question: str, text: str, other: str, usual: Collection[str]) 
 
 
 def _told(sentence: Sequence[str]) -> tuple[set[str], set[str]]:
-    """As `_gist`, but 45p is a figure too."""
-    return _gist(re.findall(r"\d+|[^\d ]+", " ".join(sentence)))
+    return _gist(_parted(sentence))
+
+
+def _parted(sentence: Sequence[str]) -> list[str]:
+    """So that 45p is a figure too."""
+    return re.findall(r"\d+|[^\d ]+", " ".join(sentence))
 
 
 def _shared(one: set[str], other: set[str]) -> int:

@@ -5,37 +5,57 @@ template for each site or customer. Those lie side by side, or their texts name 
 """
 
 import re
+from collections.abc import Iterable
 from zlib import crc32
 
 import numpy as np
 
 from freshline_core.editions.lines import HEAD_CHARS
 from freshline_core.editions.marks import Marks
-from freshline_core.editions.words import fold, has, pattern, proper_names, tables
+from freshline_core.editions.words import fold, has, pattern, proper_names, tables, without_occasion
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _BYLINE = re.compile(r"^(?:#.*|(?=.{0,140}$).*(?:19|20|/)\d\d.*|[^\n.]{1,80}(?=\n\f|\s*\Z))$", re.MULTILINE)
 """Also a heading, and the foot of a page."""
+_PLAIN_TITLE = re.compile(r"\A[^\n.:|]{1,80}\n")
 _SERIAL = re.compile(r"(?:[a-z]{1,4} )?\d{3,}")
 
 
 def vocabulary_of(text: str) -> bytes:
-    """Of its head: a checksum of the proper names, and then each word in 16 bits."""
+    """Of its head, in 16 bits each: how many proper names it has, those names, and then all its words."""
     head = text[:HEAD_CHARS]
-    names = " ".join(proper_names(_BYLINE.sub("", head)))
-    return np.array([_hash(names), *sorted(map(_hash, set(_WORD.findall(fold(head)))))], np.uint16).tobytes()
+    names, every = proper_names(_BYLINE.sub("", _PLAIN_TITLE.sub("", head))), set(_WORD.findall(fold(head)))
+    return np.array([len(names), *map(_hash, names), *sorted(map(_hash, every))], np.uint16).tobytes()
+
+
+def _names_and_words(marks: Marks) -> tuple[set[int], set[int]]:
+    count, *hashes = np.frombuffer(marks.vocabulary, np.uint16).tolist() or [0]
+    return set(hashes[:count]), set(hashes[count:])
 
 
 def have_same_names(one: Marks, other: Marks) -> bool:
     """Whether their heads have the same proper names."""
-    return one.vocabulary[:2] == other.vocabulary[:2]
+    is_known = bool(one.vocabulary) == bool(other.vocabulary)
+    return is_known and _names_and_words(one)[0] == _names_and_words(other)[0]
+
+
+def _is_reissued(one: Marks, other: Marks) -> bool:
+    """Rules that take effect anew may gain a name or lose one. A copy for another site swaps them."""
+    ours, theirs = _names_and_words(one)[0], _names_and_words(other)[0]
+    are_dated = one.is_rule and other.is_rule and one.effective and other.effective
+    return bool(are_dated and ours and theirs) and len(ours ^ theirs) == 1
 
 
 def own_words(marks: Marks, other: Marks) -> set[str]:
     """Those of its name that the other's names lack, singular or plural. The 27 of "Fares 27" is its year."""
     known = {word.removesuffix("s") for word in f"{other.name} {other.title or ''}".split()}
     known.update(str(day[0] % 100) for day in (marks.day, marks.covers) if day)
-    return {word for word in marks.name.split() if word.removesuffix("s") not in known}
+    return {word for word in without_occasion(marks.name).split() if word.removesuffix("s") not in known}
+
+
+def lacks_any(marks: Marks, words: Iterable[str]) -> bool:
+    """Whether its head lacks one of these."""
+    return not _names_and_words(marks)[1].issuperset(map(_hash, words))
 
 
 def own_folder(marks: Marks, other: Marks) -> set[str]:
@@ -58,13 +78,13 @@ def are_twins(one: Marks, other: Marks, *, are_much_alike: bool) -> bool:
     if _tells_of_its_own(one, other) or _tells_of_its_own(other, one):
         return False
     if have_one_code:
-        return name_the_same or (are_revisions and one.is_rule and other.is_rule)
+        return name_the_same or (are_revisions and (are_copies or (one.is_rule and other.is_rule)))
     if _SERIAL.fullmatch(one.name) or _SERIAL.fullmatch(other.name):  # A system's export, or forms that were filled in.
         return name_the_same and bool(one.number and other.number)
     ours, theirs = own_words(one, other), own_words(other, one)
     if (ours and theirs) or _is_for_a_month(one) != _is_for_a_month(other):
         return False
-    return name_the_same or (one.folders == other.folders and not (ours or theirs))
+    return name_the_same or _is_reissued(one, other) or (one.folders == other.folders and not (ours or theirs))
 
 
 def _is_for_a_month(marks: Marks) -> bool:
@@ -95,12 +115,13 @@ def _have_one_owner(one: Marks, other: Marks) -> bool:
 
 def _tells_of_its_own(marks: Marks, other: Marks) -> bool:
     """Whether its path has a word that only its own text repeats."""
-    ours, theirs = (set(np.frombuffer(each.vocabulary, np.uint16)[1:].tolist()) for each in (marks, other))
+    ours, theirs = _names_and_words(marks)[1], _names_and_words(other)[1]
     return not (ours - theirs).isdisjoint(map(_hash, _named(marks) - _named(other)))
 
 
 def _named(marks: Marks) -> set[str]:
-    return set(_WORD.findall(pattern("rules").sub("", " ".join((*marks.folders, marks.name)))))
+    folders = (each for each in marks.folders if not has(each, "transit"))
+    return set(_WORD.findall(pattern("rules").sub("", " ".join((*folders, without_occasion(marks.name))))))
 
 
 def _hash(word: str) -> int:

@@ -88,6 +88,11 @@ def proper_names(text: str) -> list[str]:
     return sorted(it for it in set(_PROPER.findall(text)) if not pattern("months", "weekdays").fullmatch(it.lower()))
 
 
+def without_occasion(name: str) -> str:
+    """ "Rates after the review" are rates, and no review."""
+    return (has(name, "occasions") and pattern("occasions").split(name)[0]) or name
+
+
 def gist(folded: str) -> str:
     """A name as it is compared: its words, without the small ones."""
     every = words(folded)

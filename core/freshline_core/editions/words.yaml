@@ -6,7 +6,7 @@ en:
   # Statuses. The second list of each is of words that often mean something else, and count only beside another edition.
   draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion) )?draft, wip, work in progress, not (yet )?(approved(?! for (?!issue|release|publication|(distribution|circulation)(?! (outside|to))|use(?! (outside|in|by|on|with|at|as))))|final|signed|adopted|ratified), unapproved, (out |issued )?for (comment|consultation|discussion(?! with)|review),
     not for construction, (approved|authori[sz]ed|ratified|signed off)( by| on)? (pending|awaiting|not yet|tb[acd])
-  maybe_draft: drafts, proposals?, proposed( (changes?|amendments?|revisions?|updates?|wording|text|version))?, consultation, (in|under) (review|consultation), in progress, pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
+  maybe_draft: drafts, (ideas and )?proposals?, working text, proposed( (changes?|amendments?|revisions?|updates?|wording|text|version))?, consultation, (in|under) (review|consultation), in progress, pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
     rejected, working (drafts|cop(y|ies)|folder|files|documents), straw(man| man), redlined?, \w\w edits, track(ed)? changes, scratch(pad)?,
     deferred, not (yet )?agreed, (issued )?for (approval|consideration|decision|ratification|sign off|signature), to be (approved|ratified|signed( off)?), un(signed|ratified), (legal )?(markup|mark up), marked up,
     for( \w+){1,2} (meeting|review|approval|comments?|to (check|review|approve|sign))
@@ -26,6 +26,9 @@ en:
     (proposed|suggested|tentative|provisional)( \w+)? (wording|text|language|figures|numbers|changes|edits|rates|prices|version), (indicative|illustrative) (wording|figures|numbers),
     without prejudice(?! to), (subject to(?! (your |a |the )?(line )?(manager|supervisor|credit))|awaiting|pending|still needs?|waiting (for|on))( \w+){0,3} (approval|ratification|sign off|signature|vote)(?! (limit|threshold|level|rule|process|procedure)),
     (do not|don t) quote(?! (?!to|or|yet)\w), for discussion(?! with (your|new|(the |each )?(patient|customer|client|famil(y|ies)|parent|carer|owner))), (effective( date| from)?|date of issue|(issue|approval) date) (date )?(tb[acd]|to be (agreed|confirmed|decided|set)|xx)
+  # A field of approval or of effect that holds one of the latter shows an edition that is not agreed.
+  approval: approv(al|ed), authori[sz](ation|ed), ratifi(cation|ed), sign(ed)? off, adopted, issued?
+  undecided: not yet, pending, awaiting, awaited, outstanding, none(?! (is )?(required|needed|necessary)), tb[acd], to be (agreed|confirmed|decided|determined|advised|set|approved), (up)?on (board )?approval, xx+
   notices: (nobody|no one|we no longer|we don t) (maintains?|updates?|looks? after) this, (no longer|not)( being)? (maintained|updated|kept up to date),
     this \w+ (is|may be|might be) (out of date|outdated|stale|old),
     ^this is (out of date|outdated|(an|the) old (version|copy|one)|no longer (current|valid|in use|in force|how we do (it|things))), this (copy|print) is (super[sc]eded|obsolete|withdrawn),
@@ -56,12 +59,12 @@ en:
   # Those that an amendment's sentence may have beyond the one that it changes, then names
   # whose changes may be only proposed, and names that have taken their amendments in.
   rewording: clause, section, paragraph, say, read, now, new, amended, replaced, deleted, substituted, inserted, following, follows, words, effect, rise, rises, increase, increases,
-    fall, falls, drop, drops, goes, raised, reduced, lowered, cut, extended, becomes, correct, shall, must, will
+    fall, falls, drop, drops, goes, raised, reduced, lowered, cut, extended, becomes, correct, shall, must, will, limit, cap, amount, figure
   deliberations: minutes, agenda, notes
   consolidated: as amended, consolidated, restated
   rising: (rises?|increases?|falls?|drops?|goes (up|down)|raised|increased|reduced|lowered|cut|extended|change[sd])( from( \w+){1,4})? to(?= \d)
   # Those of the doubtful words that can be trusted as the whole name of a folder.
-  shelves: archives?, graveyard, old, previous, drafts, deprecated, retired, expired
+  shelves: archives?, graveyard, old, previous, drafts, deprecated, retired, expired, (old|retired|deprecated|archived) (pages|articles|docs|stuff)
   approved: final, approved( by \w+)?, agreed, signed, (fully )?executed, ratified, published, adopted, accepted, active, live, current, in force, stable, use this( one)?
   newer: new( scheme| version)?, updated?, revised, amended, latest, next
   upcoming: next, dev, devel, development, nightly, master, main, trunk, edge, canary, beta, preview, unstable, upcoming, future
@@ -96,11 +99,13 @@ en:
   # A number after one of these is no version or year.
   parts: clauses?, sections?, paragraphs?, chapters?, articles?, items?, steps?, tables?, figures?, units?, modules?, lessons?, rooms?, grades?
   codes: iso, rfc, sop, form, din, bs, tls, ssl, http, oauth, saml, usb
-  containers: docs, files, stuff, items, site, website, intranet, wiki, drive, years
+  containers: docs, files, pages, articles, stuff, items, site, website, intranet, wiki, drive, years
   # A folder with such a name is of no site or customer.
   common: shared?, general, misc, other, public, downloads, desktop, resources, library, reference, useful, all, staff
   # Nor is one that has any of these, which holds copies.
-  transit: handover, induction, starter packs?, attachments, sharepoint, printouts, copies, inbox, scans, uploads
+  transit: handover, induction, starter packs?, attachments, sharepoint, printouts, noticeboards?, evidence, (audit|board|tender) packs?, copies, inbox, scans, uploads
+  # What follows one of these in a name tells when the file was saved, and not what it is about.
+  occasions: after, following, post
   # Each entry is one department's names. They are matched as they are written here.
   departments: hr|human resources|personnel|people( team| culture)?, it|ict|technology, finance|accounts, facilities|estates,
     h s|health safety|hse|ehs|safety, ops|operations, procurement|purchasing, comms|communications
@@ -116,7 +121,7 @@ en:
   unless: if, when, until, once, unless, whether, where, (copies|copy|versions|parts?) of
   # What may follow the word of a banner, where it is not the start of something else: "Obsolete stock".
   after_banner: this, these, see, please, use, do, not, no longer, for, only, and, subject to, as of, on, from, since, by, pending, copy
-  effective: effective( date)?( from| on| as of)?, with effect from, w e f, wef, valid( for( [a-z]+){1,3})?( from)?, in (force|effect|use|operation)( from| since| on| as of)?,
+  effective: (effective|operative)( date)?( from| on| as of)?, with effect from, w e f, wef, valid( for( [a-z]+){1,3})?( from)?, in (force|effect|use|operation)( from| since| on| as of)?,
     (will )?appl(y|ies|icable) from, (will )?(takes?|comes?) (into )?(effect|force|operation)( on| from)?, (start|commencement|implementation|active|go live) date, (not (to be used|in force|in effect|effective|valid)|(it )?does not apply|do not use|embargoed) (before|until),
     (will )?(starts?|starting|begins?|commences?|commencing|go(es)? live)( on| from)?, (plan|policy|scheme|benefit|coverage|validity) (year|period), period of validity,
     for( \w+){1,3} on or after, (will )?appl(y|ies) to( \w+){1,4} (from|on or after)
@@ -152,8 +157,8 @@ en:
   published: publication date
   # A date in a sentence is the document's own only after one of these, or of those above.
   written: written, prepared, agreed, reviewed, printed, signed, correct, checked, compiled, created, edited, authori[sz]ed,
-    ^from, ^as (of|from)
-  replaces: ((would|will) )?(super[sc]edes?|replaces?), obsoletes, cancels and replaces, takes the place of, use this( \w+)? instead of,
+    ^from, ^as (of|from), ^rev, ^sent, ^circulated, ^posted
+  replaces: ((would|will) )?(super[sc]edes?|replaces?), obsoletes, cancels and replaces, takes the place of, takes over from, is the successor (to|of), use this( \w+)? instead of,
     (previously|formerly)( known as| called| titled)?(?=:), (previous|former) (title|name)(?=:), (documents?|polic(y|ies)) (replaced|super[sc]eded)(?=:)
   # Alone these replace nothing, as a guide may sum up rules that stay in force.
   merges: incorporates, merges, consolidates, combines, amalgamates, absorbs, updates
@@ -183,13 +188,13 @@ en:
   changed: (what|how)( \w+){0,14} (ha(s|ve)( \w+){0,10} changed|did( \w+){0,14} (change|differ)), what( s| has| have)? changed,
     what( s| is| was) (new|different) (in|about|since), ^ha(s|ve)( \w+){1,10} changed, ^did( \w+){1,10} (change|go (up|down)),
     ^((latest|recent) )?changes (to|in|since), ^what (was|were)( \w+){1,10} previously, ^what did( \w+){1,10} used? to,
-    (before|previously|used to)( \w+){0,8} (now|today|replaced)
+    (before|previously|used to)( \w+){0,10} (now|today|replaced), (go|went|gone|change|changed) from (and to|what to what)
   changing: what( \w+){0,3} (s|is|are|will be) changing, how (s|is|are|will)( \w+){1,8} changing, (what|how) will( \w+){0,10} change,
     (what|how)( \w+){0,3} (s|is|are)( \w+){0,8} going to change
   # One of those asks about a change only where no more than such a word follows. "How will the oil change be paid?" does not.
   after_changing: in, for, about, with, from, on, at, to, under, after, when, between, and, next, this, soon, now, exactly
   # These ask about a change only where the question names an edition.
-  compared: (changes?|differences?|happened( \w+){0,12}) (between|from), (gone|go|went) (up|down)( \w+){0,3} (between|from|since), differs?, compare[ds]?, (would|will) the( \w+){1,5} change
+  compared: (changes?|differences?( (in|to)( \w+){1,6})?|happened( \w+){0,12}) (between|from), (less|more|fewer|higher|lower|longer|shorter)( \w+){0,6} than (in|under), (gone|go|went) (up|down)( \w+){0,3} (between|from|since), differs?, compare[ds]?, (would|will) the( \w+){1,5} change
   # After one of these, what changed is the asker's own: "What do I do if my address has changed?"
   supposed: if, when, once, after, whether, that
   change: change[ds]?, changing, differ(s|ent|ences?)?, compare[ds]?

@@ -153,10 +153,14 @@ def _mark_retellings(
                     copy
                     and is_current
                     and copy.may_copy(newer)
-                    and any(sentences.retells(each, hit.text) for each in told)
+                    and any(_gives_as_current(query, each, hit, in_force) for each in told)
                     and not _has_own_name(query.text or "", hit, earlier)
                 ):
                     found.editions[hit.passage] = behind(copy, newer)
+
+
+def _gives_as_current(query: Query, old: Sequence[str], hit: Hit, in_force: str) -> bool:
+    return sentences.retells(old, hit.text) or sentences.answers_with(query.text or "", old, hit.text, in_force)
 
 
 def _mark_amended(ledger: Ledger, query: Query, choice: EditionChoice, found: Retrieval) -> None:

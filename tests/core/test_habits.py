@@ -1,0 +1,202 @@
+"""How editions show in control tables, exports, front matter and copies."""
+
+import pytest
+
+from freshline_core.editions.families import Families, Member
+from freshline_core.editions.lines import is_about_document
+from freshline_core.editions.questions import chosen, is_called_by, read_question
+from freshline_core.editions.sentences import answers_with, words_of
+from freshline_core.editions.stored import Stored, prints_of
+from tests.core.test_marks import TODAY, judged, member
+from tests.core.test_notices import RULES, states
+
+TABLE = "| Field | Value |\n|---|---|\n| Owner | Stores |\n| Site | All |\n| Class | Open |\n| Pages | 2 |\n| {} | {} |"
+
+
+def refunds(*files):
+    """Each is its path and what stands above the text."""
+    members = [
+        member(at, path, "Refunds", f"# Refunds\n\n{head}\n\n{RULES.format(10 + at)}")
+        for at, (path, head) in enumerate(files)
+    ]
+    return members, Families.of(members, TODAY)
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        (TABLE.format("Board approval", "Not yet submitted"), ["current", "draft"]),
+        (TABLE.format("Applies from", "To be determined"), ["current", "draft"]),
+        (TABLE.format("Version", "4.0 draft b"), ["current", "draft"]),
+        (TABLE.format("Revision", "4 (proposed)"), ["current", "draft"]),
+        (TABLE.format("Printed", "No") + "\n\nWorking draft for committee discussion.", ["current", "draft"]),
+        ("Approval: Pending, circulated for comment", ["current", "draft"]),
+        (
+            "| Rev | Date | Sign-off |\n|---|---|---|\n| 3 | May 2028 | Board |\n| 4 | May 2029 | None |",
+            ["current", "draft"],
+        ),
+        ("Operative 1 January 2032, once the loan is repaid.", ["current", "future"]),
+        ("For sales from 1 September 2031, when the new shop opens.\n\n## Rules", ["current", "future"]),
+        ("Withdrawn on 2029-06-01: the bank objected. Cashiers go back to version 3.", ["current", "withdrawn"]),
+        ("Withdrawn on 2029-06-01. Do not go back to version 3.", ["superseded", "withdrawn"]),
+        (TABLE.format("Approval", "None required"), ["superseded", "current"]),
+        (TABLE.format("Version", "4, which replaces draft 3"), ["superseded", "current"]),
+        (TABLE.format("Next review", "To be agreed"), ["superseded", "current"]),
+    ],
+)
+def test_a_higher_version_holds_only_once_it_is_agreed_and_has_begun(head, expected):
+    assert states(["Refunds v3.md"], ["Refunds v4.md", head]) == expected
+
+
+@pytest.mark.parametrize(
+    ("trail", "state"),
+    [
+        ("Shop handbook / Archived pages", "withdrawn"),
+        ("Shop > Old pages > Refunds", "withdrawn"),
+        ("Shop / Retired articles. Last modified 3 May 2029.", "withdrawn"),
+        ("Help / Mail / Drafts", "current"),
+        ("Help / Cards / Expired", "current"),
+        ("Library / Archives / Visiting", "current"),
+        ("Live / Archived pages", "current"),
+        ("Shown in: Search / Archived pages", "current"),
+    ],
+)
+def test_the_way_to_an_exported_page_counts_as_its_folders(trail, state):
+    assert states(["Refunds_1180422.html", trail]) == [state]
+
+
+def test_moving_a_page_to_the_old_ones_does_not_make_it_the_later():
+    old, new = "Shop / Old pages\n\nLast modified 3 May 2029", "Shop / Rules\n\nLast modified 1 June 2028"
+    assert states(["Refunds_11804.html", old], ["Refunds_24577.html", new]) == ["superseded", "current"]
+
+
+@pytest.mark.parametrize(
+    ("declared", "state"),
+    [
+        ({"state": "retired"}, "withdrawn"),
+        ({"lifecycle": "draft"}, "draft"),
+        ({"state": "Texas"}, "current"),
+        ({"state": "Texas", "draft": True}, "draft"),
+        ({"status": "current", "state": "archived"}, "current"),
+    ],
+)
+def test_front_matter_has_other_names_for_a_status(declared, state):
+    stored = Stored.of("a.md", None, RULES).named("a.md", None, declared)
+    page = Member(1, 1, "s", "a.md", "a.md", stored.read(), prints_of(stored.prints), prints_of(b""))
+    assert Families.of([page], TODAY).verdict(page).state == state
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "This policy brings together, and takes the place of, the Sick pay rules and the note on returns.",
+        "This page takes over from the old Sick pay rules page.",
+        "This takes the place of the Sick pay rules page, and drops its second part.",
+    ],
+)
+def test_a_successor_with_another_name_says_so_in_its_own_way(head):
+    (old, new), families = judged("Sick pay rules.md", ("Health policy.md", head))
+    assert families.verdict(old).in_force is new
+
+
+@pytest.mark.parametrize(
+    ("final", "other", "expected"),
+    [
+        ("We looked at these again in 2022.", "We looked at these again in 2029.", ["superseded", "current"]),
+        ("We looked at these again in 2022.", "These are as in 2022, with 2029 prices.", ["current", "current"]),
+        ("We looked at these again in 2029.", "We looked at these again in 2022.", ["current", "superseded"]),
+        ("We looked at these again.", "We looked at these again in 2029.", ["current", "superseded"]),
+    ],
+)
+def test_final_in_a_name_never_hides_a_text_of_a_later_year(final, other, expected):
+    assert states(["Refunds FINAL.md", final], ["Refunds.md", other]) == expected
+
+
+def test_a_year_that_only_its_text_gives_names_an_edition():
+    files = ("Refunds FINAL.md", "We looked at these in 2022."), ("Refunds.md", "We looked at these in 2029.")
+    (old, _), families = refunds(*files)
+    assert chosen(read_question("What did the 2022 refund rules say?"), families.family(old), families) == [old]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        [["Refunds.txt", "rev 4/2023"], ["Refunds (2).txt", "rev 9/2025 - use this one and bin the last"]],
+        [["refund_rules_220905.txt"], ["refund_rules_260112.txt"]],
+        [
+            ["Refunds NEW.txt", "Sent 5 February 2024. Team, these are for every sale from today."],
+            ["refunds - after stock review.txt", "Sent 13 July 2026. Team, the stock review is done at last."],
+        ],
+        [
+            ["Rules/refund policy.md", "Effective 1 May 2024.\n\nAsk at Customer Services."],
+            ["Rules/refund policy web.md", "Effective 1 May 2026.\n\nAsk at Customer Services, or on Chat."],
+        ],
+        [["Shop/Till printouts/Refunds.txt", "May 2023", "This is for the till."], ["Rules/Refunds.md", "May 2026"]],
+    ],
+)
+def test_a_copy_gives_way_however_it_was_saved(files):
+    assert states(*files) == ["superseded", "current"]
+
+
+def test_rules_that_swap_one_name_for_another_are_two_sites():
+    usual = ["Rules/refund policy.md", "Effective 1 May 2024.\n\nAsk at the desk in Leeds."]
+    other = ["Rules/refund policy north.md", "Effective 1 May 2026.\n\nAsk at the desk in York."]
+    assert states(usual, other) == ["current", "current"]
+
+
+def test_a_word_that_the_edition_in_force_has_too_does_not_name_its_twin():
+    (old, new), families = refunds(("Refunds depot.md", "May 2023"), ("Refunds.md", "May 2026"))
+    assert families.verdict(old).in_force is new
+    assert not is_called_by("Which goods go to the depot?", old, new)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_behind"),
+    [
+        ("What do I get for driving my own car to a site? Mileage is 41p a mile.", True),
+        ("## Driving your own car\n\nWe give 41p for every mile of mileage.", True),
+        ("What do I get for driving my own car to a site? Mileage is 47p a mile.", False),
+        ("What do I get for driving my own car to a site? Mileage rose from 41p to 47p.", False),
+        ("What does the canteen charge for a cup of tea? It is 41p a cup.", False),
+        ("What do I get for driving my own car to a site? Mileage is paid within 41 days.", False),
+    ],
+)
+def test_an_answer_in_other_words_is_known_by_the_amount_that_was_given_up(text, is_behind):
+    old, new = (f"If you use your own car, we pay {rate}p for business journeys." for rate in (41, 47))
+    assert answers_with("What is the mileage rate for my own car?", words_of(old), text, new) == is_behind
+
+
+@pytest.mark.parametrize(
+    ("question", "is_about_change"),
+    [
+        ("What's the difference in the dose between rev B and rev C?", True),
+        ("Does the wash use less water in 4.1 than in 3.12?", True),
+        ("What did the hotel limit go from and to?", True),
+        ("What's the difference in dose between cats and dogs?", False),
+        ("What do I check before and after the shift?", False),
+    ],
+)
+def test_ways_to_ask_what_changed(question, is_about_change):
+    assert read_question(question).is_about_change == is_about_change
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [("Last modified on Oct 12, 2026", True), ("Superseded by ADR 19", True), ("Passwords have 14 letters.", False)],
+)
+def test_a_line_that_only_dates_an_edition_is_no_change_to_report(line, expected):
+    assert is_about_document(line) == expected
+
+
+@pytest.mark.parametrize(
+    ("other", "day"),
+    [
+        ("", (2031, 1, 3)),
+        ("Approved 04/22/2030.", (2031, 3, 1)),
+        ("Approved April 22, 2030.", (2031, 3, 1)),
+        ("Approved 22 April 2030.", (2031, 1, 3)),
+        ("Approved 22/04/2030. Printed on May 2, 2030.", (2031, 1, 3)),
+    ],
+)
+def test_a_texts_other_dates_show_whether_its_month_comes_first(other, day):
+    assert member(1, "Fees.md", None, f"Effective 03/01/2031\n\n{RULES}\n\n{other}").marks.effective == day
