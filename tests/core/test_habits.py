@@ -39,6 +39,7 @@ def refunds(*files):
         ("For sales from 1 September 2031, when the new shop opens.\n\n## Rules", ["current", "future"]),
         ("Withdrawn on 2029-06-01: the bank objected. Cashiers go back to version 3.", ["current", "withdrawn"]),
         ("Withdrawn on 2029-06-01. Do not go back to version 3.", ["superseded", "withdrawn"]),
+        ("Withdrawn on 2029-06-01. Nobody should go back to version 3.", ["superseded", "withdrawn"]),
         (TABLE.format("Approval", "None required"), ["superseded", "current"]),
         (TABLE.format("Version", "4, which replaces draft 3"), ["superseded", "current"]),
         (TABLE.format("Next review", "To be agreed"), ["superseded", "current"]),
@@ -58,6 +59,9 @@ def test_a_higher_version_holds_only_once_it_is_agreed_and_has_begun(head, expec
         ("Help / Cards / Expired", "current"),
         ("Library / Archives / Visiting", "current"),
         ("Live / Archived pages", "current"),
+        ("Help / Pages / Archived pages", "current"),
+        ("Stores > Obsolete items", "current"),
+        ("Go to Settings > Archived pages.", "current"),
         ("Shown in: Search / Archived pages", "current"),
     ],
 )
@@ -76,6 +80,8 @@ def test_moving_a_page_to_the_old_ones_does_not_make_it_the_later():
         ({"state": "retired"}, "withdrawn"),
         ({"lifecycle": "draft"}, "draft"),
         ({"state": "Texas"}, "current"),
+        ({"state": "Old Town"}, "current"),
+        ({"state": "pending"}, "current"),
         ({"state": "Texas", "draft": True}, "draft"),
         ({"status": "current", "state": "archived"}, "current"),
     ],
@@ -200,3 +206,28 @@ def test_a_line_that_only_dates_an_edition_is_no_change_to_report(line, expected
 )
 def test_a_texts_other_dates_show_whether_its_month_comes_first(other, day):
     assert member(1, "Fees.md", None, f"Effective 03/01/2031\n\n{RULES}\n\n{other}").marks.effective == day
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "Approval: None",
+        "Prior authorization: None",
+        "Planning approval: Awaited",
+        "Approval: Pending refunds are signed by the duty lead",
+        "Issue: Outstanding balances",
+        "Next issue date: TBC",
+        "Start date: TBC",
+        "Approved by: Board, 3 May 2029\n\nEffective date: On approval",
+        "Home > Orders > On hold",
+        "Home > Sales > Proposals",
+        TABLE.format("Beers", "Two kinds") + "\n\n- Draft\n- Bottled",
+    ],
+)
+def test_a_field_or_a_trail_about_something_else_is_no_status(head):
+    assert states(["Refunds v3.md"], ["Refunds v4.md", head]) == ["superseded", "current"]
+
+
+def test_the_day_of_first_publication_does_not_hide_a_later_update():
+    stored = Stored.of("a.md", None, f"Updated 3 May 2029\n\n{RULES}").named("a.md", None, {"published": "2020-01-01"})
+    assert stored.read().issued == (2029, 5, 3)

@@ -62,13 +62,13 @@ _CLAUSE_END = re.compile(r"[.;|·] ")
 _DECLARED = {
     "effective": ("valid_from", "effective", "effective_from", "effective_date"),
     "until": ("valid_until", "expires"),
-    "issued": ("updated", "last_updated", "lastmod", "last_modified", "last_reviewed", "date", "published"),
+    "issued": ("updated", "last_updated", "lastmod", "last_modified", "last_reviewed", "date"),
     "replaces": ("supersedes", "replaces", "obsoletes"),
     "successors": ("superseded_by", "replaced_by"),
 }
 _FLAGS = ("draft", "archived", "deprecated", "obsolete")
-_STATES = ("status", "state", "lifecycle")
-_DECLARING = frozenset({"version", *_STATES, *_FLAGS}.union(*_DECLARED.values()))
+_STATES = ("state", "lifecycle")
+_DECLARING = frozenset({"status", "version", *_STATES, *_FLAGS}.union(*_DECLARED.values()))
 
 
 class _Phrases(NamedTuple):
@@ -156,6 +156,7 @@ def read_head(title: str | None, text: str) -> Said:
         is_settled = said.get("approved") or (said.get("status") or [False])[-1]
         if not is_settled and not kinds.isdisjoint((*SURE, *UNSURE, "status", "undecided", *NOTICES)):
             is_listed = f"## {written}" in head and not written.isupper()  # One of the states that a page describes.
+            is_listed |= place >= _BANNER_LINES and " " not in written and not written.isupper()
             is_of_section = _THIS_IS.match(line) and "this is" not in head.partition("##")[0].lower()
             _read_status(written, line, place < banner_lines and not (is_listed or is_of_section), said)
         if place < banner_lines and ("version" in kinds or "elder" in kinds or _SHORT_LABEL.search(line)):
@@ -404,9 +405,11 @@ def _status_in_trail(line: str) -> Status | None:
     if not steps or ":" in first or has(first, *SURE, *UNSURE, "approved"):  # A choice, as in "Live / Archived".
         return None
     status = read_place(tuple(steps), keeps_dates=True, keeps_numbers=True).marks.status
-    # A help site has a section on drafts, or on expired cards. Only the shelves that say what they hold are sure.
-    is_sure = status and status.kind != "draft" and any(" " in each and has(each, "containers") for each in steps)
-    return status and status._replace(is_sure=status.is_sure and bool(is_sure))
+    if not (status and status.is_sure):  # "Orders / On hold" is a subject.
+        return None
+    # A help site has a section on drafts, or on archived pages. Only a top shelf that says what it holds is sure.
+    is_shelf = " " in steps[0] and pattern("shelves").fullmatch(steps[0]) and not has(first, "menus")
+    return status._replace(is_sure=bool(is_shelf))
 
 
 def _is_banner(word: str, after: str, is_in_capitals: bool) -> bool:
@@ -485,7 +488,8 @@ def read_declared(metadata: Mapping[str, Any]) -> Said:
         return said
     given = {name.lower().replace("-", "_"): value for name, value in metadata.items() if value not in (None, "")}
     flagged = (name for name in _FLAGS if given.get(name) in (True, "true"))
-    if word := fold(str(given.get("status") or next(flagged, "") or next(filter(None, map(given.get, _STATES)), ""))):
+    states = filter(pattern(*SURE, "shelves").fullmatch, (fold(str(given.get(name))) for name in _STATES))
+    if word := fold(str(given.get("status") or next(flagged, "") or next(states, ""))):
         if status := status_in(word, "its declared status", trusted=True):
             said["status"] = list(status)
         elif pattern("approved").match(word):

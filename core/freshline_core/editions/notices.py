@@ -55,6 +55,9 @@ def _phrases() -> _Phrases:
     told = rf"(?:{everyone})?(?:(?P<firm>{any_of('reverts')})|{any_of('instead')}) "
     ending = rf"(?:(?P<meanwhile>,? {any_of('meanwhile')}(?! for ))|(?P<end>\W*$|[.;!)]\W))?"
     temporary = rf"{any_of('temporary')}(?=\W*$| ?[^\w ]| (?:\w+ )?{any_of('rules', 'offers', 'trials', 'document')})"
+    # "Approval: None" tells what a request needs, and a "Start date" may be a course's.
+    field = rf"(?:{any_of('approvers')} )?(?!(?:approval|authori[sz]ation|issued): none|start|commenc|begin|go.live)"
+    field += rf"{any_of('approval', 'effective')}(?: by| on| date)?"
     return _Phrases(
         re.compile(
             rf"{opening}(?:{said_of_it}(?:still |now |currently )?|(?P<caption>[\w -]{{1,30}}(?:,|['’]s| and) ))?"
@@ -67,7 +70,7 @@ def _phrases() -> _Phrases:
         ),
         re.compile(temporary),
         re.compile(rf"\d\w{{0,2}}(?: {any_of('months')})? ?(?:[-–—]|and|{any_of('through')})$"),
-        re.compile(rf"(?:\w+ ){{0,2}}?{any_of('approval', 'effective')}(?: by| on| date)?: \W*{any_of('undecided')}"),
+        re.compile(rf"{field}: \W*{any_of('undecided')}"),
         re.compile(
             rf"{any_of('version')}(?: no\.?)?: (?:\S*\d\S* )?\W*({any_of('draft', 'maybe_draft')})\W*\w{{0,2}}$"
         ),
@@ -81,7 +84,7 @@ def status_in_version(line: str) -> Status | None:
 
 
 def noticed(line: str) -> Kind | None:
-    if _phrases().unapproved.match(line):
+    if (field := _phrases().unapproved.match(line)) and not has(_CLAUSE_END.split(line[field.end() :])[0], "is"):
         return "draft"
     for table, kind in NOTICES.items():
         for found in pattern(table).finditer(line):

@@ -27,8 +27,9 @@ en:
     without prejudice(?! to), (subject to(?! (your |a |the )?(line )?(manager|supervisor|credit))|awaiting|pending|still needs?|waiting (for|on))( \w+){0,3} (approval|ratification|sign off|signature|vote)(?! (limit|threshold|level|rule|process|procedure)),
     (do not|don t) quote(?! (?!to|or|yet)\w), for discussion(?! with (your|new|(the |each )?(patient|customer|client|famil(y|ies)|parent|carer|owner))), (effective( date| from)?|date of issue|(issue|approval) date) (date )?(tb[acd]|to be (agreed|confirmed|decided|set)|xx)
   # A field of approval or of effect that holds one of the latter shows an edition that is not agreed.
-  approval: approv(al|ed), authori[sz](ation|ed), ratifi(cation|ed), sign(ed)? off, adopted, issued?
-  undecided: not yet, pending, awaiting, awaited, outstanding, none(?! (is )?(required|needed|necessary)), tb[acd], to be (agreed|confirmed|decided|determined|advised|set|approved), (up)?on (board )?approval, xx+
+  approval: approv(al|ed), authori[sz](ation|ed), ratifi(cation|ed), sign(ed)? off, adopted, issued
+  approvers: board, committee, council, trustees?, management, executive, final, formal, document, policy
+  undecided: not yet, pending, awaiting, awaited, outstanding, none(?! (is )?(required|needed|necessary)), tb[acd], to be (agreed|confirmed|decided|determined|advised|set|approved), xx+
   notices: (nobody|no one|we no longer|we don t) (maintains?|updates?|looks? after) this, (no longer|not)( being)? (maintained|updated|kept up to date),
     this \w+ (is|may be|might be) (out of date|outdated|stale|old),
     ^this is (out of date|outdated|(an|the) old (version|copy|one)|no longer (current|valid|in use|in force|how we do (it|things))), this (copy|print) is (super[sc]eded|obsolete|withdrawn),
@@ -50,7 +51,7 @@ en:
   trials: trial, pilot, measures, hours, timetable
   lasts: appl(y|ies), runs?, lasts?, ends?, ended, lifted, covers?, holds?, in place
   ends: until, till, through, up to, (ends?|ended|lifted)( on)?
-  negations: not, no, never, embargoed
+  negations: not, no, nobody, never, embargoed
   # A document that changes a part of another: by its name, or by what its head says. A supplement may be for one site or group.
   amendments: amendments?, errat(um|a), corrigend(um|a), corrections? to, changes? to, updates? to, (deed of )?variation, change notice, policy (update|change)
   supplements: addend(um|a), supplement, rider, side letter
@@ -65,6 +66,8 @@ en:
   rising: (rises?|increases?|falls?|drops?|goes (up|down)|raised|increased|reduced|lowered|cut|extended|change[sd])( from( \w+){1,4})? to(?= \d)
   # Those of the doubtful words that can be trusted as the whole name of a folder.
   shelves: archives?, graveyard, old, previous, drafts, deprecated, retired, expired, (old|retired|deprecated|archived) (pages|articles|docs|stuff)
+  # A trail that begins with one of these is the way through a program's menus.
+  menus: go to, open, choose, select, click, tap, see, under, settings, menu
   approved: final, approved( by \w+)?, agreed, signed, (fully )?executed, ratified, published, adopted, accepted, active, live, current, in force, stable, use this( one)?
   newer: new( scheme| version)?, updated?, revised, amended, latest, next
   upcoming: next, dev, devel, development, nightly, master, main, trunk, edge, canary, beta, preview, unstable, upcoming, future
