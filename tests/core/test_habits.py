@@ -108,7 +108,8 @@ def test_a_successor_with_another_name_says_so_in_its_own_way(head):
 @pytest.mark.parametrize(
     ("final", "other", "expected"),
     [
-        ("We looked at these again in 2022.", "We looked at these again in 2029.", ["superseded", "current"]),
+        ("We looked at these again in 2022.", "We looked at these again in 2029.", ["current", "current"]),
+        ("See the Equality Act 2010.", "Prices are for 2024.", ["current", "current"]),
         ("We looked at these again in 2022.", "These are as in 2022, with 2029 prices.", ["current", "current"]),
         ("We looked at these again in 2029.", "We looked at these again in 2022.", ["current", "superseded"]),
         ("We looked at these again.", "We looked at these again in 2029.", ["current", "superseded"]),
@@ -133,11 +134,8 @@ def test_a_year_that_only_its_text_gives_names_an_edition():
             ["Refunds NEW.txt", "Sent 5 February 2024. Team, these are for every sale from today."],
             ["refunds - after stock review.txt", "Sent 13 July 2026. Team, the stock review is done at last."],
         ],
-        [
-            ["Rules/refund policy.md", "Effective 1 May 2024.\n\nAsk at Customer Services."],
-            ["Rules/refund policy web.md", "Effective 1 May 2026.\n\nAsk at Customer Services, or on Chat."],
-        ],
-        [["Shop/Till printouts/Refunds.txt", "May 2023", "This is for the till."], ["Rules/Refunds.md", "May 2026"]],
+        [["Shop/Printouts/Refunds.txt", "May 2023", "Keep it with the printouts."], ["Rules/Refunds.md", "May 2026"]],
+        [["Shop/a.md", "Ref: QF-12\n\nRev 3"], ["Shop/b.md", "Ref: QF-12\n\nRev 4", "You may ask on Chat. Do so."]],
     ],
 )
 def test_a_copy_gives_way_however_it_was_saved(files):
@@ -231,3 +229,49 @@ def test_a_field_or_a_trail_about_something_else_is_no_status(head):
 def test_the_day_of_first_publication_does_not_hide_a_later_update():
     stored = Stored.of("a.md", None, f"Updated 3 May 2029\n\n{RULES}").named("a.md", None, {"published": "2020-01-01"})
     assert stored.read().issued == (2029, 5, 3)
+
+
+SITE = "Ref: QF-12\n\nRev {}\n\nThe site is in {}."
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        [
+            ["Rules/refund policy.md", "Effective 1 May 2024.\n\nAsk at Customer Services."],
+            ["Rules/refund policy NI.md", "Effective 1 May 2026.\n\nAsk at Customer Services in Belfast."],
+        ],
+        [["Sheets/lee.md", SITE.format(3, "Leeds")], ["Sheets/yrk.md", SITE.format(4, "York")]],
+        [["Care after surgery.md", "May 2027"], ["Care after birth.md", "May 2028"]],
+        [["Refunds post 16.md", "May 2027"], ["Refunds post 19.md", "May 2028"]],
+        [["Refunds after fire review.md", "May 2027"], ["Refunds after theft review.md", "May 2028"]],
+        [["Refunds.md", "May 2027"], ["Refunds - after hours.md", "May 2028", "These hold after hours."]],
+        [["Leeds noticeboard/Refunds.md", "May 2027"], ["York/Refunds.md", "May 2028"]],
+        [["Leeds induction/Refunds.md", "May 2027", "Leeds staff read this."], ["Rules/Shop/Refunds.md", "May 2028"]],
+    ],
+)
+def test_a_copy_for_another_site_or_occasion_stays_current(files):
+    assert states(*files) == ["current", "current"]
+
+
+def test_a_first_line_that_names_a_person_keeps_two_forms_apart():
+    files = ("Refund form.txt", "Tom Smith"), ("Refund form (2).txt", "Ann Jones")
+    members = [
+        member(at, path, None, f"Refund for {name}\n\nVersion {at}\n\n{RULES}")
+        for at, (path, name) in enumerate(files, 1)
+    ]
+    assert [Families.of(members, TODAY).verdict(each).state for each in members] == ["current", "current"]
+
+
+@pytest.mark.parametrize(
+    ("path", "head"),
+    [
+        ("Travel policy.md", "This policy replaces, in part, the Travel policy."),
+        ("Travel policy.md", "This policy replaces, for contractors only, the Travel policy."),
+        ("Travel policy.md", "This policy supersedes, where they conflict, the Travel policy."),
+        ("Travel.md", "This policy replaces the Travel document checklist."),
+    ],
+)
+def test_what_is_replaced_in_part_or_only_named_alike_stays_current(path, head):
+    (old, _), families = judged(path, ("Health policy.md", head))
+    assert families.verdict(old).state == "current"

@@ -99,7 +99,7 @@ def _phrases() -> _Phrases:
     of_rules = rf"(?:^|\. )(?P<which>(?:[\w-]+ ){{0,2}}?){any_of('rules', 'offers')}"
     of_rules += rf"(?P<caption>(?: {any_of('caption')}[^.]{{0,120}})?\. (?:they|these))?"
     any_subject = rf"(?:{any_of('this')}(?: [\w-]+){{1,3}}?|{of_rules}) (?:{any_of('is')} )?"
-    name = r"[:, ]+(?P<name>(?:[^.;|·]|\.(?=\S)){1,160})"
+    name = r"(?:[: ]+|, (?=the ))(?P<name>(?:[^.;|·]|\.(?=\S)){1,160})"
     before_successor = rf"(?:{start}|{any_of('status')}: ?|^\W*{status}{GAP}(?:\w+ ){{0,5}}?)"
     before_replaced = rf"(?:{start}|(?:{it}[^.]{{0,80}}|(?:^|[.;:] ){any_of('merges')}) and )"
     replaces = rf"{any_of('replaces')}(?!{GAP}(?:by|durch|par)\b)"

@@ -24,6 +24,8 @@ _CODE = re.compile(
 )
 _SUFFIX = re.compile(r"(?<=\d)[ _-]([A-Za-z\d]{1,3})$")
 _LISTED = re.compile(r",| and | und | et | y | en ")
+_ENDS_NAME = re.compile(r"$| ?[,(]| and ")
+"""After "page" in "the Travel page", but not after "document" in "the Travel document checklist"."""
 _MAX_REFERENCES, _MAX_NAME_WORDS, _MAX_REFERENCE_CHARS = 8, 10, 1_000
 _ID_DIGITS = (5, *range(7, 13))
 """Six may be a date such as 230401."""
@@ -340,7 +342,8 @@ def _reference(written: str, folders: tuple[str, ...]) -> Reference:
     ]
     names += [_numbered(folders, stem)] * stem.isdigit()  # RFC 2068 is of no year.
     # A name may also end where a small word, a bracket or a mark begins.
-    ends = pattern("small", "version", "months", "document").finditer(stem)
+    kinds = (each for each in pattern("document").finditer(stem) if _ENDS_NAME.match(stem, each.end()))
+    ends = (*pattern("small", "version", "months").finditer(stem), *kinds)
     stops = sorted({each.start() for each in (*ends, *re.finditer(r"[(,\"”’]|(?<!\d)(?:19|20)\d\d", stem))})
     names += [read_name(stem[:stop]).core for stop in stops[:_MAX_NAME_WORDS]]
     path = " ".join(words(_EXTENSION.sub("", written)))

@@ -182,12 +182,12 @@ def _stands_in(interim: Marks, usual: Marks) -> bool:
 
 
 def _by_standing(new: Marks, old: Marks) -> str | None:
-    """What was once final or new keeps that name, so it never wins over a text that tells of a later year."""
-    if new.standing > old.standing:
-        is_overtaken = new.years and old.years and old.years[-1] > new.years[-1]
-        return None if is_overtaken else "another edition is marked as final, or as new"
-    has_moved_on = new.years and old.years and new.years[0] > old.years[-1]
-    return "its text shows that there is a later edition" if has_moved_on else None
+    """What was once final or new keeps that name, so it never wins over a text that tells of a later year.
+
+    Nor does it lose to one: the years may be those of a law, or of a plan.
+    """
+    is_overtaken = new.years and old.years and old.years[-1] > new.years[-1]
+    return "another edition is marked as final, or as new" if new.standing > old.standing and not is_overtaken else None
 
 
 def _tells_of_later_years(new: Marks, old: Marks) -> bool:

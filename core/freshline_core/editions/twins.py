@@ -17,7 +17,8 @@ from freshline_core.editions.words import fold, has, pattern, proper_names, tabl
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _BYLINE = re.compile(r"^(?:#.*|(?=.{0,140}$).*(?:19|20|/)\d\d.*|[^\n.]{1,80}(?=\n\f|\s*\Z))$", re.MULTILINE)
 """Also a heading, and the foot of a page."""
-_PLAIN_TITLE = re.compile(r"\A[^\n.:|]{1,80}\n")
+_PLAIN_TITLE = re.compile(r"\A(?![^\n]{0,80} (?:for|to|at|in|with) [A-Z])[^\n.:|]{1,80}\n")
+"""Its capitals are no names, unless it says whom or where it is for."""
 _SERIAL = re.compile(r"(?:[a-z]{1,4} )?\d{3,}")
 
 
@@ -39,18 +40,18 @@ def have_same_names(one: Marks, other: Marks) -> bool:
     return is_known and _names_and_words(one)[0] == _names_and_words(other)[0]
 
 
-def _is_reissued(one: Marks, other: Marks) -> bool:
-    """Rules that take effect anew may gain a name or lose one. A copy for another site swaps them."""
+def _swap_names(one: Marks, other: Marks) -> bool:
+    """A revision may gain names or lose them. A form that is filled in for another site swaps them."""
     ours, theirs = _names_and_words(one)[0], _names_and_words(other)[0]
-    are_dated = one.is_rule and other.is_rule and one.effective and other.effective
-    return bool(are_dated and ours and theirs) and len(ours ^ theirs) == 1
+    return not (ours <= theirs or theirs <= ours)
 
 
 def own_words(marks: Marks, other: Marks) -> set[str]:
     """Those of its name that the other's names lack, singular or plural. The 27 of "Fares 27" is its year."""
     known = {word.removesuffix("s") for word in f"{other.name} {other.title or ''}".split()}
     known.update(str(day[0] % 100) for day in (marks.day, marks.covers) if day)
-    return {word for word in without_occasion(marks.name).split() if word.removesuffix("s") not in known}
+    name = marks.name if has(other.name, "occasions") else without_occasion(marks.name)
+    return {word for word in name.split() if word.removesuffix("s") not in known}
 
 
 def lacks_any(marks: Marks, words: Iterable[str]) -> bool:
@@ -78,13 +79,14 @@ def are_twins(one: Marks, other: Marks, *, are_much_alike: bool) -> bool:
     if _tells_of_its_own(one, other) or _tells_of_its_own(other, one):
         return False
     if have_one_code:
-        return name_the_same or (are_revisions and (are_copies or (one.is_rule and other.is_rule)))
+        is_one_text = (one.is_rule and other.is_rule) or (are_copies and not _swap_names(one, other))
+        return name_the_same or (are_revisions and is_one_text)
     if _SERIAL.fullmatch(one.name) or _SERIAL.fullmatch(other.name):  # A system's export, or forms that were filled in.
         return name_the_same and bool(one.number and other.number)
     ours, theirs = own_words(one, other), own_words(other, one)
     if (ours and theirs) or _is_for_a_month(one) != _is_for_a_month(other):
         return False
-    return name_the_same or _is_reissued(one, other) or (one.folders == other.folders and not (ours or theirs))
+    return name_the_same or (one.folders == other.folders and not (ours or theirs))
 
 
 def _is_for_a_month(marks: Marks) -> bool:
@@ -120,8 +122,8 @@ def _tells_of_its_own(marks: Marks, other: Marks) -> bool:
 
 
 def _named(marks: Marks) -> set[str]:
-    folders = (each for each in marks.folders if not has(each, "transit"))
-    return set(_WORD.findall(pattern("rules").sub("", " ".join((*folders, without_occasion(marks.name))))))
+    path = " ".join((*marks.folders, without_occasion(marks.name)))
+    return set(_WORD.findall(pattern("rules", "transit").sub("", path)))
 
 
 def _hash(word: str) -> int:

@@ -106,9 +106,9 @@ en:
   # A folder with such a name is of no site or customer.
   common: shared?, general, misc, other, public, downloads, desktop, resources, library, reference, useful, all, staff
   # Nor is one that has any of these, which holds copies.
-  transit: handover, induction, starter packs?, attachments, sharepoint, printouts, noticeboards?, evidence, (audit|board|tender) packs?, copies, inbox, scans, uploads
-  # What follows one of these in a name tells when the file was saved, and not what it is about.
-  occasions: after, following, post
+  transit: handover, induction, starter packs?, attachments, sharepoint, printouts, (?<![a-z]\s)((staff )?noticeboards?|(audit )?evidence), (audit|board|tender) packs?, copies, inbox, scans, uploads
+  # One of these in a name tells when the file was saved, and not what it is about.
+  occasions: (after|following)( \w+){0,2} (review|audit|inspection|meeting|feedback|comments|consultation)
   # Each entry is one department's names. They are matched as they are written here.
   departments: hr|human resources|personnel|people( team| culture)?, it|ict|technology, finance|accounts, facilities|estates,
     h s|health safety|hse|ehs|safety, ops|operations, procurement|purchasing, comms|communications
