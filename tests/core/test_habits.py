@@ -199,6 +199,9 @@ def test_a_line_that_only_dates_an_edition_is_no_change_to_report(line, expected
         ("Approved 04/22/2030.", (2031, 3, 1)),
         ("Approved April 22, 2030.", (2031, 3, 1)),
         ("Approved 22 April 2030.", (2031, 1, 3)),
+        ("See the FDA notice of April 22, 2020.", (2031, 1, 3)),
+        ("We pack in 10/20/50 boxes.", (2031, 1, 3)),
+        ("Approved 22.04.2030. Printed on May 2, 2030.", (2031, 1, 3)),
         ("Approved 22/04/2030. Printed on May 2, 2030.", (2031, 1, 3)),
     ],
 )

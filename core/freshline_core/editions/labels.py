@@ -27,6 +27,7 @@ _ANY_YEAR = re.compile(
 )
 """Every date has a year that matches this, which is far quicker to look for."""
 _MONTH = r"(?:0?[1-9]|1[0-2])"
+_ORDER_CHARS = 3_000
 _EITHER_WAY = re.compile(rf"(?<![\d/])({_MONTH})/({_MONTH})/(?=\d\d)")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
@@ -40,15 +41,19 @@ def with_days_first(text: str) -> str:
     if not _EITHER_WAY.search(text):
         return text
     month_first, day_first = _orders()
-    is_american = month_first.search(text) and not day_first.search(text)
+    ends = f"{text[:_ORDER_CHARS]}\n{text[_ORDER_CHARS:][-_ORDER_CHARS:]}"
+    is_american = month_first.search(ends) and not day_first.search(ends)
     return _EITHER_WAY.sub(r"\2/\1/", text) if is_american else text
 
 
 @cache
 def _orders() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """A date in a sentence may be quoted from abroad, and 10/20/50 may be sizes, so those count only in a field."""
     month, late, day = any_of("months"), r"(?:1[3-9]|2\d|3[01])", r"\d\d?(?:st|nd|rd|th)?"
-    month_first = rf"\b{_MONTH}/{late}/\d\d|{month}\.? {day}, {YEAR}"
-    return re.compile(month_first, re.I), re.compile(rf"\b{late}/{_MONTH}/\d\d|\b{day} {month},? {YEAR}", re.I)
+    field = rf"(?:^|[|:]|{any_of('issued', 'written', 'effective', 'until', 'due', 'approval')}(?: on)?)[ *]{{0,4}}"
+    month_first = rf"\b{_MONTH}/{late}/{YEAR}|{field}(?:{_MONTH}/{late}/\d\d|{month}\.? {day}, {YEAR})"
+    day_first = rf"\b{late}[/.-]{_MONTH}[/.-]\d\d|\b{day} {month},? {YEAR}"
+    return re.compile(month_first, re.I | re.M), re.compile(day_first, re.I)
 
 
 def first_day(text: str) -> Day | None:
