@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
-from freshline_core.editions.words import pattern
+from freshline_core.editions.words import has, pattern, proper_names
 from freshline_core.text.languages import ENGLISH_FUNCTION_WORDS
 
 Shares = NDArray[np.float64]
@@ -18,6 +19,7 @@ Prints = NDArray[np.uint64]
 _BREAK = re.compile(
     r"(?<=[.!?])\s+(?![a-z])|(?<=[。！？])|\n(?=[^\S\n]*(?:[\n#|>*+-]|\d+[.)] ))|(?<=[|\f])\n|\f|(?m:^#.*$)"
 )
+_HEADING = re.compile(r"^#+(.*)$", re.MULTILINE)
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _FIGURES, _YEAR = re.compile(r"\d[\d ]*"), re.compile(r"(?:19|20)\d\d")
 _LEAST_WORDS, _END_CHARS = 4, 20
@@ -91,18 +93,26 @@ def retells(sentence: Sequence[str], text: str) -> bool:
 def answers_with(question: str, sentence: Sequence[str], text: str, in_force: str) -> bool:
     """Whether the text answers the question, in words of its own, with an amount that only this old sentence has.
 
-    An FAQ names its subject in a sentence nearby. One that gives the new amount too tells of the change.
+    An FAQ names its subject in the question or the heading above. One that gives the new amount too tells of the
+    change, and one that names a place or a group of its own has an amount of its own.
     """
     old, new = _amounts(_parted(sentence)), set().union(*(_amounts(_parted(it)) for _, it in printed(in_force)))
-    asked, theirs = _gist(words_of(question))[1], [words for _, words in printed(text.replace("#", ""))]
+    asked, parts = _gist(words_of(question))[1], [*filter(str.strip, _BREAK.split(_HEADING.sub(r"\1?\n\n", text)))]
     subject = asked & _gist(sentence)[1]
-    for place, words in enumerate(theirs if subject else ()):
+    for before, written in pairwise(["", *parts] if subject else ()):
+        words, lead = words_of(written), before if before.rstrip("*_ \n").endswith("?") else ""
         if (amounts := _amounts(_parted(words))) & (old - new) and amounts.isdisjoint(new - old):
-            told = asked & _gist([word for each in theirs[max(place - 1, 0) : place + 2] for word in each])[1]
+            told = asked & _gist([*words_of(lead), *words])[1]
             is_of_it = len(told) >= max(_LEAST_OF_SUBJECT, len(asked) / 2) and len(told & subject) > len(subject) / 2
-            if is_of_it and not _are_parallel(sentence, words):
+            if is_of_it and not (_is_for_others(f"{lead} {written}", sentence) or _are_parallel(sentence, words)):
                 return True
     return False
+
+
+def _is_for_others(written: str, sentence: Sequence[str]) -> bool:
+    named = words_of(" ".join([*proper_names(written), *pattern("groups").findall(written.casefold())]))
+    is_elsewhere = has(written.casefold(), "elsewhere") != has(" ".join(sentence), "elsewhere")
+    return is_elsewhere or not _gist(named)[1] <= _gist(sentence)[1]
 
 
 def _are_parallel(one: Sequence[str], other: Sequence[str]) -> bool:

@@ -61,6 +61,9 @@ en:
   # whose changes may be only proposed, and names that have taken their amendments in.
   rewording: clause, section, paragraph, say, read, now, new, amended, replaced, deleted, substituted, inserted, following, follows, words, effect, rise, rises, increase, increases,
     fall, falls, drop, drops, goes, raised, reduced, lowered, cut, extended, becomes, correct, shall, must, will, limit, cap, amount, figure
+  # An amount that is told of one of these is not the general one.
+  groups: interns?, volunteers?, contractors?, apprentices?, trainees?, students?, visitors?, directors?, agency, casual, part time(rs?)?
+  elsewhere: outside, elsewhere, abroad, overseas
   deliberations: minutes, agenda, notes
   consolidated: as amended, consolidated, restated
   rising: (rises?|increases?|falls?|drops?|goes (up|down)|raised|increased|reduced|lowered|cut|extended|change[sd])( from( \w+){1,4})? to(?= \d)
