@@ -120,7 +120,7 @@ def test_final_in_a_name_never_hides_a_text_of_a_later_year(final, other, expect
 
 
 def test_a_year_that_only_its_text_gives_names_an_edition():
-    files = ("Refunds FINAL.md", "We looked at these in 2022."), ("Refunds.md", "We looked at these in 2029.")
+    files = ("Refunds.md", "We looked at these in 2022."), ("Refunds FINAL.md", "We looked at these in 2029.")
     (old, _), families = refunds(*files)
     assert chosen(read_question("What did the 2022 refund rules say?"), families.family(old), families) == [old]
 
@@ -131,8 +131,8 @@ def test_a_year_that_only_its_text_gives_names_an_edition():
         [["Refunds.txt", "rev 4/2023"], ["Refunds (2).txt", "rev 9/2025 - use this one and bin the last"]],
         [["refund_rules_220905.txt"], ["refund_rules_260112.txt"]],
         [
-            ["Refunds NEW.txt", "Sent 5 February 2024. Team, these are for every sale from today."],
-            ["refunds - after stock review.txt", "Sent 13 July 2026. Team, the stock review is done at last."],
+            ["Refund rules NEW.txt", "Sent 5 February 2024. Team, these are for every sale from today."],
+            ["refund rules - after stock review.txt", "Sent 13 July 2026. Team, the stock review is done at last."],
         ],
         [["Shop/Printouts/Refunds.txt", "May 2023", "Keep it with the printouts."], ["Rules/Refunds.md", "May 2026"]],
         [["Shop/a.md", "Ref: QF-12\n\nRev 3"], ["Shop/b.md", "Ref: QF-12\n\nRev 4", "You may ask on Chat. Do so."]],
