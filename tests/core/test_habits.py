@@ -2,6 +2,7 @@
 
 import pytest
 
+from freshline_core.editions import amendments
 from freshline_core.editions.families import Families, Member
 from freshline_core.editions.lines import is_about_document
 from freshline_core.editions.questions import chosen, is_called_by, read_question
@@ -282,3 +283,19 @@ def test_a_first_line_that_names_a_person_keeps_two_forms_apart():
 def test_what_is_replaced_in_part_or_only_named_alike_stays_current(path, head):
     (old, _), families = judged(path, ("Health policy.md", head))
     assert families.verdict(old).state == "current"
+
+
+@pytest.mark.parametrize(
+    ("lead", "is_change"),
+    [
+        ("Paragraph 2 of the schedule is amended to read", True),
+        ("For part-time staff, clause 2 is amended to read", False),
+        ("In Ireland, section 2 reads as follows", False),
+        ("We rejected the proposal that clause 2 should read", False),
+        ("The old text read", False),
+    ],
+)
+def test_quoted_wording_amends_only_where_it_is_new_and_for_everyone(lead, is_change):
+    text, amended = "The mileage rate is 45p a mile.", member(1, "Travel policy.md", None, RULES).marks
+    memo = f'{lead}: "The mileage rate is 50p a mile."'
+    assert amendments.changes("What is the mileage rate?", text, memo, amended) == is_change

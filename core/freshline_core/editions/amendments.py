@@ -11,6 +11,8 @@ from freshline_core.editions.words import any_of, ends_in, fold, gist, has, patt
 
 _FIRST = (labels.number_of("1"), labels.number_of("a"))
 _QUOTING = re.compile(r": [\"“‘]|(?<=read): |(?<=reads): |(?<=follows): ")
+_SENTENCE_END, _LEAD_CHARS = re.compile(r"\. (?=[A-Z])|\n\n"), 300
+_FOR_SOME = re.compile(r"\W*(?:For|At|In(?! (?i:the|clause|section|paragraph))) ")
 
 
 def is_in_effect(amendment: Marks, today: labels.Day) -> bool:
@@ -94,7 +96,15 @@ def _place(marks: Marks) -> tuple[labels.Day, list[int]]:
 
 def _plain(text: str) -> str:
     """Without the figures that are no amounts. New wording that it quotes is a sentence of its own."""
-    return _references().sub(" ", labels.dates().sub(" ", _QUOTING.sub("\n\n", text)))
+    return _references().sub(" ", labels.dates().sub(" ", _QUOTING.sub(_set_apart, text)))
+
+
+def _set_apart(quoting: re.Match[str]) -> str:
+    """Not wording that is for one place or group, or that is only told of."""
+    lead = _SENTENCE_END.split(quoting.string[max(quoting.start() - _LEAD_CHARS, 0) : quoting.start()])[-1]
+    is_change = has(fold(lead), "parts", "amending") and not has(fold(lead), "negations", "maybe_draft", "elder")
+    is_general = not (has(fold(lead), "groups", "elsewhere") or _FOR_SOME.match(lead))
+    return "\n\n" if is_change and is_general else quoting[0]
 
 
 @cache
