@@ -299,3 +299,13 @@ def test_quoted_wording_amends_only_where_it_is_new_and_for_everyone(lead, is_ch
     text, amended = "The mileage rate is 45p a mile.", member(1, "Travel policy.md", None, RULES).marks
     memo = f'{lead}: "The mileage rate is 50p a mile."'
     assert amendments.changes("What is the mileage rate?", text, memo, amended) == is_change
+
+
+def test_a_service_that_takes_over_from_another_replaces_no_page():
+    (page, _), families = judged("Travel.md", ("Journeys.md", "This service takes over from Travel."))
+    assert families.verdict(page).state == "current"
+
+
+def test_notes_that_were_sent_to_two_customers_both_stay_current():
+    notes = ["Note.txt", "Sent 5 May 2028 to Acme"], ["Note (2).txt", "Sent 9 June 2029 to Globex"]
+    assert states(*notes) == ["current", "current"]

@@ -271,7 +271,8 @@ def _read_bylines(lines: list[str], said: Said) -> None:
             continue
         is_sentence, is_bound = _is_sentence(written), ends_in(before, "before", "through")
         is_own = "©" in before or has(before, "issued", "written") or not (len(day) == 1 or is_sentence or is_bound)
-        if is_own and not has(before, "ahead", "until", "effective", "replaces"):
+        is_addressed = before.startswith("sent") and line.startswith(" to ", dated.end())  # Each has its own.
+        if is_own and not is_addressed and not has(before, "ahead", "until", "effective", "replaces"):
             said["issued"] = list(day)
 
 

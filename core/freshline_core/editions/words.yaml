@@ -164,7 +164,7 @@ en:
   # A date in a sentence is the document's own only after one of these, or of those above.
   written: written, prepared, agreed, reviewed, printed, signed, correct, checked, compiled, created, edited, authori[sz]ed,
     ^from, ^as (of|from), ^rev, ^sent, ^circulated, ^posted
-  replaces: ((would|will) )?(super[sc]edes?|replaces?), obsoletes, cancels and replaces, takes the place of, takes over from, is the successor (to|of), use this( \w+)? instead of,
+  replaces: ((would|will) )?(super[sc]edes?|replaces?), obsoletes, cancels and replaces, takes the place of, takes over from(?=( \w+){1,8} (page|article|document|policy|procedure|guide|standard)), is the successor (to|of), use this( \w+)? instead of,
     (previously|formerly)( known as| called| titled)?(?=:), (previous|former) (title|name)(?=:), (documents?|polic(y|ies)) (replaced|super[sc]eded)(?=:)
   # Alone these replace nothing, as a guide may sum up rules that stay in force.
   merges: incorporates, merges, consolidates, combines, amalgamates, absorbs, updates
