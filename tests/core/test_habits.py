@@ -309,3 +309,19 @@ def test_a_service_that_takes_over_from_another_replaces_no_page():
 def test_notes_that_were_sent_to_two_customers_both_stay_current():
     notes = ["Note.txt", "Sent 5 May 2028 to Acme"], ["Note (2).txt", "Sent 9 June 2029 to Globex"]
     assert states(*notes) == ["current", "current"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("", "Proposal from the staff council, put to the directors in May 2029.", ["current", "current"]),
+        ("", "The stores' second go at a draft, for Friday.", ["current", "current"]),
+        ("", "PUBLIC REVIEW DRAFT, May 2029. Not for use.", ["current", "draft"]),
+        ("", "Status: Approved\n\nAs proposed by the staff council.", ["superseded", "current"]),
+        ("", "Effective from 1 May 2029\n\nAs proposed by the staff council.", ["superseded", "current"]),
+        ("Send proposals to the stores.", "Send proposals to the stores.", ["superseded", "current"]),
+        ("", "These rules apply to sales made on and after July 1, 2031.", ["current", "future"]),
+    ],
+)
+def test_an_edition_that_may_be_only_proposed_hides_no_other(old, new, expected):
+    assert states(["Refunds v3.md", old], ["Refunds v4.md", new]) == expected

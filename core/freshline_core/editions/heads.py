@@ -25,7 +25,7 @@ from freshline_core.editions.words import GAP, any_of, ends_in, fold, has, kinds
 Said = dict[str, Any]
 """Some of `status`, `number`, `label`, `effective`, `until`, `issued`, `due`, `recalls`, `approved`, `replaces`,
 `successors`, `instead`, `covers`, `covers_until`, `is_captioned`, `is_interim`, `reverts`, `amends`, `years`, `owner`,
-`party`, `holder`, `is_personal`, `released`, `published`,
+`party`, `holder`, `is_personal`, `released`, `published`, `is_tentative`,
 `kind`, `heading`, `code`, `revised` and `is_product`. It is stored, so its values are plain."""
 
 _FOOT_CHARS, _BANNER_LINES, _LATEST_BANNER, _PROSE_CHARS = 300, 6, 14, 140
@@ -194,7 +194,9 @@ def read_head(title: str | None, text: str) -> Said:
         said.pop("successors", None)
     outer = [*takewhile(lambda line: len(line) < _PROSE_CHARS, lines[:_BANNER_LINES]), *(last_lines or lines)[-1:]]
     said |= read_period("\n\n".join([preamble_of(head), *(each for each in outer if not _is_sentence(each))]))
-    _read_bylines([each for each in outer if each not in (title, said.get("heading"))], said)
+    _read_bylines(bylines := [each for each in outer if each not in (title, said.get("heading"))], said)
+    if any(_is_tentative(fold(each)) for each in bylines if len(each) < _PROSE_CHARS):
+        said["is_tentative"] = True
     if years := [*_YEAR.finditer(text, 0, _RECALLING_CHARS)]:
         said["years"] = sorted({int(each[0]) for each in years if _may_be_year(each)})[-_MOST_YEARS:]
     if recalled := max(_recalled(years), default=None):
@@ -274,6 +276,12 @@ def _read_bylines(lines: list[str], said: Said) -> None:
         is_addressed = before.startswith("sent") and line.startswith(" to ", dated.end())  # Each has its own.
         if is_own and not is_addressed and not has(before, "ahead", "until", "effective", "replaces"):
             said["issued"] = list(day)
+
+
+def _is_tentative(line: str) -> bool:
+    """A caption that speaks of a draft. A whole sentence, or the way to a page, may be about anything."""
+    captions = () if _CRUMB.search(line) or not has(line, "draft", "tentative") else _CLAUSE_END.split(line)
+    return any(has(each, "draft", "tentative") and not has(each, "is", "verbs") for each in captions)
 
 
 def _is_field(line: str) -> bool:

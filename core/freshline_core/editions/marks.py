@@ -103,6 +103,8 @@ class Marks:
     """Its date of issue, where that is given as such. One that is kept up tells when something else is published."""
     is_personal: bool = False
     """Its `party` is surely a person."""
+    is_tentative: bool = False
+    """A caption speaks of a draft or a proposal, in whatever way, and nothing says that it was put in force."""
 
     @property
     def release(self) -> Number:
@@ -236,6 +238,7 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         revised=tuple(said.get("revised", ())) or None,
         released=days["released"] or (None if said.get("revised") else days["published"]),
         is_personal=bool(said.get("is_personal")),
+        is_tentative=bool(said.get("is_tentative") and not (said.get("approved") or days["effective"])),
         amends=amends,
         years=tuple(said.get("years", ())),
         **{field: _references(said.get(field, []), place.folders) for field in ("replaces", "successors", "instead")},

@@ -4,7 +4,7 @@
 
 en:
   # Statuses. The second list of each is of words that often mean something else, and count only beside another edition.
-  draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion) )?draft, wip, work in progress, not (yet )?(approved(?! for (?!issue|release|publication|(distribution|circulation)(?! (outside|to))|use(?! (outside|in|by|on|with|at|as))))|final|signed|adopted|ratified), unapproved, (out |issued )?for (comment|consultation|discussion(?! with)|review),
+  draft: ((confidential|working|first|second|early|rough|initial|consultation|discussion|public (review|comment)) )?draft, wip, work in progress, not (yet )?(approved(?! for (?!issue|release|publication|(distribution|circulation)(?! (outside|to))|use(?! (outside|in|by|on|with|at|as))))|final|signed|adopted|ratified), unapproved, (out |issued )?for (comment|consultation|discussion(?! with)|review),
     not for construction, (approved|authori[sz]ed|ratified|signed off)( by| on)? (pending|awaiting|not yet|tb[acd])
   maybe_draft: drafts, (ideas and )?proposals?, working text, proposed( (changes?|amendments?|revisions?|updates?|wording|text|version))?, consultation, (in|under) (review|consultation), in progress, pending( approval)?, awaiting \w+, unreleased, (\w\w )?comments, prerelease, pre release,
     rejected, working (drafts|cop(y|ies)|folder|files|documents), straw(man| man), redlined?, \w\w edits, track(ed)? changes, scratch(pad)?,
@@ -26,6 +26,8 @@ en:
     (proposed|suggested|tentative|provisional)( \w+)? (wording|text|language|figures|numbers|changes|edits|rates|prices|version), (indicative|illustrative) (wording|figures|numbers),
     without prejudice(?! to), (subject to(?! (your |a |the )?(line )?(manager|supervisor|credit))|awaiting|pending|still needs?|waiting (for|on))( \w+){0,3} (approval|ratification|sign off|signature|vote)(?! (limit|threshold|level|rule|process|procedure)),
     (do not|don t) quote(?! (?!to|or|yet)\w), for discussion(?! with (your|new|(the |each )?(patient|customer|client|famil(y|ies)|parent|carer|owner))), (effective( date| from)?|date of issue|(issue|approval) date) (date )?(tb[acd]|to be (agreed|confirmed|decided|set)|xx)
+  # One of these, or of `draft`, anywhere in a caption above or below a text keeps it from hiding an earlier edition.
+  tentative: proposals?, proposed, working text, pending approval, awaiting approval
   # A field of approval or of effect that holds one of the latter shows an edition that is not agreed.
   approval: approv(al|ed), authori[sz](ation|ed), ratifi(cation|ed), sign(ed)? off, adopted, issued
   approvers: board, committee, council, trustees?, management, executive, final, formal, document, policy
@@ -130,7 +132,7 @@ en:
   effective: (effective|operative)( date)?( from| on| as of)?, with effect from, w e f, wef, valid( for( [a-z]+){1,3})?( from)?, in (force|effect|use|operation)( from| since| on| as of)?,
     (will )?appl(y|ies|icable) from, (will )?(takes?|comes?) (into )?(effect|force|operation)( on| from)?, (start|commencement|implementation|active|go live) date, (not (to be used|in force|in effect|effective|valid)|(it )?does not apply|do not use|embargoed) (before|until),
     (will )?(starts?|starting|begins?|commences?|commencing|go(es)? live)( on| from)?, (plan|policy|scheme|benefit|coverage|validity) (year|period), period of validity,
-    for( \w+){1,3} on or after, (will )?appl(y|ies) to( \w+){1,4} (from|on or after)
+    for( \w+){1,3} on (or|and) after, (will )?appl(y|ies) to( \w+){1,4} (from|on (or|and) after)
   until: (valid|correct|effective|appl(y|ies)) (until|to|through), expire[sd]( on)?, expiry( date)?, in force until, ceased? to (apply|have effect)( on)?
   # Those of the words of effect that are as often told of something else.
   begins: starts?(?! date), starting, begins?, commences?, commencing, go(es)? live(?! date)
