@@ -86,7 +86,7 @@ def erase(source: str, id: str, *, dry_run: bool = False, exact: bool = False) -
 
     The `id` may be a moved file's path, unless it is `exact`.
     """
-    body = {"source": source, "id": id, "dry_run": dry_run, "exact": exact}
+    body = given(source=source, id=id, dry_run=dry_run, exact=exact or None)
     return fetch(Erasure, Call("POST", "/v1/erasures", encode(body)))
 
 
