@@ -325,3 +325,72 @@ def test_notes_that_were_sent_to_two_customers_both_stay_current():
 )
 def test_an_edition_that_may_be_only_proposed_hides_no_other(old, new, expected):
     assert states(["Refunds v3.md", old], ["Refunds v4.md", new]) == expected
+
+
+PROPOSAL = "Proposal from the staff council, put to the directors in May 2029."
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "Next due for review: May 2031",
+        "Owner: Bids and Proposals team",
+        "Contact: proposals@example.com",
+        "Payment by bank draft or cheque",
+        "Version 4, which replaces draft 3",
+        "Approved by the board on 3 May 2029, as proposed by the council.",
+        "Save a draft before closing the till.",
+        "## Draft orders",
+    ],
+)
+def test_a_line_about_something_else_keeps_no_old_edition_current(head):
+    assert states(["Refunds v3.md"], ["Refunds v4.md", head]) == ["superseded", "current"]
+
+
+def test_a_proposal_that_was_approved_or_has_run_its_term_ends_the_edition_before_it():
+    head = "As proposed by the staff council."
+    assert states(["Refunds v3.md"], ["Refunds v4 approved.md", head]) == ["superseded", "current"]
+    expired = f"Valid until 1 May 2029\n\n{head}"
+    assert states(["Refunds v3.md"], ["Refunds v4.md", expired]) == ["superseded", "withdrawn"]
+
+
+@pytest.mark.parametrize(
+    ("other", "released", "state"),
+    [
+        ("docs/1.0", "docs/2.0", "superseded"),
+        ("docs/v1", "docs", "superseded"),
+        ("docs", "versioned_docs/version-2.0", "draft"),
+    ],
+)
+def test_releases_keep_their_order_whatever_a_page_says_of_drafts(other, released, state):
+    (page, current), families = refunds((f"{other}/refunds.md", ""), (f"{released}/refunds.md", "Refunds of a draft"))
+    assert families.verdict(page)[:2] == (state, current)
+
+
+def test_an_old_proposal_points_to_the_edition_in_force_and_not_to_a_new_proposal():
+    files = ("Refunds v2.md", PROPOSAL), ("Refunds v3.md", ""), ("Refunds v4.md", PROPOSAL)
+    (old, current, _), families = refunds(*files)
+    assert families.verdict(old)[:2] == ("superseded", current)
+
+
+@pytest.mark.parametrize("audience", ["all staff", "All Staff", "branch managers"])
+def test_what_is_sent_to_everyone_keeps_its_date(audience):
+    files = ["Refunds.md", f"Sent 1 May 2029 to {audience}"], ["Refunds v2.md", "Issued 1 May 2027"]
+    assert states(*files) == ["current", "superseded"]
+
+
+@pytest.mark.parametrize(
+    ("head", "state"),
+    [
+        ("This policy applies to sales before, on and after 1 July 2031.", "current"),
+        ("For sales on and after 1 July 2031, see the new rules.", "current"),
+        ("For sales on and after July 1, 2031", "future"),
+    ],
+)
+def test_on_and_after_a_day_may_not_be_when_a_document_begins(head, state):
+    assert states(["Refunds.md", head]) == [state]
+
+
+def test_a_policy_that_takes_over_from_another_replaces_it():
+    (page, _), families = judged("Travel.md", ("Journeys.md", "This policy takes over from Travel."))
+    assert families.verdict(page).state == "superseded"

@@ -201,7 +201,7 @@ class Families:
         for standing, key in product((_LIVE,) if own == _LIVE else (_LIVE, _DOUBTED), marks.keys):
             rivals = self._rivals(member, key, standing)
             is_sole = own < standing and len({(each.marks.folders, each.marks.name) for each in rivals}) == 1
-            for other in rivals:
+            for other in sorted(rivals, key=lambda each: each.marks.is_tentative):
                 because = is_later(other.marks, marks) if own == standing else "another edition is in force"
                 is_barred = _ends(marks, other.marks, self.today) or (own < standing and _is_shelved(other.marks))
                 if because and not is_barred and _are_editions(member, other, bool(key & CLOSE), is_sole):

@@ -195,7 +195,7 @@ def read_head(title: str | None, text: str) -> Said:
     outer = [*takewhile(lambda line: len(line) < _PROSE_CHARS, lines[:_BANNER_LINES]), *(last_lines or lines)[-1:]]
     said |= read_period("\n\n".join([preamble_of(head), *(each for each in outer if not _is_sentence(each))]))
     _read_bylines(bylines := [each for each in outer if each not in (title, said.get("heading"))], said)
-    if any(_is_tentative(fold(each)) for each in bylines if len(each) < _PROSE_CHARS):
+    if any(_is_tentative(fold(each)) for each in bylines if len(each) < _PROSE_CHARS and f"## {each}" not in head):
         said["is_tentative"] = True
     if years := [*_YEAR.finditer(text, 0, _RECALLING_CHARS)]:
         said["years"] = sorted({int(each[0]) for each in years if _may_be_year(each)})[-_MOST_YEARS:]
@@ -273,7 +273,7 @@ def _read_bylines(lines: list[str], said: Said) -> None:
             continue
         is_sentence, is_bound = _is_sentence(written), ends_in(before, "before", "through")
         is_own = "©" in before or has(before, "issued", "written") or not (len(day) == 1 or is_sentence or is_bound)
-        is_addressed = before.startswith("sent") and line.startswith(" to ", dated.end())  # Each has its own.
+        is_addressed = before.startswith("sent") and line.startswith(" to ", dated.end()) and _is_addressed(written)
         if is_own and not is_addressed and not has(before, "ahead", "until", "effective", "replaces"):
             said["issued"] = list(day)
 
@@ -281,7 +281,14 @@ def _read_bylines(lines: list[str], said: Said) -> None:
 def _is_tentative(line: str) -> bool:
     """A caption that speaks of a draft. A whole sentence, or the way to a page, may be about anything."""
     captions = () if _CRUMB.search(line) or not has(line, "draft", "tentative") else _CLAUSE_END.split(line)
-    return any(has(each, "draft", "tentative") and not has(each, "is", "verbs") for each in captions)
+    captions = (each for each in captions if not (has(each, "is", "verbs") or pattern("aside").match(each)))
+    return any(has(pattern("not_tentative").sub("", each), "draft", "tentative") for each in captions)
+
+
+def _is_addressed(written: str) -> bool:
+    """To someone by name. A circular to all staff is dated like any other edition."""
+    name = written.partition(" to ")[2].removeprefix("the ")
+    return name[:1].isupper() and not pattern("audiences").match(fold(name))
 
 
 def _is_field(line: str) -> bool:

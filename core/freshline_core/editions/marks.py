@@ -202,6 +202,8 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     if is_rule and named_day and covered and covered[0] == named_day[0]:  # The text says when that year begins.
         days["effective"] = days["effective"] or covered
     is_controlled = is_rule or told.number or days["effective"] or days["due"] or said.get("approved")
+    is_named_enacted = name.standing and has(fold(stem), "enacted") and not has(name.core, "enacted")
+    is_enacted = said.get("approved") or days["effective"] or days["until"] or is_named_enacted
     is_in_title = titled.number or not title
     codes = (code for each in (stem, title or "") for code in _codes(fold(each), place.folders))
     return Marks(
@@ -238,7 +240,7 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         revised=tuple(said.get("revised", ())) or None,
         released=days["released"] or (None if said.get("revised") else days["published"]),
         is_personal=bool(said.get("is_personal")),
-        is_tentative=bool(said.get("is_tentative") and not (said.get("approved") or days["effective"])),
+        is_tentative=bool(said.get("is_tentative") and not is_enacted),
         amends=amends,
         years=tuple(said.get("years", ())),
         **{field: _references(said.get(field, []), place.folders) for field in ("replaces", "successors", "instead")},

@@ -133,7 +133,7 @@ def _are_close_editions(a: Marks, b: Marks, alike: float) -> bool:
 def is_later(new: Marks, old: Marks) -> str | None:
     """Why, if it is."""
     is_in_tree = "folder" in (new.numbered_by, old.numbered_by)
-    if _may_be_for_others(new, old) or (new.is_tentative and not old.is_tentative):
+    if _may_be_for_others(new, old) or (new.is_tentative and not (old.is_tentative or is_in_tree)):
         return None
     if _stands_in(old, new) or _stands_in(new, old):
         return "a temporary edition holds in its place" if new.is_interim else None

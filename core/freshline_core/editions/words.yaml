@@ -28,6 +28,14 @@ en:
     (do not|don t) quote(?! (?!to|or|yet)\w), for discussion(?! with (your|new|(the |each )?(patient|customer|client|famil(y|ies)|parent|carer|owner))), (effective( date| from)?|date of issue|(issue|approval) date) (date )?(tb[acd]|to be (agreed|confirmed|decided|set)|xx)
   # One of these, or of `draft`, anywhere in a caption above or below a text keeps it from hiding an earlier edition.
   tentative: proposals?, proposed, working text, pending approval, awaiting approval
+  # But not in one of these phrases, nor in a line that begins as an instruction, a field about something else or an approval does.
+  not_tentative: (due|date|responsible|scheduled) for review, (bank|banker s|demand) drafts?, proposals? (team|office|manager|desk), (replaces|super[sc]edes)( \w+){0,2} draft
+  aside: (create|save|send|submit|delete|click|select) \w+, (owner|contact|next|previous|see also|related)(?=:),
+    (approved|adopted|ratified|published)(?= (by|on|after|following|\d))(?!.*(pending|awaiting|not yet|tb[acd]|for (comment|consultation|discussion|review)|as a ))
+  # In a name, one of these ends that doubt. "Final" does not: a proposal has its last version too.
+  enacted: approved, adopted, ratified, signed, in force
+  # What is sent to these is for no one party.
+  audiences: all, every(one|body)?, staff, employees, colleagues, managers, members, customers
   # A field of approval or of effect that holds one of the latter shows an edition that is not agreed.
   approval: approv(al|ed), authori[sz](ation|ed), ratifi(cation|ed), sign(ed)? off, adopted, issued
   approvers: board, committee, council, trustees?, management, executive, final, formal, document, policy
@@ -132,7 +140,8 @@ en:
   effective: (effective|operative)( date)?( from| on| as of)?, with effect from, w e f, wef, valid( for( [a-z]+){1,3})?( from)?, in (force|effect|use|operation)( from| since| on| as of)?,
     (will )?appl(y|ies|icable) from, (will )?(takes?|comes?) (into )?(effect|force|operation)( on| from)?, (start|commencement|implementation|active|go live) date, (not (to be used|in force|in effect|effective|valid)|(it )?does not apply|do not use|embargoed) (before|until),
     (will )?(starts?|starting|begins?|commences?|commencing|go(es)? live)( on| from)?, (plan|policy|scheme|benefit|coverage|validity) (year|period), period of validity,
-    for( \w+){1,3} on (or|and) after, (will )?appl(y|ies) to( \w+){1,4} (from|on (or|and) after)
+    for( \w+){1,3} on or after, for( (?!before|prior)\w+){1,3} on and after(?=( \w+){1,3}([.;|)]|$)),
+    (will )?appl(y|ies) to( \w+){1,4} from, (will )?appl(y|ies) to( (?!before|prior)\w+){1,4} on (or|and) after
   until: (valid|correct|effective|appl(y|ies)) (until|to|through), expire[sd]( on)?, expiry( date)?, in force until, ceased? to (apply|have effect)( on)?
   # Those of the words of effect that are as often told of something else.
   begins: starts?(?! date), starting, begins?, commences?, commencing, go(es)? live(?! date)
@@ -166,7 +175,8 @@ en:
   # A date in a sentence is the document's own only after one of these, or of those above.
   written: written, prepared, agreed, reviewed, printed, signed, correct, checked, compiled, created, edited, authori[sz]ed,
     ^from, ^as (of|from), ^rev, ^sent, ^circulated, ^posted
-  replaces: ((would|will) )?(super[sc]edes?|replaces?), obsoletes, cancels and replaces, takes the place of, takes over from(?=( \w+){1,8} (page|article|document|policy|procedure|guide|standard)), is the successor (to|of), use this( \w+)? instead of,
+  replaces: ((would|will) )?(super[sc]edes?|replaces?), obsoletes, cancels and replaces, takes the place of, takes over from(?=( \w+){1,8} (page|article|document|policy|procedure|guide|standard)),
+    ((?<=this\spage\s)|(?<=this\spolicy\s)|(?<=this\sdocument\s)|(?<=this\sprocedure\s))takes over from, is the successor (to|of), use this( \w+)? instead of,
     (previously|formerly)( known as| called| titled)?(?=:), (previous|former) (title|name)(?=:), (documents?|polic(y|ies)) (replaced|super[sc]eded)(?=:)
   # Alone these replace nothing, as a guide may sum up rules that stay in force.
   merges: incorporates, merges, consolidates, combines, amalgamates, absorbs, updates
