@@ -384,6 +384,7 @@ def test_what_is_sent_to_everyone_keeps_its_date(audience):
     [
         ("This policy applies to sales before, on and after 1 July 2031.", "current"),
         ("For sales on and after 1 July 2031, see the new rules.", "current"),
+        ("For sales on or after 1 July 2031, see the new rules.", "current"),
         ("For sales on and after July 1, 2031", "future"),
     ],
 )

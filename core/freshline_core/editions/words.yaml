@@ -140,7 +140,7 @@ en:
   effective: (effective|operative)( date)?( from| on| as of)?, with effect from, w e f, wef, valid( for( [a-z]+){1,3})?( from)?, in (force|effect|use|operation)( from| since| on| as of)?,
     (will )?appl(y|ies|icable) from, (will )?(takes?|comes?) (into )?(effect|force|operation)( on| from)?, (start|commencement|implementation|active|go live) date, (not (to be used|in force|in effect|effective|valid)|(it )?does not apply|do not use|embargoed) (before|until),
     (will )?(starts?|starting|begins?|commences?|commencing|go(es)? live)( on| from)?, (plan|policy|scheme|benefit|coverage|validity) (year|period), period of validity,
-    for( \w+){1,3} on or after, for( (?!before|prior)\w+){1,3} on and after(?=( \w+){1,3}([.;|)]|$)),
+    for( \w+){1,3} on or after(?!( \w+){1,3} (see|use|refer|go to)), for( (?!before|prior)\w+){1,3} on and after(?=( \w+){1,3}([.;|)]|$)),
     (will )?appl(y|ies) to( \w+){1,4} from, (will )?appl(y|ies) to( (?!before|prior)\w+){1,4} on (or|and) after
   until: (valid|correct|effective|appl(y|ies)) (until|to|through), expire[sd]( on)?, expiry( date)?, in force until, ceased? to (apply|have effect)( on)?
   # Those of the words of effect that are as often told of something else.
