@@ -280,8 +280,8 @@ def _read_bylines(lines: list[str], said: Said) -> None:
 
 def _is_tentative(line: str) -> bool:
     """A caption that speaks of a draft. A whole sentence, or the way to a page, may be about anything."""
-    captions = () if _CRUMB.search(line) or not has(line, "draft", "tentative") else _CLAUSE_END.split(line)
-    captions = (each for each in captions if not (has(each, "is", "verbs") or pattern("aside").match(each)))
+    clauses = () if _CRUMB.search(line) or not has(line, "draft", "tentative") else _CLAUSE_END.split(line)
+    captions = (each for each in clauses if not (has(each, "is", "verbs") or pattern("aside").match(each)))
     return any(has(pattern("not_tentative").sub("", each), "draft", "tentative") for each in captions)
 
 
