@@ -113,9 +113,9 @@ class Core:
         )
         return ranking.Opinion(model, (), logits).scaled.tolist()
 
-    def run(self, text: str, filters: dict[str, Any] | None = None) -> Run:
+    def run(self, text: str, filters: dict[str, Any] | None = None, rerank: bool | None = None) -> Run:
         """A search with time for every model, as an answer has."""
-        return asyncio.run(self._searcher.run(_plan(text, True, filters=filters), _NOW_US))
+        return asyncio.run(self._searcher.run(_plan(text, True, filters=filters, rerank=rerank), _NOW_US))
 
     def hear(self, run: Run, part: Part, evidence: list[Evidence]) -> Heard:
         return asyncio.run(hear(self._searcher.reranker, run, run.found, part, evidence, _NOW_US + 60 * SECOND_US))

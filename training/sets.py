@@ -12,7 +12,7 @@ from freshline_core.evaluation import Collection, Question, read_collection
 _MOST = 150
 """Questions of one set, taken evenly. The models take about two seconds of a core for each."""
 _WRITTEN = Path(__file__).with_name("written")
-"""Model-written: small drives in four languages, and questions in other languages than their documents'."""
+"""Model-written: small drives, and questions in other languages than their documents'."""
 _SUBJECTS = {
     **dict.fromkeys(["wikitables", "clapnq", "squad2-dev", "cmrc2018-dev"], "Wikipedia"),
     "scifact": "medicine",
@@ -60,6 +60,11 @@ class QuestionSet(NamedTuple):
 
 def folder_of(corpus: str, data: Path) -> Path:
     return _WRITTEN / corpus if (_WRITTEN / corpus).is_dir() else data / corpus
+
+
+def rival_corpora() -> list[str]:
+    """Drives whose questions name the outdated documents, and real ones in which none is."""
+    return [*(each.name for each in sorted(_WRITTEN.glob("editions-*"))), "editions-dev", "docs-dev", "docs-dev2"]
 
 
 def read_sets(data: Path) -> Iterator[QuestionSet]:

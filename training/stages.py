@@ -12,7 +12,7 @@ from typing import Any
 from freshline_core.config import EmbeddingConfig
 from freshline_core.evaluation import Collection, Report, evaluate
 from freshline_core.ranking import fitted
-from training import examples, fitting
+from training import examples, fitting, rivals
 from training.core import SOURCE, Core
 from training.fitting import Example
 from training.memory import Memory
@@ -51,16 +51,23 @@ _STAGES = (
 )
 
 
-def fit(data: Path, work: Path) -> None:
+def fit(data: Path, work: Path, only_rivals: bool) -> None:
     paths = data.resolve(), work.resolve()
     work.mkdir(parents=True, exist_ok=True)
+    if not only_rivals:
+        _fit_ranking(paths)
+    rivals.fit(*paths, _memory(paths[1]))
+
+
+def _fit_ranking(paths: tuple[Path, Path]) -> None:
     sets, weights, seen = _sets(paths[0]), dict(fitted.weights), []
     with ProcessPoolExecutor(os.cpu_count(), get_context("spawn")) as pool:
         list(pool.map(partial(_load, paths), dict.fromkeys(each.corpus for each in sets)))
         for stage in _STAGES:
             found = [each for its in pool.map(partial(_collect, paths, stage, weights), sets) for each in its]
             weights, seen = weights | fitting.tables(found, _FITS), seen + found
-        fitted.FILE.write_text(json.dumps({name: weights[name] for name in _FITS}, indent=2) + "\n")
+        fitted.weights.update(weights)
+        fitted.FILE.write_text(json.dumps(weights, indent=2) + "\n")
         without = {corpus: weights | _fitted_without(corpus, seen) for corpus in {each.corpus for each in sets}}
         reports = pool.map(partial(_measure, paths), sets, [without[each.corpus] for each in sets])
         print(*_table(sets, reports), sep="\n")

@@ -4,5 +4,5 @@
 ever stored about a pair.
 """
 
-VERSION = 10
+VERSION = 11
 """Raise it when a document's stored marks or keys would differ, so that stored documents are read again."""

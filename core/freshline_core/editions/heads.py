@@ -18,6 +18,7 @@ from freshline_core.editions.lines import (
     lines_of,
     preamble_of,
 )
+from freshline_core.editions.margins import read_margins
 from freshline_core.editions.names import SURE, UNSURE, Status, read_place, status_in
 from freshline_core.editions.notices import NOTICES, noticed, read_period, reverted_to, status_in_version
 from freshline_core.editions.words import GAP, any_of, ends_in, fold, has, kinds_in, pattern, words
@@ -26,7 +27,7 @@ Said = dict[str, Any]
 """Some of `status`, `number`, `label`, `effective`, `until`, `issued`, `due`, `recalls`, `approved`, `replaces`,
 `successors`, `instead`, `covers`, `covers_until`, `is_captioned`, `is_interim`, `reverts`, `amends`, `years`, `owner`,
 `party`, `holder`, `is_personal`, `released`, `published`, `is_tentative`,
-`kind`, `heading`, `code`, `revised` and `is_product`. It is stored, so its values are plain."""
+`kind`, `heading`, `code`, `revised`, `is_product` and those of `margins`. It is stored, so its values are plain."""
 
 _FOOT_CHARS, _BANNER_LINES, _LATEST_BANNER, _PROSE_CHARS = 300, 6, 14, 140
 _SENTENCE_WORDS, _RECALLING_CHARS = 4, 10_000
@@ -48,7 +49,6 @@ _PARTY = re.compile(r"(?P<colon>:?)\s+(?P<name>[^\[_].{0,60}?)(?=[,;|]|\. |\s{2}
 _PERSON = re.compile(r"\s*(?:[^\W\da-z_]\S*(?:(?P<second>(?: \S+)? \(?[^\W\da-z_])|$)|#?\d{3,}$)")
 """A name or a number, and not "£5" or "Half price"."""
 _AMBIGUOUS_DAY = re.compile(r"(?:0?\d|1[0-2])[/.-](?:0?\d|1[0-2])[/.-]")
-_SHORT_STAMP = re.compile(r"(rev\w*\.? )(\d\d?)/(?:20)?(?=\d\d(?![\d/]))")
 _CRUMB = re.compile(r" [/>›»] ")
 _YEAR = re.compile(r"20\d\d(?<= \d{4})(?!\d)")
 _NUMBERED_THING = re.compile(r"(?<![a-z])([a-z][a-z\d]*) ((?:v|r|rev |version )\d[\d.]*(?<!\.)|\d+\.\d+|(?:19|20)\d\d)")
@@ -143,7 +143,7 @@ def _phrases() -> _Phrases:
 
 def read_head(title: str | None, text: str) -> Said:
     phrases, said = _phrases(), Said()
-    text = labels.with_days_first(text) if "/" in text[:HEAD_CHARS] else text
+    text = labels.with_days_first(text) if "/" in text[:HEAD_CHARS] + text[-TAIL_CHARS:] else text
     head, foot = text[:HEAD_CHARS], text[HEAD_CHARS:][-_FOOT_CHARS:].partition("\n")[2]
     paragraphs, banner_lines, lines, last_lines = 0, _BANNER_LINES, [*lines_of(head)], [*lines_of(foot)]
     if heading := _heading(title, lines):
@@ -203,7 +203,7 @@ def read_head(title: str | None, text: str) -> Said:
         said["recalls"] = list(recalled)
     if title and _is_of_product(fold(title[:_LINE_CHARS]), text):
         said["is_product"] = True
-    return said
+    return said | read_margins(text, [tuple(said.get(field, ())) for field in ("due", "until", "covers_until")])
 
 
 def _heading(title: str | None, lines: list[str]) -> str | None:
@@ -265,7 +265,7 @@ def _read_bylines(lines: list[str], said: Said) -> None:
     """People date and number their work in countless ways, but nearly always in a short line above or below it."""
     for written in (each for each in lines if len(each) < _PROSE_CHARS and _DIGITS.search(each)):
         _read_code(written, said)
-        line = _SHORT_STAMP.sub(lambda it: f"{it[1]}{it[2]:0>2}/20", fold(written))
+        line = labels.with_full_stamps(fold(written))
         if not (dated := labels.first_date(line)):
             continue
         before, day = line[: dated.start()], labels.day_of(dated)

@@ -29,6 +29,7 @@ _ANY_YEAR = re.compile(
 _MONTH = r"(?:0?[1-9]|1[0-2])"
 _ORDER_CHARS = 3_000
 _EITHER_WAY = re.compile(rf"(?<![\d/])({_MONTH})/({_MONTH})/(?=\d\d)")
+_STAMP = re.compile(r"(rev\w*\.? |(?<![\w/.])(?=\d/20\d\d))(\d\d?)/(?:20)?(?=\d\d(?![\d/]))")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
 
@@ -92,6 +93,11 @@ def _through() -> re.Pattern[str]:
 def with_seasons(text: str) -> str:
     """Trades that have two collections a year write SS26 and AW26."""
     return _HALF_YEAR.sub(lambda it: f"{'spring' if it[1] == 'ss' else 'autumn'} 20{it[2]}", text)
+
+
+def with_full_stamps(text: str) -> str:
+    """A form's "Rev. 3/26" and a history's "9/2025" are months."""
+    return _STAMP.sub(lambda it: f"{it[1]}{it[2]:0>2}/20", text) if "/" in text else text
 
 
 def compare(one: Day, other: Day) -> int:

@@ -105,6 +105,17 @@ class Marks:
     """Its `party` is surely a person."""
     is_tentative: bool = False
     """A caption speaks of a draft or a proposal, in whatever way, and nothing says that it was put in force."""
+    dated: Day | None = None
+    """The latest day on which its margins show that it was written, agreed or begun."""
+    starts: Day | None = None
+    """The latest from which they seem to say that it applies."""
+    is_unsettled: bool = False
+    """They have a sign that it was not agreed, such as a line that nobody has signed."""
+    is_informal: bool = False
+    """It retells what other documents lay down, as an FAQ or a starter's notes do."""
+    is_record: bool = False
+    follows: str = ""
+    """The clauses of its margins that may tell what it took the place of."""
 
     @property
     def release(self) -> Number:
@@ -143,6 +154,7 @@ class Marks:
             self.covers,
             self.covers_until,
             self.due,
+            self.dated,
             self.is_rule and self.years,
             self.standing,
             self.replaces,
@@ -241,6 +253,12 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         released=days["released"] or (None if said.get("revised") else days["published"]),
         is_personal=bool(said.get("is_personal")),
         is_tentative=bool(said.get("is_tentative") and not is_enacted),
+        dated=tuple(said.get("dated", ())) or None,
+        starts=tuple(said.get("starts", ())) or None,
+        is_unsettled=bool(said.get("is_unsettled") and not said.get("is_declared_current")),
+        is_informal=bool(said.get("is_informal")) or has(own, "informal"),
+        is_record=is_record,
+        follows=said.get("follows", ""),
         amends=amends,
         years=tuple(said.get("years", ())),
         **{field: _references(said.get(field, []), place.folders) for field in ("replaces", "successors", "instead")},

@@ -19,7 +19,7 @@ OF_ARCHIVES = re.compile(r"\b(?:the|our)(?: \w+)? (archives?)\b")
 _MARKS = (*SURE, *UNSURE, "approved", "newer", "filler", "version")
 _MAY_BE_NUMBERED = re.compile(r"\d\.[\dx]|\(\d|(?<![a-z])(?:r\d|rev)|版")
 _RELEASE = re.compile(
-    r"(?:(?:v|version|release)[ _-]?|(?=\d+\.))(\d{1,4}(?:[._-](?:\d{1,3}|x)){0,3})"
+    r"(?:(?:v|version|release|rel|r(?=\d+\.))[ _-]?|(?=\d+\.))(\d{1,4}(?:[._-](?:\d{1,3}|x)){0,3})"
     r"[ ._-]?((?:alpha|beta|rc|pre|dev|snapshot)[\w.-]*)?"
 )
 _OF_A_SERIES = re.compile(r"issue|r\d|v \d")

@@ -133,7 +133,7 @@ def _are_close_editions(a: Marks, b: Marks, alike: float) -> bool:
 def is_later(new: Marks, old: Marks) -> str | None:
     """Why, if it is."""
     is_in_tree = "folder" in (new.numbered_by, old.numbered_by)
-    if _may_be_for_others(new, old) or (new.is_tentative and not (old.is_tentative or is_in_tree)):
+    if _may_be_for_others(new, old) or (_is_doubtful(new) and not (_is_doubtful(old) or is_in_tree)):
         return None
     if _stands_in(old, new) or _stands_in(new, old):
         return "a temporary edition holds in its place" if new.is_interim else None
@@ -149,7 +149,7 @@ def is_later(new: Marks, old: Marks) -> str | None:
         return "another release is the current one" if is_current or is_at_top else None
     if are_periods(new, old):
         return None
-    for field in ("named_day", "day", "issued"):
+    for field in ("named_day", "day", "issued", "dated"):
         days = getattr(new, field), getattr(old, field)
         if all(days) and (order := compare(*days)):
             return "there is an edition of a later date" if order > 0 else None
@@ -165,6 +165,10 @@ def is_later(new: Marks, old: Marks) -> str | None:
     if bool(new.replaces) != bool(old.replaces):
         return "a later document says that it replaces it" if new.replaces else None
     return "its text shows that there is a later edition" if _tells_of_later_years(new, old) else None
+
+
+def _is_doubtful(marks: Marks) -> bool:
+    return marks.is_tentative or marks.is_unsettled
 
 
 def _may_be_for_others(one: Marks, usual: Marks) -> bool:

@@ -275,7 +275,8 @@ def is_called_by(question: str, member: Member, in_force: Member) -> bool:
         return True
     is_twin = ours.title == theirs.title and not ours.status and not ours.release
     own = own_words(ours, theirs) or own_folder(ours, theirs) if is_twin else set()
-    return own.issubset(asked) and lacks_any(theirs, own)
+    initials = "".join(word[0] for word in (theirs.title or "").split())
+    return own.issubset(asked) and lacks_any(theirs, own - {initials})
 
 
 def is_of_another_release(asked: Asked, member: Member, families: Families) -> bool:
@@ -326,13 +327,16 @@ def _is_draft(member: Member) -> bool:
     return bool(member.marks.status and member.marks.status.kind == "draft")
 
 
-def _by_status(asked: Asked, family: Sequence[Member], families: Families) -> list[Member]:
+def states_named(asked: Asked, editions: Sequence[Marks]) -> list[str]:
     """ "The old laptop" names no edition, and "the old Purchasing Rules" does."""
-    own = {word for each in family for name in each.marks.names for word in name.split()}
+    own = {word for each in editions for name in each.names for word in name.split()}
+    least = min(2, len(own))
+    return [state for state, after in asked.statuses if not after or len(own.intersection(after.split())) >= least]
+
+
+def _by_status(asked: Asked, family: Sequence[Member], families: Families) -> list[Member]:
     states = {each: families.verdict(each).state for each in family}
-    for state, after in asked.statuses:
-        if after and len(own.intersection(after.split())) < min(2, len(own)):
-            continue
+    for state in states_named(asked, [each.marks for each in family]):
         if state == "old":
             return [each for each in family if states[each] in OUT_OF_FORCE][-1:]
         pending = [each for each in family if states[each] in ("draft", "future")]

@@ -56,7 +56,8 @@ class Stored(NamedTuple):
         """When it may come into effect, and when it ceases to have any."""
         if not (marks := dict(zip(_FIELDS, self.marks, strict=False))):
             return None, None
-        starts = marks["effective"] or marks.get("covers") or max(tuple(marks.get(each) or ()) for each in _HINTS)
+        told = marks["effective"] or marks.get("covers") or marks.get("starts")
+        starts = told or max(tuple(marks.get(each) or ()) for each in _HINTS)
         return bound_us(starts, after=False), bound_us(marks["until"] or marks.get("covers_until"), after=True)
 
     def read(self) -> Marks:

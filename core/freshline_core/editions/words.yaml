@@ -74,7 +74,7 @@ en:
   # An amount that is told of one of these is not the general one.
   groups: interns?, volunteers?, contractors?, apprentices?, trainees?, students?, visitors?, directors?, agency, casual, part time(rs?)?
   elsewhere: outside, elsewhere, abroad, overseas
-  deliberations: minutes, agenda, notes
+  deliberations: minutes, agendas?, notes, meetings?, sessions?, forum
   consolidated: as amended, consolidated, restated
   rising: (rises?|increases?|falls?|drops?|goes (up|down)|raised|increased|reduced|lowered|cut|extended|change[sd])( from( \w+){1,4})? to(?= \d)
   # Those of the doubtful words that can be trusted as the whole name of a folder.
@@ -190,6 +190,25 @@ en:
   replaced_by: (super[sc]eded|replaced|obsoleted)( on \w+ \w+ \w+)? (by|with), moved to, (merged|folded|absorbed|consolidated) into
   instead: see, use, refer to, go to, (current|latest|new) \w+ is( at| in)?
   small: the, a, an, our, of, for, from, to, in, on, under, and, or, which, that, dated, issued, instead, with, former, earlier, previous, old
+  # In a text's margins: a date after one of `bounds` is not its own, and a bare year is one only after one of `timing`.
+  bounds: before, prior to, by(?= (the end|\d|$)), expiry, expires, lapses?, ends?, until, till, through, target, born, joined(?! the), hired, founded, established
+  timing: in, of, since, from, for, our, the, on, dated?, year, copyright, updated, revised, issued, approved, adopted
+  starting: from, begin(s|ning)?, start(s|ing|ed)?, commenc\w+, on (or|and) after, effective, (takes?|with|in|into) (effect|force)
+  itself: it, they, terms, prices, rates, rules
+  # A program writes the first of these when a page is saved, whatever changed, and the second when it is copied out.
+  touched: last (edited|modified), edited time
+  exported: generated (by|on), exported, downloaded, retrieved
+  unsettled: pitch, tabled, for( \w+){0,2} (consideration|submission|decision), recommend(ation|ed motion), mark(ed )?up, (has|have) not( yet)? (seen|gone),
+    not (doing|proceeding|going ahead), said no, pulled(?= (at|on|by|after)), try(ing)? out, todo, to discuss, pending(?=[).]|$), not yet \w+ed, rejected by, did not pass
+  # A clause with one of these lays something down, and so says nothing of the document itself.
+  ruling: must, may, shall, should, can, cannot, you, your, if, when, unless, every, each, any, all, are, never(?! (been|issued|used|adopted|implemented|went))
+  informal: faqs?, frequently asked, (common|asked|team|hires?|starters?)( \w+)? (questions|asks?), questions we, quick answers, things to know, talking points, my( own)? notes,
+    (starter|induction|orientation|training) (notes|talk), notes for new, not official, unofficial, (put together|typed up)( \w+){0,8} (by|for), (policy|handbook|documents?) (wins?|has the final say)
+  # A clause with one of these may tell what the document follows.
+  following: replac\w+, super[sc]ed\w+, (tak(e|es|ing|en)|took) (over|the place|in), in place of, rewr(ote|itten|ite), retir(es|ed), withdr(aws|awn), rescind\w*, revok\w+, repeal\w*, overrid\w+,
+    no longer, (the|our|any|all) (old|former|previous|earlier), earlier \w+s, formerly, used to, is now, discard, disregard, destroy, take down, throw (away|out), (are|is|has|have) gone, successor
+  changes: rais(ed|es|ing), ris(es|ing), increas\w+, reduc\w+, lower(ed|ing), drops?, cut, (goes|going|go) (up|down), chang(es|ed|ing), becomes, mov(es|ing|ed), extend\w*, shorten\w*, now, new, instead of
+  spans: (milli)?seconds?, min(ute)?s?, hours?, days?, weeks?, months?, years?
   # Phrases in a question.
   during: in, during, as of, from
   under: (in|under|per|does|did|would|will|according to) the

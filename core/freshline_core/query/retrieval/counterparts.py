@@ -12,6 +12,7 @@ from freshline_core.index.search.hybrid import Corpus
 from freshline_core.ledger.ledger import Ledger
 from freshline_core.ledger.versions.evidence import Hit, hydrate, passages_of
 from freshline_core.query.editions.choice import STEP, EditionChoice, behind
+from freshline_core.query.editions.rivalry import mark_rivals
 from freshline_core.query.messages import Judgement, Query, Retrieval
 from freshline_core.query.retrieval.candidates import Asking, Candidates, find_candidates
 from freshline_core.text.codes import proper_names
@@ -50,6 +51,7 @@ def weigh_editions(
         found.is_only_elsewhere = _is_only_elsewhere(ledger, query, choice, candidates, found)
     _mark_retellings(ledger, query, choice, candidates, found)
     _mark_amended(ledger, query, choice, found)
+    mark_rivals(query.text or "", choice, found)
     if not query.group_by:
         _add_replacements(ledger, query, choice, found)
 
