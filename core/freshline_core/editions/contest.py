@@ -13,8 +13,6 @@ from freshline_core.editions.statements import Statement, terms_in
 _MOST_YEARS, _FAR_WEAKER, _FAR_NEARER = 6, -8, 0.1
 _ANSWERING = 0.8
 """A statement answers the question if it holds this much as much of it as its document's best does."""
-_NAMING = 0.25
-"""Of the terms of a document's name, for a clause to speak of it."""
 
 
 class _Clash(NamedTuple):
@@ -37,10 +35,8 @@ class Contest:
         """None unless they differ in an amount that is asked for, or the new one speaks of the old."""
         clashes = [*self._clashes(old, new)]
         clash = max(clashes, key=lambda each: (each.is_answer, each.bearing, each.overlap), default=_Clash())
-        follows = terms_in(new.marks.follows)
-        follows_it = len(old.named & follows) / max(len(old.named), 1)
         has_code = any(code in new.marks.codes or new.mentions(code) for code in old.codes)
-        if not ((clash.is_answer and clash.bearing and clash.overlap) or has_code or follows_it >= _NAMING):
+        if not ((clash.is_answer and clash.bearing and clash.overlap) or has_code or new.follows(old)):
             return None
         then, now = (day_of(each.marks, self._today) for each in (old, new))
         best = max(each.strength for each in self._voices)
@@ -52,12 +48,12 @@ class Contest:
             "is informal": old.marks.is_informal,
             "overlap if informal": old.marks.is_informal * clash.overlap,
             "nearness": min(self._overlap(old.terms, new.terms) - self._nearest(old, new), _FAR_NEARER),
-            "years between": min(now[0] - then[0], _MOST_YEARS) if then and now else 0,
+            "years between": min(now[0] - then[0], _MOST_YEARS) if then and now else _MOST_YEARS / 2,
             "strength": max(old.strength - best, _FAR_WEAKER),
             "strength of the new": max(new.strength - best, _FAR_WEAKER),
             "asked of the new alone": self._share_asked(new.terms - old.terms),
-            "follows something": bool(follows),
-            "follows it": follows_it,
+            "follows something": bool(new.marks.follows),
+            "follows it": new.share_followed(old),
             "has its code": has_code,
             "parallel names": bool(old.named & new.named and old.named - new.terms and new.named - old.terms),
         }

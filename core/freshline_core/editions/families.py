@@ -195,6 +195,7 @@ class Families:
             yield from ((other, "") for other in self._named(member, marks.replaces) if not self._is_pending(other))
         for other in (each for key in marks.keys for each in self._by_key.get(key | REFERS, ())[:_RIVALS]):
             may_replace = other.source == member.source and not (self._is_pending(other) or other.marks.reverts)
+            may_replace &= marks.is_unsettled or not other.marks.is_unsettled
             if may_replace and member in self._named(other, other.marks.replaces):
                 yield other, "a later document says that it replaces it"
         own = self._standing(member)

@@ -21,7 +21,10 @@ _DOUBTS = ("draft", "draft_notices", "tentative", "unsettled")
 
 
 def read_margins(text: str, ahead: Collection[Day]) -> dict[str, Any]:
-    """Some of `dated`, `starts`, `follows`, `is_unsettled` and `is_informal`. The days `ahead` are of other things."""
+    """Some of `dated`, `starts`, `follows`, `is_unsettled` and `is_informal`.
+
+    The days `ahead` are known to be those of its review or its end.
+    """
     top, foot = _margins(text)
     days: dict[str, list[Day]] = {"own": [], "starts": [], "touched": []}
     for clause in _clauses(f"{top}\n{foot}") if labels.first_date(f"{top}\n{foot}") or "/" in foot else ():
@@ -68,9 +71,14 @@ def _days(clause: str) -> Iterator[tuple[str, Day]]:
 
 def _is_unsettled(clause: str) -> bool:
     if _BLANK.search(clause):
-        return has(clause, "issued", "written", "approval", "approved")
+        return has(clause, "issued", "written", "approval", "agreed")
     is_history = clause.startswith("|") and labels.first_date(clause)
-    if is_history or not has(clause, *_DOUBTS) or has(clause, "ruling") or pattern("aside").match(clause):
+    if (
+        is_history
+        or not has(clause, *_DOUBTS)
+        or has(pattern("unsettled").sub("", clause), "ruling")
+        or pattern("aside").match(clause)
+    ):
         return False
     is_about_another = has(clause, "is") and not has(clause, "this", "itself")
     return not is_about_another and has(pattern("not_tentative").sub("", clause), *_DOUBTS)

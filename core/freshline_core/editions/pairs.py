@@ -133,7 +133,7 @@ def _are_close_editions(a: Marks, b: Marks, alike: float) -> bool:
 def is_later(new: Marks, old: Marks) -> str | None:
     """Why, if it is."""
     is_in_tree = "folder" in (new.numbered_by, old.numbered_by)
-    if _may_be_for_others(new, old) or (_is_doubtful(new) and not (_is_doubtful(old) or is_in_tree)):
+    if _may_be_for_others(new, old) or (_may_be_proposed(new, old) and not is_in_tree):
         return None
     if _stands_in(old, new) or _stands_in(new, old):
         return "a temporary edition holds in its place" if new.is_interim else None
@@ -167,8 +167,9 @@ def is_later(new: Marks, old: Marks) -> str | None:
     return "its text shows that there is a later edition" if _tells_of_later_years(new, old) else None
 
 
-def _is_doubtful(marks: Marks) -> bool:
-    return marks.is_tentative or marks.is_unsettled
+def _may_be_proposed(new: Marks, old: Marks) -> bool:
+    """It shows a doubt that the other does not."""
+    return (new.is_tentative or new.is_unsettled) and not (old.is_tentative or old.is_unsettled)
 
 
 def _may_be_for_others(one: Marks, usual: Marks) -> bool:

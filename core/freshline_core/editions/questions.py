@@ -218,7 +218,7 @@ def without_labels(question: str, named: Sequence[Member]) -> str:
     text, marks = fold(question), [each.marks for each in named]
     numbers = [*labels.versions().finditer(text), *_BARE.finditer(text)]
     found = [it for it in numbers if any(_is_numbered(each, _number_in(it)) for each in marks)]
-    found += [it for it in labels.dates().finditer(text) if any(_is_dated(each, labels.day_of(it)) for each in marks)]
+    found += [it for it in labels.dates().finditer(text) if any(is_dated(each, labels.day_of(it)) for each in marks)]
     found += [it for it in _CODE.finditer(text) if any(" ".join(words(it[0])) in each.codes for each in marks)]
     found += [it for it in _month().finditer(text) if any(_begins_in(each, [labels.month_of(it[1])]) for each in marks)]
     if len(text) != len(question):
@@ -237,13 +237,13 @@ def _is_numbered(marks: Marks, number: Number) -> bool:
     return (marks.number or ())[: len(number)] == number
 
 
-def _is_dated(marks: Marks, day: Day) -> bool:
-    return any(own and not labels.compare(own, day) for own in (marks.named_day, marks.day))
+def is_dated(marks: Marks, day: Day) -> bool:
+    return any(own and not labels.compare(own, day) for own in (marks.named_day, marks.day, marks.dated, marks.starts))
 
 
 def bears_label(asked: Asked, marks: Marks, text: str) -> bool:
     """As that year's report does, which is no edition of anything."""
-    return any(_is_dated(marks, day) or str(day[0]) in text for day in asked.days)
+    return any(is_dated(marks, day) or str(day[0]) in text for day in asked.days)
 
 
 def _begins_in(marks: Marks, months: Sequence[int]) -> bool:
@@ -304,7 +304,7 @@ def _by_label(asked: Asked, family: Sequence[Member]) -> list[Member]:
         around = [each for each in family if len(number) > 2 and each.marks.number == number[:2]]  # 1.9 for 1.9.3.
         found += exact or within[-1:] or around
     for day in () if found else asked.days:
-        for field in ("named_day", "day"):
+        for field in ("named_day", "starts", "dated", "day"):
             dated = [(each, own) for each in family if (own := getattr(each.marks, field))]
             if same := [each for each, own in dated if not labels.compare(own, day)]:
                 break

@@ -23,16 +23,19 @@ Loss = Literal["behind", "draft", "future"]
 
 _EDITED = 0.4
 """The share of their sentences from which one text was made by editing the other, or both from one template."""
+_NAMING = 0.25
+"""Of the terms of a document's name, for a clause to speak of it."""
 _CODE = re.compile(r"[a-z]+(?: [a-z]+)? \d{1,4}\b")
 _NUMBERED = re.compile(r"\b([a-z]{3,}) (\d\d?|[a-z])\b")
 
 
-def loss(one: Marks, other: Marks, today: Day) -> Loss | None:
+def loss(old: "Voice", new: "Voice", today: Day) -> Loss | None:
     """How the first would give way to the second, were they rivals."""
+    one, other = old.marks, new.marks
     if _pending(other, today) or (other.is_informal and not one.is_informal) or _is_deliberation(other):
         return None
     ours, theirs = day_of(one, today), day_of(other, today)
-    order = compare(ours, theirs) if ours and theirs else None
+    order = compare(ours, theirs) if ours and theirs else old.follows(new) - new.follows(old)
     pending = _pending(one, today)
     if pending == "future" or (pending and order != -1):
         return pending
@@ -113,6 +116,13 @@ class Voice:
         asked = f" {' '.join(words(fold(question)))} "
         return any(f" {' '.join(code.split()[-2:])} " in asked for code in own)
 
+    def share_followed(self, other: "Voice") -> float:
+        """How much of the other's name is in the clauses that tell what this one took the place of."""
+        return len(other.named & terms_in(self.marks.follows)) / max(len(other.named), 1)
+
+    def follows(self, other: "Voice") -> bool:
+        return self.share_followed(other) >= _NAMING
+
     def mentions(self, code: str) -> bool:
         return f" {code} " in self._wording
 
@@ -149,7 +159,9 @@ def _lays_down(marks: Marks) -> bool:
 def _are_numbered_apart(one: Marks, other: Marks) -> bool:
     """As "Lot 1" and "Lot 2" are, or "Block A" and "Block B". Bulletins 3 and 4 may be about one thing."""
     ours, theirs = (dict(_NUMBERED.findall(f"{each.name} / {each.title}")) for each in (one, other))
-    return any(ours[word] != theirs[word] and not has(word, "papers") for word in ours.keys() & theirs.keys())
+    return any(
+        ours[word] != theirs[word] and not has(word, "papers", "periods") for word in ours.keys() & theirs.keys()
+    )
 
 
 def _are_filed_apart(one: Voice, other: Voice) -> bool:

@@ -198,8 +198,8 @@ en:
   # A program writes the first of these when a page is saved, whatever changed, and the second when it is copied out.
   touched: last (edited|modified), edited time
   exported: generated (by|on), exported, downloaded, retrieved
-  unsettled: pitch, tabled, for( \w+){0,2} (consideration|submission|decision), recommend(ation|ed motion), mark(ed )?up, (has|have) not( yet)? (seen|gone),
-    not (doing|proceeding|going ahead), said no, pulled(?= (at|on|by|after)), try(ing)? out, todo, to discuss, pending(?=[).]|$), not yet \w+ed, rejected by, did not pass
+  unsettled: pitch, tabled, for( \w+){0,2} (consideration|submission|decision), recommend(ation|ed motion|s that), agenda item, if (funded|approved|agreed|adopted), not funded, suggest(ions|ed changes), mark(ed )?up, (has|have) not( yet)? (seen|gone),
+    not (doing|proceeding|going ahead), said no, pulled(?= (at|on|by|after|\d)), (back (on|to)|reverted to) (issue|rev|revision|version), try(ing)? out, todo, to discuss, pending(?=[).]|$), not yet \w+ed, rejected by, did not pass
   # A clause with one of these lays something down, and so says nothing of the document itself.
   ruling: must, may, shall, should, can, cannot, you, your, if, when, unless, every, each, any, all, are, never(?! (been|issued|used|adopted|implemented|went))
   informal: faqs?, frequently asked, (common|asked|team|hires?|starters?)( \w+)? (questions|asks?), questions we, quick answers, things to know, talking points, my( own)? notes,
@@ -208,6 +208,9 @@ en:
   following: replac\w+, super[sc]ed\w+, (tak(e|es|ing|en)|took) (over|the place|in), in place of, rewr(ote|itten|ite), retir(es|ed), withdr(aws|awn), rescind\w*, revok\w+, repeal\w*, overrid\w+,
     no longer, (the|our|any|all) (old|former|previous|earlier), earlier \w+s, formerly, used to, is now, discard, disregard, destroy, take down, throw (away|out), (are|is|has|have) gone, successor
   changes: rais(ed|es|ing), ris(es|ing), increas\w+, reduc\w+, lower(ed|ing), drops?, cut, (goes|going|go) (up|down), chang(es|ed|ing), becomes, mov(es|ing|ed), extend\w*, shorten\w*, now, new, instead of
+  agreed: approved, adopted, authori[sz]ed, ratified, signed, passed, agreed, resolved, carried, okayed, ok d
+  # A number after one of these tells when, and not which.
+  periods: term, week, quarter, semester, phase, step, stage, tab, item, amendment
   spans: (milli)?seconds?, min(ute)?s?, hours?, days?, weeks?, months?, years?
   # Phrases in a question.
   during: in, during, as of, from

@@ -133,7 +133,7 @@ class EditionChoice:
                 is_of_that_time = verdict == Verdict() and bears_label(self.asked, member.marks, hit.text)
                 judgement = _judgement(member, verdict, is_of_that_time or member in self._named_beside(member))
                 if verdict.state == "current" and replaced and (newer := _replacing(hit, member, replaced)):
-                    judgement = behind(member, newer)
+                    judgement = behind(member, newer)._replace(is_named=is_of_that_time)
                 found.editions[hit.passage] = judgement
                 if self.asked.is_about_change and member in (named := self._named_beside(member)):
                     found.lineages[hit.passage] = Lineage(named[0].document, named.index(member), member.prints)

@@ -7,7 +7,7 @@ from freshline_core.answering.editions import Lineage
 from freshline_core.editions.contest import Contest
 from freshline_core.editions.families import Member
 from freshline_core.editions.labels import Day, compare
-from freshline_core.editions.questions import states_named
+from freshline_core.editions.questions import is_dated, states_named
 from freshline_core.editions.rivals import Loss, Voice, are_look_alikes, day_of, loss
 from freshline_core.ledger.versions.evidence import Hit
 from freshline_core.query.editions.choice import EditionChoice
@@ -37,7 +37,7 @@ def voices_of(found: Retrieval, member_of: Callable[[int], Member | None]) -> li
 def pairs_of(voices: Sequence[Voice], today: Day) -> Iterator[tuple[Voice, Voice, Loss]]:
     """Each that would give way to another of its source, were they rivals."""
     for old, new in permutations(voices, 2):
-        how = old.member.source == new.member.source and loss(old.marks, new.marks, today)
+        how = old.member.source == new.member.source and loss(old, new, today)
         if how and not are_look_alikes(old, new, today):
             yield old, new, how
 
@@ -86,6 +86,8 @@ def _mark(old: Voice, new: Voice, how: Loss, is_named: bool, found: Retrieval) -
     for hit in found.hits:
         if hit.document == old.member.document and (is_named or _state(found, hit) == "current"):
             found.editions[hit.passage] = Judgement(how, old.marks.label, in_force, _BECAUSE[how], is_named)
+        elif hit.document == new.member.document and is_named:  # It may only mention the other's year.
+            found.editions[hit.passage] = found.editions[hit.passage]._replace(is_named=False)
 
 
 def _line_up(question: str, choice: EditionChoice, earlier: Sequence[Voice], new: Voice, found: Retrieval) -> None:
@@ -112,8 +114,7 @@ def _is_labelled(question: str, choice: EditionChoice, old: Voice, new: Voice) -
     asked, today, marks = choice.asked, choice.families.today, old.marks
     if old.is_numbered_in(question, new) or (marks.number in asked.numbers and marks.number != new.marks.number):
         return True
-    then, now = marks.starts or day_of(marks, today), day_of(new.marks, today)
-    if not (then and now):
-        return False
-    is_its_own = any(not compare(day, then) and compare(day, now) for day in asked.days)
-    return is_its_own or any(compare(then, day) < 0 < compare(now, day) for day in asked.moments)
+    if any(is_dated(marks, day) and not is_dated(new.marks, day) for day in asked.days):
+        return True
+    then, now = day_of(marks, today), day_of(new.marks, today)
+    return any(then and now and compare(then, day) < 0 < compare(now, day) for day in asked.moments)
