@@ -7,8 +7,9 @@ from math import log, sqrt
 from typing import NamedTuple
 
 from freshline_core.editions.labels import Day
-from freshline_core.editions.rivals import Voice, day_of
+from freshline_core.editions.rivals import day_of
 from freshline_core.editions.statements import Statement, terms_in
+from freshline_core.editions.voices import Voice
 
 _MOST_YEARS, _FAR_WEAKER, _FAR_NEARER = 6, -8, 0.1
 _ANSWERING = 0.8

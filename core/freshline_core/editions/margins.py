@@ -16,8 +16,10 @@ _TOP_CHARS, _FOOT_CHARS, _LAST_LINES, _FOLLOWS_CHARS = 450, 350, 2, 300
 _CLAUSE_END = re.compile(r"(?<=[a-z\d)]{2}[.;!?])(?<!rev\.)(?<!no\.) |\n")
 _PREAMBLE = re.compile(r"(?:#.*\n+)*+(?s:.){0,300}?(?:\n(?=#|1\. )|(?<=.{140})\n|\Z)|(?s:.){0,300}.*")
 """The titles, and what follows them up to a section or through the first long paragraph."""
+_CAPTION_WORDS = 5
 _BLANK = re.compile(r"_{2,}[./]_|: ?_{4}")
-_DOUBTS = ("draft", "draft_notices", "tentative", "unsettled")
+_ADDRESSED = re.compile(r"^Sent .* to [A-Z].*", re.MULTILINE)
+"""The day of a letter to one party is no day of an edition."""
 
 
 def read_margins(text: str, ahead: Collection[Day]) -> dict[str, Any]:
@@ -25,7 +27,7 @@ def read_margins(text: str, ahead: Collection[Day]) -> dict[str, Any]:
 
     The days `ahead` are known to be those of its review or its end.
     """
-    top, foot = _margins(text)
+    top, foot = (_ADDRESSED.sub("", each) for each in _margins(text))
     days: dict[str, list[Day]] = {"own": [], "starts": [], "touched": []}
     for clause in _clauses(f"{top}\n{foot}") if labels.first_date(f"{top}\n{foot}") or "/" in foot else ():
         for kind, day in _days(labels.with_full_stamps(clause)):
@@ -63,22 +65,23 @@ def _days(clause: str) -> Iterator[tuple[str, Day]]:
         before, day, end = clause[end : dated.start()], labels.day_of(dated), dated.end()
         if has(before, "ahead", "replaces", "bounds") or ends_in(before, "until", "through"):
             continue
-        # A bare year may be that of an Act or a standard, or a count.
-        if len(day) > 1 or len(dated[0]) > 4 or ends_in(before, "timing") or before.endswith(("© ", ", ")):
+        if len(day) > 1 or _is_own_year(dated, before):
             is_start = has(before, "starting") and (has(clause, "this", "itself") or not has(clause, "is", "verbs"))
             yield "touched" if has(before, "touched") else "starts" if is_start else "own", day
+
+
+def _is_own_year(dated: re.Match[str], before: str) -> bool:
+    """Not that of an Act or a standard, a count, or one in a sentence about something else."""
+    is_time = len(dated[0]) > 4 or ends_in(before, "timing") or before.endswith(("© ", ", "))
+    is_caption = not dated.string.endswith(".") or len(dated.string.split()) <= _CAPTION_WORDS
+    return is_time and (is_caption or has(dated.string, "this", "issued", "written", "starting", "informal"))
 
 
 def _is_unsettled(clause: str) -> bool:
     if _BLANK.search(clause):
         return has(clause, "issued", "written", "approval", "agreed")
     is_history = clause.startswith("|") and labels.first_date(clause)
-    if (
-        is_history
-        or not has(clause, *_DOUBTS)
-        or has(pattern("unsettled").sub("", clause), "ruling")
-        or pattern("aside").match(clause)
-    ):
+    if is_history or not has(clause, "unsettled") or pattern("aside").match(clause):
         return False
-    is_about_another = has(clause, "is") and not has(clause, "this", "itself")
-    return not is_about_another and has(pattern("not_tentative").sub("", clause), *_DOUBTS)
+    rest = pattern("unsettled").sub("", clause)
+    return not (has(rest, "ruling") or (has(rest, "is") and not has(rest, "this", "itself")))

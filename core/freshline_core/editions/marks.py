@@ -126,6 +126,11 @@ class Marks:
         return self.effective or self.named_day or self.issued
 
     @property
+    def margin_day(self) -> Day | None:
+        """It orders no records. A bare year there is too little to leave an edition out, unless it is of its start."""
+        return None if self.is_record else self.dated if len(self.dated or ()) > 1 else self.starts
+
+    @property
     def name_marks(self) -> str:
         """The words that were taken out of its name."""
         kept = set(" ".join((*self.folders, self.name)).split())

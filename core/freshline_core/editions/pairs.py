@@ -39,7 +39,7 @@ def are_for_others(one: Marks, other: Marks) -> bool:
     return not (ours <= theirs or theirs <= ours) and (ends_in(one.name, "filled") or not is_marked)
 
 
-def _may_be_filled_in(a: Marks, b: Marks) -> bool:
+def may_be_filled_in(a: Marks, b: Marks) -> bool:
     """A browser numbers any two downloads of one name, and dates order two contracts as well as two editions."""
     are_downloads = a.name_marks != b.name_marks and _marks_in_path(a) == _marks_in_path(b)
     if not are_downloads or (a.folders, a.name) != (b.folders, b.name) or _differ(a, b, "status", "replaces"):
@@ -67,7 +67,7 @@ def are_editions(a: Marks, b: Marks, alike: float, is_close: bool, is_its_only_m
     are_of_periods = a.named_day and b.named_day and are_periods(a, b)
     if _is_periodical(a, alike) or (are_of_periods and not (is_close and a.status)):
         return False
-    if are_for_others(a, b) or _may_be_filled_in(a, b) or (_may_be_of_their_days(a, b) and alike < OF_ONE_TEMPLATE):
+    if are_for_others(a, b) or may_be_filled_in(a, b) or (may_be_of_their_days(a, b) and alike < OF_ONE_TEMPLATE):
         return False
     if a.may_be_model and b.may_be_model and alike < ALIKE and not a.status:
         return False
@@ -91,7 +91,7 @@ def are_editions(a: Marks, b: Marks, alike: float, is_close: bool, is_its_only_m
     return is_its_only_match and may_share_title(a, b) and is_alike
 
 
-def _may_be_of_their_days(a: Marks, b: Marks) -> bool:
+def may_be_of_their_days(a: Marks, b: Marks) -> bool:
     """Only a day in their names tells them apart, as it does the notes of two meetings."""
     is_controlled = any(each.is_rule or each.status or each.number or each.effective for each in (a, b))
     return not is_controlled and a.named_day != b.named_day and len(a.named_day or ()) == len(b.named_day or ()) == 3
@@ -149,7 +149,7 @@ def is_later(new: Marks, old: Marks) -> str | None:
         return "another release is the current one" if is_current or is_at_top else None
     if are_periods(new, old):
         return None
-    for field in ("named_day", "day", "issued", "dated"):
+    for field in ("named_day", "day", "issued", "margin_day"):
         days = getattr(new, field), getattr(old, field)
         if all(days) and (order := compare(*days)):
             return "there is an edition of a later date" if order > 0 else None

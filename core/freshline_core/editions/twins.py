@@ -19,7 +19,7 @@ _BYLINE = re.compile(r"^(?:#.*|(?=.{0,140}$).*(?:19|20|/)\d\d.*|[^\n.]{1,80}(?=\
 """Also a heading, and the foot of a page."""
 _PLAIN_TITLE = re.compile(r"\A(?![^\n]{0,80} (?:for|to|at|in|with) [A-Z])[^\n.:|]{1,80}\n")
 """Its capitals are no names, unless it says whom or where it is for."""
-_SERIAL = re.compile(r"(?:[a-z]{1,4} )?\d{3,}")
+SERIAL = re.compile(r"(?:[a-z]{1,4} )?\d{3,}")
 
 
 def vocabulary_of(text: str) -> bytes:
@@ -40,7 +40,7 @@ def have_same_names(one: Marks, other: Marks) -> bool:
     return is_known and _names_and_words(one)[0] == _names_and_words(other)[0]
 
 
-def _swap_names(one: Marks, other: Marks) -> bool:
+def swap_names(one: Marks, other: Marks) -> bool:
     """A revision may gain names or lose them. A form that is filled in for another site swaps them."""
     ours, theirs = _names_and_words(one)[0], _names_and_words(other)[0]
     return not (ours <= theirs or theirs <= ours)
@@ -73,23 +73,23 @@ def are_twins(one: Marks, other: Marks, *, are_much_alike: bool) -> bool:
         return False
     name_the_same = have_same_names(one, other)
     if other.is_interim and one.folders == other.folders and not own_words(one, other):
-        return name_the_same and not _is_for_a_month(other)  # Its name may tell why it was needed.
+        return name_the_same and not is_for_a_month(other)  # Its name may tell why it was needed.
     if lie_side_by_side(one, other) and not _have_one_owner(one, other):
         return False
     if _tells_of_its_own(one, other) or _tells_of_its_own(other, one):
         return False
     if have_one_code:
-        is_one_text = (one.is_rule and other.is_rule) or (are_copies and not _swap_names(one, other))
+        is_one_text = (one.is_rule and other.is_rule) or (are_copies and not swap_names(one, other))
         return name_the_same or (are_revisions and is_one_text)
-    if _SERIAL.fullmatch(one.name) or _SERIAL.fullmatch(other.name):  # A system's export, or forms that were filled in.
+    if SERIAL.fullmatch(one.name) or SERIAL.fullmatch(other.name):  # A system's export, or forms that were filled in.
         return name_the_same and bool(one.number and other.number)
     ours, theirs = own_words(one, other), own_words(other, one)
-    if (ours and theirs) or _is_for_a_month(one) != _is_for_a_month(other):
+    if (ours and theirs) or is_for_a_month(one) != is_for_a_month(other):
         return False
     return name_the_same or (one.folders == other.folders and not (ours or theirs))
 
 
-def _is_for_a_month(marks: Marks) -> bool:
+def is_for_a_month(marks: Marks) -> bool:
     """As "Opening hours in December" is, which holds beside the usual ones."""
     *_, before, last = "", "", *marks.path.split()
     return before in ("in", "during", "for") and bool(pattern("months").fullmatch(last))

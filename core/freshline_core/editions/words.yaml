@@ -158,7 +158,7 @@ en:
   kept_up: updated, revised, modified, amended, last reviewed
   # A record's word before one of these is only its subject, as in "Incident call-out".
   practices: callouts?, call outs?, escalation, response, management, handling, reporting, triage, booking, etiquette, rooms
-  weekdays: (mon|tues|wednes|thurs|fri|satur|sun)day, mon, tues?, wed, thu(rs)?, fri, sat, sun
+  weekdays: (mon|tues|wednes|thurs|fri|satur|sun)days?, mon, tues?, wed, thu(rs)?, fri, sat, sun
   # A date after one of these is not when it was written.
   ahead: review, due, next, deadline, by the end
   due: (date of )?(next )?review( date| due| by)?( on| in)?, due for review( on| in| by)?
@@ -199,7 +199,7 @@ en:
   touched: last (edited|modified), edited time
   exported: generated (by|on), exported, downloaded, retrieved
   unsettled: pitch, tabled, for( \w+){0,2} (consideration|submission|decision), recommend(ation|ed motion|s that), agenda item, if (funded|approved|agreed|adopted), not funded, suggest(ions|ed changes), mark(ed )?up, (has|have) not( yet)? (seen|gone),
-    not (doing|proceeding|going ahead), said no, pulled(?= (at|on|by|after|\d)), (back (on|to)|reverted to) (issue|rev|revision|version), try(ing)? out, todo, to discuss, pending(?=[).]|$), not yet \w+ed, rejected by, did not pass
+    not (doing|proceeding|going ahead), said no, pulled(?= (at|on|by|after|\d)), not agreed, without prejudice(?! to), try(ing)? out, todo, to discuss, pending(?=[)]), not yet \w+ed, rejected by, did not pass
   # A clause with one of these lays something down, and so says nothing of the document itself.
   ruling: must, may, shall, should, can, cannot, you, your, if, when, unless, every, each, any, all, are, never(?! (been|issued|used|adopted|implemented|went))
   informal: faqs?, frequently asked, (common|asked|team|hires?|starters?)( \w+)? (questions|asks?), questions we, quick answers, things to know, talking points, my( own)? notes,

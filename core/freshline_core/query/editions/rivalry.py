@@ -8,7 +8,8 @@ from freshline_core.editions.contest import Contest
 from freshline_core.editions.families import Member
 from freshline_core.editions.labels import Day, compare
 from freshline_core.editions.questions import is_dated, states_named
-from freshline_core.editions.rivals import Loss, Voice, are_look_alikes, day_of, loss
+from freshline_core.editions.rivals import Loss, are_look_alikes, day_of, loss
+from freshline_core.editions.voices import Voice
 from freshline_core.ledger.versions.evidence import Hit
 from freshline_core.query.editions.choice import EditionChoice
 from freshline_core.query.messages import Judgement, Retrieval
@@ -63,7 +64,7 @@ def _losses(question: str, choice: EditionChoice, found: Retrieval) -> dict[Voic
     losses: dict[Voice, tuple[Voice, Loss]] = {}
     for old, new, how in pairs_of(live, today):
         may_win = old.is_edited_into(new) or new.member.document not in overtaken
-        if old not in losses and may_win and _are_rivals(contest, old, new):
+        if old not in losses and may_win and not old.is_called_in(question, new) and _are_rivals(contest, old, new):
             losses[old] = new, how
     for _ in losses:
         losses = {old: (losses[new][0] if new in losses else new, how) for old, (new, how) in losses.items()}

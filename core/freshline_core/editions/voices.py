@@ -1,0 +1,102 @@
+"""What one document says in the passages that a search has found."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from freshline_core.editions.families import Member
+from freshline_core.editions.sentences import likeness, prints, replaced
+from freshline_core.editions.statements import Statement, statements, terms_in
+from freshline_core.editions.words import fold, pattern, words
+from freshline_core.text.codes import proper_names
+
+_EDITED = 0.4
+"""The share of their sentences from which one text was made by editing the other, or both from one template."""
+_NAMING = 0.25
+"""Of the terms of a document's name, for a clause to speak of it."""
+_PLACE = re.compile(r"(?<=[a-z] )(?:in|at|for) ([A-Z][a-z]+)")
+_CODE = re.compile(r"[a-z]+(?: [a-z]+)? \d{1,4}\b")
+
+
+class Voice:
+    def __init__(self, member: Member, passages: Sequence[tuple[str, str | None]], strength: float) -> None:
+        """Each passage has its text and its heading. `strength` is the best one's."""
+        self.member, self.marks, self.strength, self._passages = member, member.marks, strength, passages
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        return [each for passage in self._passages for each in statements(*passage)]
+
+    @cached_property
+    def told(self) -> frozenset[int]:
+        """The terms of its sentences."""
+        return frozenset().union(*(each.terms for each in self.statements))
+
+    @cached_property
+    def filed(self) -> frozenset[int]:
+        """The terms of its file's name that say what it is about."""
+        return _subject_of(self.marks.name)
+
+    @cached_property
+    def titled(self) -> frozenset[int]:
+        return _subject_of(self.marks.title or "")
+
+    @cached_property
+    def named(self) -> frozenset[int]:
+        return self.filed | self.titled
+
+    @cached_property
+    def terms(self) -> frozenset[int]:
+        return self.named.union(*(each.subject for each in self.statements))
+
+    @cached_property
+    def places(self) -> frozenset[int]:
+        """The terms of the names that it says something holds in, at or for."""
+        names = (name for text, _ in self._passages for name in _PLACE.findall(text))
+        return terms_in(pattern("months", "weekdays").sub("", fold(" ".join(names))))
+
+    @cached_property
+    def codes(self) -> list[str]:
+        """Those by which a controlled document is known, such as `hr 11`."""
+        return [*filter(_CODE.fullmatch, self.marks.codes)]
+
+    def is_edited_into(self, other: "Voice") -> bool:
+        return likeness(self.member.prints, other.member.prints) >= _EDITED
+
+    def differs_from(self, other: "Voice") -> bool:
+        """Whether these passages have a sentence for which the other's text has another."""
+        gone = replaced(self.member.prints, other.member.prints)
+        is_reworded = any(np.isin(prints(text), gone).any() for text, _ in self._passages)
+        theirs = {each.subject: each for each in other.statements}
+        return is_reworded or any(it.subject in theirs and it.contradicts(theirs[it.subject]) for it in self.statements)
+
+    def share_followed(self, other: "Voice") -> float:
+        """How much of the other's name is in the clauses that tell what this one took the place of."""
+        return len(other.named & terms_in(self.marks.follows)) / max(len(other.named), 1) if self.marks.follows else 0
+
+    def follows(self, other: "Voice") -> bool:
+        return self.share_followed(other) >= _NAMING
+
+    def mentions(self, code: str) -> bool:
+        return _has(" ".join([self.marks.follows, *(text for text, _ in self._passages)]), code)
+
+    def is_called_in(self, question: str, other: "Voice") -> bool:
+        """Whether the question is of a place or a product that only this one has, in its text or its folders."""
+        named = terms_in(" ".join(proper_names(question)))
+        ours, theirs = (it.terms | terms_in(" ".join(it.marks.folders)) if named else named for it in (self, other))
+        return not named.isdisjoint(ours - theirs)
+
+    def is_numbered_in(self, question: str, other: "Voice") -> bool:
+        """Whether the question has a word and a number of its name, such as "bulletin 23", that the other's lacks."""
+        ours, theirs = ({*_CODE.findall(f"{it.marks.name} / {it.marks.title}"), *it.codes} for it in (self, other))
+        return any(_has(question, " ".join(code.split()[-2:])) for code in ours - theirs)
+
+
+def _subject_of(name: str) -> frozenset[int]:
+    return terms_in(pattern("rules", "document", "periods", "on_paper").sub(" ", name))
+
+
+def _has(text: str, code: str) -> bool:
+    return f" {code} " in f" {' '.join(words(fold(text)))} "
