@@ -6,7 +6,7 @@ from functools import cached_property
 from math import log, sqrt
 from typing import NamedTuple
 
-from freshline_core.editions.labels import Day
+from freshline_core.editions.labels import Day, compare
 from freshline_core.editions.rivals import day_of
 from freshline_core.editions.statements import Statement, terms_in
 from freshline_core.editions.voices import Voice
@@ -31,13 +31,14 @@ class Contest:
 
     def __init__(self, question: str, voices: Sequence[Voice], today: Day) -> None:
         self._asked, self._voices, self._today = terms_in(question), voices, today
+        self._known: dict[Voice, list[tuple[Statement, float]]] = {}
 
     def features(self, old: Voice, new: Voice) -> dict[str, float] | None:
-        """None unless they differ in an amount that is asked for, or the new one speaks of the old."""
+        """None unless they differ in an amount, and that is asked for or the new one speaks of the old."""
         clashes = [*self._clashes(old, new)]
         clash = max(clashes, key=lambda each: (each.is_answer, each.bearing, each.overlap), default=_Clash())
         has_code = any(code in new.marks.codes or new.mentions(code) for code in old.codes)
-        if not ((clash.is_answer and clash.bearing and clash.overlap) or has_code or new.follows(old)):
+        if not (clash.overlap and ((clash.is_answer and clash.bearing) or has_code or new.follows(old))):
             return None
         then, now = (day_of(each.marks, self._today) for each in (old, new))
         best = max(each.strength for each in self._voices)
@@ -61,7 +62,7 @@ class Contest:
 
     def _clashes(self, old: Voice, new: Voice) -> Iterator[_Clash]:
         """For each of the old one's amounts, with the statement of the new one that is most like it."""
-        ours, theirs = self._bearings(old), self._bearings(new)
+        ours, theirs = self._bearings(old), [each for each in self._bearings(new) if self._may_replace(each[0], old)]
         best = max((bearing for _, bearing in ours), default=0)
         for one, bearing in ours:
             found = [
@@ -74,13 +75,21 @@ class Contest:
                 if one.contradicts(other):
                     yield _Clash(overlap, shared, bearing >= _ANSWERING * best, other.is_change)
 
+    def _may_replace(self, statement: Statement, old: Voice) -> bool:
+        """Not one that is only told of, that is of another time, or that is for another place or group."""
+        day, then = statement.day or (), day_of(old.marks, self._today) or ()
+        is_of_now = compare(day, self._today) <= 0 <= compare(day, then)
+        return is_of_now and not statement.is_hearsay and statement.scope <= old.terms | self._asked
+
     def _bearings(self, voice: Voice) -> list[tuple[Statement, float]]:
         """Each statement that has an amount, with its share of the question. Its document's name counts half."""
-        return [
-            (each, self._share_asked(each.subject) + self._share_asked(voice.named - each.subject) / 2)
-            for each in voice.statements
-            if each.amounts
-        ]
+        if voice not in self._known:
+            self._known[voice] = [
+                (each, self._share_asked(each.subject) + self._share_asked(voice.named - each.subject) / 2)
+                for each in voice.statements
+                if each.amounts
+            ]
+        return self._known[voice]
 
     def _nearest(self, old: Voice, new: Voice) -> float:
         """How like the old one any third document is."""

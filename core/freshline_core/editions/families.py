@@ -67,8 +67,7 @@ def alone(marks: Marks, today: Day, *, beside_another: bool = False) -> Verdict:
         kind = "withdrawn" if status.kind == "archived" else status.kind
         return Verdict(kind, None, f"{status.because} marks it as {'a ' * (kind == 'draft')}{status.kind}")
     is_named_by_start = beside_another and (marks.is_rule or not marks.is_of_period)
-    hinted = marks.covers or marks.starts or max(marks.named_day or (), marks.released or ())
-    starts = marks.effective or (hinted if is_named_by_start else None)
+    starts = marks.effective or (marks.hinted_start if is_named_by_start else None)
     ends = marks.until or (marks.covers_until if is_named_by_start else None)
     if starts and compare(starts, today) > 0:
         return Verdict("future", None, "it takes effect at a later date")

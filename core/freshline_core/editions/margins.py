@@ -17,30 +17,32 @@ _CLAUSE_END = re.compile(r"(?<=[a-z\d)]{2}[.;!?])(?<!rev\.)(?<!no\.) |\n")
 _PREAMBLE = re.compile(r"(?:#.*\n+)*+(?s:.){0,300}?(?:\n(?=#|1\. )|(?<=.{140})\n|\Z)|(?s:.){0,300}.*")
 """The titles, and what follows them up to a section or through the first long paragraph."""
 _CAPTION_WORDS = 5
+_OF_ITSELF = ("this", "itself", "issued", "written", "agreed", "approved", "effective", "informal", "following")
 _BLANK = re.compile(r"_{2,}[./]_|: ?_{4}")
 _ADDRESSED = re.compile(r"^Sent .* to [A-Z].*", re.MULTILINE)
 """The day of a letter to one party is no day of an edition."""
 
 
 def read_margins(text: str, ahead: Collection[Day]) -> dict[str, Any]:
-    """Some of `dated`, `starts`, `follows`, `is_unsettled` and `is_informal`.
+    """Some of `dated`, `starts`, `follows`, `is_tentative`, `is_unsettled` and `is_informal`.
 
     The days `ahead` are known to be those of its review or its end.
     """
     top, foot = (_ADDRESSED.sub("", each) for each in _margins(text))
-    days: dict[str, list[Day]] = {"own": [], "starts": [], "touched": []}
-    for clause in _clauses(f"{top}\n{foot}") if labels.first_date(f"{top}\n{foot}") or "/" in foot else ():
-        for kind, day in _days(labels.with_full_stamps(clause)):
-            days[kind] += [day] * (day not in ahead)
     preamble = found[0] if (found := _PREAMBLE.match(top)) else ""
-    last = [*filter(str.strip, (foot or top).splitlines())][-_LAST_LINES:]
-    outer = _clauses("\n".join([preamble, *last]))
+    opening, closing = _clauses(preamble), _clauses("\n".join((foot or top).strip().splitlines()[-_LAST_LINES:]))
+    days = [
+        (day, _is_start(clause, before, clause in opening))
+        for clause in _clauses(f"{top}\n{foot}")
+        for day, before in _days(labels.with_full_stamps(clause))
+        if day not in ahead
+    ]
     said = {
-        # A wiki also stamps a page when it imports it, so the earliest stamp is the likeliest to be its author's.
-        "dated": list(max(days["own"] + days["starts"], default=()) or min(days["touched"], default=())),
-        "starts": list(max(days["starts"], default=())),
-        "is_unsettled": any(map(_is_unsettled, outer)),
-        "follows": " ".join(each for each in outer if has(each, "following"))[:_FOLLOWS_CHARS],
+        "dated": list(max((day for day, _ in days), default=())),
+        "starts": list(max((day for day, is_start in days if is_start), default=())),
+        "follows": " ".join(each for each in opening + closing if has(each, "following"))[:_FOLLOWS_CHARS],
+        "is_tentative": any(map(_is_unsigned, opening + closing)),
+        "is_unsettled": any(map(_is_unsettled, opening + closing)),
         "is_informal": has(fold(preamble), "informal"),
     }
     return {name: value for name, value in said.items() if value}
@@ -57,31 +59,39 @@ def _clauses(text: str) -> list[str]:
     return [*filter(None, _CLAUSE_END.split(fold(text)))]
 
 
-def _days(clause: str) -> Iterator[tuple[str, Day]]:
-    if not labels.first_date(clause) or has(clause, "exported", "rising"):
+def _days(clause: str) -> Iterator[tuple[Day, str]]:
+    """Each with the words before it. A sentence has to be about the document, or about its making."""
+    if not labels.first_date(clause) or has(clause, "stamped", "rising"):
+        return
+    is_caption = not clause.endswith(".") or len(clause.split()) <= _CAPTION_WORDS
+    if not (is_caption or has(clause, *_OF_ITSELF) or pattern("opening").match(clause)):
         return
     end = 0
     for dated in labels.dates().finditer(clause):
         before, day, end = clause[end : dated.start()], labels.day_of(dated), dated.end()
-        if has(before, "ahead", "replaces", "bounds") or ends_in(before, "until", "through"):
-            continue
-        if len(day) > 1 or _is_own_year(dated, before):
-            is_start = has(before, "starting") and (has(clause, "this", "itself") or not has(clause, "is", "verbs"))
-            yield "touched" if has(before, "touched") else "starts" if is_start else "own", day
+        is_anothers = has(before, "ahead", "replaces", "bounds") or ends_in(before, "until", "through")
+        # A bare year may be that of an Act or a standard, or a count.
+        is_time = len(dated[0]) > len("2030") or ends_in(before, "timing") or before.endswith(("© ", ", "))
+        if is_time and not is_anothers:
+            yield day, before
 
 
-def _is_own_year(dated: re.Match[str], before: str) -> bool:
-    """Not that of an Act or a standard, a count, or one in a sentence about something else."""
-    is_time = len(dated[0]) > 4 or ends_in(before, "timing") or before.endswith(("© ", ", "))
-    is_caption = not dated.string.endswith(".") or len(dated.string.split()) <= _CAPTION_WORDS
-    return is_time and (is_caption or has(dated.string, "this", "issued", "written", "starting", "informal"))
+def _is_start(clause: str, before: str, is_above: bool) -> bool:
+    """Not "The office is shut from…", nor "These rates will be indexed from…"."""
+    if not has(before, "starting"):
+        return False
+    if is_above and pattern("opening").match(clause) and not has(clause, "is", "verbs"):
+        return True
+    return has(before, "this", "itself") and has(before, "applying")
+
+
+def _is_unsigned(clause: str) -> bool:
+    return bool(_BLANK.search(clause)) and has(clause, "issued", "agreed") and not has(clause, "signers")
 
 
 def _is_unsettled(clause: str) -> bool:
-    if _BLANK.search(clause):
-        return has(clause, "issued", "written", "approval", "agreed")
     is_history = clause.startswith("|") and labels.first_date(clause)
     if is_history or not has(clause, "unsettled") or pattern("aside").match(clause):
         return False
-    rest = pattern("unsettled").sub("", clause)
+    rest = pattern("unsettled").sub("", labels.dates().sub("", clause))
     return not (has(rest, "ruling") or (has(rest, "is") and not has(rest, "this", "itself")))

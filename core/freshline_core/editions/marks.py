@@ -104,16 +104,17 @@ class Marks:
     is_personal: bool = False
     """Its `party` is surely a person."""
     is_tentative: bool = False
-    """A caption speaks of a draft or a proposal, in whatever way, and nothing says that it was put in force."""
+    """A caption speaks of a draft or a proposal, or nobody has signed it, and nothing says that it was put in force."""
     dated: Day | None = None
     """The latest day on which its margins show that it was written, agreed or begun."""
     starts: Day | None = None
     """The latest from which they seem to say that it applies."""
     is_unsettled: bool = False
-    """They have a sign that it was not agreed, such as a line that nobody has signed."""
+    """They say that it was not agreed, or was taken back."""
     is_informal: bool = False
     """It retells what other documents lay down, as an FAQ or a starter's notes do."""
     is_record: bool = False
+    is_declared_current: bool = False
     follows: str = ""
     """The clauses of its margins that may tell what it took the place of."""
 
@@ -124,6 +125,11 @@ class Marks:
     @cached_property
     def day(self) -> Day | None:
         return self.effective or self.named_day or self.issued
+
+    @property
+    def hinted_start(self) -> Day:
+        """When it may come into effect, if it has no effective date. That counts only beside another edition."""
+        return self.covers or self.starts or max(self.named_day or (), self.released or ())
 
     @property
     def margin_day(self) -> Day | None:
@@ -259,10 +265,11 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         is_personal=bool(said.get("is_personal")),
         is_tentative=bool(said.get("is_tentative") and not is_enacted),
         dated=tuple(said.get("dated", ())) or None,
-        starts=tuple(said.get("starts", ())) or None,
-        is_unsettled=bool(said.get("is_unsettled") and not said.get("is_declared_current")),
+        starts=None if said.get("is_declared_current") else tuple(said.get("starts", ())) or None,
+        is_unsettled=bool(said.get("is_unsettled") and not said.get("approved")),
         is_informal=bool(said.get("is_informal")) or has(own, "informal"),
         is_record=is_record,
+        is_declared_current=bool(said.get("is_declared_current")),
         follows=said.get("follows", ""),
         amends=amends,
         years=tuple(said.get("years", ())),

@@ -149,7 +149,7 @@ def is_later(new: Marks, old: Marks) -> str | None:
         return "another release is the current one" if is_current or is_at_top else None
     if are_periods(new, old):
         return None
-    for field in ("named_day", "day", "issued", "margin_day"):
+    for field in ("named_day", "day", "issued"):
         days = getattr(new, field), getattr(old, field)
         if all(days) and (order := compare(*days)):
             return "there is an edition of a later date" if order > 0 else None
@@ -160,6 +160,8 @@ def is_later(new: Marks, old: Marks) -> str | None:
         # One without a number is the first, unless it is marked as final: then it may as well be the last.
         is_higher = (new.number or (1,)) > (old.number or (1,)) and bool(old.number or old.standing <= new.standing)
         return "there is a higher version" if is_higher else None
+    if new.margin_day and old.margin_day and (order := compare(new.margin_day, old.margin_day)):
+        return "there is an edition of a later date" if order > 0 else None
     if new.standing != old.standing:
         return _by_standing(new, old)
     if bool(new.replaces) != bool(old.replaces):

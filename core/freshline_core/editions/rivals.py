@@ -23,14 +23,31 @@ _IN_NAME, _IN_TITLE = (re.compile(rf"\b([a-z]{{3,}}) \(?(\d{{1,{digits}}}|[a-z])
 def loss(old: Voice, new: Voice, today: Day) -> Loss | None:
     """How the first would give way to the second, were they rivals."""
     a, b = old.marks, new.marks
-    if _pending(b, today) or b.is_interim or _is_deliberation(b) or (b.is_informal and not a.is_informal):
+    if (
+        a.is_declared_current
+        or _pending(b, today)
+        or b.is_tentative
+        or b.is_interim
+        or (b.is_informal and not a.is_informal)
+    ):
         return None
-    then, now, pending = day_of(a, today), day_of(b, today), _pending(a, today)
-    if then and now:
-        is_older = compare(then, now) < 0
-    else:
-        is_older = new.follows(old) and not (old.follows(new) or old.is_edited_into(new))
-    return "behind" if is_older and pending != "future" else pending
+    pending, then, now = _pending(a, today), day_of(a, today), day_of(b, today)
+    # A stamp such as "Last edited" may be that of a typing error put right, so it beats no day of approval.
+    is_older = then and now and compare(then, now) < 0 and (b.dated or b.effective or not a.dated)
+    if not (is_older or pending or (then and not now and new.follows(old))):
+        return None
+    if old.is_edited_into(new):
+        return "behind" if is_older and pending != "future" else pending
+    return "behind" if not pending and _has_authority(new, old) else None
+
+
+def _has_authority(new: Voice, old: Voice) -> bool:
+    """Anyone may write a later page, ticket or note. It has to lay something down, or speak of the other."""
+    names = f"{new.marks.path} / {new.marks.title}"
+    if has(f"{names} / {old.marks.path}", "releases") or (new.marks.is_record and has(names, "deliberations")):
+        return False
+    cited = (*old.codes, *(name for name in old.marks.names if " " in name))
+    return new.marks.is_rule or _lays_down(new.marks) or new.follows(old) or any(map(new.mentions, cited))
 
 
 def day_of(marks: Marks, today: Day) -> Day | None:
@@ -44,12 +61,7 @@ def day_of(marks: Marks, today: Day) -> Day | None:
 def _pending(marks: Marks, today: Day) -> Loss | None:
     if marks.starts and not marks.effective and compare(marks.starts, today) > 0:
         return "future"
-    return "draft" if marks.is_unsettled or marks.is_tentative else None
-
-
-def _is_deliberation(marks: Marks) -> bool:
-    """Minutes tell of figures that were only proposed."""
-    return marks.is_record and has(f"{marks.path} / {marks.title}", "deliberations")
+    return "draft" if marks.is_unsettled else None
 
 
 def are_look_alikes(old: Voice, new: Voice, today: Day) -> bool:
@@ -62,6 +74,8 @@ def are_look_alikes(old: Voice, new: Voice, today: Day) -> bool:
         return True
     if not old.is_edited_into(new) or not set(old.codes).isdisjoint(new.codes):
         return False
+    if lie_side_by_side(a, b):
+        return True
     if _are_filled_in(a, b) or (_has_titled_code(old) and _has_titled_code(new) and not new.mentions(old.codes[0])):
         return not has(a.name, "papers")
     has_own_subject = [bool((it.titled or it.named) & it.told - other.terms) for it, other in ((old, new), (new, old))]
@@ -87,7 +101,7 @@ def _are_filed_apart(one: Voice, other: Voice) -> bool:
     are_told = (terms_in(" ".join(own_folder(a.marks, b.marks))) & a.told - b.terms for a, b in pairs)
     if one.marks.name != other.marks.name or one.marks.folders == other.marks.folders:
         return False
-    has_own_place = set(one.codes).isdisjoint(other.codes) and any(a.places - b.terms for a, b in pairs)
+    has_own_place = set(one.codes).isdisjoint(other.codes) and any(a.scope - b.terms for a, b in pairs)
     return lie_side_by_side(one.marks, other.marks) or any(are_told) or has_own_place
 
 

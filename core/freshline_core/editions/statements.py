@@ -6,7 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from freshline_core.editions import labels
-from freshline_core.editions.words import any_of, fold, has
+from freshline_core.editions.labels import Day
+from freshline_core.editions.words import any_of, fold, has, pattern
 from freshline_core.text.terms import word_sequence
 
 _SPELLED = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
@@ -19,6 +20,8 @@ _AMOUNT = re.compile(
              |(?:\w+\ ){{0,2}}?(?P<time>{any_of("spans")})|(?P<thing>[^\W\d]+)))?""",
     re.VERBOSE,
 )
+_PLACE = re.compile(r"\b(?:[Ii]n|[Aa]t|[Ff]or) ([A-Z][a-z]+)")
+_IN_SMALLER_UNIT = {"week": (7, "day"), "year": (12, "mon"), "hour": (60, "min")}
 _THOUSANDS = re.compile(r"[.,](?=\d{3}\b)|[.:]00$")
 _LONGEST_HEADING = 40
 
@@ -31,6 +34,11 @@ class Statement(NamedTuple):
     """By what they measure: money, a share, a time of day, a length of time, or the thing that is counted."""
     is_change: bool
     """It has a word such as "rises" or "now"."""
+    is_hearsay: bool
+    """It tells of what was asked for, refused or supposed."""
+    day: Day | None
+    scope: frozenset[int]
+    """The terms of the places and the groups that it is for."""
 
     def contradicts(self, other: "Statement") -> bool:
         return any(kind in other.amounts and not its <= other.amounts[kind] for kind, its in self.amounts.items())
@@ -47,7 +55,11 @@ def statements(text: str, heading: str | None) -> list[Statement]:
         terms, amounts = terms_in(sentence), dict[str, set[str]]()
         for kind, amount in _amounts(folded := fold(_NUMBERING.sub("", sentence))):
             amounts.setdefault(kind, set()).add(amount)
-        found.append(Statement(terms, terms | above, amounts, bool(amounts) and has(folded, "changes")))
+        told = folded if amounts else ""  # The rest is asked only of those that have an amount.
+        places = pattern("months", "weekdays").sub("", fold(" ".join(_PLACE.findall(sentence))))
+        scope = terms_in(" ".join([places, *pattern("groups").findall(told)]))
+        manner = has(told, "changes"), has(told, "hearsay"), labels.first_day(told)
+        found.append(Statement(terms, terms | above, amounts, *manner, scope))
     return found
 
 
@@ -65,6 +77,7 @@ def _amounts(folded: str) -> Iterator[tuple[str, str]]:
         elif found["clock"] or ":" in written:
             yield "clock", figure.replace(".", ":").lstrip("0")
         elif found["time"]:
-            yield "time", f"{figure} {found['time'].removesuffix('s')}"
+            times, unit = _IN_SMALLER_UNIT.get(found["time"][:4], (1, found["time"][:3]))
+            yield "time", f"{int(figure) * times if figure.isdecimal() and len(figure) < 9 else (figure, times)} {unit}"
         else:
             yield "share" if found["share"] else (found["thing"] or "")[:4].removesuffix("s"), figure

@@ -19,7 +19,6 @@ from freshline_core.editions.windows import bound_us
 
 _FIELDS = [field.name for field in fields(Marks) if field.name != "vocabulary"]
 _of_marks = attrgetter(*_FIELDS)
-_HINTS = ("named_day", "released")
 _FEWEST_TWIN_SENTENCES = 4
 _REFERENCES = ("replaces", "successors", "instead")
 
@@ -54,11 +53,11 @@ class Stored(NamedTuple):
 
     def period_us(self) -> tuple[int | None, int | None]:
         """When it may come into effect, and when it ceases to have any."""
-        if not (marks := dict(zip(_FIELDS, self.marks, strict=False))):
+        if not self.marks:
             return None, None
-        told = marks["effective"] or marks.get("covers") or marks.get("starts")
-        starts = told or max(tuple(marks.get(each) or ()) for each in _HINTS)
-        return bound_us(starts, after=False), bound_us(marks["until"] or marks.get("covers_until"), after=True)
+        marks = self.read()
+        starts, ends = marks.effective or marks.hinted_start, marks.until or marks.covers_until
+        return bound_us(starts, after=False), bound_us(ends, after=True)
 
     def read(self) -> Marks:
         found = dict(zip(_FIELDS, map(_frozen, self.marks), strict=False))

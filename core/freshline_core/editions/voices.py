@@ -16,7 +16,6 @@ _EDITED = 0.4
 """The share of their sentences from which one text was made by editing the other, or both from one template."""
 _NAMING = 0.25
 """Of the terms of a document's name, for a clause to speak of it."""
-_PLACE = re.compile(r"(?<=[a-z] )(?:in|at|for) ([A-Z][a-z]+)")
 _CODE = re.compile(r"[a-z]+(?: [a-z]+)? \d{1,4}\b")
 
 
@@ -24,6 +23,7 @@ class Voice:
     def __init__(self, member: Member, passages: Sequence[tuple[str, str | None]], strength: float) -> None:
         """Each passage has its text and its heading. `strength` is the best one's."""
         self.member, self.marks, self.strength, self._passages = member, member.marks, strength, passages
+        self._edited: dict[Member, bool] = {}
 
     @cached_property
     def statements(self) -> list[Statement]:
@@ -52,10 +52,13 @@ class Voice:
         return self.named.union(*(each.subject for each in self.statements))
 
     @cached_property
-    def places(self) -> frozenset[int]:
-        """The terms of the names that it says something holds in, at or for."""
-        names = (name for text, _ in self._passages for name in _PLACE.findall(text))
-        return terms_in(pattern("months", "weekdays").sub("", fold(" ".join(names))))
+    def scope(self) -> frozenset[int]:
+        return frozenset().union(*(each.scope for each in self.statements))
+
+    @cached_property
+    def shelved(self) -> frozenset[int]:
+        """The terms of its folders."""
+        return terms_in(" ".join(self.marks.folders))
 
     @cached_property
     def codes(self) -> list[str]:
@@ -63,7 +66,9 @@ class Voice:
         return [*filter(_CODE.fullmatch, self.marks.codes)]
 
     def is_edited_into(self, other: "Voice") -> bool:
-        return likeness(self.member.prints, other.member.prints) >= _EDITED
+        if other.member not in self._edited:
+            self._edited[other.member] = likeness(self.member.prints, other.member.prints) >= _EDITED
+        return self._edited[other.member]
 
     def differs_from(self, other: "Voice") -> bool:
         """Whether these passages have a sentence for which the other's text has another."""
@@ -83,10 +88,9 @@ class Voice:
         return _has(" ".join([self.marks.follows, *(text for text, _ in self._passages)]), code)
 
     def is_called_in(self, question: str, other: "Voice") -> bool:
-        """Whether the question is of a place or a product that only this one has, in its text or its folders."""
-        named = terms_in(" ".join(proper_names(question)))
-        ours, theirs = (it.terms | terms_in(" ".join(it.marks.folders)) if named else named for it in (self, other))
-        return not named.isdisjoint(ours - theirs)
+        """Whether the question has a word of its folders, or a proper name of its text, that the other lacks."""
+        own = terms_in(question) & self.shelved | terms_in(" ".join(proper_names(question))) & self.terms
+        return not own <= other.terms | other.shelved
 
     def is_numbered_in(self, question: str, other: "Voice") -> bool:
         """Whether the question has a word and a number of its name, such as "bulletin 23", that the other's lacks."""

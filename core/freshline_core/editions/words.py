@@ -34,7 +34,9 @@ def any_of(*kinds: str) -> str:
 
 def _entries(*kinds: str) -> list[str]:
     entries = dict.fromkeys(entry for table in tables() for kind in kinds for entry in table.get(kind, ()))
-    return [re.sub(r"\((?!\?)", "(?:", fold(each)).replace(" ", GAP) for each in sorted(entries, key=len)[::-1]]
+    written = (re.sub(r"\((?!\?)", "(?:", fold(each)) for each in sorted(entries, key=len)[::-1])
+    # An underscore that could be both a gap and a letter would take exponential time on a form's blank line.
+    return [each.replace(r"\w", r"[^\W_]").replace(" ", GAP) for each in written]
 
 
 @cache

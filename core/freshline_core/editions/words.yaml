@@ -195,10 +195,12 @@ en:
   timing: in, of, since, from, for, our, the, on, dated?, year, copyright, updated, revised, issued, approved, adopted
   starting: from, begin(s|ning)?, start(s|ing|ed)?, commenc\w+, on (or|and) after, effective, (takes?|with|in|into) (effect|force)
   itself: it, they, terms, prices, rates, rules
-  # A program writes the first of these when a page is saved, whatever changed, and the second when it is copied out.
-  touched: last (edited|modified), edited time
-  exported: generated (by|on), exported, downloaded, retrieved
-  unsettled: pitch, tabled, for( \w+){0,2} (consideration|submission|decision), recommend(ation|ed motion|s that), agenda item, if (funded|approved|agreed|adopted), not funded, suggest(ions|ed changes), mark(ed )?up, (has|have) not( yet)? (seen|gone),
+  # A sentence gives the document's start only with one of the first, and a caption only if it begins with one of the second.
+  applying: appl(y|ies), governs?, covers?, begins?, start(s|ed)?, payable, operat(es?|ing|ive), in (use|effect|force), effective, describes
+  opening: for, from, terms, prices, rates, starting, operat(es|ing|ive), in (use|effect|force), appl(y|ies), describes
+  # A program writes these whenever a page is saved or copied, whatever changed.
+  stamped: last (edited|modified), edited time, generated (by|on), exported, downloaded, retrieved
+  unsettled: pitch for, (wording|text|claim) tabled, for( \w+){0,2} (consideration|submission to|decision), recommend(ation|ed motion|s that), agenda item, if (funded|approved|agreed|adopted), not funded, suggest(ions|ed changes), mark(ed )?up, (has|have) not( yet)? (seen|gone),
     not (doing|proceeding|going ahead), said no, pulled(?= (at|on|by|after|\d)), not agreed, without prejudice(?! to), try(ing)? out, todo, to discuss, pending(?=[)]), not yet \w+ed, rejected by, did not pass
   # A clause with one of these lays something down, and so says nothing of the document itself.
   ruling: must, may, shall, should, can, cannot, you, your, if, when, unless, every, each, any, all, are, never(?! (been|issued|used|adopted|implemented|went))
@@ -206,11 +208,15 @@ en:
     (starter|induction|orientation|training) (notes|talk), notes for new, not official, unofficial, (put together|typed up)( \w+){0,8} (by|for), (policy|handbook|documents?) (wins?|has the final say)
   # A clause with one of these may tell what the document follows.
   following: replac\w+, super[sc]ed\w+, (tak(e|es|ing|en)|took) (over|the place|in), in place of, rewr(ote|itten|ite), retir(es|ed), withdr(aws|awn), rescind\w*, revok\w+, repeal\w*, overrid\w+,
-    no longer, (the|our|any|all) (old|former|previous|earlier), earlier \w+s, formerly, used to, is now, discard, disregard, destroy, take down, throw (away|out), (are|is|has|have) gone, successor
+    no longer, (the|our|any|all) (old|former|previous|earlier), earlier \w+s, formerly, is now, discard, disregard, destroy, take down, throw (away|out), (are|is|has|have) gone, successor
   changes: rais(ed|es|ing), ris(es|ing), increas\w+, reduc\w+, lower(ed|ing), drops?, cut, (goes|going|go) (up|down), chang(es|ed|ing), becomes, mov(es|ing|ed), extend\w*, shorten\w*, now, new, instead of
   agreed: approved, adopted, authori[sz]ed, ratified, signed, passed, agreed, resolved, carried, okayed, ok d
   # A number after one of these tells when, and not which.
   periods: term, week, quarter, semester, phase, step, stage, tab, item, amendment
+  # A line that one of these signs is blank in every edition.
+  signers: employee, candidate, applicant, customer, client, tenant, student, parent, guardian, member, staff, witness, name, you, your
+  # An amount in a sentence with one of these is only told of, or is for later.
+  hearsay: reject\w+, demand\w*, propos\w+, suggest\w+, heard, rumou?r\w*, would, could, might, next (year|month), used to, whether, declined, turned down
   spans: (milli)?seconds?, min(ute)?s?, hours?, days?, weeks?, months?, years?
   # Phrases in a question.
   during: in, during, as of, from

@@ -18,6 +18,7 @@ from freshline_core.ledger.ledger import Ledger
 from freshline_core.ledger.tokens import Caller
 from freshline_core.ledger.versions import by_number
 from freshline_core.ledger.versions.evidence import Hit, hydrate
+from freshline_core.query.editions.rivalry import is_of_rivals
 from freshline_core.query.gate import Ranked, strengths_of
 from freshline_core.query.messages import Judgement, Late, Pinned, Query
 from freshline_core.query.recording.record import query_of
@@ -150,7 +151,9 @@ class Check:
             )
         # An answer says in words what is not current, and which one is.
         told = (record.editions.get(each.passage) for each in record.cited if each.document == hit.document)
-        said = (each[:2] for each in told if each and each[0] not in ("current", "behind"))
+        said = (
+            each[:2] for each in told if each and each[0] not in ("current", "behind") and not is_of_rivals(each[2])
+        )
         is_untrue = any(each != [state, in_force and in_force[0]] for each in said)
         return "edited" if is_untrue and record.body["kind"] == "answer" else None
 
@@ -209,7 +212,8 @@ class Check:
         record, editions = self._record, run.found.editions
         cited = {each.passage for each in record.cited if record.edition_state(each.passage) == "current"}
         hits = (hit for hit in run.found.hits if hit.passage in cited and hit.passage in editions)
-        return sorted({(hit.source, hit.id) for hit in hits if editions[hit.passage].state == "behind"})
+        judged = ((hit, editions[hit.passage]) for hit in hits)
+        return sorted({(hit.source, hit.id) for hit, it in judged if it.state == "behind" or is_of_rivals(it.because)})
 
     async def _ask(self, query: Query, answering: bool = False) -> Run:
         run = await self._searcher.run(query, self._now_us, answering)

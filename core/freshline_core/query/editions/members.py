@@ -117,7 +117,9 @@ def ruled(member: Member, policy: Policy) -> Member | None:
     if rule is None or rule == "off":
         return None if rule else member
     status = None if rule == "current" else Status(rule, "a rule of its source")
-    marks: Marks = replace(member.marks, status=status)
+    marks: Marks = replace(
+        member.marks, status=status, is_declared_current=not status, starts=None, is_tentative=False, is_unsettled=False
+    )
     return replace(member, marks=marks)
 
 

@@ -19,10 +19,15 @@ LIKELY = 2 / 3
 """To put the right document second is taken to be twice as bad as to leave an old one first."""
 _LEADING_HITS, _MOST_VOICES = 12, 8
 _BECAUSE: dict[Loss, str] = {
-    "behind": "a document that is later or has more authority says otherwise",
-    "draft": "it shows no approval, and a document that is in force says otherwise",
-    "future": "it takes effect at a later date",
+    "behind": "a later document says otherwise",
+    "draft": "it was not agreed, and a document that is in force says otherwise",
+    "future": "it applies from a later date, and a document that is in force says otherwise",
 }
+
+
+def is_of_rivals(because: str | None) -> bool:
+    """Whether a passage has its state for that reason only beside what one search found."""
+    return because in _BECAUSE.values()
 
 
 def voices_of(found: Retrieval, member_of: Callable[[int], Member | None]) -> list[Voice]:

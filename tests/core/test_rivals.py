@@ -1,0 +1,205 @@
+"""Documents that are in no family but answer one question differently, and what the margins of a text show."""
+
+import pytest
+
+from freshline_core.editions.statements import statements
+from freshline_core.editions.stored import Stored
+from tests.core.test_edition_promises import LASTING
+from tests.core.test_editions import MEALS, answered, changes, shown
+from tests.core.test_notices import states
+from tests.core.world import upsert
+
+RULES = (
+    "The daily meal allowance is {} euros. Receipts go to the finance office. Claims are paid with the next salary. "
+    "A manager signs each claim. Taxis are paid only after dark."
+)
+LEAVE = "How many days of annual leave do employees get?"
+LEAVE_POLICY = upsert(
+    "Leave policy.md",
+    "Effective from 3 May 2022.\n\nEmployees get 25 days of annual leave. Ask a manager before booking a holiday.",
+    title="Leave policy",
+)
+
+
+@pytest.fixture(autouse=True)
+def lasting(world):
+    world.source(rules=LASTING)
+
+
+def edited(id, euros, head="", foot="", **fields):
+    title = id.rpartition("/")[2].removesuffix(".md")
+    return upsert(id, "\n\n".join(filter(None, [head, RULES.format(euros), foot])), title=title, **fields)
+
+
+OLD = edited("Finance rules.md", 32, "Finance, March 2024")
+NEW = edited("Handbook/Allowances guide.md", 41, foot="Okayed by the director on 9 June 2028")
+
+
+def renamed(document, id):
+    return document | {"id": id, "title": id.rpartition("/")[2].removesuffix(".md")}
+
+
+def test_a_text_that_was_edited_and_renamed_gives_way_to_the_later_one(world):
+    world.send(OLD, NEW)
+    result = world.search(MEALS)
+    assert [(each.id, each.edition.state) for each in result.evidence] == [
+        (NEW["id"], "current"),
+        (OLD["id"], "behind"),
+    ]
+    assert result.evidence[1].edition.in_force.id == NEW["id"]
+    assert world.replay(result).identical
+    assert [each.id for each in answered(world).citations] == [NEW["id"]]
+
+
+def test_a_rival_that_the_caller_may_not_see_or_has_filtered_out_changes_nothing(world):
+    world.send(OLD, NEW | {"allow": ["board"]})
+    assert shown(world) == {OLD["id"]: "current"}
+    assert shown(world, principals=["board"])[OLD["id"]] == "behind"
+    assert shown(world, principals=["board"], filters={"$id": OLD["id"]}) == {OLD["id"]: "current"}
+
+
+def test_an_answer_is_outdated_once_its_document_has_a_later_rival(world):
+    world.send(OLD)
+    result = world.search(MEALS, answer=True)
+    world.send(NEW)
+    assert changes(world, result)[0] == ["superseded"]
+
+
+@pytest.mark.parametrize(
+    ("head", "state", "question"),
+    [
+        ("Finance, March 2024", "behind", "What was the daily meal allowance in 2025?"),
+        ("These rules apply from 1 May 2033, when the new office opens.", "future", f"{MEALS[:-1]} from 2033?"),
+        ("Sent for board consideration in May 2029, and not agreed.", "draft", f"{MEALS[:-1]} in the draft?"),
+    ],
+)
+def test_a_loser_is_served_with_its_state_to_a_question_that_names_it(world, head, state, question):
+    world.send(edited(OLD["id"], 32, head), NEW)
+    assert [*shown(world).items()] == [(NEW["id"], "current"), (OLD["id"], state)]
+    result = world.search(question, answer=True)
+    assert (result.evidence[0].id, result.evidence[0].edition.state) == (OLD["id"], state)
+    assert changes(world, result) == ([], [])
+
+
+def test_rivals_show_what_changed(world):
+    world.send(OLD, NEW)
+    text = answered(world, "How has the daily meal allowance changed?").text
+    assert text.index("32 euros") < text.index("41 euros")
+
+
+@pytest.mark.parametrize("way", ["status", "rule"])
+def test_a_document_that_is_declared_current_loses_to_no_rival(world, way):
+    world.source(rules=LASTING, editions={OLD["id"]: "current"} if way == "rule" else "auto")
+    world.send(OLD | ({"status": "current"} if way == "status" else {}), NEW)
+    assert shown(world)[OLD["id"]] == "current"
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        ("York/Claims guide.md", "Leeds/Claims.md"),
+        ("Claims York.md", "Claims Leeds.md"),
+        ("Claims.md", "Claims for contractors.md"),
+        ("Claims block A.md", "Claims block B.md"),
+        ("Claims report 2024.md", "Claims report 2028.md"),
+        ("Claims.md", "Claims in December.md"),
+        ("FI-11 Claims.md", "FI-12 Claims.md"),
+    ],
+)
+def test_copies_of_one_template_are_no_rivals(world, ids):
+    world.send(renamed(OLD, ids[0]), renamed(NEW, ids[1]))
+    assert shown(world) == dict.fromkeys(ids, "current")
+
+
+def time_off(id, text):
+    return upsert(id, f"Agreed by the board on 3 January 2029.\n\n{text}", title=id.removesuffix(".md"))
+
+
+def test_a_rewritten_document_gives_way_to_one_that_lays_down_another_amount(world):
+    text = "This guide rewrites our old rules on leave. Annual leave for employees now rises to 30 days."
+    world.send(LEAVE_POLICY, time_off("Time off guide.md", text))
+    assert [*shown(world, LEAVE).items()] == [("Time off guide.md", "current"), ("Leave policy.md", "behind")]
+
+
+@pytest.mark.parametrize(
+    ("id", "text"),
+    [
+        ("Time off guide.md", "The board rejected the demand to increase annual leave for employees to 30 days."),
+        ("Time off guide.md", "Annual leave for employees rises to 30 days from 1 January 2031."),
+        ("Time off guide.md", "Next year annual leave for employees increases to 30 days."),
+        ("Time off guide.md", "In 1970 annual leave for employees was raised to 15 days."),
+        ("Time off guide.md", "At Globex employees now get 30 days of annual leave."),
+        ("Time off guide.md", "Contractors now get 10 days of annual leave."),
+        ("tickets/T-4411", "Employees now get 30 days of annual leave."),
+        ("Minutes on the leave policy.md", "Employees now get 30 days of annual leave."),
+    ],
+)
+def test_a_later_text_that_lays_nothing_down_for_the_same_people_wins_nothing(world, id, text):
+    world.send(LEAVE_POLICY, time_off(id, text))
+    assert shown(world, LEAVE)["Leave policy.md"] == "current"
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "differ"),
+    [
+        ("Notice is 2 weeks.", "Notice is 14 days.", False),
+        ("Notice is two weeks.", "Notice is 10 working days.", True),
+        ("The limit is $1,500.", "The limit is $1500.00 in all.", False),
+        ("The limit is £15.", "The limit is 15 days.", False),
+        ("Ring by 8.30am.", "Ring by 10:00.", True),
+    ],
+)
+def test_amounts_differ_by_their_values_and_only_within_one_kind(one, other, differ):
+    (ours,), (theirs,) = (statements(each, None) for each in (one, other))
+    assert ours.contradicts(theirs) == differ
+
+
+@pytest.mark.parametrize(
+    ("line", "day"),
+    [
+        ("Board action: adopted 05/19/2015; revised 02/21/2023", (2023, 2, 21)),
+        ("TB-120 (Rev. 3/26)", (2026, 3)),
+        ("These terms govern orders placed on and after the first day of March 2026.", (2026, 3)),
+        ("- 9/2025: fee raised", (2025, 9)),
+        ("Mandatory review: June 2031", None),
+        ("Document generated by Confluence on Oct 02, 2026", None),
+        ("Our desk moved to floor 2 on 5 January 2029.", None),
+        ("Data Protection Act 2018", None),
+    ],
+)
+def test_a_date_in_the_margins_is_the_documents_own_unless_it_is_told_of_something_else(line, day):
+    assert Stored.of("Claims.md", None, f"{RULES.format(1)}\n\n{line}").read().dated == day
+
+
+@pytest.mark.parametrize(
+    "foot",
+    [
+        "Office closed from 24 December 2030.",
+        "These rates will be indexed from 1 April 2031.",
+        "From 1 January 2031 it will be reviewed yearly.",
+        "Prices are fixed for two years from 1 June 2030.",
+        "Employee signed: ________ Date: __/__/____",
+        "Tabled and approved at the board meeting of 3 February 2029.",
+        "Deadline for submission of claims: 30 days.",
+        "Football pitch hire: see the sports page.",
+    ],
+)
+def test_a_last_line_about_something_else_keeps_the_higher_version_in_force(foot):
+    assert states(["Refunds v1.md"], ["Refunds v2.md", "", foot]) == ["superseded", "current"]
+
+
+@pytest.mark.parametrize(
+    ("head", "foot"),
+    [
+        ("", "Approved by: ________"),
+        ("PULLED 20/7/29. This replaces Refunds v1.", ""),
+        ("The treasurer recommends that the board adopt the text below.", ""),
+    ],
+)
+def test_a_higher_version_that_nobody_has_agreed_hides_nothing(head, foot):
+    assert states(["Refunds v1.md"], ["Refunds v2.md", head, foot])[0] == "current"
+
+
+def test_a_forms_blank_lines_are_read_at_once():
+    """They took time that doubled with each underscore."""
+    assert not Stored.of("Form.md", None, f"Typed up: {'_' * 200}\n\nPaid for {'_' * 200} on the day").read().status
