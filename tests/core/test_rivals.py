@@ -103,12 +103,39 @@ def test_a_document_that_is_declared_current_loses_to_no_rival(world, way):
         ("Claims block A.md", "Claims block B.md"),
         ("Claims report 2024.md", "Claims report 2028.md"),
         ("Claims.md", "Claims in December.md"),
+        ("Claims policy.md", "IT claims policy.md"),
+        ("Claims policy.md", "Users/sam/Ideas.md"),
         ("FI-11 Claims.md", "FI-12 Claims.md"),
     ],
 )
 def test_copies_of_one_template_are_no_rivals(world, ids):
     world.send(renamed(OLD, ids[0]), renamed(NEW, ids[1]))
     assert shown(world) == dict.fromkeys(ids, "current")
+
+
+@pytest.mark.parametrize(
+    ("head", "foot", "other"),
+    [
+        ("Effective from 1 March 2024", "Checked 12 January 2030", "Effective from 1 June 2029"),
+        ("March 2024", "Printed 12 January 2030. Uncontrolled when printed.", "June 2029"),
+        ("March 2024", "© 2030 Acme Ltd", "June 2029"),
+    ],
+)
+def test_the_day_of_a_copy_does_not_make_it_the_later(world, head, foot, other):
+    world.send(edited(OLD["id"], 32, head, foot), edited(NEW["id"], 41, other))
+    assert shown(world)[NEW["id"]] == "current"
+
+
+@pytest.mark.parametrize(
+    ("head", "other"),
+    [
+        ("Created 3 March 2021\n\nLast edited 5 January 2030", "Created 3 March 2024"),
+        ("March 2024", "Approved 3 February 2030 for implementation on 1 September 2030."),
+    ],
+)
+def test_a_page_that_is_kept_up_or_whose_rival_may_not_have_begun_stays_current(world, head, other):
+    world.send(edited(OLD["id"], 32, head), edited(NEW["id"], 41, other))
+    assert shown(world)[OLD["id"]] == "current"
 
 
 def time_off(id, text):
@@ -130,6 +157,10 @@ def test_a_rewritten_document_gives_way_to_one_that_lays_down_another_amount(wor
         ("Time off guide.md", "In 1970 annual leave for employees was raised to 15 days."),
         ("Time off guide.md", "At Globex employees now get 30 days of annual leave."),
         ("Time off guide.md", "Contractors now get 10 days of annual leave."),
+        ("Carry over rules.md", "Employees can now carry over 5 days of annual leave."),
+        ("Long service policy.md", "After ten years of service, annual leave for employees rises to 30 days."),
+        ("Night workers policy.md", "Employees on night shifts now get 28 days of annual leave."),
+        ("Blog.md", "Our leave policy lags behind. Employees of other firms now get 30 days of annual leave."),
         ("tickets/T-4411", "Employees now get 30 days of annual leave."),
         ("Minutes on the leave policy.md", "Employees now get 30 days of annual leave."),
     ],
@@ -181,6 +212,11 @@ def test_a_date_in_the_margins_is_the_documents_own_unless_it_is_told_of_somethi
         "Employee signed: ________ Date: __/__/____",
         "Tabled and approved at the board meeting of 3 February 2029.",
         "Deadline for submission of claims: 30 days.",
+        "Questions or suggestions? Email the travel desk.",
+        "Further reading: NICE recommendation 1.4",
+        "Not yet registered? Contact the travel desk.",
+        "TODO: add a link to the booking form",
+        "For new starters from 1 April 2031: see HR",
         "Football pitch hire: see the sports page.",
     ],
 )
@@ -198,6 +234,10 @@ def test_a_last_line_about_something_else_keeps_the_higher_version_in_force(foot
 )
 def test_a_higher_version_that_nobody_has_agreed_hides_nothing(head, foot):
     assert states(["Refunds v1.md"], ["Refunds v2.md", head, foot])[0] == "current"
+
+
+def test_a_form_is_blank_in_its_latest_edition_too():
+    assert states(["Refund form v1.md"], ["Refund form v2.md", "", "Authorised by: ________"])[0] == "superseded"
 
 
 def test_a_forms_blank_lines_are_read_at_once():

@@ -62,7 +62,10 @@ class Contest:
 
     def _clashes(self, old: Voice, new: Voice) -> Iterator[_Clash]:
         """For each of the old one's amounts, with the statement of the new one that is most like it."""
-        ours, theirs = self._bearings(old), [each for each in self._bearings(new) if self._may_replace(each[0], old)]
+        ours, theirs = (
+            self._bearings(old),
+            [each for each in self._bearings(new) if self._may_replace(each[0], old, new)],
+        )
         best = max((bearing for _, bearing in ours), default=0)
         for one, bearing in ours:
             found = [
@@ -75,11 +78,15 @@ class Contest:
                 if one.contradicts(other):
                     yield _Clash(overlap, shared, bearing >= _ANSWERING * best, other.is_change)
 
-    def _may_replace(self, statement: Statement, old: Voice) -> bool:
-        """Not one that is only told of, that is of another time, or that is for another place or group."""
+    def _may_replace(self, statement: Statement, old: Voice, new: Voice) -> bool:
+        """Not one that is only told of, or that is of another time, place, group or subject.
+
+        A word that its document is named for, as "sick" is in "sick leave", makes it a subject of its own.
+        """
         day, then = statement.day or (), day_of(old.marks, self._today) or ()
+        own = statement.scope | (statement.terms & new.named)
         is_of_now = compare(day, self._today) <= 0 <= compare(day, then)
-        return is_of_now and not statement.is_hearsay and statement.scope <= old.terms | self._asked
+        return is_of_now and not statement.is_hearsay and own <= old.terms | self._asked
 
     def _bearings(self, voice: Voice) -> list[tuple[Statement, float]]:
         """Each statement that has an amount, with its share of the question. Its document's name counts half."""

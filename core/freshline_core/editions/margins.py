@@ -24,24 +24,26 @@ _ADDRESSED = re.compile(r"^Sent .* to [A-Z].*", re.MULTILINE)
 
 
 def read_margins(text: str, ahead: Collection[Day]) -> dict[str, Any]:
-    """Some of `dated`, `starts`, `follows`, `is_tentative`, `is_unsettled` and `is_informal`.
+    """Some of `dated`, `starts`, `touched`, `follows`, `is_unsigned`, `is_unsettled` and `is_informal`.
 
     The days `ahead` are known to be those of its review or its end.
     """
     top, foot = (_ADDRESSED.sub("", each) for each in _margins(text))
     preamble = found[0] if (found := _PREAMBLE.match(top)) else ""
     opening, closing = _clauses(preamble), _clauses("\n".join((foot or top).strip().splitlines()[-_LAST_LINES:]))
+    clauses = _clauses(f"{top}\n{foot}")
     days = [
         (day, _is_start(clause, before, clause in opening))
-        for clause in _clauses(f"{top}\n{foot}")
+        for clause in clauses
         for day, before in _days(labels.with_full_stamps(clause))
         if day not in ahead
     ]
     said = {
         "dated": list(max((day for day, _ in days), default=())),
         "starts": list(max((day for day, is_start in days if is_start), default=())),
+        "touched": list(max((labels.first_day(it) or () for it in clauses if has(it, "touched")), default=())),
         "follows": " ".join(each for each in opening + closing if has(each, "following"))[:_FOLLOWS_CHARS],
-        "is_tentative": any(map(_is_unsigned, opening + closing)),
+        "is_unsigned": any(map(_is_unsigned, opening + closing)),
         "is_unsettled": any(map(_is_unsettled, opening + closing)),
         "is_informal": has(fold(preamble), "informal"),
     }
@@ -61,7 +63,7 @@ def _clauses(text: str) -> list[str]:
 
 def _days(clause: str) -> Iterator[tuple[Day, str]]:
     """Each with the words before it. A sentence has to be about the document, or about its making."""
-    if not labels.first_date(clause) or has(clause, "stamped", "rising"):
+    if not labels.first_date(clause) or "©" in clause or has(clause, "touched", "stamped", "rising"):
         return
     is_caption = not clause.endswith(".") or len(clause.split()) <= _CAPTION_WORDS
     if not (is_caption or has(clause, *_OF_ITSELF) or pattern("opening").match(clause)):
@@ -71,7 +73,7 @@ def _days(clause: str) -> Iterator[tuple[Day, str]]:
         before, day, end = clause[end : dated.start()], labels.day_of(dated), dated.end()
         is_anothers = has(before, "ahead", "replaces", "bounds") or ends_in(before, "until", "through")
         # A bare year may be that of an Act or a standard, or a count.
-        is_time = len(dated[0]) > len("2030") or ends_in(before, "timing") or before.endswith(("© ", ", "))
+        is_time = len(dated[0]) > len("2030") or ends_in(before, "timing") or before.endswith(", ")
         if is_time and not is_anothers:
             yield day, before
 
@@ -80,7 +82,12 @@ def _is_start(clause: str, before: str, is_above: bool) -> bool:
     """Not "The office is shut from…", nor "These rates will be indexed from…"."""
     if not has(before, "starting"):
         return False
-    if is_above and pattern("opening").match(clause) and not has(clause, "is", "verbs"):
+    if (
+        is_above
+        and pattern("opening").match(clause)
+        and ":" not in clause
+        and not has(clause, "is", "verbs", "instead")
+    ):
         return True
     return has(before, "this", "itself") and has(before, "applying")
 

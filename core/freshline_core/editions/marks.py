@@ -109,6 +109,8 @@ class Marks:
     """The latest day on which its margins show that it was written, agreed or begun."""
     starts: Day | None = None
     """The latest from which they seem to say that it applies."""
+    touched: Day | None = None
+    """When it was last saved, as a wiki stamps it."""
     is_unsettled: bool = False
     """They say that it was not agreed, or was taken back."""
     is_informal: bool = False
@@ -176,7 +178,7 @@ class Marks:
 
 def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, Any]) -> Marks:
     """What is declared counts before what the text says, and that before the name. `path` may be an id or a URL."""
-    said = said | read_declared(metadata)
+    said = said | (declared := read_declared(metadata))
     folders, stem = _parts(path)
     title = said.get("heading") or title
     stem = _without_page_id(stem, title) if path.endswith(".html") else stem
@@ -227,6 +229,7 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     is_controlled = is_rule or told.number or days["effective"] or days["due"] or said.get("approved")
     is_named_enacted = name.standing and has(fold(stem), "enacted") and not has(name.core, "enacted")
     is_enacted = said.get("approved") or days["effective"] or days["until"] or is_named_enacted
+    is_unsigned = said.get("is_unsigned") and not has(own, "filled")
     is_in_title = titled.number or not title
     codes = (code for each in (stem, title or "") for code in _codes(fold(each), place.folders))
     return Marks(
@@ -263,10 +266,11 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         revised=tuple(said.get("revised", ())) or None,
         released=days["released"] or (None if said.get("revised") else days["published"]),
         is_personal=bool(said.get("is_personal")),
-        is_tentative=bool(said.get("is_tentative") and not is_enacted),
+        is_tentative=bool((said.get("is_tentative") or is_unsigned) and not is_enacted),
         dated=tuple(said.get("dated", ())) or None,
         starts=None if said.get("is_declared_current") else tuple(said.get("starts", ())) or None,
-        is_unsettled=bool(said.get("is_unsettled") and not said.get("approved")),
+        touched=tuple(said.get("touched", ())) or None,
+        is_unsettled=bool(said.get("is_unsettled") and not (is_enacted or "replaces" in declared)),
         is_informal=bool(said.get("is_informal")) or has(own, "informal"),
         is_record=is_record,
         is_declared_current=bool(said.get("is_declared_current")),

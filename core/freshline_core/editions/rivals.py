@@ -23,36 +23,49 @@ _IN_NAME, _IN_TITLE = (re.compile(rf"\b([a-z]{{3,}}) \(?(\d{{1,{digits}}}|[a-z])
 def loss(old: Voice, new: Voice, today: Day) -> Loss | None:
     """How the first would give way to the second, were they rivals."""
     a, b = old.marks, new.marks
-    if (
-        a.is_declared_current
-        or _pending(b, today)
-        or b.is_tentative
-        or b.is_interim
-        or (b.is_informal and not a.is_informal)
-    ):
+    if a.is_declared_current or not _may_win(b, today) or (b.is_informal and not a.is_informal):
         return None
-    pending, then, now = _pending(a, today), day_of(a, today), day_of(b, today)
-    # A stamp such as "Last edited" may be that of a typing error put right, so it beats no day of approval.
-    is_older = then and now and compare(then, now) < 0 and (b.dated or b.effective or not a.dated)
-    if not (is_older or pending or (then and not now and new.follows(old))):
+    pending, is_older = _pending(a, today), _is_older(old, new, today)
+    if not (pending or is_older):
         return None
-    if old.is_edited_into(new):
-        return "behind" if is_older and pending != "future" else pending
-    return "behind" if not pending and _has_authority(new, old) else None
+    if not old.is_edited_into(new):
+        return "behind" if not pending and _has_authority(new, old) else None
+    if pending and (pending == "future" or not is_older):
+        return pending
+    is_its_like = a.name == b.name or (a.title and a.title == b.title) or not (a.is_rule or _lays_down(a))
+    return "behind" if is_its_like or _has_authority(new, old) else None
+
+
+def _may_win(marks: Marks, today: Day) -> bool:
+    """A day that is still to come may be its start, in words that nothing knows."""
+    is_ahead = compare(marks.dated or (), today) > 0 and not _lays_down(marks)
+    return not (is_ahead or _pending(marks, today) or marks.is_tentative or marks.is_interim)
+
+
+def _is_older(old: Voice, new: Voice, today: Day) -> bool:
+    """A stamp such as "Last edited" may be that of a typing error put right. So it wins nothing, but it defends."""
+    a, b = old.marks, new.marks
+    then, now = day_of(a, today), day_of(b, today)
+    if not (then and now):
+        return bool(then) and new.follows(old)
+    starts = a.effective or a.starts, b.effective or b.starts
+    if starts[0] and starts[1]:
+        return compare(starts[0], starts[1]) < 0
+    is_kept_up = a.touched and compare(a.touched, now) >= 0 and not a.is_informal
+    return compare(then, now) < 0 and bool(b.dated or b.effective or not a.dated) and not is_kept_up
 
 
 def _has_authority(new: Voice, old: Voice) -> bool:
-    """Anyone may write a later page, ticket or note. It has to lay something down, or speak of the other."""
+    """Anyone may write a later page, ticket or note. It has to lay something down, or say that it follows the other."""
     names = f"{new.marks.path} / {new.marks.title}"
     if has(f"{names} / {old.marks.path}", "releases") or (new.marks.is_record and has(names, "deliberations")):
         return False
-    cited = (*old.codes, *(name for name in old.marks.names if " " in name))
-    return new.marks.is_rule or _lays_down(new.marks) or new.follows(old) or any(map(new.mentions, cited))
+    return new.marks.is_rule or _lays_down(new.marks) or new.follows(old) or any(map(new.mentions, old.codes))
 
 
 def day_of(marks: Marks, today: Day) -> Day | None:
     """The latest on which it shows that it was in use."""
-    for days in ((marks.dated, marks.starts, marks.effective), (marks.issued, marks.named_day)):
+    for days in ((marks.dated, marks.starts, marks.effective), (marks.issued, marks.touched, marks.named_day)):
         if past := [day for day in days if day and compare(day, today) <= 0]:
             return max(past)
     return None

@@ -99,7 +99,8 @@ class Voice:
 
 
 def _subject_of(name: str) -> frozenset[int]:
-    return terms_in(pattern("rules", "document", "periods", "on_paper").sub(" ", name))
+    named = pattern("rules", "document", "periods", "on_paper").sub(" ", name)
+    return terms_in(re.sub(r"\bit\b", "ict", named))  # In a name it is a department, and no pronoun.
 
 
 def _has(text: str, code: str) -> bool:

@@ -191,17 +191,19 @@ en:
   instead: see, use, refer to, go to, (current|latest|new) \w+ is( at| in)?
   small: the, a, an, our, of, for, from, to, in, on, under, and, or, which, that, dated, issued, instead, with, former, earlier, previous, old
   # In a text's margins: a date after one of `bounds` is not its own, and a bare year is one only after one of `timing`.
-  bounds: before, prior to, by(?= (the end|\d|$)), expiry, expires, lapses?, ends?, until, till, through, target, born, joined(?! the), hired, founded, established
-  timing: in, of, since, from, for, our, the, on, dated?, year, copyright, updated, revised, issued, approved, adopted
+  bounds: replaced, super[sc]eded, withdrawn, archived, before, prior to, by(?= (the end|\d|$)), expiry, expires, lapses?, ends?, until, till, through, target, born, joined(?! the), hired, founded, established
+  timing: in, of, since, from, for, our, the, on, dated?, year, updated, revised, issued, approved, adopted
   starting: from, begin(s|ning)?, start(s|ing|ed)?, commenc\w+, on (or|and) after, effective, (takes?|with|in|into) (effect|force)
   itself: it, they, terms, prices, rates, rules
   # A sentence gives the document's start only with one of the first, and a caption only if it begins with one of the second.
   applying: appl(y|ies), governs?, covers?, begins?, start(s|ed)?, payable, operat(es?|ing|ive), in (use|effect|force), effective, describes
   opening: for, from, terms, prices, rates, starting, operat(es|ing|ive), in (use|effect|force), appl(y|ies), describes
-  # A program writes these whenever a page is saved or copied, whatever changed.
-  stamped: last (edited|modified), edited time, generated (by|on), exported, downloaded, retrieved
-  unsettled: pitch for, (wording|text|claim) tabled, for( \w+){0,2} (consideration|submission to|decision), recommend(ation|ed motion|s that), agenda item, if (funded|approved|agreed|adopted), not funded, suggest(ions|ed changes), mark(ed )?up, (has|have) not( yet)? (seen|gone),
-    not (doing|proceeding|going ahead), said no, pulled(?= (at|on|by|after|\d)), not agreed, without prejudice(?! to), try(ing)? out, todo, to discuss, pending(?=[)]), not yet \w+ed, rejected by, did not pass
+  # A program writes the first of these whenever a page is saved, whatever changed, and the second when it is copied.
+  touched: last (edited|modified), edited time
+  stamped: generated (by|on), exported, downloaded, retrieved, printed, scanned, copyright
+  unsettled: pitch for, (wording|text|claim) tabled, for( \w+){0,2} (consideration(?! of)|submission to), recommend(ation that|ed motion|s that), agenda item, if (funded|approved|agreed|adopted),
+    not (funded|agreed|doing|proceeding|going ahead), not yet (costed|balloted|reviewed|seen), (has|have) not( yet)? (seen|gone to), suggested changes, s markup, pulled(?= (at|on|by|after|\d)),
+    without prejudice(?! to), pending(?=[)]), rejected by, did not pass
   # A clause with one of these lays something down, and so says nothing of the document itself.
   ruling: must, may, shall, should, can, cannot, you, your, if, when, unless, every, each, any, all, are, never(?! (been|issued|used|adopted|implemented|went))
   informal: faqs?, frequently asked, (common|asked|team|hires?|starters?)( \w+)? (questions|asks?), questions we, quick answers, things to know, talking points, my( own)? notes,
