@@ -27,6 +27,7 @@ _TARGETS = {
 }
 _QUOTED = re.compile(r"^In (.*?): |“(.*?)”(?= \(last changed| \[|（最后)", re.DOTALL | re.MULTILINE)
 _PASSAGES = 8
+_WRITTEN = Path(__file__).parent.parent / "written"
 
 
 class Reply(NamedTuple):
@@ -37,7 +38,7 @@ class Reply(NamedTuple):
 
 
 def run(bench: Bench) -> Iterator[Figure]:
-    for folder in sorted(bench.data.glob("editions-*")):
+    for folder in sorted([*bench.data.glob("editions-*"), *_WRITTEN.glob("editions-*")]):
         questions = read_questions(folder)[:: bench.size(1, 6)]
         with freshline_up(bench.folder(), {CORPUS: {"kind": "folder", "path": str(folder / "docs")}}) as service:
             service.client.sync(CORPUS, wait="embedded")
