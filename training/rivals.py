@@ -1,13 +1,14 @@
-"""Fits the model that says whether two documents in different words are rivals."""
+"""Fits the models that say whether two documents in different words are rivals, or raise a doubt."""
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 from freshline_core.clock import to_day
 from freshline_core.editions.contest import Contest
 from freshline_core.query.editions.members import read_marked_versions
-from freshline_core.query.editions.rivalry import LIKELY, pairs_of, voices_of
+from freshline_core.query.editions.rivalry import LEAST_CHANCE, pairs_of, voices_of
 from freshline_core.ranking import fitted
 from training import fitting
 from training.core import Core
@@ -20,18 +21,18 @@ def fit(data: Path, work: Path, memory: Memory) -> None:
     """Also prints what it makes of each corpus when that is left out."""
     folders = [folder_of(corpus, data) for corpus in rival_corpora()]
     examples = [each for it in folders for each in _examples(Core(work / it.name, it, memory), it)]
-    print("| Left out | Rivals | Of those, marked | Other pairs | Of those, marked |\n" + "|---" * 5 + "|")
-    for corpus in dict.fromkeys(each.corpus for each in examples):
+    print("| Model | Left out | Rivals | Of those, found | Other pairs | Of those, found |\n" + "|---" * 6 + "|")
+    for (model, least), corpus in product(LEAST_CHANCE.items(), dict.fromkeys(each.corpus for each in examples)):
         _use([each for each in examples if each.corpus != corpus])
-        own = [(it.label, fitted.chance("rivals", it.features) >= LIKELY) for it in examples if it.corpus == corpus]
-        marked = ([is_marked for label, is_marked in own if label == wanted] for wanted in (True, False))
-        print(f"| {corpus} |", *(f"{len(each)} | {sum(each)} |" for each in marked))
+        own = [each for each in examples if (each.model, each.corpus) == (model, corpus)]
+        found = ([fitted.chance(model, it.features) >= least for it in own if it.label == y] for y in (True, False))
+        print(f"| {model} | {corpus} |", *(f"{len(each)} | {sum(each)} |" for each in found))
     _use(examples)
     fitted.FILE.write_text(json.dumps(fitted.weights, indent=2) + "\n")
 
 
 def _use(examples: Sequence[Example]) -> None:
-    fitted.weights.update(fitting.tables(examples, {"rivals": fitting.decide}))
+    fitted.weights.update(fitting.tables(examples, dict.fromkeys(LEAST_CHANCE, fitting.decide)))
 
 
 def _examples(core: Core, folder: Path) -> Iterator[Example]:
@@ -45,9 +46,10 @@ def _examples(core: Core, folder: Path) -> Iterator[Example]:
         marked = read_marked_versions(core.ledger, run.query.tenant, {hit.version for hit in run.found.hits})
         voices = voices_of(run.found, {each.member.version: each.member for each in marked}.get)
         contest = Contest(question["question"], voices, today := to_day(run.query.at_us))
-        for old, new, _ in pairs_of(voices, today):
+        for old, new, how in pairs_of(voices, today):
             one, other = old.member.id, new.member.id
             is_rival = one in outdated and other in right
             is_none = other not in right | outdated if one in right else other in right and one not in ever_outdated
-            if (is_rival or is_none) and not old.is_edited_into(new) and (features := contest.features(old, new)):
-                yield Example("rivals", folder.name, "all", 1, features, is_rival)
+            for model in LEAST_CHANCE if (is_rival or is_none) and not old.is_edited_into(new) else ():
+                if (how or model == "doubts") and (features := contest.features(model, old, new)):
+                    yield Example(model, folder.name, "all", 1, features, is_rival)

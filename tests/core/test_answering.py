@@ -36,7 +36,7 @@ def passage(text: str, confirmed: str = "2026-09-01T14:03:59Z", revision: int = 
 
 def extract_answer(question, evidence):
     strengths = [20 / number for number in range(1, len(evidence) + 1)]
-    quotation = Quoter(question, evidence, strengths, Support()).quotation()
+    quotation = Quoter(question, evidence, dict(enumerate(strengths, 1)), Support()).quotation()
     return compose(question, quotation.claims, evidence, "extractive", quoted=True)
 
 
@@ -107,7 +107,7 @@ def test_a_word_that_has_a_capital_only_for_being_first_is_no_other_name() -> No
 def test_a_weaker_passage_is_not_quoted_only_for_being_in_the_language_of_the_question() -> None:
     best = passage("Die Kantine ist von Montag bis Freitag ab acht Uhr geöffnet, und sie schließt um drei.")
     other = passage("The library does open at nine on a weekday, and is next to the canteen.")
-    quoter = Quoter("When does the canteen open on a weekday?", [best, other], [10, 9], Support())
+    quoter = Quoter("When does the canteen open on a weekday?", [best, other], {1: 10, 2: 9}, Support())
     assert [claim.numbers for claim in quoter.quotation().claims] == [(1,)]
 
 

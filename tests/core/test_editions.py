@@ -650,3 +650,12 @@ def test_what_only_a_later_release_says_is_refused_though_another_page_leads(wor
     assert world.search(question, answer=True, min_relevance=0.01).answer is None
     assert "8 times" in answered(world, question.replace("3.9", "4.1")).text
     assert "late" in answered(world, "When is a failed backup noticed in Tool 3.9?").text
+
+
+@pytest.mark.parametrize(("month", "day"), [("February", "02-12"), ("June", "06-11"), ("October", "10-08")])
+def test_a_month_in_words_finds_the_record_that_is_named_for_one_of_its_days(world, month, day):
+    text = "The council met. Peak database load was {} percent."
+    days = ("02-12", "06-11", "10-08")
+    world.send(*(upsert(f"Council notes 2026-{each}.md", text.format(60 + at)) for at, each in enumerate(days)))
+    result = world.search(f"What was peak database load in the {month} 2026 council notes?")
+    assert result.evidence[0].id == f"Council notes 2026-{day}.md"

@@ -116,12 +116,20 @@ def test_copies_of_one_template_are_no_rivals(world, ids):
 @pytest.mark.parametrize(
     ("head", "foot", "other"),
     [
+        ("Approved March 2024", "Renewal: January 2030", "Approved June 2029"),
+        ("Approved March 2024", "Filed with the auditors, January 2030", "Approved June 2029"),
+        ("Approved March 2024", "Print date: 12/01/2030", "Approved June 2029"),
+        ("| Approved | Next review |\n|---|---|\n| March 2024 | January 2030 |", "", "Approved June 2029"),
+        ("March 2024", "", "First issued March 2019\n\nRevised June 2029 - uncontrolled if printed"),
+        ("March 2024", "", "Adopted March 2019\n\n© Acme Ltd | Revised June 2029"),
+        ("Effective date: 1 April 2024", "", "Effective date: 1 April 2019\n\nLast revised: 9 June 2029"),
+        ("March 2024", "", "Agreed by the trustees on 9 June 2029 (agenda item 7)"),
         ("Effective from 1 March 2024", "Checked 12 January 2030", "Effective from 1 June 2029"),
         ("March 2024", "Printed 12 January 2030. Uncontrolled when printed.", "June 2029"),
         ("March 2024", "© 2030 Acme Ltd", "June 2029"),
     ],
 )
-def test_the_day_of_a_copy_does_not_make_it_the_later(world, head, foot, other):
+def test_no_other_date_in_the_margins_makes_the_later_text_lose(world, head, foot, other):
     world.send(edited(OLD["id"], 32, head, foot), edited(NEW["id"], 41, other))
     assert shown(world)[NEW["id"]] == "current"
 
@@ -130,7 +138,13 @@ def test_the_day_of_a_copy_does_not_make_it_the_later(world, head, foot, other):
     ("head", "other"),
     [
         ("Created 3 March 2021\n\nLast edited 5 January 2030", "Created 3 March 2024"),
+        ("Created 3 March 2021 | Last edited 5 January 2030", "Created 3 March 2024"),
         ("March 2024", "Approved 3 February 2030 for implementation on 1 September 2030."),
+        ("March 2024", "Approved 4 December 2029 for the next financial year"),
+        ("March 2024", "Issued 4 December 2029\n\nRates from 1 April 2031: do not quote before then"),
+        ("March 2024", "Effective from 1 October 2029\n\nRejected by the board on 9 September 2029"),
+        ("March 2024", "Effective from 1 October 2029 (if approved)"),
+        ("March 2024", "Finance Committee, 4 December 2029\n\nFor decision"),
     ],
 )
 def test_a_page_that_is_kept_up_or_whose_rival_may_not_have_begun_stays_current(world, head, other):
@@ -160,6 +174,9 @@ def test_a_rewritten_document_gives_way_to_one_that_lays_down_another_amount(wor
         ("Carry over rules.md", "Employees can now carry over 5 days of annual leave."),
         ("Long service policy.md", "After ten years of service, annual leave for employees rises to 30 days."),
         ("Night workers policy.md", "Employees on night shifts now get 28 days of annual leave."),
+        ("Bereavement policy.md", "Employees get 5 days of paid leave after a death. This is on top of annual leave."),
+        ("Capability procedure.md", "A manager may extend the annual leave of employees by 3 days."),
+        ("Facilities update.md", "Leave is no longer booked on paper. Employees get 3 days to confirm annual leave."),
         ("Blog.md", "Our leave policy lags behind. Employees of other firms now get 30 days of annual leave."),
         ("tickets/T-4411", "Employees now get 30 days of annual leave."),
         ("Minutes on the leave policy.md", "Employees now get 30 days of annual leave."),
@@ -175,6 +192,7 @@ def test_a_later_text_that_lays_nothing_down_for_the_same_people_wins_nothing(wo
     [
         ("Notice is 2 weeks.", "Notice is 14 days.", False),
         ("Notice is two weeks.", "Notice is 10 working days.", True),
+        ("Footage is kept for 30 days.", "Footage is kept for 1 month.", False),
         ("The limit is $1,500.", "The limit is $1500.00 in all.", False),
         ("The limit is £15.", "The limit is 15 days.", False),
         ("Ring by 8.30am.", "Ring by 10:00.", True),
@@ -236,8 +254,29 @@ def test_a_higher_version_that_nobody_has_agreed_hides_nothing(head, foot):
     assert states(["Refunds v1.md"], ["Refunds v2.md", head, foot])[0] == "current"
 
 
+def test_an_agreement_that_nobody_has_signed_hides_nothing():
+    assert states(["Travel agreement v1.md"], ["Travel agreement v2.md", "", "Approved by: ________"])[0] == "current"
+
+
 def test_a_form_is_blank_in_its_latest_edition_too():
     assert states(["Refund form v1.md"], ["Refund form v2.md", "", "Authorised by: ________"])[0] == "superseded"
+
+
+def test_a_text_that_only_cites_a_rule_does_not_replace_it(world):
+    email = "Date: 3 November 2029\n\nMy meal cost 55 euros, which is over the daily meal allowance in FIN-04."
+    world.send(edited("FIN-04 Claims policy.md", 32, "Approved March 2024"), upsert("Email from Sam.md", email))
+    assert shown(world)["FIN-04 Claims policy.md"] == "current"
+
+
+def test_a_policy_that_points_to_an_faq_is_no_faq():
+    assert not Stored.of("Leave policy.md", None, "Approved March 2024. See also the leave FAQ.").read().is_informal
+
+
+def test_a_stray_copy_gives_way_unless_the_question_has_its_name(world):
+    stray = OLD | {"id": "Handouts/Allowances - kiosk printout.md", "title": "Allowances"}
+    world.send(stray, NEW | {"id": "Allowances F29.md", "title": "Allowances"})
+    assert shown(world) == {"Allowances F29.md": "current", stray["id"]: "behind"}
+    assert shown(world, "What is the daily meal allowance at the kiosk?")[stray["id"]] == "current"
 
 
 def test_a_forms_blank_lines_are_read_at_once():

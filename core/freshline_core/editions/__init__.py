@@ -4,5 +4,5 @@
 ever stored about a pair.
 """
 
-VERSION = 11
+VERSION = 12
 """Raise it when a document's stored marks or keys would differ, so that stored documents are read again."""

@@ -485,7 +485,9 @@ def _read_days(line: str, title: str, said: Said) -> None:
 
 def _days_of_issue(found: re.Match[str], after: str) -> Iterator[list[int]]:
     """A document may list every day on which it was revised. "Review date" and "Date of next review" are none."""
-    if found[0].startswith("date") and ends_in(found.string[: found.start()], "ahead", "until", "effective"):
+    if found[0].startswith("date") and ends_in(
+        found.string[: found.start()], "ahead", "until", "effective", "on_paper"
+    ):
         return
     for dated in takewhile(lambda it: not has(after[: it.start()], "ahead", "until"), labels.dates().finditer(after)):
         yield list(labels.day_of(dated))

@@ -6,11 +6,14 @@ margins is nearly always the document's own, unless a word before it says otherw
 
 import re
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import Any, Literal
 
 from freshline_core.editions import labels
 from freshline_core.editions.labels import Day
 from freshline_core.editions.words import ends_in, fold, has, pattern
+
+_Meaning = Literal["made", "start", "touched", "unknown"]
+"""Of a date, by the words before it."""
 
 _TOP_CHARS, _FOOT_CHARS, _LAST_LINES, _FOLLOWS_CHARS = 450, 350, 2, 300
 _CLAUSE_END = re.compile(r"(?<=[a-z\d)]{2}[.;!?])(?<!rev\.)(?<!no\.) |\n")
@@ -19,33 +22,41 @@ _PREAMBLE = re.compile(r"(?:#.*\n+)*+(?s:.){0,300}?(?:\n(?=#|1\. )|(?<=.{140})\n
 _CAPTION_WORDS = 5
 _OF_ITSELF = ("this", "itself", "issued", "written", "agreed", "approved", "effective", "informal", "following")
 _BLANK = re.compile(r"_{2,}[./]_|: ?_{4}")
+_TABLE = re.compile(r"^\|(?:(?!\d\d).)*\n\|[-:| ]+\n(?:\|.*\n?)+", re.MULTILINE)
+"""One whose first row has a figure lists its fields from the top down."""
 _ADDRESSED = re.compile(r"^Sent .* to [A-Z].*", re.MULTILINE)
 """The day of a letter to one party is no day of an edition."""
 
 
 def read_margins(text: str, ahead: Collection[Day]) -> dict[str, Any]:
-    """Some of `dated`, `starts`, `touched`, `follows`, `is_unsigned`, `is_unsettled` and `is_informal`.
-
-    The days `ahead` are known to be those of its review or its end.
-    """
-    top, foot = (_ADDRESSED.sub("", each) for each in _margins(text))
+    """Only what is there, under the names that `read_marks` asks for. The days `ahead` are of its review or end."""
+    top, foot = (_TABLE.sub(_with_labels, _ADDRESSED.sub("", each)) for each in _margins(text))
     preamble = found[0] if (found := _PREAMBLE.match(top)) else ""
     opening, closing = _clauses(preamble), _clauses("\n".join((foot or top).strip().splitlines()[-_LAST_LINES:]))
-    clauses = _clauses(f"{top}\n{foot}")
     days = [
-        (day, _is_start(clause, before, clause in opening))
-        for clause in clauses
+        (day, _meaning(clause, before, clause in opening))
+        for clause in _clauses(f"{top}\n{foot}")
         for day, before in _days(labels.with_full_stamps(clause))
         if day not in ahead
     ]
+
+    def of(*meanings: _Meaning) -> list[list[int]]:
+        return sorted(list(day) for day, meaning in days if meaning in meanings) or [[]]
+
+    seen = of("made", "start", "touched", "unknown")[-1]
+    if seen and any(has(each, "next_year") and labels.first_date(each) for each in opening):
+        seen = [seen[0] + 1, *seen[1:]]
+    doubts = [*filter(_is_unsettled, opening + closing)]
     said = {
-        "dated": list(max((day for day, _ in days), default=())),
-        "starts": list(max((day for day, is_start in days if is_start), default=())),
-        "touched": list(max((labels.first_day(it) or () for it in clauses if has(it, "touched")), default=())),
+        "dated": of("made", "start")[-1] or of("unknown")[-1],
+        "seen": seen,
+        "starts": of("start")[-1],
+        "touched": of("touched")[0],
         "follows": " ".join(each for each in opening + closing if has(each, "following"))[:_FOLLOWS_CHARS],
         "is_unsigned": any(map(_is_unsigned, opening + closing)),
-        "is_unsettled": any(map(_is_unsettled, opening + closing)),
-        "is_informal": has(fold(preamble), "informal"),
+        "is_unsettled": bool(doubts),
+        "is_refused": any(has(each, "refused") for each in doubts),
+        "is_informal": any(has(each, "informal") and not pattern("aside").match(each) for each in opening),
     }
     return {name: value for name, value in said.items() if value}
 
@@ -57,25 +68,42 @@ def _margins(text: str) -> tuple[str, str]:
     return top, text[max(text.rfind("\n", earliest, earliest + _FOOT_CHARS), earliest, len(top)) :]
 
 
+def _with_labels(table: re.Match[str]) -> str:
+    """Each cell after its column's heading, which says what a date in it is the date of."""
+    (_, *header), _, *rows = (line.split("|") for line in table[0].splitlines())
+    cells = ((f"{name}:{cell}" for name, cell in zip(header, row[1:], strict=False) if cell.strip()) for row in rows)
+    return "".join(f"|{'|'.join(each)}|\n" for each in cells)
+
+
 def _clauses(text: str) -> list[str]:
     return [*filter(None, _CLAUSE_END.split(fold(text)))]
 
 
 def _days(clause: str) -> Iterator[tuple[Day, str]]:
     """Each with the words before it. A sentence has to be about the document, or about its making."""
-    if not labels.first_date(clause) or "©" in clause or has(clause, "touched", "stamped", "rising"):
+    if not labels.first_date(clause) or has(clause, "rising"):
         return
     is_caption = not clause.endswith(".") or len(clause.split()) <= _CAPTION_WORDS
-    if not (is_caption or has(clause, *_OF_ITSELF) or pattern("opening").match(clause)):
+    if not (is_caption or has(clause, "touched", *_OF_ITSELF) or pattern("opening").match(clause)):
         return
     end = 0
     for dated in labels.dates().finditer(clause):
-        before, day, end = clause[end : dated.start()], labels.day_of(dated), dated.end()
-        is_anothers = has(before, "ahead", "replaces", "bounds") or ends_in(before, "until", "through")
+        *_, before = "", *filter(str.strip, clause[end : dated.start()].split("|"))
+        day, end = labels.day_of(dated), dated.end()
+        is_anothers = has(before, "ahead", "replaces", "bounds", "stamped") or ends_in(before, "until", "through")
+        is_anothers |= "©" in before
         # A bare year may be that of an Act or a standard, or a count.
         is_time = len(dated[0]) > len("2030") or ends_in(before, "timing") or before.endswith(", ")
         if is_time and not is_anothers:
             yield day, before
+
+
+def _meaning(clause: str, before: str, is_above: bool) -> _Meaning:
+    if has(before, "touched"):
+        return "touched"
+    if _is_start(clause, before, is_above):
+        return "start"
+    return "made" if has(before, "issued", "written", "agreed", "effective") else "unknown"
 
 
 def _is_start(clause: str, before: str, is_above: bool) -> bool:
@@ -98,7 +126,8 @@ def _is_unsigned(clause: str) -> bool:
 
 def _is_unsettled(clause: str) -> bool:
     is_history = clause.startswith("|") and labels.first_date(clause)
-    if is_history or not has(clause, "unsettled") or pattern("aside").match(clause):
+    if is_history or not has(clause, "unsettled", "refused") or pattern("aside").match(clause):
         return False
-    rest = pattern("unsettled").sub("", labels.dates().sub("", clause))
-    return not (has(rest, "ruling") or (has(rest, "is") and not has(rest, "this", "itself")))
+    rest = pattern("unsettled", "refused").sub("", labels.dates().sub("", clause))
+    is_agreed = has(rest, "agreed") and not (has(clause, "refused", "maybe_draft") or has(rest, "negations"))
+    return not (is_agreed or has(rest, "ruling") or (has(rest, "is") and not has(rest, "this", "itself")))

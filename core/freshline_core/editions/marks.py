@@ -110,7 +110,7 @@ class Marks:
     starts: Day | None = None
     """The latest from which they seem to say that it applies."""
     touched: Day | None = None
-    """When it was last saved, as a wiki stamps it."""
+    """When it was last saved, as a wiki stamps it. Of two such stamps, the later is that of an import."""
     is_unsettled: bool = False
     """They say that it was not agreed, or was taken back."""
     is_informal: bool = False
@@ -119,6 +119,8 @@ class Marks:
     is_declared_current: bool = False
     follows: str = ""
     """The clauses of its margins that may tell what it took the place of."""
+    seen: Day | None = None
+    """The latest in its margins that may be its own, whatever it stands for."""
 
     @property
     def release(self) -> Number:
@@ -229,7 +231,9 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
     is_controlled = is_rule or told.number or days["effective"] or days["due"] or said.get("approved")
     is_named_enacted = name.standing and has(fold(stem), "enacted") and not has(name.core, "enacted")
     is_enacted = said.get("approved") or days["effective"] or days["until"] or is_named_enacted
-    is_unsigned = said.get("is_unsigned") and not has(own, "filled")
+    is_unsigned = said.get("is_unsigned") and not has(own, "blank")
+    is_denied = said.get("is_unsettled") and not (is_enacted or "replaces" in declared)
+    is_refused = said.get("is_refused") and not (said.get("approved") or is_named_enacted)
     is_in_title = titled.number or not title
     codes = (code for each in (stem, title or "") for code in _codes(fold(each), place.folders))
     return Marks(
@@ -270,10 +274,11 @@ def read_marks(path: str, title: str | None, said: Said, metadata: Mapping[str, 
         dated=tuple(said.get("dated", ())) or None,
         starts=None if said.get("is_declared_current") else tuple(said.get("starts", ())) or None,
         touched=tuple(said.get("touched", ())) or None,
-        is_unsettled=bool(said.get("is_unsettled") and not (is_enacted or "replaces" in declared)),
+        is_unsettled=bool(is_denied or is_refused),
         is_informal=bool(said.get("is_informal")) or has(own, "informal"),
         is_record=is_record,
         is_declared_current=bool(said.get("is_declared_current")),
+        seen=tuple(said.get("seen", ())) or None,
         follows=said.get("follows", ""),
         amends=amends,
         years=tuple(said.get("years", ())),

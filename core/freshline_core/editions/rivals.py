@@ -23,49 +23,57 @@ _IN_NAME, _IN_TITLE = (re.compile(rf"\b([a-z]{{3,}}) \(?(\d{{1,{digits}}}|[a-z])
 def loss(old: Voice, new: Voice, today: Day) -> Loss | None:
     """How the first would give way to the second, were they rivals."""
     a, b = old.marks, new.marks
-    if a.is_declared_current or not _may_win(b, today) or (b.is_informal and not a.is_informal):
+    # A day that is still to come may be its start, in words that nothing knows.
+    is_ahead = compare(b.seen or (), today) > 0 and not _lays_down(b)
+    if a.is_declared_current or is_ahead or not _may_win(b, today) or (b.is_informal and not a.is_informal):
         return None
-    pending, is_older = _pending(a, today), _is_older(old, new, today)
+    pending, is_older = _pending(a, today), _is_surely_older(old, new, today)
     if not (pending or is_older):
         return None
     if not old.is_edited_into(new):
-        return "behind" if not pending and _has_authority(new, old) else None
+        return "behind" if not pending and has_authority(new, old) else None
     if pending and (pending == "future" or not is_older):
         return pending
     is_its_like = a.name == b.name or (a.title and a.title == b.title) or not (a.is_rule or _lays_down(a))
-    return "behind" if is_its_like or _has_authority(new, old) else None
+    return "behind" if is_its_like or has_authority(new, old) else None
+
+
+def may_have_replaced(old: Voice, new: Voice, today: Day) -> bool:
+    """It asks less than `loss` does, since all that follows is that both are shown."""
+    is_open = not (old.marks.is_declared_current or _pending(old.marks, today))
+    return is_open and _may_win(new.marks, today) and _is_older(old, new, today)
 
 
 def _may_win(marks: Marks, today: Day) -> bool:
-    """A day that is still to come may be its start, in words that nothing knows."""
-    is_ahead = compare(marks.dated or (), today) > 0 and not _lays_down(marks)
-    return not (is_ahead or _pending(marks, today) or marks.is_tentative or marks.is_interim)
+    return not (_pending(marks, today) or marks.is_tentative or marks.is_interim)
 
 
 def _is_older(old: Voice, new: Voice, today: Day) -> bool:
-    """A stamp such as "Last edited" may be that of a typing error put right. So it wins nothing, but it defends."""
-    a, b = old.marks, new.marks
-    then, now = day_of(a, today), day_of(b, today)
-    if not (then and now):
-        return bool(then) and new.follows(old)
-    starts = a.effective or a.starts, b.effective or b.starts
-    if starts[0] and starts[1]:
-        return compare(starts[0], starts[1]) < 0
-    is_kept_up = a.touched and compare(a.touched, now) >= 0 and not a.is_informal
-    return compare(then, now) < 0 and bool(b.dated or b.effective or not a.dated) and not is_kept_up
+    then, now = day_of(old.marks, today), day_of(new.marks, today)
+    return compare(then, now) < 0 if then and now else bool(then) and new.follows(old)
 
 
-def _has_authority(new: Voice, old: Voice) -> bool:
+def _is_surely_older(old: Voice, new: Voice, today: Day) -> bool:
+    """Any date that may be its own defends it, but for an edit of an FAQ, which seldom checks the other entries."""
+    a, b, now = old.marks, new.marks, day_of(new.marks, today)
+    defences = () if a.is_informal else (day for day in (a.seen, a.issued) if day and compare(day, today) <= 0)
+    is_defended = now and any(compare(day, now) >= 0 for day in defences)
+    is_only_touched = now and a.dated and not (b.dated or b.effective)  # It may be a typing error put right.
+    began_first = compare(b.effective or b.starts or (), a.effective or a.starts or ()) < 0
+    return _is_older(old, new, today) and not (is_defended or is_only_touched or began_first)
+
+
+def has_authority(new: Voice, old: Voice) -> bool:
     """Anyone may write a later page, ticket or note. It has to lay something down, or say that it follows the other."""
     names = f"{new.marks.path} / {new.marks.title}"
     if has(f"{names} / {old.marks.path}", "releases") or (new.marks.is_record and has(names, "deliberations")):
         return False
-    return new.marks.is_rule or _lays_down(new.marks) or new.follows(old) or any(map(new.mentions, old.codes))
+    return new.marks.is_rule or _lays_down(new.marks) or new.follows(old) or new.changes(old)
 
 
 def day_of(marks: Marks, today: Day) -> Day | None:
     """The latest on which it shows that it was in use."""
-    for days in ((marks.dated, marks.starts, marks.effective), (marks.issued, marks.touched, marks.named_day)):
+    for days in ((marks.dated, marks.starts, marks.effective), (marks.touched or marks.issued, marks.named_day)):
         if past := [day for day in days if day and compare(day, today) <= 0]:
             return max(past)
     return None
@@ -77,7 +85,7 @@ def _pending(marks: Marks, today: Day) -> Loss | None:
     return "draft" if marks.is_unsettled else None
 
 
-def are_look_alikes(old: Voice, new: Voice, today: Day) -> bool:
+def are_look_alikes(old: Voice, new: Voice) -> bool:
     """Whether each is for its own party, site, product or period, so that both hold."""
     a, b = old.marks, new.marks
     if are_for_others(a, b) or _are_numbered_apart(a, b) or _are_filed_apart(old, new):
@@ -85,17 +93,32 @@ def are_look_alikes(old: Voice, new: Voice, today: Day) -> bool:
     are_records = (a.is_record and b.is_record) or (a.is_of_period and b.is_of_period and not (a.is_rule and b.is_rule))
     if are_records and not (a.is_informal or (_lays_down(a) and _lays_down(b))):
         return True
-    if not old.is_edited_into(new) or not set(old.codes).isdisjoint(new.codes):
+    if not _may_share_a_template(old, new):
         return False
-    if lie_side_by_side(a, b):
-        return True
-    if _are_filled_in(a, b) or (_has_titled_code(old) and _has_titled_code(new) and not new.mentions(old.codes[0])):
-        return not has(a.name, "papers")
+    has_own_code = _has_titled_code(old) and _has_titled_code(new) and not new.mentions(old.codes[0])
+    return lie_side_by_side(a, b) or ((_are_filled_in(a, b) or has_own_code) and not has(a.name, "papers"))
+
+
+def are_named_apart(old: Voice, new: Voice, today: Day) -> bool:
+    """One text under two names may have been renamed, or adapted for another group. Only a reader could tell."""
+    a, b = old.marks, new.marks
+    if not _may_share_a_template(old, new) or (has(a.name, "papers") and _are_filled_in(a, b)):
+        return False
     has_own_subject = [bool((it.titled or it.named) & it.told - other.terms) for it, other in ((old, new), (new, old))]
     if _pending(a, today):  # What sets such a name apart is mostly who drafted it, or why.
         return all(has_own_subject)
     is_parallel = old.named - new.terms and new.named - old.terms
-    return bool(is_parallel or any(has_own_subject) or _is_narrower(old, new) or _is_narrower(new, old))
+    is_narrower = _is_narrower(new, old) or (_is_narrower(old, new) and not is_stray_copy(old, new))
+    return bool(is_parallel or any(has_own_subject) or is_narrower)
+
+
+def is_stray_copy(old: Voice, new: Voice) -> bool:
+    """They have one title, so what the name of its file adds is mostly a remark, such as "print this one"."""
+    return bool(old.marks.title) and old.marks.title == new.marks.title
+
+
+def _may_share_a_template(old: Voice, new: Voice) -> bool:
+    return old.is_edited_into(new) and set(old.codes).isdisjoint(new.codes)
 
 
 def _lays_down(marks: Marks) -> bool:

@@ -21,7 +21,7 @@ _AMOUNT = re.compile(
     re.VERBOSE,
 )
 _PLACE = re.compile(r"\b(?:[Ii]n|[Aa]t|[Ff]or) ([A-Z][a-z]+)")
-_IN_SMALLER_UNIT = {"week": (7, "day"), "year": (12, "mon"), "hour": (60, "min")}
+_IN_SMALLER_UNIT = {"week": (7, "day"), "mont": (30, "day"), "year": (360, "day"), "hour": (60, "min")}
 _THOUSANDS = re.compile(r"[.,](?=\d{3}\b)|[.:]00$")
 _LONGEST_HEADING = 40
 
@@ -58,7 +58,7 @@ def statements(text: str, heading: str | None) -> list[Statement]:
         told = folded if amounts else ""  # The rest is asked only of those that have an amount.
         places = pattern("months", "weekdays").sub("", fold(" ".join(_PLACE.findall(sentence))))
         scope = terms_in(" ".join([places, *pattern("groups").findall(told)]))
-        manner = has(told, "changes"), has(told, "hearsay"), labels.first_day(told)
+        manner = has(told, "changes") and not has(told, "allowing"), has(told, "hearsay"), labels.first_day(told)
         found.append(Statement(terms, terms | above, amounts, *manner, scope))
     return found
 

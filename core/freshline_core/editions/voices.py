@@ -9,7 +9,7 @@ import numpy as np
 from freshline_core.editions.families import Member
 from freshline_core.editions.sentences import likeness, prints, replaced
 from freshline_core.editions.statements import Statement, statements, terms_in
-from freshline_core.editions.words import fold, pattern, words
+from freshline_core.editions.words import fold, has, pattern, words
 from freshline_core.text.codes import proper_names
 
 _EDITED = 0.4
@@ -87,10 +87,20 @@ class Voice:
     def mentions(self, code: str) -> bool:
         return _has(" ".join([self.marks.follows, *(text for text, _ in self._passages)]), code)
 
+    def changes(self, other: "Voice") -> bool:
+        """Whether it gives the other's code where it speaks of a change. Anyone may merely cite a rule."""
+        texts = (self.marks.follows, *(text for text, _ in self._passages))
+        telling = [it for it in texts if has(fold(it), "changes", "following", "amending", "amendments")]
+        return any(_has(text, code) for text in telling for code in other.codes)
+
     def is_called_in(self, question: str, other: "Voice") -> bool:
         """Whether the question has a word of its folders, or a proper name of its text, that the other lacks."""
         own = terms_in(question) & self.shelved | terms_in(" ".join(proper_names(question))) & self.terms
         return not own <= other.terms | other.shelved
+
+    def is_favoured_by(self, question: str, other: "Voice") -> bool:
+        """Whether the question has any word of it that the other lacks."""
+        return not terms_in(question) & (self.terms | self.shelved) <= other.terms | other.shelved
 
     def is_numbered_in(self, question: str, other: "Voice") -> bool:
         """Whether the question has a word and a number of its name, such as "bulletin 23", that the other's lacks."""

@@ -30,7 +30,7 @@ en:
   tentative: proposals?, proposed, working text, pending approval, awaiting approval
   # But not in one of these phrases, nor in a line that begins as an instruction, a field about something else or an approval does.
   not_tentative: (due|date|responsible|scheduled) for review, (bank|banker s|demand) drafts?, proposals? (team|office|manager|desk), (replaces|super[sc]edes)( \w+){0,2} draft
-  aside: (create|save|send|submit|delete|click|select) \w+, (owner|contact|next|previous|see also|related)(?=:),
+  aside: (create|save|send|submit|delete|click|select) \w+, (owner|contact|next|previous|related)(?=:), see also,
     (approved|adopted|ratified|published)(?= (by|on|after|following|\d))(?!.*(pending|awaiting|not yet|tb[acd]|for (comment|consultation|discussion|review)|as a ))
   # In a name, one of these ends that doubt. "Final" does not: a proposal has its last version too.
   enacted: approved, adopted, ratified, signed, in force
@@ -51,7 +51,7 @@ en:
   openings: note( that)?, please, nb, warning, important, notice, caution, attention, but, also
   contents: figures, numbers, rates, prices, wording, changes, guidance, help cent(re|er), wiki, intranet, docs
   # "Printed copies may be out of date" is said of every edition.
-  on_paper: print(ed|ing|outs?), uncontrolled, downloaded
+  on_paper: print(ed|ing|outs?)?, uncontrolled, downloaded
   # An edition that sends its readers back to an earlier one: "Revert to issue 3", "Use v3 for now", "Rev B remains in force".
   reverts: (go back|revert(ed)?|roll(ed)? back|fall back) to, (keep|carry on|continue) (using|following|to use|to follow|with), stay (on|with)
   remains: (remains|stays|is still|is back|is again) (in (force|effect|use)|current|valid), still (applies|stands), continues to apply, applies again, (is|has been) reinstated
@@ -102,6 +102,8 @@ en:
   attendance: present, attendees, attending, in attendance, apologies
   # These are filled in for one party each, whom a field may name.
   filled: forms?, agreements?, contracts?, quotes?, quotations?, estimates?, confirmations?, certificates?, checklists?, permits?, nda, licen[cs]es?
+  # These have lines to sign in every edition.
+  blank: forms?, checklists?, templates?, permits?
   parties: (customer|client|tenant|employee|candidate|guest|student|applicant|policyholder|account holder)( name)?, (bill|billed|ship|deliver|sold|awarded) to, dear
   # Of a rule, this names only its readers.
   holders: issued to
@@ -160,14 +162,14 @@ en:
   practices: callouts?, call outs?, escalation, response, management, handling, reporting, triage, booking, etiquette, rooms
   weekdays: (mon|tues|wednes|thurs|fri|satur|sun)days?, mon, tues?, wed, thu(rs)?, fri, sat, sun
   # A date after one of these is not when it was written.
-  ahead: review, due, next, deadline, by the end
+  ahead: review, renewal, due, next, deadline, by the end
   due: (date of )?(next )?review( date| due| by)?( on| in)?, due for review( on| in| by)?
   # A name such as "Rates up to March 2025" is of an edition that has ended.
   ended: up to, until, pre, before, prior to
   # A document that tells of a day after one of these was written later.
   recalled: since, was, were
   through: to, until, through
-  issued: (date )?(issued|approved|ratified|published|adopted|revised), (last )?(updated|modified), last reviewed, amended, (issue|approval|publication) date,
+  issued: (date )?((re)?issued|approved|ratified|published|adopted|revised), (last )?(updated|modified), last reviewed, amended, (issue|approval|publication) date,
     date of issue, dated?
   # Of those, only these may well be still to come.
   released: issue date, date of issue
@@ -200,23 +202,29 @@ en:
   opening: for, from, terms, prices, rates, starting, operat(es|ing|ive), in (use|effect|force), appl(y|ies), describes
   # A program writes the first of these whenever a page is saved, whatever changed, and the second when it is copied.
   touched: last (edited|modified), edited time
-  stamped: generated (by|on), exported, downloaded, retrieved, printed, scanned, copyright
-  unsettled: pitch for, (wording|text|claim) tabled, for( \w+){0,2} (consideration(?! of)|submission to), recommend(ation that|ed motion|s that), agenda item, if (funded|approved|agreed|adopted),
-    not (funded|agreed|doing|proceeding|going ahead), not yet (costed|balloted|reviewed|seen), (has|have) not( yet)? (seen|gone to), suggested changes, s markup, pulled(?= (at|on|by|after|\d)),
-    without prejudice(?! to), pending(?=[)]), rejected by, did not pass
+  stamped: generated (by|on), exported, downloaded, retrieved, accessed, saved from, printed, print date, scanned, copyright
+  unsettled: pitch for, (wording|text|claim) tabled, for( \w+){0,2} (consideration(?! of)|submission to), recommend(ation that|ed motion|s that), agenda item, ^for decision(?! [a-z]),
+    not yet (costed|balloted|reviewed|seen), (has|have) not( yet)? (seen|gone to), suggested changes, s markup, pulled(?= (at|on|by|after|\d)),
+    without prejudice(?! to), pending(?=[)])
+  # It is then not known on which day within a year it begins.
+  next_year: (next|coming)( \w+)? (year|season|term)
+  # These hold even beside a date of effect, which a proposal has too.
+  refused: if (funded|approved|agreed|adopted), not (funded|agreed|doing|proceeding|going ahead), rejected by, did not pass
   # A clause with one of these lays something down, and so says nothing of the document itself.
   ruling: must, may, shall, should, can, cannot, you, your, if, when, unless, every, each, any, all, are, never(?! (been|issued|used|adopted|implemented|went))
   informal: faqs?, frequently asked, (common|asked|team|hires?|starters?)( \w+)? (questions|asks?), questions we, quick answers, things to know, talking points, my( own)? notes,
     (starter|induction|orientation|training) (notes|talk), notes for new, not official, unofficial, (put together|typed up)( \w+){0,8} (by|for), (policy|handbook|documents?) (wins?|has the final say)
   # A clause with one of these may tell what the document follows.
   following: replac\w+, super[sc]ed\w+, (tak(e|es|ing|en)|took) (over|the place|in), in place of, rewr(ote|itten|ite), retir(es|ed), withdr(aws|awn), rescind\w*, revok\w+, repeal\w*, overrid\w+,
-    no longer, (the|our|any|all) (old|former|previous|earlier), earlier \w+s, formerly, is now, discard, disregard, destroy, take down, throw (away|out), (are|is|has|have) gone, successor
+    no longer( (appl(y|ies)|stands?|holds?|valid|current|used|in (use|force))), (the|our|any|all) (old|former|previous|earlier), earlier \w+s, formerly, is now, discard, disregard, destroy, take down, throw (away|out), (are|is|has|have) gone, successor
   changes: rais(ed|es|ing), ris(es|ing), increas\w+, reduc\w+, lower(ed|ing), drops?, cut, (goes|going|go) (up|down), chang(es|ed|ing), becomes, mov(es|ing|ed), extend\w*, shorten\w*, now, new, instead of
   agreed: approved, adopted, authori[sz]ed, ratified, signed, passed, agreed, resolved, carried, okayed, ok d
   # A number after one of these tells when, and not which.
   periods: term, week, quarter, semester, phase, step, stage, tab, item, amendment
   # A line that one of these signs is blank in every edition.
   signers: employee, candidate, applicant, customer, client, tenant, student, parent, guardian, member, staff, witness, name, you, your
+  # With one of these, a sentence only allows a change.
+  allowing: may, can
   # An amount in a sentence with one of these is only told of, or is for later.
   hearsay: reject\w+, demand\w*, propos\w+, suggest\w+, heard, rumou?r\w*, would, could, might, next (year|month), used to, whether, declined, turned down
   spans: (milli)?seconds?, min(ute)?s?, hours?, days?, weeks?, months?, years?
@@ -316,7 +324,8 @@ fr:
   during: en
   elder: ancien(ne)?
   under: (dans|selon) (le|la|l)
-  changed: (a|ont)( t)?( il| elle)?( \w+){0,8} (change|evolue)
+  # Without its accent, "a changé" is the English "a change".
+  changed: (qu|qui|quoi|quel(le)?s?|^comment)( \w+){0,10} (a|ont)( \w+){0,8} (change|evolue), (a t (il|elle)|ont (ils|elles))( \w+){0,8} (change|evolue)
 
 es:
   draft: borrador(es)?

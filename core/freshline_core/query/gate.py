@@ -111,11 +111,21 @@ def _by_edition(found: Retrieval, strengths: Scores) -> Scores:
             strengths[place] = min(strengths[place], 0.99 * strengths[rivals].max())
         elif editions[place].state != "behind":
             strengths[place] *= _UNASKED_WEIGHT
+    documents = np.array([hit.document for hit in found.hits])
+    for earlier, later, gives_way in found.doubts:
+        if gives_way and later in documents:
+            own = documents == earlier
+            strengths[own] = strengths[own].clip(max=0.99 * strengths[documents == later].max())
     return strengths
 
 
 def disagreements(found: Retrieval | None, served: Sequence[Ranked]) -> list[tuple[Party, Party]]:
-    return as_parties(found.disagreements, served) if found and found.disagreements else []
+    """A doubt pairs the best passages of its two documents."""
+    if not found or not (found.disagreements or found.doubts):
+        return []
+    best = {each.hit.document: each.hit.passage for each in reversed(served)}
+    doubted = [(best[one], best[other]) for one, other, _ in found.doubts if {one, other} <= best.keys()]
+    return as_parties([*{frozenset(each): each for each in (*found.disagreements, *doubted)}.values()], served)
 
 
 def as_parties(passages: Sequence[tuple[int, int]], served: Sequence[Ranked]) -> list[tuple[Party, Party]]:

@@ -105,6 +105,16 @@ class Judgement(NamedTuple):
     """The question asks for this edition."""
 
 
+class Doubt(NamedTuple):
+    """A later document says otherwise, but whether it has replaced the earlier one cannot be known."""
+
+    earlier: int
+    later: int
+    """The documents' numbers."""
+    gives_way: bool
+    """Nothing in the question speaks for the earlier, so it ranks second."""
+
+
 class Part(NamedTuple):
     """What a query asks, or one of the things."""
 
@@ -130,6 +140,7 @@ class Retrieval:
     disagreements: list[tuple[int, int]] = field(default_factory=list)
     lineages: dict[int, Lineage] = field(default_factory=dict)
     """These three go by the passages' numbers."""
+    doubts: list[Doubt] = field(default_factory=list)
     is_only_elsewhere: bool = False
     """The question names an edition, and asks about what only another has."""
     has_passed_over_window: bool = False

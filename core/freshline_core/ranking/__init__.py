@@ -20,7 +20,7 @@ from freshline_core.ranking.order import (
 from freshline_core.ranking.relevance import MIN_RELEVANCE, Support, reads, relevance, support
 from freshline_core.ranking.signals import BM25_B, BM25_K1, NOMINEES, Signals, is_pasted
 
-VERSION = "8"
+VERSION = "9"
 """Recorded with every answer. Raise it with any change that can alter a score."""
 
 __all__ = [

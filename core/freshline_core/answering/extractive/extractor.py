@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from freshline.api.search import Answer, Evidence
-from freshline_core.answering.editions import contrary
+from freshline_core.answering.editions import contrary, in_doubt
 from freshline_core.answering.extractive.quoting import Option, chosen, joined, place_of
 from freshline_core.answering.extractive.shortlist import Shortlist
 from freshline_core.answering.extractive.verdict import grounds_of, judge_of
@@ -41,6 +41,11 @@ class Quotation(NamedTuple):
         """Its claims, of which the first says so if it is unsure."""
         return [self.claims[0]._replace(is_unsure=self.confidence < _SURE), *self.claims[1:]]
 
+    def beside(self, later: "Quotation", evidence: Sequence[Evidence]) -> "Quotation | None":
+        """With the answer of a document that may have replaced this one's, if that differs."""
+        claims = in_doubt(self.claims[0], later.said[0], evidence)
+        return self._replace(claims=claims) if claims else None
+
 
 class Quoter:
     """For one question, or one part. `evidence` is best first, and not empty."""
@@ -49,11 +54,11 @@ class Quoter:
         self,
         question: str,
         evidence: Sequence[Evidence],
-        strengths: Sequence[float],
+        strengths: Mapping[int, float],
         support: Support,
         disagreements: Sequence[tuple[int, int]] = (),
     ) -> None:
-        """`disagreements` are pairs of places in the evidence."""
+        """`strengths` and the pairs of `disagreements` go by places in the evidence, from 1."""
         self._question, self._evidence, self._support, self._disagreements = question, evidence, support, disagreements
         self.shortlist = Shortlist(question, evidence, strengths)
 

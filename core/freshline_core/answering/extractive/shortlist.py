@@ -1,6 +1,6 @@
 """The blocks that may be quoted, and the features by which a fitted model tells which of them holds the answer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate, groupby, pairwise
 
 import numpy as np
@@ -25,7 +25,8 @@ _MOST_PASSAGES, _FEWEST_PASSAGES, _MOST_ROWS, _MOST_BLOCKS = 5, 2, 4, 16
 
 
 class Shortlist:
-    def __init__(self, question: str, evidence: Sequence[Evidence], strengths: Sequence[float]) -> None:
+    def __init__(self, question: str, evidence: Sequence[Evidence], strengths: Mapping[int, float]) -> None:
+        """`strengths` has the passages that may be quoted, by their places in the evidence."""
         self._question, self._evidence, self._strengths = question, evidence, strengths
         self.options = _options(question, {number: evidence[number - 1] for number in self._competing()})
         """Passage by passage, the strongest first."""
@@ -34,16 +35,20 @@ class Shortlist:
     def _competing(self) -> list[int]:
         """Only the passages that name most of what the question names exactly, such as a setting or a day."""
         question, evidence, wanted = self._question, self._evidence, exact_subjects(self._question)
-        named = [(not is_of_another_day(question, each), -len(lacking(all_of(each), wanted))) for each in evidence]
-        numbers = [number for number, count in enumerate(named, 1) if count == max(named)]
-        numbers.sort(key=lambda number: -self._strengths[number - 1])
+        named = {
+            number: (not is_of_another_day(question, each), -len(lacking(all_of(each), wanted)))
+            for number, each in enumerate(evidence, 1)
+            if number in self._strengths
+        }
+        numbers = [number for number, count in named.items() if count == max(named.values())]
+        numbers.sort(key=lambda number: -self._strengths[number])
         # What is out of force is quoted only where it matches best, or beside its like.
         states = ("current", evidence[numbers[0] - 1].edition.state)
         numbers = [number for number in numbers if evidence[number - 1].edition.state in states]
         # Blocks are weighed by the question's words, which would favour any passage in its language over the best one.
         if (language := language_of_passage(evidence[numbers[0] - 1].text)) != guess_language(question, language):
             numbers = [number for number in numbers if language_of_passage(evidence[number - 1].text) == language]
-        count = contenders(np.array([self._strengths[number - 1] for number in numbers]))
+        count = contenders(np.array([self._strengths[number] for number in numbers]))
         return numbers[: min(max(count, _FEWEST_PASSAGES), _MOST_PASSAGES)]
 
     @property
@@ -87,7 +92,7 @@ class Shortlist:
 
     def _plain(self, options: Sequence[Option]) -> Features:
         asks_a_figure = form_of(self._question)["asks a figure"]
-        strengths = np.array([self._strengths[each.number - 1] for each in options])
+        strengths = np.array([self._strengths[each.number] for each in options])
         own = np.array([each.own for each in options])
         return {
             "passage": (strengths - strengths.max()).clip(min=-10),

@@ -241,8 +241,10 @@ class Check:
 
 def _disagreeing(cited: list[Hit], run: Run) -> list[Hit]:
     own = {hit.passage for hit in cited}
-    others = {it for pair in (run.found.disagreements if run.found else ()) if own.intersection(pair) for it in pair}
-    return [each.hit for each in run.decision.served if each.hit.passage in others - own]
+    assert run.found
+    others = {it for pair in run.found.disagreements if own.intersection(pair) for it in pair} - own
+    later = {each.later for each in run.found.doubts for hit in cited if hit.document == each.earlier}
+    return [hit for hit, *_ in run.decision.served if hit.passage in others or hit.document in later]
 
 
 def _orders(run: Run) -> list[list[Hit]]:

@@ -2,27 +2,45 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import permutations
+from typing import NamedTuple
 
 from freshline_core.answering.editions import Lineage
-from freshline_core.editions.contest import Contest
+from freshline_core.editions.contest import Contest, Model
 from freshline_core.editions.families import Member
 from freshline_core.editions.labels import Day, compare
 from freshline_core.editions.questions import is_dated, states_named
-from freshline_core.editions.rivals import Loss, are_look_alikes, day_of, loss
+from freshline_core.editions.rivals import (
+    Loss,
+    are_look_alikes,
+    are_named_apart,
+    day_of,
+    is_stray_copy,
+    loss,
+    may_have_replaced,
+)
+from freshline_core.editions.statements import terms_in
 from freshline_core.editions.voices import Voice
 from freshline_core.ledger.versions.evidence import Hit
 from freshline_core.query.editions.choice import EditionChoice
-from freshline_core.query.messages import Judgement, Retrieval
+from freshline_core.query.messages import Doubt, Judgement, Retrieval
 from freshline_core.ranking.fitted import chance
 
-LIKELY = 2 / 3
-"""To put the right document second is taken to be twice as bad as to leave an old one first."""
+LEAST_CHANCE: dict[Model, float] = {"rivals": 2 / 3, "doubts": 1 / 3}
+"""To put the right document second is taken to be twice as bad as to leave an old one first. That in turn is twice as
+bad as to show a later document for nothing."""
 _LEADING_HITS, _MOST_VOICES = 12, 8
 _BECAUSE: dict[Loss, str] = {
     "behind": "a later document says otherwise",
     "draft": "it was not agreed, and a document that is in force says otherwise",
     "future": "it applies from a later date, and a document that is in force says otherwise",
 }
+
+
+class Pair(NamedTuple):
+    old: Voice
+    new: Voice
+    how: Loss | None
+    """How the first would give way, were they rivals. Without it, they can raise no more than a doubt."""
 
 
 def is_of_rivals(because: str | None) -> bool:
@@ -40,47 +58,74 @@ def voices_of(found: Retrieval, member_of: Callable[[int], Member | None]) -> li
     return [*voices][:_MOST_VOICES]
 
 
-def pairs_of(voices: Sequence[Voice], today: Day) -> Iterator[tuple[Voice, Voice, Loss]]:
-    """Each that would give way to another of its source, were they rivals."""
+def pairs_of(voices: Sequence[Voice], today: Day) -> Iterator[Pair]:
+    """Each that another of its source may have replaced."""
     for old, new in permutations(voices, 2):
-        how = old.member.source == new.member.source and loss(old, new, today)
-        if how and not are_look_alikes(old, new, today):
-            yield old, new, how
+        if old.member.source == new.member.source:
+            how = loss(old, new, today)
+            if (how or may_have_replaced(old, new, today)) and not are_look_alikes(old, new):
+                yield Pair(old, new, None if are_named_apart(old, new, today) else how)
 
 
 def mark_rivals(question: str, choice: EditionChoice, found: Retrieval) -> None:
-    losses = _losses(question, choice, found)
+    today, voices = choice.families.today, voices_of(found, choice.member)
+    contest = Contest(question, voices, today)
+    live = [it for it in voices if choice.families.verdict(it.member).state == "current" and not it.marks.release]
+    pairs = [each for each in pairs_of(live, today) if not each.old.is_called_in(question, each.new)]
+    losses = _losses(question, contest, pairs, found)
     for old, (new, how) in losses.items():
         _mark(old, new, how, _is_asked_for(question, choice, old, new, how), found)
     if choice.asked.is_about_change:
         for new in dict.fromkeys(new for new, _ in losses.values()):
             earlier = [old for old, its in losses.items() if its == (new, "behind") and not old.marks.is_informal]
             _line_up(question, choice, earlier, new, found)
+    else:
+        found.doubts = _doubts(question, choice, contest, pairs, found)
+    # Its words may be far from the question's, but the reader has to see it.
+    for document in {new.member.document for new, _ in losses.values()} | {each.later for each in found.doubts}:
+        found.weak -= {next(hit.passage for hit in found.hits if hit.document == document)}
     settled = {hit.passage for hit in found.hits if _state(found, hit) != "current"}
     found.disagreements = [pair for pair in found.disagreements if settled.isdisjoint(pair)]
 
 
-def _losses(question: str, choice: EditionChoice, found: Retrieval) -> dict[Voice, tuple[Voice, Loss]]:
+def _losses(
+    question: str, contest: Contest, pairs: Sequence[Pair], found: Retrieval
+) -> dict[Voice, tuple[Voice, Loss]]:
     """Each loser, with the document that prevails in the end."""
-    today, voices = choice.families.today, voices_of(found, choice.member)
-    contest = Contest(question, voices, today)
-    live = [it for it in voices if choice.families.verdict(it.member).state == "current" and not it.marks.release]
     overtaken = {hit.document for hit in found.hits if _state(found, hit) != "current"}
     losses: dict[Voice, tuple[Voice, Loss]] = {}
-    for old, new, how in pairs_of(live, today):
+    for old, new, how in pairs:
         may_win = old.is_edited_into(new) or new.member.document not in overtaken
-        if old not in losses and may_win and not old.is_called_in(question, new) and _are_rivals(contest, old, new):
+        is_meant = is_stray_copy(old, new) and not terms_in(question).isdisjoint(old.filed - new.terms)
+        if how and old not in losses and may_win and not is_meant and _differ(contest, "rivals", old, new):
             losses[old] = new, how
     for _ in losses:
         losses = {old: (losses[new][0] if new in losses else new, how) for old, (new, how) in losses.items()}
     return {old: its for old, its in losses.items() if its[0] not in losses}
 
 
-def _are_rivals(contest: Contest, old: Voice, new: Voice) -> bool:
+def _doubts(
+    question: str, choice: EditionChoice, contest: Contest, pairs: Sequence[Pair], found: Retrieval
+) -> list[Doubt]:
+    """Among the documents that are still current, one for each of the earlier."""
+    settled = {hit.document for hit in found.hits if _state(found, hit) != "current"}
+    doubts: dict[Voice, Doubt] = {}
+    for old, new, _ in pairs:
+        documents = old.member.document, new.member.document
+        if old in doubts or not settled.isdisjoint(documents) or _is_asked_for(question, choice, old, new, "behind"):
+            continue
+        is_copy = old.is_edited_into(new)
+        if not (is_copy and old.is_favoured_by(question, new)) and _differ(contest, "doubts", old, new):
+            doubts[old] = Doubt(*documents, gives_way=is_copy and bool(old.named - new.terms))
+    return [*doubts.values()]
+
+
+def _differ(contest: Contest, model: Model, old: Voice, new: Voice) -> bool:
+    """On one subject."""
     if old.is_edited_into(new):
         return old.differs_from(new)
-    features = contest.features(old, new)
-    return features is not None and chance("rivals", features) >= LIKELY
+    features = contest.features(model, old, new)
+    return features is not None and chance(model, features) >= LEAST_CHANCE[model]
 
 
 def _state(found: Retrieval, hit: Hit) -> str:

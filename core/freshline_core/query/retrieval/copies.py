@@ -27,6 +27,7 @@ def fold_copies(query: Query, found: Retrieval) -> None:
     One that is compared with another edition, or that disagrees with one, keeps its place.
     """
     compared = {*found.lineages, *chain.from_iterable(found.disagreements)}
+    compared |= {hit.passage for hit in found.hits for each in found.doubts if hit.document in each[:2]}
     kept: dict[Hashable, tuple[Hit, float]] = {}
     for hit, strength in zip(found.hits, found.fused, strict=True):
         stands = standing(hit, found.sources[hit.source], query.now_us, query.max_staleness_s)

@@ -12,13 +12,16 @@ from freshline_core.index.search.hybrid import Corpus
 from freshline_core.ledger.ledger import Ledger
 from freshline_core.ledger.versions.evidence import Hit, hydrate, passages_of
 from freshline_core.query.editions.choice import STEP, EditionChoice, behind
-from freshline_core.query.editions.rivalry import mark_rivals
+from freshline_core.query.editions.rivalry import is_of_rivals, mark_rivals
 from freshline_core.query.messages import Judgement, Query, Retrieval
 from freshline_core.query.retrieval.candidates import Asking, Candidates, find_candidates
+from freshline_core.ranking import ODDS
 from freshline_core.text.codes import proper_names
 
 _LEADERS, _PASSAGES = 2, 400
 _RETOLD, _ELSEWHERE = 12, 4
+_OF_THE_MONTH = np.log(ODDS).item()
+"""By which a record of the month that is asked for leads the others of its series. No reranker then reverses them."""
 _ALIKE = 0.3
 """Of two passages' words."""
 
@@ -47,6 +50,7 @@ def weigh_editions(
     if choice.asked.is_about_change and not query.group_by:
         _add_counterparts(ledger, query, choice, found)
     choice.judge(found)
+    _lift_the_month(choice, found)
     if query.is_for_answer and not choice.asked.is_about_change:
         found.is_only_elsewhere = _is_only_elsewhere(ledger, query, choice, candidates, found)
     _mark_retellings(ledger, query, choice, candidates, found)
@@ -73,13 +77,29 @@ def _add_counterparts(ledger: Ledger, query: Query, choice: EditionChoice, found
 def _add_replacements(ledger: Ledger, query: Query, choice: EditionChoice, found: Retrieval) -> None:
     """A copy that is behind may match far better than the document in force, as an FAQ's very question does."""
     for hit, score in list(zip(found.hits, found.fused, strict=True))[:_LEADERS]:
-        state, _, in_force, *_ = found.editions.get(hit.passage, Judgement())
+        state, _, in_force, because, _ = found.editions.get(hit.passage, Judgement())
         if state == "behind" and in_force and (newer := choice.eligible(in_force[0])):
             theirs = passages_of(ledger, query.tenant, newer.version, _PASSAGES)
             place = sentences.retold_in(found.parts[0].text, hit.text, [each.text for each in theirs])
             if place is not None:
                 found.editions.setdefault(theirs[place].passage, Judgement(label=newer.marks.label))
                 _lift(found, theirs[place], score)
+            elif is_of_rivals(because):
+                _lift(found, next(each for each in found.hits if each.document == newer.document), score)
+
+
+def _lift_the_month(choice: EditionChoice, found: Retrieval) -> None:
+    """ "The minutes of March 2026" are those named `2026-03-10`, though they share no word of it with the question."""
+    months = [day for day in choice.asked.days if len(day) == 2]
+    series: dict[object, list[tuple[Hit, float, bool]]] = {}
+    for hit, score in zip(found.hits, found.fused, strict=True) if months else ():
+        if (member := choice.member(hit.version)) and (day := member.marks.named_day) and not member.marks.is_rule:
+            name = member.marks.name.replace(str(day), "")
+            series.setdefault((member.source, name), []).append((hit, score, day[:2] in months))
+    for its in series.values():
+        others = [score for _, score, is_asked in its if not is_asked]
+        if others and (best := next((hit for hit, _, is_asked in its if is_asked), None)):
+            _lift(found, best, others[0] + _OF_THE_MONTH)
 
 
 def _lift(found: Retrieval, hit: Hit, score: float) -> None:
