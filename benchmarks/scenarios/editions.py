@@ -17,6 +17,7 @@ Question = dict[str, Any]
 
 _TARGETS = {
     "Cites an outdated edition": Target("at most", 0.05),
+    "Cites one without the edition in force": Target("at most", 0.05),
     "Has an outdated edition, unmarked": Target("at most", 0.15),
     "Right passage first": Target("at least", 0.85),
     "Answer right": Target("at least", 0.8),
@@ -81,9 +82,11 @@ def _judged(question: Question, reply: Reply) -> dict[str, object]:
     is_first = id in question["documents"] and re.search(question["evidence"], text, re.IGNORECASE)
     is_right = reply.answer and re.search(question["answer"], reply.answer)
     outdated = set(question["outdated"])
+    cites_outdated = not outdated.isdisjoint(reply.cited)
     by_kind: dict[str, dict[str, object]] = {
         "current": {
-            "Cites an outdated edition": outdated.intersection(reply.cited),
+            "Cites an outdated edition": cites_outdated,
+            "Cites one without the edition in force": cites_outdated and not {*question["documents"]} & {*reply.cited},
             "Has an outdated edition, unmarked": any(id in outdated and current for id, _, current in reply.passages),
             "Right passage first": is_first,
             "Answer right": is_right,
