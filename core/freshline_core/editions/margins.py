@@ -46,14 +46,15 @@ def read_margins(text: str, ahead: Collection[Day]) -> dict[str, Any]:
     seen = of("made", "start", "touched", "unknown")[-1]
     if seen and any(has(each, "next_year") and labels.first_date(each) for each in opening):
         seen = [seen[0] + 1, *seen[1:]]
-    doubts = [*filter(_is_unsettled, opening + closing)]
+    outer = dict.fromkeys(opening + closing)  # A short text opens and closes with the same clauses.
+    doubts = [*filter(_is_unsettled, outer)]
     said = {
         "dated": of("made", "start")[-1] or of("unknown")[-1],
         "seen": seen,
         "starts": of("start")[-1],
         "touched": of("touched")[0],
-        "follows": " ".join(each for each in opening + closing if has(each, "following"))[:_FOLLOWS_CHARS],
-        "is_unsigned": any(map(_is_unsigned, opening + closing)),
+        "follows": " ".join(each for each in outer if has(each, "following"))[:_FOLLOWS_CHARS],
+        "is_unsigned": any(map(_is_unsigned, outer)),
         "is_unsettled": bool(doubts),
         "is_refused": any(has(each, "refused") for each in doubts),
         "is_informal": any(has(each, "informal") and not pattern("aside").match(each) for each in opening),

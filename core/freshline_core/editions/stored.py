@@ -1,6 +1,6 @@
 """What a version keeps of its edition. It is sealed with the rest, so all of it is plain lists, numbers and bytes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -60,7 +60,7 @@ class Stored(NamedTuple):
         return bound_us(starts, after=False), bound_us(ends, after=True)
 
     def read(self) -> Marks:
-        found = dict(zip(_FIELDS, map(_frozen, self.marks), strict=False))
+        found = dict(zip(_FIELDS, _frozen(self.marks), strict=False))
         found["status"] = found["status"] and Status(*found["status"])
         for field in _REFERENCES:
             found[field] = tuple(Reference(path, names, Name("", None, *label)) for path, names, label in found[field])
@@ -77,5 +77,5 @@ def _plain(value: Any) -> Any:
     return [*map(_plain, value)] if isinstance(value, tuple) else value
 
 
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
+def _frozen(values: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple([_frozen(each) if type(each) in (list, tuple) else each for each in values])
