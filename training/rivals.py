@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -15,6 +16,9 @@ from training.core import Core
 from training.fitting import Example
 from training.memory import Memory
 from training.sets import folder_of, rival_corpora
+
+_RISING = ("nearness", "bearing", "tells of a change", "follows it", "has its code", "strength", "strength of the new")
+"""On so few examples, one of these could by chance come to speak against a pair."""
 
 
 def fit(data: Path, work: Path, memory: Memory) -> None:
@@ -32,7 +36,8 @@ def fit(data: Path, work: Path, memory: Memory) -> None:
 
 
 def _use(examples: Sequence[Example]) -> None:
-    fitted.weights.update(fitting.tables(examples, dict.fromkeys(LEAST_CHANCE, fitting.decide)))
+    decide = partial(fitting.decide, rising=_RISING)
+    fitted.weights.update(fitting.tables(examples, dict.fromkeys(LEAST_CHANCE, decide)))
 
 
 def _examples(core: Core, folder: Path) -> Iterator[Example]:

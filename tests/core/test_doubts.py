@@ -2,9 +2,12 @@
 
 import pytest
 
+from freshline_core.editions.rivals import DOUBTED
 from tests.core.test_edition_promises import LASTING
 from tests.core.test_editions import MEALS, answered, changes, shown
+from tests.core.test_generator import model, structured  # noqa: F401
 from tests.core.test_rivals import LEAVE, LEAVE_POLICY, NEW, OLD, renamed, time_off
+from tests.core.world import upsert
 
 TIME_AWAY = time_off("Time away.md", "Each of our people has 30 days of leave. Book a holiday with your manager.")
 WARNING = "may have replaced this"
@@ -23,11 +26,59 @@ def test_an_answer_from_the_earlier_document_quotes_the_later_too(world):
         ("Time away.md", "current"),
     ]
     assert [[each.id for each in pair] for pair in result.disagreements] == [["Leave policy.md", "Time away.md"]]
-    first, second = result.answer.text.split("\nIn Time away.md: ")
+    first, second = result.answer.text.split("\nThis is from the later document. In Time away.md: ")
     assert all(each in first for each in (WARNING, "In Leave policy.md: ", "25 days"))
     assert "30 days" in second
     assert world.replay(result).identical
     assert changes(world, result) == ([], [])
+
+
+def test_the_doubt_stays_where_the_later_document_is_not_served(world):
+    world.send(LEAVE_POLICY)
+    before = world.search(LEAVE, answer=True, k=1)
+    world.send(TIME_AWAY)
+    result = world.search(LEAVE, answer=True, k=1)
+    assert [(each.id, each.edition.because) for each in result.evidence] == [("Leave policy.md", DOUBTED)]
+    assert WARNING in result.answer.text
+    assert world.replay(result).identical
+    assert (changes(world, before)[0], changes(world, result)[0]) == (["outranked"], [])
+
+
+def test_a_language_model_is_told_of_the_doubt_and_cannot_leave_it_out(world, model):  # noqa: F811
+    world.send(LEAVE_POLICY, TIME_AWAY)
+    model.serve(world)
+    model.reply = structured(("Employees get 25 days of annual leave.", 1))
+    answer = answered(world, LEAVE)
+    assert (answer.generator, WARNING in answer.text) == ("tiny", True)
+    assert DOUBTED in model.requests[0]["messages"][1]["content"]
+
+
+def test_a_copy_in_another_source_shares_the_doubt(world):
+    world.source("wiki", rules=LASTING)
+    world.send(LEAVE_POLICY, source="wiki")
+    world.send(LEAVE_POLICY, TIME_AWAY)
+    result = world.search(LEAVE, answer=True)
+    assert [(each.edition.because, len(each.copies)) for each in result.evidence] == [(DOUBTED, 1), (None, 0)]
+    assert WARNING in result.answer.text
+
+
+def test_of_three_documents_the_latest_is_quoted_beside_the_first(world):
+    texts = {
+        "Referral scheme": (2020, "The referral bonus is £500, paid when the new hire passes probation."),
+        "Introduce a friend": (2023, "If you refer someone whom we hire, you get a referral bonus of £750."),
+        "Hiring rewards": (2026, "We pay a bonus of £1,000 for each successful referral."),
+    }
+    for name, (year, text) in texts.items():
+        world.send(upsert(f"{name}.md", f"Issued 2 February {year}\n\n{text}", title=name))
+    assert "£1,000" in answered(world, "What is the referral bonus?").text
+
+
+def test_a_doubt_does_not_shorten_an_answer_that_has_room(world):
+    rates = "The overtime rates are:\n\n- Weekdays: £18 an hour\n- Weekends: £24 an hour\n- Bank holidays: £30 an hour"
+    later = time_off("Extra hours.md", "Overtime on weekdays is paid at a rate of £21 an hour.")
+    world.send(upsert("Overtime policy.md", f"Approved 3 May 2022\n\n{rates}", title="Overtime policy"), later)
+    text = answered(world, "What are the overtime rates?").text
+    assert all(each in text for each in (WARNING, "£18", "£24", "£30", "£21"))
 
 
 def test_an_answer_from_the_later_document_needs_no_other(world):
@@ -79,6 +130,13 @@ def test_of_one_text_under_two_names_the_later_is_first_unless_the_question_name
     assert (result.evidence[0].id, result.disagreements) == ("Subsistence rules.md", [])
 
 
-def test_a_later_copy_for_a_narrower_group_does_not_go_first(world):
-    world.send(renamed(OLD, "Claims.md"), renamed(NEW, "Claims for field engineers.md"))
-    assert next(iter(shown(world, "What is the daily meal allowance of 32 euros for?"))) == "Claims.md"
+@pytest.mark.parametrize("ids", [("Claims.md", "Claims for engineers.md"), ("Drivers claims.md", "Directors claims.md")])
+def test_a_later_copy_for_another_group_does_not_go_first(world, ids):
+    world.send(renamed(OLD, ids[0]), renamed(NEW, ids[1]))
+    assert next(iter(shown(world, "What is the daily meal allowance of 32 euros for?"))) == ids[0]
+
+
+def test_a_stray_copy_whose_name_has_a_word_of_the_question_is_still_in_doubt(world):
+    stray = OLD | {"id": "Handouts/Meal claims for staff.md", "title": "Allowances"}
+    world.send(stray, NEW | {"id": "Allowances F29.md", "title": "Allowances"})
+    assert "41 euros" in answered(world, "What is the daily meal allowance for staff?").text

@@ -659,3 +659,10 @@ def test_a_month_in_words_finds_the_record_that_is_named_for_one_of_its_days(wor
     world.send(*(upsert(f"Council notes 2026-{each}.md", text.format(60 + at)) for at, each in enumerate(days)))
     result = world.search(f"What was peak database load in the {month} 2026 council notes?")
     assert result.evidence[0].id == f"Council notes 2026-{day}.md"
+
+
+def test_a_month_that_names_no_record_finds_the_one_that_tells_of_it(world):
+    months = {"03-03": ("February", 80), "04-03": ("March", 91)}
+    for day, (month, sum) in months.items():
+        world.send(upsert(f"Sales report 2026-{day}.md", f"Revenue for {month} 2026 was £{sum},000."))
+    assert world.search("What was revenue for March 2026?").evidence[0].id == "Sales report 2026-04-03.md"

@@ -144,12 +144,40 @@ def test_no_other_date_in_the_margins_makes_the_later_text_lose(world, head, foo
         ("March 2024", "Issued 4 December 2029\n\nRates from 1 April 2031: do not quote before then"),
         ("March 2024", "Effective from 1 October 2029\n\nRejected by the board on 9 September 2029"),
         ("March 2024", "Effective from 1 October 2029 (if approved)"),
+        ("March 2024", "Effective from 1 October 2029\n\nThis policy was rejected by the board."),
+        ("March 2024", "October 2029\n\nStatus: Not doing"),
         ("March 2024", "Finance Committee, 4 December 2029\n\nFor decision"),
     ],
 )
 def test_a_page_that_is_kept_up_or_whose_rival_may_not_have_begun_stays_current(world, head, other):
     world.send(edited(OLD["id"], 32, head), edited(NEW["id"], 41, other))
     assert shown(world)[OLD["id"]] == "current"
+
+
+@pytest.mark.parametrize(
+    "head", ["Approved 4 December 2029, review next year", "Licence renewal policy, approved 4 December 2029"]
+)
+def test_a_word_about_the_future_does_not_undate_an_approval(world, head):
+    world.send(OLD, edited(NEW["id"], 41, head))
+    assert shown(world)[OLD["id"]] == "behind"
+
+
+@pytest.mark.parametrize("start", ["Effective from 1 October 2029", "October 2029"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "This policy also covers claims rejected by Finance.",
+        "This procedure applies to staff who did not pass probation.",
+        "This policy applies to trips abroad, if approved by a director.",
+        "Scope: courses not funded by the apprenticeship levy",
+        "Overtime (if approved): time and a half",
+        "If approved, you will be paid within a week.",
+    ],
+)
+def test_a_refusal_of_something_that_it_covers_makes_no_document_a_draft(world, start, line):
+    old = edited("Expenses policy 2024.md", 32, "Effective from 1 March 2024")
+    world.send(old, edited("Expenses policy 2029.md", 41, f"{start}\n\n{line}"))
+    assert shown(world) == {"Expenses policy 2029.md": "current"}
 
 
 def time_off(id, text):
@@ -193,6 +221,8 @@ def test_a_later_text_that_lays_nothing_down_for_the_same_people_wins_nothing(wo
         ("Notice is 2 weeks.", "Notice is 14 days.", False),
         ("Notice is two weeks.", "Notice is 10 working days.", True),
         ("Footage is kept for 30 days.", "Footage is kept for 1 month.", False),
+        ("Footage is kept for 1 year.", "Footage is kept for 365 days.", False),
+        ("Probation lasts 3 months.", "Probation lasts 13 weeks.", False),
         ("The limit is $1,500.", "The limit is $1500.00 in all.", False),
         ("The limit is £15.", "The limit is 15 days.", False),
         ("Ring by 8.30am.", "Ring by 10:00.", True),

@@ -107,7 +107,7 @@ class Edition(Response):
     state: EditionState = "current"
     label: str | None = Field(default=None, description="Its version or date, as its name or head has it.")
     in_force: DocumentName | None = Field(default=None, description="The other document that is, if there is one.")
-    because: str | None = Field(default=None, description="The sign that it is not current.")
+    because: str | None = Field(default=None, description="The sign that it is not current, or may not be.")
 
 
 class Evidence(Response):

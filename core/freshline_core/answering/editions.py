@@ -18,7 +18,6 @@ from freshline_core.editions import sentences
 from freshline_core.editions.lines import is_about_document
 from freshline_core.editions.questions import subject_of
 from freshline_core.editions.sentences import Prints, Shares
-from freshline_core.editions.statements import statements
 from freshline_core.text.languages import ENGLISH_FUNCTION_WORDS, guess_language
 from freshline_core.text.terms import query_terms
 
@@ -186,18 +185,6 @@ def contrary(claim: Claim, other: int, evidence: Sequence[Evidence]) -> list[Cla
         return []
     opposed = Claim(" … ".join(each.text for each in differing), (other,), name=name_of(evidence[other - 1]))
     return [claim._replace(name=name_of(evidence[number - 1])), opposed._replace(remark="disagrees")]
-
-
-def in_doubt(claim: Claim, later: Claim, evidence: Sequence[Evidence]) -> list[Claim]:
-    """The claim and what a later document answers, each with its name. Nothing unless they differ in an amount."""
-    ours, theirs = (statements(each.text, None) for each in (claim, later))
-    if not any(one.contradicts(other) for one in ours for other in theirs):
-        return []
-    return [
-        each._replace(name=name_of(passage), remark=remark, place=None if each.place == passage.id else each.place)
-        for each, remark in ((claim, "doubted"), (later, None))
-        for passage in [evidence[each.numbers[0] - 1]]
-    ]
 
 
 def _is_rewritten(old: _Edition, new: _Edition) -> bool:

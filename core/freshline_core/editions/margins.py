@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from freshline_core.editions import labels
 from freshline_core.editions.labels import Day
-from freshline_core.editions.words import ends_in, fold, has, pattern
+from freshline_core.editions.words import ends_in, fold, has, pattern, words
 
 _Meaning = Literal["made", "start", "touched", "unknown"]
 """Of a date, by the words before it."""
@@ -47,7 +47,7 @@ def read_margins(text: str, ahead: Collection[Day]) -> dict[str, Any]:
     if seen and any(has(each, "next_year") and labels.first_date(each) for each in opening):
         seen = [seen[0] + 1, *seen[1:]]
     outer = dict.fromkeys(opening + closing)  # A short text opens and closes with the same clauses.
-    doubts = [*filter(_is_unsettled, outer)]
+    unsettled = [*filter(_is_unsettled, outer)]
     said = {
         "dated": of("made", "start")[-1] or of("unknown")[-1],
         "seen": seen,
@@ -55,8 +55,8 @@ def read_margins(text: str, ahead: Collection[Day]) -> dict[str, Any]:
         "touched": of("touched")[0],
         "follows": " ".join(each for each in outer if has(each, "following"))[:_FOLLOWS_CHARS],
         "is_unsigned": any(map(_is_unsigned, outer)),
-        "is_unsettled": bool(doubts),
-        "is_refused": any(has(each, "refused") for each in doubts),
+        "is_unsettled": bool(unsettled),
+        "is_refused": any(map(_is_refused, unsettled)),
         "is_informal": any(has(each, "informal") and not pattern("aside").match(each) for each in opening),
     }
     return {name: value for name, value in said.items() if value}
@@ -90,6 +90,8 @@ def _days(clause: str) -> Iterator[tuple[Day, str]]:
     end = 0
     for dated in labels.dates().finditer(clause):
         *_, before = "", *filter(str.strip, clause[end : dated.start()].split("|"))
+        if has(last := before.rpartition(", ")[2], "issued", "agreed"):  # "Renewal policy, approved 4 May".
+            before = last
         day, end = labels.day_of(dated), dated.end()
         is_anothers = has(before, "ahead", "replaces", "bounds", "stamped") or ends_in(before, "until", "through")
         is_anothers |= "©" in before
@@ -125,9 +127,19 @@ def _is_unsigned(clause: str) -> bool:
     return bool(_BLANK.search(clause)) and has(clause, "issued", "agreed") and not has(clause, "signers")
 
 
+def _is_refused(clause: str) -> bool:
+    """Said of the document, and not of a claim or a course that it covers."""
+    if not (has(clause, "refused") and (found := pattern("refused").search(clause))):
+        return False
+    lead, rest = clause[: found.start()], clause[found.end() :]
+    is_dated = any(len(dated[0]) > len("2030") for dated in labels.dates().finditer(lead))
+    is_own = has(lead, "this", "status", "deliberations") and (lead.endswith(": ") or ends_in(lead, "is"))
+    return (is_dated or is_own or not words(lead)) and not has(rest, "ruling", "verbs")
+
+
 def _is_unsettled(clause: str) -> bool:
     is_history = clause.startswith("|") and labels.first_date(clause)
-    if is_history or not has(clause, "unsettled", "refused") or pattern("aside").match(clause):
+    if is_history or not (has(clause, "unsettled") or _is_refused(clause)) or pattern("aside").match(clause):
         return False
     rest = pattern("unsettled", "refused").sub("", labels.dates().sub("", clause))
     is_agreed = has(rest, "agreed") and not (has(clause, "refused", "maybe_draft") or has(rest, "negations"))

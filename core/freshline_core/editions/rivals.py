@@ -16,6 +16,9 @@ from freshline_core.editions.words import ends_in, has
 
 Loss = Literal["behind", "draft", "future"]
 
+DOUBTED = "a later document says otherwise, and may have replaced it"
+"""The `because` of a passage that is in doubt, though its state is `current`."""
+
 _IN_NAME, _IN_TITLE = (re.compile(rf"\b([a-z]{{3,}}) \(?(\d{{1,{digits}}}|[a-z])\b") for digits in (2, 4))
 """A longer number in a file's name is mostly a date."""
 
@@ -110,6 +113,11 @@ def are_named_apart(old: Voice, new: Voice, today: Day) -> bool:
     is_parallel = old.named - new.terms and new.named - old.terms
     is_narrower = _is_narrower(new, old) or (_is_narrower(old, new) and not is_stray_copy(old, new))
     return bool(is_parallel or any(has_own_subject) or is_narrower)
+
+
+def may_be_renamed(old: Voice, new: Voice) -> bool:
+    """Not where one name only adds to the other, nor "Meals for drivers" beside "Meals for directors"."""
+    return bool(old.named - new.terms) and not (old.named & new.named and new.named - old.named)
 
 
 def is_stray_copy(old: Voice, new: Voice) -> bool:

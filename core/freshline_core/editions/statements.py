@@ -22,6 +22,8 @@ _AMOUNT = re.compile(
 )
 _PLACE = re.compile(r"\b(?:[Ii]n|[Aa]t|[Ff]or) ([A-Z][a-z]+)")
 _IN_SMALLER_UNIT = {"week": (7, "day"), "mont": (30, "day"), "year": (360, "day"), "hour": (60, "min")}
+_ROUNDED = {(91, "day"): 90, (182, "day"): 180, (364, "day"): 360, (365, "day"): 360}
+"""So that 13 weeks are 3 months, and 365 days a year."""
 _THOUSANDS = re.compile(r"[.,](?=\d{3}\b)|[.:]00$")
 _LONGEST_HEADING = 40
 
@@ -68,6 +70,13 @@ def terms_in(text: str) -> frozenset[int]:
     return frozenset(word_sequence(re.sub(r"\d+|(?<![^\W\d])[A-Za-z](?![^\W\d])", " ", text), "en"))
 
 
+def _length_of_time(figure: str, span: str) -> str:
+    times, unit = _IN_SMALLER_UNIT.get(span[:4], (1, span[:3]))
+    if not (figure.isdecimal() and len(figure) < 9):
+        return f"{figure} {times} {unit}"
+    return f"{_ROUNDED.get((count := int(figure) * times, unit), count)} {unit}"
+
+
 def _amounts(folded: str) -> Iterator[tuple[str, str]]:
     for found in _AMOUNT.finditer(labels.dates().sub(" ", folded) if labels.first_date(folded) else folded):
         written = found["figure"]
@@ -77,7 +86,6 @@ def _amounts(folded: str) -> Iterator[tuple[str, str]]:
         elif found["clock"] or ":" in written:
             yield "clock", figure.replace(".", ":").lstrip("0")
         elif found["time"]:
-            times, unit = _IN_SMALLER_UNIT.get(found["time"][:4], (1, found["time"][:3]))
-            yield "time", f"{int(figure) * times if figure.isdecimal() and len(figure) < 9 else (figure, times)} {unit}"
+            yield "time", _length_of_time(figure, found["time"])
         else:
             yield "share" if found["share"] else (found["thing"] or "")[:4].removesuffix("s"), figure

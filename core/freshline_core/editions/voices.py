@@ -65,6 +65,10 @@ class Voice:
         """Those by which a controlled document is known, such as `hr 11`."""
         return [*filter(_CODE.fullmatch, self.marks.codes)]
 
+    def is_copy_of(self, other: "Voice") -> bool:
+        """As far as these passages show. Each is a copy of itself."""
+        return self._passages == other._passages
+
     def is_edited_into(self, other: "Voice") -> bool:
         if other.member not in self._edited:
             self._edited[other.member] = likeness(self.member.prints, other.member.prints) >= _EDITED

@@ -207,7 +207,7 @@ en:
     not yet (costed|balloted|reviewed|seen), (has|have) not( yet)? (seen|gone to), suggested changes, s markup, pulled(?= (at|on|by|after|\d)),
     without prejudice(?! to), pending(?=[)])
   # It is then not known on which day within a year it begins.
-  next_year: (next|coming)( \w+)? (year|season|term)
+  next_year: (for|from|starting)( the)? (next|coming)( \w+)? (year|season|term), ^next( \w+)? (year|season|term)
   # These hold even beside a date of effect, which a proposal has too.
   refused: if (funded|approved|agreed|adopted), not (funded|agreed|doing|proceeding|going ahead), rejected by, did not pass
   # A clause with one of these lays something down, and so says nothing of the document itself.

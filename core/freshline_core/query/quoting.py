@@ -1,6 +1,7 @@
 """Answers without a language model: each part of the question is quoted for, or refused."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from freshline.api.search import Answer, Evidence
@@ -12,9 +13,6 @@ from freshline_core.query.messages import Part, Retrieval
 from freshline_core.query.reranking.client import RerankerClient
 from freshline_core.query.run import Run
 
-_SHARES_IN_DOUBT = 3
-"""Of an answer's room: one for each of the two documents, and one for their names."""
-
 
 class Heard(NamedTuple):
     """A quoter, with what the models had time to say of its shortlist."""
@@ -23,8 +21,8 @@ class Heard(NamedTuple):
     scores: Sequence[float] = ()
     readings: Sequence[Reading] = ()
 
-    def quotation(self, said: Sequence[Claim], parts: int) -> Quotation:
-        return self.quoter.quotation(self.scores, self.readings, said, parts)
+    def quotation(self, said: Sequence[Claim], parts: int, remark: str | None = None) -> Quotation:
+        return self.quoter.quotation(self.scores, self.readings, said, parts, remark)
 
 
 async def quote(
@@ -32,27 +30,39 @@ async def quote(
 ) -> Answer | None:
     """The searcher has already refused a question of which no part's subjects are named."""
     insists, quotations = run.query.min_relevance == 0, dict[str, Quotation | None]()
+    documents = [each.hit.document for each in run.decision.served[: len(evidence)]]
     for place, part in enumerate(found.parts):
         quotations[part.text] = None
         if insists or len(found.parts) == 1 or not unnamed(part.text, evidence):
-            heard = await hear(reranker, run, found, part, evidence, until_us)
+            hear_of = partial(hear, reranker, run, found, part, evidence, until_us)
+            heard, parts = await hear_of(), len(found.parts) - place
             said = [claim for earlier in filter(None, quotations.values()) for claim in earlier.said]
-            quotation = heard.quotation(said, parts := len(found.parts) - place)
-            if not (insists or quotation.is_answer):
-                continue
-            if later := _later_than(quotation, run, found, evidence):
-                both = heard, await hear(reranker, run, found, part, evidence, until_us, later)
-                ours, theirs = (each.quotation(said, _SHARES_IN_DOUBT * parts) for each in both)
-                quotation = ours.beside(theirs, evidence) or quotation
-            quotations[part.text] = quotation
+            quotation = heard.quotation(said, parts)
+            if insists or quotation.is_answer:
+                later = _later_than(documents[quotation.claims[0].numbers[0] - 1], found)
+                both = await _beside(heard, hear_of, [each for each in later if each in documents], said, parts)
+                is_unheard = not {*later} <= {*documents}
+                quotations[part.text] = both or (quotation.warned(evidence) if is_unheard else quotation)
     return compose_quoted(run.question, quotations, evidence)
 
 
-def _later_than(quotation: Quotation, run: Run, found: Retrieval, evidence: Sequence[Evidence]) -> int | None:
-    """The document that may have replaced the one that is quoted, if it is among the evidence."""
-    documents = [each.hit.document for each in run.decision.served[: len(evidence)]]
-    own = documents[quotation.claims[0].numbers[0] - 1]
-    return next((each.later for each in found.doubts if each.earlier == own and each.later in documents), None)
+def _later_than(document: int, found: Retrieval) -> list[int]:
+    """The one that may have replaced it, the one that may have replaced that, and so on."""
+    following, chain = {each.earlier: each.later for each in found.doubts}, [document]
+    while chain[-1] in following:
+        chain.append(following.pop(chain[-1]))
+    return chain[1:]
+
+
+async def _beside(
+    heard: Heard, hear_of: Callable[[int], Awaitable[Heard]], later: Sequence[int], said: Sequence[Claim], parts: int
+) -> Quotation | None:
+    """With the last of the later documents that answers otherwise. That may take half of the room."""
+    for document in reversed(later):
+        theirs = (await hear_of(document)).quotation(said, 2 * parts, "later")
+        if both := heard.quotation([*said, *theirs.said], parts, "doubted").beside(theirs):
+            return both
+    return None
 
 
 async def hear(

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from freshline.api.search import Answer, Evidence
-from freshline_core.answering.editions import contrary, in_doubt
+from freshline_core.answering.doubts import differ, with_warning
+from freshline_core.answering.editions import contrary
 from freshline_core.answering.extractive.quoting import Option, chosen, joined, place_of
 from freshline_core.answering.extractive.shortlist import Shortlist
 from freshline_core.answering.extractive.verdict import grounds_of, judge_of
@@ -41,10 +42,14 @@ class Quotation(NamedTuple):
         """Its claims, of which the first says so if it is unsure."""
         return [self.claims[0]._replace(is_unsure=self.confidence < _SURE), *self.claims[1:]]
 
-    def beside(self, later: "Quotation", evidence: Sequence[Evidence]) -> "Quotation | None":
-        """With the answer of a document that may have replaced this one's, if that differs."""
-        claims = in_doubt(self.claims[0], later.said[0], evidence)
-        return self._replace(claims=claims) if claims else None
+    def beside(self, later: "Quotation") -> "Quotation | None":
+        """With the answer of a document that may have replaced this one's, if it has one and that differs."""
+        is_opposed = later.is_answer and differ(self.claims, later.claims)
+        return self._replace(claims=self.claims + later.said) if is_opposed else None
+
+    def warned(self, evidence: Sequence[Evidence]) -> "Quotation":
+        """For when such a document cannot be quoted."""
+        return self._replace(claims=[with_warning(each, evidence) for each in self.claims])
 
 
 class Quoter:
@@ -63,26 +68,32 @@ class Quoter:
         self.shortlist = Shortlist(question, evidence, strengths)
 
     def quotation(
-        self, scores: Sequence[float] = (), readings: Sequence[Reading] = (), said: Sequence[Claim] = (), parts: int = 1
+        self,
+        scores: Sequence[float] = (),
+        readings: Sequence[Reading] = (),
+        said: Sequence[Claim] = (),
+        parts: int = 1,
+        remark: str | None = None,
     ) -> Quotation:
         """`scores` are a reranker's, of the shortlist's first `lines`, and `readings` are of its first `texts`.
 
         The room that earlier parts have left with what they `said` is shared among this many `parts`.
+        With a `remark`, it is set against another document, and opens with that and its own document's name.
         """
         features = self.shortlist.features(scores, readings)
         logits = weigh("block", features)
         chances = np.exp(logits - logits.max())
         chances /= chances.sum()
 
-        taken, is_a_part = self._length(said), bool(said) or parts > 1
+        taken, is_a_part = self._length(said), not remark and (bool(said) or parts > 1)
 
         def fits(places: Sequence[int]) -> bool:
-            first, *others = self._claims(places, is_a_part)
+            first, *others = self._claims(places, is_a_part, remark)
             length = self._length([*said, first._replace(is_unsure=True), *others])
             return length - taken <= (_MOST_CHARACTERS - taken) // parts
 
         places = chosen(self.shortlist.options[: len(chances)], chances, fits)
-        claims = self._claims(places, is_a_part)
+        claims = self._claims(places, is_a_part, remark)
         both = (contrary(claims[0], other, self._evidence) for other in self._opponents(claims[0].numbers[0]))
         grounds = grounds_of(self._question, self._evidence, self._support, features, chances, places)
         return Quotation(next(filter(None, both), claims), grounds, judge_of(self._evidence, grounds))
@@ -90,7 +101,7 @@ class Quoter:
     def _length(self, claims: Sequence[Claim]) -> int:
         return len(compose(self._question, claims, self._evidence, "", quoted=True).text) if claims else 0
 
-    def _claims(self, places: Sequence[int], is_a_part: bool) -> list[Claim]:
+    def _claims(self, places: Sequence[int], is_a_part: bool, remark: str | None) -> list[Claim]:
         """One for each section that is quoted from, with the likeliest first. Beside others, it names its document."""
         options = self.shortlist.options
         sections: dict[tuple[int, str | None], list[Option]] = {}
@@ -98,10 +109,12 @@ class Quoter:
             sections.setdefault((options[place].number, options[place].block.heading), []).append(options[place])
         documents = {options[place].document for place in places}
         is_of_several = is_a_part or len(documents) > 1
-        return [
+        first, *others = (
             Claim(joined(quoted), (number,), place_of(self._evidence[number - 1], heading, is_of_several))
             for (number, heading), quoted in sections.items()
-        ]
+        )
+        name = remark and name_of(self._evidence[first.numbers[0] - 1])
+        return [first._replace(remark=remark, name=name), *others]
 
     def _opponents(self, number: int) -> Iterator[int]:
         """Those that disagree with it, unless the question names what tells them apart, such as a country."""

@@ -243,8 +243,10 @@ def _disagreeing(cited: list[Hit], run: Run) -> list[Hit]:
     own = {hit.passage for hit in cited}
     assert run.found
     others = {it for pair in run.found.disagreements if own.intersection(pair) for it in pair} - own
+    best = {hit.document: hit for hit in reversed(run.found.hits)}
     later = {each.later for each in run.found.doubts for hit in cited if hit.document == each.earlier}
-    return [hit for hit, *_ in run.decision.served if hit.passage in others or hit.document in later]
+    served = (hit for hit, *_ in run.decision.served)
+    return [*(hit for hit in served if hit.passage in others), *(best[each] for each in best if each in later)]
 
 
 def _orders(run: Run) -> list[list[Hit]]:

@@ -10,12 +10,14 @@ from freshline_core.editions.families import Member
 from freshline_core.editions.labels import Day, compare
 from freshline_core.editions.questions import is_dated, states_named
 from freshline_core.editions.rivals import (
+    DOUBTED,
     Loss,
     are_look_alikes,
     are_named_apart,
     day_of,
     is_stray_copy,
     loss,
+    may_be_renamed,
     may_have_replaced,
 )
 from freshline_core.editions.statements import terms_in
@@ -59,10 +61,10 @@ def voices_of(found: Retrieval, member_of: Callable[[int], Member | None]) -> li
 
 
 def pairs_of(voices: Sequence[Voice], today: Day) -> Iterator[Pair]:
-    """Each that another of its source may have replaced."""
+    """Each that another of its source may have replaced. A copy of it in another source shares the doubt."""
     for old, new in permutations(voices, 2):
-        if old.member.source == new.member.source:
-            how = loss(old, new, today)
+        if any(each.member.source == new.member.source and each.is_copy_of(old) for each in voices):
+            how = loss(old, new, today) if old.member.source == new.member.source else None
             if (how or may_have_replaced(old, new, today)) and not are_look_alikes(old, new):
                 yield Pair(old, new, None if are_named_apart(old, new, today) else how)
 
@@ -81,6 +83,9 @@ def mark_rivals(question: str, choice: EditionChoice, found: Retrieval) -> None:
             _line_up(question, choice, earlier, new, found)
     else:
         found.doubts = _doubts(question, choice, contest, pairs, found)
+        doubted = {each.earlier for each in found.doubts}
+        for passage in (hit.passage for hit in found.hits if hit.document in doubted):
+            found.editions[passage] = found.editions.get(passage, Judgement())._replace(because=DOUBTED)
     # Its words may be far from the question's, but the reader has to see it.
     for document in {new.member.document for new, _ in losses.values()} | {each.later for each in found.doubts}:
         found.weak -= {next(hit.passage for hit in found.hits if hit.document == document)}
@@ -114,9 +119,10 @@ def _doubts(
         documents = old.member.document, new.member.document
         if old in doubts or not settled.isdisjoint(documents) or _is_asked_for(question, choice, old, new, "behind"):
             continue
-        is_copy = old.is_edited_into(new)
-        if not (is_copy and old.is_favoured_by(question, new)) and _differ(contest, "doubts", old, new):
-            doubts[old] = Doubt(*documents, gives_way=is_copy and bool(old.named - new.terms))
+        is_copy, is_favoured = old.is_edited_into(new), old.is_favoured_by(question, new)
+        is_meant = is_copy and is_favoured and not is_stray_copy(old, new)
+        if not is_meant and _differ(contest, "doubts", old, new):
+            doubts[old] = Doubt(*documents, gives_way=is_copy and not is_favoured and may_be_renamed(old, new))
     return [*doubts.values()]
 
 

@@ -101,7 +101,7 @@ def body_of(run: Run, kind: Kind, origin: Origin, ledger_id: str) -> dict[str, A
     }
     if run.is_begun:
         body["continues"] = True
-    if editions := [_edition(each) for each in decision.served if each.edition.state != "current"]:
+    if editions := [_edition(it) for it in decision.served if it.edition.state != "current" or it.edition.because]:
         body["editions"] = editions
     if copies := [[hit.passage, *(each[0] for each in hit.copies)] for hit, *_ in decision.served if hit.copies]:
         body["copies"] = copies

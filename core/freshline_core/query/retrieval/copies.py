@@ -27,13 +27,13 @@ def fold_copies(query: Query, found: Retrieval) -> None:
     One that is compared with another edition, or that disagrees with one, keeps its place.
     """
     compared = {*found.lineages, *chain.from_iterable(found.disagreements)}
-    compared |= {hit.passage for hit in found.hits for each in found.doubts if hit.document in each[:2]}
+    compared |= {hit.passage for hit in found.hits for each in found.doubts if hit.document == each.later}
     kept: dict[Hashable, tuple[Hit, float]] = {}
     for hit, strength in zip(found.hits, found.fused, strict=True):
         stands = standing(hit, found.sources[hit.source], query.now_us, query.max_staleness_s)
-        is_current = found.editions.get(hit.passage, Judgement()).state == "current"
-        is_plain = is_current and not (stands.cause or stands.update_pending or hit.passage in compared)
-        key, name = content_of(query, hit) if is_plain else hit.passage, (hit.document, hit.source, hit.id)
+        state, _, _, doubt, _ = found.editions.get(hit.passage, Judgement())
+        is_plain = state == "current" and not (stands.cause or stands.update_pending or hit.passage in compared)
+        key, name = (content_of(query, hit), doubt) if is_plain else hit.passage, (hit.document, hit.source, hit.id)
         first, best = kept.setdefault(key, (hit, strength))
         if first.document != hit.document and name not in first.copies:
             kept[key] = first._replace(copies=(*first.copies, name)), best

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from freshline_core.answering.editions import say_more
-from freshline_core.editions import amendments, sentences
+from freshline_core.editions import amendments, labels, sentences
 from freshline_core.editions.families import OUT_OF_FORCE, Member
 from freshline_core.editions.questions import MOST_COMPARED, Asked, names_a_missing_release
+from freshline_core.editions.statements import terms_in
+from freshline_core.editions.words import fold
 from freshline_core.index.search.hybrid import Corpus
 from freshline_core.ledger.ledger import Ledger
 from freshline_core.ledger.versions.evidence import Hit, hydrate, passages_of
@@ -50,7 +52,7 @@ def weigh_editions(
     if choice.asked.is_about_change and not query.group_by:
         _add_counterparts(ledger, query, choice, found)
     choice.judge(found)
-    _lift_the_month(choice, found)
+    _lift_the_month(query.text or "", choice, found)
     if query.is_for_answer and not choice.asked.is_about_change:
         found.is_only_elsewhere = _is_only_elsewhere(ledger, query, choice, candidates, found)
     _mark_retellings(ledger, query, choice, candidates, found)
@@ -88,18 +90,23 @@ def _add_replacements(ledger: Ledger, query: Query, choice: EditionChoice, found
                 _lift(found, next(each for each in found.hits if each.document == newer.document), score)
 
 
-def _lift_the_month(choice: EditionChoice, found: Retrieval) -> None:
-    """ "The minutes of March 2026" are those named `2026-03-10`, though they share no word of it with the question."""
+def _lift_the_month(question: str, choice: EditionChoice, found: Retrieval) -> None:
+    """ "The minutes of March 2026" are those named `2026-03-10`, though they share no word of it with the question.
+
+    But "revenue for March 2026" names no record, and may be told in April's.
+    """
     months = [day for day in choice.asked.days if len(day) == 2]
-    series: dict[object, list[tuple[Hit, float, bool]]] = {}
+    series: dict[tuple[str, str], list[tuple[Hit, float, bool]]] = {}
     for hit, score in zip(found.hits, found.fused, strict=True) if months else ():
         if (member := choice.member(hit.version)) and (day := member.marks.named_day) and not member.marks.is_rule:
-            name = member.marks.name.replace(str(day), "")
+            name = member.marks.name.replace(str(day), "")  # A record's name keeps its day, written as a tuple.
             series.setdefault((member.source, name), []).append((hit, score, day[:2] in months))
-    for its in series.values():
-        others = [score for _, score, is_asked in its if not is_asked]
-        if others and (best := next((hit for hit, _, is_asked in its if is_asked), None)):
-            _lift(found, best, others[0] + _OF_THE_MONTH)
+    for (_, name), its in series.items():
+        others = [(hit, score) for hit, score, is_asked in its if not is_asked]
+        told = (labels.day_of(each) for hit, _ in others for each in labels.dates().finditer(fold(hit.text)))
+        is_elsewhere = terms_in(name).isdisjoint(terms_in(question)) and any(day in months for day in told)
+        if others and not is_elsewhere and (best := next((hit for hit, _, is_asked in its if is_asked), None)):
+            _lift(found, best, others[0][1] + _OF_THE_MONTH)
 
 
 def _lift(found: Retrieval, hit: Hit, score: float) -> None:

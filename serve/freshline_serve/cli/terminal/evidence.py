@@ -29,6 +29,8 @@ def show_citation(number: int | None, item: Evidence) -> None:
     if (edition := item.edition).state != "current":
         in_force = f"; in force: {edition.in_force.source}/{edition.in_force.id}" if edition.in_force else ""
         say((edition.state, "bold yellow"), f": {edition.because}{in_force}", indent=_INDENT)
+    elif edition.because:
+        say(("in doubt", "bold yellow"), f": {edition.because}", indent=_INDENT)
     if copies := [f"{each.source}/{each.id}" for each in item.copies]:
         more = f" and {len(copies) - _COPIES_SHOWN} more" if len(copies) > _COPIES_SHOWN else ""
         say((f"also in {', '.join(copies[:_COPIES_SHOWN])}{more}", "dim"), indent=_INDENT)

@@ -42,7 +42,7 @@ function standing(item, viewpoint) {
 
 /** For a piece of evidence. */
 export function editionLine(item, viewpoint) {
-  const meaning = STATES[item.edition.state]?.[1];
+  const meaning = STATES[item.edition.state]?.[1] ?? (item.edition.because && "It is in doubt");
   return meaning && h("p.edition.small", h("strong", `${meaning}. `), standing(item, viewpoint));
 }
 
