@@ -1,7 +1,7 @@
 """Two kinds of linear model: one picks the right row of a list, and one says yes or no."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,8 +71,8 @@ def pick(examples: Sequence[Example], *, signed: bool = False) -> Table:
     return dict(zip(names, minimize(loss, np.zeros(len(names)), jac=True, bounds=bounds).x / spread, strict=True))
 
 
-def decide(examples: Sequence[Example], rising: Collection[str] = ()) -> Table:
-    """Logistic regression. More of a feature that is `rising` never hurts."""
+def decide(examples: Sequence[Example]) -> Table:
+    """Logistic regression."""
     names, weights = list(examples[0].features), shares(examples)
     rows, yes = matrix(examples, names), np.array([each.label for each in examples], float)
     mean, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-9
@@ -84,8 +84,7 @@ def decide(examples: Sequence[Example], rising: Collection[str] = ()) -> Table:
         cost = weights @ (np.logaddexp(0, logits) - yes * logits) + _RIDGE * trial[1:] @ trial[1:]
         return cost, np.append(slopes.sum(), slopes @ rows + 2 * _RIDGE * trial[1:])
 
-    bounds = [(0 if name in rising else None, None) for name in (BIAS, *names)] if rising else None
-    bias, *found = minimize(loss, np.zeros(len(names) + 1), jac=True, bounds=bounds).x
+    bias, *found = minimize(loss, np.zeros(len(names) + 1), jac=True).x
     return {BIAS: bias - mean @ (found / spread), **dict(zip(names, found / spread, strict=True))}
 
 

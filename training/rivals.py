@@ -1,8 +1,7 @@
-"""Fits the models that say whether two documents in different words are rivals, or raise a doubt."""
+"""Fits the model that says whether two documents in different words are rivals, or raise a doubt."""
 
 import json
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -17,27 +16,25 @@ from training.fitting import Example
 from training.memory import Memory
 from training.sets import folder_of, rival_corpora
 
-_RISING = ("nearness", "bearing", "tells of a change", "follows it", "has its code", "strength", "strength of the new")
-"""On so few examples, one of these could by chance come to speak against a pair."""
-
 
 def fit(data: Path, work: Path, memory: Memory) -> None:
     """Also prints what it makes of each corpus when that is left out."""
     folders = [folder_of(corpus, data) for corpus in rival_corpora()]
     examples = [each for it in folders for each in _examples(Core(work / it.name, it, memory), it)]
-    print("| Model | Left out | Rivals | Of those, found | Other pairs | Of those, found |\n" + "|---" * 6 + "|")
-    for (model, least), corpus in product(LEAST_CHANCE.items(), dict.fromkeys(each.corpus for each in examples)):
+    print("| Tier | Left out | Rivals | Of those, found | Other pairs | Of those, found |\n" + "|---" * 6 + "|")
+    for (tier, least), corpus in product(LEAST_CHANCE.items(), dict.fromkeys(each.corpus for each in examples)):
         _use([each for each in examples if each.corpus != corpus])
-        own = [each for each in examples if (each.model, each.corpus) == (model, corpus)]
-        found = ([fitted.chance(model, it.features) >= least for it in own if it.label == y] for y in (True, False))
-        print(f"| {model} | {corpus} |", *(f"{len(each)} | {sum(each)} |" for each in found))
+        own = [each for each in examples if (each.model, each.corpus) == (tier, corpus)]
+        found = ([fitted.chance("rivals", it.features) >= least for it in own if it.label == y] for y in (True, False))
+        print(f"| {tier} | {corpus} |", *(f"{len(each)} | {sum(each)} |" for each in found))
     _use(examples)
     fitted.FILE.write_text(json.dumps(fitted.weights, indent=2) + "\n")
 
 
 def _use(examples: Sequence[Example]) -> None:
-    decide = partial(fitting.decide, rising=_RISING)
-    fitted.weights.update(fitting.tables(examples, dict.fromkeys(LEAST_CHANCE, decide)))
+    """Too few pairs could be rivals to fit on, so it is fitted on all that could raise a doubt."""
+    doubts = [each._replace(model="rivals") for each in examples if each.model == "doubts"]
+    fitted.weights.update(fitting.tables(doubts, {"rivals": fitting.decide}))
 
 
 def _examples(core: Core, folder: Path) -> Iterator[Example]:
@@ -55,6 +52,6 @@ def _examples(core: Core, folder: Path) -> Iterator[Example]:
             one, other = old.member.id, new.member.id
             is_rival = one in outdated and other in right
             is_none = other not in right | outdated if one in right else other in right and one not in ever_outdated
-            for model in LEAST_CHANCE if (is_rival or is_none) and not old.is_edited_into(new) else ():
-                if (how or model == "doubts") and (features := contest.features(model, old, new)):
-                    yield Example(model, folder.name, "all", 1, features, is_rival)
+            for tier in LEAST_CHANCE if (is_rival or is_none) and not old.is_edited_into(new) else ():
+                if (how or tier == "doubts") and (features := contest.features(tier, old, new)):
+                    yield Example(tier, folder.name, "all", 1, features, is_rival)

@@ -33,6 +33,19 @@ def test_an_answer_from_the_earlier_document_quotes_the_later_too(world):
     assert changes(world, result) == ([], [])
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        "How has the number of days of annual leave for employees changed?",
+        f"Who signs each claim for the daily meal allowance? {LEAVE}",
+    ],
+)
+def test_so_does_one_about_a_change_or_to_one_of_two_questions(world, question):
+    world.send(LEAVE_POLICY, TIME_AWAY, OLD)
+    text = answered(world, question).text
+    assert all(each in text for each in (WARNING, "25 days", "30 days"))
+
+
 def test_the_doubt_stays_where_the_later_document_is_not_served(world):
     world.send(LEAVE_POLICY)
     before = world.search(LEAVE, answer=True, k=1)
@@ -130,7 +143,9 @@ def test_of_one_text_under_two_names_the_later_is_first_unless_the_question_name
     assert (result.evidence[0].id, result.disagreements) == ("Subsistence rules.md", [])
 
 
-@pytest.mark.parametrize("ids", [("Claims.md", "Claims for engineers.md"), ("Drivers claims.md", "Directors claims.md")])
+@pytest.mark.parametrize(
+    "ids", [("Claims.md", "Claims for engineers.md"), ("Drivers claims.md", "Directors claims.md")]
+)
 def test_a_later_copy_for_another_group_does_not_go_first(world, ids):
     world.send(renamed(OLD, ids[0]), renamed(NEW, ids[1]))
     assert next(iter(shown(world, "What is the daily meal allowance of 32 euros for?"))) == ids[0]

@@ -1,4 +1,4 @@
-"""What shows that two documents in different words are about one thing. Two fitted models weigh it."""
+"""What shows that two documents in different words are about one thing. A fitted model weighs it."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +11,7 @@ from freshline_core.editions.rivals import day_of, has_authority
 from freshline_core.editions.statements import Statement, terms_in
 from freshline_core.editions.voices import Voice
 
-Model = Literal["rivals", "doubts"]
+Tier = Literal["rivals", "doubts"]
 
 _MOST_YEARS, _FAR_WEAKER, _FAR_NEARER = 6, -8, 0.1
 _ANSWERING = 0.8
@@ -35,22 +35,21 @@ class Contest:
         self._asked, self._voices, self._today = terms_in(question), voices, today
         self._known: dict[Voice, list[tuple[Statement, float]]] = {}
 
-    def features(self, model: Model, old: Voice, new: Voice) -> dict[str, float] | None:
+    def features(self, tier: Tier, old: Voice, new: Voice) -> dict[str, float] | None:
         """None unless they differ in an amount, and that is asked for or the new one speaks of the old.
 
         For a doubt, the new one may give its amount in none of the question's words.
         """
-        clashes = [*self._clashes(model, old, new)]
+        clashes = [*self._clashes(tier, old, new)]
         clash = max(clashes, key=lambda each: (each.is_answer, each.bearing, each.overlap), default=_Clash())
         has_code = any(code in new.marks.codes or new.mentions(code) for code in old.codes)
-        is_asked = clash.is_answer and (clash.bearing or model == "doubts")
+        is_asked = clash.is_answer and (clash.bearing or tier == "doubts")
         if not (clash.overlap and (is_asked or has_code or new.follows(old))):
             return None
         # Two rules on neighbouring subjects look just like a rule and its rewriting, unless one of them tells.
         is_told = old.marks.is_informal or clash.is_change or new.follows(old) or new.changes(old)
-        if model == "rivals" and not is_told:
+        if tier == "rivals" and not is_told:
             return None
-        standing = {"has authority": has_authority(new, old), "the new is informal": new.marks.is_informal}
         then, now = (day_of(each.marks, self._today) for each in (old, new))
         best = max(each.strength for each in self._voices)
         return {
@@ -69,14 +68,15 @@ class Contest:
             "follows it": new.share_followed(old),
             "has its code": has_code,
             "parallel names": bool(old.named & new.named and old.named - new.terms and new.named - old.terms),
-            **(standing if model == "doubts" else {}),
+            "has authority": has_authority(new, old),
+            "the new is informal": new.marks.is_informal,
         }
 
-    def _clashes(self, model: Model, old: Voice, new: Voice) -> Iterator[_Clash]:
+    def _clashes(self, tier: Tier, old: Voice, new: Voice) -> Iterator[_Clash]:
         """For each of the old one's amounts, with the statement of the new one that is most like it."""
         ours, theirs = (
             self._bearings(old),
-            [each for each in self._bearings(new) if self._may_replace(model, each[0], old, new)],
+            [each for each in self._bearings(new) if self._may_replace(tier, each[0], old, new)],
         )
         best = max((bearing for _, bearing in ours), default=0)
         for one, bearing in ours:
@@ -90,14 +90,14 @@ class Contest:
                 if one.contradicts(other):
                     yield _Clash(overlap, shared, bearing >= _ANSWERING * best, other.is_change)
 
-    def _may_replace(self, model: Model, statement: Statement, old: Voice, new: Voice) -> bool:
+    def _may_replace(self, tier: Tier, statement: Statement, old: Voice, new: Voice) -> bool:
         """Not one that is only told of, or that is of another time, place, group or subject.
 
         A word that its document is named for, as "sick" is in "sick leave", may make it a subject of its own.
         That is too weak a sign to end a doubt.
         """
         day, then = statement.day or (), day_of(old.marks, self._today) or ()
-        own = statement.scope | (statement.terms & new.named if model == "rivals" else set())
+        own = statement.scope | (statement.terms & new.named if tier == "rivals" else set())
         is_of_now = compare(day, self._today) <= 0 <= compare(day, then)
         return is_of_now and not statement.is_hearsay and own <= old.terms | self._asked
 

@@ -43,9 +43,8 @@ class Quotation(NamedTuple):
         return [self.claims[0]._replace(is_unsure=self.confidence < _SURE), *self.claims[1:]]
 
     def beside(self, later: "Quotation") -> "Quotation | None":
-        """With the answer of a document that may have replaced this one's, if it has one and that differs."""
-        is_opposed = later.is_answer and differ(self.claims, later.claims)
-        return self._replace(claims=self.claims + later.said) if is_opposed else None
+        """With the answer of a document that may have replaced this one's, if that differs."""
+        return self._replace(claims=self.claims + later.said) if differ(self.claims, later.claims) else None
 
     def warned(self, evidence: Sequence[Evidence]) -> "Quotation":
         """For when such a document cannot be quoted."""

@@ -5,7 +5,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from freshline_core.answering.editions import Lineage
-from freshline_core.editions.contest import Contest, Model
+from freshline_core.editions.contest import Contest, Tier
 from freshline_core.editions.families import Member
 from freshline_core.editions.labels import Day, compare
 from freshline_core.editions.questions import is_dated, states_named
@@ -27,7 +27,7 @@ from freshline_core.query.editions.choice import EditionChoice
 from freshline_core.query.messages import Doubt, Judgement, Retrieval
 from freshline_core.ranking.fitted import chance
 
-LEAST_CHANCE: dict[Model, float] = {"rivals": 2 / 3, "doubts": 1 / 3}
+LEAST_CHANCE: dict[Tier, float] = {"rivals": 2 / 3, "doubts": 1 / 3}
 """To put the right document second is taken to be twice as bad as to leave an old one first. That in turn is twice as
 bad as to show a later document for nothing."""
 _LEADING_HITS, _MOST_VOICES = 12, 8
@@ -71,21 +71,21 @@ def pairs_of(voices: Sequence[Voice], today: Day) -> Iterator[Pair]:
 
 def mark_rivals(question: str, choice: EditionChoice, found: Retrieval) -> None:
     today, voices = choice.families.today, voices_of(found, choice.member)
-    contest = Contest(question, voices, today)
+    parts = [each.text for each in found.parts] if len(found.parts) > 1 else []
+    contests = [Contest(each, voices, today) for each in (question, *parts)]
     live = [it for it in voices if choice.families.verdict(it.member).state == "current" and not it.marks.release]
     pairs = [each for each in pairs_of(live, today) if not each.old.is_called_in(question, each.new)]
-    losses = _losses(question, contest, pairs, found)
+    losses = _losses(question, contests, pairs, found)
     for old, (new, how) in losses.items():
         _mark(old, new, how, _is_asked_for(question, choice, old, new, how), found)
     if choice.asked.is_about_change:
         for new in dict.fromkeys(new for new, _ in losses.values()):
             earlier = [old for old, its in losses.items() if its == (new, "behind") and not old.marks.is_informal]
             _line_up(question, choice, earlier, new, found)
-    else:
-        found.doubts = _doubts(question, choice, contest, pairs, found)
-        doubted = {each.earlier for each in found.doubts}
-        for passage in (hit.passage for hit in found.hits if hit.document in doubted):
-            found.editions[passage] = found.editions.get(passage, Judgement())._replace(because=DOUBTED)
+    found.doubts = _doubts(question, choice, contests, pairs, found)
+    doubted = {each.earlier for each in found.doubts}
+    for passage in (hit.passage for hit in found.hits if hit.document in doubted):
+        found.editions[passage] = found.editions.get(passage, Judgement())._replace(because=DOUBTED)
     # Its words may be far from the question's, but the reader has to see it.
     for document in {new.member.document for new, _ in losses.values()} | {each.later for each in found.doubts}:
         found.weak -= {next(hit.passage for hit in found.hits if hit.document == document)}
@@ -94,7 +94,7 @@ def mark_rivals(question: str, choice: EditionChoice, found: Retrieval) -> None:
 
 
 def _losses(
-    question: str, contest: Contest, pairs: Sequence[Pair], found: Retrieval
+    question: str, contests: Sequence[Contest], pairs: Sequence[Pair], found: Retrieval
 ) -> dict[Voice, tuple[Voice, Loss]]:
     """Each loser, with the document that prevails in the end."""
     overtaken = {hit.document for hit in found.hits if _state(found, hit) != "current"}
@@ -102,7 +102,7 @@ def _losses(
     for old, new, how in pairs:
         may_win = old.is_edited_into(new) or new.member.document not in overtaken
         is_meant = is_stray_copy(old, new) and not terms_in(question).isdisjoint(old.filed - new.terms)
-        if how and old not in losses and may_win and not is_meant and _differ(contest, "rivals", old, new):
+        if how and old not in losses and may_win and not is_meant and _differ(contests, "rivals", old, new):
             losses[old] = new, how
     for _ in losses:
         losses = {old: (losses[new][0] if new in losses else new, how) for old, (new, how) in losses.items()}
@@ -110,7 +110,7 @@ def _losses(
 
 
 def _doubts(
-    question: str, choice: EditionChoice, contest: Contest, pairs: Sequence[Pair], found: Retrieval
+    question: str, choice: EditionChoice, contests: Sequence[Contest], pairs: Sequence[Pair], found: Retrieval
 ) -> list[Doubt]:
     """Among the documents that are still current, one for each of the earlier."""
     settled = {hit.document for hit in found.hits if _state(found, hit) != "current"}
@@ -121,17 +121,17 @@ def _doubts(
             continue
         is_copy, is_favoured = old.is_edited_into(new), old.is_favoured_by(question, new)
         is_meant = is_copy and is_favoured and not is_stray_copy(old, new)
-        if not is_meant and _differ(contest, "doubts", old, new):
+        if not is_meant and _differ(contests, "doubts", old, new):
             doubts[old] = Doubt(*documents, gives_way=is_copy and not is_favoured and may_be_renamed(old, new))
     return [*doubts.values()]
 
 
-def _differ(contest: Contest, model: Model, old: Voice, new: Voice) -> bool:
-    """On one subject."""
+def _differ(contests: Sequence[Contest], tier: Tier, old: Voice, new: Voice) -> bool:
+    """On one subject, for the question or for one of its parts."""
     if old.is_edited_into(new):
         return old.differs_from(new)
-    features = contest.features(model, old, new)
-    return features is not None and chance(model, features) >= LEAST_CHANCE[model]
+    compared = filter(None, (each.features(tier, old, new) for each in contests))
+    return any(chance("rivals", features) >= LEAST_CHANCE[tier] for features in compared)
 
 
 def _state(found: Retrieval, hit: Hit) -> str:
