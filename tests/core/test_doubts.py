@@ -38,6 +38,7 @@ def test_an_answer_from_the_earlier_document_quotes_the_later_too(world):
     [
         "How has the number of days of annual leave for employees changed?",
         f"Who signs each claim for the daily meal allowance? {LEAVE}",
+        f"{LEAVE} What was the daily meal allowance in 2022?",
     ],
 )
 def test_so_does_one_about_a_change_or_to_one_of_two_questions(world, question):
@@ -57,10 +58,42 @@ def test_the_doubt_stays_where_the_later_document_is_not_served(world):
     assert (changes(world, before)[0], changes(world, result)[0]) == (["outranked"], [])
 
 
-def test_a_language_model_is_told_of_the_doubt_and_cannot_leave_it_out(world, model):  # noqa: F811
+def test_it_stays_where_what_is_quoted_of_the_later_document_has_no_amount(world):
+    booking = "Annual leave for employees is booked in the portal, which shows how many days of annual leave are left."
+    world.send(LEAVE_POLICY, time_off("Time away.md", f"{booking}\n\n## Allowance\n\nEach of us has 30 days of leave."))
+    assert WARNING in answered(world, LEAVE).text
+
+
+def test_it_stays_where_the_editions_of_the_earlier_document_are_compared(world):
+    text = f"{LEAVE_POLICY['text']} Leave is booked in the portal. Unused leave lapses in March. Ask a week ahead."
+    first = text.replace("2022", "2020").replace("25 days", "22 days")
+    world.send(upsert("Leave policy 2020.md", first), upsert("Leave policy 2022.md", text), TIME_AWAY)
+    text = answered(world, "How has the number of days of annual leave for employees changed?").text
+    assert all(each in text for each in (WARNING, "22 days", "25 days"))
+
+
+def test_a_later_document_that_is_stale_is_no_news_to_a_check(world):
+    world.source(rules=LASTING | {"max_staleness": "1h"})
+    world.send(LEAVE_POLICY | {"revision": 1}, TIME_AWAY)
+    world.clock.advance(7200)
+    world.send(LEAVE_POLICY | {"revision": 2})
+    result = world.search(LEAVE, answer=True)
+    assert (WARNING in result.answer.text, changes(world, result)[0]) == (True, [])
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        ("Employees get 25 days of annual leave.", 1),
+        ("Employees get 25 days of annual leave.", 1, 2),
+        ("Employees get twenty-five days of annual leave.", 1),
+        ("员工每年有25天年假。", 1),
+    ],
+)
+def test_a_language_model_is_told_of_the_doubt_and_cannot_leave_it_out(world, model, claim):  # noqa: F811
     world.send(LEAVE_POLICY, TIME_AWAY)
     model.serve(world)
-    model.reply = structured(("Employees get 25 days of annual leave.", 1))
+    model.reply = structured(claim)
     answer = answered(world, LEAVE)
     assert (answer.generator, WARNING in answer.text) == ("tiny", True)
     assert DOUBTED in model.requests[0]["messages"][1]["content"]
@@ -121,6 +154,9 @@ def test_no_doubt_comes_of(world, later):
 def test_a_document_that_is_declared_current_is_not_doubted(world):
     world.send(LEAVE_POLICY | {"status": "current"}, TIME_AWAY)
     assert not world.search(LEAVE).disagreements
+    world.source("wiki", rules=LASTING)
+    world.send(LEAVE_POLICY, source="wiki")
+    assert WARNING not in answered(world, LEAVE).text
 
 
 def test_a_question_about_the_earlier_ones_time_gets_it_alone(world):
@@ -149,6 +185,12 @@ def test_of_one_text_under_two_names_the_later_is_first_unless_the_question_name
 def test_a_later_copy_for_another_group_does_not_go_first(world, ids):
     world.send(renamed(OLD, ids[0]), renamed(NEW, ids[1]))
     assert next(iter(shown(world, "What is the daily meal allowance of 32 euros for?"))) == ids[0]
+
+
+def test_copies_with_one_title_for_two_groups_raise_no_doubt_when_the_question_names_one(world):
+    world.send(OLD | {"id": "Drivers.md", "title": "Allowances"}, NEW | {"id": "Directors.md", "title": "Allowances"})
+    answer = answered(world, "What is the daily meal allowance for drivers?")
+    assert [each.id for each in answer.citations] == ["Drivers.md"]
 
 
 def test_a_stray_copy_whose_name_has_a_word_of_the_question_is_still_in_doubt(world):

@@ -661,6 +661,15 @@ def test_a_month_in_words_finds_the_record_that_is_named_for_one_of_its_days(wor
     assert result.evidence[0].id == f"Council notes 2026-{day}.md"
 
 
+def test_the_next_minutes_do_not_stand_for_a_month_by_approving_its_minutes(world):
+    text = "Present: Ann, Bo.\n\n{}The board decided to set the marketing budget at £{},000."
+    approval = "The minutes of the March 2026 meeting were approved. "
+    world.send(upsert("Minutes 2026-03-10.md", text.format("", 40)))
+    world.send(upsert("Minutes 2026-04-14.md", text.format(approval, 55)))
+    result = world.search("What marketing budget did the board decide in March 2026?")
+    assert result.evidence[0].id == "Minutes 2026-03-10.md"
+
+
 def test_a_month_that_names_no_record_finds_the_one_that_tells_of_it(world):
     months = {"03-03": ("February", 80), "04-03": ("March", 91)}
     for day, (month, sum) in months.items():

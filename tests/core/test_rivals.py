@@ -146,6 +146,7 @@ def test_no_other_date_in_the_margins_makes_the_later_text_lose(world, head, foo
         ("March 2024", "Effective from 1 October 2029 (if approved)"),
         ("March 2024", "Effective from 1 October 2029\n\nThis policy was rejected by the board."),
         ("March 2024", "October 2029\n\nStatus: Not doing"),
+        ("March 2024", "Approved 4 December 2029, effective next year"),
         ("March 2024", "Finance Committee, 4 December 2029\n\nFor decision"),
     ],
 )
@@ -172,12 +173,38 @@ def test_a_word_about_the_future_does_not_undate_an_approval(world, head):
         "Scope: courses not funded by the apprenticeship levy",
         "Overtime (if approved): time and a half",
         "If approved, you will be paid within a week.",
+        "This policy applies from 1 October 2029 to courses not funded by the levy.",
+        "This applies where a claim is rejected by Finance.",
+        "These rates are payable if approved by a director.",
     ],
 )
 def test_a_refusal_of_something_that_it_covers_makes_no_document_a_draft(world, start, line):
     old = edited("Expenses policy 2024.md", 32, "Effective from 1 March 2024")
     world.send(old, edited("Expenses policy 2029.md", 41, f"{start}\n\n{line}"))
     assert shown(world) == {"Expenses policy 2029.md": "current"}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "This policy takes effect if approved.",
+        "This policy will apply if approved by the board.",
+        "Outcome: rejected by the board",
+        "Decision: not going ahead",
+        "The motion did not pass.",
+        "Put to the vote and did not pass.",
+    ],
+)
+def test_an_edition_that_was_refused_replaces_nothing(world, line):
+    old = edited("Expenses policy 2024.md", 32, "Effective from 1 March 2024")
+    world.send(old, edited("Expenses policy 2029.md", 41, f"Effective from 1 October 2029\n\n{line}"))
+    assert next(iter(shown(world).items())) == ("Expenses policy 2024.md", "current")
+
+
+@pytest.mark.parametrize("line", ["Next review, agreed for", "Printed from the intranet, approved copy"])
+def test_a_comma_does_not_make_the_day_of_a_review_or_a_print_the_documents_own(world, line):
+    world.send(edited(OLD["id"], 32, f"Finance, March 2024\n\n{line} 1 December 2029"), NEW)
+    assert next(iter(shown(world).items())) == (NEW["id"], "current")
 
 
 def time_off(id, text):

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from freshline.api.search import Answer, Citation, Evidence
+from freshline_core.editions.rivals import DOUBTED
 from freshline_core.text.languages import guess_language
 
 BRACKETED_NUMBER = re.compile(r"[\[［【]([^\[\]［］【】\d]{0,40}+\d[^\[\]［］【】]{0,80}+)[\]］】]")
@@ -159,6 +160,8 @@ def _dated(claim: Claim, before: Claim | None, evidence: Sequence[Evidence], phr
     elif any(each.state == "stale" for each in freshness):
         caveat = phrases.stale
     caveat += phrases.unsure * claim.is_unsure
+    if _in_doubt(claim, evidence) - (_in_doubt(before, evidence) if before and not claim.name else set()):
+        caveat += phrases.editions["doubted"]
     time = _minute(claim, evidence)
     place = phrases.place.format(without_citation_marks(claim.place)) if claim.place else ""
     is_continued = before and not claim.name and _minute(before, evidence) == time
@@ -170,6 +173,12 @@ def _dated(claim: Claim, before: Claim | None, evidence: Sequence[Evidence], phr
     return f"{caveat}{_of_edition(claim, evidence, phrases)}{statement} " + "".join(
         f"[{number}]" for number in claim.numbers
     )
+
+
+def _in_doubt(claim: Claim, evidence: Sequence[Evidence]) -> set[tuple[str, str]]:
+    """The documents of its evidence that a later one may have replaced."""
+    cited = (evidence[number - 1] for number in claim.numbers)
+    return {(each.source, each.id) for each in cited if each.edition.because == DOUBTED}
 
 
 def _of_edition(claim: Claim, evidence: Sequence[Evidence], phrases: _Phrases) -> str:

@@ -44,7 +44,7 @@ def read_margins(text: str, ahead: Collection[Day]) -> dict[str, Any]:
         return sorted(list(day) for day, meaning in days if meaning in meanings) or [[]]
 
     seen = of("made", "start", "touched", "unknown")[-1]
-    if seen and any(has(each, "next_year") and labels.first_date(each) for each in opening):
+    if seen and any(map(_is_for_next_year, opening)):
         seen = [seen[0] + 1, *seen[1:]]
     outer = dict.fromkeys(opening + closing)  # A short text opens and closes with the same clauses.
     unsettled = [*filter(_is_unsettled, outer)]
@@ -90,11 +90,11 @@ def _days(clause: str) -> Iterator[tuple[Day, str]]:
     end = 0
     for dated in labels.dates().finditer(clause):
         *_, before = "", *filter(str.strip, clause[end : dated.start()].split("|"))
-        if has(last := before.rpartition(", ")[2], "issued", "agreed"):  # "Renewal policy, approved 4 May".
-            before = last
         day, end = labels.day_of(dated), dated.end()
-        is_anothers = has(before, "ahead", "replaces", "bounds", "stamped") or ends_in(before, "until", "through")
-        is_anothers |= "©" in before
+        name, _, last = before.rpartition(", ")  # As in "Renewal policy, approved 4 May".
+        is_ahead = has(last if ends_in(name, "rules", "document") else before, "ahead")
+        is_anothers = has(before, "replaces", "bounds", "stamped") or ends_in(before, "until", "through")
+        is_anothers |= is_ahead or "©" in before
         # A bare year may be that of an Act or a standard, or a count.
         is_time = len(dated[0]) > len("2030") or ends_in(before, "timing") or before.endswith(", ")
         if is_time and not is_anothers:
@@ -123,6 +123,12 @@ def _is_start(clause: str, before: str, is_above: bool) -> bool:
     return has(before, "this", "itself") and has(before, "applying")
 
 
+def _is_for_next_year(clause: str) -> bool:
+    """Not "Approved 4 May, review next year"."""
+    found = has(clause, "next_year") and labels.first_date(clause) and pattern("next_year").search(clause)
+    return bool(found and not ends_in(clause[: found.start()], "ahead", "due", "touched"))
+
+
 def _is_unsigned(clause: str) -> bool:
     return bool(_BLANK.search(clause)) and has(clause, "issued", "agreed") and not has(clause, "signers")
 
@@ -132,9 +138,21 @@ def _is_refused(clause: str) -> bool:
     if not (has(clause, "refused") and (found := pattern("refused").search(clause))):
         return False
     lead, rest = clause[: found.start()], clause[found.end() :]
-    is_dated = any(len(dated[0]) > len("2030") for dated in labels.dates().finditer(lead))
-    is_own = has(lead, "this", "status", "deliberations") and (lead.endswith(": ") or ends_in(lead, "is"))
-    return (is_dated or is_own or not words(lead)) and not has(rest, "ruling", "verbs")
+    return _leads_to_itself(lead) and not has(rest, "ruling", "verbs")
+
+
+def _leads_to_itself(lead: str) -> bool:
+    """Whether what follows these words is said of the document."""
+    after_dates = [lead[each.end() :] for each in labels.dates().finditer(lead) if len(each[0]) > len("2030")]
+    if has(lead, "unless"):
+        return False
+    if not words(lead) or ends_in(lead, "verdicts"):
+        return True
+    if after_dates:
+        return not (words(after_dates[-1]) and has(lead, "applying"))
+    if lead.endswith(": ") or ends_in(lead, "is"):
+        return has(lead, "this", "status", "deliberations")
+    return has(lead, "this") and ends_in(lead, "starting", "applying") and not has(lead, "is")
 
 
 def _is_unsettled(clause: str) -> bool:

@@ -207,9 +207,11 @@ en:
     not yet (costed|balloted|reviewed|seen), (has|have) not( yet)? (seen|gone to), suggested changes, s markup, pulled(?= (at|on|by|after|\d)),
     without prejudice(?! to), pending(?=[)])
   # It is then not known on which day within a year it begins.
-  next_year: (for|from|starting)( the)? (next|coming)( \w+)? (year|season|term), ^next( \w+)? (year|season|term)
+  next_year: (next|coming)( \w+)? (year|season|term)
   # These hold even beside a date of effect, which a proposal has too.
   refused: if (funded|approved|agreed|adopted), not (funded|agreed|doing|proceeding|going ahead), rejected by, did not pass
+  # One of those that follows one of these is the fate of the document: "The motion did not pass".
+  verdicts: (outcome|decision|result|motion|vote|ballot|proposal|resolution)( (is|was|and|but))?
   # A clause with one of these lays something down, and so says nothing of the document itself.
   ruling: must, may, shall, should, can, cannot, you, your, if, when, unless, every, each, any, all, are, never(?! (been|issued|used|adopted|implemented|went))
   informal: faqs?, frequently asked, (common|asked|team|hires?|starters?)( \w+)? (questions|asks?), questions we, quick answers, things to know, talking points, my( own)? notes,

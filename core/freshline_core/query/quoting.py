@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from freshline.api.search import Answer, Evidence
 from freshline_core.answering import Quotation, Quoter, compose_quoted, unnamed
+from freshline_core.answering.extractive.extractor import Side
 from freshline_core.answering.wording import Claim
 from freshline_core.models import Reading
 from freshline_core.query.gate import as_parties, strengths_of
@@ -21,8 +22,8 @@ class Heard(NamedTuple):
     scores: Sequence[float] = ()
     readings: Sequence[Reading] = ()
 
-    def quotation(self, said: Sequence[Claim], parts: int, remark: str | None = None) -> Quotation:
-        return self.quoter.quotation(self.scores, self.readings, said, parts, remark)
+    def quotation(self, said: Sequence[Claim], parts: int, side: Side | None = None) -> Quotation:
+        return self.quoter.quotation(self.scores, self.readings, said, parts, side)
 
 
 async def quote(
@@ -41,8 +42,7 @@ async def quote(
             if insists or quotation.is_answer:
                 later = _later_than(documents[quotation.claims[0].numbers[0] - 1], found)
                 both = await _beside(heard, hear_of, [each for each in later if each in documents], said, parts)
-                is_unheard = not {*later} <= {*documents}
-                quotations[part.text] = both or (quotation.warned(evidence) if is_unheard else quotation)
+                quotations[part.text] = both or quotation
     return compose_quoted(run.question, quotations, evidence)
 
 
@@ -60,7 +60,7 @@ async def _beside(
     """With the last of the later documents that answers otherwise. That may take half of the room."""
     for document in reversed(later):
         theirs = (await hear_of(document)).quotation(said, 2 * parts, "later")
-        if both := heard.quotation([*said, *theirs.said], parts, "doubted").beside(theirs):
+        if both := heard.quotation([*said, *theirs.said], parts, "earlier").beside(theirs):
             return both
     return None
 

@@ -1,18 +1,18 @@
 """Answers by quoting the blocks of the evidence that are likeliest to hold the answer, or finds that none does."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from freshline.api.search import Answer, Evidence
-from freshline_core.answering.doubts import differ, with_warning
 from freshline_core.answering.editions import contrary
 from freshline_core.answering.extractive.quoting import Option, chosen, joined, place_of
 from freshline_core.answering.extractive.shortlist import Shortlist
 from freshline_core.answering.extractive.verdict import grounds_of, judge_of
 from freshline_core.answering.subjects import terms_of
 from freshline_core.answering.wording import Claim, compose, name_of, unanswered
+from freshline_core.editions.statements import Statement, statements
 from freshline_core.models import Reading
 from freshline_core.ranking import Support
 from freshline_core.ranking.fitted import Features, chance, weigh
@@ -21,6 +21,9 @@ from freshline_core.text.languages import guess_language
 _MOST_CHARACTERS = 995
 """Of an answer, with its dates and citations. Only a single block that is longer makes it longer."""
 _SURE = 0.5
+
+Side = Literal["earlier", "later"]
+"""Of a doubt."""
 
 
 class Quotation(NamedTuple):
@@ -43,12 +46,13 @@ class Quotation(NamedTuple):
         return [self.claims[0]._replace(is_unsure=self.confidence < _SURE), *self.claims[1:]]
 
     def beside(self, later: "Quotation") -> "Quotation | None":
-        """With the answer of a document that may have replaced this one's, if that differs."""
-        return self._replace(claims=self.claims + later.said) if differ(self.claims, later.claims) else None
+        """With the answer of a document that may have replaced this one's, if that has another amount."""
+        differ = any(one.contradicts(other) for one in self._statements for other in later._statements)
+        return self._replace(claims=self.claims + later.said) if differ else None
 
-    def warned(self, evidence: Sequence[Evidence]) -> "Quotation":
-        """For when such a document cannot be quoted."""
-        return self._replace(claims=[with_warning(each, evidence) for each in self.claims])
+    @property
+    def _statements(self) -> list[Statement]:
+        return [each for claim in self.claims for each in statements(claim.text, None)]
 
 
 class Quoter:
@@ -72,35 +76,36 @@ class Quoter:
         readings: Sequence[Reading] = (),
         said: Sequence[Claim] = (),
         parts: int = 1,
-        remark: str | None = None,
+        side: Side | None = None,
     ) -> Quotation:
         """`scores` are a reranker's, of the shortlist's first `lines`, and `readings` are of its first `texts`.
 
         The room that earlier parts have left with what they `said` is shared among this many `parts`.
-        With a `remark`, it is set against another document, and opens with that and its own document's name.
+        With a `side`, it is set against another document, and opens with its own document's name.
         """
         features = self.shortlist.features(scores, readings)
         logits = weigh("block", features)
         chances = np.exp(logits - logits.max())
         chances /= chances.sum()
 
-        taken, is_a_part = self._length(said), not remark and (bool(said) or parts > 1)
+        taken, is_a_part = self._length(said), not side and (bool(said) or parts > 1)
 
         def fits(places: Sequence[int]) -> bool:
-            first, *others = self._claims(places, is_a_part, remark)
+            first, *others = self._claims(places, is_a_part, side)
             length = self._length([*said, first._replace(is_unsure=True), *others])
             return length - taken <= (_MOST_CHARACTERS - taken) // parts
 
         places = chosen(self.shortlist.options[: len(chances)], chances, fits)
-        claims = self._claims(places, is_a_part, remark)
-        both = (contrary(claims[0], other, self._evidence) for other in self._opponents(claims[0].numbers[0]))
+        claims = self._claims(places, is_a_part, side)
+        opponents = () if side else self._opponents(claims[0].numbers[0])
+        both = (contrary(claims[0], other, self._evidence) for other in opponents)
         grounds = grounds_of(self._question, self._evidence, self._support, features, chances, places)
         return Quotation(next(filter(None, both), claims), grounds, judge_of(self._evidence, grounds))
 
     def _length(self, claims: Sequence[Claim]) -> int:
         return len(compose(self._question, claims, self._evidence, "", quoted=True).text) if claims else 0
 
-    def _claims(self, places: Sequence[int], is_a_part: bool, remark: str | None) -> list[Claim]:
+    def _claims(self, places: Sequence[int], is_a_part: bool, side: Side | None) -> list[Claim]:
         """One for each section that is quoted from, with the likeliest first. Beside others, it names its document."""
         options = self.shortlist.options
         sections: dict[tuple[int, str | None], list[Option]] = {}
@@ -112,8 +117,8 @@ class Quoter:
             Claim(joined(quoted), (number,), place_of(self._evidence[number - 1], heading, is_of_several))
             for (number, heading), quoted in sections.items()
         )
-        name = remark and name_of(self._evidence[first.numbers[0] - 1])
-        return [first._replace(remark=remark, name=name), *others]
+        name = side and name_of(self._evidence[first.numbers[0] - 1])
+        return [first._replace(remark=side if side == "later" else None, name=name), *others]
 
     def _opponents(self, number: int) -> Iterator[int]:
         """Those that disagree with it, unless the question names what tells them apart, such as a country."""

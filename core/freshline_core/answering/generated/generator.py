@@ -14,7 +14,6 @@ from cachetools import TTLCache
 
 from freshline.api.search import Answer, Dropped, DropReason, Evidence, Turn
 from freshline.errors import Invalid, Unavailable
-from freshline_core.answering.doubts import with_warning
 from freshline_core.answering.generated.completions import Completions, Reader
 from freshline_core.answering.generated.prompt import (
     QUESTION_FORMAT,
@@ -78,8 +77,7 @@ class _Draft:
         is_translated = any(is_translation(each.text, [evidence[n - 1] for n in each.numbers]) for each in kept)
         degraded = ["support"] if is_translated or (claims and wants_model and not model) else []
         degraded += ["generation"] if dropped and not kept else []
-        said = [with_warning(claim, evidence) for claim in kept]
-        answer = compose(self._question, said, evidence, self._generator, quoted=False) if said else None
+        answer = compose(self._question, kept, evidence, self._generator, quoted=False) if kept else None
         return Written(answer, dropped, degraded)
 
     def _objection(self, place: int, claim: Claim, model: Entailer | None) -> DropReason | None:

@@ -10,6 +10,7 @@ from freshline_core.audit.outdated.changes import check_changes
 from freshline_core.audit.outdated.edits import Revisions, is_quoted, quotation_in
 from freshline_core.audit.outdated.succession import has_given_way
 from freshline_core.clock import SECOND_US
+from freshline_core.editions.rivals import DOUBTED
 from freshline_core.editions.windows import Window
 from freshline_core.freshness.standing import Standing, standing
 from freshline_core.ledger.answers import log
@@ -190,7 +191,7 @@ class Check:
             return [CitationChange(source=source, id=id, change="superseded") for source, id in behind], True
         if cited:
             ahead = [hit for order in _orders(run) for hit in _ahead_of(cited, self._quote, order)]
-            ahead = ahead + _disagreeing(cited, run) if query.text else hits
+            ahead = ahead + _disagreeing(cited, run, record) if query.text else hits
             gained = await self._gained(ahead)
         elif record.body["kind"] == "answer" and hits:
             is_as_before = {hit.passage for hit in hits} <= {each.passage for each in record.served}
@@ -239,13 +240,15 @@ class Check:
         )
 
 
-def _disagreeing(cited: list[Hit], run: Run) -> list[Hit]:
+def _disagreeing(cited: list[Hit], run: Run, record: Record) -> list[Hit]:
+    """A document that raises a doubt counts though it is not served, unless the answer has told of a doubt already."""
     own = {hit.passage for hit in cited}
     assert run.found
     others = {it for pair in run.found.disagreements if own.intersection(pair) for it in pair} - own
-    best = {hit.document: hit for hit in reversed(run.found.hits)}
+    served = [hit for hit, *_ in run.decision.served]
+    was_doubted = any(DOUBTED in record.editions.get(passage, ()) for passage in own)
+    best = {hit.document: hit for hit in reversed(served if was_doubted else run.found.hits)}
     later = {each.later for each in run.found.doubts for hit in cited if hit.document == each.earlier}
-    served = (hit for hit, *_ in run.decision.served)
     return [*(hit for hit in served if hit.passage in others), *(best[each] for each in best if each in later)]
 
 

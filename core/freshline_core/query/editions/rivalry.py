@@ -63,7 +63,8 @@ def voices_of(found: Retrieval, member_of: Callable[[int], Member | None]) -> li
 def pairs_of(voices: Sequence[Voice], today: Day) -> Iterator[Pair]:
     """Each that another of its source may have replaced. A copy of it in another source shares the doubt."""
     for old, new in permutations(voices, 2):
-        if any(each.member.source == new.member.source and each.is_copy_of(old) for each in voices):
+        beside = (it for it in voices if it.member.source == new.member.source and not it.marks.is_declared_current)
+        if any(each.is_copy_of(old) for each in beside):
             how = loss(old, new, today) if old.member.source == new.member.source else None
             if (how or may_have_replaced(old, new, today)) and not are_look_alikes(old, new):
                 yield Pair(old, new, None if are_named_apart(old, new, today) else how)
@@ -117,10 +118,12 @@ def _doubts(
     doubts: dict[Voice, Doubt] = {}
     for old, new, _ in pairs:
         documents = old.member.document, new.member.document
-        if old in doubts or not settled.isdisjoint(documents) or _is_asked_for(question, choice, old, new, "behind"):
+        # Of several parts, it may be another that names a year.
+        is_asked_for = len(contests) == 1 and _is_asked_for(question, choice, old, new, "behind")
+        if old in doubts or not settled.isdisjoint(documents) or is_asked_for:
             continue
         is_copy, is_favoured = old.is_edited_into(new), old.is_favoured_by(question, new)
-        is_meant = is_copy and is_favoured and not is_stray_copy(old, new)
+        is_meant = is_copy and is_favoured and not (is_stray_copy(old, new) and new.filed <= new.titled)
         if not is_meant and _differ(contests, "doubts", old, new):
             doubts[old] = Doubt(*documents, gives_way=is_copy and not is_favoured and may_be_renamed(old, new))
     return [*doubts.values()]

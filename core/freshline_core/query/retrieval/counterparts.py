@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from freshline_core.answering.editions import say_more
-from freshline_core.editions import amendments, labels, sentences
+from freshline_core.editions import amendments, sentences
 from freshline_core.editions.families import OUT_OF_FORCE, Member
 from freshline_core.editions.questions import MOST_COMPARED, Asked, names_a_missing_release
-from freshline_core.editions.statements import terms_in
-from freshline_core.editions.words import fold
+from freshline_core.editions.statements import statements, terms_in
 from freshline_core.index.search.hybrid import Corpus
 from freshline_core.ledger.ledger import Ledger
 from freshline_core.ledger.versions.evidence import Hit, hydrate, passages_of
@@ -93,7 +92,7 @@ def _add_replacements(ledger: Ledger, query: Query, choice: EditionChoice, found
 def _lift_the_month(question: str, choice: EditionChoice, found: Retrieval) -> None:
     """ "The minutes of March 2026" are those named `2026-03-10`, though they share no word of it with the question.
 
-    But "revenue for March 2026" names no record, and may be told in April's.
+    But "revenue for March 2026" names no record, and April's may give that amount.
     """
     months = [day for day in choice.asked.days if len(day) == 2]
     series: dict[tuple[str, str], list[tuple[Hit, float, bool]]] = {}
@@ -103,8 +102,8 @@ def _lift_the_month(question: str, choice: EditionChoice, found: Retrieval) -> N
             series.setdefault((member.source, name), []).append((hit, score, day[:2] in months))
     for (_, name), its in series.items():
         others = [(hit, score) for hit, score, is_asked in its if not is_asked]
-        told = (labels.day_of(each) for hit, _ in others for each in labels.dates().finditer(fold(hit.text)))
-        is_elsewhere = terms_in(name).isdisjoint(terms_in(question)) and any(day in months for day in told)
+        told = (each for hit, _ in others for each in statements(hit.text, hit.heading) if each.amounts)
+        is_elsewhere = terms_in(name).isdisjoint(terms_in(question)) and any(each.day in months for each in told)
         if others and not is_elsewhere and (best := next((hit for hit, _, is_asked in its if is_asked), None)):
             _lift(found, best, others[0][1] + _OF_THE_MONTH)
 
