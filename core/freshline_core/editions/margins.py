@@ -95,10 +95,14 @@ def _days(clause: str) -> Iterator[tuple[Day, str]]:
         is_ahead = has(last if ends_in(name, "rules", "document") else before, "ahead")
         is_anothers = has(before, "replaces", "bounds", "stamped") or ends_in(before, "until", "through")
         is_anothers |= is_ahead or "©" in before
-        # A bare year may be that of an Act or a standard, or a count.
-        is_time = len(dated[0]) > len("2030") or ends_in(before, "timing") or before.endswith(", ")
+        is_time = not _is_bare_year(dated) or ends_in(before, "timing") or before.endswith(", ")
         if is_time and not is_anothers:
             yield day, before
+
+
+def _is_bare_year(dated: re.Match[str]) -> bool:
+    """It may be that of an Act or a standard, or a count."""
+    return len(dated[0]) <= len("2030")
 
 
 def _meaning(clause: str, before: str, is_above: bool) -> _Meaning:
@@ -143,12 +147,11 @@ def _is_refused(clause: str) -> bool:
 
 def _leads_to_itself(lead: str) -> bool:
     """Whether what follows these words is said of the document."""
-    after_dates = [lead[each.end() :] for each in labels.dates().finditer(lead) if len(each[0]) > len("2030")]
     if has(lead, "unless"):
         return False
     if not words(lead) or ends_in(lead, "verdicts"):
         return True
-    if after_dates:
+    if after_dates := [lead[each.end() :] for each in labels.dates().finditer(lead) if not _is_bare_year(each)]:
         return not (words(after_dates[-1]) and has(lead, "applying"))
     if lead.endswith(": ") or ends_in(lead, "is"):
         return has(lead, "this", "status", "deliberations")

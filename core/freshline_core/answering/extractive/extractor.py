@@ -1,6 +1,7 @@
 """Answers by quoting the blocks of the evidence that are likeliest to hold the answer, or finds that none does."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ class Quotation(NamedTuple):
 
     def beside(self, later: "Quotation") -> "Quotation | None":
         """With the answer of a document that may have replaced this one's, if that has another amount."""
-        differ = any(one.contradicts(other) for one in self._statements for other in later._statements)
+        differ = any(one.contradicts(other) for one, other in product(self._statements, later._statements))
         return self._replace(claims=self.claims + later.said) if differ else None
 
     @property
