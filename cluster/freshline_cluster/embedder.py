@@ -12,7 +12,7 @@ from freshline_core.background import repeat
 from freshline_core.config import Config
 from freshline_core.embedding.choice import get_choice
 from freshline_core.embedding.hosting import Watch
-from freshline_core.embedding.pace import Pace, unclaimed_lane
+from freshline_core.embedding.pace import Pace, Precedence, unclaimed_lane
 from freshline_core.embedding.queue import Lane, Lease, lease, store
 from freshline_core.embedding.weights import open_embedder
 from freshline_core.ledger.ledger import Ledger
@@ -20,8 +20,6 @@ from freshline_core.models import Embedder
 from freshline_pipelines.embedding import embed_turn, hosted_stride
 
 _PASSAGES_PER_THREAD = 40
-_FULL_LEASES = 3
-"""After so many in a row, edits come faster than they are embedded. They must not slow the commits of their text."""
 _HOSTED_LEASES = 32
 """After these it looks again at which models are in use."""
 _ATTENTIVE_S = 10
@@ -38,9 +36,9 @@ class LiveEmbedder:
             Lane.LIVE: ThreadPoolExecutor(self._threads, "embed edits"),
             Lane.BACKFILL: ThreadPoolExecutor(self._threads, "embed backlog", priority.only_when_idle),
         }
-        self._pace = Pace(self._ledger, self._threads)
+        self._pace, self._precedence = Pace(self._ledger, self._threads), Precedence(self._ledger.clock, self._threads)
         self._models: dict[str, Embedder] = {}
-        self._worked_at, self._full_leases = time.monotonic(), 0
+        self._worked_at = time.monotonic()
         repeat("embedding", self._step)
         repeat("watching the hosted embedder", partial(self._watch, Watch(self._ledger, "embedder")))
 
@@ -67,15 +65,14 @@ class LiveEmbedder:
                 partial(unclaimed_lane, self._ledger, name),
             )
             return bool([*embed_turn(self._ledger, name, model, stride, last_lane)])
-        leased = lease(self._ledger, name, most := self._threads * _PASSAGES_PER_THREAD, self._pace.last_lane())
-        is_full = leased and leased.lane is Lane.LIVE and len(leased.texts) > most / 2
-        self._full_leases = self._full_leases + 1 if is_full else 0
+        leased = lease(self._ledger, name, self._threads * _PASSAGES_PER_THREAD, self._pace.last_lane())
         if leased and leased.texts:
             self._pace.stored(store(self._ledger, leased, self._embed(model, leased)))
         return bool(leased)
 
     def _embed(self, model: Embedder, leased: Lease) -> NDArray[np.float32]:
         longest_first = sorted(leased.texts.values(), key=len, reverse=True)  # So that the threads finish together.
-        pool = self._pools[leased.lane if self._full_leases <= _FULL_LEASES else Lane.BACKFILL]
+        is_urgent = leased.lane is Lane.LIVE and self._precedence.admits(len(longest_first))
+        pool = self._pools[Lane.LIVE if is_urgent else Lane.BACKFILL]
         vectors = {text: pool.submit(model.passages, [text]) for text in longest_first}
         return np.concatenate([vectors[text].result() for text in leased.texts.values()])

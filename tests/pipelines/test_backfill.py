@@ -86,6 +86,17 @@ def test_the_live_lane_leaves_the_backlog_to_faster_workers_only_while_they_stor
     assert lanes_taken == [Lane.BACKFILL, Lane.BACKFILL, Lane.LIVE, Lane.BACKFILL]
 
 
+def test_a_burst_of_edits_takes_the_cores_and_a_steady_stream_does_not_until_it_has_eased(world):
+    precedence = pace.Precedence(world.clock, threads=2)
+
+    def admitted(passages, every_s, times):
+        return [(world.clock.advance(every_s), precedence.admits(passages))[1] for _ in range(times)]
+
+    assert admitted(100, 0, 4) == [True, True, True, False]
+    assert not any(admitted(5, 0.1, 600))
+    assert all(admitted(5, 15, 1) + admitted(1, 0.1, 600))
+
+
 @pytest.fixture
 def embed(world, monkeypatch):
     """`lanes.embed_on_workers` on a cluster with one GPU. Stages run in place, and a wait outlasts any lease."""

@@ -24,7 +24,9 @@ Chore = tuple[str, Literal["compaction", "retention"]]
 """By tenant."""
 
 _ATTENTIVE_US = 10 * SECOND_US
-"""A tenant is looked at in every step for this long after a commit, and otherwise in its turn."""
+"""A tenant is attended to for this long after a commit, and otherwise looked at in its turn."""
+_ATTENTION_US = 2 * SECOND_US
+"""Not in every step, as counting a busy tenant's tail takes tens of milliseconds."""
 _TURNS_PER_STEP = 20
 _TURN_US = 10 * SECOND_US
 _FIRST_EXPIRY_US = 120 * SECOND_US
@@ -47,7 +49,7 @@ class Upkeep:
         self._ledger, self._store, self._retention = ledger, store, retention
         self._purge, self._do_chore, self._attempts = purge, do_chore, Attempts(ledger)
         self._turns: deque[str] = deque()
-        self._round_us = 0
+        self._round_us = self._attended_us = 0
         self._expiry_us = ledger.clock() + min(self._expiry_period_us(), _FIRST_EXPIRY_US)
         self._sized: dict[str, int] = {}
         self._thread = ThreadPoolExecutor(1, "chores")
@@ -58,10 +60,12 @@ class Upkeep:
         if not self._turns and abs(now_us - self._round_us) > _TURN_US:
             self._turns, self._round_us = deque(tips), now_us
         in_turn = {self._turns.popleft() for _ in range(min(_TURNS_PER_STEP, len(self._turns)))}
+        if is_attending := abs(now_us - self._attended_us) >= _ATTENTION_US:
+            self._attended_us = now_us
         chores: list[Chore] = [
             (tenant, "compaction")
             for tenant, tip in tips.items()
-            if tenant in in_turn or abs(now_us - tip.time_us) < _ATTENTIVE_US
+            if tenant in in_turn or (is_attending and abs(now_us - tip.time_us) < _ATTENTIVE_US)
             if attempts.run(tenant, "upkeep", partial(self._needs_compaction, tenant, tip.passages, tenant in in_turn))
         ]
         if not 0 < self._expiry_us - now_us <= self._expiry_period_us():  # It is due, or the clock was set back.

@@ -23,7 +23,7 @@ from freshline_core.ledger.answers.feed import Entry, FeedCheckpoint, Finding
 from freshline_core.ledger.answers.records import Record
 from freshline_core.ledger.ledger import Ledger
 from freshline_core.ledger.sources.policies import Policy, sources_at
-from freshline_core.ledger.sql.database import Connection
+from freshline_core.ledger.sql.database import Connection, Row
 from freshline_core.ledger.versions import by_number, states
 from freshline_core.ledger.versions.evidence import Hit, hydrate
 from freshline_core.ledger.versions.states import State
@@ -115,20 +115,19 @@ class _Step:
         """Returns how far it got, and the findings that it has not published on the way."""
         connection, tenant, head, now_us = self._connection, self._tenant, self._head, self._now_us
         after = min(start.position, head)
-        ends = states.ended(connection, tenant, after, head, _STEP_ENDS)
+        ends = states.ends(connection, tenant, after, head, _STEP_ENDS)
         through = ends[-1].until if len(ends) == _STEP_ENDS else head
         through_us = now_us if through == head else self._dated(states.time_at(connection, tenant, through))
         # A commit's time is earlier than the moment it shows, so its windows may have ended before the last step.
-        after_us = min(self._dated(start.time_us), (ends and ends[0].ended_us) or NEVER)
-        turns = [_Turn(state.ended_us or 0, state.until, state.document, before=state) for state in ends]
-        turns += [_Turn(*each) for each in states.erased(connection, tenant, after, through)]
+        first_end_us = ends and states.time_at(connection, tenant, ends[0].until)
+        after_us = min(self._dated(start.time_us), first_end_us or NEVER)
+        turns = self._of_ends(ends)
+        turns += self._watched([_Turn(*each) for each in states.erased(connection, tenant, after, through)])
         # First, since a page that is edited to say "withdrawn" is more than edited.
         begun = self._of_editions(
             states.begun(connection, tenant, after, through, [*self._reader.without_editions.values()])
         )
-        turns = sorted(
-            [*begun, *self._whole(self._watched(turns)), *self._of_policies(after, through)], key=lambda turn: turn[1:3]
-        )
+        turns = sorted([*begun, *self._whole(turns), *self._of_policies(after, through)], key=lambda turn: turn[1:3])
         timed = map(self._of_editions, states.turned(connection, tenant, after_us, through_us, head))
         turns = [turn._replace(time_us=self._dated(turn.time_us)) for turn in turns]
         findings: list[Finding] = []
@@ -147,6 +146,12 @@ class _Step:
     def _watched(self, turns: list[_Turn]) -> list[_Turn]:
         watched = feed.watched_among(self._ledger, self._tenant, (turn.document for turn in turns))
         return [turn for turn in turns if turn.document in watched]
+
+    def _of_ends(self, ends: list[Row]) -> list[_Turn]:
+        """Few documents are watched, and only their states are read."""
+        watched = feed.watched_among(self._ledger, self._tenant, (each.document for each in ends))
+        ended = states.numbered(self._connection, self._tenant, [it.since for it in ends if it.document in watched])
+        return [_Turn(it.ended_us or 0, it.until, it.document, it) for it in sorted(ended, key=lambda it: it.until)]
 
     def _whole(self, turns: list[_Turn]) -> Iterator[_Turn]:
         """One for each commit and document, from the state that the commit found to the one that it left."""

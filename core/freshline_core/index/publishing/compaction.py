@@ -26,7 +26,7 @@ from freshline_core.index.segments.segment import Segment
 from freshline_core.index.segments.tiers import Tier
 from freshline_core.layout import Shard
 from freshline_core.ledger.index import manifests
-from freshline_core.ledger.index.rows import Extent
+from freshline_core.ledger.index.rows import Columns, Extent
 from freshline_core.ledger.ledger import Ledger, read_tip
 from freshline_core.storage import Store
 
@@ -189,14 +189,14 @@ def _with_ends(reader: SegmentReader, before: Catalog, position: int) -> dict[Sh
     listed = {shard: list(manifest.files) for shard, manifest in before.shards.items()}
     for after in range(before.position, position if before.files else 0, _ENDS_STEP_POSITIONS):
         extent = Extent(0, before.position, after, min(after + _ENDS_STEP_POSITIONS, position))
-        for ended in reader.segments(listed, extent):
-            listed[ended.shard] = [_ending(file, ended) for file in listed[ended.shard]]
+        for shard, ended in reader.places(listed, extent):
+            listed[shard] = [_ending(file, ended) for file in listed[shard]]
     return listed
 
 
-def _ending(file: SegmentFile, ended: Segment) -> SegmentFile:
+def _ending(file: SegmentFile, ended: list[Columns]) -> SegmentFile:
     after, through = file.stretch
-    versions, passages, vectors = (part.number[(after < part.since) & (part.since <= through)] for part in ended.parts)
+    versions, passages, vectors = (it["number"][(after < it["since"]) & (it["since"] <= through)] for it in ended)
     if rows := len(versions) + len(passages) + len(vectors):
         return file.model_copy(update={"ended": file.ended.adding(versions, np.union1d(passages, vectors), rows)})
     return file

@@ -1,6 +1,6 @@
 """Reads segments from the database, for catching up, compaction, repair, verification and as-of alike."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,7 @@ from freshline_core.ledger.index.rows import (
     Extent,
     read_numbered_versions,
     read_passages,
+    read_places,
     read_vectors,
     read_versions,
 )
@@ -39,17 +40,20 @@ class SegmentReader:
         """One for each of the shards that has rows in the extent. All are read at once, since they are few."""
         if not shards:
             return []
-        tables, known = self._columns(extent), self.layout.shards
+        stretch = Stretch(extent.after, extent.through)
+        return [_segment(shard, stretch, *tables) for shard, tables in self._divided(self._columns(extent), shards)]
+
+    def places(self, shards: Collection[Shard], extent: Extent) -> Iterator[tuple[Shard, list[Columns]]]:
+        """The same, with only the `number` of each version, passage and vector, and `since` when it is there."""
+        return self._divided(read_places(self.connection, self.tenant, self.model, extent), shards)
+
+    def _divided(self, tables: Sequence[Columns], shards: Collection[Shard]) -> Iterator[tuple[Shard, list[Columns]]]:
+        known = self.layout.shards
         places = [self.layout.places(_array(table, "source"), _array(table, "slot")) for table in tables]
-        return [
-            _segment(
-                known[place],
-                Stretch(extent.after, extent.through),
-                *(_taken(table, np.flatnonzero(each == place)) for table, each in zip(tables, places, strict=True)),
-            )
-            for place in np.unique(np.concatenate(places)).tolist()
-            if known[place] in shards
-        ]
+        for place in np.unique(np.concatenate(places)).tolist():
+            if known[place] in shards:
+                rows = (np.flatnonzero(each == place) for each in places)
+                yield known[place], [*map(_taken, tables, rows)]
 
     def _columns(self, extent: Extent) -> tuple[Columns, Columns, Columns]:
         connection, tenant = self.connection, self.tenant

@@ -99,8 +99,22 @@ def _vectors(shape: _Shape) -> sa.Executable:
     return query.where(*_within(passages, shape), _began(vectors.c.since, shape))
 
 
+@cache
+def _places(shape: _Shape) -> list[sa.Executable]:
+    of_versions = versions.c.since, sa.literal_column("1"), *versions.c[*_PLACE[2:]]
+    of_runs = passages.c[*_PLACE]
+    return [
+        sa.select(*columns, start).select_from(rows).where(*_within(table, shape), _began(start, shape))
+        for table, columns, rows, start in (
+            (versions, of_versions, versions, versions.c.since),
+            (passages, of_runs, passages, passages.c.since),
+            (passages, of_runs, vectors.join(passages, ITS_VECTORS), vectors.c.since),
+        )
+    ]
+
+
 def _rows(connection: Connection, statement: sa.Executable, tenant: str, extent: Extent, **more: Any) -> list[Row]:
-    return sorted(connection.execute(statement, {"of": tenant, **extent._asdict(), **more}), key=itemgetter(0))
+    return sorted(connection.execute(statement, {"of": tenant, **extent._asdict(), **more}).all(), key=itemgetter(0))
 
 
 def _columns(names: Sequence[str], rows: Sequence[Row]) -> dict[str, Sequence[Any]]:
@@ -145,6 +159,12 @@ def read_vectors(connection: Connection, tenant: str, model: str, extent: Extent
     rows = _rows(connection, _vectors(_Shape.of(extent)), tenant, extent, for_model=model)
     columns, halves = _of_each_passage(rows), np.frombuffer(b"".join(unsealed(row)[1][0] for row in rows), "<f2")
     return columns | {"vector": halves.reshape(len(columns["number"]), -1 if rows else 0)}
+
+
+def read_places(connection: Connection, tenant: str, model: str, extent: Extent) -> list[Columns]:
+    """Of its versions, passages and vectors: their numbers and where they belong. That needs nothing decrypted."""
+    statements = _places(_Shape.of(extent))
+    return [_of_each_passage(_rows(connection, each, tenant, extent, for_model=model)) for each in statements]
 
 
 def _of_each_passage(rows: Sequence[Row]) -> dict[str, Any]:

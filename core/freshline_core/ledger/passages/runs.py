@@ -59,7 +59,7 @@ _PLACES = PreparedStatement(
 _LIVE = sa.select(*passages.c["document", "number", "identities"]).where(
     of_tenant(passages), among(passages.c.document), passages.c.until == NEVER
 )
-_END = passages.update().where(of_tenant(passages), passages.c.number == sa.bindparam("run"))
+_END = PreparedStatement(passages.update().where(of_tenant(passages), passages.c.number == sa.bindparam("run")))
 
 
 def run_of(number: int, some: Sequence[Passage]) -> Fields:
@@ -115,8 +115,8 @@ def add(connection: Connection, rows: Sequence[Fields], table: sa.Table = passag
 
 def end(connection: Connection, tenant: str, ends: Mapping[int, Sequence[int]]) -> None:
     """`ends` has, by run, where each of its passages ends. Text that is replaced while it waits is never embedded."""
-    if whole := [{"of": tenant, "run": run, "until": each[0]} for run, each in ends.items() if len(set(each)) == 1]:
-        connection.execute(_END, whole)
+    whole = [{"of": tenant, "run": run, "until": each[0]} for run, each in ends.items() if len(set(each)) == 1]
+    _END.for_each(connection, whole)
     queued = each_among(connection, deleting(embedding_queue).returning(embedding_queue), ends, of=tenant)
     if parts := {number: [*_parts(untils)] for number, untils in ends.items() if len(set(untils)) > 1}:
         _part_rows(connection, tenant, parts)

@@ -1,8 +1,10 @@
-"""The statements that every search runs: compiled once, they go straight to the driver."""
+"""The statements that every search or commit runs: compiled once, they go straight to the driver."""
 
 from collections import namedtuple
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import closing
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -38,6 +40,15 @@ class PreparedStatement:
     def among(self, connection: Connection, values: Collection[Any], **bound: Any) -> list[Row]:
         """Like `each_among`."""
         return [row for chunk in in_lists(values) for row in self._run(connection, chunk, bound)]
+
+    def for_each(self, connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
+        """They all have the same names."""
+        if rows:
+            sql, constants, _, order = self._compiled(connection.dialect, tuple(rows[0]), 0)
+            whole = [{**constants, **row} for row in rows]
+            driver: Any = connection.connection
+            with closing(driver.cursor()) as cursor:
+                cursor.executemany(sql, whole if order is None else map(itemgetter(*order), whole))
 
     def _run(self, connection: Connection, among: list[Any], bound: dict[str, Any]) -> list[Row]:
         sql, constants, names, order = self._compiled(connection.dialect, tuple(bound), len(among))

@@ -1,6 +1,6 @@
 """A document as queries saw it over a range of positions, for following single documents without an index."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -10,7 +10,7 @@ from freshline_core.clock import NEVER
 from freshline_core.ledger.encryption.sealed import opened, select_sealed
 from freshline_core.ledger.schema.tables import erasures, events, policies, versions
 from freshline_core.ledger.sources.policies import Policy
-from freshline_core.ledger.sql.database import Connection, Select, of_tenant, pages, unindexed
+from freshline_core.ledger.sql.database import Connection, Row, Select, among, each_among, of_tenant, pages, unindexed
 from freshline_core.ledger.sql.prepared import PreparedStatement
 
 _PAGE = 2_000
@@ -66,6 +66,7 @@ _AT = _STATES.where(
     unindexed(versions.c.since) <= sa.bindparam("position"),
     unindexed(versions.c.until) > sa.bindparam("position"),
 )
+_NUMBERED = _STATES.where(among(versions.c.since))
 _LAST_READING = (
     _STATES.where(versions.c.document == sa.bindparam("document"), versions.c.content == sa.bindparam("content"))
     .order_by(unindexed(versions.c.since).desc())
@@ -76,8 +77,11 @@ _HAS_WINDOW = versions.c.valid_until_us < sa.literal_column(str(NEVER))
 
 
 def _read(connection: Connection, tenant: str, query: Select, **bound: int) -> list[State]:
-    rows = opened(versions, connection.execute(query, {"of": tenant, **bound}).all())
-    return [State(*(row[name] for name in State._fields)) for row in rows]
+    return _states(connection.execute(query, {"of": tenant, **bound}).all())
+
+
+def _states(rows: Iterable[Row]) -> list[State]:
+    return [State(*(row[name] for name in State._fields)) for row in opened(versions, rows)]
 
 
 def state_at(connection: Connection, tenant: str, document: int, position: int) -> State | None:
@@ -106,10 +110,16 @@ def last_reading(connection: Connection, tenant: str, document: int, content: in
     return next(iter(_read(connection, tenant, _LAST_READING, document=document, content=content)), None)
 
 
-def ended(connection: Connection, tenant: str, after: int, through: int, limit: int) -> list[State]:
-    """The first states that ended between two positions."""
-    query = _STATES.where(versions.c.until.between(after + 1, through))
-    return _read(connection, tenant, query.order_by(versions.c.until).limit(limit))
+def ends(connection: Connection, tenant: str, after: int, through: int, limit: int) -> list[Row]:
+    """The `since`, `until` and `document` of the first states that ended between two positions."""
+    query = sa.select(*versions.c["since", "until", "document"]).where(of_tenant(versions))
+    query = query.where(versions.c.until.between(after + 1, through)).order_by(versions.c.until).limit(limit)
+    return list(connection.execute(query, {"of": tenant}))
+
+
+def numbered(connection: Connection, tenant: str, numbers: Collection[int]) -> list[State]:
+    """A state goes by the position at which it began."""
+    return _states(each_among(connection, _NUMBERED, numbers, of=tenant))
 
 
 def lapsed(connection: Connection, tenant: str, after_us: int, through_us: int) -> Iterator[list[State]]:
@@ -118,7 +128,7 @@ def lapsed(connection: Connection, tenant: str, after_us: int, through_us: int) 
     mine = versions.c.tenant + "" == tenant  # Not by a tenant's index, which would read all of its versions.
     due = sa.select(*key).where(mine, _HAS_WINDOW, versions.c.valid_until_us.between(after_us + 1, through_us))
     for page in pages(connection, due, list(key), _PAGE):
-        found = _read(connection, tenant, _STATES.where(versions.c.since.in_([row.since for row in page])))
+        found = numbered(connection, tenant, [row.since for row in page])
         held = (each for each in found if (each.ended_us or NEVER) > each.valid_until_us)
         yield sorted(held, key=lambda each: each.valid_until_us)
 

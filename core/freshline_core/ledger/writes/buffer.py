@@ -13,13 +13,14 @@ from freshline_core.ledger.encryption.sealing import seal
 from freshline_core.ledger.ledger import Transaction
 from freshline_core.ledger.schema import tables
 from freshline_core.ledger.sql.database import insert, of_tenant
+from freshline_core.ledger.sql.prepared import PreparedStatement
 
 
 @cache
-def _shape(table: sa.Table) -> tuple[str, Fields, sa.Executable]:
+def _shape(table: sa.Table) -> tuple[str, Fields, PreparedStatement]:
     key = table.primary_key.columns[1]
     blank = dict.fromkeys([*table.c.keys(), *table.info["sealed"]])
-    return key.name, blank, table.update().where(of_tenant(table), key == sa.bindparam("at"))
+    return key.name, blank, PreparedStatement(table.update().where(of_tenant(table), key == sa.bindparam("at")))
 
 
 class Buffer:
@@ -28,6 +29,7 @@ class Buffer:
     def __init__(self, transaction: Transaction, table: sa.Table) -> None:
         self._connection, self._tenant, self._table = transaction.connection, transaction.tenant, table
         self._key, blank, self._update = _shape(table)
+        self._columns = frozenset(table.c.keys())
         self._blank = blank | {"tenant": self._tenant}
         self.rows: dict[Any, Fields] = {}
         self.added: dict[Any, Fields] = {}
@@ -57,12 +59,12 @@ class Buffer:
         insert(self._connection, self._table, list(self.added.values()))
         alike: defaultdict[frozenset[str], list[Fields]] = defaultdict(list)
         for key, fields in self._updates.items():
-            columns = {name: value for name, value in fields.items() if name in self._table.c}
+            columns = {name: value for name, value in fields.items() if name in self._columns}
             if len(columns) < len(fields):
                 columns["sealed"] = sealed(self._table, self.rows[key])
             alike[frozenset(columns)].append({"of": self._tenant, "at": key, **columns})
         for rows in alike.values():
-            self._connection.execute(self._update, rows)
+            self._update.for_each(self._connection, rows)
 
 
 class Buffers:
