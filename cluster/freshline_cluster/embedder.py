@@ -19,7 +19,8 @@ from freshline_core.ledger.ledger import Ledger
 from freshline_core.models import Embedder
 from freshline_pipelines.embedding import embed_turn, hosted_stride
 
-_PASSAGES_PER_THREAD = 40
+_PASSAGES_PER_THREAD, _PASSAGES_PER_CROWDED_THREAD = 40, 4
+"""Of a lease. The next live edit has to wait until it is done."""
 _HOSTED_LEASES = 32
 """After these it looks again at which models are in use."""
 _ATTENTIVE_S = 10
@@ -32,11 +33,10 @@ class LiveEmbedder:
         workers = config.embedding.workers
         self._threads = priority.cores() if workers == "auto" else min(priority.cores(), workers)
         # Only these threads are demoted. They rest while this one holds the ledger's lock, so they never block it.
-        self._pools = {
-            Lane.LIVE: ThreadPoolExecutor(self._threads, "embed edits"),
-            Lane.BACKFILL: ThreadPoolExecutor(self._threads, "embed backlog", priority.only_when_idle),
-        }
+        self._urgent = ThreadPoolExecutor(self._threads, "embed edits")
+        self._idle = ThreadPoolExecutor(self._threads, "embed backlog", priority.only_when_idle)
         self._pace, self._precedence = Pace(self._ledger, self._threads), Precedence(self._ledger.clock, self._threads)
+        self._idle_work = priority.IdleWork()
         self._models: dict[str, Embedder] = {}
         self._worked_at = time.monotonic()
         repeat("embedding", self._step)
@@ -65,14 +65,17 @@ class LiveEmbedder:
                 partial(unclaimed_lane, self._ledger, name),
             )
             return bool([*embed_turn(self._ledger, name, model, stride, last_lane)])
-        leased = lease(self._ledger, name, self._threads * _PASSAGES_PER_THREAD, self._pace.last_lane())
+        each = _PASSAGES_PER_CROWDED_THREAD if self._idle_work.is_crowded else _PASSAGES_PER_THREAD
+        leased = lease(self._ledger, name, self._threads * each, self._pace.last_lane())
         if leased and leased.texts:
             self._pace.stored(store(self._ledger, leased, self._embed(model, leased)))
         return bool(leased)
 
     def _embed(self, model: Embedder, leased: Lease) -> NDArray[np.float32]:
         longest_first = sorted(leased.texts.values(), key=len, reverse=True)  # So that the threads finish together.
-        is_urgent = leased.lane is Lane.LIVE and self._precedence.admits(len(longest_first))
-        pool = self._pools[Lane.LIVE if is_urgent else Lane.BACKFILL]
-        vectors = {text: pool.submit(model.passages, [text]) for text in longest_first}
+        steps = {text: partial(model.passages, [text]) for text in longest_first}
+        if leased.lane is Lane.LIVE and self._precedence.admits(len(steps)):
+            vectors = {text: self._urgent.submit(step) for text, step in steps.items()}
+        else:
+            vectors = {text: self._idle.submit(self._idle_work.step, step) for text, step in steps.items()}
         return np.concatenate([vectors[text].result() for text in leased.texts.values()])

@@ -4,9 +4,13 @@ import gc
 import math
 import os
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
 
 # The Gateway stays at 0: while it waits for a core, requests queue where no deadline is counting.
 RETRIEVAL = 2
@@ -14,6 +18,7 @@ RERANKING = 4
 LIVE_INGEST = 8
 BACKGROUND = 14
 """No lower: these processes take the ledger's lock, and one that is starved while it holds it stops every writer."""
+_CROWDED_REST_S = 0.25
 
 
 def lower(niceness: int) -> None:
@@ -26,6 +31,25 @@ def only_when_idle() -> None:
     lower(19)
     if sys.platform == "linux":
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
+class IdleWork:
+    """Short steps on threads that run `only_when_idle`.
+
+    A core that runs such a thread is slow to take over one that waits for another core. So a step that had to wait for
+    longer than it ran is followed by a rest, which leaves its core really idle.
+    """
+
+    def __init__(self) -> None:
+        self.is_crowded = False
+
+    def step(self, work: Callable[[], T]) -> T:
+        started, spent = time.monotonic(), time.thread_time()
+        result = work()
+        self.is_crowded = time.monotonic() - started > 2 * (time.thread_time() - spent)
+        if self.is_crowded:
+            time.sleep(_CROWDED_REST_S)
+        return result
 
 
 def tune_interpreter() -> None:
