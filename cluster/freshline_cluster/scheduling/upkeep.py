@@ -1,6 +1,8 @@
 """Deciding when purging, compaction and retention are due for each tenant, and keeping its failures to itself."""
 
+import math
 import threading
+import time
 from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -33,7 +35,8 @@ _FIRST_EXPIRY_US = 120 * SECOND_US
 _STEP_S = 0.5
 _FIRST_TIMEOUT_S = 3_600
 """Doubled for a chore each time that it runs out, so that the largest tenant's is done in the end."""
-_IDLE_S = 2
+_IDLE_S, _BUSY_IDLE_S = 2, 60
+"""The second holds where the last process was needed again within it, since a start costs seconds of CPU."""
 
 
 class Upkeep:
@@ -131,13 +134,15 @@ class _OwnProcess:
     def __init__(self) -> None:
         self._actor: Any = None
         self._lock, self._timeouts = threading.Lock(), Counter[Chore]()
-        self._idle = threading.Timer(_IDLE_S, self._rest)
+        self._idle, self._idle_s, self._ended_at = threading.Timer(_IDLE_S, self._rest), _IDLE_S, -math.inf
 
     def __call__(self, config: Config, chore: Chore) -> str | None:
         with self._lock:
             self._idle.cancel()
+            if not self._actor:
+                self._idle_s = _BUSY_IDLE_S if time.monotonic() - self._ended_at < _BUSY_IDLE_S else _IDLE_S
             cause = self._do(config, chore)
-            self._idle = threading.Timer(_IDLE_S, self._rest)
+            self._idle = threading.Timer(self._idle_s, self._rest)
             self._idle.start()
         return cause
 
@@ -161,6 +166,7 @@ class _OwnProcess:
     def _end(self) -> None:
         if self._actor:
             ray.kill(self._actor)
+            self._ended_at = time.monotonic()
         self._actor = None
 
 
