@@ -147,6 +147,26 @@ def test_after_its_slot_is_lost_it_lists_the_table_again(tickets, run, mishap):
     assert (len(tickets.settled("staff")), len(run(SLOTS))) == (2, 1)
 
 
+@pytest.mark.parametrize(
+    "mishap",
+    [
+        ["alter publication freshline rename to other", "delete from tickets where id = '1'",
+         "alter publication other rename to freshline"],
+        ["insert into tickets values ('odd')", "delete from tickets where id <> '2'",
+         "alter table tickets alter id type int using id::int"],
+        ["delete from tickets where id = '1'", "create domain code as text check (value <> '1')",
+         "alter table tickets alter id type code"],
+    ],
+)  # fmt: skip
+def test_a_part_of_the_log_that_can_never_be_read_is_passed_by_a_listing(follow, run, mishap):
+    source = follow("alter table tickets alter id type text")
+    source.settled()
+    source.restart()
+    ((written,),) = run(*mishap, "select pg_current_wal_lsn()::text")
+    source.until(lambda: to_lsn(run(SLOTS)[0][1]) >= to_lsn(written))
+    assert (source.settled("staff"), source.status.last_error) == ({"2": "Ramp stuck"}, None)
+
+
 def test_it_goes_on_from_its_cursor_after_the_server_has_crashed(tickets, run, postgres):
     scan = tickets.status.last_scan
     run("delete from tickets where id = 1")

@@ -38,8 +38,8 @@ class Busy(SourceError):
         return f"{self.who} asks to be left alone for {self.wait_s:.0f}s"
 
 
-class Expired(Exception):
-    """The log cannot go on from the cursor. It is opened again with its first, once that is stored."""
+class Expired(SourceError):
+    """The log cannot be opened at the cursor, or read past it. It is opened with its first, once that is stored."""
 
 
 class Taken(SourceError):

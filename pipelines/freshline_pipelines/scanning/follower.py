@@ -47,7 +47,7 @@ class LogFollower:
         self._committer = ThreadPoolExecutor(1, f"committing {reader.name}")
         self._committing: Future[object] | None = None
         self._previous: Delta | None = None
-        self._has_news = False
+        self._has_news = self._has_expired = False
         self._asked: object = None
         self._failures = 0
 
@@ -63,6 +63,7 @@ class LogFollower:
             self.close()
             self._note(error)
             self._failures += 1
+            self._has_expired |= isinstance(error, Expired)
             return _BACKOFF.after(self._failures) if self._connector.LOG == "whole" else max(self._interval_s, 1)
         self._failures = 0
         if self._connector.LOG == "whole":
@@ -85,7 +86,7 @@ class LogFollower:
         )
         if stream and stream.rules != reader.rules:
             release(stream)
-        if stream is None or stream.rules != reader.rules or not stream.cursor:
+        if stream is None or stream.rules != reader.rules or not stream.cursor or self._has_expired:
             stream = self._start_over(stream, subscriber)
         self._opened_us, self._checkpoint_us = self._ledger.clock(), 0
         try:
@@ -105,6 +106,7 @@ class LogFollower:
         first = self._with_cursor(self._connector.first_cursor(subscriber))._replace(error=stream and stream.error)
         if first != stream and not cursors.commit(*self._this, stream, first, {}):
             raise Taken("another process is following the source")
+        self._has_expired = False
         return first
 
     def _with_cursor(self, cursor: dict[str, Any]) -> Stream:

@@ -7,7 +7,8 @@ transaction has passed through is never served.
 import re
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -35,6 +36,8 @@ MAX_KEYS = 20_000
 """A transaction that changes more rows is left to a listing, which all of the cluster's workers share."""
 _KEYS_AT_ONCE = 500
 _VISIBLE_WITHIN_S = _SLOT_WITHIN_S = 30
+_PASSING = ("08", "53", "55", "57")
+"""The classes of SQLSTATE for a lost connection, a lack of resources, something in use, and a shutdown."""
 
 _SLOT = """
 SELECT confirmed_flush_lsn::text, wal_status = 'lost', pg_current_wal_lsn() - restart_lsn
@@ -95,14 +98,14 @@ class TableLog(Log):
         elif self._reading.execute(_IN_USE, [self._slot]).fetchone():
             raise Taken(SLOT_IN_USE)
         elif "origin" in cursor:
-            raise Expired
+            raise Expired("its slot is lost, or is no longer where it was")
         else:
             lsn, self._needs_listing = self._new_slot(is_there=bool(slot)), True
         self._awaited = self._last if self._last and self._last[0] >= lsn else None
         self._stream, self._given = Replication(replicating, self._slot, self._publication, lsn), lsn
 
     def wait(self) -> None:
-        with explaining():
+        with explaining(), _decoding():
             self._receive()
             while not (self._ended or self._needs_listing) and (left_s := self._survey_at - time.monotonic()) > 0:
                 self._stream.wait(left_s)
@@ -115,7 +118,10 @@ class TableLog(Log):
             self._needs_listing |= any(each.needs_listing for each in taken)
             if self._needs_listing or time.monotonic() >= self._survey_at:
                 self._survey()
-            delta = self._read_rows(self._reading, self._table, keys) if keys else Delta()
+            try:
+                delta = self._read_rows(self._reading, self._table, keys) if keys else Delta()
+            except (psycopg.DataError, psycopg.IntegrityError):  # A key from before its column had another type.
+                delta = Delta(needs_listing=True)
         if taken and not (self._awaited or (self._last and self._last[0] > taken[-1].begin.lsn)):
             self._last = _named(taken[-1].begin)
         while self._claims and self._claims[0][0] <= self._given and not self._awaited:
@@ -223,6 +229,17 @@ class TableLog(Log):
         slot = self._reading.execute(_SLOT, [self._slot]).fetchone()
         self._retained = int(slot[2]) if slot and slot[2] is not None else None
         self._stream.report(asks=True)
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    """The server reads its log with the catalog as it then was, so what it cannot decode now it never will."""
+    try:
+        yield
+    except psycopg.Error as error:
+        if error.sqlstate is None or error.sqlstate.startswith(_PASSING):
+            raise
+        raise Expired(f"PostgreSQL cannot decode its log ({type(error).__name__}), so it is listed again") from None
 
 
 def _named(begin: Begin) -> list[int]:
