@@ -242,6 +242,16 @@ def test_a_quiet_table_in_a_busy_database_holds_no_log_back(follow, run):
     )
 
 
+def test_the_status_shows_the_log_that_piles_up_while_it_cannot_be_followed(tickets, run, postgres):
+    run("drop publication freshline")
+    tickets.until(lambda: tickets.status.last_error)
+    before = tickets.status.log.retained_bytes
+    run("create table other as select repeat('x', 1000) from generate_series(1, 2000)")
+    tickets.until(lambda: tickets.status.log.retained_bytes > before + 2_000_000)
+    with outage(postgres):
+        tickets.until(lambda: tickets.status.log.retained_bytes is None)
+
+
 def test_a_commit_that_waits_for_a_standby_is_read_once_it_can_be_seen(tickets, run):
     def standby(name):
         run(f"alter system set synchronous_standby_names = '{name}'", "select pg_reload_conf()", "select pg_sleep(0.2)")

@@ -318,6 +318,10 @@ class Connector(ABC, Generic[S]):
         """The cursor once someone has accepted what holds its log back. An empty one starts again."""
         return {**cursor}
 
+    def retained_bytes(self, cursor: Mapping[str, Any]) -> int | None:
+        """What the source keeps for this cursor's sake, while no `Delta` can say. `None` if that is not known."""
+        return None
+
     @classmethod
     def release(cls, cursor: Mapping[str, Any]) -> None:
         """Frees what the source keeps for this cursor's sake. The settings are gone by then."""

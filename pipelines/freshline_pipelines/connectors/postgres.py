@@ -1,6 +1,7 @@
 """A PostgreSQL table, listed once and then followed by logical replication."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, ClassVar, Self
@@ -11,7 +12,7 @@ from pydantic import Field, model_validator
 
 from freshline_core.clock import Duration
 from freshline_core.config import Section
-from freshline_pipelines.connectors.common.postgresql.log import Key, TableLog, drop_slot, slot_of
+from freshline_pipelines.connectors.common.postgresql.log import Key, TableLog, drop_slot, retained_by, slot_of
 from freshline_pipelines.connectors.common.postgresql.table import (
     Connection,
     Table,
@@ -95,6 +96,11 @@ class Postgres(RowConnector[PostgresSettings]):
             log.close()
             raise
         return log
+
+    def retained_bytes(self, cursor: Mapping[str, Any]) -> int | None:
+        with suppress(SourceError), explaining(), self._connect() as connection:
+            return retained_by(connection, cursor["slot"]) if "slot" in cursor else None
+        return None
 
     @classmethod
     def release(cls, cursor: Mapping[str, Any]) -> None:

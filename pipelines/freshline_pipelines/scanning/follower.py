@@ -227,9 +227,11 @@ class LogFollower:
             if isinstance(error, Taken) and confirmed_s < 3 * _QUIET_CHECKPOINT_S:
                 return
             before = cursors.load(*self._this)
-            after = before or self._with_cursor({})
-            if after.error != cause:
-                cursors.commit(*self._this, before, after._replace(error=cause), {})
+            after = (before or self._with_cursor({}))._replace(error=cause)
+            if after != before:
+                cursors.commit(*self._this, before, after, {})
+            if (retained := self._connector.retained_bytes(after.cursor)) != after.retained_bytes:
+                cursors.commit(*self._this, after, after._replace(retained_bytes=retained), {})
             if confirms and self._asked is None:  # So that the source is not said to be loading.
                 self._asked = ()
                 self._ask_for_scan()

@@ -226,8 +226,7 @@ class TableLog(Log):
             raise SourceError("the table or its publication has been replaced, so it is listed again")
         self._needs_listing |= before.shape != self._table.shape
         self._claims.append((to_lsn(flushed), now_us - unflushed_us))
-        slot = self._reading.execute(_SLOT, [self._slot]).fetchone()
-        self._retained = int(slot[2]) if slot and slot[2] is not None else None
+        self._retained = retained_by(self._reading, self._slot)
         self._stream.report(asks=True)
 
 
@@ -249,6 +248,11 @@ def _named(begin: Begin) -> list[int]:
 
 def slot_of(subscriber: Subscriber) -> str:
     return f"freshline_{re.sub(r'[^a-z0-9]', '_', subscriber.name.lower())[-53:]}"
+
+
+def retained_by(connection: Connection, slot: str) -> int | None:
+    found = connection.execute(_SLOT, [slot]).fetchone()
+    return int(found[2]) if found and found[2] is not None else None
 
 
 def drop_slot(cursor: Mapping[str, Any]) -> None:
