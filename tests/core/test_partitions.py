@@ -33,6 +33,13 @@ def test_a_stalled_partition_makes_the_source_stale_and_an_idle_one_does_not(wor
     assert verify(world.ledger, world.store).damage == []
 
 
+@pytest.mark.parametrize("first", [0, 17])
+def test_a_heartbeat_waits_for_the_first_event_of_its_partition(world, first):
+    assert f"west: the event at offset {first} has not" in world.beat(partition="west", offset=first).held
+    world.send(upsert("c", "Cafe", partition="west", offset=first))
+    assert world.status().watermark_held is None
+
+
 def test_offsets_count_within_their_partition(world):
     world.send(upsert("c", "Cafe", partition="north", offset=3), upsert("d", "Deck", partition="south", offset=8))
     world.beat(partition="south", offset=8)

@@ -35,7 +35,7 @@ class Partition:
         del self.runs[_MAX_RUNS:]  # Forgetting a run can only hold the watermark back.
 
     def wait(self, offset: int | None, time_us: int) -> None:
-        highest = self.runs[-1][1] if self.runs else 0
+        highest = self.runs[-1][1] if self.runs else -1
         self.waiting = [*self.waiting[: _MAX_WAITING - 1], [highest if offset is None else offset, time_us]]
 
     def release(self, now_us: int) -> bool:
@@ -67,7 +67,9 @@ class Partition:
 
     @property
     def held(self) -> str | None:
-        return f"the event at offset {self._first_missing} has not arrived; send it" if self.waiting else self.cause
+        if not self.waiting:
+            return self.cause
+        return f"the event at offset {self._first_missing or self.waiting[0][0]} has not arrived; send it"
 
     def is_stalled(self, now_us: int, max_staleness_s: float | None) -> bool:
         heard_us = believed(self.watermark_us or self.since_us, now_us)
@@ -75,4 +77,4 @@ class Partition:
 
     @property
     def _first_missing(self) -> int:
-        return (self.offset or 0) + 1
+        return 0 if self.offset is None else self.offset + 1
