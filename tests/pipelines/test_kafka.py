@@ -144,6 +144,20 @@ def test_a_message_that_cannot_be_read_withholds_its_row_or_else_holds_its_parti
     assert (source.sync(force=True).complete, source.settled("staff")) == (True, {"3": "Cafe shut"})
 
 
+def test_no_message_keeps_those_behind_it_from_being_read(topic, follow):
+    deep = b'{"a":' * 1_000 + b"1" + b"}" * 1_000
+    topic.row("c", 1, "Ferry late")
+    topic.row("c", 2, "Ramp stuck")
+    topic.send({"id": 1}, b'{"op": "u", "after": {"id": 1, "body": %b}}' % deep)
+    topic.row("u", 2, "Ramp free", timestamp=time.time_ns())
+    source = follow(**ROWS)
+    assert (source.settled("staff"), source.status.quarantined_count) == ({"2": "Ramp free"}, 1)
+    topic.send(deep, None)
+    topic.row("d", 2)
+    source.until(lambda: "2" not in source.ids and source.status.watermark_held)
+    assert "offset 4 cannot be read" in source.status.watermark_held
+
+
 @pytest.mark.parametrize("place", [{"offset": 99}, {"offset": 0, "through_us": 1}])
 def test_after_messages_were_lost_nothing_is_confirmed_until_it_is_read_anew(topic, follow, place):
     topic.row("c", 1, "Ferry late")

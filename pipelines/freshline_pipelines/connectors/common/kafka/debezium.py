@@ -17,7 +17,7 @@ Json = Mapping[str, Any]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNAVAILABLE = "__debezium_unavailable_value"
 _LEFT_OUT = "the event leaves out the large value in {}; set the table's REPLICA IDENTITY to FULL"
-_MALFORMED = (ValueError, KeyError, TypeError, AttributeError, ArithmeticError, SourceError)
+_MALFORMED = (ValueError, KeyError, TypeError, AttributeError, ArithmeticError, RecursionError, SourceError)
 _TYPES: dict[str, Callable[[Any, Json], object]] = {
     "Date": lambda days, _: date(1970, 1, 1) + timedelta(days=days),
     "Timestamp": lambda ms, _: _EPOCH + timedelta(milliseconds=ms),

@@ -22,6 +22,8 @@ Decode = Callable[[bytes | None, bytes | None, Change], Iterable[Change]]
 
 _MESSAGES_AT_ONCE = 2_000
 _TIMEOUT_S = 5
+_MAX_STAMP_US = 2**62
+"""A later one, as from a producer that gives nanoseconds, would not fit a revision, and counts as none."""
 _AGAIN = "then `freshline sync SOURCE --force` drops the source's documents and reads the topic from its start"
 _LOST = f"messages were removed before they were read; have the producer send everything again, and {_AGAIN}"
 _UNSEEN = "the message at offset {} cannot be read, as {}; if it changed nothing, run `freshline sync SOURCE --force`"
@@ -140,7 +142,8 @@ class TopicLog(Log):
 
     def _read(self, message: Any, place: PartitionCursor, delta: Delta) -> None:
         """Its revision is its time, but rises with the offset. So it also holds for a key that changes partition."""
-        now_us, logged_us = self._subscriber.clock(), max(message.timestamp()[1], 0) * 1_000
+        now_us, stamp_us = self._subscriber.clock(), message.timestamp()[1] * 1_000
+        logged_us = stamp_us if 0 < stamp_us < _MAX_STAMP_US else 0
         place.offset, place.revision = message.offset() + 1, max(place.revision + 1, logged_us)
         if place.revision < self._cleared_by:
             return
@@ -150,8 +153,9 @@ class TopicLog(Log):
         except Truncation:
             delta.cleared_by = self._cleared_by = place.revision
             place.unread = place.unread or (_UNORDERED.format(message.offset()) if len(self._places) > 1 else None)
-        except SourceError as error:
-            place.unread = place.unread or _UNSEEN.format(message.offset(), error)
+        except Exception as error:  # It would fail again, and nothing behind it would ever be read.
+            cause = error if isinstance(error, SourceError) else f"reading it raised {type(error).__name__}"
+            place.unread = place.unread or _UNSEEN.format(message.offset(), cause)
 
     def _keep_surveying(self) -> None:
         if self._surveying and self._surveying.done():
