@@ -109,7 +109,9 @@ def test_reading_again_after_a_crash_brings_back_no_earlier_state(topic, follow,
     assert source.settled("board") == {"1": "Pay"}
 
 
-def test_a_backlog_confirms_its_rows_only_as_of_when_they_were_logged(topic, follow, monkeypatch):
+@pytest.mark.parametrize("before_ms", [1, 4_000_000_000_000])
+def test_a_backlog_confirms_its_rows_only_as_of_when_they_were_logged(topic, follow, monkeypatch, before_ms):
+    topic.row("c", 2, "Ferry full", timestamp=before_ms)
     topic.row("c", 1, "Ferry late", timestamp=1_600_000_000_000)
     source = follow(columns={"text": "body"})
     monkeypatch.setattr(cursors, "_confirm", lambda *_: None)

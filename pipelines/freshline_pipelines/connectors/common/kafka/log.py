@@ -147,7 +147,9 @@ class TopicLog(Log):
         place.offset, place.revision = message.offset() + 1, max(place.revision + 1, logged_us)
         if place.revision < self._cleared_by:
             return
-        blank = Change("upsert", "", now_us, place.revision, logged_us=min(place.revision, now_us))
+        # It was logged after each of these. A clock that was ahead says nothing, of this message or of later ones.
+        after_us = next(it for it in (place.revision, logged_us, place.through_us, 1) if it and it <= now_us)
+        blank = Change("upsert", "", now_us, place.revision, logged_us=after_us)
         try:
             delta.events += [*self._decode(message.key(), message.value(), blank)]
         except Truncation:
