@@ -11,6 +11,7 @@ from freshline.errors import Conflict, Invalid
 from freshline_core.freshness import cursors
 from freshline_core.layout import PROBE_TENANT
 from freshline_core.ledger.sources.streams import write_stream
+from freshline_pipelines.connectors.common.kafka.log import TopicLog
 from tests.pipelines.following import Followed, real_world
 
 ROWS = {"columns": {"text": "body", "allow": "who"}}
@@ -174,6 +175,48 @@ def test_after_messages_were_lost_nothing_is_confirmed_until_it_is_read_anew(top
     source.until(lambda: source.status.watermark_held)
     assert "messages were removed" in source.sync().reason
     assert (source.sync(force=True).complete, source.settled("staff")) == (True, {"1": "Ferry late"})
+
+
+def compacted(source, monkeypatch, *offsets):
+    """The mock never compacts, so these are dropped on their way."""
+    take = TopicLog._take
+
+    def but_those(log, message, delta):
+        if message.error() or message.offset() not in offsets:
+            take(log, message, delta)
+
+    source.restart()
+    monkeypatch.setattr(TopicLog, "_take", but_those)
+
+
+@pytest.mark.parametrize("state", ["held", "loading"])
+def test_a_tombstone_may_be_missed_while_a_partition_confirms_nothing(topic, follow, monkeypatch, state):
+    topic.row("c", 1, "Ferry late")
+    topic.send(None, b"junk" if state == "held" else {"op": "m"})
+    source = follow(**ROWS, tombstone_retention="1s")
+    source.until(lambda: source.status.partitions and source.status.partitions[0].offset == 1)
+    if state == "loading":
+        edit_cursor(source, lambda places: places["0"].update(through_us=None))
+    compacted(source, monkeypatch, 2)
+    topic.send({"id": 1}, None)
+    time.sleep(1)
+    source.until(lambda: "messages were removed" in (source.status.watermark_held or ""))
+
+
+def test_a_tombstone_that_names_no_row_needs_the_delete_before_it(topic, follow, monkeypatch):
+    def send(op, id, code):
+        topic.send({"id": id}, {"op": op, "before" if op == "d" else "after": {"id": id, "code": code}})
+        if op == "d":
+            topic.send({"id": id}, None)
+
+    for each in (("c", 1, "a"), ("c", 2, "b"), ("d", 1, "a")):
+        send(*each)
+    source = follow(key="code")
+    assert [*source.settled()] == ["b"]
+    compacted(source, monkeypatch, 1, 4)
+    send("d", 2, "b")
+    source.until(lambda: "messages were removed" in (source.status.watermark_held or ""))
+    assert (source.sync(force=True).complete, source.settled()) == (True, {})
 
 
 def test_the_gaps_of_compaction_and_of_transactions_hold_nothing_back(topic, follow):

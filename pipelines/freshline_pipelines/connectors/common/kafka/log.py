@@ -45,6 +45,8 @@ class PartitionCursor:
     """The next to read."""
     revision: int = 0
     through_us: int | None = None
+    """All that it held then has been read. That confirms nothing while there is a `cause`."""
+    began_us: int | None = None
     unread: str | None = None
     is_lost: bool = False
 
@@ -107,10 +109,10 @@ class TopicLog(Log):
             self._keep_surveying()
         for number, place in self._places.items():
             claims = self._claims[number]
-            while claims and claims[0][0] <= (place.offset or 0) and not place.cause:
+            while claims and claims[0][0] <= (place.offset or 0):
                 place.through_us = claims.popleft()[1]
             last = place.offset - 1 if place.offset else None
-            delta.reached[str(number)] = Reached(place.through_us, last, place.cause)
+            delta.reached[str(number)] = Reached(None if place.cause else place.through_us, last, place.cause)
         partitions = {str(number): asdict(place) for number, place in self._places.items()}
         delta.cursor = {"ids": self._ids, "cleared_by": self._cleared_by, "partitions": partitions}
         return delta
@@ -122,8 +124,11 @@ class TopicLog(Log):
     def _take(self, message: Any, delta: Delta) -> None:
         error, place = message.error(), self._places.get(message.partition())
         if error is None and place:
-            self._skip_to(place, message.offset())
+            has_gap, given = self._skip_to(place, message.offset()), len(delta.events)
             self._read(message, place, delta)
+            # A tombstone that names no document relies on the delete just before it, which compaction removes first.
+            is_bare = not message.value() and len(delta.events) == given
+            place.is_lost |= is_bare and has_gap and place.through_us is not None
         elif place and error.code() == kafka.KafkaError._PARTITION_EOF:
             self._skip_to(place, message.offset())
         elif place and error.code() == kafka.KafkaError._AUTO_OFFSET_RESET:
@@ -133,12 +138,14 @@ class TopicLog(Log):
         else:
             raise kafka.KafkaException(error)
 
-    def _skip_to(self, place: PartitionCursor, offset: int) -> None:
-        """Compaction and transactions leave gaps. After so long away, one may be where a tombstone was."""
-        away_us = self._subscriber.clock() - place.through_us if place.through_us else 0
+    def _skip_to(self, place: PartitionCursor, offset: int) -> bool:
+        """Whether there is a gap, as compaction and transactions leave. After so long away, it may be a tombstone's."""
+        now_us = self._subscriber.clock()
+        away_us = now_us - (place.through_us or place.began_us or now_us)
         has_gap = place.offset is not None and offset > place.offset
-        place.is_lost |= has_gap and not place.unread and away_us > self._tombstones_s * SECOND_US
+        place.is_lost |= has_gap and away_us > self._tombstones_s * SECOND_US
         place.offset = max(offset, place.offset or 0)
+        return has_gap
 
     def _read(self, message: Any, place: PartitionCursor, delta: Delta) -> None:
         """Its revision is its time, but rises with the offset. So it also holds for a key that changes partition."""
@@ -190,7 +197,7 @@ class TopicLog(Log):
         self._survey_at = time.monotonic() + self._subscriber.tick_s
         is_elsewhere, self._ids = survey.ids | self._ids != self._ids | survey.ids, self._ids | survey.ids
         for number in self._places.keys() | survey.ends.keys():
-            place = self._places.setdefault(number, PartitionCursor())
+            place = self._places.setdefault(number, PartitionCursor(began_us=survey.time_us))
             place.is_lost |= is_elsewhere or number not in survey.ends
             if (end := survey.ends.get(number)) is not None and end >= 0:
                 self._claims[number].append((end, survey.time_us))
