@@ -42,8 +42,8 @@ def span(name: str, **attributes: AttributeValue) -> Iterator[trace.Span]:
 
 
 def carrier() -> dict[str, str] | None:
-    """The open span, for another thread or process to go on from. `None` unless it is being recorded."""
-    if not trace.get_current_span().is_recording():
+    """The span that is open or being continued, for another thread or process to go on from. `None` if untraced."""
+    if not trace.get_current_span().get_span_context().trace_flags.sampled:
         return None
     headers: dict[str, str] = {}
     _W3C.inject(headers)

@@ -21,6 +21,7 @@ from freshline_core.layout import PROBE_SOURCE, PROBE_TENANT
 from freshline_core.ledger.sources import served as stamps
 from freshline_core.ledger.sources.policies import source_rows
 from freshline_core.shards.routing import Reply
+from freshline_core.telemetry import carrier, continuing
 from freshline_serve.metrics import evidence_ages
 from tests.core.world import TENANT, World, access, delete, upsert
 
@@ -222,3 +223,11 @@ class TestCanaries:
                 watching.canaries()
             assert len(self.results(world)) == probed
             world.clock.advance(300)
+
+
+def test_a_trace_is_handed_on_by_a_thread_that_opens_no_span_of_its_own():
+    """As when a batch from a log or a scan is committed."""
+    parent = {"traceparent": f"00-{'a1' * 16}-{'b2' * 8}-01"}
+    with continuing(parent):
+        assert carrier() == parent
+    assert carrier() is None
