@@ -11,6 +11,7 @@ from freshline.errors import Conflict, Invalid
 from freshline_core.freshness import cursors
 from freshline_core.layout import PROBE_TENANT
 from freshline_core.ledger.sources.streams import write_stream
+from freshline_pipelines.connectors.common.kafka.log import TopicLog
 from tests.pipelines.following import Followed, real_world
 
 ROWS = {"columns": {"text": "body", "allow": "who"}}
@@ -109,7 +110,9 @@ def test_reading_again_after_a_crash_brings_back_no_earlier_state(topic, follow,
     assert source.settled("board") == {"1": "Pay"}
 
 
-def test_a_backlog_confirms_its_rows_only_as_of_when_they_were_logged(topic, follow, monkeypatch):
+@pytest.mark.parametrize("before_ms", [1, 4_000_000_000_000])
+def test_a_backlog_confirms_its_rows_only_as_of_when_they_were_logged(topic, follow, monkeypatch, before_ms):
+    topic.row("c", 2, "Ferry full", timestamp=before_ms)
     topic.row("c", 1, "Ferry late", timestamp=1_600_000_000_000)
     source = follow(columns={"text": "body"})
     monkeypatch.setattr(cursors, "_confirm", lambda *_: None)
@@ -144,6 +147,20 @@ def test_a_message_that_cannot_be_read_withholds_its_row_or_else_holds_its_parti
     assert (source.sync(force=True).complete, source.settled("staff")) == (True, {"3": "Cafe shut"})
 
 
+def test_no_message_keeps_those_behind_it_from_being_read(topic, follow):
+    deep = b'{"a":' * 1_000 + b"1" + b"}" * 1_000
+    topic.row("c", 1, "Ferry late")
+    topic.row("c", 2, "Ramp stuck")
+    topic.send({"id": 1}, b'{"op": "u", "after": {"id": 1, "body": %b}}' % deep)
+    topic.row("u", 2, "Ramp free", timestamp=time.time_ns())
+    source = follow(**ROWS)
+    assert (source.settled("staff"), source.status.quarantined_count) == ({"2": "Ramp free"}, 1)
+    topic.send(deep, None)
+    topic.row("d", 2)
+    source.until(lambda: "2" not in source.ids and source.status.watermark_held)
+    assert "offset 4 cannot be read" in source.status.watermark_held
+
+
 @pytest.mark.parametrize("place", [{"offset": 99}, {"offset": 0, "through_us": 1}])
 def test_after_messages_were_lost_nothing_is_confirmed_until_it_is_read_anew(topic, follow, place):
     topic.row("c", 1, "Ferry late")
@@ -158,6 +175,48 @@ def test_after_messages_were_lost_nothing_is_confirmed_until_it_is_read_anew(top
     source.until(lambda: source.status.watermark_held)
     assert "messages were removed" in source.sync().reason
     assert (source.sync(force=True).complete, source.settled("staff")) == (True, {"1": "Ferry late"})
+
+
+def compacted(source, monkeypatch, *offsets):
+    """The mock never compacts, so these are dropped on their way."""
+    take = TopicLog._take
+
+    def but_those(log, message, delta):
+        if message.error() or message.offset() not in offsets:
+            take(log, message, delta)
+
+    source.restart()
+    monkeypatch.setattr(TopicLog, "_take", but_those)
+
+
+@pytest.mark.parametrize("state", ["held", "loading"])
+def test_a_tombstone_may_be_missed_while_a_partition_confirms_nothing(topic, follow, monkeypatch, state):
+    topic.row("c", 1, "Ferry late")
+    topic.send(None, b"junk" if state == "held" else {"op": "m"})
+    source = follow(**ROWS, tombstone_retention="1s")
+    source.until(lambda: source.status.partitions and source.status.partitions[0].offset == 1)
+    if state == "loading":
+        edit_cursor(source, lambda places: places["0"].update(through_us=None))
+    compacted(source, monkeypatch, 2)
+    topic.send({"id": 1}, None)
+    time.sleep(1)
+    source.until(lambda: "messages were removed" in (source.status.watermark_held or ""))
+
+
+def test_a_tombstone_that_names_no_row_needs_the_delete_before_it(topic, follow, monkeypatch):
+    def send(op, id, code):
+        topic.send({"id": id}, {"op": op, "before" if op == "d" else "after": {"id": id, "code": code}})
+        if op == "d":
+            topic.send({"id": id}, None)
+
+    for each in (("c", 1, "a"), ("c", 2, "b"), ("d", 1, "a")):
+        send(*each)
+    source = follow(key="code")
+    assert [*source.settled()] == ["b"]
+    compacted(source, monkeypatch, 1, 4)
+    send("d", 2, "b")
+    source.until(lambda: "messages were removed" in (source.status.watermark_held or ""))
+    assert (source.sync(force=True).complete, source.settled()) == (True, {})
 
 
 def test_the_gaps_of_compaction_and_of_transactions_hold_nothing_back(topic, follow):

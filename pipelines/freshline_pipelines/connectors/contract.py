@@ -38,8 +38,8 @@ class Busy(SourceError):
         return f"{self.who} asks to be left alone for {self.wait_s:.0f}s"
 
 
-class Expired(Exception):
-    """The log cannot go on from the cursor. It is opened again with its first, once that is stored."""
+class Expired(SourceError):
+    """The log cannot be opened at the cursor, or read past it. It is opened with its first, once that is stored."""
 
 
 class Taken(SourceError):
@@ -317,6 +317,10 @@ class Connector(ABC, Generic[S]):
     def forced(self, cursor: Mapping[str, Any]) -> dict[str, Any]:
         """The cursor once someone has accepted what holds its log back. An empty one starts again."""
         return {**cursor}
+
+    def retained_bytes(self, cursor: Mapping[str, Any]) -> int | None:
+        """What the source keeps for this cursor's sake, while no `Delta` can say. `None` if that is not known."""
+        return None
 
     @classmethod
     def release(cls, cursor: Mapping[str, Any]) -> None:

@@ -22,6 +22,8 @@ Decode = Callable[[bytes | None, bytes | None, Change], Iterable[Change]]
 
 _MESSAGES_AT_ONCE = 2_000
 _TIMEOUT_S = 5
+_MAX_STAMP_US = 2**62
+"""A later one, as from a producer that gives nanoseconds, would not fit a revision, and counts as none."""
 _AGAIN = "then `freshline sync SOURCE --force` drops the source's documents and reads the topic from its start"
 _LOST = f"messages were removed before they were read; have the producer send everything again, and {_AGAIN}"
 _UNSEEN = "the message at offset {} cannot be read, as {}; if it changed nothing, run `freshline sync SOURCE --force`"
@@ -43,6 +45,8 @@ class PartitionCursor:
     """The next to read."""
     revision: int = 0
     through_us: int | None = None
+    """All that it held then has been read. That confirms nothing while there is a `cause`."""
+    began_us: int | None = None
     unread: str | None = None
     is_lost: bool = False
 
@@ -105,10 +109,10 @@ class TopicLog(Log):
             self._keep_surveying()
         for number, place in self._places.items():
             claims = self._claims[number]
-            while claims and claims[0][0] <= (place.offset or 0) and not place.cause:
+            while claims and claims[0][0] <= (place.offset or 0):
                 place.through_us = claims.popleft()[1]
             last = place.offset - 1 if place.offset else None
-            delta.reached[str(number)] = Reached(place.through_us, last, place.cause)
+            delta.reached[str(number)] = Reached(None if place.cause else place.through_us, last, place.cause)
         partitions = {str(number): asdict(place) for number, place in self._places.items()}
         delta.cursor = {"ids": self._ids, "cleared_by": self._cleared_by, "partitions": partitions}
         return delta
@@ -120,8 +124,11 @@ class TopicLog(Log):
     def _take(self, message: Any, delta: Delta) -> None:
         error, place = message.error(), self._places.get(message.partition())
         if error is None and place:
-            self._skip_to(place, message.offset())
+            has_gap, given = self._skip_to(place, message.offset()), len(delta.events)
             self._read(message, place, delta)
+            # A tombstone that names no document relies on the delete just before it, which compaction removes first.
+            is_bare = not message.value() and len(delta.events) == given
+            place.is_lost |= is_bare and has_gap and place.through_us is not None
         elif place and error.code() == kafka.KafkaError._PARTITION_EOF:
             self._skip_to(place, message.offset())
         elif place and error.code() == kafka.KafkaError._AUTO_OFFSET_RESET:
@@ -131,27 +138,33 @@ class TopicLog(Log):
         else:
             raise kafka.KafkaException(error)
 
-    def _skip_to(self, place: PartitionCursor, offset: int) -> None:
-        """Compaction and transactions leave gaps. After so long away, one may be where a tombstone was."""
-        away_us = self._subscriber.clock() - place.through_us if place.through_us else 0
+    def _skip_to(self, place: PartitionCursor, offset: int) -> bool:
+        """Whether there is a gap, as compaction and transactions leave. After so long away, it may be a tombstone's."""
+        now_us = self._subscriber.clock()
+        away_us = now_us - (place.through_us or place.began_us or now_us)
         has_gap = place.offset is not None and offset > place.offset
-        place.is_lost |= has_gap and not place.unread and away_us > self._tombstones_s * SECOND_US
+        place.is_lost |= has_gap and away_us > self._tombstones_s * SECOND_US
         place.offset = max(offset, place.offset or 0)
+        return has_gap
 
     def _read(self, message: Any, place: PartitionCursor, delta: Delta) -> None:
         """Its revision is its time, but rises with the offset. So it also holds for a key that changes partition."""
-        now_us, logged_us = self._subscriber.clock(), max(message.timestamp()[1], 0) * 1_000
+        now_us, stamp_us = self._subscriber.clock(), message.timestamp()[1] * 1_000
+        logged_us = stamp_us if 0 < stamp_us < _MAX_STAMP_US else 0
         place.offset, place.revision = message.offset() + 1, max(place.revision + 1, logged_us)
         if place.revision < self._cleared_by:
             return
-        blank = Change("upsert", "", now_us, place.revision, logged_us=min(place.revision, now_us))
+        # It was logged after each of these. A clock that was ahead says nothing, of this message or of later ones.
+        after_us = next(it for it in (place.revision, logged_us, place.through_us, 1) if it and it <= now_us)
+        blank = Change("upsert", "", now_us, place.revision, logged_us=after_us)
         try:
             delta.events += [*self._decode(message.key(), message.value(), blank)]
         except Truncation:
             delta.cleared_by = self._cleared_by = place.revision
             place.unread = place.unread or (_UNORDERED.format(message.offset()) if len(self._places) > 1 else None)
-        except SourceError as error:
-            place.unread = place.unread or _UNSEEN.format(message.offset(), error)
+        except Exception as error:  # It would fail again, and nothing behind it would ever be read.
+            cause = error if isinstance(error, SourceError) else f"reading it raised {type(error).__name__}"
+            place.unread = place.unread or _UNSEEN.format(message.offset(), cause)
 
     def _keep_surveying(self) -> None:
         if self._surveying and self._surveying.done():
@@ -184,7 +197,7 @@ class TopicLog(Log):
         self._survey_at = time.monotonic() + self._subscriber.tick_s
         is_elsewhere, self._ids = survey.ids | self._ids != self._ids | survey.ids, self._ids | survey.ids
         for number in self._places.keys() | survey.ends.keys():
-            place = self._places.setdefault(number, PartitionCursor())
+            place = self._places.setdefault(number, PartitionCursor(began_us=survey.time_us))
             place.is_lost |= is_elsewhere or number not in survey.ends
             if (end := survey.ends.get(number)) is not None and end >= 0:
                 self._claims[number].append((end, survey.time_us))
