@@ -37,7 +37,7 @@ COPY core core
 COPY pipelines pipelines
 COPY cluster/freshline_cluster cluster/freshline_cluster
 COPY serve serve
-RUN pip install --no-cache-dir --constraint constraints.txt . && useradd --create-home --uid 1000 ray
+RUN pip install --no-cache-dir --constraint constraints.txt '.[all]' && useradd --create-home --uid 1000 ray
 
 USER 1000
 WORKDIR /home/ray

@@ -12,6 +12,7 @@ from freshline_core.config import Config, label_of
 from freshline_core.embedding.choice import adopt_model
 from freshline_core.embedding.hosting import recognise, report
 from freshline_core.embedding.weights import confirm_model
+from freshline_core.extras import require_extra
 from freshline_core.ledger.ledger import Ledger
 from freshline_core.ledger.migrations import upgrade
 from freshline_core.ledger.tokens import ROOT, Caller, store_token
@@ -41,6 +42,8 @@ def check(config: Config, *, for_cluster: bool) -> None:
     authorization(config.reranker, "the hosted reranker")
     for hook in config.webhooks:
         key_of(hook)
+    if config.monitoring.otlp_endpoint:
+        require_extra("tracing", "monitoring.otlp_endpoint")
     open_store(config)
     if for_cluster and not config.storage.database:
         raise Invalid("storage.database: a cluster needs PostgreSQL; SQLite's locks do not reach across nodes")

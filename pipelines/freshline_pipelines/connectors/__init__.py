@@ -8,7 +8,8 @@ from pydantic import ValidationError
 
 from freshline.errors import Invalid, describe
 from freshline_core.config import Config
-from freshline_pipelines.connectors.contract import Connector
+from freshline_core.extras import EXTRAS, require_extra
+from freshline_pipelines.connectors.contract import Connector, SourceError
 
 
 def kinds() -> list[str]:
@@ -16,6 +17,12 @@ def kinds() -> list[str]:
 
 
 def connector_of(kind: str) -> type[Connector[Any]]:
+    """A kind that needs a library of its own has an extra of the same name."""
+    if kind in EXTRAS:
+        try:
+            require_extra(kind, f"a source of the kind {kind}")
+        except Invalid as error:
+            raise SourceError(str(error)) from None
     connector: type[Connector[Any]] = import_module(f"{__name__}.{kind}").CONNECTOR
     return connector
 
@@ -25,9 +32,11 @@ def open_connector(name: str, config: Config) -> Connector[Any]:
     if source.kind not in kinds():
         choices = ", ".join(sorted([*kinds(), "push"]))
         raise Invalid(f"sources.{name}.kind: there is no kind {source.kind!r}; choose from {choices}")
-    connector = connector_of(source.kind)
     try:
+        connector = connector_of(source.kind)
         settings = connector.Settings.model_validate(source.model_extra)
+    except SourceError as error:
+        raise Invalid(f"sources.{name}: {error}") from None
     except ValidationError as error:
         raise Invalid(describe(error.errors(), ("sources", name))) from None
     return connector(settings, config, name)
