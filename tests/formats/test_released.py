@@ -21,7 +21,7 @@ from freshline_core.ledger.schema import answer_tables, tables
 from freshline_core.ledger.sources.policies import change_source
 from tests.core.files import contents_of, holding
 from tests.core.test_changes import AUDITOR, ask
-from tests.core.world import TENANT, World
+from tests.core.world import TENANT, World, upsert
 from tests.formats import RELEASED, unpack
 from tests.formats.checks import assert_whole
 
@@ -86,6 +86,20 @@ def test_what_it_held_in_the_clear_can_be_erased(saved):
     erase(world.ledger, world.store, TENANT, "kb", "de")
     world.purge()
     assert holding(config.data, b"swarm") == holding(config.data, b'"territory":"DE"}') == []
+
+
+@only_format_1
+def test_bytes_that_format_1_marked_as_erased_stay_out_of_their_source(saved, monkeypatch):
+    """The samples' own erased texts identify no one, so nothing refuses them under another id."""
+    config, _, clock = saved
+    world, text = World(config, clock), "Ann Adler lives at ann@example.org."
+    world.send(upsert("ann", text, 1))
+    monkeypatch.setattr(
+        "freshline_core.audit.erasure.erase.body_mark",
+        lambda ledger, tenant, body_hash: ledger.opaque("body", tenant, "kb", body_hash),
+    )
+    erase(world.ledger, world.store, TENANT, "kb", "ann")
+    assert world.send(upsert("ann again", text, 1)) == ["rejected"]
 
 
 @only_format_1

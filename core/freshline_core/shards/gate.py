@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from freshline_core.ledger import old_formats
 from freshline_core.ledger.documents.current import located
 from freshline_core.ledger.encryption.sealed import Fields
 from freshline_core.ledger.ledger import Ledger, Transaction
@@ -75,5 +76,5 @@ def _marks_of(ledger: Ledger, tenant: str, source: str, item: Work) -> _Marks:
     if item.content is None:
         return _Marks(place)
     body_hash = item.content.row["body_hash"]
-    # Erasures of format 1 marked bytes within their source, and a mark cannot be worked out again.
-    return _Marks(place, (body_mark(ledger, tenant, body_hash), ledger.opaque("body", tenant, source, body_hash)))
+    old_mark = old_formats.body_mark(ledger.opaque, tenant, source, body_hash)
+    return _Marks(place, (body_mark(ledger, tenant, body_hash), old_mark))

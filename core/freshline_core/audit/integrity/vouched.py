@@ -1,4 +1,4 @@
-"""Whether a document's rows are those that its events vouch for. `ledger.proof` defines the digests."""
+"""Whether a document's rows are those that its events vouch for. `ledger.chain.proof` defines the digests."""
 
 import base64
 import zlib
@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 
 from freshline_core.clock import NEVER
-from freshline_core.ledger import inspection
+from freshline_core.ledger import inspection, old_formats
 from freshline_core.ledger.chain import proof
 from freshline_core.ledger.documents.bodies import read_payload, read_text
 from freshline_core.ledger.encryption.sealed import Fields
@@ -61,7 +61,7 @@ class Checker:
 
     def _versions(self, dossier: Dossier, bodies: Bodies) -> Iterator[str]:
         for position, body in bodies.items():
-            if body["kind"] == "adopted" and not body["sound"]:
+            if old_formats.is_unsound_adoption(body):
                 yield f"the rows adopted from format 1 at position {position} did not follow from their events"
         stored = {each["since"]: each for each in dossier.versions}
         wanted = {at: vouched for at, vouched in _ranges(bodies).items() if vouched[0] > self._horizon or at in stored}
@@ -112,9 +112,8 @@ class Checker:
                 yield f"a vector added at position {position} does not match its digest"
 
     def _read_vector_digests(self, position: int) -> set[bytes] | None:
-        """`None` for an event of format 1, which has none."""
         body = orjson.loads(inspection.event_body(self._connection, self._tenant, position) or "{}")
-        if "model" in body and "digests" not in body:
+        if old_formats.lacks_vector_digests(body):
             return None
         digests, size = base64.b64decode(body.get("digests", "")), proof.VECTOR_DIGEST_BYTES
         return {digests[at : at + size] for at in range(0, len(digests), size)}

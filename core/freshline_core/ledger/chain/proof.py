@@ -14,18 +14,17 @@ import numpy as np
 
 from freshline_core.ledger.chain import hashing
 from freshline_core.ledger.encryption.sealing import pack
+from freshline_core.ledger.old_formats import SINCE_FORMAT_3
 from freshline_core.ledger.schema.tables import versions
 
 LAYOUT = np.dtype([("number", "<i8"), ("start", "<i4"), ("end", "<i4")])
 """A version's passages in their order, each with its place in the text."""
 VECTOR_DIGEST_BYTES = 6
 
-_LATER = ("doubt", "shows_all", "edition", "corrections", "starts_us", "ends_us", "embargo_us")
-"""Format 2 lacks these, so they count only where one is set."""
-_of_later = itemgetter(*_LATER)
+_of_later = itemgetter(*SINCE_FORMAT_3)
 _of_version = itemgetter(
-    *(column.name for column in versions.c if column.name not in ("tenant", "until", "sealed", *_LATER)),
-    *(name for name in versions.info["sealed"] if name not in _LATER),
+    *(column.name for column in versions.c if column.name not in ("tenant", "until", "sealed", *SINCE_FORMAT_3)),
+    *(name for name in versions.info["sealed"] if name not in SINCE_FORMAT_3),
 )
 _of_registers = itemgetter(
     "content_revision", "access_revision", "tombstone_revision", "hidden_until_revision", "served_revision", "state",

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from freshline_core.ledger.encryption.sealed import Fields, opened, read_sealed, select_sealed
+from freshline_core.ledger.old_formats import ADOPTED
 from freshline_core.ledger.passages.vectors import ITS_VECTORS
 from freshline_core.ledger.schema.tables import changes, contents, events, passages, vectors, versions
 from freshline_core.ledger.sql.database import Connection, Row, among, each_among, of_tenant
@@ -23,7 +24,7 @@ def events_before(connection: Connection, tenant: str, key: str, before: int, li
     """Newest first, back to the last erasure, which leaves nothing but itself."""
     its = (events.c.tenant == tenant, events.c.document == key)
     erased = connection.scalar(sa.select(sa.func.max(events.c.position)).where(*its, events.c.kind == "erased"))
-    page = sa.select(events).where(*its, events.c.kind != "adopted", events.c.position.between(erased or 0, before - 1))
+    page = sa.select(events).where(*its, events.c.kind != ADOPTED, events.c.position.between(erased or 0, before - 1))
     return list(connection.execute(page.order_by(events.c.position.desc()).limit(limit)))
 
 
