@@ -9,6 +9,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
 from io import BytesIO
+from operator import eq, ge, gt, le, lt, ne
 from xml.sax.saxutils import quoteattr
 from zipfile import ZipFile
 
@@ -20,7 +21,8 @@ _TOKEN = re.compile(
 _DATE_PART = re.compile(r"[ymdhs]+|g*e+|a{3,4}|b{2,4}|\[[hms]+\]|am/pm|a/p|上午/下午|\.0+", re.ASCII | re.IGNORECASE)
 _BARE_TEXT = re.compile(r"(?!general)[a-z]+|[^\x00-\x7f]", re.IGNORECASE)
 _GENERAL = ("general", "standard", "g/標準", "g/通用格式", "@", "")
-_CONDITION = ("[<", "[>", "[=")
+_CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=) *(-?[0-9]*\.?[0-9]+)\]")
+_COMPARE = {"<=": le, ">=": ge, "<>": ne, "<": lt, ">": gt, "=": eq}
 _SPREADSHEET = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
 _RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 
@@ -39,8 +41,9 @@ def format_numbers(values: Sequence[float], code: str, date1904: bool = False) -
     sections = _sections(code)
     if len(sections) == 1 and "@" in sections[0]:
         return [format_text(f"{value:.15g}", code) for value in values]
-    has_condition = any(token.startswith(_CONDITION) for section in sections for token in section)
-    if not has_condition and _is_date(sections[0]):
+    if any(map(_is_date, sections)) and any(_CONDITION.fullmatch(token) for each in sections for token in each):
+        return [format_numbers([value], _section_for(value, sections), date1904)[0] for value in values]
+    if _is_date(sections[0]):
         return [_date_or_number(value, sections, date1904) for value in values]
     texts = _through_anydoc(values, ";".join(map(_for_anydoc, sections)), date1904)
     # What rounds to zero loses its sign, unless a section for negative numbers asks for one.
@@ -59,6 +62,15 @@ def _sections(code: str) -> list[list[str]]:
         else:
             sections[-1].append(token)
     return sections
+
+
+def _section_for(value: float, sections: list[list[str]]) -> str:
+    """The first whose condition the value meets, without that condition. `[<1]h:mm;d mmm` has `h:mm` for 0.5."""
+    for section in sections:
+        conditions = filter(None, map(_CONDITION.fullmatch, section))
+        if all(_COMPARE[each[1]](value, float(each[2])) for each in conditions):
+            return "".join(token for token in section if not _CONDITION.fullmatch(token)) or '""'
+    return "General"
 
 
 def _literal(token: str) -> str:
