@@ -44,7 +44,7 @@ events = sa.Table(
 
 # `position` is where its policy or watermark last changed. `generation` is the last one handed to a scan; `floor` is
 # that of the last complete scan. `notes` may name documents, so they are sealed, under the source's ring.
-# `sources.Source` explains `listed_us` and `scan_us`.
+# `policies.Source` explains `listed_us` and `scan_us`.
 sources = sa.Table(
     "sources", metadata, key("tenant"), key("name"),
     *required(Int, "number", "position", "generation", "floor", "passages_embedded"),
