@@ -147,6 +147,16 @@ def test_a_message_that_cannot_be_read_withholds_its_row_or_else_holds_its_parti
     assert (source.sync(force=True).complete, source.settled("staff")) == (True, {"3": "Cafe shut"})
 
 
+def test_an_unreadable_event_holds_its_partition_where_keys_are_not_ids(topic, follow):
+    topic.send(b"customer-7", {"op": "upsert", "id": "order-1", "text": "Two tickets."})
+    source = follow(format="events")
+    assert [*source.settled()] == ["order-1"]
+    source.restart()
+    topic.send(b"customer-7", b'{"op": "delete", "id": "order-1"')
+    source.until(lambda: source.status.watermark_held)
+    assert ("offset 1 cannot be read" in source.status.watermark_held, source.status.quarantined_count) == (True, 0)
+
+
 def test_no_message_keeps_those_behind_it_from_being_read(topic, follow):
     deep = b'{"a":' * 1_000 + b"1" + b"}" * 1_000
     topic.row("c", 1, "Ferry late")

@@ -49,6 +49,8 @@ class PartitionCursor:
     began_us: int | None = None
     unread: str | None = None
     is_lost: bool = False
+    has_other_keys: bool = False
+    """A message's key has been something else than its document's id, such as a customer."""
 
     @property
     def cause(self) -> str | None:
@@ -158,13 +160,21 @@ class TopicLog(Log):
         after_us = next(it for it in (place.revision, logged_us, place.through_us, 1) if it and it <= now_us)
         blank = Change("upsert", "", now_us, place.revision, logged_us=after_us)
         try:
-            delta.events += [*self._decode(message.key(), message.value(), blank)]
+            delta.events += self._changes(message, place, blank)
         except Truncation:
             delta.cleared_by = self._cleared_by = place.revision
             place.unread = place.unread or (_UNORDERED.format(message.offset()) if len(self._places) > 1 else None)
         except Exception as error:  # It would fail again, and nothing behind it would ever be read.
             cause = error if isinstance(error, SourceError) else f"reading it raised {type(error).__name__}"
             place.unread = place.unread or _UNSEEN.format(message.offset(), cause)
+
+    def _changes(self, message: Any, place: PartitionCursor, blank: Change) -> list[Change]:
+        key = (message.key() or b"").decode(errors="replace")
+        changes = [*self._decode(message.key(), message.value(), blank)]
+        place.has_other_keys |= bool(key) and any(each.id != key and not each.malformed for each in changes)
+        if place.has_other_keys and any(each.id == key and each.malformed for each in changes):
+            raise SourceError("only its key is known, and keys here are not the ids of documents")
+        return changes
 
     def _keep_surveying(self) -> None:
         if self._surveying and self._surveying.done():
