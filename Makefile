@@ -98,7 +98,7 @@ servers:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | .venv/bin/pip
-	$(INSTALL) .
+	$(INSTALL) '.[all]'
 	@touch $@
 
 .venv/installed-%: pyproject.toml constraints.txt | .venv/bin/pip

@@ -1,6 +1,5 @@
 """The libraries that only some installations need. A test keeps these the same as the extras in `pyproject.toml`."""
 
-import re
 import shlex
 from importlib.metadata import PackageNotFoundError, distribution
 
@@ -8,8 +7,7 @@ from freshline.errors import Invalid
 
 EXTRAS = {
     "feed": ["feedparser>=6,<7"],
-    "postgres": ["psycopg[binary]>=3.2,<4"],
-    "s3": ["botocore>=1.40,<2", "obstore>=0.12,<1"],
+    "kafka": ["confluent-kafka>=2.6,<3"],
     "site": ["protego>=0.5,<1"],
     "tracing": ["opentelemetry-exporter-otlp-proto-http>=1.30,<2", "opentelemetry-sdk>=1.30,<2"],
 }
@@ -23,7 +21,7 @@ def require_extra(extra: str, needed_by: str) -> None:
 
 def _is_installed(requirement: str) -> bool:
     try:
-        distribution(re.split(r"[\[>]", requirement)[0])
+        distribution(requirement.partition(">")[0])
     except PackageNotFoundError:
         return False
     return True

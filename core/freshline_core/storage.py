@@ -11,7 +11,6 @@ from typing import NamedTuple, Protocol
 from freshline.errors import Invalid, Unavailable
 from freshline_core.clock import to_us
 from freshline_core.config import Config
-from freshline_core.extras import require_extra
 
 
 class Blob(NamedTuple):
@@ -37,7 +36,6 @@ def open_store(config: Config) -> Store:
         return FolderStore(config.data)
     if not config.storage.segments.startswith("s3://"):
         raise Invalid("storage.segments: expected s3://bucket/prefix; leave it out to use the data folder")
-    require_extra("s3", "storage.segments")
     return S3Store(config.storage.segments)
 
 

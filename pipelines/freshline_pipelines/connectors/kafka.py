@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import orjson
@@ -32,8 +31,6 @@ class KafkaSettings(RowSettings):
 
     @model_validator(mode="after")
     def _can_be_followed(self) -> Self:
-        if find_spec("confluent_kafka") is None:
-            raise ValueError("this kind needs one more package: pip install confluent-kafka")
         if secrets := [name for name in self.options if name.endswith(("password", "secret", "key.pem"))]:
             raise ValueError(f"options: {secrets[0]} is a secret; name its variable under options_env")
         if self.format == "events" and (

@@ -8,7 +8,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from freshline.errors import Invalid
-from freshline_core.extras import require_extra
 from freshline_core.ledger.sql.database import Connection, Database
 
 _DEFAULTS = {"connect_timeout": "5", "tcp_user_timeout": "30000"}
@@ -27,7 +26,6 @@ class Postgres(Database):
     def __init__(self, url: str) -> None:
         if not url.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
             raise Invalid("storage.database: expected a postgresql:// URL; leave it out to use SQLite")
-        require_extra("postgres", "storage.database")
         given = sa.make_url(url)
         whole = given.set(drivername="postgresql+psycopg", query=_DEFAULTS | dict(given.query))
         super().__init__(whole, connect_args={"prepare_threshold": None})
