@@ -15,6 +15,8 @@ NEVER = 2**63 - 1
 """The open end of a range of times or of ledger positions."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_FIRST_US = (datetime.min.replace(tzinfo=UTC) - _EPOCH) // timedelta.resolution
+_LAST_US = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // timedelta.resolution
 _UNITS_S = {"d": 86_400, "h": 3_600, "m": 60, "s": 1, "ms": 0.001}
 _PART = r"(\d+(?:\.\d+)?)\s*(ms|[dhms])\s*"
 
@@ -31,7 +33,8 @@ def to_us(moment: datetime | date) -> int:
 
 
 def to_datetime(time_us: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=time_us)
+    """The nearest that there is: the last day of 9999 in New York, a common "no end", lies beyond that year in UTC."""
+    return _EPOCH + timedelta(microseconds=min(max(time_us, _FIRST_US), _LAST_US))
 
 
 def to_day(time_us: int) -> tuple[int, int, int]:

@@ -133,6 +133,10 @@ def test_a_cell_that_is_no_html_stays_as_it_is(row, text):
         ("changed_at", "-infinity", ["a"]),
         ("valid_from", "Infinity", []),
         ("valid_until", "-infinity", []),
+        ("valid_until", "9999-12-31 23:59:59-05:00", ["a"]),
+        ("valid_from", "0001-01-01T00:00:00+14:00", ["a"]),
+        ("changed_at", "0001-01-01T00:00:00+14:00", ["a"]),
+        ("changed_at", "9999-12-31 23:59:59-05:00", ["a"]),
     ],
 )
 def test_infinity_is_no_end(world, role, cell, found):
@@ -140,3 +144,4 @@ def test_infinity_is_no_end(world, role, cell, found):
     sqlite3.connect(world.config.base / "rows.db").close()
     scanner = world.declare("s", kind="sql", url="sqlite:///rows.db", query=query, key="id", columns={role: "cell"})
     assert (scanner.scan().quarantined, world.ids("ferries", min_relevance=0)) == (0, found)
+    assert [each.id for each in world.search("ferries", answer=True, min_relevance=0).evidence] == found
