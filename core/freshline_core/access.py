@@ -6,7 +6,8 @@ Versions hold principals as 64-bit labels.
 import hashlib
 import re
 from collections.abc import Callable, Collection, Iterable
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import and_
 from typing import Any
 
 import numpy as np
@@ -24,11 +25,12 @@ def permits(access: Any, served_access: Any, lists: Callable[[str], Any], by_def
 
     `lists` tells whether a register's list names the caller. The last two are what `Policy.admits` gives.
     """
-    verdict = True
-    for register, mode in zip(REGISTERS, (access, served_access), strict=True):
-        if np.any(mode):
-            verdict &= (mode == UNSET) | (lists(register) & within_bounds) | ((mode == INHERITED) & by_default)
-    return verdict
+    verdicts = [
+        (mode == UNSET) | (lists(register) & within_bounds) | ((mode == INHERITED) & by_default)
+        for register, mode in zip(REGISTERS, (access, served_access), strict=True)
+        if np.any(mode)
+    ]
+    return reduce(and_, verdicts) if verdicts else True
 
 
 def admits(access: int, served_access: int, grants: bytes, of_source: tuple[bool, bool], who: Collection[str]) -> bool:

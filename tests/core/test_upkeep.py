@@ -130,7 +130,7 @@ def test_a_source_that_grows_gets_shards_of_its_own(world, monkeypatch):
     keeper, seen = Watched(world), []
     for count in (3, 5, 9, 17):
         world.send(*(upsert(str(n), f"text {n}") for n in range(count)))
-        keeper.after(1)
+        keeper.after(2)
         seen.append((get_source(world.ledger, TENANT, "kb").policy.own_shards, len(world.ids(filters={}, k=50))))
     assert seen == [(0, 3), (1, 5), (2, 9), (4, 17)]
     assert len(get_catalog(world.ledger, TENANT).shards) >= 4

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from freshline_core.ledger.documents.bodies import read_payload, read_text
 from freshline_core.ledger.encryption.sealed import Fields, opened, read_sealed, select_sealed, unsealed
 from freshline_core.ledger.ledger import Ledger
-from freshline_core.ledger.schema.tables import changes, contents, documents
+from freshline_core.ledger.schema.tables import changes, contents, documents, sources
 from freshline_core.ledger.sql.database import Connection, Select, among, as_needed, each_among, of_tenant
 
 _OF_SOURCE = sa.and_(of_tenant(documents), documents.c.source == sa.bindparam("source"))
@@ -130,9 +130,9 @@ def processed_otherwise(ledger: Ledger, tenant: str, source: str, pipeline: str)
 
 def sources_with_pending(ledger: Ledger) -> list[tuple[str, str]]:
     """By tenant and name."""
-    waiting = (changes.c.served_us.is_(None), changes.c.ended_us.is_(None), changes.c.state == "pending")
+    has_one = sa.exists().where(documents.c.tenant == sources.c.tenant, documents.c.source == sources.c.name)
     with ledger.database.read() as connection:
-        rows = connection.execute(sa.select(changes.c.tenant, changes.c.source).where(*waiting).distinct())
+        rows = connection.execute(sa.select(*sources.c["tenant", "name"]).where(has_one.where(_state == "pending")))
         return [(tenant, source) for tenant, source in rows]
 
 

@@ -24,8 +24,8 @@ def sources_awaiting_ocr(ledger: Ledger) -> list[tuple[str, str]]:
 
 def count_awaiting_ocr(connection: Connection, tenant: str) -> dict[str, int]:
     """By source."""
-    query = sa.select(documents.c.source).where(of_tenant(documents), _AWAITS_OCR)
-    return Counter(connection.scalars(query, {"of": tenant}))
+    mine = documents.c.tenant + "" == tenant  # Not by a tenant's index, which would read all of its documents.
+    return Counter(connection.scalars(sa.select(documents.c.source).where(mine, _AWAITS_OCR)))
 
 
 def waiting_since_us(connection: Connection, tenant: str, source: str) -> int | None:

@@ -35,6 +35,7 @@ def upgrade(ledger: Ledger) -> None:
         if database.file or 0 < found < FORMAT_VERSION:  # A kill may have come just after a file's migration.
             with suppress(Unavailable):
                 database.forget_dropped()
+    ledger.database.assume_statistics(tables.ASSUMED_STATISTICS)
     first = {"ledger_id": secrets.token_hex(8), "secret": secrets.token_hex(32), steady_time.SETTING: [ledger.clock()]}
     with ledger.database.write() as connection:
         insert_missing(connection, tables.settings, [{"name": name, "value": first[name]} for name in first])

@@ -42,6 +42,15 @@ events = sa.Table(
     sqlite_with_rowid=False,
 )  # fmt: skip
 
+ASSUMED_STATISTICS = (
+    ("events", "events", "1000000 1000000 1"),
+    ("events", "events_of_documents", "1000000 1000000 4 1"),
+    ("events", "events_of_watermarks", "10000 10000 1000 1"),
+    ("events", "events_of_setbacks", "1 1 1"),
+)
+"""A table, an index, and how many rows it has: in all, then for each value of its first column, its first two, and so
+on. Without these SQLite takes a tenant to have ten events, and reads them all rather than use an index."""
+
 # `position` is where its policy or watermark last changed. `generation` is the last one handed to a scan; `floor` is
 # that of the last complete scan. `notes` may name documents, so they are sealed, under the source's ring.
 # `policies.Source` explains `listed_us` and `scan_us`.

@@ -74,6 +74,10 @@ class Database(ABC):
         """Empties tables, within a write."""
 
     @abstractmethod
+    def assume_statistics(self, statistics: Sequence[tuple[str, str, str]]) -> None:
+        """For a database that gathers none. Other processes go by them if they connect afterwards."""
+
+    @abstractmethod
     def refresh_statistics(self) -> None: ...
 
     def close(self) -> None:
@@ -220,7 +224,7 @@ def _json(value: Any) -> str:
 
 
 def unindexed(column: sa.Column[int]) -> sa.ColumnElement[int]:
-    """SQLite has no statistics to choose an index by; this keeps it off one that would read far more."""
+    """SQLite gathers no statistics to choose an index by; this keeps it off one that would read far more."""
     return column + sa.literal_column("0")
 
 

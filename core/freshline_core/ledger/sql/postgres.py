@@ -61,6 +61,9 @@ class Postgres(Database):
     def clear(self, connection: Connection, tables: Sequence[sa.Table]) -> None:
         connection.exec_driver_sql(f"TRUNCATE {', '.join(table.name for table in tables)}")
 
+    def assume_statistics(self, statistics: Sequence[tuple[str, str, str]]) -> None:
+        """It gathers its own."""
+
     def refresh_statistics(self) -> None:
         """PostgreSQL takes a tenant or a model that it has no statistics for to have one row, and then joins in
         quadratic time. Autovacuum comes a minute later at best, which is too late during a backfill."""

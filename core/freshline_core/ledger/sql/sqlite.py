@@ -70,8 +70,15 @@ class Sqlite(Database):
         for table in tables:
             connection.execute(table.delete())
 
+    def assume_statistics(self, statistics: Sequence[tuple[str, str, str]]) -> None:
+        with self.write() as connection:
+            connection.exec_driver_sql("ANALYZE sqlite_schema")  # Makes their table, and the second time loads it.
+            connection.exec_driver_sql("DELETE FROM sqlite_stat1")
+            connection.exec_driver_sql("INSERT INTO sqlite_stat1 VALUES (?, ?, ?)", [*statistics])
+            connection.exec_driver_sql("ANALYZE sqlite_schema")
+
     def refresh_statistics(self) -> None:
-        """The statements are written so as to need none."""
+        """They are fixed, so that a statement's plan does not change with the data."""
 
     def close(self) -> None:
         while self._idle:
