@@ -21,6 +21,8 @@ from tests.cluster.servers import running_postgres
 
 _URL_VARIABLE = "FRESHLINE_BENCH_DATABASE"
 _ROWS = {"url_env": _URL_VARIABLE, "key": "id", "class": "realtime", "columns": {"text": "body"}}
+_LABELLED = {"objective": "10s", "max_staleness": "1m", "on_stale": "label"}
+"""`realtime`, but a search does not abstain when the scan of a large table outlasts the staleness limit."""
 _RATES, _COMMITS_PER_S = (100, 500, 1_000), 50
 _LOADING_S, _PHASE_S, _POLL_S = 7_200, 30, 0.03
 
@@ -51,13 +53,14 @@ def _measure(bench: Bench, service: Service, size: int, small: dict[int, Baselin
         )
         small.setdefault(rate, Baseline(f"{size:,} rows", p95))
     yield Figure(f"A transaction that writes all {size:,} rows, commit to served", _whole_table_s(service), "s")
-    listed = _ROWS | {"kind": "sql", "query": "select * from tickets"}
-    service.data.with_name(f"{service.data.name}.yaml").write_text(yaml.safe_dump({"sources": {CORPUS: listed}}))
+    listed = _ROWS | {"kind": "sql", "query": "select * from tickets", "class": "labelled"}
+    config = {"classes": {"labelled": _LABELLED}, "sources": {CORPUS: listed}}
+    service.data.with_name(f"{service.data.name}.yaml").write_text(yaml.safe_dump(config))
     service.client.reload()
     service.client.sync(CORPUS)
     times = _times_ms(bench, service, size, _RATES[0], bench.size(7, 3))
     work = f"The same through `sql`, the slowest of {len(times)}, {size:,} rows, {_RATES[0]} changing a second"
-    yield Figure(work, max(times), "ms", method=f"in the class `realtime`; p50 {percentile(times, 50):.0f} ms")
+    yield Figure(work, max(times), "ms", method=f"with an objective of 10 s; p50 {percentile(times, 50):.0f} ms")
 
 
 def _connect() -> psycopg.Connection[tuple[object, ...]]:
