@@ -21,9 +21,7 @@ _AMOUNT = re.compile(
     re.VERBOSE,
 )
 _PLACE = re.compile(r"\b(?:[Ii]n|[Aa]t|[Ff]or) ([A-Z][a-z]+)")
-_IN_SMALLER_UNIT = {"week": (7, "day"), "mont": (30, "day"), "year": (360, "day"), "hour": (60, "min")}
-_ROUNDED = {(91, "day"): 90, (182, "day"): 180, (364, "day"): 360, (365, "day"): 360}
-"""So that 13 weeks are 3 months, and 365 days a year."""
+_IN_SMALLER_UNIT = {"week": (7, "day"), "mont": (30, "day"), "year": (365, "day"), "hour": (60, "min")}
 _THOUSANDS = re.compile(r"[.,](?=\d{3}\b)|[.:]00$")
 _LONGEST_HEADING = 40
 
@@ -71,10 +69,16 @@ def terms_in(text: str) -> frozenset[int]:
 
 
 def _length_of_time(figure: str, span: str) -> str:
-    times, unit = _IN_SMALLER_UNIT.get(span[:4], (1, span[:3]))
+    """In its smallest unit. Thirteen weeks are three months, and twelve months a year."""
     if not (figure.isdecimal() and len(figure) < 9):
-        return f"{figure} {times} {unit}"
-    return f"{_ROUNDED.get((count := int(figure) * times, unit), count)} {unit}"
+        return f"{figure} {span[:4].removesuffix('s')}"
+    count, unit = int(figure), span[:4]
+    if unit == "week" and count % 13 == 0:
+        count, unit = count // 13 * 3, "mont"
+    if unit == "mont" and count % 12 == 0:
+        count, unit = count // 12, "year"
+    times, unit = _IN_SMALLER_UNIT.get(unit, (1, span[:3]))
+    return f"{count * times} {unit}"
 
 
 def _amounts(folded: str) -> Iterator[tuple[str, str]]:
