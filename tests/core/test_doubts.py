@@ -197,3 +197,10 @@ def test_a_stray_copy_whose_name_has_a_word_of_the_question_is_still_in_doubt(wo
     stray = OLD | {"id": "Handouts/Meal claims for staff.md", "title": "Allowances"}
     world.send(stray, NEW | {"id": "Allowances F29.md", "title": "Allowances"})
     assert "41 euros" in answered(world, "What is the daily meal allowance for staff?").text
+
+
+@pytest.mark.parametrize("copies", [9, 14])
+def test_many_copies_of_the_earlier_document_do_not_crowd_out_the_doubt(world, copies):
+    world.send(*(LEAVE_POLICY | {"id": f"Desk {number}/Leave policy.md"} for number in range(copies)), TIME_AWAY)
+    text = answered(world, LEAVE).text
+    assert all(each in text for each in (WARNING, "25 days", "30 days"))

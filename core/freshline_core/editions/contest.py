@@ -32,7 +32,8 @@ class Contest:
     """One question, and the documents that lead for it."""
 
     def __init__(self, question: str, voices: Sequence[Voice], today: Day) -> None:
-        self._asked, self._voices, self._today = terms_in(question), voices, today
+        self._asked, self._today = terms_in(question), today
+        self._voices = [*{each.passages: each for each in reversed(voices)}.values()]  # The strongest of any copies.
         self._known: dict[Voice, list[tuple[Statement, float]]] = {}
 
     def features(self, tier: Tier, old: Voice, new: Voice) -> dict[str, float] | None:
@@ -113,7 +114,7 @@ class Contest:
 
     def _nearest(self, old: Voice, new: Voice) -> float:
         """How like the old one any third document is."""
-        others = (each for each in self._voices if each not in (old, new))
+        others = (each for each in self._voices if not (each.is_copy_of(old) or each.is_copy_of(new)))
         thirds = (each for each in others if not (old.is_edited_into(each) or new.is_edited_into(each)))
         return max((self._overlap(old.terms, each.terms) for each in thirds), default=0)
 

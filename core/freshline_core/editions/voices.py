@@ -22,12 +22,12 @@ _CODE = re.compile(r"[a-z]+(?: [a-z]+)? \d{1,4}\b")
 class Voice:
     def __init__(self, member: Member, passages: Sequence[tuple[str, str | None]], strength: float) -> None:
         """Each passage has its text and its heading. `strength` is the best one's."""
-        self.member, self.marks, self.strength, self._passages = member, member.marks, strength, passages
+        self.member, self.marks, self.strength, self.passages = member, member.marks, strength, tuple(passages)
         self._edited: dict[Member, bool] = {}
 
     @cached_property
     def statements(self) -> list[Statement]:
-        return [each for passage in self._passages for each in statements(*passage)]
+        return [each for passage in self.passages for each in statements(*passage)]
 
     @cached_property
     def told(self) -> frozenset[int]:
@@ -67,7 +67,7 @@ class Voice:
 
     def is_copy_of(self, other: "Voice") -> bool:
         """As far as these passages show. Each is a copy of itself."""
-        return self._passages == other._passages
+        return self.passages == other.passages
 
     def is_edited_into(self, other: "Voice") -> bool:
         if other.member not in self._edited:
@@ -77,7 +77,7 @@ class Voice:
     def differs_from(self, other: "Voice") -> bool:
         """Whether these passages have a sentence for which the other's text has another."""
         gone = replaced(self.member.prints, other.member.prints)
-        is_reworded = any(np.isin(prints(text), gone).any() for text, _ in self._passages)
+        is_reworded = any(np.isin(prints(text), gone).any() for text, _ in self.passages)
         theirs = {each.subject: each for each in other.statements}
         return is_reworded or any(it.subject in theirs and it.contradicts(theirs[it.subject]) for it in self.statements)
 
@@ -89,11 +89,11 @@ class Voice:
         return self.share_followed(other) >= _NAMING
 
     def mentions(self, code: str) -> bool:
-        return _has(" ".join([self.marks.follows, *(text for text, _ in self._passages)]), code)
+        return _has(" ".join([self.marks.follows, *(text for text, _ in self.passages)]), code)
 
     def changes(self, other: "Voice") -> bool:
         """Whether it gives the other's code where it speaks of a change. Anyone may merely cite a rule."""
-        texts = (self.marks.follows, *(text for text, _ in self._passages))
+        texts = (self.marks.follows, *(text for text, _ in self.passages))
         telling = [it for it in texts if has(fold(it), "changes", "following", "amending", "amendments")]
         return any(_has(text, code) for text in telling for code in other.codes)
 

@@ -24,13 +24,14 @@ from freshline_core.editions.statements import terms_in
 from freshline_core.editions.voices import Voice
 from freshline_core.ledger.versions.evidence import Hit
 from freshline_core.query.editions.choice import EditionChoice
+from freshline_core.query.editions.leading import first_distinct, leading_hits
 from freshline_core.query.messages import Doubt, Judgement, Retrieval
 from freshline_core.ranking.fitted import chance
 
 LEAST_CHANCE: dict[Tier, float] = {"rivals": 2 / 3, "doubts": 1 / 3}
 """To put the right document second is taken to be twice as bad as to leave an old one first. That in turn is twice as
 bad as to show a later document for nothing."""
-_LEADING_HITS, _MOST_VOICES = 12, 8
+_MOST_VOICES = 8
 _BECAUSE: dict[Loss, str] = {
     "behind": "a later document says otherwise",
     "draft": "it was not agreed, and a document that is in force says otherwise",
@@ -53,18 +54,18 @@ def is_of_rivals(because: str | None) -> bool:
 def voices_of(found: Retrieval, member_of: Callable[[int], Member | None]) -> list[Voice]:
     """The strongest first. `member_of` takes a version."""
     leading: dict[Member, list[tuple[Hit, float]]] = {}
-    for hit, strength in zip(found.hits[:_LEADING_HITS], found.fused, strict=False):
+    for hit, strength in zip(leading_hits(found), found.fused, strict=False):
         if member := member_of(hit.version):
             leading.setdefault(member, []).append((hit, strength))
     voices = (Voice(member, [(it.text, it.heading) for it, _ in its], its[0][1]) for member, its in leading.items())
-    return [*voices][:_MOST_VOICES]
+    return first_distinct(voices, _MOST_VOICES, key=lambda each: each.passages)
 
 
 def pairs_of(voices: Sequence[Voice], today: Day) -> Iterator[Pair]:
     """Each that another of its source may have replaced. A copy of it in another source shares the doubt."""
     for old, new in permutations(voices, 2):
         beside = (it for it in voices if it.member.source == new.member.source and not it.marks.is_declared_current)
-        if any(each.is_copy_of(old) for each in beside):
+        if not new.is_copy_of(old) and any(each.is_copy_of(old) for each in beside):
             how = loss(old, new, today) if old.member.source == new.member.source else None
             if (how or may_have_replaced(old, new, today)) and not are_look_alikes(old, new):
                 yield Pair(old, new, None if are_named_apart(old, new, today) else how)

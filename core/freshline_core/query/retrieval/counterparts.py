@@ -13,6 +13,7 @@ from freshline_core.index.search.hybrid import Corpus
 from freshline_core.ledger.ledger import Ledger
 from freshline_core.ledger.versions.evidence import Hit, hydrate, passages_of
 from freshline_core.query.editions.choice import STEP, EditionChoice, behind
+from freshline_core.query.editions.leading import LEADING, leading_hits
 from freshline_core.query.editions.rivalry import is_of_rivals, mark_rivals
 from freshline_core.query.messages import Judgement, Query, Retrieval
 from freshline_core.query.retrieval.candidates import Asking, Candidates, find_candidates
@@ -20,7 +21,7 @@ from freshline_core.ranking import ODDS
 from freshline_core.text.codes import proper_names
 
 _LEADERS, _PASSAGES = 2, 400
-_RETOLD, _ELSEWHERE = 12, 4
+_ELSEWHERE = 4
 _OF_THE_MONTH = np.log(ODDS).item()
 """By which a record of the month that is asked for leads the others of its series. No reranker then reverses them."""
 _ALIKE = 0.3
@@ -159,7 +160,7 @@ def _mark_retellings(
     ledger: Ledger, query: Query, choice: EditionChoice, candidates: Candidates, found: Retrieval
 ) -> None:
     """A passage is also behind if it gives a replaced figure in nearly the old words, which no print can show."""
-    leading = enumerate(map(choice.member, candidates.versions[:_RETOLD].tolist()))
+    leading = enumerate(map(choice.member, candidates.versions[:LEADING].tolist()))
     old = {at: member for at, member in leading if member and choice.families.verdict(member).state in OUT_OF_FORCE}
     for earlier in _hits(ledger, query, candidates, [*old][:_LEADERS]):
         member = choice.member(earlier.version)
@@ -172,7 +173,7 @@ def _mark_retellings(
                 or (np.uint64(number) not in newer.prints and sentences.is_restated(words, in_force))
             ]
             told = [words for words in told if in_force and not sentences.repeats(words, in_force)]
-            for hit in found.hits[:_RETOLD] if told else ():
+            for hit in leading_hits(found) if told else ():
                 copy, is_current = (
                     choice.member(hit.version),
                     found.editions.get(hit.passage, Judgement()).state == "current",
@@ -196,7 +197,7 @@ def _mark_amended(ledger: Ledger, query: Query, choice: EditionChoice, found: Re
     if choice.asked not in (Asked(), Asked(is_about_now=True)):
         return
     question = query.text or ""
-    current = (it for it in found.hits[:_RETOLD] if found.editions.get(it.passage, Judgement()).state == "current")
+    current = (it for it in leading_hits(found) if found.editions.get(it.passage, Judgement()).state == "current")
     leading = [(hit, member) for hit in current if (member := choice.member(hit.version))]
     if len({member for _, member in leading}) < 2:
         return
@@ -221,7 +222,8 @@ def _amended_by(
     fits = {each: amendments.fit(amendment.marks, text, each.marks) for each in others}
     ranks = {each: (each.marks.folders == amendment.marks.folders, fit) for each, fit in fits.items() if fit}
     named = {each for each, rank in ranks.items() if rank == max(ranks.values()) or each.marks.amends}
-    is_clear = amendments.are_of_one_thing(each.marks for each in named)
+    are_copies = len({each.prints.tobytes() or each for each in named}) == 1  # A text may have no prints.
+    is_clear = are_copies or amendments.are_of_one_thing(each.marks for each in named)
     return [each for each in leading if is_clear and each[1] in named]
 
 
