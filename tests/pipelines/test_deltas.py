@@ -2,10 +2,13 @@
 
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 from freshline_core.layout import PROBE_TENANT
+from freshline_pipelines.connectors.contract import Polled
+from freshline_pipelines.scanning.follower import LogFollower
 from tests.pipelines.following import Followed
 from tests.pipelines.stand_ins import Wiki
 
@@ -45,6 +48,20 @@ def test_rows_with_a_new_time_come_between_scans_and_confirm_no_other(world, run
     source.watcher.follower.step()
     assert (source.texts("hr"), source.status.watermark) == ({"1": "Boats", "2": "Trains", "3": "Buses"}, watermark)
     assert (source.watcher.scan().removed, source.status.warnings) == (1, [])
+
+
+def test_polls_are_spaced_out_by_a_source_that_stays_slow_and_by_nothing_else(world, run, monkeypatch):
+    follower, passed_s = offers(world).watcher.follower, [0]
+    monkeypatch.setattr("freshline_pipelines.scanning.follower.time", SimpleNamespace(monotonic=lambda: sum(passed_s)))
+
+    def slow(owner, name):
+        method = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *given: (passed_s.append(5), method(*given))[1])
+
+    slow(LogFollower, "_checkpoint")
+    assert [follower.step() for _ in range(2)] == [6, 6]
+    slow(Polled, "read")
+    assert [follower.step() for _ in range(3)] == [6, 50, 50]
 
 
 def test_a_changed_row_gains_no_reader_whom_its_keys_other_rows_lack(world, run):

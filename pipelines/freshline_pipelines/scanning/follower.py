@@ -6,6 +6,7 @@ under a later generation, or else events that have the revisions that they had b
 
 import logging
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -50,10 +51,11 @@ class LogFollower:
         self._has_news = self._has_expired = False
         self._asked: object = None
         self._failures = 0
+        self._reads_s = deque([0.0, 0.0], maxlen=2)
+        """How long the last two took. One slow read may be this machine's doing, as while the service starts."""
 
     def step(self) -> float:
         """Takes one delta, and returns how long to rest. A failure goes to the status, and the log is opened anew."""
-        started = time.monotonic()
         if self._ledger.clock() < self._reader.not_before_us:
             return 1
         try:
@@ -68,7 +70,7 @@ class LogFollower:
         self._failures = 0
         if self._connector.LOG == "whole":
             return 0
-        return max(self._interval_s / _POLLS_PER_INTERVAL, 1, (time.monotonic() - started) * _RESTS_PER_POLL)
+        return max(self._interval_s / _POLLS_PER_INTERVAL, 1, min(self._reads_s) * _RESTS_PER_POLL)
 
     def close(self) -> None:
         opened, self._log, self._committing, self._previous = self._log, None, None, None
@@ -126,7 +128,9 @@ class LogFollower:
         """False if someone else has read the source meanwhile, and the log has to be read again from the cursor."""
         opened.wait()
         last, started_us = scans.last_generation(*self._this), self._ledger.clock()
+        started = time.monotonic()
         delta = opened.read()
+        self._reads_s.append(time.monotonic() - started)
         if delta.listing.items or delta.removed or delta.events or delta.cleared_by:
             self._has_news = True
             with span("follow", source=self._reader.name) as current:
