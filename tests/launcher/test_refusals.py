@@ -11,6 +11,7 @@ import pytest
 from freshline.errors import Conflict, Invalid, Unavailable
 from freshline_cluster.launcher import attach, exclusive, local_ray
 from freshline_cluster.launcher.ports import claim_block, claim_port
+from tests.running import FRESHLINE
 
 
 def test_importing_the_launcher_does_not_import_ray():
@@ -81,3 +82,10 @@ def test_an_address_where_nothing_listens_is_named():
         address = f"127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(Unavailable, match=address), attach(address, "127.0.0.1", 8000):
             pass
+
+
+@pytest.mark.parametrize("command", [["verify"], ["rebuild"], ["backup", "copy"]])
+def test_a_folder_without_a_ledger_may_have_one_in_postgresql(tmp_path, command):
+    arguments = [*FRESHLINE, *command, "--data", tmp_path]
+    done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, "if the ledger is in PostgreSQL" in done.stderr) == (1, True)

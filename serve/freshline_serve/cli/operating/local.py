@@ -111,7 +111,10 @@ def _prepare_models(config: Config, embedder: str, *, with_hosted: bool) -> list
 def _existing(args: Namespace) -> Config:
     config = load_config(args.config, data=args.data)
     if not config.storage.database and not any(config.data.glob("*.db")):
-        raise NotFound(f"there is no ledger in {config.data}; name the data folder with --data")
+        raise NotFound(
+            f"there is no ledger in {config.data}; name the data folder with --data, "
+            "or the configuration file with --config if the ledger is in PostgreSQL"
+        )
     return config
 
 
