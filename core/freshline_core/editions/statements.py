@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -21,16 +22,27 @@ _AMOUNT = re.compile(
     re.VERBOSE,
 )
 _PLACE = re.compile(r"\b(?:[Ii]n|[Aa]t|[Ff]or) ([A-Z][a-z]+)")
-_IN_SMALLER_UNIT = {"week": (7, "day"), "mont": (30, "day"), "year": (365, "day"), "hour": (60, "min")}
+_IN_SMALLER_UNIT = {
+    "wee": (7, "day"),
+    "mon": (30, "day"),
+    "yea": (365, "day"),
+    "hou": (3600, "sec"),
+    "min": (60, "sec"),
+}
+"""Days are not turned into hours, since they may be working days."""
+_DECIMAL = re.compile(r"\d{1,8}(?:[.,]\d{1,8})?")
 _THOUSANDS = re.compile(r"[.,](?=\d{3}\b)|[.:]00$")
 _LONGEST_HEADING = 40
+
+Amount = frozenset[str]
+"""The ways to read it. Two amounts are the same if they share one."""
 
 
 class Statement(NamedTuple):
     terms: frozenset[int]
     subject: frozenset[int]
     """The same, with those of the heading or the question above it."""
-    amounts: dict[str, set[str]]
+    amounts: dict[str, set[Amount]]
     """By what they measure: money, a share, a time of day, a length of time, or the thing that is counted."""
     is_change: bool
     """It has a word such as "rises" or "now"."""
@@ -41,7 +53,8 @@ class Statement(NamedTuple):
     """The terms of the places and the groups that it is for."""
 
     def contradicts(self, other: "Statement") -> bool:
-        return any(kind in other.amounts and not its <= other.amounts[kind] for kind, its in self.amounts.items())
+        shared = self.amounts.keys() & other.amounts.keys()
+        return any(all(map(each.isdisjoint, other.amounts[kind])) for kind in shared for each in self.amounts[kind])
 
 
 @lru_cache(1_024)
@@ -52,7 +65,7 @@ def statements(text: str, heading: str | None) -> list[Statement]:
         if is_heading or sentence.startswith("#") or sentence.rstrip("*_").endswith("?"):
             above = terms_in(sentence)
             continue
-        terms, amounts = terms_in(sentence), dict[str, set[str]]()
+        terms, amounts = terms_in(sentence), dict[str, set[Amount]]()
         for kind, amount in _amounts(folded := fold(_NUMBERING.sub("", sentence))):
             amounts.setdefault(kind, set()).add(amount)
         told = folded if amounts else ""  # The rest is asked only of those that have an amount.
@@ -68,28 +81,31 @@ def terms_in(text: str) -> frozenset[int]:
     return frozenset(word_sequence(re.sub(r"\d+|(?<![^\W\d])[A-Za-z](?![^\W\d])", " ", text), "en"))
 
 
-def _length_of_time(figure: str, span: str) -> str:
-    """In its smallest unit. Thirteen weeks are three months, and twelve months a year."""
-    if not (figure.isdecimal() and len(figure) < 9):
-        return f"{figure} {span[:4].removesuffix('s')}"
-    count, unit = int(figure), span[:4]
-    if unit == "week" and count % 13 == 0:
-        count, unit = count // 13 * 3, "mont"
-    if unit == "mont" and count % 12 == 0:
-        count, unit = count // 12, "year"
-    times, unit = _IN_SMALLER_UNIT.get(unit, (1, span[:3]))
-    return f"{count * times} {unit}"
+def _length_of_time(figure: str, span: str) -> Amount:
+    """In each unit that it is commonly given in. Thirteen weeks are 91 days, but also three months, and so 90 days."""
+    unit = span[:3]
+    if not _DECIMAL.fullmatch(figure):
+        return frozenset([f"{figure} {unit}"])
+    counts = {unit: Fraction(figure.replace(",", "."))}
+    if unit == "wee" and counts[unit] % 13 == 0:
+        counts["mon"] = counts[unit] / 13 * 3
+    if unit == "yea":
+        counts["mon"] = counts.pop(unit) * 12
+    if "mon" in counts and counts["mon"] % 12 == 0:
+        counts["yea"] = counts.pop("mon") / 12
+    smallest = ((count, *_IN_SMALLER_UNIT.get(each, (1, each))) for each, count in counts.items())
+    return frozenset(f"{count * times} {each}" for count, times, each in smallest)
 
 
-def _amounts(folded: str) -> Iterator[tuple[str, str]]:
+def _amounts(folded: str) -> Iterator[tuple[str, Amount]]:
     for found in _AMOUNT.finditer(labels.dates().sub(" ", folded) if labels.first_date(folded) else folded):
         written = found["figure"]
         figure = str(_SPELLED.index(written) + 2) if written in _SPELLED else _THOUSANDS.sub("", written)
         if found["money"] or found["coins"]:
-            yield "money", figure
+            yield "money", frozenset([figure])
         elif found["clock"] or ":" in written:
-            yield "clock", figure.replace(".", ":").lstrip("0")
+            yield "clock", frozenset([figure.replace(".", ":").lstrip("0")])
         elif found["time"]:
             yield "time", _length_of_time(figure, found["time"])
         else:
-            yield "share" if found["share"] else (found["thing"] or "")[:4].removesuffix("s"), figure
+            yield "share" if found["share"] else (found["thing"] or "")[:4].removesuffix("s"), frozenset([figure])
