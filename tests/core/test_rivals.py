@@ -156,7 +156,15 @@ def test_a_page_that_is_kept_up_or_whose_rival_may_not_have_begun_stays_current(
 
 
 @pytest.mark.parametrize(
-    "head", ["Approved 4 December 2029, review next year", "Licence renewal policy, approved 4 December 2029"]
+    "head",
+    [
+        "Approved 4 December 2029, review next year",
+        "Approved 4 December 2029, to be reviewed next year",
+        "Approved 4 December 2029, expires in the next financial year",
+        "Licence renewal policy, approved 4 December 2029",
+        "Contract renewal, approved 4 December 2029",
+        "Performance review, approved by the board on 4 December 2029",
+    ],
 )
 def test_a_word_about_the_future_does_not_undate_an_approval(world, head):
     world.send(OLD, edited(NEW["id"], 41, head))

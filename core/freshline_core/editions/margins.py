@@ -92,7 +92,8 @@ def _days(clause: str) -> Iterator[tuple[Day, str]]:
         *_, before = "", *filter(str.strip, clause[end : dated.start()].split("|"))
         day, end = labels.day_of(dated), dated.end()
         name, _, last = before.rpartition(", ")  # As in "Renewal policy, approved 4 May".
-        is_ahead = has(last if ends_in(name, "rules", "document") else before, "ahead")
+        is_issued = has(last, "issued", "agreed") and not ends_in(last, "intended")
+        is_ahead = has(last if is_issued or ends_in(name, "rules", "document") else before, "ahead")
         is_anothers = has(before, "replaces", "bounds", "stamped") or ends_in(before, "until", "through")
         is_anothers |= is_ahead or "©" in before
         is_time = not _is_bare_year(dated) or ends_in(before, "timing") or before.endswith(", ")
@@ -130,7 +131,7 @@ def _is_start(clause: str, before: str, is_above: bool) -> bool:
 def _is_for_next_year(clause: str) -> bool:
     """Not "Approved 4 May, review next year"."""
     found = has(clause, "next_year") and labels.first_date(clause) and pattern("next_year").search(clause)
-    return bool(found and not ends_in(clause[: found.start()], "ahead", "due", "touched"))
+    return bool(found and not ends_in(clause[: found.start()], "ahead", "due", "touched", "put_off"))
 
 
 def _is_unsigned(clause: str) -> bool:

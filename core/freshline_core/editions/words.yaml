@@ -208,6 +208,10 @@ en:
     without prejudice(?! to), pending(?=[)])
   # It is then not known on which day within a year it begins.
   next_year: (next|coming)( \w+)? (year|season|term)
+  # After one of these, next year is when the document ends or is looked at again.
+  put_off: (review(ed)?|renew(al|ed)|revisited|revised|updated|due|expires?|lapses?|ends?|until)( again)?( (in|during|by|within))?( the)?
+  # A date after one of these is that of a plan, and not of its approval: "Next review, agreed for 4 May".
+  intended: for, by, before, to be( held)?( on| in)?
   # These hold even beside a date of effect, which a proposal has too.
   refused: if (funded|approved|agreed|adopted), not (funded|agreed|doing|proceeding|going ahead), rejected by, did not pass
   # One of those that follows one of these is the fate of the document: "The motion did not pass".
