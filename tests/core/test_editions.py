@@ -620,6 +620,19 @@ def test_many_copies_of_a_document_do_not_crowd_out_its_amendment(world):
     assert {state for id, state in found.items() if id.startswith("Desk")} == {"behind"}
 
 
+AMENDMENT = upsert("Spending rules amendment 1.md", "A team lead may sign up to 1500 euros.")
+
+
+def on_desks(document, count):
+    return [document | {"id": f"Desk {number}/{document['id']}"} for number in range(count)]
+
+
+def test_a_passage_ranks_below_an_amendment_that_is_served_as_a_copy(world):
+    world.send(*on_desks(upsert("Spending rules.md", SPENDING), 5), *on_desks(AMENDMENT, 5))
+    world.send(upsert("Canteen.md", "Soup is served at noon."))
+    assert [*shown(world, LEAD).values()] == ["current", *["behind"] * 5]
+
+
 def test_the_last_amendment_counts_and_outdates_an_answer(world):
     world.send(upsert("Spending rules.md", SPENDING), upsert("Leeds/Spending rules.md", SPENDING.replace("900", "700")))
     early = world.search(LEAD)

@@ -104,9 +104,13 @@ def _by_edition(found: Retrieval, strengths: Scores) -> Scores:
     if any(each.is_named and each.state != "current" for each in editions):
         strengths[[each.state == "current" and not each.is_named for each in editions]] *= _UNASKED_WEIGHT
     doubtful = [place for place, each in enumerate(editions) if each.state != "current" and not each.is_named]
+    places: dict[int, list[int]] = {}
+    for place, hit in enumerate(found.hits) if doubtful else ():
+        for document in (hit.document, *(each for each, _, _ in hit.copies)):
+            places.setdefault(document, []).append(place)
     for place in doubtful if found.parts else ():
         in_force = editions[place].in_force
-        rivals = [at for at, hit in enumerate(found.hits) if in_force and hit.document == in_force[0]]
+        rivals = places.get(in_force[0]) if in_force else None
         if rivals and strengths[rivals].max() >= _REPLACEMENT_SHARE * strengths[place]:
             strengths[place] = min(strengths[place], 0.99 * strengths[rivals].max())
         elif editions[place].state != "behind":
