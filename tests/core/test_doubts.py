@@ -199,8 +199,27 @@ def test_a_stray_copy_whose_name_has_a_word_of_the_question_is_still_in_doubt(wo
     assert "41 euros" in answered(world, "What is the daily meal allowance for staff?").text
 
 
-@pytest.mark.parametrize("copies", [9, 14])
+@pytest.mark.parametrize("copies", [9, 14, 120])
 def test_many_copies_of_the_earlier_document_do_not_crowd_out_the_doubt(world, copies):
     world.send(*(LEAVE_POLICY | {"id": f"Desk {number}/Leave policy.md"} for number in range(copies)), TIME_AWAY)
     text = answered(world, LEAVE).text
     assert all(each in text for each in (WARNING, "25 days", "30 days"))
+
+
+def test_a_copy_that_is_not_compared_fares_as_those_that_are(world):
+    copies = [OLD | {"id": f"Desk {number}/{OLD['id']}"} for number in range(60)]
+    world.send(*copies)
+    world.send(NEW | {"id": "Guide.md"}, copies[0] | {"id": f"Kept/{OLD['id']}", "status": "current"})
+    result = world.search(MEALS, k=100)
+    current = {each.id for each in result.evidence if each.edition.state == "current"}
+    assert (current, len(result.evidence)) == ({"Guide.md", f"Kept/{OLD['id']}"}, 62)
+    assert world.replay(result).identical
+
+
+@pytest.mark.parametrize("allow", [None, ["board"]])
+def test_a_check_finds_a_doubt_behind_many_copies_if_the_caller_may_see_it(world, allow):
+    world.send(*(LEAVE_POLICY | {"id": f"Desk {number}/Leave policy.md"} for number in range(60)))
+    result = world.search(LEAVE, answer=True)
+    world.send(TIME_AWAY | {"allow": allow} if allow else TIME_AWAY)
+    assert changes(world, result)[0] == ([] if allow else ["outranked"])
+    assert (WARNING in answered(world, LEAVE).text) == (not allow)

@@ -633,6 +633,53 @@ def test_a_passage_ranks_below_an_amendment_that_is_served_as_a_copy(world):
     assert [*shown(world, LEAD).values()] == ["current", *["behind"] * 5]
 
 
+def test_the_copies_of_an_amended_document_are_behind_too(world):
+    original, second = upsert("Spending rules.md", SPENDING), "Spending rules amendment 2.md"
+    world.send(original, *on_desks(original, 3), AMENDMENT, upsert("Canteen.md", "Soup is served at noon."))
+    assert [id for id, state in shown(world, LEAD).items() if state == "current"] == [AMENDMENT["id"]]
+    world.send(delete(original["id"]), upsert(second, AMENDMENT["text"].replace("1500", "1800")))
+    assert [id for id, state in shown(world, LEAD).items() if state == "current"] == [second]
+
+
+def test_a_memo_that_is_filed_for_one_site_leaves_another_sites_copy_alone(world):
+    world.send(*(upsert(f"{site}/Spending rules.md", SPENDING) for site in ("Leeds", "York")))
+    world.send(upsert("York/Memo.md", f"This memo amends the Spending Rules. {RAISED}"))
+    assert [shown(world, LEAD)[f"{site}/Spending rules.md"] for site in ("Leeds", "York")] == ["current", "behind"]
+
+
+def test_two_sites_documents_that_differ_only_in_short_lines_are_no_copies(world):
+    for site, fee in {"Leeds": 5, "York": 7}.items():
+        world.send(upsert(f"{site}/Spending rules.md", f"{SPENDING}\n\nFee: £{fee}."))
+    world.send(AMENDMENT)
+    assert set(shown(world, LEAD).values()) == {"current"}
+
+
+NOTES = [upsert(f"Note {number}", f"Soup {number} is served at noon.") for number in range(200)]
+
+
+@pytest.mark.parametrize("is_on_each_desk", [False, True])
+def test_an_amendment_reaches_more_copies_than_are_compared(world, is_on_each_desk):
+    world.send(*on_desks(upsert("Spending rules.md", SPENDING), 60), *NOTES)
+    world.send(*(on_desks(AMENDMENT, 60) if is_on_each_desk else [AMENDMENT]))
+    result = world.search(LEAD, answer=True, k=100)
+    assert [each.edition.state for each in result.evidence if "900" in each.text] == ["behind"] * 60
+    assert ("1500" in result.answer.text, world.replay(result).identical) == (True, True)
+
+
+@pytest.mark.parametrize(("originals", "amendments"), [(14, 0), (60, 0), (0, 300), (14, 14)])
+def test_copies_do_not_crowd_out_an_amendment_that_only_disagrees(world, originals, amendments):
+    reissued = upsert("Spending rules v3.md", SPENDING)
+    world.send(reissued, *on_desks(reissued, originals), AMENDMENT, *on_desks(AMENDMENT, amendments), *NOTES)
+    text = answered(world, LEAD).text
+    assert ("900" in text, "1500" in text) == (True, True)
+
+
+def test_copies_of_a_retelling_do_not_crowd_out_the_edition_that_it_retells(world):
+    faq = upsert("FAQ.md", "You get a daily meal allowance of 32 euros. Lockers are upstairs here.", title=MEALS)
+    world.send(policy(OLD, 32), policy(NEW, 41), *on_desks(faq, 14), *NOTES)
+    assert {state for id, state in shown(world).items() if "FAQ" in id} == {"behind"}
+
+
 def test_the_last_amendment_counts_and_outdates_an_answer(world):
     world.send(upsert("Spending rules.md", SPENDING), upsert("Leeds/Spending rules.md", SPENDING.replace("900", "700")))
     early = world.search(LEAD)

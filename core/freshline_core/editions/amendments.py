@@ -71,10 +71,14 @@ def _is_older(amendment: Marks, text: str, other: Marks) -> bool:
 
 
 def _is_in_own_folder(amendment: Marks, other: Marks) -> bool:
-    """One such as `York`, where it amends that site's document."""
+    return _is_named_so(amendment) and is_filed_apart(amendment, other)
+
+
+def is_filed_apart(amendment: Marks, other: Marks) -> bool:
+    """In a folder such as `York`, where it amends that site's document."""
     general = pattern("rules", "document", "containers", "common", "amendments", "supplements")
     named = filter(str.isalpha, own_folder(amendment, other))  # A folder for each year is no site's.
-    return _is_named_so(amendment) and not all(map(general.fullmatch, named))
+    return not all(map(general.fullmatch, named))
 
 
 def _is_named_so(marks: Marks) -> bool:

@@ -24,7 +24,7 @@ from freshline_core.editions.statements import terms_in
 from freshline_core.editions.voices import Voice
 from freshline_core.ledger.versions.evidence import Hit
 from freshline_core.query.editions.choice import EditionChoice
-from freshline_core.query.editions.leading import first_distinct, leading_hits
+from freshline_core.query.editions.leading import compared_hits, first_distinct
 from freshline_core.query.messages import Doubt, Judgement, Retrieval
 from freshline_core.ranking.fitted import chance
 
@@ -54,9 +54,10 @@ def is_of_rivals(because: str | None) -> bool:
 def voices_of(found: Retrieval, member_of: Callable[[int], Member | None]) -> list[Voice]:
     """The strongest first. `member_of` takes a version."""
     leading: dict[Member, list[tuple[Hit, float]]] = {}
-    for hit, strength in zip(leading_hits(found), found.fused, strict=False):
+    strengths = {hit.passage: strength for hit, strength in zip(found.hits, found.fused, strict=True)}
+    for hit in compared_hits(found):
         if member := member_of(hit.version):
-            leading.setdefault(member, []).append((hit, strength))
+            leading.setdefault(member, []).append((hit, strengths[hit.passage]))
     voices = (Voice(member, [(it.text, it.heading) for it, _ in its], its[0][1]) for member, its in leading.items())
     return first_distinct(voices, _MOST_VOICES, key=lambda each: each.passages)
 

@@ -1,6 +1,6 @@
 """What another edition has in the place of a passage. A search need not have found that, so it is looked up."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from freshline_core.index.search.hybrid import Corpus
 from freshline_core.ledger.ledger import Ledger
 from freshline_core.ledger.versions.evidence import Hit, hydrate, passages_of
 from freshline_core.query.editions.choice import STEP, EditionChoice, behind
-from freshline_core.query.editions.leading import LEADING, leading_hits
+from freshline_core.query.editions.leading import LEADING, compared_hits, leading_hits, shared_with_copies
 from freshline_core.query.editions.rivalry import is_of_rivals, mark_rivals
 from freshline_core.query.messages import Judgement, Query, Retrieval
 from freshline_core.query.retrieval.candidates import Asking, Candidates, find_candidates
@@ -56,8 +56,11 @@ def weigh_editions(
     if query.is_for_answer and not choice.asked.is_about_change:
         found.is_only_elsewhere = _is_only_elsewhere(ledger, query, choice, candidates, found)
     _mark_retellings(ledger, query, choice, candidates, found)
-    _mark_amended(ledger, query, choice, found)
-    mark_rivals(query.text or "", choice, found)
+    with shared_with_copies(choice, found):
+        _mark_amended(ledger, query, choice, found, compared_hits(found))
+        mark_rivals(query.text or "", choice, found)
+    for hits in _beside_further_amendments(choice, found):
+        _mark_amended(ledger, query, choice, found, hits)
     if not query.group_by:
         _add_replacements(ledger, query, choice, found)
 
@@ -160,7 +163,9 @@ def _mark_retellings(
     ledger: Ledger, query: Query, choice: EditionChoice, candidates: Candidates, found: Retrieval
 ) -> None:
     """A passage is also behind if it gives a replaced figure in nearly the old words, which no print can show."""
-    leading = enumerate(map(choice.member, candidates.versions[:LEADING].tolist()))
+    hits = leading_hits(found)
+    copies = len(hits) - len({hit.text for hit in hits})
+    leading = enumerate(map(choice.member, candidates.versions[: LEADING + copies].tolist()))
     old = {at: member for at, member in leading if member and choice.families.verdict(member).state in OUT_OF_FORCE}
     for earlier in _hits(ledger, query, candidates, [*old][:_LEADERS]):
         member = choice.member(earlier.version)
@@ -173,7 +178,7 @@ def _mark_retellings(
                 or (np.uint64(number) not in newer.prints and sentences.is_restated(words, in_force))
             ]
             told = [words for words in told if in_force and not sentences.repeats(words, in_force)]
-            for hit in leading_hits(found) if told else ():
+            for hit in hits if told else ():
                 copy, is_current = (
                     choice.member(hit.version),
                     found.editions.get(hit.passage, Judgement()).state == "current",
@@ -192,12 +197,30 @@ def _gives_as_current(query: Query, old: Sequence[str], hit: Hit, in_force: str)
     return sentences.retells(old, hit.text) or sentences.answers_with(query.text or "", old, hit.text, in_force)
 
 
-def _mark_amended(ledger: Ledger, query: Query, choice: EditionChoice, found: Retrieval) -> None:
+def _beside_further_amendments(choice: EditionChoice, found: Retrieval) -> Iterator[list[Hit]]:
+    """The hits of each folder that has an amendment, unless all were compared. One stands for an amendment's copies."""
+    compared = {hit.passage for hit in compared_hits(found)}
+    originals: dict[Hashable, list[Hit]] = {}
+    changes: dict[Hashable, dict[str, Hit]] = {}
+    for hit in leading_hits(found):
+        if member := choice.member(hit.version):
+            folder = member.source, member.marks.folders
+            if member.marks.amends:
+                changes.setdefault(folder, {}).setdefault(hit.text, hit)
+            else:
+                originals.setdefault(folder, []).append(hit)
+    for place, its in changes.items():
+        hits = [*originals.get(place, ()), *its.values()]
+        if not compared.issuperset(hit.passage for hit in hits):
+            yield hits
+
+
+def _mark_amended(ledger: Ledger, query: Query, choice: EditionChoice, found: Retrieval, hits: Sequence[Hit]) -> None:
     """A passage is behind too where an amendment has changed what is asked of it. The rest of it still holds."""
     if choice.asked not in (Asked(), Asked(is_about_now=True)):
         return
     question = query.text or ""
-    current = (it for it in leading_hits(found) if found.editions.get(it.passage, Judgement()).state == "current")
+    current = (it for it in hits if found.editions.get(it.passage, Judgement()).state == "current")
     leading = [(hit, member) for hit in current if (member := choice.member(hit.version))]
     if len({member for _, member in leading}) < 2:
         return
@@ -211,20 +234,38 @@ def _mark_amended(ledger: Ledger, query: Query, choice: EditionChoice, found: Re
                     found.editions[hit.passage] = behind(member, newer)
                 else:
                     found.disagreements.append((hit.passage, change.passage))
+                    found.weak -= {change.passage}
 
 
 def _amended_by(
     ledger: Ledger, query: Query, change: Hit, amendment: Member, leading: list[tuple[Hit, Member]]
 ) -> list[tuple[Hit, Member]]:
-    """Where a name fits several sites' documents, the one is meant that is in its folder, or that it names in full."""
+    """Where a name fits several sites' documents, the one is meant that is in its folder, or that it names in full.
+
+    So are the copies of that one, unless the amendment is filed for one site.
+    """
     text = " ".join(each.text for each in (change, *passages_of(ledger, query.tenant, amendment.version, _LEADERS)))
     others = {member for _, member in leading if member.source == amendment.source}
     fits = {each: amendments.fit(amendment.marks, text, each.marks) for each in others}
     ranks = {each: (each.marks.folders == amendment.marks.folders, fit) for each, fit in fits.items() if fit}
-    named = {each for each, rank in ranks.items() if rank == max(ranks.values()) or each.marks.amends}
-    are_copies = len({each.prints.tobytes() or each for each in named}) == 1  # A text may have no prints.
-    is_clear = are_copies or amendments.are_of_one_thing(each.marks for each in named)
-    return [each for each in leading if is_clear and each[1] in named]
+    best = max(ranks.values(), default=None)
+    named = {each for each, rank in ranks.items() if rank == best or each.marks.amends}
+    said = _said_by([(hit, each) for hit, each in leading if each in ranks and not each.marks.amends])
+    meant = {said[each] for each in named if each in said}
+    if len(meant) == 1:
+        copies = (each for each in said if said[each] in meant)
+        named |= {each for each in copies if not amendments.is_filed_apart(amendment.marks, each.marks)}
+    elif not amendments.are_of_one_thing(each.marks for each in named):
+        return []
+    return [each for each in leading if each[1] in named]
+
+
+def _said_by(leading: list[tuple[Hit, Member]]) -> dict[Member, Hashable]:
+    """The same for two copies. Prints alone would not tell two tables apart, whose rows are too short to have any."""
+    texts: dict[Member, set[str]] = {}
+    for hit, member in leading:
+        texts.setdefault(member, set()).add(hit.text)
+    return {member: (member.prints.tobytes(), frozenset(its)) for member, its in texts.items()}
 
 
 def _has_own_name(question: str, hit: Hit, other: Hit) -> bool:
