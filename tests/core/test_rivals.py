@@ -156,7 +156,15 @@ def test_a_page_that_is_kept_up_or_whose_rival_may_not_have_begun_stays_current(
 
 
 @pytest.mark.parametrize(
-    "head", ["Approved 4 December 2029, review next year", "Licence renewal policy, approved 4 December 2029"]
+    "head",
+    [
+        "Approved 4 December 2029, review next year",
+        "Approved 4 December 2029, to be reviewed next year",
+        "Approved 4 December 2029, expires in the next financial year",
+        "Licence renewal policy, approved 4 December 2029",
+        "Contract renewal, approved 4 December 2029",
+        "Performance review, approved by the board on 4 December 2029",
+    ],
 )
 def test_a_word_about_the_future_does_not_undate_an_approval(world, head):
     world.send(OLD, edited(NEW["id"], 41, head))
@@ -252,6 +260,13 @@ def test_a_later_text_that_lays_nothing_down_for_the_same_people_wins_nothing(wo
         ("Probation lasts 3 months.", "Probation lasts 13 weeks.", False),
         ("Leave lasts 52 weeks.", "Leave lasts 365 days.", False),
         ("Files are kept for 24 months.", "Files are kept for 2 years.", False),
+        ("Probation lasts 13 weeks.", "Probation lasts 91 days.", False),
+        ("Probation lasts 13 weeks.", "Probation lasts 90 days.", False),
+        ("Leave lasts 364 days.", "Leave lasts 52 weeks.", False),
+        ("Files are kept for 1.5 years.", "Files are kept for 18 months.", False),
+        ("The test takes 1.5 hours.", "The test takes 90 mins.", False),
+        ("The test takes 1.5 mins.", "The test takes 1.5 minutes.", False),
+        ("The test takes 1.5 hours.", "The test takes 15 hours.", True),
         ("Claims close after 90 days.", "Claims close after 91 days.", True),
         ("Interest counts 360 days.", "Interest counts 365 days.", True),
         ("The limit is $1,500.", "The limit is $1500.00 in all.", False),
