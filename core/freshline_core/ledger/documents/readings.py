@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from freshline_core.ledger.encryption.sealed import Fields, opened, select_sealed
 from freshline_core.ledger.ledger import Ledger
 from freshline_core.ledger.schema.tables import changes, documents
-from freshline_core.ledger.sql.database import Connection, of_tenant
+from freshline_core.ledger.sql.database import Connection, of_tenant, unindexed
 
 BEFORE_OCR = " before-ocr"
 """Ends the name of the parser that gave such a part."""
@@ -24,7 +24,7 @@ def sources_awaiting_ocr(ledger: Ledger) -> list[tuple[str, str]]:
 
 def count_awaiting_ocr(connection: Connection, tenant: str) -> dict[str, int]:
     """By source."""
-    mine = documents.c.tenant + "" == tenant  # Not by a tenant's index, which would read all of its documents.
+    mine = unindexed(documents.c.tenant) == tenant  # Not by a tenant's index, which would read all of its documents.
     return Counter(connection.scalars(sa.select(documents.c.source).where(mine, _AWAITS_OCR)))
 
 

@@ -223,9 +223,9 @@ def _json(value: Any) -> str:
     return orjson.dumps(value).decode()
 
 
-def unindexed(column: sa.Column[int]) -> sa.ColumnElement[int]:
+def unindexed(column: sa.Column[Any]) -> sa.ColumnElement[Any]:
     """SQLite gathers no statistics to choose an index by; this keeps it off one that would read far more."""
-    return column + sa.literal_column("0")
+    return column + ("" if column.type.python_type is str else sa.literal_column("0"))
 
 
 def of_tenant(table: sa.FromClause) -> sa.ColumnElement[bool]:

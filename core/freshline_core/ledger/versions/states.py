@@ -125,7 +125,7 @@ def numbered(connection: Connection, tenant: str, numbers: Collection[int]) -> l
 def lapsed(connection: Connection, tenant: str, after_us: int, through_us: int) -> Iterator[list[State]]:
     """Pages of the states whose validity ran out while they held, in that order."""
     key = versions.c["valid_until_us", "since"]
-    mine = versions.c.tenant + "" == tenant  # Not by a tenant's index, which would read all of its versions.
+    mine = unindexed(versions.c.tenant) == tenant  # Not by a tenant's index, which would read all of its versions.
     due = sa.select(*key).where(mine, _HAS_WINDOW, versions.c.valid_until_us.between(after_us + 1, through_us))
     for page in pages(connection, due, list(key), _PAGE):
         found = numbered(connection, tenant, [row.since for row in page])
@@ -167,7 +167,7 @@ def turned(
     connection: Connection, tenant: str, after_us: int, through_us: int, head: int
 ) -> list[Iterator[list[Turning]]]:
     """Those that came into effect between two times, and those that ceased to have any."""
-    mine = (versions.c.tenant + "" == tenant, unindexed(versions.c.until) > head)
+    mine = (unindexed(versions.c.tenant) == tenant, unindexed(versions.c.until) > head)
 
     def by(turn: sa.Column[int]) -> Iterator[list[Turning]]:
         query = sa.select(turn, versions.c.since).where(*mine, turn.between(after_us + 1, through_us))
