@@ -4,7 +4,7 @@ import pytest
 
 from freshline_core.editions.rivals import DOUBTED
 from tests.core.test_edition_promises import LASTING
-from tests.core.test_editions import MEALS, answered, changes, shown
+from tests.core.test_editions import MEALS, answered, changes, on_desks, shown
 from tests.core.test_generator import model, structured  # noqa: F401
 from tests.core.test_rivals import LEAVE, LEAVE_POLICY, NEW, OLD, renamed, time_off
 from tests.core.world import upsert
@@ -201,13 +201,13 @@ def test_a_stray_copy_whose_name_has_a_word_of_the_question_is_still_in_doubt(wo
 
 @pytest.mark.parametrize("copies", [9, 14, 120])
 def test_many_copies_of_the_earlier_document_do_not_crowd_out_the_doubt(world, copies):
-    world.send(*(LEAVE_POLICY | {"id": f"Desk {number}/Leave policy.md"} for number in range(copies)), TIME_AWAY)
+    world.send(*on_desks(LEAVE_POLICY, copies), TIME_AWAY)
     text = answered(world, LEAVE).text
     assert all(each in text for each in (WARNING, "25 days", "30 days"))
 
 
 def test_a_copy_that_is_not_compared_fares_as_those_that_are(world):
-    copies = [OLD | {"id": f"Desk {number}/{OLD['id']}"} for number in range(60)]
+    copies = on_desks(OLD, 60)
     world.send(*copies)
     world.send(NEW | {"id": "Guide.md"}, copies[0] | {"id": f"Kept/{OLD['id']}", "status": "current"})
     result = world.search(MEALS, k=100)
@@ -218,7 +218,7 @@ def test_a_copy_that_is_not_compared_fares_as_those_that_are(world):
 
 @pytest.mark.parametrize("allow", [None, ["board"]])
 def test_a_check_finds_a_doubt_behind_many_copies_if_the_caller_may_see_it(world, allow):
-    world.send(*(LEAVE_POLICY | {"id": f"Desk {number}/Leave policy.md"} for number in range(60)))
+    world.send(*on_desks(LEAVE_POLICY, 60))
     result = world.search(LEAVE, answer=True)
     world.send(TIME_AWAY | {"allow": allow} if allow else TIME_AWAY)
     assert changes(world, result)[0] == ([] if allow else ["outranked"])

@@ -611,20 +611,19 @@ def test_an_amendment_may_name_the_version_in_its_text(world, number, state):
     assert (shown(world, LEAD)["New York/Spending rules v3.md"], world.search(LEAD).disagreements) == (state, [])
 
 
-def test_many_copies_of_a_document_do_not_crowd_out_its_amendment(world):
-    copies = [upsert(f"Desk {number}/Spending rules.md", SPENDING) for number in range(14)]
-    world.send(*copies, upsert("Spending rules amendment 1.md", "A team lead may sign up to 1500 euros."))
-    world.send(upsert("Canteen.md", "Soup is served at noon."))
-    found = shown(world, LEAD)
-    assert next(iter(found)) == "Spending rules amendment 1.md"
-    assert {state for id, state in found.items() if id.startswith("Desk")} == {"behind"}
-
-
 AMENDMENT = upsert("Spending rules amendment 1.md", "A team lead may sign up to 1500 euros.")
 
 
 def on_desks(document, count):
     return [document | {"id": f"Desk {number}/{document['id']}"} for number in range(count)]
+
+
+def test_many_copies_of_a_document_do_not_crowd_out_its_amendment(world):
+    world.send(*on_desks(upsert("Spending rules.md", SPENDING), 14), AMENDMENT)
+    world.send(upsert("Canteen.md", "Soup is served at noon."))
+    found = shown(world, LEAD)
+    assert next(iter(found)) == "Spending rules amendment 1.md"
+    assert {state for id, state in found.items() if id.startswith("Desk")} == {"behind"}
 
 
 def test_a_passage_ranks_below_an_amendment_that_is_served_as_a_copy(world):

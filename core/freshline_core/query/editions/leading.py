@@ -41,9 +41,9 @@ def compared_hits(found: Retrieval) -> list[Hit]:
 
 
 @contextmanager
-def shared_with_copies(choice: EditionChoice, found: Retrieval) -> Iterator[None]:
-    """Around a comparison. A copy that is not compared fares as most of those that are."""
-    compared = {hit.document for hit in compared_hits(found)}
+def shared_with_copies(choice: EditionChoice, found: Retrieval, chosen: Iterable[Hit]) -> Iterator[None]:
+    """Around a comparison of the `chosen`. A copy that is not compared fares as most of those that are."""
+    compared = {hit.document for hit in chosen}
     copies: dict[Hashable, list[Hit]] = {}
     for hit in found.hits if any(hit.document not in compared for hit in leading_hits(found)) else ():
         if member := choice.member(hit.version):

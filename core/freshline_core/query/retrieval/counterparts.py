@@ -56,10 +56,11 @@ def weigh_editions(
     if query.is_for_answer and not choice.asked.is_about_change:
         found.is_only_elsewhere = _is_only_elsewhere(ledger, query, choice, candidates, found)
     _mark_retellings(ledger, query, choice, candidates, found)
-    with shared_with_copies(choice, found):
-        _mark_amended(ledger, query, choice, found, compared_hits(found))
+    compared = compared_hits(found)
+    with shared_with_copies(choice, found, compared):
+        _mark_amended(ledger, query, choice, found, compared)
         mark_rivals(query.text or "", choice, found)
-    for hits in _beside_further_amendments(choice, found):
+    for hits in _beside_further_amendments(choice, found, {hit.passage for hit in compared}):
         _mark_amended(ledger, query, choice, found, hits)
     if not query.group_by:
         _add_replacements(ledger, query, choice, found)
@@ -197,9 +198,8 @@ def _gives_as_current(query: Query, old: Sequence[str], hit: Hit, in_force: str)
     return sentences.retells(old, hit.text) or sentences.answers_with(query.text or "", old, hit.text, in_force)
 
 
-def _beside_further_amendments(choice: EditionChoice, found: Retrieval) -> Iterator[list[Hit]]:
+def _beside_further_amendments(choice: EditionChoice, found: Retrieval, compared: set[int]) -> Iterator[list[Hit]]:
     """The hits of each folder that has an amendment, unless all were compared. One stands for an amendment's copies."""
-    compared = {hit.passage for hit in compared_hits(found)}
     originals: dict[Hashable, list[Hit]] = {}
     changes: dict[Hashable, dict[str, Hit]] = {}
     for hit in leading_hits(found):
